@@ -2,15 +2,64 @@
 
 import errno
 from collections.abc import Iterable
-from typing import SupportsInt
+from dataclasses import dataclass
+from typing import Any, SupportsInt
+
+from core.messages import as_flag, phrase
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One way to settle a question. Lists among its `settings` are added to those that are set already."""
+
+    label: str
+    settings: dict[str, Any]
+
+    def applied_to(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The settings that this answer changes among `values`."""
+        return {
+            name: list(dict.fromkeys([*(values.get(name) or ()), *value])) if isinstance(value, list) else value
+            for name, value in self.settings.items()
+        }
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    answers: tuple[Answer, ...]
+    column: str | None = None  # if it matters only where this column is a confound
+
+    @classmethod
+    def of(cls, record: dict[str, Any]) -> "Question":
+        """From what `dataclasses.asdict` made of one."""
+        return cls(record["text"], tuple(Answer(**answer) for answer in record["answers"]), record.get("column"))
 
 
 class RegionlensError(Exception):
     """A failure whose message says what was found, what was expected and what to do."""
 
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.text = text  # with its settings marked as `core.messages` describes
+
+    def __str__(self) -> str:
+        return phrase(self.text, as_flag)
+
 
 class InputError(RegionlensError):
-    """A file or setting that cannot be used."""
+    """A file or setting that cannot be used. With `answers` it is a question, which a page can offer as buttons."""
+
+    def __init__(self, text: str, *answers: Answer) -> None:
+        super().__init__(text)
+        self.answers = answers
+
+
+class AlignmentError(InputError):
+    """The template could not be fitted to the scans."""
+
+    def __init__(self, finding: str, remedy: str = "") -> None:
+        super().__init__(f"{finding} {remedy}")
+        self.finding = finding
 
 
 class ConvergenceError(RegionlensError):

@@ -7,15 +7,18 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
 
-from core.arrays import Ints, first_of, sum_by
+from core.arrays import Ints, divide, first_of, sum_by
+from core.data.cells import is_number
 from core.data.dataset import Targets
-from core.data.tables import is_number
-from core.errors import InputError
+from core.errors import Answer, InputError, listed
+from core.messages import option
 
 LEAVE_ONE_OUT = "leave-one-group-out"
 MOST_LEFT_OUT_SINGLY = 20
 USUAL_FOLDS = 10
 INNER_FOLDS = 5
+_DRAWS = 50
+_RARE = 0.2  # of the samples
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,24 @@ def make_folds(targets: Targets, cv: str | None, seed: int, notes: list[str] | N
     if count < 2:
         raise InputError(f"Regression between subjects needs at least 4 of them, and there are {n_groups}.")
     folds = _split(targets, count, seed)
+    # A small site may fall into one fold by chance, which another draw avoids.
+    for draw in range(1, _DRAWS if count < n_groups else 1):
+        if not any(_unlearned_confounds(targets, fold) for fold in folds):
+            break
+        folds = _split(targets, count, (seed + draw) % 2**32)
+    check_folds(targets, folds)
+    return folds
+
+
+def check_folds(targets: Targets, folds: list[Fold]) -> None:
+    """Every fold must train on every class, and be able to free its held-out samples of the confounds."""
     for number, fold in enumerate(folds, 1):
         if (lacking := _lacking(targets, fold.train)) is not None:
             raise InputError(
-                f"Fold {number} would be trained without {lacking}. Use more folds with --cv, or more data."
+                f"Fold {number} would be trained without {lacking}. Use more folds with ⟦cv⟧, or more data."
             )
-    return folds
+    if unlearned := list(dict.fromkeys(name for fold in folds for name in _unlearned_confounds(targets, fold))):
+        raise _uncorrectable(targets, unlearned)
 
 
 def inner_folds(targets: Targets, train: Ints, seed: int) -> list[Fold]:
@@ -104,9 +119,41 @@ def _require_every_class(targets: Targets) -> None:
 
 def _lacking(targets: Targets, train: Ints) -> str | None:
     if not targets.classes:
-        return None if np.ptp(targets.y[train]) > 0 else "any variation in the target"
+        return None if len(train) and np.ptp(targets.y[train]) > 0 else "any variation in the target"
     counts = np.bincount(targets.y[train], minlength=len(targets.classes))
     return None if counts.all() else f"the class '{targets.classes[counts.argmin()]}'"
+
+
+def _unlearned_confounds(targets: Targets, fold: Fold) -> list[str]:
+    """The coded confounds in which held-out samples differ as no training samples do, so that the effect is unknown."""
+    if not targets.confounds:
+        return []
+    values = targets.covariates[:, 1:]
+    scaled = divide(values - values[fold.train].mean(axis=0), values.std(axis=0))
+    _, strengths, axes = np.linalg.svd(scaled[fold.train], full_matrices=False)
+    learned = axes[strengths > 1e-8 * len(fold.train) ** 0.5]
+    if len(learned) + 1 >= len(fold.train):  # the fit itself refuses so many confounds
+        return []
+    beyond = np.abs(scaled[fold.test] - scaled[fold.test] @ learned.T @ learned).max(axis=0) > 1e-6
+    unseen = beyond & (np.ptp(values[fold.train], axis=0) == 0)
+    return [name for name, own in zip(targets.confounds, unseen if unseen.any() else beyond, strict=True) if own]
+
+
+def _uncorrectable(targets: Targets, names: list[str]) -> InputError:
+    problem = (
+        f"The confound {listed(names, 4)} occurs in held-out samples and in none that their model is trained on, so "
+        "its effect is unknown and would not be removed."
+    )
+    are_categories = all("=" in name for name in names)
+    if are_categories and sum(targets.confounds[name].mean() for name in names) < _RARE:
+        return InputError(
+            f"{problem} Leave out those few samples with {option('drop', *names)}, or merge small categories.",
+            Answer("Leave those samples out", {"drop": names}),
+        )
+    return InputError(
+        f"{problem} To remove it, hold out people instead of whole sites, with another ⟦group⟧. To test on unseen "
+        "sites, leave it out of ⟦confounds⟧."
+    )
 
 
 def _split(targets: Targets, count: int, seed: int) -> list[Fold]:

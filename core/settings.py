@@ -7,6 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from core.errors import InputError
 
+# What the files can leave in doubt, and only the user can vouch for. `core.data.doubts` words each.
+Doubt = Literal[
+    "different-people", "copies", "empty-maps", "timing", "cleaning", "position", "sides", "names", "links", "units"
+]
+
 
 class Settings(BaseModel):
     """Frozen, validated choices."""
@@ -41,7 +46,17 @@ class DataSettings(Settings):
     task: Literal["classification", "regression"] = Field("classification", description="what the target is")
     classes: tuple[str, ...] = Field((), description="classes to tell apart, the positive first; default: all but rest")
     confounds: tuple[str, ...] = Field((), description="table columns to regress out of the images")
+    categorical: tuple[str, ...] = Field((), description="columns whose numbers are codes, such as those of sites")
+    numeric: tuple[str, ...] = Field((), description="confounds whose whole numbers are amounts, not codes")
+    missing: tuple[str, ...] = Field(
+        (), description="codes for 'not measured', as -9999, or as iq=0 for one column; none: there are no others"
+    )
+    keep: tuple[str, ...] = Field((), description="use only rows that meet every rule, as site=NYU,UCLA or age>=18")
+    drop: tuple[str, ...] = Field((), description="leave out rows that meet any rule, as trial_type=button")
     kind: Literal["maps", "timeseries"] | None = Field(None, description="what the images are")
+    row_order: Literal["listed", "sorted"] | None = Field(
+        None, description="scans were taken in the order listed in the table, or sorted by their names or numbers"
+    )
     mask: str | None = Field(None, description="a mask image, or 'none'; default: the folder's only mask")
     tr: float | None = Field(None, gt=0, le=60, description="seconds between scans; default: sidecar, then header")
     delay: float = Field(4.0, ge=0, le=30, description="seconds from an event to its scans")
@@ -52,11 +67,14 @@ class DataSettings(Settings):
     subject: str | None = Field(None, description="the BIDS subject")
     bids_task: str | None = Field(None, description="the BIDS task")
     bids_space: str | None = Field(None, description="the BIDS space, with its resolution if there are several")
+    bids_pipeline: str | None = Field(None, description="the folder of derivatives, if several hold the same runs")
     denoise: Literal["none", "simple", "scrubbing", "compcor"] | None = Field(
         None, description="nilearn's strategy for fMRIPrep confounds; default: simple where they are found"
     )
-    orientation: Literal["sform", "qform"] | None = Field(
-        None, description="which header transform to trust where they disagree on left and right"
+    orientation: Literal["radiological", "neurological", "sform", "qform"] | None = Field(
+        None,
+        description="where headers do not record left and right, the first axis runs to the left (radiological) or "
+        "right (neurological); where their two transforms disagree, the one to trust",
     )
     space: Literal["mni", "native"] | None = Field(None, description="default: what the files say")
     atlas: str | None = Field(
@@ -64,12 +82,24 @@ class DataSettings(Settings):
         description="aal, aal3, harvard-oxford, schaefer-N, a label image or none; default: aal in MNI space",
     )
     atlas_labels: Path | None = Field(None, description="region names for your own atlas")
+    atlas_space: Literal["mni", "native"] | None = Field(
+        None, description="your own atlas is in MNI space, or in that of the scans; default: what its file says"
+    )
     align: bool = Field(False, description="register the MNI template to native-space data, to use an MNI atlas")
     anatomy: Path | None = Field(
         None, description="the anatomical image for --align; default: the only T1, else the mean image"
     )
     alignment: Path | None = Field(None, description="an alignment.txt from an earlier --align")
+    confirm: tuple[Doubt, ...] = Field((), description="vouch for what a message has asked about")
     confine: Path | None = Field(None, exclude=True)  # set by the server: tables may not name files outside
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.align or self.alignment is not None
+
+    @property
+    def says_native(self) -> bool:
+        return self.is_aligned or self.space == "native"
 
 
 class ModelSettings(Settings):
@@ -103,15 +133,33 @@ class RunSettings(ModelSettings, DataSettings):
     """One analysis."""
 
 
+class ApplySettings(DataSettings):
+    """The data that a finished analysis is to predict."""
+
+    new_subjects: bool = Field(False, description="groups that are named alike in both data sets are other people")
+
+
+class HaxbySettings(Settings):
+    """The published comparison, and the ways to go on if its scans cannot be aligned."""
+
+    subject: int = Field(1, ge=1, le=6, description="Haxby's subject")
+    use_anatomy: bool = Field(False, description="align the subject's anatomical image instead of the mean scan")
+    alignment: Path | None = Field(None, description="your own 4 × 4 affine from MNI mm to the scans' mm")
+    atlas: str | None = Field(None, description="a label image in the scans' space, or none for voxel maps only")
+
+
 # Settings of the new data that the finished analysis decides.
 APPLY_FIXES = (
     "task",
     "classes",
     "confounds",
+    "categorical",
+    "numeric",
     "samples",
     "smooth",
     "atlas",
     "atlas_labels",
+    "atlas_space",
     "align",
     "anatomy",
     "alignment",

@@ -10,7 +10,7 @@ from pathlib import Path
 from core import __version__
 from core.errors import InputError, RegionlensError, explain
 from core.options import add_options
-from core.settings import APPLY_FIXES, DataSettings, RunSettings
+from core.settings import APPLY_FIXES, ApplySettings, DataSettings, HaxbySettings, RunSettings
 from core.simulation.settings import BenchSettings, StudySettings
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
@@ -70,7 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     apply.add_argument("result", type=Path, metavar="RESULT", help="a folder written by 'regionlens run'")
     apply.add_argument("data", metavar="DATA", help=data_help)
-    add_options(apply, DataSettings, skip=APPLY_FIXES)
+    add_options(apply, ApplySettings, skip=APPLY_FIXES)
 
     report = command("report", "write a result as one HTML file that opens offline", "the HTML file", computes=False)
     report.add_argument("result", type=Path, metavar="RESULT", help="a result folder")
@@ -97,7 +97,7 @@ def build_parser() -> argparse.ArgumentParser:
         "download Haxby's data and run the published faces-against-houses comparison",
         "the result folder",
     )
-    haxby.add_argument("--subject", type=int, choices=range(1, 7), default=1, help="default: 1")
+    add_options(haxby, HaxbySettings)
     return parser
 
 

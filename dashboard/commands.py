@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from core.errors import InputError
+from core.errors import InputError, listed
 from core.options import as_options, from_options
 from core.progress import Progress
 from core.results.store import Content, Stored, check_destination, is_empty, replacing, table_text, write_result
-from core.settings import DataSettings, RunSettings
+from core.settings import ApplySettings, DataSettings, HaxbySettings, RunSettings
 from core.simulation.settings import BenchSettings, StudySettings
 from core.workers import Workers
 
@@ -42,9 +42,9 @@ def run(arguments: Namespace) -> None:
 
 
 def apply(arguments: Namespace) -> None:
-    from core.tasks import apply_analysis
+    from core.apply import apply_analysis
 
-    _compute(arguments, apply_analysis, arguments.result, from_options(DataSettings, arguments))
+    _compute(arguments, apply_analysis, arguments.result, from_options(ApplySettings, arguments))
 
 
 def simulate(arguments: Namespace) -> None:
@@ -65,7 +65,7 @@ def bench(arguments: Namespace) -> None:
 def haxby(arguments: Namespace) -> None:
     from core.tasks import run_haxby
 
-    _compute(arguments, run_haxby, arguments.subject)
+    _compute(arguments, run_haxby, from_options(HaxbySettings, arguments))
 
 
 def report(arguments: Namespace) -> None:
@@ -90,7 +90,10 @@ def table(arguments: Namespace) -> None:
     from core.data.folder import Folder
     from core.data.name_table import table_from_names
 
-    _write_file(arguments, table_text(table_from_names(Folder.scan(arguments.data))))
+    folder = Folder.scan(arguments.data)
+    _write_file(arguments, table_text(table_from_names(folder)))
+    if others := sorted(set(folder.images) - set(folder.scans)):
+        print(f"Left out as masks, atlases or anatomy: {listed(map(folder.name, others))}.")
     print("Check every row, and fill in what the names do not say.")
 
 

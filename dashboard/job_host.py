@@ -4,6 +4,7 @@ import contextlib
 import time
 import traceback
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from filelock import FileLock, Timeout
 
@@ -36,8 +37,9 @@ def host(settings: ServerSettings, key: str) -> None:
     except Exception as error:
         if not isinstance(error, RegionlensError | OSError):
             traceback.print_exc()
+        answers = error.answers if isinstance(error, InputError) else ()
         with contextlib.suppress(OSError, InputError):  # with nowhere to write, it reads as interrupted
-            job.update(state="failed", message=explain(error))
+            job.update(state="failed", message=explain(error), answers=list(map(asdict, answers)))
 
 
 @contextlib.contextmanager

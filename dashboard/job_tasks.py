@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from core import tasks
+from core.apply import apply_analysis
 from core.data.atlas import names_a_file
-from core.data.tables import key
+from core.data.cells import key
 from core.errors import InputError
 from core.progress import Progress
 from core.results.preview import preview
 from core.results.store import Content, write_result
-from core.settings import DataSettings, RunSettings
+from core.settings import ApplySettings, DataSettings, HaxbySettings, RunSettings
 from core.simulation.settings import BenchSettings, StudySettings
 from core.workers import Workers
 from dashboard.config import ServerSettings
@@ -61,22 +62,22 @@ class _Tasks:
         settings = RunSettings.of(**self._values(self.dataset, {"classes": ("face", "house")}, alone=True))
         return tasks.run_analysis(settings, self.workers, self.progress.part(0.45, 1))
 
-    def haxby(self) -> Content:
-        return tasks.run_haxby(1, self.workers, self.progress)
+    def haxby(self, answers: dict[str, Any] | None = None) -> Content:
+        return tasks.run_haxby(HaxbySettings.of(**answers or {}), self.workers, self.progress)
 
     def permute(self, run: str, permutations: int) -> Content:
         summary = self.workspace.run(run).result().summary
         settings = RunSettings.of(**summary["settings"]).but(permutations=permutations, confine=self._confine(run))
-        content = tasks.run_analysis(settings, self.workers, self.progress, summary["inputs"])
+        content = tasks.run_analysis(settings, self.workers, self.progress, summary)
         content.summary.update({name: summary[name] for name in ("published",) if name in summary})
         return content
 
-    def apply(self, run: str, new_dataset: str) -> Content:
+    def apply(self, run: str, new_dataset: str, answers: dict[str, Any] | None = None) -> Content:
         result, other = self.workspace.run(run).result(), self.workspace.dataset(new_dataset).preview.result()
         target = result.summary["target"]  # the data set may have been set up to predict another of its columns
         same = {"target": target} if key(target) in map(key, other.summary["columns"]) else {}
-        new = DataSettings.of(**self._values(new_dataset, same))
-        return tasks.apply_analysis(result.folder, new, self.workers, self.progress, self._confine(run))
+        new = ApplySettings.of(**self._values(new_dataset, same | (answers or {})))
+        return apply_analysis(result.folder, new, self.workers, self.progress, self._confine(run))
 
     def study(self, **values: Any) -> Content:
         return tasks.simulate_study(StudySettings.of(**values), self.workers, self.progress)

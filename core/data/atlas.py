@@ -1,6 +1,5 @@
 """Atlases: the bundled AAL, nilearn's by name, or the user's own; and their regions among the data's voxels."""
 
-import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -13,11 +12,12 @@ from nibabel.filebasedimages import ImageFileError
 
 from core.arrays import Floats, Ints
 from core.data.grid import Grid, resample
-from core.data.images import open_image, orientation_notes, stem
+from core.data.images import open_image
 from core.data.label_tables import read_labels
-from core.data.masking import LEAST_OVERLAP
+from core.data.placement import check_overlap
 from core.errors import InputError, listed
-from core.limits import MAX_REGIONS
+from core.notes import Note
+from core.settings import DataSettings
 
 NAMED = {
     "aal": "AAL, 116 regions",
@@ -26,10 +26,6 @@ NAMED = {
     **{f"schaefer-{n}": f"Schaefer, {n} parcels" for n in range(100, 1001, 100)},
 }
 _BUNDLED = Path(__file__).parent / "aal" / "aal.nii.gz"
-_SIDES = {
-    "left": re.compile(r"[_\-. ]l$|^l[_\-. ]|(^|[_\-. ])(lh|left)($|[_\-. ])", re.I),
-    "right": re.compile(r"[_\-. ]r$|^r[_\-. ]|(^|[_\-. ])(rh|right)($|[_\-. ])", re.I),
-}
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,7 @@ class Atlas:
     grid: Grid
     names: dict[int, str]
     files: tuple[Path, ...] = ()
+    in_mni: bool = True  # or else in the scans' own space
 
     def moved(self, mni_to_data: Floats) -> "Atlas":
         return replace(self, grid=Grid(self.grid.shape, mni_to_data @ self.grid.affine))
@@ -55,7 +52,10 @@ def names_a_file(choice: str | None) -> bool:
 def named_atlas(name: str) -> Atlas:
     """An MNI atlas. All but `aal` are downloaded by nilearn on first use."""
     if name == "aal":
-        return replace(own_atlas(_BUNDLED, None, None, []), name=name, files=())
+        bundled = open_image(_BUNDLED)
+        volume = bundled.single("an atlas").astype(np.int32)
+        table = read_labels(_BUNDLED.with_name("aal.nii.txt"), np.unique(volume)[1:].tolist())
+        return Atlas(name, volume, bundled.grid, table.names)
     try:
         with warnings.catch_warnings(action="ignore"):
             fetched = _fetch(name)
@@ -77,74 +77,27 @@ def named_atlas(name: str) -> Atlas:
     return Atlas(name, labels, Grid(labels.shape, image.affine), names)
 
 
-def own_atlas(path: Path, table: Path | None, orientation: str | None, notes: list[str]) -> Atlas:
-    """A label image, named by `table` or by the table of the same name beside it."""
-    if not path.is_file():
-        raise InputError(f"There is no atlas '{path}'. Give a label image, or one of {listed(NAMED, 5)}.")
-    image = open_image(path, orientation)
-    volume = image.single("an atlas (for a probabilistic one, use its max-prob image)")
-    found = np.unique(volume[volume != 0])
-    values = sorted({round(value) for value in found} - {0})
-    if not values or np.abs(found - np.rint(found)).max() > 0.05 or len(values) > MAX_REGIONS or values[0] < 0:
-        raise InputError(
-            f"{path.name} holds {len(found)} different values ({listed(found, 4)}). An atlas holds whole numbers "
-            f"from 0, for up to {MAX_REGIONS:,} regions. If it was resampled, do that by nearest neighbour."
-        )
-    beside = [path.with_name(stem(path) + ending) for ending in (".tsv", ".nii.txt", ".txt", ".csv", ".xml")]
-    table = table or next(filter(Path.is_file, beside), None)
-    names = read_labels(table, values, notes) if table else {}
-    notes += orientation_notes([image])
-    if table is None:
-        notes.append(f"{path.name} has no table of names (--atlas-labels), so its regions go by number.")
-    else:
-        if absent := [name for value, name in names.items() if value not in set(values)]:
-            notes.append(f"{table.name} names {len(absent)} regions that the atlas image lacks: {listed(absent, 20)}.")
-        if unnamed := [value for value in values if value not in names]:
-            notes.append(f"Warning: {table.name} has no name for the labels {listed(unnamed)}.")
-    names = {value: names.get(value) or f"Region {value}" for value in values}
-    files = (path, table) if table else (path,)
-    return Atlas(stem(path), np.rint(volume).astype(np.int32), image.grid, names, files)
-
-
-def label_voxels(atlas: Atlas, grid: Grid, voxels: Ints, notes: list[str]) -> tuple[Ints, dict[int, str]]:
-    """Each voxel's label, and distinct names for the labels that occur."""
+def label_voxels(
+    atlas: Atlas, grid: Grid, voxels: Ints, settings: DataSettings
+) -> tuple[Ints, dict[int, str], list[Note]]:
+    """Each voxel's label, distinct names for the labels that occur, and notes."""
     labels = atlas.on(grid).ravel()[voxels]
-    own_size = np.count_nonzero(atlas.labels) * atlas.grid.voxel_mm.prod() / grid.voxel_mm.prod()
-    if np.count_nonzero(labels) < max(1, LEAST_OVERLAP * min(own_size, len(voxels))):
-        raise InputError(
-            f"The atlas {atlas.name} barely overlaps the data: it labels {np.count_nonzero(labels):,} of "
-            f"{len(voxels):,} voxels. They are probably in different spaces; check --atlas and --space."
-        )
+    notes = check_overlap(atlas.labels != 0, atlas.grid, grid, voxels, f"The atlas {atlas.name}", settings)
     if not atlas.grid.same_as(grid):
-        notes.append(f"Resampled the atlas {atlas.name} to the data's grid by nearest neighbour.")
+        notes.append(Note("resampled", f"Resampled the atlas {atlas.name} to the data's grid by nearest neighbour."))
     if outside := int((labels == 0).sum()):
-        notes.append(
+        text = (
             f"{outside:,} of {len(labels):,} voxels lie in no region. They form the row Unlabelled, "
             "which MKL and the region test leave out."
         )
-    present = [int(value) for value in np.unique(labels) if value]
-    if lost := [name for value, name in atlas.names.items() if value not in set(present)]:
-        notes.append(f"{len(lost)} regions have no voxel in the data and were left out: {listed(lost, 200)}.")
-    names = {value: atlas.names.get(value, f"Region {value}") for value in present}
+        notes.append(Note("unlabelled", text))
+    names = {int(value): atlas.names.get(value, f"Region {value}") for value in np.unique(labels) if value}
+    if lost := [name for value, name in atlas.names.items() if value not in names]:
+        text = f"{len(lost)} regions have no voxel in the data and were left out: {listed(lost, 200)}."
+        notes.append(Note("regions-lost", text))
     repeats = Counter(names.values())
     names = {value: name if repeats[name] == 1 else f"{name} ({value})" for value, name in names.items()}
-    return labels, names
-
-
-def check_sides(atlas: Atlas, notes: list[str]) -> None:
-    """Warn if regions named left lie on the right. Nothing is flipped."""
-    voxels = np.flatnonzero(atlas.labels)
-    x, labels = atlas.grid.world(voxels)[:, 0], atlas.labels.ravel()[voxels]
-    named = {
-        side: np.isin(labels, [value for value, name in atlas.names.items() if pattern.search(name)])
-        for side, pattern in _SIDES.items()
-    }
-    left, right = (x[named[side]].mean() if named[side].any() else 0.0 for side in ("left", "right"))
-    if left > right + 1:
-        notes.append(
-            f"Warning: in the atlas {atlas.name}, regions named left lie on the right, and the reverse. "
-            "Nothing was flipped: check its header and its table before you trust a side."
-        )
+    return labels, names, notes
 
 
 def _fetch(name: str) -> Any:

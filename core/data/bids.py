@@ -1,48 +1,39 @@
-"""BIDS and fMRIPrep folders, read with nilearn's parser and confound loader."""
+"""BIDS and fMRIPrep folders: choosing one subject's runs."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.arrays import Floats, Ints
+from core.data.bids_files import RAW, BidsFile, Relatives, parse
 from core.data.events import is_three_column
-from core.data.folder import Folder, is_events, natural
+from core.data.folder import Folder, natural
 from core.data.images import is_image
 from core.data.pairing import RunFiles
-from core.errors import InputError, listed
+from core.data.roles import is_events
+from core.errors import Answer, InputError, listed
+from core.notes import Note
 from core.settings import DataSettings
 
-RAW = "raw"
-_ACQUISITION = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
+_CHOICES: dict[str, Callable[[BidsFile], str]] = {
+    "subject": lambda file: file.entities["sub"],
+    "bids_task": lambda file: file.entities.get("task", ""),
+    "bids_space": lambda file: file.space,
+}
+_MOST_BUTTONS = 6
 
 
 @dataclass(frozen=True)
-class BidsFile:
-    path: Path
-    suffix: str
-    entities: dict[str, str]
-
-    @property
-    def space(self) -> str:
-        """The space with its resolution; fMRIPrep's output without a space is in the scanner's."""
-        space = self.entities.get("space", "func" if "desc" in self.entities else RAW)
-        return f"{space}_res-{self.entities['res']}" if "res" in self.entities else space
-
-    @property
-    def run(self) -> str:
-        return "_".join(f"{name}-{self.entities[name]}" for name in _ACQUISITION[1:] if name in self.entities)
-
-    def applies_to(self, other: "BidsFile") -> bool:
-        """BIDS inheritance: every entity that this file has, the other has too."""
-        mine = {name: value for name, value in self.entities.items() if name != "desc"}
-        return all(other.entities.get(name) == value for name, value in mine.items())
+class BidsRuns:
+    runs: list[RunFiles]
+    anatomy: Path | None  # the subject's, if the runs are registered to it
+    notes: list[Note]
 
 
 def is_bids(folder: Folder) -> bool:
     """BIDS names alone are not enough for raw runs that are timed by three-column files."""
     prepared = any("_desc-preproc_" in path.name for path in folder.images)
-    if not (prepared or any(map(is_events, folder.tables))) and any(map(is_three_column, folder.tables)):
+    is_timed_by_fsl = bool(folder.feat_runs) or any(map(is_three_column, folder.tables))
+    if not (prepared or any(map(is_events, folder.tables))) and is_timed_by_fsl:
         return False
     return any(
         path.name.startswith("sub-")
@@ -53,74 +44,41 @@ def is_bids(folder: Folder) -> bool:
 
 
 def choices(folder: Folder) -> dict[str, list[str]]:
-    """The subjects, tasks and spaces on offer, by the name of their setting."""
-    bold = _bold(_parse(folder))
-    return {setting: sorted(set(map(value, bold)), key=natural) for setting, value in _CHOICES.items()}
+    """The subjects, tasks and spaces on offer, and the pipelines if they overlap, by the name of their setting."""
+    bold = _bold(parse(folder.files, folder.root))
+    offered = {setting: _distinct(bold, value) for setting, value in _CHOICES.items()}
+    if rivals := _rival_pipelines(bold):
+        offered["bids_pipeline"] = rivals
+    return offered
 
 
-def bids_runs(folder: Folder, settings: DataSettings) -> tuple[list[RunFiles], Path | None, list[str]]:
-    """The chosen runs, the subject's anatomical image if they are registered to it, and notes."""
-    files = _parse(folder)
-    bold, chosen = _bold(files), []
-    for setting, value in _CHOICES.items():
-        wanted = _choose(setting, getattr(settings, setting), sorted(set(map(value, bold)), key=natural))
-        in_any_space, bold = bold, [file for file in bold if value(file) == wanted]
-        chosen.append(wanted)
+def bids_runs(folder: Folder, settings: DataSettings) -> BidsRuns:
+    files = parse(folder.files, folder.root)
+    subject, of_subject = _narrow(_bold(files), "subject", settings)
+    task, of_task = _narrow(of_subject, "bids_task", settings)
+    if settings.bids_pipeline:
+        of_task = _of_pipeline(of_task, settings.bids_pipeline)
+    space, bold = _narrow(of_task, "bids_space", settings)
     bold = [file for file in bold if "echo" not in file.entities] or bold  # fMRIPrep's combination, if it is there
-    runs = [_run(file, files) for file in bold]
-    if len({run.name for run in runs}) < len(runs):
+    if rivals := _rival_pipelines(bold):
+        raise _which("bids_pipeline", settings.bids_pipeline, rivals)
+    if len({file.run for file in bold}) < len(bold):
         raise InputError(
-            f"Several images belong to one run ({listed(run.image.name for run in runs)}). Keep one per run: "
-            "combine echoes first, and choose a folder that holds one pipeline's output."
+            f"Several images belong to one run ({listed(file.path.name for file in bold)}). Keep one per run, "
+            "and combine echoes first."
         )
-    anatomy = [
-        file.path
-        for file in files
-        if file.suffix == "T1w" and is_image(file.path) and "space" not in file.entities
-        if file.entities.get("sub") == chosen[0] and "desc" in file.entities and chosen[2].startswith(("T1w", "anat"))
-    ]
-    notes = ["BIDS subject {}, task {}, space {}.".format(*chosen)]
-    if absent := sorted({file.run for file in in_any_space} - {run.name for run in runs}, key=natural):
-        notes.append(f"Warning: left out runs that have no image in space {chosen[2]}: {listed(absent)}.")
-    if chosen[2] == RAW:
-        notes.append("These are raw BIDS images. Regionlens does not correct motion or slice timing.")
-    return runs, anatomy[0] if anatomy else None, notes
 
-
-def load_nuisance(image: Path, strategy: str) -> tuple[Floats, Ints | None]:
-    """fMRIPrep's regressors under one of nilearn's strategies, and the scans that it keeps."""
-    from nilearn.interfaces.fmriprep import load_confounds_strategy
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            regressors, usable = load_confounds_strategy(str(image), denoise_strategy=strategy)
-    except (ValueError, KeyError, TypeError, IndexError) as error:
-        raise InputError(
-            f"The confounds of {image.name} do not suit the '{strategy}' strategy ({error}). "
-            "Choose another with --denoise."
-        ) from None
-    return regressors.fillna(0).to_numpy(float), usable
-
-
-_CHOICES: dict[str, Callable[[BidsFile], str]] = {
-    "subject": lambda file: file.entities["sub"],
-    "bids_task": lambda file: file.entities.get("task", ""),
-    "bids_space": lambda file: file.space,
-}
-
-
-def _parse(folder: Folder) -> list[BidsFile]:
-    from nilearn.interfaces.bids import parse_bids_filename
-
-    files = []
-    for path in folder.files:
-        if "." in path.name.rpartition("_")[2]:
-            parsed = parse_bids_filename(path)
-            entities = {name: value or "" for name, value in parsed["entities"].items()}
-            if entities.get("run", "").isdecimal():
-                entities["run"] = str(int(entities["run"]))
-            files.append(BidsFile(path, parsed["suffix"], entities))
-    return files
+    relatives = Relatives(folder, files, subject)
+    runs = [_run(file, relatives) for file in bold]
+    pipeline = f", from {listed(_distinct(bold, _pipeline))}" if settings.bids_pipeline else ""
+    notes = [Note("bids", f"BIDS subject {subject}, task {task}, space {space}{pipeline}.")]
+    if absent := sorted({file.run for file in of_task} - {run.name for run in runs}, key=natural):
+        notes.append(
+            Note("runs-absent", f"left out runs that have no image in space {space}.", "warning", listed(absent))
+        )
+    if space == RAW:
+        notes.append(Note("raw", "These are raw BIDS images. Regionlens does not correct motion or slice timing."))
+    return BidsRuns(runs, _anatomy(relatives.files, bold[0]), notes)
 
 
 def _bold(files: list[BidsFile]) -> list[BidsFile]:
@@ -132,54 +90,93 @@ def _bold(files: list[BidsFile]) -> list[BidsFile]:
     ]
 
 
-def _choose(setting: str, wanted: str | None, offered: list[str]) -> str:
+def _distinct(files: list[BidsFile], value: Callable[[BidsFile], str]) -> list[str]:
+    return sorted(set(map(value, files)), key=natural)
+
+
+def _narrow(files: list[BidsFile], setting: str, settings: DataSettings) -> tuple[str, list[BidsFile]]:
+    """The value of one choice, and the files that have it."""
+    value, wanted = _CHOICES[setting], getattr(settings, setting)
+    offered = _distinct(files, value)
     if wanted is None:
         processed = [name for name in offered if name != RAW] if setting == "bids_space" else []
         found = [name for name in processed if name.startswith("MNI")] or processed or offered
     else:
         bare = wanted.casefold().removeprefix("sub-").removeprefix("task-").removeprefix("space-")
-        found = [name for name in offered if name.casefold() == bare] or [
-            name for name in offered if name.casefold().partition("_res-")[0].lstrip("0") == bare.lstrip("0")
-        ]
+        exact = [name for name in offered if name.casefold() == bare]
+        found = exact or [name for name in offered if _parts(bare) <= _parts(name)]
     if len(found) != 1:
-        what = setting.removeprefix("bids_")
-        problem = f"no single {what} '{wanted}'" if wanted else f"{len(offered)} {what}s"
-        raise InputError(
-            f"The BIDS folder has {problem}; it offers {listed(offered, 20)}. "
-            f"Choose one with --{setting.replace('_', '-')}."
-        )
-    return found[0]
+        raise _which(setting, wanted, offered)
+    return found[0], [file for file in files if value(file) == found[0]]
 
 
-def _run(bold: BidsFile, files: list[BidsFile]) -> RunFiles:
-    def belonging(suffix: str, *endings: str) -> list[BidsFile]:
-        found = [f for f in files if f.suffix == suffix and f.path.name.endswith(endings) and f.applies_to(bold)]
-        return sorted(found, key=lambda file: -len(file.entities.keys() - {"desc"}))
+def _parts(name: str) -> set[str]:
+    """So that subject 1 finds 01, and a space finds itself with its only cohort or resolution."""
+    return set(name.casefold().lstrip("0").split("_"))
 
-    events = belonging("events", ".tsv", ".csv")
-    if not events:
-        raise InputError(
-            f"{bold.path.name} has no events.tsv. fMRIPrep does not copy these: choose the BIDS folder that "
-            "holds both the raw data and derivatives/, or copy the events beside the images."
-        )
-    closest = [file for file in events if file.entities.keys() - {"desc"} == events[0].entities.keys() - {"desc"}]
-    events = [file for file in closest if "desc" not in file.entities] or closest
-    if len({file.path.read_bytes() for file in events}) > 1:
-        raise InputError(
-            f"{bold.path.name} has several events files that differ: {listed(file.path for file in events)}. Keep one."
-        )
+
+def _which(setting: str, wanted: str | None, offered: list[str]) -> InputError:
+    what = setting.removeprefix("bids_")
+    problem = f"no single {what} '{wanted}'" if wanted else f"{len(offered)} {what}s"
+    answers = [Answer(f"Use {name}", {setting: name}) for name in offered if len(offered) <= _MOST_BUTTONS]
+    return InputError(
+        f"The BIDS folder has {problem}; it offers {listed(offered, 20)}. Choose one with ⟦{setting}⟧.", *answers
+    )
+
+
+def _pipeline(file: BidsFile) -> str:
+    return file.dataset.as_posix()
+
+
+def _rival_pipelines(bold: list[BidsFile]) -> list[str]:
+    """The folders that hold a run in a space in which another folder holds it too."""
+    holders: dict[tuple[str, ...], set[str]] = {}
+    for file in bold:
+        holders.setdefault((*file.acquisition, file.space), set()).add(_pipeline(file))
+    return sorted({name for names in holders.values() if len(names) > 1 for name in names}, key=natural)
+
+
+def _of_pipeline(bold: list[BidsFile], wanted: str) -> list[BidsFile]:
+    """A pipeline goes by its folder's path, or by any part of that."""
+    typed = Path(wanted.replace("\\", "/")).as_posix()
+    found = [file for file in bold if f"/{typed}/" in f"/{_pipeline(file)}/"]
+    if not found:
+        raise _which("bids_pipeline", wanted, _distinct(bold, _pipeline))
+    return found
+
+
+def _run(bold: BidsFile, relatives: Relatives) -> RunFiles:
+    beside = [file for file in relatives.files if file.path.parent == bold.path.parent]
     masks = [
-        file.path
-        for file in belonging("mask", ".nii", ".nii.gz")
-        if file.path.parent == bold.path.parent and file.space == bold.space
+        file
+        for file in beside
+        if file.suffix == "mask" and is_image(file.path) and file.names(bold) and file.space == bold.space
         if file.entities.get("desc", "brain") == "brain"
     ]
-    confounds = belonging("timeseries", ".tsv") + belonging("regressors", ".tsv")
+    # Confounds are measurements of one run, so they are never inherited.
+    confounds = [
+        file.path
+        for file in beside
+        if file.suffix in ("timeseries", "regressors") and file.path.suffix == ".tsv"
+        if file.entities.get("desc") == "confounds" and file.acquisition == bold.acquisition and file.names(bold)
+    ]
     return RunFiles(
         name=bold.run,
         image=bold.path,
-        events=events[0].path,
-        sidecars=tuple(file.path for file in belonging("bold", ".json")),
-        mask=masks[0] if masks else None,
-        has_confounds=bold.space != RAW and bool(confounds),
+        events=relatives.events(bold),
+        sidecars=tuple(relatives.sidecars(bold)),
+        mask=max(masks, key=lambda file: len(file.entities)).path if masks else None,
+        confounds=confounds[-1] if confounds and bold.space != RAW else None,  # 'timeseries' is the newer name
     )
+
+
+def _anatomy(files: list[BidsFile], bold: BidsFile) -> Path | None:
+    if not bold.space.startswith(("T1w", "anat")):
+        return None
+    found = [
+        file
+        for file in files
+        if file.suffix == "T1w" and is_image(file.path) and "space" not in file.entities and "desc" in file.entities
+    ]
+    found.sort(key=lambda file: file.dataset != bold.dataset)
+    return found[0].path if found else None

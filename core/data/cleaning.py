@@ -3,28 +3,24 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 from scipy import linalg
 
 from core.arrays import Array, Floats, divide
+from core.data.cells import key
 from core.data.design import Run
 from core.data.selection import REST
-from core.data.tables import key
 from core.errors import InputError
 
 LEAST_SCANS = 4
+_FINE_STEP = 0.25  # seconds
 _COLUMNS = 8192  # voxels cleaned at a time, to bound the memory that float64 copies take
 
 
 def clean_run(scans: Array, run: Run) -> None:
     """Remove a linear trend and any nuisance from (scans, voxels) and z-score, in place."""
-    usable = np.arange(len(scans)) if run.usable is None else run.usable
-    if len(usable) < LEAST_SCANS + (0 if run.nuisance is None else run.nuisance.shape[1]):
-        raise InputError(
-            f"Run {run.name} has {len(usable)} usable scans, too few to clean as a time series. If the images "
-            "are separate maps use --kind maps; otherwise check --group and --denoise."
-        )
     # nilearn.signal.clean gives the same values, but collects garbage on every call, which took most of a run's time.
-    basis = linalg.orth(_z_scores(_nuisance(run, len(scans))[usable]), rcond=1e-10)
+    basis, usable = nuisance_basis(run), run.usable
     for start in range(0, scans.shape[1], _COLUMNS):
         block = scans[:, start : start + _COLUMNS]
         left = _z_scores(block[usable])
@@ -33,43 +29,57 @@ def clean_run(scans: Array, run: Run) -> None:
         block[usable] = left / np.where(spread > 1e-7, spread, np.inf)  # below that only rounding error is left
 
 
+def nuisance_basis(run: Run) -> Floats:
+    """(usable scans, rank) orthonormal and centred.
+
+    The trend is one regressor among the others, so that it stays linear in time across scrubbed scans.
+    """
+    if len(run.usable) < LEAST_SCANS + run.regressors.shape[1]:
+        raise InputError(
+            f"Run {run.name} has {len(run.usable)} usable scans, too few to clean as a time series. If the images "
+            "are separate maps use ⟦kind maps⟧; otherwise check ⟦group⟧ and ⟦denoise⟧."
+        )
+    regressors = np.column_stack([run.times, run.regressors])
+    return np.asarray(linalg.orth(_z_scores(regressors[run.usable]), rcond=1e-10))
+
+
 def run_betas(scans: Array, run: Run, conditions: list[str]) -> Floats:
     """GLM estimates (conditions, voxels) from raw scans, in units of each voxel's SD over the run."""
-    from nilearn.glm.first_level import make_first_level_design_matrix, run_glm
+    from nilearn.glm.first_level import run_glm
 
-    assert run.events is not None and run.tr is not None
-    usable = np.arange(len(scans)) if run.usable is None else run.usable
+    assert run.events is not None
     # Rest is the baseline. As a regressor it would add up with the others to the constant, and betas would be noise.
     modelled = run.events[[key(name) != REST or name in conditions for name in run.events["target"]]]
-    names = {name: f"c{i}" for i, name in enumerate(modelled["target"].unique())}
-    events = modelled[["onset", "duration"]].assign(trial_type=modelled["target"].map(names))
-    with warnings.catch_warnings(action="ignore"):
-        design = make_first_level_design_matrix(
-            np.arange(len(scans)) * run.tr,
-            events,
-            drift_model="polynomial",
-            drift_order=1,
-            add_regs=run.nuisance,
-        ).iloc[usable]
+    responses = {name: _response(events, run.times) for name, events in modelled.groupby("regressor")}
+    others = [response for name, response in responses.items() if name not in conditions]
+    trend = run.times - run.times.mean()
+    design = np.column_stack(
+        [*(responses[name] for name in conditions), *others, run.regressors, trend, np.ones(len(scans))]
+    )[run.usable]
     if len(design) <= design.shape[1]:
         raise InputError(
-            f"Run {run.name} has {len(design)} scans for {design.shape[1]} regressors. Use --samples scans."
+            f"Run {run.name} has {len(design)} scans for {design.shape[1]} regressors. Use ⟦samples scans⟧."
         )
-    rows = [design.columns.get_loc(names[name]) for name in conditions]
-    betas = np.empty((len(rows), scans.shape[1]))
+    betas = np.empty((len(conditions), scans.shape[1]))
     for start in range(0, scans.shape[1], _COLUMNS):
-        standard = _z_scores(scans[usable, start : start + _COLUMNS])
-        _, fits = run_glm(standard, design.to_numpy(), noise_model="ols")
-        betas[:, start : start + _COLUMNS] = fits[0.0].theta[rows]
+        standard = _z_scores(scans[run.usable, start : start + _COLUMNS])
+        _, fits = run_glm(standard, design, noise_model="ols")
+        betas[:, start : start + _COLUMNS] = fits[0.0].theta[: len(conditions)]
     return betas
+
+
+def _response(events: pd.DataFrame, times: Floats) -> Floats:
+    """Glover's response to the events. nilearn needs even times, so uneven ones are read off a fine grid."""
+    from nilearn.glm.first_level import compute_regressor
+
+    steps = np.diff(times)
+    even = times if np.allclose(steps, steps[0]) else np.arange(times[0], times[-1] + 2 * _FINE_STEP, _FINE_STEP)
+    boxcars = np.array([events["onset"], events["duration"], np.ones(len(events))])
+    with warnings.catch_warnings(action="ignore"):
+        response, _ = compute_regressor(boxcars, "glover", even)
+    return np.asarray(np.interp(times, even, response[:, 0]))
 
 
 def _z_scores(scans: Array) -> Floats:
     centred = scans - scans.mean(axis=0, dtype=float)
     return divide(centred, centred.std(axis=0) * (np.ptp(scans, axis=0) > 0))
-
-
-def _nuisance(run: Run, n_scans: int) -> Floats:
-    """The trend is one regressor among the others, so that it stays linear in time across scrubbed scans."""
-    trend = np.linspace(-1, 1, n_scans)[:, None]
-    return trend if run.nuisance is None else np.hstack([trend, run.nuisance])

@@ -1,6 +1,6 @@
 """Samples in memory: the one thing that models, evidence and simulations work on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -8,13 +8,10 @@ import numpy as np
 
 from core.arrays import Array, Floats, Ints, first_of, mean_by, one_hot, recode
 from core.data.grid import Grid
+from core.notes import Note
 
 UNLABELLED = "Unlabelled"
 _ENOUGH_GROUPS = 10  # fewer say too little about a difference between them
-
-
-class Step(str):
-    """A note on something done to the data that a paper must report. Whatever follows a colon is detail."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +121,9 @@ class Dataset:
     group_names: tuple[str, ...]
     target_name: str = "condition"
     group_name: str = "group"
-    notes: tuple[str, ...] = ()
-    files: tuple[Path, ...] = ()  # all that were read, the scans first
+    notes: tuple[Note, ...] = ()
+    files: tuple[Path, ...] = ()  # all that were read
+    people: tuple[str | None, ...] = ()  # (samples,) from a table's column of subjects, whatever the groups are
 
     @property
     def has_atlas(self) -> bool:
@@ -134,4 +132,7 @@ class Dataset:
     @property
     def steps(self) -> list[str]:
         """Sentences for a methods paragraph."""
-        return [f"{note.partition(':')[0].rstrip('.')}." for note in self.notes if isinstance(note, Step)]
+        return [note.text for note in self.notes if note.level == "step"]
+
+    def noting(self, notes: list[Note]) -> "Dataset":
+        return replace(self, notes=(*self.notes, *notes))

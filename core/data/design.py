@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from core.arrays import Floats, Ints
 from core.data.images import Image
+from core.notes import Note
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,26 @@ class Run:
     """One stretch of a time series, cleaned by itself."""
 
     name: str
-    tr: float | None = None
-    events: pd.DataFrame | None = None  # onset, duration, target
-    nuisance: Floats | None = None  # (scans, regressors)
-    usable: Ints | None = None  # scans left after scrubbing
+    times: Floats  # (scans,) seconds; without events, the scans' numbers
+    events: pd.DataFrame | None = None  # as `core.data.event_choice` describes them
+    nuisance: Floats | None = None  # (scans, regressors) fMRIPrep's, less its cosines
+    cosines: Floats | None = None  # (scans, regressors) its high-pass filter, the slowest first
+    unscrubbed: Ints | None = None  # the scans that are left, if any were dropped
+
+    @property
+    def usable(self) -> Ints:
+        return np.arange(len(self.times)) if self.unscrubbed is None else self.unscrubbed
+
+    @property
+    def seconds(self) -> float:
+        """From the first scan's start to the last one's end."""
+        return float(np.ptp(self.times) * len(self.times) / max(len(self.times) - 1, 1))
+
+    @property
+    def regressors(self) -> Floats:
+        """(scans, regressors) all that cleaning removes but a constant and a linear trend."""
+        parts = [part for part in (self.cosines, self.nuisance) if part is not None]
+        return np.hstack([np.empty((len(self.times), 0)), *parts])
 
 
 @dataclass(frozen=True)
@@ -38,10 +56,15 @@ class Design:
     runs: list[Run] = field(default_factory=list)
     masks: list[Path] = field(default_factory=list)  # found beside the data; their intersection is the default
     anatomy: Path | None = None
-    sources: list[Path] = field(default_factory=list)  # tables and sidecars, for checksums
-    notes: list[str] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)  # tables, sidecars and confounds, for checksums
+    notes: list[Note] = field(default_factory=list)
     is_bids: bool = False
 
     @property
     def has_events(self) -> bool:
         return bool(self.runs) and self.runs[0].events is not None
+
+    @property
+    def image_of_row(self) -> Ints:
+        """(rows,) positions in `images`."""
+        return np.repeat(np.arange(len(self.images)), [image.n_volumes for image in self.images])

@@ -1,10 +1,14 @@
 """The published comparison of normalised weights and MKL: Haxby's faces against houses."""
 
+import tarfile
 import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from core.errors import InputError
-from core.settings import RunSettings
+from core.errors import AlignmentError, Answer, InputError
+from core.settings import HaxbySettings, RunSettings
 
 SOURCE = (
     "As published in “Can we interpret linear kernel machine learning models using anatomically labelled "
@@ -26,20 +30,61 @@ PUBLISHED = {
 }  # fmt: skip
 
 
-def haxby_settings(subject: int = 1) -> RunSettings:
+def haxby_analysis(settings: HaxbySettings) -> RunSettings:
     """Fetch one subject with nilearn (about 300 MB, kept for next time) and describe the analysis."""
-    from nilearn.datasets import fetch_haxby
+    import requests
+    from nilearn.datasets import fetch_haxby, get_data_dirs
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            files = fetch_haxby(subjects=[subject], verbose=0)
-    except OSError as error:
+            files = fetch_haxby(subjects=[settings.subject], verbose=0)
+    except requests.RequestException as error:
         raise InputError(
             f"The Haxby data could not be downloaded; this machine may be offline ({type(error).__name__}). "
             "Try again with a connection, or copy nilearn's data folder here and name it in NILEARN_DATA."
         ) from None
-    # The mean scan is aligned, not the anatomical image, which need not be in register with the scans.
+    except (OSError, ValueError, KeyError, EOFError, RuntimeError, tarfile.TarError, zlib.error) as error:
+        if isinstance(error, OSError) and error.errno:  # a full disk, or a folder that may not be written
+            raise
+        raise _damaged(Path(get_data_dirs()[0], "haxby2001"), str(error)) from None
+    # By default the mean scan is aligned, since the anatomical image need not be in register with the scans.
+    align = settings.alignment is None and settings.atlas is None
     return RunSettings(
-        data=Path(files.func[0]), table=Path(files.session_target[0]), kind="timeseries", classes=("face", "house"),
-        space="native", align=True, cv="leave-one-group-out", methods=("svm", "mkl"),
-    )  # fmt: skip
+        data=Path(files.func[0]),
+        table=Path(files.session_target[0]),
+        kind="timeseries",
+        classes=("face", "house"),
+        space="native",
+        cv="leave-one-group-out",
+        align=align,
+        anatomy=Path(files.anat[0]) if settings.use_anatomy and align else None,
+        alignment=settings.alignment,
+        atlas=settings.atlas,
+    )
+
+
+@contextmanager
+def explained(analysis: RunSettings, settings: HaxbySettings) -> Iterator[None]:
+    """Reword failures for a user who chose neither the files nor the options of the analysis."""
+    try:
+        yield
+    except AlignmentError as error:
+        other = "Leave out ⟦use_anatomy⟧" if settings.use_anatomy else "Try ⟦use_anatomy⟧"
+        other_image = "mean scan" if settings.use_anatomy else "anatomical image"
+        raise InputError(
+            f"{error.finding} The download is kept in {analysis.data.parent}. {other} to align the {other_image}, give "
+            "an affine from another tool with ⟦alignment FILE⟧, or go on without regions with ⟦atlas none⟧.",
+            Answer(f"Align the {other_image}", {"use_anatomy": not settings.use_anatomy}),
+            Answer("Go on without regions", {"atlas": "none"}),
+        ) from None
+    except InputError as error:
+        downloaded = [path.name for path in (analysis.data, analysis.table, analysis.anatomy) if path]
+        if not any(name in error.text for name in downloaded):
+            raise
+        raise _damaged(analysis.data.parent, error.text.partition(". ")[0]) from None
+
+
+def _damaged(folder: Path, reason: str) -> InputError:
+    return InputError(
+        f"The download of the Haxby data is damaged ({reason.rstrip('.')}). Delete {folder} and try again."
+    )

@@ -8,7 +8,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,10 @@ from nibabel.orientations import apply_orientation, io_orientation
 from nibabel.spatialimages import HeaderDataError
 
 from core.arrays import Array
+from core.data.content import require_content
 from core.data.grid import Grid
-from core.errors import InputError, listed
+from core.data.orientation import Sides, placement
+from core.errors import InputError
 from core.limits import MAX_DATASET_BYTES, MAX_GRID_VOXELS, MAX_VOLUMES, size_text
 
 IMAGE_SUFFIXES = (".nii.gz", ".nii", ".img", ".img.gz", ".mgz")
@@ -29,8 +31,6 @@ MNI_CODE = 4
 _SURFACES = (".dtseries.nii", ".dscalar.nii", ".dlabel.nii")  # CIFTI
 _MOST_GZIP_RATIO = 1040
 _BACKGROUND = 0.02  # a value that more of an image than this share has is no measurement
-_MM = {1: 1000.0, 3: 0.001}  # by NIfTI unit code
-_SECONDS = {16: 1e-3, 24: 1e-6}
 _UNREADABLE = (ImageFileError, HeaderDataError, OSError, EOFError, zlib.error, ValueError, OverflowError)
 
 
@@ -40,9 +40,14 @@ class Image:
     stored: Grid
     n_volumes: int
     says_mni: bool
-    oriented: bool  # whether the header records left and right
+    sides: Sides  # what the header says of left and right; `core.data.orientation` asks if that is not enough
     header_tr: float  # seconds; 0 if the header has none
     proxy: Any
+    files: tuple[Path, ...]  # with Analyze's .hdr and SPM's .mat
+    picked: frozenset[int] | None = None  # the volumes to read, if not all
+
+    def only(self, volumes: list[int]) -> "Image":
+        return replace(self, n_volumes=len(volumes), picked=frozenset(volumes))
 
     @property
     def grid(self) -> Grid:
@@ -55,8 +60,10 @@ class Image:
         try:
             with ImageOpener(proxy.file_like) as stream:
                 stream.seek(proxy.offset)
-                for _ in range(self.n_volumes):
+                for number in range(math.prod(proxy.shape[3:])):
                     volume = np.frombuffer(stream.read(n_bytes), proxy.dtype)
+                    if self.picked is not None and number not in self.picked:
+                        continue
                     volume = volume.reshape(self.stored.shape, order="F")
                     if (proxy.slope, proxy.inter) != (1, 0):
                         volume = _scaled(volume, float(proxy.slope), float(proxy.inter))
@@ -86,7 +93,8 @@ def stem(path: Path) -> str:
 
 
 def open_image(path: Path, orientation: str | None = None) -> Image:
-    """Read and check the header. `orientation` names the transform to trust if they disagree."""
+    """Read and check the header. `orientation` is the user's word on left and right, where the header has none."""
+    require_content(path)
     if not path.is_file():
         raise InputError(f"There is no image at {path}. Check the name.")
     if path.stat().st_size == 0:
@@ -94,35 +102,26 @@ def open_image(path: Path, orientation: str | None = None) -> Image:
     try:
         loaded: Any = nib.load(path)
         _check_size(path, loaded.dataobj)
-        affine, code, seconds = _placement(path, loaded, orientation)
+        placed = placement(path, loaded, orientation)
     except (*_UNREADABLE, AttributeError) as error:
         raise InputError(
             f"{path.name} is not a readable NIfTI image, or is truncated ({error}). "
             "Expected .nii, .nii.gz or .img with its .hdr; copy or convert it again."
         ) from None
-    if not np.isfinite(affine).all() or abs(np.linalg.det(affine)) < 1e-9:
+    if not np.isfinite(placed.affine).all() or abs(np.linalg.det(placed.affine)) < 1e-9:
         raise InputError(f"{path.name} has no usable position in space. Repair its header's affine.")
     shape = tuple(int(n) for n in (*loaded.shape, 1, 1)[:3])
     zooms = loaded.header.get_zooms()
     return Image(
         path,
-        Grid(shape, affine),
+        Grid(shape, placed.affine),
         n_volumes=math.prod(int(n) for n in loaded.shape[3:]),
-        says_mni=_says_mni(path, code),
-        oriented=code != 0,
-        header_tr=float(f"{zooms[3] * seconds:.7g}") if len(zooms) > 3 else 0.0,
+        says_mni=_says_mni(path, placed.code),
+        sides=placed.sides,
+        header_tr=float(f"{zooms[3] * placed.seconds:.7g}") if len(zooms) > 3 else 0.0,
         proxy=loaded.dataobj,
+        files=tuple(filter(Path.exists, (Path(holder.filename) for holder in loaded.file_map.values()))),
     )
-
-
-def orientation_notes(images: list[Image]) -> list[str]:
-    """A warning if left and right had to be assumed."""
-    unoriented = [image.path.name for image in images if not image.oriented]
-    warning = (
-        f"Warning: left and right are not recorded in {listed(unoriented, 3)}. "
-        "The first axis was taken to run from right to left, as in Analyze files."
-    )
-    return [warning] if unoriented else []
 
 
 def as_nifti(volume: Array, grid: Grid, mni: bool = False) -> nib.Nifti1Image:
@@ -167,25 +166,3 @@ def _check_size(path: Path, proxy: Any) -> None:
     packed = file.suffix.lower() in (".gz", ".mgz")
     if n_bytes + proxy.offset > file.stat().st_size * (_MOST_GZIP_RATIO if packed else 1):
         raise InputError(f"{claim}, more than the file can hold: it is truncated. Copy or upload it again.")
-
-
-def _placement(path: Path, loaded: Any, orientation: str | None) -> tuple[Array, int, float]:
-    """The affine in mm, its NIfTI space code, and the header's unit of time in seconds."""
-    header = loaded.header
-    if isinstance(loaded, nib.MGHImage):
-        return loaded.affine, 1, 1e-3
-    if not isinstance(header, nib.Nifti1Header):
-        return loaded.affine, int(path.with_suffix(".mat").exists()), 1.0
-    affine, code = loaded.affine, int(header["sform_code"] or header["qform_code"])
-    if header["sform_code"] and header["qform_code"]:
-        mirrored = np.linalg.det(header.get_sform()) * np.linalg.det(header.get_qform()) < 0
-        if mirrored and orientation is None:
-            raise InputError(
-                f"{path.name}: its qform and sform disagree on handedness, so left and right are unknown. "
-                "Repair the header, or say which is right with --orientation sform or --orientation qform."
-            )
-        if mirrored and orientation == "qform":
-            affine, code = header.get_qform(), int(header["qform_code"])
-    units = int(header["xyzt_units"])
-    to_mm = np.diag([*[_MM.get(units & 7, 1.0)] * 3, 1.0])
-    return to_mm @ affine, code, _SECONDS.get(units & 56, 1.0)

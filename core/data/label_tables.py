@@ -1,26 +1,48 @@
 """Region names by label value, from the tables that atlases come with."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from core.data.tables import is_number, key, matching, read_rows, read_table, read_text
+import pandas as pd
+
+from core.data.cells import is_number, key
+from core.data.content import require_content
+from core.data.tables import Rows, matching, read_rows, read_table, read_text
 from core.errors import InputError, listed
+from core.notes import Note
 
 _VALUE_NAMES = ("index", "id", "value", "label_id", "roi_id", "roi_label", "number", "no", "#no.", "label", "roi")
-_NAME_NAMES = ("name", "region", "label_name", "region_name", "roi_name", "labels", "label", "roi")
+_NAME_NAMES = (
+    *("full_name", "long_name", "name", "region", "label_name", "region_name", "roi_name", "parcel_name"),
+    *("structure", "structure_name", "labelname", "regionname", "labels", "label", "roi", "description"),
+)
+_OTHER_NAMES = ("abbreviation", "abbr", "abbrev", "acronym", "color", "colour", "hemisphere", "hemi", "r", "red", "x")
+_NOT_VALUES = ("r", "g", "b", "a", "s", "red", "green", "blue", "alpha", "x", "y", "z", "voxels", "size", "volume")
 _BACKGROUND = ("background", "unknown", "unclassified", "none", "clear_label", "???")
+_COLOUR = re.compile(r"#[0-9a-f]{6}([0-9a-f]{2})?|rgba?\(.*\)", re.I)
+_ABBREVIATION = re.compile(r".*([A-Z].*[A-Z]|\.).*")
+
+Pairs = list[tuple[int, str]]
 
 
-def read_labels(path: Path, values: list[int], notes: list[str] | None = None) -> dict[int, str]:
-    """Names by value. `values` are the image's labels without 0, which only a bare list of names needs."""
+@dataclass(frozen=True)
+class Labels:
+    names: dict[int, str]
+    notes: list[Note]
+
+
+def read_labels(path: Path, values: list[int]) -> Labels:
+    """Names by value. `values` are the image's labels without 0."""
+    require_content(path)
     if not path.is_file():
-        raise InputError(f"There is no table of region names at {path}. Check --atlas-labels.")
-    pairs = _fsl_xml(path) if path.suffix.lower() == ".xml" else _text_table(path, values)
+        raise InputError(f"There is no table of region names at {path}. Check ⟦atlas_labels⟧.")
+    pairs, notes = _fsl_xml(path) if path.suffix.lower() == ".xml" else _text_table(path, values), []
     if pairs is None:
         pairs = _bare_list(path, values)
-        if notes is not None:
-            notes.append(f"{path.name} gives no label values: its names were given to the labels in rising order.")
+        text = f"{path.name} gives no label values: its names were given to the labels in rising order."
+        notes.append(Note("region-names", text))
     names: dict[int, str] = {}
     for value, typed in pairs:
         name = " ".join(typed.split())
@@ -37,7 +59,7 @@ def read_labels(path: Path, values: list[int], notes: list[str] | None = None) -
             f"{path.name} names the labels {listed(names, 4) or 'none'}, but the atlas holds {listed(values, 4)}. "
             "Use the table that belongs to this image."
         )
-    return names
+    return Labels(names, notes)
 
 
 def _whole(cell: str | None) -> int | None:
@@ -45,11 +67,14 @@ def _whole(cell: str | None) -> int | None:
     return int(number) if number.is_integer() else None
 
 
-def _fsl_xml(path: Path) -> list[tuple[int, str]]:
-    """A probabilistic atlas counts its volumes from 0; its max-prob image counts from 1."""
+def _fsl_xml(path: Path) -> Pairs:
+    """A probabilistic atlas counts its volumes from 0; its max-prob image counts from 1.
+
+    Older versions of FSL spell the type "Probabalistic".
+    """
     try:
         root = ElementTree.fromstring(read_text(path).lstrip())
-        shift = int(root.findtext("header/type", "").strip().lower().startswith("probabil"))
+        shift = int(root.findtext("header/type", "").strip().lower().startswith("probab"))
         return [
             (
                 int(label.get("index") or label.findtext("index", "")) + shift,
@@ -58,29 +83,29 @@ def _fsl_xml(path: Path) -> list[tuple[int, str]]:
             for label in root.iter("label")
         ]
     except (ElementTree.ParseError, ValueError) as error:
-        raise InputError(f"{path.name} is not an FSL atlas description ({error}). Check --atlas-labels.") from None
+        raise InputError(f"{path.name} is not an FSL atlas description ({error}). Check ⟦atlas_labels⟧.") from None
 
 
-def _text_table(path: Path, values: list[int]) -> list[tuple[int, str]] | None:
+def _text_table(path: Path, values: list[int]) -> Pairs | None:
     """Values with their names, or None if the table gives no values."""
     rows = read_rows(path)
     if any(_is_header(row) for row in rows[:30]):
-        table = read_table(path, _VALUE_NAMES + _NAME_NAMES)
-        numeric = [c for c in table if all(_whole(cell) is not None for cell in table[c].dropna())]
-        value = [c for name in _VALUE_NAMES for c in matching(table, [name]) if c in numeric]
-        text = [c for name in _NAME_NAMES for c in matching(table, [name]) if c not in numeric]
-        if not (value and text):
-            raise InputError(f"{path.name} needs a column 'index' of whole numbers and a column 'name'.")
-        best = max(value, key=lambda column: len(set(map(_whole, table[column])) & set(values)))
-        return [(_whole(cell) or 0, name) for cell, name in table[[best, text[0]]].dropna().to_numpy()]
+        return _headed(read_table(path, _VALUE_NAMES + _NAME_NAMES), values, path.name)
 
     rows = [row for row in rows if not row[0].startswith("#")]
-    if 2 * sum(bool(re.match(r"\d+ +\S", row[0])) for row in rows) > len(rows) and path.suffix.lower() != ".xlsx":
-        rows = [line.split() for line in read_text(path).splitlines() if line.strip()]  # commas are part of names
+    if path.suffix.lower() == ".xlsx":
+        words = [" ".join(row).split() for row in rows]
+    else:
+        words = [line.split() for line in read_text(path).splitlines() if line.strip() and line.lstrip()[0] != "#"]
+    if pairs := _workbench(words):
+        return pairs
+    if 2 * sum(bool(re.match(r"\d+ +\S", row[0])) for row in rows) > len(rows):
+        rows = words  # commas are part of names
     # "value name …", as MRIcron and FreeSurfer write it
     numbered = [row for row in rows if len(row) > 1 and _whole(row[0]) is not None]
     if 2 * len(numbered) > len(rows):
-        return _value_first(numbered, values)
+        is_spaced = path.suffix.lower() != ".xlsx" and (rows is words or not re.search(r"\d[\t,;|]", read_text(path)))
+        return _value_first(numbered, values, is_spaced)
     for column in (1, -1):  # "name value"; but "BA 4" and "BA 17" are names
         named = [(_whole(row[column]), " ".join(row[:column])) for row in rows if len(row) > 1]
         pairs = [(value, name) for value, name in named if value is not None]
@@ -90,26 +115,78 @@ def _text_table(path: Path, values: list[int]) -> list[tuple[int, str]] | None:
 
 
 def _is_header(row: list[str]) -> bool:
+    """A column of names with any other heading, or two usual headings."""
     names = set(map(key, row))
-    known = names & {*_VALUE_NAMES, *_NAME_NAMES}
-    return len(known) > 1 and not row[0].startswith("#") and not is_number(row[0])
+    if sum(map(bool, row)) < 2 or row[0].startswith("#") or any(map(is_number, row)):
+        return False
+    return "name" in names or len(names & {*_VALUE_NAMES, *_NAME_NAMES, *_OTHER_NAMES}) > 1
 
 
-def _value_first(rows: list[list[str]], values: list[int]) -> list[tuple[int, str]]:
-    """Names may hold spaces, and be followed by the same count of numbers (a code, or a colour) in each row."""
-    trailing = min(next((i for i, cell in enumerate(row[:1:-1]) if not is_number(cell)), len(row) - 2) for row in rows)
-    names = [" ".join(row[1 : len(row) - trailing]) for row in rows]
-    if trailing == 1 and 2 * len(set(names)) <= len(names):  # "1 BA 4": the number is what tells the names apart
-        names, trailing = [" ".join(row[1:]) for row in rows], 0
-    names = [re.sub(r"^([\d.]+ ){6}", "", name).strip('"') for name in names]  # ITK-SNAP's colour and switches
+def _headed(table: pd.DataFrame, values: list[int], source: str) -> Pairs:
+    whole = [name for name in table if table[name].notna().any() and None not in map(_whole, table[name].dropna())]
+    named = [column for name in _NAME_NAMES for column in matching(table, [name]) if column not in whole]
+    usual = [column for name in _VALUE_NAMES for column in matching(table, [name]) if column in whole]
+    others = [name for name in whole if table[name].is_unique and not matching(table[[name]], _NOT_VALUES)]
+    if not named or not (usual or others):
+        raise InputError(f"{source} needs a column 'index' of whole numbers and a column 'name'.")
+    value = max(usual or others, key=lambda column: len(set(map(_whole, table[column])) & set(values)))
+    table = table.dropna(subset=[value, named[0]])
+    names = table[named[0]]
+    for side in matching(table, ["hemisphere", "hemi"])[:1] if names.duplicated().any() else ():
+        names = names.where(~names.duplicated(keep=False) | table[side].isna(), names + "_" + table[side].fillna(""))
+    return [(_whole(cell) or 0, name) for cell, name in zip(table[value], names, strict=True)]
+
+
+def _workbench(lines: Rows) -> Pairs:
+    """Connectome Workbench's lists: a name on one line, and `value red green blue alpha` on the next."""
+    names, numbers = lines[::2], lines[1::2]
+    if len(names) != len(numbers) or not all(len(row) == 5 and all(map(is_number, row)) for row in numbers):
+        return []
+    if any(len(row) > 1 and all(map(is_number, row)) for row in names):
+        return []
+    return [(_whole(row[0]) or 0, " ".join(name)) for name, row in zip(names, numbers, strict=True)]
+
+
+def _value_first(rows: Rows, values: list[int], is_spaced: bool) -> Pairs:
+    """After the value come the name, and in every row the same count of numbers before or after it.
+
+    Those are colours (FSLeyes and ITK-SNAP put them first, FreeSurfer last), switches or a code.
+    """
+    rests = [[cell for cell in row[1:] if cell and not _COLOUR.fullmatch(cell)] or [""] for row in rows]
+    leading = min(_count_numbers(rest[:-1]) for rest in rests)
+    rests = [rest[leading:] for rest in rests] if leading >= 3 else rests
+    trailing = min(_count_numbers(rest[:0:-1]) for rest in rests)
+    words = [rest[: len(rest) - trailing] for rest in rests]
+    if trailing == 1 and 2 * len(set(map(tuple, words))) <= len(words):  # "1 BA 4": the number tells the names apart
+        words, trailing = rests, 0
     labels = [_whole(row[0]) or 0 for row in rows]
-    codes = [_whole(row[-1]) or 0 for row in rows]
     if trailing == 1 and not set(labels) & set(values):  # AAL for SPM holds the last column: 2001, 2002, …
-        labels = codes
-    return list(zip(labels, names, strict=True))
+        labels = [_whole(rest[-1]) or 0 for rest in rests]
+    return [(label, name.strip('"')) for label, name in zip(labels, _full_names(words, is_spaced), strict=True)]
 
 
-def _bare_list(path: Path, values: list[int]) -> list[tuple[int, str]]:
+def _count_numbers(cells: list[str]) -> int:
+    """Before the first word."""
+    return next((i for i, cell in enumerate(cells) if not is_number(cell)), len(cells))
+
+
+def _full_names(rows: Rows, is_spaced: bool) -> list[str]:
+    """Of several columns that each tell the regions apart, the others are abbreviations of the longest.
+
+    Between spaces, columns cannot be told from the words of a name, except that an abbreviation looks like one.
+    """
+    joined = [" ".join(row) for row in rows]
+    if len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
+        return joined
+    columns = [list(column) for column in zip(*rows, strict=True)]
+    telling = [column for column in columns if len(set(column)) == len(rows)]
+    abbreviated = sum(_ABBREVIATION.fullmatch(cell) is not None for cell in columns[0]) > 0.8 * len(rows)
+    if len(telling) < 2 or (is_spaced and not (len(columns) == 2 and abbreviated)):
+        return joined
+    return max(telling, key=lambda column: sum(map(len, column)))
+
+
+def _bare_list(path: Path, values: list[int]) -> Pairs:
     names = [" ".join(row) for row in read_rows(path)]
     while names and key(names[0]) in (*_NAME_NAMES, "names", "regions", *_BACKGROUND):
         names.pop(0)

@@ -4,73 +4,113 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.data.bids import bids_runs, is_bids
+from core.data.content import require_content
 from core.data.design import Design
-from core.data.folder import Folder, is_anatomy, is_mask
-from core.data.images import stem
+from core.data.doubts import confirmed
+from core.data.folder import Folder
+from core.data.foreign import no_images
+from core.data.images import is_image, stem
 from core.data.pairing import pair_runs
+from core.data.roles import is_anatomy, is_mask
 from core.data.run_design import run_design
 from core.data.table_design import table_design
+from core.data.table_images import lists_files
 from core.errors import InputError, counted, listed
+from core.notes import Note
 from core.settings import DataSettings
+
+_LINKS_REMEDY = "Links to folders are not followed: copy the folders in, or link their files one by one."
 
 
 def describe(settings: DataSettings) -> Design:
     data = settings.data
+    require_content(data)
     if not data.exists():
         raise InputError(f"There is nothing at {data}. Check the name.")
     if data.is_dir():
         folder = Folder.scan(data)
         design = _folder_design(folder, settings)
-    elif settings.table is None:
-        raise InputError(f"{data.name} needs a table with one row for each volume. Name it with --table.")
-    else:
-        folder = Folder(data.parent, (data,))
-        design = table_design(folder, settings.table, settings)
-    notes = design.notes + _idle_settings(design, settings)
-    if unused := [link for link in folder.links if not any(link in image.path.parents for image in design.images)]:
-        notes.append(f"Warning: did not look into the linked folders {listed(map(folder.name, unused))}.")
-    return replace(design, notes=notes)
+        return replace(design, notes=design.notes + _link_notes(folder, design, settings))
+    if not is_image(data) and not (data.suffix.lower() == ".hdr" and data.with_suffix(".img").exists()):
+        raise no_images([data])
+    if settings.table is None:
+        raise InputError(f"{data.name} needs a table with one row for each volume. Name it with ⟦table⟧.")
+    return table_design(Folder(data.parent, (data,)), settings.table, settings)
+
+
+def idle_settings(design: Design, settings: DataSettings) -> list[Note]:
+    """Settings that mean nothing for this layout are refused if the user would expect other numbers from them."""
+    changed = settings.model_dump(exclude_defaults=True)
+    needs: dict[str, str] = {}
+    if not design.has_events:
+        needs |= dict.fromkeys(("tr", "delay", "denoise"), "events files")
+    if not design.is_bids:
+        needs |= dict.fromkeys(("subject", "bids_task", "bids_space", "bids_pipeline"), "a BIDS folder")
+    if not settings.align:
+        needs["anatomy"] = "⟦align⟧"
+
+    notes = []
+    for name in (name for name in needs if changed.get(name, "none") != "none"):
+        value = changed[name]
+        holds_anyway = isinstance(value, str) and all(value in str(image.path) for image in design.images)
+        if name in ("tr", "anatomy") or holds_anyway or (name == "delay" and value == 0):
+            notes.append(Note("idle-setting", f"⟦{name}⟧ had no effect, since it needs {needs[name]}.", "warning"))
+        else:
+            instead = " To choose rows of a table, use ⟦keep⟧." if isinstance(value, str) and name != "denoise" else ""
+            raise InputError(f"⟦{name}⟧ cannot be applied, since it needs {needs[name]}. Leave it out.{instead}")
+    return notes
 
 
 def _folder_design(folder: Folder, settings: DataSettings) -> Design:
     if not folder.images and settings.table is None:
-        raise InputError(f"The folder '{folder.root.name}' holds no images. Expected .nii, .nii.gz or .img files.")
+        if folder.links:
+            links = listed(map(folder.name, folder.links))
+            raise InputError(f"There are no images outside the linked folders {links}. {_LINKS_REMEDY}")
+        raise no_images(folder.files)
     if settings.table is None and is_bids(folder):
-        runs, anatomy, notes = bids_runs(folder, settings)
-        design = run_design(runs, settings)
-        return replace(design, is_bids=True, anatomy=anatomy, notes=notes + design.notes)
-    runs = [] if settings.table else pair_runs(folder)
+        found = bids_runs(folder, settings)
+        design = run_design(found.runs, settings)
+        return replace(design, is_bids=True, anatomy=found.anatomy, notes=found.notes + design.notes)
+    # Beside FEAT's folders, a table that names images means their estimates, not their runs.
+    tabled = settings.table or (folder.feat_runs and any(map(lists_files, folder.sample_tables)))
+    runs = [] if tabled else pair_runs(folder)
     if runs:
         design = run_design(runs, settings)
-        if unread := [folder.name(path) for path in folder.tables if path not in design.sources]:
-            design.notes.append(f"Did not read {len(unread)} other tables as timing: {listed(unread)}.")
+        paired = {path for run in runs for path in run.timing}
+        tables = [*folder.tables, *(path for run in runs for path in run.unread)]
+        if unread := [folder.name(path) for path in tables if path not in paired]:
+            note = Note("unused", f"Did not read {len(unread)} other tables as timing: {listed(unread)}.")
+            design = replace(design, notes=[*design.notes, note])
     else:
         design = table_design(folder, settings.table or _only_table(folder, settings), settings)
     return _with_companions(design, folder, settings)
 
 
-def _idle_settings(design: Design, settings: DataSettings) -> list[str]:
-    """Warnings on settings that the user changed, but that mean nothing for this layout."""
-    needs = {
-        "events files": (design.has_events, ("tr", "delay", "denoise")),
-        "a BIDS folder": (design.is_bids, ("subject", "bids_task", "bids_space")),
-        "--align": (settings.align, ("anatomy",)),
-    }
+def _link_notes(folder: Folder, design: Design, settings: DataSettings) -> list[Note]:
+    """Links to folders are not searched, which must not lose runs or people unnoticed."""
+    if not folder.links or (not design.has_events and lists_files(design.sources[0])):
+        return []
+    links = list(folder.links)
+    if design.is_bids:
+        subject = design.images[0].path.name.partition("_")[0]
+        links = [link for link in links if link.name == subject or not link.name.startswith("sub-")]
+    holding = [folder.name(link) for link in links if any(map(is_image, link.rglob("*")))]
+    if not holding:
+        return []
     return [
-        f"Warning: --{name.replace('_', '-')} had no effect, since it needs {what}."
-        for what, (present, names) in needs.items()
-        for name in names
-        if not present and getattr(settings, name) not in (DataSettings.model_fields[name].default, "none")
+        confirmed(settings, "links", f"There are more images in the linked folders {listed(holding)}.", _LINKS_REMEDY)
     ]
 
 
 def _only_table(folder: Folder, settings: DataSettings) -> Path:
     atlas = Path(settings.atlas or "none")
-    tables = [
-        path
-        for path in folder.sample_tables
-        if path != settings.atlas_labels and (path.parent, stem(path)) != (atlas.parent, stem(atlas))
-    ]
+    tables = [path for path in folder.sample_tables if (path.parent, stem(path)) != (atlas.parent, stem(atlas))]
+    if tables == [settings.atlas_labels]:
+        raise InputError(
+            f"{tables[0].name} is the only table, and it was given as ⟦atlas_labels⟧. If it lists the samples, leave "
+            "that out; otherwise add a table that does."
+        )
+    tables = [path for path in tables if path != settings.atlas_labels]
     if not tables:
         raise InputError(
             "There is no table or events file to say what each image is. Add a table with the columns file, "
@@ -78,25 +118,28 @@ def _only_table(folder: Folder, settings: DataSettings) -> Path:
             "'regionlens table'."
         )
     if len(tables) > 1:
-        raise InputError(f"There are several tables: {listed(map(folder.name, tables))}. Choose one with --table.")
+        raise InputError(f"There are several tables: {listed(map(folder.name, tables))}. Choose one with ⟦table⟧.")
     return tables[0]
 
 
 def _with_companions(design: Design, folder: Folder, settings: DataSettings) -> Design:
     """Add the mask and anatomical image that lie beside the scans, where there is just one."""
-    used = {image.path for image in design.images}
-    masks = [path for path in folder.images if is_mask(path) and path not in used]
-    anatomy = [path for path in folder.images if is_anatomy(path) and path not in used]
+    used, scans = {image.path for image in design.images}, set(folder.scans)
+    others = [path for path in folder.own_files if is_image(path) and path not in used]
+    masks = [path for path in others if is_mask(path)]
+    anatomy = [path for path in others if is_anatomy(path) and path not in scans]
     notes = list(design.notes)
     if len(masks) > 1 and settings.mask is None:
-        notes.append(f"None of the several masks was used ({listed(map(folder.name, masks))}); choose one with --mask.")
+        text = f"None of the several masks was used ({listed(map(folder.name, masks))}); choose one with ⟦mask⟧."
+        notes.append(Note("several-masks", text))
+    accounted = {*masks, *(anatomy if len(anatomy) == 1 else [])}
     named = (settings.mask, settings.atlas)
-    used.update(masks, anatomy if len(anatomy) == 1 else [])
-    if unused := [folder.name(path) for path in folder.images if path not in used and str(path) not in named]:
-        notes.append(f"Did not use {counted(len(unused), 'other image')} in the folder: {listed(unused, 4)}.")
+    if unused := [folder.name(path) for path in others if path not in accounted and str(path) not in named]:
+        text = f"Did not use {counted(len(unused), 'other image')} in the folder: {listed(unused, 4)}."
+        notes.append(Note("unused", text))
     return replace(
         design,
-        masks=masks if len(masks) == 1 else [],
+        masks=masks if len(masks) == 1 else design.masks,
         anatomy=anatomy[0] if len(anatomy) == 1 else None,
         notes=notes,
     )

@@ -1,25 +1,35 @@
 """Which voxels to read: the user's mask, the one found with the data, or one made from the images."""
 
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from core.arrays import Array, Bools
+from core.data.doubts import confirmed
 from core.data.grid import Grid, resample
-from core.data.images import as_nifti, open_image, orientation_notes
+from core.data.images import Image, as_nifti, open_image
+from core.data.placement import check_header, check_overlap
 from core.errors import InputError
+from core.notes import Note
+from core.settings import DataSettings
 
-LEAST_OVERLAP = 0.05
+
+@dataclass(frozen=True)
+class Mask:
+    voxels: Bools  # on the scans' grid
+    files: tuple[Path, ...]
+    notes: list[Note]
 
 
-def read_mask(path: Path, grid: Grid, orientation: str | None, notes: list[str]) -> Bools:
-    """A binary or probability mask, on `grid`."""
-    image = open_image(path, orientation)
+def read_mask(path: Path, scan: Image, settings: DataSettings) -> Mask:
+    """A binary or probability mask, on the grid of `scan`."""
+    image, grid = open_image(path, settings.orientation), scan.grid
     values = image.single("a mask")
     levels = np.unique(values[values != 0])
     if not len(levels):
-        raise InputError(f"The mask {path.name} is empty. Choose another with --mask.")
+        raise InputError(f"The mask {path.name} is empty. Choose another with ⟦mask⟧.")
     is_probability = len(levels) > 1 and levels[-1] <= 1.001 and levels[0] >= -0.5
     is_percentage = len(levels) > 50 and levels[-1] in (100, 255) and levels[0] > 0 and _is_graded(values)
     threshold = 0.5 if is_probability else levels[-1] / 2 if is_percentage else 0
@@ -28,21 +38,22 @@ def read_mask(path: Path, grid: Grid, orientation: str | None, notes: list[str])
         raise InputError(
             f"The mask {path.name} is a probability map with no value above {threshold:g}. Threshold it yourself."
         )
-    notes += orientation_notes([image])
+
     mask: Bools = resample(own.astype(np.uint8), image.grid, grid).astype(bool)
+    notes = check_header(image, scan, "mask", settings)
+    notes += check_overlap(own, image.grid, grid, np.arange(grid.size), f"The mask {path.name}", settings)
     if threshold:
-        notes.append(f"{path.name} is a probability map: kept its {mask.sum():,} voxels above {threshold:g}.")
+        text = f"{path.name} is a probability map: kept its {mask.sum():,} voxels above {threshold:g}."
+        notes.append(Note("mask", text))
     elif len(levels) > 1:
-        notes.append(f"{path.name} is not binary: kept its {mask.sum():,} voxels that are not 0.")
+        notes.append(Note("mask", f"{path.name} is not binary: kept its {mask.sum():,} voxels that are not 0."))
     if not image.grid.same_as(grid):
-        notes.append(f"Resampled the mask {path.name} from {image.grid.describe()} by nearest neighbour.")
-    smaller = min(own.sum() * image.grid.voxel_mm.prod() / grid.voxel_mm.prod(), grid.size)
-    if mask.sum() < max(1, LEAST_OVERLAP * smaller):
-        raise InputError(
-            f"The mask {path.name} barely overlaps the images ({mask.sum()} voxels). "
-            "They are probably in different spaces; choose another with --mask."
-        )
-    return mask
+        text = f"Resampled the mask {path.name} from {image.grid.describe()} by nearest neighbour."
+        notes.append(Note("resampled", text))
+        if image.says_mni and settings.says_native:
+            finding = f"The mask {path.name} says that it is in MNI space, and the scans are in native space."
+            notes.append(confirmed(settings, "position", finding, "Give a ⟦mask⟧ in the scans' space."))
+    return Mask(mask, image.files, notes)
 
 
 def _is_graded(values: Array) -> bool:
@@ -61,6 +72,6 @@ def epi_mask(mean: Array, grid: Grid) -> Bools:
     if centred or not mask.any():
         raise InputError(
             "No brain could be found in the mean of these scans: they may be centred already, or too few "
-            "slices thick. Give a mask with --mask."
+            "slices thick. Give a mask with ⟦mask⟧."
         )
     return mask

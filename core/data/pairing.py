@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.data.content import require_content
 from core.data.events import is_three_column
-from core.data.folder import Folder, is_events
+from core.data.feat import read_feat
+from core.data.folder import Folder
 from core.data.images import open_image, stem
+from core.data.roles import is_events, may_list_samples
 from core.errors import InputError, listed
 
 Tag = tuple[str, str]  # a number with the word before it, as ("run", "2")
@@ -33,21 +36,37 @@ class RunFiles:
     conditions: tuple[tuple[str, Path], ...] = ()  # FSL three-column files, in place of `events`
     sidecars: tuple[Path, ...] = ()  # the most specific first
     mask: Path | None = None
-    has_confounds: bool = False
+    confounds: Path | None = None  # fMRIPrep's
+    tr: float | None = None  # as FEAT's design has it
+    others: tuple[Path, ...] = ()  # whatever else was read
+    unread: tuple[Path, ...] = ()  # timing of a form that gives no events
+
+    @property
+    def timing(self) -> list[Path]:
+        return [self.events] if self.events else [path for _, path in self.conditions]
 
 
 def pair_runs(folder: Folder) -> list[RunFiles]:
     """The folder's runs, or none if it has no timing files."""
-    columns = [path for path in folder.files if not _NOT_TIMING.search(path.name) and is_three_column(path)]
-    events = [path for path in folder.tables if is_events(path) and path not in columns]
+    if runs := _feat_runs(folder):
+        return runs
+    # A user's own timing may lie in FEAT's folder too, though not in the folders that FEAT makes within it.
+    feats = {path.parent for path in folder.feat_runs}
+    added = [path for path in folder.files if path.parent in feats and path.suffix.lower() in (".tsv", ".csv", ".txt")]
+    files = [path for path in (*folder.own_files, *added) if not _NOT_TIMING.search(path.name)]
+    columns = list(filter(is_three_column, files))
+    events = [path for path in files if is_events(path) and path not in columns]
     timing = events or columns
     if not timing:
         return []
-    images = [path for path in folder.scans if open_image(path, "sform").n_volumes > 1]
+    images = folder.feat_runs or [path for path in folder.scans if open_image(path).n_volumes > 1]
     if not images and set(folder.sample_tables) - set(timing):
         return []
     if not images:
-        raise InputError(f"{folder.root.name} has timing files but no 4D image. Add one 4D image for each run.")
+        raise InputError("The folder has timing files but no 4D image. Add one 4D image for each run.")
+    for path in filter(may_list_samples, () if events else files):
+        if path.suffix == columns[0].suffix:  # a timing file that was never fetched would lose its condition
+            require_content(path)
     names = {path: folder.bare_name(path) for path in (*images, *timing)}
     image_tags, timing_tags = (_telling_tags({path: names[path] for path in paths}) for paths in (images, timing))
     owned: dict[Path, list[Path]] = {image: [] for image in images}
@@ -69,6 +88,34 @@ def pair_runs(folder: Folder) -> list[RunFiles]:
         found = [] if events else _conditions([names[path] for path in files], names[image], image_tags[image])
         conditions = tuple(zip(found, files, strict=False))
         runs.append(RunFiles(names[image], image, files[0] if events else None, conditions, _sidecars(folder, image)))
+    return runs
+
+
+def _feat_runs(folder: Folder) -> list[RunFiles]:
+    """The runs of finished FEAT folders, if they keep their own timing files."""
+    feats = {image: read_feat(image.parent) for image in folder.feat_runs}
+    if not any(feat.conditions for feat in feats.values()):
+        return []
+    runs: list[RunFiles] = []
+    for image, feat in feats.items():
+        name = folder.name(image.parent).removesuffix(".feat")
+        if not feat.conditions:
+            raise InputError(f"{name}.feat has no three-column files in custom_timing_files. Add them, or remove it.")
+        if any(run.name.rstrip("+") == name.rstrip("+") for run in runs):
+            raise InputError(
+                f"{name.rstrip('+')} has several FEAT folders: FEAT adds a + when it is run again. Keep one of them."
+            )
+        runs.append(
+            RunFiles(
+                name,
+                image,
+                conditions=feat.conditions,
+                mask=feat.mask,
+                tr=feat.tr,
+                others=(feat.design,) if feat.design else (),
+                unread=feat.other_timing,
+            )
+        )
     return runs
 
 

@@ -1,117 +1,207 @@
 """Runs with timing: one 4D image each, labelled from their events."""
 
-import json
 import os
 import re
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from core.data.bids import load_nuisance
-from core.data.dataset import Step
 from core.data.design import Design, Run
-from core.data.events import check_fit, label_scans, merge_blocks, read_events, read_three_column
+from core.data.event_choice import Events, choose_events, end_markers
+from core.data.fmriprep import Nuisance, load_nuisance
 from core.data.images import Image, open_image
+from core.data.labelling import Labelling, label_scans
 from core.data.pairing import RunFiles
-from core.data.tables import categories, read_text, respellings
-from core.errors import InputError, counted, listed
+from core.data.scan_times import Clock, check_fit, run_clock
+from core.errors import Answer, InputError, counted, listed
+from core.messages import option
+from core.notes import Note
 from core.settings import DataSettings
 
-_PLAUSIBLE_TR = (0.05, 30.0)
+_SUBJECT = re.compile(r"(?<![a-z])(?:sub-0*([a-z0-9]+)|sub(?:j|ject)?[-_]?0*(\d+))")
+# The share of a class's scans that other classes may claim too. A GLM can part responses that overlap.
+_MOST_CONFLICTS = {"scans": 0.5, "blocks": 0.5, "betas": 0.9}
+
+
+@dataclass(frozen=True)
+class _LabelledRun:
+    files: RunFiles
+    image: Image
+    run: Run
+    labelling: Labelling
+    nuisance: Nuisance | None
+    notes: list[Note]
+
+    @property
+    def event_of_scan(self) -> pd.Index:
+        """-1 for scans that have no event or were scrubbed."""
+        usable = np.isin(np.arange(self.image.n_volumes), self.run.usable)
+        return pd.Index(np.where(usable, self.labelling.event, -1))
 
 
 def run_design(files: list[RunFiles], settings: DataSettings) -> Design:
     if settings.kind == "maps":
-        raise InputError("These runs have events, so they are a time series. Leave out --kind maps.")
-    if (settings.group or "run").lower() != "run":
-        raise InputError(f"With events the groups are the runs, not '{settings.group}'. Leave out --group.")
-    notes: list[str] = []
-    images = [open_image(run.image, settings.orientation) for run in files]
-    all_events = _events(files, settings, notes)
-    strategy = settings.denoise or ("simple" if any(run.has_confounds for run in files) else "none")
+        raise InputError("These runs have events, so they are a time series. Leave out ⟦kind maps⟧.")
+    names = _short_names(files)
+    group_name, groups = _groups(files, names, settings)
+    events = choose_events(files, names, settings)
+    wanted = events.timing["run"][events.timing["kept"]].unique()
+    images = {number: open_image(files[number].image, settings.orientation) for number in wanted}
+    clocks = {number: run_clock(files[number], image, settings.tr) for number, image in images.items()}
+    timing = _without_end_markers(events.timing[events.timing["run"].isin(wanted)], clocks, settings)
+    strategy = settings.denoise or ("simple" if any(files[number].confounds for number in wanted) else "none")
 
-    runs, rows, columns, tr_sources = [], [], [], []
-    conflicts = late = scrubbed = 0
-    for number, (name, run, image, events) in enumerate(
-        zip(_short_names(files), files, images, all_events, strict=True)
-    ):
-        n = image.n_volumes
-        tr, source = _repetition_time(run, image, settings.tr)
-        tr_sources.append(source)
-        check_fit(events, n, tr, f"The timing of {run.image.name}")
-        if (events["onset"] + events["duration"]).max() < n * tr / 2:
-            notes.append(f"Warning: the events of {name} end in the first half of the run. Check the TR.")
-        if (events["onset"] + events["duration"]).max() > (n + 1) * tr:
-            notes.append(f"Warning: an event of {name} lasts beyond the end of the run. Check the TR.")
-        labelling = label_scans(events, n, tr, settings.delay)
-        scans = events.reindex(labelling.event).reset_index(drop=True).astype(object)
-        scans = scans.where(scans.notna(), None)
-        if strategy != "none" and not run.has_confounds:
-            raise InputError(
-                f"{run.image.name} has no fMRIPrep confounds file (desc-confounds_timeseries.tsv), which the "
-                f"'{strategy}' strategy needs. Put it beside the image, or use --denoise none."
+    labelled, rows, columns = [], [], []
+    for position, number in enumerate(wanted):
+        own = timing[timing["run"] == number]
+        run = _label(files[number], names[number], images[number], clocks[number], own, strategy, settings)
+        labelled.append(run)
+        targets = events.timing["target"].reindex(run.event_of_scan).to_numpy()
+        scans = [f"{names[number]},{scan + 1}" for scan in range(len(targets))]
+        rows.append(
+            pd.DataFrame({"target": targets, "name": scans, "group": groups[number]}, dtype=object).assign(
+                run=position, block=run.labelling.event
             )
-        nuisance, usable = (None, None) if strategy == "none" else load_nuisance(run.image, strategy)
-        if nuisance is not None and len(nuisance) != n:
-            raise InputError(
-                f"{run.image.name} has {n} scans, but its confounds have {len(nuisance)} rows. "
-                "If scans were removed, remove the same rows; or use --denoise none."
-            )
-        if usable is not None:
-            scrubbed += n - len(usable)
-            scans.loc[~np.isin(np.arange(n), usable), "target"] = None
-        if lost := sorted(set(events["target"]) - set(scans["target"])):
-            notes.append(f"Warning: no scan of {name} is left for {listed(lost)}, so the run gives no such sample.")
-        conflicts, late = conflicts + labelling.conflicts.sum(), late + labelling.late_blocks
-        runs.append(Run(name, tr, events[["onset", "duration", "target"]], nuisance, usable))
-        names = [f"{name},{i + 1}" for i in range(n)]
-        rows.append(scans[["target"]].assign(name=names, group=name, run=number, block=labelling.event))
-        columns.append(scans.drop(columns=["onset", "duration", "target"]))
+        )
+        columns.append(events.columns.reindex(run.event_of_scan))
 
-    notes += list(dict.fromkeys(tr_sources))
-    n_events, n_blocks = sum(map(len, all_events)), sum(len(merge_blocks(events)) for events in all_events)
-    if n_blocks < n_events and settings.samples != "betas":
-        notes.append(f"Merged {n_events} events into {n_blocks} blocks, each with its first event's other columns.")
-    if settings.samples != "betas":
-        notes.append(Step(f"Scans were labelled {settings.delay:g} s after their events."))
-    subjects = {match[1] for run in files if (match := re.search(r"\bsub(?:j|ject)?[-_]?0*(\d+)", run.name.lower()))}
-    if len(subjects) > 1:
-        notes.append(f"Warning: runs of {len(subjects)} subjects were pooled; runs are held out, not subjects.")
-    notes += _pairing_notes(files)
-    if strategy != "none":
-        notes.append(Step(f"Cleaned with nilearn's '{strategy}' strategy, which dropped {counted(scrubbed, 'scan')}."))
-    if conflicts and settings.samples != "betas":
-        notes.append(Step(f"Dropped {counted(conflicts, 'scan')} claimed by two conditions."))
-    if late and settings.samples != "betas":
-        notes.append(Step(f"Dropped {counted(late, 'event')} whose scans would lie outside their run."))
+    notes = [*events.notes, *(note for run in labelled for note in run.notes)]
+    notes += _overlap_notes(labelled, events, settings)
+    notes += _labelling_notes(labelled, int(timing["kept"].sum()), settings)
+    notes += _cleaning_notes(labelled, strategy)
+    notes += _pairing_notes([run.files for run in labelled])
     return Design(
         "timeseries",
-        images,
-        pd.concat(rows, ignore_index=True),
-        pd.concat(columns, ignore_index=True),
+        [run.image for run in labelled],
+        _with_none(pd.concat(rows, ignore_index=True), ["target"]),
+        _with_none(pd.concat(columns, ignore_index=True), list(events.columns)),
         settings.target or "condition",
-        "run",
-        runs,
-        masks=[run.mask for run in files if run.mask],
-        sources=[path for run in files for path in (*_timing(run), *run.sidecars)],
-        notes=notes,
+        group_name,
+        [run.run for run in labelled],
+        masks=[run.files.mask for run in labelled if run.files.mask],
+        sources=[path for run in labelled for path in _sources(run)],
+        notes=list(dict.fromkeys(notes)),
     )
 
 
-def _timing(run: RunFiles) -> list[Path]:
-    return [run.events] if run.events else [path for _, path in run.conditions]
+def _groups(files: list[RunFiles], names: list[str], settings: DataSettings) -> tuple[str, list[str]]:
+    """What is held out, and each run's: the subject if the runs' names hold several, or else the run."""
+    matches = [_SUBJECT.search(run.name.lower()) for run in files]
+    subjects = [f"sub-{match[1] or match[2]}" for match in matches if match]
+    pooled = len(subjects) == len(files) and len(set(subjects)) > 1
+    offered = {"subject": subjects, "run": names} if pooled else {"run": names}
+    chosen = (settings.group or next(iter(offered))).lower()
+    if chosen not in offered:
+        raise InputError(f"With events the groups are the runs, not '{settings.group}'. Leave out ⟦group⟧.")
+    return chosen, offered[chosen]
 
 
-def _pairing_notes(files: list[RunFiles]) -> list[str]:
+def _without_end_markers(timing: pd.DataFrame, clocks: dict[int, Clock], settings: DataSettings) -> pd.DataFrame:
+    """Unless the user has named the classes, every condition would be one, and a marker too."""
+    if settings.classes:
+        return timing
+    last_scans = [clocks[number].times[-1] if number in clocks else 0 for number in range(max(clocks) + 1)]
+    return timing.assign(is_class=timing["is_class"] & ~end_markers(timing, last_scans))
+
+
+def _label(
+    files: RunFiles, name: str, image: Image, clock: Clock, events: pd.DataFrame, strategy: str, settings: DataSettings
+) -> _LabelledRun:
+    notes = [*clock.notes, *check_fit(events, clock, image, settings)]
+    outside = (events["onset"] >= clock.end) | (events["duration"] < 0)
+    if ignored := sorted(set(events["target"][outside & events["kept"]])):
+        notes.append(Note("outside-run", f"Ignored rows of {listed(ignored)} that lie outside their run."))
+    events = events[~outside]
+    labelling = label_scans(events, clock.times, settings.delay)
+
+    nuisance, run = None, Run(name, clock.times, events)
+    if strategy != "none":
+        if files.confounds is None:
+            raise InputError(
+                f"{files.image.name} has no fMRIPrep confounds file (desc-confounds_timeseries.tsv), which the "
+                f"'{strategy}' strategy needs. Put it beside the image, or use ⟦denoise none⟧."
+            )
+        nuisance = load_nuisance(files.confounds, image.n_volumes, strategy)
+        run = Run(name, clock.times, events, nuisance.regressors, nuisance.cosines, nuisance.usable)
+
+    labels_left = events["target"].reindex(labelling.event[run.usable])
+    if lost := sorted(set(labelling.claimed) - set(labels_left)):
+        text = f"no scan of {name} is left for {listed(lost)}, so the run gives no such sample."
+        notes.append(Note("class-lost", text, "warning"))
+    return _LabelledRun(files, image, run, labelling, nuisance, notes)
+
+
+def _overlap_notes(runs: list[_LabelledRun], events: Events, settings: DataSettings) -> list[Note]:
+    """Name the conditions that share scans with a class. Ask if two classes leave each other too few."""
+    claimed = sum((run.labelling.claimed for run in runs), Counter[str]())
+    shared = sum((run.labelling.shared for run in runs), Counter[tuple[str, str]]())
+    notes = []
+    for (name, other), count in sorted(shared.items()):
+        if other not in claimed:
+            text = f"Rows of {other} overlap {counted(count, 'scan')} of {name}, which were kept as {name}."
+            notes.append(Note("overlap", text, "step"))
+        elif count > _MOST_CONFLICTS[settings.samples] * claimed[name]:
+            rules = {own: f"{events.target_column}={own}" for own in (name, other)}
+            raise InputError(
+                f"Rows of {name} and of {other} claim the same scans ({count} of the {claimed[name]} of {name}), "
+                "which can then stand for neither. If one of them is a response or a cue, name the real classes "
+                f"with ⟦classes⟧, or leave it out, as with {option('drop', rules[name])}.",
+                *(Answer(f"Leave out {own}", {"drop": [rule]}) for own, rule in rules.items()),
+            )
+    return notes
+
+
+def _labelling_notes(runs: list[_LabelledRun], n_events: int, settings: DataSettings) -> list[Note]:
+    if settings.samples == "betas":
+        return []
+    notes = []
+    if (n_blocks := sum(run.labelling.n_blocks for run in runs)) < n_events:
+        text = f"Merged {n_events} events into {n_blocks} blocks, each with its first event's other columns."
+        notes.append(Note("merged", text))
+    notes.append(Note("delay", f"Scans were labelled {settings.delay:g} s after their events.", "step"))
+    if conflicts := sum(run.labelling.conflicts.sum() for run in runs):
+        notes.append(Note("dropped", f"Dropped {counted(conflicts, 'scan')} claimed by two conditions.", "step"))
+    if late := sum(run.labelling.late_blocks for run in runs):
+        text = f"Dropped {counted(late, 'event')} whose scans would lie outside their run."
+        notes.append(Note("dropped", text, "step"))
+    return notes
+
+
+def _cleaning_notes(runs: list[_LabelledRun], strategy: str) -> list[Note]:
+    if strategy == "none":
+        return []
+    dropped = sum(run.image.n_volumes - len(run.run.usable) for run in runs)
+    text = f"Cleaned with nilearn's '{strategy}' strategy, which dropped {counted(dropped, 'scan')}."
+    notes = [Note("denoised", text, "step")]
+    gaps = [
+        f"{count} of {run.run.name} with no {name}"
+        for run in runs
+        for name, count in (run.nuisance.gaps.items() if run.nuisance else ())
+    ]
+    if gaps:
+        notes.append(Note("confound-gap", "Scans with a gap in a confound are among those.", "step", listed(gaps, 4)))
+    return notes
+
+
+def _pairing_notes(files: list[RunFiles]) -> list[Note]:
     """Files go by their names, or by their paths where the runs' images share a name, as FEAT's do."""
     alike = len({run.image.name for run in files}) < len(files)
-    root = os.path.commonpath([path for run in files for path in (run.image, *_timing(run))])
+    root = os.path.commonpath([path for run in files for path in (run.image, *run.timing)])
 
     def shown(path: Path) -> str:
         return path.relative_to(root).as_posix() if alike else path.name
 
-    return [f"Paired {shown(run.image)} with {listed(map(shown, _timing(run)))}." for run in files]
+    return [
+        Note("paired", f"Paired {shown(run.image)} with {listed(map(shown, run.timing))}.", "detail") for run in files
+    ]
+
+
+def _sources(run: _LabelledRun) -> list[Path]:
+    confounds = run.nuisance.files if run.nuisance else []
+    return [*run.files.timing, *run.files.sidecars, *run.files.others, *confounds]
 
 
 def _short_names(files: list[RunFiles]) -> list[str]:
@@ -122,49 +212,6 @@ def _short_names(files: list[RunFiles]) -> list[str]:
     return short if all(short) and len(set(short)) == len(short) else [run.name for run in files]
 
 
-def _events(files: list[RunFiles], settings: DataSettings, notes: list[str]) -> list[pd.DataFrame]:
-    """Each run's complete events, with conditions spelled alike across runs."""
-    tables = [
-        read_events(run.events, settings.target)
-        if run.events
-        else pd.concat([read_three_column(path, condition) for condition, path in run.conditions])
-        for run in files
-    ]
-    events = pd.concat(tables, keys=range(len(tables)))
-    notes += respellings(events["target"], "condition")
-    if not files[0].events and (events["weight"] != 1).any():
-        notes.append("The weights in the three-column files are not all 1. They were ignored.")
-    events["target"] = np.array(categories(events["target"]), dtype=object)
-    complete = events.dropna(subset=["onset", "duration", "target"])
-    if len(complete) < len(events):
-        notes.append(
-            Step(f"Dropped {counted(len(events) - len(complete), 'event')} with no onset, duration or condition.")
-        )
-    for number, run in enumerate(files):
-        if number not in complete.index.get_level_values(0):
-            raise InputError(
-                f"{listed(path.name for path in _timing(run))}: no event has an onset, a duration and a condition. "
-                "Fill them in (0 is a valid duration), or remove the run."
-            )
-    return [complete.loc[number].reset_index(drop=True) for number in range(len(files))]
-
-
-def _repetition_time(run: RunFiles, image: Image, chosen: float | None) -> tuple[float, str]:
-    """The TR in seconds (the user's, else the sidecar's, else the header's) and a note on its source."""
-    tr, source = chosen, "as given"
-    for sidecar in run.sidecars:
-        if tr is None:
-            try:
-                stated = json.loads(read_text(sidecar)).get("RepetitionTime")
-                tr, source = None if stated is None else float(stated), "from the sidecar"
-            except (ValueError, TypeError, AttributeError) as error:
-                raise InputError(f"{sidecar.name} is not a valid sidecar ({error}). Repair it or give --tr.") from None
-    if tr is None:
-        tr, source = image.header_tr, "from the header"
-    if chosen is None and not _PLAUSIBLE_TR[0] <= tr <= _PLAUSIBLE_TR[1]:
-        raise InputError(
-            f"{run.image.name} has a TR of {tr:g} s {source}, which cannot be right. "
-            "Give the seconds between scans with --tr."
-        )
-    differs = "" if np.isclose(tr, image.header_tr, rtol=1e-3) else f"; the header says {image.header_tr:g} s"
-    return tr, f"TR {tr:g} s, {source}{differs}."
+def _with_none(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """None in place of the NaN that pandas puts into columns of text."""
+    return table.assign(**{name: table[name].astype(object).where(table[name].notna(), None) for name in names})

@@ -1,24 +1,26 @@
 """Which of a design's rows become samples, with their targets and confounds as numbers."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from core.arrays import Array, Floats, Ints, first_of, one_hot, recode
-from core.data.dataset import Step
+from core.arrays import Array, Bools, Floats, Ints, first_of
+from core.data.cells import identity, is_number, key, numbers
+from core.data.confounds import code_column, is_categorical
 from core.data.design import Design
 from core.data.folder import natural
-from core.data.tables import categories, find_column, identity, is_number, key, numbers
-from core.errors import InputError, counted, listed
+from core.data.missing_codes import ask_about_codes
+from core.data.tables import find_column
+from core.errors import Answer, InputError, counted, listed
 from core.limits import MAX_CLASSES
+from core.messages import option
+from core.notes import Note
 from core.settings import DataSettings
 
 REST = "rest"
 _CONTROLS = ("control", "controls", "healthy", "hc", "cn", "false", "no")  # last by default, so never positive
-_CODES = re.compile(r"(^|_)(site|scanner|center|centre|batch)_?(id|no|nr|num|number|code|type|model)?$")
 _FEW_NUMBERS = 10
 
 
@@ -31,74 +33,91 @@ class Selection:
     y: Array  # (samples,) class codes, or the continuous target
     classes: tuple[str, ...]
     confounds: dict[str, Floats]  # coded column → (samples,)
+    notes: list[Note]
 
 
 def all_classes(design: Design) -> list[str]:
     return sorted(set(design.rows["target"].dropna()), key=natural)
 
 
-def select(design: Design, settings: DataSettings, notes: list[str]) -> Selection:
-    rows = design.rows
-    targets = [None if pd.isna(cell) else cell for cell in rows["target"]]
-    if settings.task == "regression":
-        classes: tuple[str, ...] = ()
-        y = numbers([None if cell and key(cell) == REST else cell for cell in targets], design.target_name)
-        keep = ~np.isnan(y)
-    else:
-        classes = _classes(design, settings)
-        y = pd.Index(classes).get_indexer(targets)
-        keep = y >= 0
+def select(design: Design, settings: DataSettings) -> Selection:
+    if key(design.target_name) in map(key, settings.confounds):
+        raise InputError(f"{design.target_name} is the target, so it cannot be one of the ⟦confounds⟧ too.")
+    targets = [None if pd.isna(cell) else cell for cell in design.rows["target"]]
+    y, classes, keep = _targets(design, targets, settings)
+    notes = []
     if others := Counter(cell for cell, kept in zip(targets, keep, strict=True) if cell is not None and not kept):
         counts = listed((f"{count} {name}" for name, count in others.items()), 20)
-        notes.append(f"Left out {counted(others.total(), 'image')} of other conditions: {counts}.")
-    if key(design.target_name) in map(key, settings.confounds):
-        raise InputError(f"{design.target_name} is the target, so it cannot be one of the --confounds too.")
-    if len(classes) > _FEW_NUMBERS and all(map(is_number, classes)):
         notes.append(
-            f"Warning: the {len(classes)} numbers in {design.target_name} were read as classes. "
-            "For a continuous target use --task regression."
+            Note("other-classes", f"Left out {counted(others.total(), 'image')} of other conditions: {counts}.")
         )
+
     names = [find_column(design.columns, name, (), "confounds", "The table") for name in settings.confounds]
     numbered = _sample_numbers(design, settings, y)
     for name in names:
-        missing = keep & design.columns[name].isna().to_numpy()
-        keep &= ~missing
-        emptied = np.flatnonzero(missing & ~np.isin(numbered, numbered[keep]))  # rows of samples that have none left
-        if lost := rows["name"].iloc[emptied[first_of(numbered[emptied])]].tolist():
-            notes.append(Step(f"Dropped {counted(len(lost), 'sample')} with no {name}: {listed(lost)}."))
-        elif missing.any():
-            notes.append(f"Some events have no {name}; a beta map takes the mean of its other events.")
+        complete = keep & design.columns[name].notna().to_numpy()
+        notes += _gap_notes(design, name, numbered, keep, complete)
+        keep = complete
     if len(np.unique(y[keep])) < max(2, len(classes)):
         raise InputError(
             f"{design.target_name} has too few different values among the complete rows to learn from. "
-            "Check --target, and fill in the missing values."
+            "Check ⟦target⟧, and fill in the missing values."
         )
 
-    sample = np.full(len(rows), -1)
+    sample = np.full(len(targets), -1)
     sample[keep] = pd.factorize(numbered[keep])[0]
     first = np.flatnonzero(keep)[first_of(sample[keep])]
     confounds = {}
     for name in dict.fromkeys(names):
-        coded = code_column(design.columns[name][keep], name)
+        categorical = judge_confound(design, name, keep, settings)
+        coded = code_column(design.columns[name][keep].tolist(), name, categorical)
         means = coded.groupby(sample[keep]).mean()
         confounds.update({column: means[column].to_numpy() for column in means})
-        kind = "numbers" if list(coded.columns) == [name] else f"{coded.shape[1]} categories"
-        notes.append(f"The confound {name} was read as {kind}.")
-    return Selection(sample, first, y[first], classes, confounds)
+        kind = f"{coded.shape[1]} categories" if categorical else "numbers"
+        notes.append(Note("confound", f"The confound {name} was read as {kind}."))
+    return Selection(sample, first, y[first], classes, confounds, notes)
 
 
-def code_column(cells: pd.Series, name: str) -> pd.DataFrame:
-    """A column of numbers as it is; any other, and codes for a site or scanner, as one indicator per value."""
-    numeric = [is_number(cell) for cell in cells]
-    is_code = _CODES.search(key(name)) is not None
-    if not is_code and np.mean(numeric) > 0.5:  # a stray word among numbers is a slip, which `numbers` names
-        return pd.DataFrame({name: numbers(cells, f"The column {name}")})
-    values = np.array(categories(cells))
-    return pd.DataFrame(one_hot(recode(values)), columns=[f"{name}={identity(value)}" for value in np.unique(values)])
+def judge_confound(design: Design, name: str, rows: Bools, settings: DataSettings) -> bool:
+    """Whether a column holds categories in these rows. Asks what its values leave in doubt."""
+    cells = design.columns[name][rows].dropna()
+    if design.has_events:  # a block's scans repeat one event's value
+        cells = cells[~design.rows.loc[cells.index].duplicated(["run", "block"])]
+    ask_about_codes(cells, name, settings.missing)
+    return is_categorical(cells.tolist(), name, settings)
+
+
+def _targets(design: Design, cells: list[str | None], settings: DataSettings) -> tuple[Array, tuple[str, ...], Bools]:
+    """Each row's class code or value, the classes, and which rows have one."""
+    if settings.task == "regression":
+        cells = [None if cell and key(cell) == REST else cell for cell in cells]
+        values = numbers(cells, design.target_name)
+        ask_about_codes(cells, design.target_name, settings.missing)
+        return values, (), ~np.isnan(values)
+    if not settings.classes:
+        ask_about_codes(cells, design.target_name, settings.missing)
+    classes = _classes(design, settings)
+    codes = pd.Index(classes).get_indexer(cells)
+    return codes, classes, codes >= 0
+
+
+def _gap_notes(design: Design, confound: str, numbered: Array, keep: Bools, complete: Bools) -> list[Note]:
+    """What becomes of samples with rows that lack the confound."""
+    missing = keep & ~complete
+    emptied = np.flatnonzero(missing & ~np.isin(numbered, numbered[complete]))  # rows of samples that have none left
+    notes = []
+    if lost := design.rows["name"].iloc[emptied[first_of(numbered[emptied])]].tolist():
+        notes.append(
+            Note("dropped", f"Dropped {counted(len(lost), 'sample')} with no {confound}.", "step", listed(lost))
+        )
+    if missing.sum() > len(emptied):
+        text = f"Some events have no {confound}; their sample takes the mean of its other events."
+        notes.append(Note("confound-gap", text, "step"))
+    return notes
 
 
 def _classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
-    present = all_classes(design)
+    present, target = all_classes(design), design.target_name
     chosen = sorted((name for name in present if key(name) != REST), key=lambda name: key(name) in _CONTROLS)
     if list(map(identity, chosen)) == ["0", "1"]:
         chosen.reverse()
@@ -107,18 +126,28 @@ def _classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
         if unknown := [name for name in settings.classes if identity(name) not in known]:
             raise InputError(
                 f"No sample has the class {listed(unknown)}. The classes are {listed(present, 20)}; "
-                "choose from them with --classes."
+                "choose from them with ⟦classes⟧."
             )
         chosen = list(dict.fromkeys(known[identity(name)] for name in settings.classes))
     if len(chosen) < 2:
         raise InputError(
             f"There is only one class to learn ({listed(chosen) or 'none'}); at least two are needed. "
-            f"{design.target_name} holds {listed(present) or 'nothing usable'}. Check --target and --classes."
+            f"{target} holds {listed(present) or 'nothing usable'}. Check ⟦target⟧ and ⟦classes⟧."
         )
+    regression = Answer("Predict it as a number", {"task": "regression"})
     if len(chosen) > MAX_CLASSES:
         raise InputError(
-            f"{design.target_name} has {len(chosen)} different values; the limit is {MAX_CLASSES} classes. "
-            "For a continuous target use --task regression."
+            f"{target} has {len(chosen)} different values; the limit is {MAX_CLASSES} classes. "
+            "For a continuous target use ⟦task regression⟧.",
+            regression,
+        )
+    said_to_be_classes = settings.classes or key(target) in map(key, settings.categorical)
+    if len(chosen) > _FEW_NUMBERS and all(map(is_number, chosen)) and not said_to_be_classes:
+        raise InputError(
+            f"{target} holds {len(chosen)} different numbers. For a continuous target use ⟦task regression⟧. "
+            f"If each number is a class, say so with {option('categorical', target)}.",
+            regression,
+            Answer("Each number is a class", {"categorical": [target]}),
         )
     return tuple(chosen)
 
@@ -128,8 +157,8 @@ def _sample_numbers(design: Design, settings: DataSettings, y: Array) -> Array:
     if settings.samples == "scans":
         return np.arange(len(y))
     if design.kind == "maps":
-        raise InputError(f"--samples {settings.samples} needs a time series, and these images are maps.")
+        raise InputError(f"⟦samples {settings.samples}⟧ needs a time series, and these images are maps.")
     if settings.samples == "betas" and not design.has_events:
-        raise InputError("--samples betas needs events files. With a label for each scan, use --samples blocks.")
+        raise InputError("⟦samples betas⟧ needs events files. With a label for each scan, use ⟦samples blocks⟧.")
     within = "block" if settings.samples == "blocks" else "target"
     return np.asarray(design.rows.groupby(["run", within], dropna=False).ngroup())

@@ -12,32 +12,23 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from bs4 import UnicodeDammit
 
-from core.arrays import Floats
+from core.data.cells import MISSING, is_number, key, plain
+from core.data.content import require_content
 from core.errors import InputError, listed
 from core.limits import MAX_TABLE_BYTES, size_text
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
-MISSING = {"", "n/a", "na", "nan", "#n/a", "null"}
 Rows = list[list[str]]
 
-_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-
-
-def key(text: str) -> str:
-    """What names are compared by: neither letter case nor the kind of word break counts."""
-    return re.sub(r"[\s_]+", "_", text.strip().casefold())
-
-
-def identity(cell: str) -> str:
-    """What values are compared by: as names are, and 1, 01 and 1.0 are one."""
-    return re.sub(r"^\+?0*(\d+)([.,]0*)?$", r"\1", key(cell))
+_TOTAL = re.compile(r"(grand_)?totals?(_\(?n.*)?:?")
+_STATISTIC = re.compile(r"(sum|mean|average|avg|median|sd|std|stdev|min|max|count|n):?")
 
 
 def read_text(path: Path) -> str:
+    require_content(path)
     _check_size(path, path.stat().st_size)
     content = path.read_bytes() or b"\n"  # given nothing, the decoder logs that it failed
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
@@ -59,6 +50,8 @@ def read_table(path: Path, expected: Iterable[str] = ()) -> pd.DataFrame:
     if len(rows) < start + 2:
         raise InputError(f"{path.name} has no rows under a header. It needs column names, then a row each.")
     header, body = rows[start], [row for row in rows[start + 1 :] if row != rows[start]]
+    while len(body) > 1 and _is_summary(body[-1], body[:-1]):
+        body.pop()
     counted = all(row[0] == str(number) for number, row in enumerate(body, 1))
     if counted and max(map(len, body), default=0) == len(header) + 1:  # R writes row numbers without a heading
         header = ["", *header]
@@ -69,15 +62,11 @@ def read_table(path: Path, expected: Iterable[str] = ()) -> pd.DataFrame:
                 f"{path.name}: row {number} ({listed(row)}) has {len(row)} values under {len(header)} "
                 "column names. Name every column, write n/a in empty cells, and quote values that hold the separator."
             )
-    repeated = [name for name, count in Counter(key(name) for name in header if name).items() if count > 1]
-    if repeated:
-        raise InputError(f"{path.name} has several columns named {listed(repeated)}. Rename all but one.")
-    cells = {
-        name: [row[i] if i < len(row) and row[i].casefold() not in MISSING else None for row in body]
+    columns = [
+        (name, [row[i] if i < len(row) and row[i].casefold() not in MISSING else None for row in body])
         for i, name in enumerate(header)
-        if name
-    }
-    return pd.DataFrame(cells, dtype=object)
+    ]
+    return pd.DataFrame(_by_name(columns), dtype=object)
 
 
 def matching(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
@@ -88,66 +77,51 @@ def matching(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
 
 def find_column(table: pd.DataFrame, chosen: str | None, usual: Sequence[str], option: str, source: str) -> str:
     """The column that the user chose, else the only one with a usual name."""
-    found = matching(table, [chosen] if chosen else usual)
+    found = [chosen] if chosen in table.columns else matching(table, [chosen] if chosen else usual)
     if len(found) == 1:
-        return found[0]
-    if chosen:
+        return str(found[0])
+    if chosen and not found:
         problem = f"has no column '{chosen}'. Its columns are {listed(table.columns, 20)}"
     elif found:
         problem = f"has several columns that could be the {option}: {listed(found)}"
     else:
         problem = f"has no column that names the {option}. Its columns are {listed(table.columns, 20)}"
-    alone = ", or use --group none if every sample is its own subject" if option == "group" else ""
-    raise InputError(f"{source} {problem}. Choose one with --{option}{alone}.")
+    alone = ", or use ⟦group none⟧ if every sample is its own subject" if option == "group" else ""
+    raise InputError(f"{source} {problem}. Choose one with ⟦{option}⟧{alone}.")
 
 
-def is_number(text: str) -> bool:
-    return re.fullmatch(r"[+\-−]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) is not None
+def _by_name(columns: list[tuple[str, list[str | None]]]) -> dict[str, list[str | None]]:
+    """Columns of one name that differ go by their place too, so that neither is ever taken for the other."""
+    named = {}
+    for number, (name, cells) in enumerate(columns, 1):
+        has_rival = any(other == name and theirs != cells for other, theirs in columns)
+        if name:
+            named[f"{name} (column {number})" if has_rival else name] = cells
+    return named
 
 
-def numbers(cells: Iterable[str | None], what: str) -> Floats:
-    """Cells as numbers, NaN where missing. Decimal commas are read unless they may mark thousands."""
-    values = list(cells)
-    present = [cell for cell in values if cell is not None]
-    for row, cell in enumerate(values, 1):
-        if cell is not None and not is_number(cell):
-            raise InputError(f"{what}: row {row} holds '{cell}', where a plain number or n/a is expected.")
-    commas = [cell for cell in present if "," in cell]
-    if commas and (any("." in cell for cell in present) or all(map(_THOUSANDS_OR_DECIMAL.fullmatch, commas))):
-        raise InputError(
-            f"{what}: the comma in '{commas[0]}' may mark decimals or thousands. "
-            "Save the numbers with a decimal point and no thousands mark."
-        )
-    result = np.array([float((cell or "nan").replace(",", ".").replace("−", "-")) for cell in values])
-    if np.isinf(result).any():
-        raise InputError(f"{what}: row {np.isinf(result).argmax() + 1} holds too large a number. Correct it.")
-    return result
-
-
-def categories(cells: Iterable[str | None]) -> list[str | None]:
-    """Give one spelling to cells that differ only in case, spacing or as 1, 01 and 1.0 do."""
-    values = list(cells)
-    spelling: dict[str, str] = {}
-    for cell, _ in Counter(cell for cell in values if cell is not None).most_common():
-        spelling.setdefault(identity(cell), cell)
-    return [None if cell is None else spelling[identity(cell)] for cell in values]
-
-
-def respellings(cells: Iterable[str | None], what: str) -> list[str]:
-    """A note on the cells that `categories` spells another way, if there are any."""
-    values = list(cells)
-    changed = {f"'{old}' as '{new}'": None for old, new in zip(values, categories(values), strict=True) if old != new}
-    return [f"Read other spellings of the same {what}: {listed(changed)}."] if changed else []
+def _is_summary(row: list[str], above: Rows) -> bool:
+    """Whether a last row holds a spreadsheet's totals or means. 'mean' or 'count' could be a condition too."""
+    place, word = next((i, key(cell)) for i, cell in enumerate(row) if cell)
+    column = [other[place] for other in above if place < len(other) and not _STATISTIC.fullmatch(key(other[place]))]
+    if any(key(other[place]) == word for other in above if place < len(other)):
+        return False
+    if _TOTAL.fullmatch(word):
+        return True
+    names_a_row = all(map(is_number, column)) or len(set(column)) == len(column) > 8
+    has_gaps = sum(map(bool, row)) < min(sum(map(bool, other)) for other in above[: len(column)] or above)
+    return _STATISTIC.fullmatch(word) is not None and (names_a_row or has_gaps)
 
 
 def _read(path: Path, expected: set[str]) -> tuple[Rows, str]:
     """The rows, and the separator of their cells if there is one."""
+    require_content(path)
     if not path.is_file():
         raise InputError(f"There is no table at {path}. Check the name.")
     if path.suffix.lower() == ".xlsx":
         return _sheet(path, expected), ""
     text = re.sub(r'\A"?sep=."?\s*\n', "", read_text(path))
-    lines = [line for line in text.splitlines(keepends=True) if not re.match(r"\s*#(\s|#|$)", line)]
+    lines = [line for line in text.splitlines(keepends=True) if not re.match(r"\s*(#(\s|#|$)|```)", line)]
     try:
         return _split("".join(lines))
     except csv.Error as error:
@@ -181,7 +155,7 @@ def _sheet(path: Path, expected: set[str]) -> Rows:
 
 
 def _tidy(rows: Iterable[Sequence[str]]) -> Rows:
-    stripped = [[cell.strip() for cell in row] for row in rows]
+    stripped = [[plain(cell) for cell in row] for row in rows]
     for row in stripped:
         while row and not row[-1]:
             row.pop()

@@ -1,6 +1,5 @@
 """Read the samples' voxels, a volume at a time, keeping only those inside the mask."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +10,20 @@ from core.arrays import Array, Bools, Floats, mean_by, recode
 from core.data.cleaning import clean_run, run_betas
 from core.data.design import Design
 from core.data.grid import Grid, resample
-from core.data.images import as_nifti
+from core.data.images import Image, as_nifti
 from core.data.masking import epi_mask, read_mask
+from core.data.repeats import copied_run_notes
 from core.data.selection import Selection
-from core.errors import InputError, counted, listed
+from core.data.table_design import SAMPLE
+from core.errors import Answer, InputError, counted
 from core.limits import require_memory
+from core.messages import option
+from core.notes import Note
 from core.progress import Progress
 from core.settings import DataSettings
 
 _MOST_LOST = 0.5  # of a typical map's voxels, before the user is asked for a mask
+_EXCERPT_VOXELS = 256
 
 
 @dataclass(frozen=True)
@@ -28,44 +32,50 @@ class Voxels:
     mask: Bools  # on the grid
     valid: Bools  # (voxels in the mask,) finite everywhere and not constant
     mean: Floats  # the mean image
-    masks: list[Path]
+    mask_files: list[Path]
     source: str | None  # where the mask came from, in words
+    notes: list[Note]
 
 
-def common_grid(design: Design, notes: list[str]) -> Grid:
-    """The first image's grid. The others may differ from it only by cropping or padding."""
-    first = design.images[0]
-    grid = first.grid
-    others = [image for image in design.images if not grid.same_as(image.grid)]
+def rows_to_read(design: Design, selection: Selection) -> Bools:
+    """Those of the samples. Cleaning a time series uses every scan of their runs, rest included."""
+    wanted = selection.sample >= 0
+    if design.kind == "timeseries":
+        return np.asarray(design.rows["run"].isin(design.rows["run"][wanted]))
+    return wanted
+
+
+def images_to_read(design: Design, selection: Selection) -> list[Image]:
+    return [design.images[i] for i in np.unique(design.image_of_row[rows_to_read(design, selection)])]
+
+
+def check_grids(images: list[Image]) -> list[Note]:
+    """The first image's grid is everyone's. The others may differ from it only by cropping or padding."""
+    first, grid = images[0], images[0].grid
+    others = [image for image in images if not grid.same_as(image.grid)]
     for image in others:
         if not grid.shares_lattice(image.grid):
             raise InputError(
                 f"{image.path.name} ({image.grid.describe()}) is not on the grid of {first.path.name} "
                 f"({grid.describe()}): their voxels lie at different places. Register all images to one grid."
             )
-    if others:
-        notes.append(f"Cropped or padded {counted(len(others), 'image')} to the field of view of {first.path.name}.")
-    return grid
+    text = f"Cropped or padded {counted(len(others), 'image')} to the field of view of {first.path.name}."
+    return [Note("cropped", text)] if others else []
 
 
 def read_voxels(
-    design: Design,
-    selection: Selection,
-    grid: Grid,
-    settings: DataSettings,
-    notes: list[str],
-    progress: Progress,
-    keep_constant: bool = False,
+    design: Design, selection: Selection, settings: DataSettings, progress: Progress, keep_constant: bool = False
 ) -> Voxels:
-    is_series = design.kind == "timeseries"
-    wanted = selection.sample >= 0
-    if is_series:  # cleaning uses every scan of a run, rest included
-        wanted = design.rows["run"].isin(design.rows["run"][wanted]).to_numpy()
-    masks = design.masks if settings.mask is None else [] if settings.mask.lower() == "none" else [Path(settings.mask)]
+    is_series, wanted = design.kind == "timeseries", rows_to_read(design, selection)
+    scan = images_to_read(design, selection)[0]
+    grid = scan.grid
+    paths = design.masks if settings.mask is None else [] if settings.mask.lower() == "none" else [Path(settings.mask)]
+    masks = [read_mask(path, scan, settings) for path in paths]
+    notes = [note for own in masks for note in own.notes]
 
     if masks:
-        mask = np.logical_and.reduce([read_mask(path, grid, settings.orientation, notes) for path in masks])
-        source = f"the mask {masks[0].name}" if len(masks) == 1 else f"the overlap of {len(masks)} masks"
+        mask = np.logical_and.reduce([own.voxels for own in masks])
+        source = f"the mask {paths[0].name}" if len(masks) == 1 else f"the overlap of {len(masks)} masks"
     elif is_series:
         total = sum(np.nan_to_num(v.astype(float)) for _, v in _volumes(design, wanted, grid, progress.part(0, 0.4)))
         mask, source = epi_mask(total / wanted.sum(), grid), "nilearn's EPI mask"
@@ -81,21 +91,24 @@ def read_voxels(
         reader.add(row, volume, grid)
 
     if source:
-        notes.append(f"There are {mask.sum():,} voxels in {source}.")
+        notes.append(Note("voxels", f"There are {mask.sum():,} voxels in {source}."))
         if lost := int((~reader.finite).sum()):
-            notes.append(f"Left out {lost:,} voxels that are NaN or infinite in some samples.")
+            notes.append(Note("voxels", f"Left out {lost:,} voxels that are NaN or infinite in some samples."))
     else:
-        _report_coverage(reader, notes)
+        notes.append(_coverage_note(reader))
     varies = (np.ptp(reader.X, axis=0) > 0) | keep_constant
     if constant := int((reader.finite & ~varies).sum()):
-        notes.append(f"Left out {constant:,} voxels that are constant.")
+        notes.append(Note("voxels", f"Left out {constant:,} voxels that are constant."))
     if flat := int((reader.finite & varies & reader.flat_in_a_run).sum()):
-        notes.append(f"{flat:,} voxels are constant in some runs, and count as 0 there.")
+        notes.append(Note("voxels", f"{flat:,} voxels are constant in some runs, and count as 0 there."))
+    if not reader.finite.any():
+        emptiest = design.rows["name"].iloc[min(reader.coverage, key=lambda row: reader.coverage[row])]
+        raise InputError(f"No voxel is finite in every sample ({emptiest} has the fewest). Check the images and mask.")
     if not (reader.finite & varies).any():
-        raise InputError("No voxel is finite in every sample and varies between them. Check the images and the mask.")
-    if not is_series:
-        notes += _suspect_maps(reader.X, design.rows["name"].iloc[selection.first].tolist())
-    return Voxels(reader.X, mask, reader.finite & varies, reader.total / wanted.sum(), masks, source)
+        raise InputError("No voxel varies between the samples. Check the images and the mask.")
+    notes += copied_run_notes(reader.excerpts, [run.name for run in design.runs], settings)
+    files = [file for own in masks for file in own.files]
+    return Voxels(reader.X, mask, reader.finite & varies, reader.total / wanted.sum(), files, source, notes)
 
 
 class _Reader:
@@ -114,6 +127,7 @@ class _Reader:
         self.anywhere = np.zeros(mask.shape, bool, order="F")
         self.coverage: dict[int, int] = {}
         self.pending: dict[int, list[Array]] = {}
+        self.excerpts: dict[int, Floats] = {}  # run → (scans, a few voxels), to find copies by
 
     def add(self, row: int, volume: Array, grid: Grid) -> None:
         present = _present(volume) if self.zero_is_missing else np.isfinite(volume)
@@ -139,6 +153,7 @@ class _Reader:
         run, used = self.design.runs[number], sample >= 0
         samples = np.unique(sample[used])
         self.flat_in_a_run |= np.ptp(scans, axis=0) == 0
+        self.excerpts[number] = scans[:, :: 1 + scans.shape[1] // _EXCERPT_VOXELS].astype(float)
         if self.settings.samples == "betas":
             conditions = self.design.rows["target"].iloc[self.selection.first[samples]].tolist()
             self.X[samples] = run_betas(scans, run, conditions)
@@ -175,27 +190,17 @@ def _volumes(design: Design, wanted: Bools, grid: Grid, progress: Progress) -> I
         start += image.n_volumes
 
 
-def _suspect_maps(X: Floats, names: list[str]) -> list[str]:
-    """Warnings on empty maps, and on copies, which would put a held-out sample into the training set."""
-    first: dict[bytes, str] = {}
-    empty, copies = [], []
-    for row, name in zip(X, names, strict=True):
-        if not row.any():
-            empty.append(name)
-        elif (original := first.setdefault(hashlib.sha256(row.data).digest(), name)) != name:
-            copies.append(f"{name} = {original}")
-    found = {"are 0 throughout the mask": empty, "are exact copies of others": copies}
-    return [f"Warning: {len(maps)} maps {what}: {listed(maps, 4)}." for what, maps in found.items() if maps]
-
-
-def _report_coverage(reader: _Reader, notes: list[str]) -> None:
+def _coverage_note(reader: _Reader) -> Note:
     kept, anywhere = int(reader.finite.sum()), int(reader.anywhere.sum())
     if kept <= (1 - _MOST_LOST) * np.median(list(reader.coverage.values())):
-        smallest = reader.design.rows["name"].iloc[min(reader.coverage, key=lambda row: reader.coverage[row])]
+        smallest = min(reader.coverage, key=lambda row: reader.coverage[row])
+        name = reader.design.rows["name"].iloc[smallest]
+        rule, state = f"{SAMPLE}={name}", "has the fewest" if reader.coverage[smallest] else "is empty"
         raise InputError(
-            f"Only {kept:,} of {anywhere:,} voxels have a value other than 0 or NaN in every map ({smallest} has "
-            "the fewest). If 0 is a real value, as in thresholded, lesion or tissue maps, give a brain mask "
-            "with --mask; otherwise remove the maps with poor coverage."
+            f"Only {kept:,} of {anywhere:,} voxels have a value other than 0 or NaN in every map ({name} {state}). "
+            "If 0 is a real value, as in thresholded, lesion or tissue maps, give a brain mask with ⟦mask⟧; "
+            f"otherwise leave out the maps with poor coverage, as with {option('drop', rule)}.",
+            Answer(f"Leave {name} out", {"drop": [rule]}),
         )
     lost = f"; left out {anywhere - kept:,} that are NaN or 0 in some" if anywhere > kept else ""
-    notes.append(f"With no mask, {kept:,} voxels have a value in every map{lost}.")
+    return Note("voxels", f"With no mask, {kept:,} voxels have a value in every map{lost}.")

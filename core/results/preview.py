@@ -1,6 +1,8 @@
 """What a data set holds, for the user to check before any model is fitted."""
 
 import os
+from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,26 +10,33 @@ from scipy import linalg
 
 from core.arrays import Floats
 from core.data.atlas import named_atlas, names_a_file
+from core.data.confounds import code_column
 from core.data.dataset import Dataset
 from core.data.design import Design
 from core.data.events import TARGET_NAMES
+from core.data.images import open_image
 from core.data.layouts import describe
 from core.data.load import load_dataset
-from core.data.selection import all_classes, code_column, select
+from core.data.selection import all_classes, judge_confound, select
 from core.data.tables import matching
-from core.errors import InputError
+from core.errors import InputError, Question
 from core.progress import SILENT, Progress
 from core.results.store import Content
 from core.results.summary import alignment_text, dataset_summary
 from core.results.volumes import reference_images, stored_image
 from core.settings import DataSettings
 
+_ON_SPACE = ("space", "atlas-space")  # notes on what the user is yet to say
+
 
 def preview(settings: DataSettings, progress: Progress = SILENT) -> Content:
     """The atlas image is the user's own, or else AAL where it would lie, so that they can judge the space."""
     own_atlas = names_a_file(settings.atlas)
-    settings = settings.but(space="native", alignment=None, smooth=None)
-    if settings.align or not own_atlas:
+    atlas_in_mni = own_atlas and _says_mni(settings)
+    settings = settings.but(alignment=None, smooth=None, space="native" if settings.align else None)
+    if own_atlas and not settings.align:  # shown where it lies; whether it may be used there is asked beside it
+        settings = settings.but(atlas_space="native")
+    elif not atlas_in_mni:
         settings, own_atlas = settings.but(atlas="none", atlas_labels=None), False
     design = describe(settings)
     dataset = load_dataset(settings, progress, design=design)
@@ -42,12 +51,14 @@ def preview(settings: DataSettings, progress: Progress = SILENT) -> Content:
         "kind": "preview",
         **dataset_summary(dataset),
         "files_say_mni": all(image.says_mni for image in design.images),
+        "atlas_in_mni": atlas_in_mni,
         "all_classes": all_classes(design) if dataset.targets.classes else [],
         "columns": _other_columns(design, settings),
         "table": None if design.has_events else str(design.sources[0]),
         "scan_files": [os.path.relpath(image.path, settings.data) for image in design.images],
         "delay": settings.delay,
-        "notes": list(dataset.notes),
+        "notes": [str(note) for note in dataset.notes if note.code not in _ON_SPACE],
+        "questions": [asdict(question) for question in _column_questions(design, settings)],
     }
     tables = {
         "regions": pd.DataFrame({"label": list(names), "region": list(names.values())}).query("label > 0"),
@@ -56,6 +67,27 @@ def preview(settings: DataSettings, progress: Progress = SILENT) -> Content:
         **_timing(design),
     }
     return Content(summary, tables, images, alignment_text(dataset))
+
+
+def _says_mni(settings: DataSettings) -> bool:
+    """Whether the user's own atlas is in MNI space, by their word or its own."""
+    if settings.atlas_space:
+        return settings.atlas_space == "mni"
+    path = Path(settings.atlas or "")
+    return path.is_file() and open_image(path).says_mni
+
+
+def _column_questions(design: Design, settings: DataSettings) -> list[Question]:
+    """What would be asked about each other column, were it chosen as a confound."""
+    rows, questions = select(design, settings).sample >= 0, []
+    for name in _other_columns(design, settings):
+        try:
+            if design.columns[name][rows].notna().any():
+                judge_confound(design, name, rows, settings)
+        except InputError as error:
+            if error.answers:
+                questions.append(Question(str(error), error.answers, column=name))
+    return questions
 
 
 def _samples(dataset: Dataset) -> pd.DataFrame:
@@ -70,9 +102,15 @@ def _timing(design: Design) -> dict[str, pd.DataFrame]:
         return {}
     rows, names = design.rows, np.array([run.name for run in design.runs])
     runs = rows["run"].to_numpy(int)
-    times = rows.groupby("run").cumcount() * np.array([run.tr or 1 for run in design.runs])[runs]
+    times = np.empty(len(rows))
+    for number, run in enumerate(design.runs):
+        times[runs == number] = run.times
     scans = pd.DataFrame({"group": names[runs], "time": times, "class": rows["target"].fillna("")})
-    events = [run.events.assign(group=run.name) for run in design.runs if run.events is not None]
+    events = [
+        run.events.loc[run.events["kept"], ["onset", "duration", "target"]].assign(group=run.name)
+        for run in design.runs
+        if run.events is not None
+    ]
     return {"scans": scans} | ({"events": pd.concat(events).rename(columns={"target": "class"})} if events else {})
 
 
@@ -84,15 +122,16 @@ def _other_columns(design: Design, settings: DataSettings) -> list[str]:
 
 def _ties(design: Design, dataset: Dataset, settings: DataSettings) -> pd.DataFrame:
     """Each column's canonical correlation with the target: |r| for two numbers, η for a number and classes."""
-    cells = design.columns.iloc[select(design, settings, []).first]
+    cells = design.columns.iloc[select(design, settings).first]
     rows = []
     for name in _other_columns(design, settings):
         known = cells[name].notna().to_numpy()
         if known.sum() < 3:
             continue
         try:
-            coded = code_column(cells[name][known], name).to_numpy()
-        except InputError:  # a column that mixes numbers and words is refused only if it is chosen
+            categorical = judge_confound(design, name, design.rows.index.isin(cells.index), settings)
+            coded = code_column(cells[name][known].tolist(), name, categorical).to_numpy()
+        except InputError:  # a column that is in doubt is refused only if it is chosen
             continue
         if coded.shape[1] <= known.sum() / 2:
             shared = _directions(coded).T @ _directions(dataset.targets.coded[known])

@@ -12,7 +12,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -38,6 +38,9 @@ class Content:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     images: dict[str, nib.Nifti1Image] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)  # by file name
+
+    def adding(self, **fields: object) -> "Content":
+        return replace(self, summary=self.summary | fields)
 
 
 def is_empty(folder: Path) -> bool:

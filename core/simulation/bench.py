@@ -83,7 +83,7 @@ def run_bench(
         progress((i + 1) / len(tasks), f"Data set {i + 1} of {len(tasks)}")
 
     tables = _tables(brain, trials)
-    notes = list(brain.notes)
+    notes = list(map(str, brain.notes))
     if dataset:
         notes.insert(0, "The signal is simulated. The data set's real effect was removed and its labels were permuted.")
     if "detection" not in tables:

@@ -8,6 +8,7 @@ from core.arrays import Bools, Floats, Ints
 from core.data.atlas import named_atlas
 from core.data.dataset import Dataset, Regions, Space, Targets
 from core.data.grid import Grid
+from core.notes import Note
 
 RUNS, BLOCK_SCANS = 12, 9
 AUTOCORRELATION = 0.4
@@ -55,6 +56,7 @@ def noise_dataset(rng: np.random.Generator, mm: float = 6.0) -> Dataset:
     order = np.argsort(labels[mask], kind="stable")
     X = np.vstack([autocorrelated(smooth_noise(rng, grid, mask, 2 * BLOCK_SCANS)) for _ in range(RUNS)])
     blocks = np.arange(len(X)) // BLOCK_SCANS
+    simulated = f"All data are simulated: {len(X)} scans of smooth, autocorrelated noise in {RUNS} runs, at {mm:g} mm."
     return Dataset(
         X.take(order, axis=1),
         Targets(block_orders(rng).ravel()[blocks], CLASSES, blocks // 2, blocks, timed=True),
@@ -63,7 +65,5 @@ def noise_dataset(rng: np.random.Generator, mm: float = 6.0) -> Dataset:
         sample_names=tuple(str(i + 1) for i in range(len(X))),
         group_names=tuple(str(run + 1) for run in range(RUNS)),
         group_name="run",
-        notes=(
-            f"All data are simulated: {len(X)} scans of smooth, autocorrelated noise in {RUNS} runs, at {mm:g} mm.",
-        ),
+        notes=(Note("simulated", simulated, "notice"),),
     )

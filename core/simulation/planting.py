@@ -6,8 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from core.arrays import Floats, Ints, divide, one_hot
+from core.data.cells import key
 from core.data.dataset import Dataset, Regions
-from core.data.tables import key
 from core.errors import InputError, listed
 from core.evidence.exchange import Exchange
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from core.data import bids
 from core.data.atlas import NAMED
-from core.data.folder import Folder, is_events
+from core.data.folder import Folder
+from core.data.roles import is_events
 from core.data.table_design import read_sample_table
 from core.data.tables import TABLE_SUFFIXES
 from core.errors import InputError
@@ -17,6 +18,17 @@ from dashboard.storage.data import OWN, StoredData
 
 FORM = "data"
 _MOST_OPTIONS = 300
+_CONFIRMED = {
+    "different-people": "Images that look alike are different people",
+    "copies": "Copies are meant",
+    "empty-maps": "Empty maps are meant",
+    "timing": "The timing is right",
+    "cleaning": "Cleaning may take most of the target",
+    "position": "The mask and atlas lie where they should",
+    "sides": "The atlas's sides are right",
+    "names": "The names belong to the atlas",
+    "links": "Linked folders are not to be analysed",
+}
 
 
 def save_button(text: str, primary: bool) -> Node:
@@ -77,16 +89,41 @@ def data_form(data: StoredData, folder: Folder, problem: str) -> Node:
         ),
         form.field("mask", {"none": "None", **{name: name for name in images}}, "Automatic: the folder's only mask"),
     ]
+    rows = {
+        "keep": form.field("keep", hint="Such as site=NYU,UCLA; age>=18. A row must meet all."),
+        "drop": form.field("drop", hint="Such as trial_type=button; motion>0.5. Any one is enough."),
+        "missing": form.field("missing", hint="Such as -9999, or iq=0 for one column"),
+        "categorical": form.field("categorical", columns, "Their numbers stand for sites or the like"),
+        "numeric": form.field("numeric", columns, "Their whole numbers measure something"),
+        "row_order": form.field(
+            "row_order", {"listed": "As the table lists them", "sorted": "Sorted by name or number"}, "In a time series"
+        ),
+        "confirm": form.field("confirm", _CONFIRMED, "Your answers to earlier questions"),
+    }
     rest = {
         "table": form.field("table", dict(list(tables.items())[:_MOST_OPTIONS])),
         **{name: form.field(name) for name in ("samples", "tr", "delay", "smooth", "denoise")},
         "atlas": form.field("atlas", atlas_options(folder, preview), "Automatic: AAL, for scans in MNI space"),
         "atlas_labels": form.field("atlas_labels", label_tables(folder)),
+        "atlas_space": form.field(
+            "atlas_space", {"mni": "MNI", "native": "That of the scans"}, "Automatic: as it says"
+        ),
         "anatomy": form.field("anatomy", images),
-        "orientation": form.field("orientation"),
+        "orientation": form.field(
+            "orientation", hint="Only for headers that do not record them, or contradict themselves"
+        ),
     }
-    opened = form.asks_about(*rest) or any(name in answers for name in rest)
-    return [fields(*first), folded("Table, timing, cleaning and atlas", fields(*rest.values()), opened=opened)]
+
+    def section(title: str, own: dict[str, Node]) -> Node:
+        return folded(
+            title, fields(*own.values()), opened=form.asks_about(*own) or any(name in answers for name in own)
+        )
+
+    return [
+        fields(*first),
+        section("Rows and missing values", rows),
+        section("Table, timing, cleaning and atlas", rest),
+    ]
 
 
 def _columns(data: StoredData, folder: Folder, chosen: str | None) -> list[str]:

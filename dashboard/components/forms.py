@@ -8,7 +8,7 @@ from typing import Any
 from dash import ALL, State, ctx, dcc, html
 
 from core.options import choices_of, flag
-from core.settings import Settings
+from core.settings import Doubt, Settings
 from dashboard.components.basics import Node
 
 Options = Mapping[str, str] | Iterable[str]
@@ -18,16 +18,27 @@ LABELS = {
     "classes": "Classes", "confounds": "Confounds", "kind": "Kind of image", "mask": "Mask", "tr": "TR (s)",
     "delay": "Delay (s)", "samples": "Samples", "smooth": "Smoothing (mm)", "subject": "Subject",
     "bids_task": "BIDS task", "bids_space": "BIDS space", "denoise": "Confound strategy",
-    "orientation": "Trust for left and right", "space": "Space", "atlas": "Atlas", "atlas_labels": "Region names",
+    "orientation": "Left and right", "space": "Space", "atlas": "Atlas", "atlas_labels": "Region names",
     "align": "Align", "anatomy": "Anatomical image", "methods": "Methods", "cv": "Cross-validation",
     "anova": "ANOVA selection (p below)", "anova_compare": "Run with and without ANOVA", "tune": "Tune C",
     "mu": "Elastic-net μ", "output_layer": "Output layer", "noise_size": "Noise size", "error_count": "Error count",
     "permutations": "Refit permutations", "region_permutations": "Region test permutations", "seed": "Seed",
+    "categorical": "Columns of codes", "numeric": "Columns of amounts", "missing": "Codes for not measured",
+    "keep": "Keep rows", "drop": "Leave out rows", "row_order": "Order of scans", "bids_pipeline": "BIDS pipeline",
+    "atlas_space": "Space of your atlas", "confirm": "Confirmed", "new_subjects": "They are other people",
+    "use_anatomy": "Align the anatomical image",
     "categories": "Categories", "coding_voxels": "Coding voxels", "noise_voxels": "Noise voxels", "signal": "Signal",
     "noise": "Noise", "overlap": "Overlap", "repeats": "Repeats", "network": "Network", "sweep": "Sweep",
     "sweep_values": "Sweep values", "scenarios": "Scenarios", "regions": "Regions", "strengths": "Strengths",
 }  # fmt: skip
-_VALUES = "none|maps|timeseries|regression|sform|qform|mni|native|scans|blocks|betas"
+_RULES = ("keep", "drop", "missing")  # their values hold commas and spaces, so semicolons part them
+_VALUES = "|".join(
+    [
+        "none|maps|timeseries|regression|sform|qform|radiological|neurological|mni|native|scans|blocks|betas",
+        "listed|sorted",
+        *choices_of(Doubt),
+    ]
+)
 
 
 def in_dashboard_words(message: str) -> str:
@@ -97,7 +108,7 @@ class Form:
                 id, options, list(value) if many else value, multi=many, clearable=optional, placeholder=placeholder
             )
         else:  # text, so that a slip is refused with a message and never read as the default
-            shown = " ".join(map(_text, value)) if many else _text(value)
+            shown = ("; " if name in _RULES else " ").join(map(_text, value)) if many else _text(value)
             control = dcc.Input(value=shown, id=id, type="text", autoComplete="off")
         return captioned(LABELS[name], control, hint, "asked" if self.asks_about(name) else "")
 
@@ -115,6 +126,8 @@ class Form:
                 annotation = kind.model_fields[field].annotation
                 if annotation is bool:
                     value = bool(value)
+                elif field in _RULES:
+                    value = _rules(field, value or "")
                 elif isinstance(value, str) and typing.get_origin(annotation) is tuple:
                     value = re.sub(r",(\s|$)|;", " ", value).split()  # 0,5 stays whole, and is refused
                 values[field] = None if value in ("", []) else value
@@ -127,6 +140,14 @@ def fields(*items: Node) -> html.Div:
 
 def folded(title: str, *children: Node, opened: bool = False) -> html.Details:
     return html.Details([html.Summary(title), *children], open=opened)
+
+
+def _rules(field: str, text: str) -> list[str]:
+    """Codes may be parted by spaces too, unless they name a column."""
+    parts = [part.strip() for part in text.split(";") if part.strip()]
+    if field != "missing":
+        return parts
+    return [code for part in parts for code in ([part] if "=" in part else re.split(r",?\s+", part))]
 
 
 def _text(value: object) -> str:

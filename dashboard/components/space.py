@@ -67,7 +67,10 @@ def space_card(workspace: Workspace, data: StoredData, preview: Stored) -> Node:
         side = [html.H3("Aligning"), progress_bar(workspace, data.alignment, status)]
     else:
         advice = "To name regions, align the MNI template to them, or choose an atlas in their space below."
-        advice = "Your atlas names their regions. Align only to use an MNI atlas too." if own_atlas else advice
+        if own_atlas and shown.summary.get("atlas_in_mni"):
+            advice, own_atlas = "Your atlas is in MNI space: align the template to them, and it is carried along.", None
+        elif own_atlas:
+            advice = "Your atlas names their regions. Align only to use an MNI atlas too."
         side = [
             notice(f"These scans are in native space. {advice}", "good" if own_atlas else "info"),
             status.state in ("failed", "interrupted") and notice(in_dashboard_words(status.message), "error"),

@@ -6,10 +6,10 @@ from dash import ALL, ClientsideFunction, Dash, Input, State, dcc, html
 
 from core.data import bids
 from core.data.folder import Folder
-from core.errors import InputError
+from core.errors import InputError, Question
 from core.settings import DataSettings
 from dashboard import links
-from dashboard.components import space, table_editor
+from dashboard.components import questions, space, table_editor
 from dashboard.components.basics import (
     Node,
     card,
@@ -53,7 +53,7 @@ def layout(workspace: Workspace, data: StoredData) -> Node:
     problem = "" if preview else status.message
     form = card(
         "How the files are read",
-        *data_form(data, folder, problem),
+        *data_form(data, folder, "" if status.answers else problem),
         html.Div(save_button("Save and read again", not preview), className="row"),
         html.Div(["Your changes are not saved yet.", save_button("Save", True)], id="unsaved", className="absent"),
         dcc.Store(id="saving"),
@@ -72,11 +72,12 @@ def layout(workspace: Workspace, data: StoredData) -> Node:
         )
     )
     if not preview:
-        message = (
-            notice("These images have no table yet. Check the draft below, or add your own.")
-            if untabled
-            else notice(in_dashboard_words(problem), "error")
-        )
+        if untabled:
+            message = notice("These images have no table yet. Check the draft below, or add your own.")
+        elif status.answers:
+            message = questions.question_card(Question(problem, status.answers), workspace.key(data.preview))
+        else:
+            message = notice(in_dashboard_words(problem), "error")
         return [identity, page_head(title, f"{len(folder.files):,} files", delete), message, editor, form, more]
 
     summary = preview.summary
@@ -94,6 +95,7 @@ def layout(workspace: Workspace, data: StoredData) -> Node:
         page_head(title, contents, [analyse, delete]),
         *warnings_of(map(in_dashboard_words, summary["notes"])),
         space.space_card(workspace, data, preview),
+        questions.column_questions(preview, workspace.key(data.preview)),
         panels(data_panels(preview)),
         card(
             "Notes",
@@ -108,6 +110,7 @@ def layout(workspace: Workspace, data: StoredData) -> Node:
 
 def register(app: Dash, workspace: Workspace) -> None:
     space.register(app, workspace)
+    questions.register(app, workspace)
     saves = Input({"type": "save-data", "text": ALL}, "n_clicks")
     edits = Input({"form": FORM, "field": ALL}, "value"), Input("draft", "cellValueChanged", allow_optional=True)
     app.clientside_callback(ClientsideFunction("pages", "unsaved"), *edits, prevent_initial_call=True)

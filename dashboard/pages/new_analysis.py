@@ -7,7 +7,7 @@ from dash import Dash, Input, Output, State, dcc, html
 from core.data import bids
 from core.data.atlas import NAMED, names_a_file
 from core.data.folder import Folder, natural
-from core.errors import InputError
+from core.errors import InputError, listed
 from core.folds import LEAVE_ONE_OUT
 from core.methods import choose_methods, default_methods, suitable_models
 from core.results.store import Stored
@@ -16,6 +16,7 @@ from dashboard import links
 from dashboard.components.basics import Node, button, card, empty_state, notice, page_head
 from dashboard.components.data_form import atlas_options, label_tables
 from dashboard.components.forms import LABELS, Form, captioned, dropdown, fields, folded
+from dashboard.components.questions import questions_of
 from dashboard.components.space import space_of
 from dashboard.launch import go_to, launch
 from dashboard.storage.data import StoredData
@@ -23,7 +24,7 @@ from dashboard.storage.workspace import Workspace
 from dashboard.wording import question
 
 FORM = "analysis"
-_SHOWN_ANSWERS = ("target", "group", "kind", "mask", "samples", "tr", "delay", "smooth", "denoise")
+_SHOWN_ANSWERS = ("target", "group", "kind", "mask", "samples", "tr", "delay", "smooth", "denoise", "keep", "drop")
 
 
 def ready_datasets(workspace: Workspace) -> dict[str, str]:
@@ -144,8 +145,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         about = question({**preview.summary, "classes": answers.get("classes") or []})
         unusual = [answers.get("samples"), None if answers["atlas"] in ("aal", "none") else answers["atlas"]]
         about += "".join(f", {word}" for word in unusual if word)
+        atlas_in_mni = preview.summary.get("atlas_in_mni", False)
         wanted = {
-            f", subject {subject}": _for_subject(answers, subject) for subject in sorted(subjects, key=natural)
+            f", subject {subject}": _for_subject(answers, subject, atlas_in_mni)
+            for subject in sorted(subjects, key=natural)
         } or {"": answers}
         jobs = [
             workspace.add_run(f"{record['name']}{whose}: {about}", "analysis", {"answers": own}, data.id)
@@ -156,7 +159,8 @@ def register(app: Dash, workspace: Workspace) -> None:
 
 def _as_read(summary: dict[str, Any], answers: dict[str, Any]) -> str:
     """The answers on the data set's page that change the numbers."""
-    given = [f"{LABELS[name]}: {answers[name]}" for name in _SHOWN_ANSWERS if name in answers]
+    shown = {name: answers[name] for name in _SHOWN_ANSWERS if name in answers}
+    given = [f"{LABELS[name]}: {'; '.join(own) if isinstance(own, list) else own}" for name, own in shown.items()]
     return " · ".join([f"{summary['n_samples']} samples in {summary['n_groups']} groups", *given])
 
 
@@ -205,6 +209,10 @@ def _check(data: StoredData, preview: Stored, answers: dict[str, Any]) -> None:
         raise InputError("Choose at least two classes.")
     if not answers["methods"]:
         raise InputError("Choose at least one method.")
+    if asked := [own.column for own in questions_of(preview) if own.column in (answers["confounds"] or ())]:
+        raise InputError(
+            f"There is a question about the column {listed(asked)}. Answer it on the data set's page first."
+        )
     has_atlas = _has_atlas(answers["atlas"], space_of(data, preview))
     if answers["atlas"] in NAMED and not has_atlas:
         raise InputError(
@@ -213,10 +221,10 @@ def _check(data: StoredData, preview: Stored, answers: dict[str, Any]) -> None:
     choose_methods(RunSettings.of(**data.values(**answers)), not preview.summary["classes"], has_atlas)
 
 
-def _for_subject(answers: dict[str, Any], subject: str) -> dict[str, Any]:
+def _for_subject(answers: dict[str, Any], subject: str, atlas_in_mni: bool) -> dict[str, Any]:
     """An accepted alignment belongs to one subject. The others are aligned as they are run."""
     if answers.get("subject", subject) == subject:
         return answers
-    if answers.get("space") == "native" and names_a_file(answers["atlas"]):
+    if answers.get("space") == "native" and names_a_file(answers["atlas"]) and not atlas_in_mni:
         raise InputError("Your atlas is in one subject's native space, so it cannot be used for the others.")
     return {**answers, "subject": subject, "alignment": None, "anatomy": None, "align": "alignment" in answers}

@@ -2,11 +2,13 @@
 
 from dash import Dash, dcc, html
 
+from core.errors import Question
 from dashboard import links
 from dashboard.components.basics import Node, card, link_button, name_input, notice, page_head, warnings_of
 from dashboard.components.forms import in_dashboard_words
 from dashboard.components.progress import progress_bar, state_badge
 from dashboard.components.provenance import provenance, subtitle
+from dashboard.components.questions import ANSWERABLE, question_card
 from dashboard.pages import bench_result, result, study_result
 from dashboard.pages.runs import again_button, delete_button
 from dashboard.routes import EVERYTHING, REPORT
@@ -35,6 +37,9 @@ def layout(workspace: Workspace, job: Job) -> Node:
             delete_button(job),
         ]
         message = notice(in_dashboard_words(status.message), "info" if status.state == "cancelled" else "error")
+        if status.answers and record["task"] in ANSWERABLE:
+            asked = question_card(Question(status.message, status.answers), workspace.key(job))
+            return [page_head(title, state_badge(status), [change, delete_button(job)]), asked]
         hint = html.P(
             "Run again keeps every setting. After changing the data set's answers, use Change settings.",
             className="caption",

@@ -13,7 +13,7 @@ from dashboard.storage.records import Record, new_id, read_record, write_record
 
 FILE_SETTINGS = ("table", "mask", "atlas", "atlas_labels", "anatomy", "alignment")
 OWN = "@"  # before the name of a file that Regionlens made, kept beside the user's files and not among them
-_MOVE_THE_BRAIN = ("subject", "bids_task", "bids_space", "table", "anatomy", "orientation")
+_MOVE_THE_BRAIN = ("subject", "bids_task", "bids_space", "bids_pipeline", "table", "anatomy", "orientation")
 
 
 @dataclass(frozen=True)

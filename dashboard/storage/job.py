@@ -14,7 +14,7 @@ from typing import Any, Literal
 import psutil
 from filelock import FileLock
 
-from core.errors import InputError
+from core.errors import Answer, InputError
 from core.results.store import SUMMARY, Stored
 from dashboard.storage.records import Record, read_record, write_record
 
@@ -30,6 +30,7 @@ class Status:
     fraction: float = 0.0
     queued_at: float = 0.0
     process: psutil.Process | None = None
+    answers: tuple[Answer, ...] = ()  # if it failed with a question
 
     @property
     def active(self) -> bool:
@@ -80,7 +81,8 @@ class Job:
         waiting = "pid" not in record and time.time() - record["queued_at"] < UNCLAIMED_SECONDS
         if state in ("queued", "running") and not (process or waiting):
             return Status("interrupted", _GONE if "pid" in record else "It was never started, as its page was closed.")
-        return Status(state, record.get("message", lost), record.get("fraction", 0), record["queued_at"], process)
+        message, answers = record.get("message", lost), tuple(Answer(**own) for own in record.get("answers", ()))
+        return Status(state, message, record.get("fraction", 0), record["queued_at"], process, answers)
 
     def submit(self) -> None:
         """Queue it, afresh if it ran before."""

@@ -8,10 +8,11 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
+from core.apply import apply_analysis
 from core.errors import InputError
 from core.results.store import write_result
-from core.settings import DataSettings, RunSettings
-from core.tasks import apply_analysis, run_analysis
+from core.settings import ApplySettings, RunSettings
+from core.tasks import run_analysis
 from tests.core.data.files import image, noise, runs
 
 SHAPE = (6, 5, 4)
@@ -29,7 +30,7 @@ def subjects(seed, n):
 
 def written(folder, X, table, change=lambda image: image):
     folder.mkdir()
-    names = [f"s{i}.nii" for i in range(len(X))]
+    names = [f"{folder.name}{i}.nii" for i in range(len(X))]
     for name, values in zip(names, X, strict=True):
         change(nib.Nifti1Image(values.reshape(SHAPE).astype(np.float32), np.diag([3.0, 3, 3, 1]))).to_filename(
             folder / name
@@ -42,7 +43,7 @@ def applied(tmp_path, change=lambda image: image, target="kind", **settings):
     first = written(tmp_path / "first", *subjects(1, 20))
     write_result(run_analysis(RunSettings(**first, target=target, atlas="none", **settings)), tmp_path / "result")
     second = written(tmp_path / "second", *subjects(2, 8), change)
-    return apply_analysis(tmp_path / "result", DataSettings(**second, target=target))
+    return apply_analysis(tmp_path / "result", ApplySettings(**second, target=target))
 
 
 def inputs(voxels=slice(None), confounds=()):
@@ -77,7 +78,7 @@ def test_regression(tmp_path):
 def test_a_flipped_and_cropped_grid_keeps_each_voxel_in_its_place(tmp_path):
     content = applied(tmp_path, lambda image: image.slicer[1:].slicer[::-1])
     assert_allclose(content.tables["predictions"]["decision"], svm_decisions(voxels=slice(20, None)), atol=1e-4)
-    assert any("without 20 voxels" in note for note in content.summary["notes"])
+    assert any("without 20 voxels" in str(note) for note in content.summary["notes"])
 
 
 def test_a_finer_grid_is_resampled_and_said_to_be(tmp_path):
@@ -87,7 +88,7 @@ def test_a_finer_grid_is_resampled_and_said_to_be(tmp_path):
 
     content = applied(tmp_path, finer)
     assert_allclose(content.tables["predictions"]["decision"], svm_decisions(), atol=1e-4)
-    assert any("resampled linearly" in note for note in content.summary["notes"])
+    assert any("resampled linearly" in str(note) for note in content.summary["notes"])
 
 
 def test_data_that_cover_little_of_the_model_are_refused(tmp_path):
@@ -102,16 +103,13 @@ def test_voxels_in_which_the_new_maps_agree_stay_in_the_model(tmp_path):
     new[:, 30:] = 100
     first, second = written(tmp_path / "first", X, table), written(tmp_path / "second", new, new_table)
     write_result(run_analysis(RunSettings(**first, target="kind", atlas="none", mask=mask)), tmp_path / "result")
-    content = apply_analysis(tmp_path / "result", DataSettings(**second, mask=mask))
+    content = apply_analysis(tmp_path / "result", ApplySettings(**second, mask=mask))
     scaled, unseen = ((own - X.mean(axis=0)) / (X - X.mean(axis=0)).std() for own in (X, new))
     expected = SVC(kernel="linear", tol=1e-8).fit(scaled, table["kind"] == "ill").decision_function(unseen)
     assert_allclose(content.tables["predictions"]["decision"], expected, atol=1e-4)
-    assert not any("trained on" in note for note in content.summary["notes"])
-    again = apply_analysis(tmp_path / "result", DataSettings(**first, mask=mask))
-    assert any("trained on s0.nii" in note for note in again.summary["notes"])
 
 
-def test_numbers_may_be_spelled_otherwise_in_the_new_data_and_other_units_are_pointed_out(tmp_path):
+def test_numbers_may_be_spelled_otherwise_in_the_new_data_and_other_units_are_asked_about(tmp_path):
     (X, table), (new, new_table) = subjects(1, 20), subjects(2, 8)
     first = written(tmp_path / "first", X, table.assign(kind=[1, 0] * 10, site=[1, 1, 2, 2] * 5))
     settings = RunSettings(**first, target="kind", atlas="none", confounds=("site", "age"))
@@ -119,25 +117,97 @@ def test_numbers_may_be_spelled_otherwise_in_the_new_data_and_other_units_are_po
 
     def outcome(name, **columns):
         return apply_analysis(
-            tmp_path / "result", DataSettings(**written(tmp_path / name, new, new_table.assign(**columns)))
+            tmp_path / "result", ApplySettings(**written(tmp_path / name, new, new_table.assign(**columns)))
         )
 
     plain = outcome("plain", kind=[1, 0] * 4, site=[1, 1, 2, 2] * 2)
     spelled = outcome("spelled", kind=[1.0, 0.0] * 4, site=["01", "01", "02", "02"] * 2)
-    assert spelled.tables["predictions"].equals(plain.tables["predictions"])
-    months = outcome("months", kind=[1, 0] * 4, site=1, age=12 * new_table["age"])
-    assert [sum("outside the training" in note for note in own.summary["notes"]) for own in (plain, months)] == [0, 1]
+    assert spelled.tables["predictions"]["decision"].equals(plain.tables["predictions"]["decision"])
+    with pytest.raises(InputError, match=r"Every new value of age lies outside.*--confirm units"):
+        outcome("months", kind=[1, 0] * 4, site=1, age=12 * new_table["age"])
 
 
 def test_new_scans_are_labelled_with_the_analysis_delay_unless_another_is_given(tmp_path):
     for name in ("first", "second"):
         runs(tmp_path / name)
-    image(tmp_path / "second/run-1_bold.nii", noise(7, 20), tr=2)
+    for run in (1, 2):
+        image(tmp_path / f"second/run-{run}_bold.nii", noise(7 + run, 20), tr=2)
     write_result(run_analysis(RunSettings(data=tmp_path / "first", delay=0)), tmp_path / "result")
     same, other = (
-        apply_analysis(tmp_path / "result", DataSettings.of(data=tmp_path / "second", delay=delay))
+        apply_analysis(tmp_path / "result", ApplySettings.of(data=tmp_path / "second", delay=delay, new_subjects=True))
         for delay in (None, 4)
     )
     assert [own.tables["predictions"]["sample"].iloc[0] for own in (same, other)] == ["run-1,3", "run-1,5"]
     assert "--delay" not in same.summary["command"] and "--delay 4" in other.summary["command"]
     assert other.summary["preprocessing"][-1] == "In the new data: Scans were labelled 4 s after their events."
+
+
+@pytest.mark.parametrize("change", [lambda X: 100 * X, lambda X: X / 100, lambda X: X - 100])
+def test_images_in_other_units_are_asked_about(tmp_path, change):
+    def converted(image):
+        return nib.Nifti1Image(change(image.get_fdata()), image.affine)
+
+    with pytest.raises(InputError, match=r"The new images.*--confirm units"):
+        applied(tmp_path, converted)
+
+
+def analysed(tmp_path, X, table, **settings):
+    first = written(tmp_path / "first", X, table) | settings
+    write_result(run_analysis(RunSettings(**first, target="kind", atlas="none")), tmp_path / "result")
+    return tmp_path / "result"
+
+
+def test_training_scans_among_the_new_ones_are_refused_under_any_name_and_format(tmp_path):
+    (X, table), (new, new_table) = subjects(1, 20), subjects(2, 8)
+    result = analysed(tmp_path, X, table, drop=["sample=first5.nii"])
+    new[2], new[3] = X[4] * (1 + 1e-5), X[5]  # the second was left out of training
+    second = written(tmp_path / "second", new, new_table)
+    with pytest.raises(InputError, match=r"trained on 1 of the new data's 8 samples \(second2.nii\)"):
+        apply_analysis(result, ApplySettings(**second))
+    assert apply_analysis(result, ApplySettings(**second, drop=["sample=second2.nii"])).summary["n_samples"] == 7
+
+
+def test_someone_in_both_data_sets_is_predicted_by_a_model_fitted_without_them(tmp_path):
+    (X, table), (new, new_table) = subjects(1, 20), subjects(2, 8)
+    result = analysed(tmp_path, X, table.assign(subject=np.arange(20) // 2), group="subject")
+    second = written(tmp_path / "second", new, new_table.assign(subject=np.repeat(["sub-03", "7", "a", "b"], 2)))
+
+    def decisions(**settings):
+        content = apply_analysis(result, ApplySettings(**second | {"group": "subject"}, **settings))
+        return content.tables["predictions"]["decision"]
+
+    def refit(without, rows):
+        kept = np.arange(20) // 2 != without
+        mean, scale = X[kept].mean(axis=0), (X[kept] - X[kept].mean(axis=0)).std()
+        model = SVC(kernel="linear", tol=1e-8).fit((X[kept] - mean) / scale, table["kind"][kept] == "ill")
+        return model.decision_function((new[rows] - mean) / scale)
+
+    assert_allclose(decisions(), [*refit(3, [0, 1]), *refit(7, [2, 3]), *refit(None, [4, 5, 6, 7])], atol=1e-4)
+    assert_allclose(decisions(new_subjects=True), refit(None, range(8)), atol=1e-4)
+
+
+def test_a_rescan_under_another_name_is_known_by_its_image(tmp_path):
+    (X, table), (new, new_table) = subjects(1, 20), subjects(2, 8)
+    new[0] = X[0] + 0.3 * np.random.default_rng(0).standard_normal(120)
+    content = apply_analysis(
+        analysed(tmp_path, X, table), ApplySettings(**written(tmp_path / "second", new, new_table))
+    )
+    assert content.tables["fits"][["n_train", "n_test"]].to_numpy().tolist() == [[19, 1], [20, 7]]
+
+
+@pytest.mark.parametrize("change", ["swapped", "relabelled", "left out"])
+def test_training_files_must_be_unchanged_under_their_own_names(tmp_path, change):
+    X, table = subjects(1, 21)
+    result = analysed(tmp_path, X, table.assign(kind=[*table["kind"][:20], "other"]), classes=("ill", "well"))
+    second, first = ApplySettings(**written(tmp_path / "second", *subjects(2, 8))), tmp_path / "first"
+    if change == "left out":
+        image(first / "first20.nii", noise(0), np.diag([3.0, 3, 3, 1]))
+        assert apply_analysis(result, second).summary["n_training"] == 20
+        return
+    if change == "swapped":
+        a, b = ((first / name).read_bytes() for name in ("first0.nii", "first1.nii"))
+        (first / "first0.nii").write_bytes(b), (first / "first1.nii").write_bytes(a)
+    else:
+        (first / "samples.tsv").write_text((first / "samples.tsv").read_text().replace("ill", "well", 1))
+    with pytest.raises(InputError, match=r"have changed since the analysis was run \((first0.nii, first1.nii|samples)"):
+        apply_analysis(result, second)

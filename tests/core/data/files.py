@@ -63,7 +63,7 @@ def design(data, **settings):
 
 
 def said(result):
-    return "\n".join(result.notes)
+    return "\n".join(map(str, result.notes))
 
 
 def labels(dataset):

@@ -30,11 +30,11 @@ def test_a_zipped_folder_gives_the_same_samples_and_is_cleared_away(tmp_path):
     assert not local.data.exists()
 
 
-def test_messages_name_the_archive(tmp_path):
+def test_an_archive_without_images_names_what_it_holds(tmp_path):
     path, _ = packed(tmp_path, {"notes.txt": "x"})
     with (
         unpacked(DataSettings(data=path)) as local,
-        pytest.raises(InputError, match=r"^The folder 'data.zip' holds no images"),
+        pytest.raises(InputError, match=r"no images to read: notes.txt is a table"),
     ):
         load_dataset(local)
 

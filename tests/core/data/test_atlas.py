@@ -1,3 +1,4 @@
+import nibabel as nib
 import numpy as np
 import pytest
 from nibabel.affines import from_matvec
@@ -9,10 +10,10 @@ from tests.core.data.files import AFFINE, SHAPE, columns, image, load, maps, sai
 HALVES = np.repeat([2001, 2002], 3)[:, None, None] * np.ones(SHAPE)  # left, right
 
 
-def with_atlas(folder, names, values=HALVES, affine=AFFINE, code=2):
+def with_atlas(folder, names, values=HALVES, affine=AFFINE, code=2, **settings):
     maps(folder)
     write(folder / "rois.txt", names)
-    return load(folder, atlas=str(image(folder / "rois.nii", values, affine, code)))
+    return load(folder, atlas=str(image(folder / "rois.nii", values, affine, code)), **settings)
 
 
 def test_lost_regions_are_listed_and_the_others_keep_their_names(tmp_path):
@@ -35,21 +36,62 @@ def test_columns_follow_their_voxels_when_sorted_by_region(tmp_path):
     np.testing.assert_array_equal(found.X, columns(maps(tmp_path), found))
 
 
-def test_swapped_sides_are_reported_and_not_flipped(tmp_path):
-    found = with_atlas(tmp_path, "2001 A_R\n2002 A_L\n")
+def test_a_mirrored_atlas_is_asked_about_and_never_flipped(tmp_path):
+    with pytest.raises(InputError, match=r"rois is mirrored.*--confirm sides"):
+        with_atlas(tmp_path, "2001 A_R\n2002 A_L\n")
+    found = with_atlas(tmp_path, "2001 A_R\n2002 A_L\n", confirm=["sides"])
     assert found.regions.names == ("A_R", "A_L")
-    assert "regions named left lie on the right" in said(found)
+    assert "You confirmed that the names are right" in said(found)
 
 
-def test_assumptions_about_an_own_atlas_are_noted(tmp_path):
-    notes = said(with_atlas(tmp_path, "A\nB\n", code=4))
-    assert "rois.txt gives no label values" in notes
-    assert "rois says that it is in MNI space, and nothing says that the scans are" in notes
+def test_a_bare_list_of_names_is_noted(tmp_path):
+    assert "rois.txt gives no label values" in said(with_atlas(tmp_path, "A\nB\n"))
+
+
+def test_the_table_of_another_atlas_is_asked_about(tmp_path):
+    with pytest.raises(InputError, match=r"may belong to another atlas.*2002.*--confirm names"):
+        with_atlas(tmp_path, "2001 A\n2003 B\n")
+    assert with_atlas(tmp_path, "2001 A\n").regions.names == ("A", "Region 2002")
+
+
+@pytest.mark.parametrize("space", [None, "native"])
+def test_an_mni_atlas_of_ones_own_needs_scans_that_are_known_to_fit(tmp_path, space):
+    with pytest.raises(InputError, match=r"rois.nii is in MNI space.*--space mni.*--align.*--atlas-space native"):
+        with_atlas(tmp_path, "A\nB\n", code=4, space=space)
+    assert with_atlas(tmp_path, "A\nB\n", code=4, space="mni").has_atlas
+    assert with_atlas(tmp_path, "A\nB\n", code=4, space=space, atlas_space="native").has_atlas
+
+
+def test_an_mni_atlas_of_ones_own_is_carried_along_by_the_alignment(tmp_path):
+    """The scans lie one voxel to the right of the template, so the border between the halves does too."""
+    np.savetxt(tmp_path / "alignment.dat", from_matvec(np.eye(3), [3, 0, 0]))
+    aligned = {"alignment": tmp_path / "alignment.dat"}
+    folder, wider = tmp_path / "data", np.pad(HALVES, [(1, 0), (0, 0), (0, 0)], "edge")
+    elsewhere = from_matvec(np.eye(3), [-3, 0, 0]) @ AFFINE
+
+    def first_half(**options):
+        found = with_atlas(folder, "A\nB\n", wider, elsewhere, **aligned, **options)
+        assert ("carried from MNI" in said(found)) != ("taken to be in the data's space" in said(found))
+        return found.regions.sizes[0] // 20
+
+    assert (first_half(code=4), first_half(atlas_space="mni"), first_half(atlas_space="native")) == (4, 4, 3)
+    with pytest.raises(InputError, match=r"does not say which space.*--atlas-space mni"):
+        first_half()
+
+
+@pytest.mark.parametrize(("dtype", "top"), [("int16", 9170), ("uint8", 48), ("uint8", 200), ("int16", 116)])
+def test_labels_stored_with_a_scale_factor_keep_their_values(tmp_path, dtype, top):
+    maps(tmp_path)
+    labels = np.resize([0, 1, 2, 7, 23, top - 1, top], SHAPE)
+    nib.Nifti1Image(labels.astype(float), AFFINE, dtype=dtype).to_filename(tmp_path / "rois.nii")
+    assert not np.array_equal(nib.load(tmp_path / "rois.nii").get_fdata(), labels)
+    found = load(tmp_path, atlas=str(tmp_path / "rois.nii"))
+    np.testing.assert_array_equal(found.space.volume(found.regions.voxel_labels), labels)
 
 
 @pytest.mark.parametrize(
     ("values", "affine", "message"),
-    [(HALVES + 0.4, AFFINE, "whole numbers"), (HALVES, from_matvec(np.eye(3), [90, 0, 0]), "barely overlaps")],
+    [(HALVES + 0.4, AFFINE, "whole numbers"), (HALVES[1:], from_matvec(np.eye(3), [90, 0, 0]), "barely overlaps")],
 )
 def test_an_unusable_atlas_is_refused(tmp_path, values, affine, message):
     with pytest.raises(InputError, match=message):

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from core.data.bids import choices
+from core.data.checksums import checksums
 from core.data.folder import Folder
 from core.errors import InputError
 from tests.core.data.files import EVENTS, SHAPE, columns, design, image, load, noise, said, write
@@ -78,7 +79,11 @@ def test_the_nearest_sidecar_and_events_win(tree):
     write(tree / f"{start('02', '1', '01')}_desc-old_events.tsv", LONG.replace("face", "old"))
     (tree / f"{start('02', '2', '01')}_events.tsv").unlink()
     found = design(tree, subject="02")
-    assert [(run.tr, run.events["target"][0]) for run in found.runs] == [(2, "face"), (2.5, "face"), (2, "cat")]
+    assert [(run.times[1], run.events["target"].iloc[0]) for run in found.runs] == [
+        (2, "face"),
+        (2.5, "face"),
+        (2, "cat"),
+    ]
 
 
 def test_rival_events_are_refused(tree):
@@ -137,8 +142,10 @@ def longer(tree, table):
     table = table.drop(columns=table.filter(regex="outlier").columns)
     table["non_steady_state_outlier00"] = np.arange(120) == 4
     table = table.astype(float).assign(framewise_displacement=0.01, std_dvars=0.5)
-    for path in tree.rglob("*preproc_bold.nii.gz"):
-        image(path, noise(0, 120))
+    for number, path in enumerate(sorted(tree.rglob("*preproc_bold.nii.gz"))):
+        image(path, noise(number, 120))
+    for path in tree.rglob("*_events.tsv"):
+        write(path, LONG + "230\t4\trest\n")
     return table
 
 
@@ -153,7 +160,7 @@ def test_the_simple_strategy_equals_least_squares_on_its_regressors(tree, confou
     expected = stats.zscore(scans - model @ np.linalg.lstsq(model, scans)[0], ddof=1)
     chosen = np.isin(usable, [5, 6, 7, 12, 13, 14, 15, 22, 23, 24, 25])
     np.testing.assert_allclose(found.X[:11], expected[chosen], atol=1e-4)
-    assert "Cleaned with nilearn's 'simple' strategy, which dropped 3 scans." in found.notes
+    assert "Cleaned with nilearn's 'simple' strategy, which dropped 3 scans." in said(found)
 
 
 def test_scrubbing_drops_the_scans_that_moved(tree, confounds):
@@ -170,7 +177,7 @@ def test_compcor_takes_the_components_that_its_sidecar_names(tree, confounds):
     with pytest.raises(InputError, match="do not suit the 'compcor' strategy"):
         design(tree, subject="01", denoise="compcor")
     rewrite(tree, table, {"a_comp_cor_00": {"Mask": "combined", "Method": "aCompCor"}})
-    nuisance = design(tree, subject="01", denoise="compcor").runs[0].nuisance
+    nuisance = design(tree, subject="01", denoise="compcor").runs[0].regressors
     assert np.corrcoef(table["a_comp_cor_00"], nuisance.T)[0, 1:].max() == pytest.approx(1)
 
 
@@ -198,3 +205,93 @@ def test_raw_runs_may_be_timed_by_three_column_files(tmp_path):
 def test_a_run_that_the_chosen_space_lacks_is_named(tree):
     next(tree.rglob(f"*ses-2*{MNI}*bold.nii.gz")).unlink()
     assert f"no image in space {MNI}: ses-2_task-view_run-1." in said(design(tree, subject="01"))
+
+
+def test_events_of_another_modality_or_folder_are_not_inherited(tree):
+    for path in tree.rglob("sub-02*events.tsv"):
+        path.unlink()
+    write(tree / "task-view_events.tsv", LONG)
+    for folder in ("sub-02/beh", "sub-02/ses-1/eeg", "code", "derivatives/glm/sub-02", "sourcedata/sub-02"):
+        write(tree / folder / "sub-02_task-view_events.tsv", LONG.replace("face", "yes"))
+    assert set(design(tree, subject="02").rows["target"].dropna()) == {"face", "house"}
+
+
+def test_raw_runs_do_not_inherit_from_derivatives(tree):
+    write(tree / "derivatives/fmriprep/sub-01/sub-01_task-view_bold.json", '{"RepetitionTime": 2, "StartTime": 0.9}')
+    first_scan = {space: design(tree, subject="01", bids_space=space).runs[0].times[0] for space in ("raw", MNI)}
+    assert first_scan == {"raw": 0, MNI: 0.9}
+
+
+@pytest.mark.parametrize("place", ["sourcedata/raw", "sourcedata", "events"])
+def test_a_derivative_finds_the_events_of_its_source(tree, place):
+    prepared = tree / "derivatives/fmriprep"
+    shutil.copytree(tree / "sub-01", prepared / place / "sub-01", ignore=shutil.ignore_patterns("*.gz"))
+    found = design(prepared, tr=2)
+    assert found.rows["target"].tolist() == design(tree, subject="01").rows["target"].tolist()
+
+
+def test_of_two_versions_side_by_side_the_user_chooses(tree):
+    shutil.copytree(tree / "derivatives/fmriprep", tree / "derivatives/fmriprep-23.2")
+    with pytest.raises(InputError, match=r"2 pipelines.*derivatives/fmriprep-23.2.*--bids-pipeline"):
+        design(tree, subject="01")
+    assert len(choices(Folder.scan(tree))["bids_pipeline"]) == 2
+    for name in ("fmriprep", "fmriprep-23.2", "derivatives/fmriprep-23.2"):
+        found = design(tree, subject="01", bids_pipeline=name)
+        assert all(f"{name}/sub-01" in str(path) for path in (*found.masks, *(own.path for own in found.images)))
+        assert (len(found.runs), len(found.masks)) == (3, 3)
+
+
+def test_a_templates_cohorts_are_spaces_of_their_own(tree):
+    for path in list(tree.rglob("*space-T1w*")):
+        for cohort in "12":
+            shutil.copy(path, str(path).replace("T1w_desc", f"MNIPediatricAsym_cohort-{cohort}_desc"))
+    found = design(tree, subject="01", bids_space="MNIPediatricAsym_cohort-2")
+    assert ["cohort-2" in path.name for path in (*found.masks, *(own.path for own in found.images))] == [True] * 6
+    with pytest.raises(InputError, match=r"no single space.*cohort-1.*cohort-2"):
+        design(tree, subject="01", bids_space="MNIPediatricAsym")
+
+
+def test_two_studies_side_by_side_keep_their_own_events(tree, tmp_path_factory):
+    both = tmp_path_factory.mktemp("both")
+    for study in ("young", "old"):
+        shutil.copytree(tree, both / study)
+    for path in (both / "old").rglob("*events.tsv"):
+        write(path, LONG.replace("face", "cat"))
+    assert set(design(both, subject="01", bids_pipeline="old", bids_space=MNI).rows["target"]) == {"cat", "house", None}
+
+
+def test_unzipped_output_and_runs_named_within_each_other_get_their_own_confounds(tmp_path, confounds):
+    folder = tmp_path / "other/sub-01/func"
+    for number, name in enumerate(["sub-01_task-a_dir-AP", "sub-01_task-a_acq-mb_dir-AP"]):
+        image(folder / f"{name}_space-T1w_desc-preproc_bold.nii", noise(number, 30), tr=2)
+        write(folder / f"{name}_events.tsv", LONG)
+        table = confounds.assign(csf=np.arange(30) == 10 + number).astype(float)
+        table.to_csv(folder / f"{name}_desc-confounds_timeseries.tsv", sep="\t", index=False, na_rep="n/a")
+    spikes = {run.name: run.nuisance[:, 0].argmax() for run in design(tmp_path / "other").runs}
+    assert spikes == {"task-a_dir-AP": 10, "task-a_acq-mb_dir-AP": 11}
+
+
+def test_a_scan_with_a_gap_in_a_confound_is_dropped_and_named(tree, confounds):
+    table = longer(tree, confounds)
+    table.loc[13, "csf"] = np.nan
+    rewrite(tree, table)
+    found = load(tree, subject="01", atlas="none")
+    assert [name.partition(",")[2] for name in found.sample_names[:6]] == ["6", "7", "8", "13", "15", "16"]
+    assert "1 of ses-1_run-1 with no csf" in said(found)
+    assert sum("desc-confounds" in name for name in checksums(found, tree)) == 3
+    rewrite(tree, table.assign(csf=np.nan))
+    with pytest.raises(InputError, match="no values for most scans in csf"):
+        design(tree, subject="01")
+
+
+@pytest.mark.parametrize("pattern", [f"*{MNI}*bold.nii.gz", "sub-01*events.tsv", f"*{MNI}*mask.nii.gz", "*_bold.json"])
+@pytest.mark.parametrize("locked", [True, False])
+def test_files_that_datalad_has_not_fetched_are_named(tree, pattern, locked):
+    path = next(tree.rglob(pattern))
+    path.unlink()
+    if locked:
+        path.symlink_to("../../.git/annex/objects/Xx/Yy/MD5E-s1--0/MD5E-s1--0")
+    else:
+        write(path, "/annex/objects/MD5E-s1--0\n")
+    with pytest.raises(InputError, match=f"{path.name}.*datalad get"):
+        load(tree, subject="01", atlas="none")

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from scipy import signal, stats
@@ -47,7 +49,7 @@ def response(onset, duration, times):
 @pytest.mark.parametrize("rest", ["", "0\t4\trest\n12\t8\trest\n28\t52\trest\n"])
 def test_betas_equal_least_squares_with_rest_as_the_baseline(tmp_path, rest):
     runs(tmp_path, EVENTS + rest, scans=40)
-    found = load(tmp_path, samples="betas", classes=("house", "face"))
+    found = load(tmp_path, samples="betas", classes=("house", "face"), confirm=["timing"])
     times = np.arange(40) * 2.0
     model = np.column_stack([response(4, 8, times), response(20, 8, times), times, np.ones(40)])
     fits = [np.linalg.lstsq(model, stats.zscore(columns(noise(run, 40), found)))[0][:2] for run in (1, 2)]
@@ -63,7 +65,7 @@ def test_a_voxel_that_is_flat_in_one_run_is_zero_there(tmp_path):
     found = load(tmp_path)
     assert not found.X[:8, 0].any()
     assert found.X[8:, 0].all()
-    assert "1 voxels are constant in some runs, and count as 0 there." in found.notes
+    assert "1 voxels are constant in some runs, and count as 0 there." in said(found)
 
 
 def test_two_maps_are_too_few_for_a_run(tmp_path):
@@ -74,8 +76,33 @@ def test_two_maps_are_too_few_for_a_run(tmp_path):
         load(tmp_path, kind="timeseries")
 
 
-def test_a_target_that_is_nearly_a_trend_is_warned_of(tmp_path):
-    runs(tmp_path / "halves", "onset\tduration\ttrial_type\n0\t20\tface\n20\t20\thouse\n")
-    runs(tmp_path / "spaced")
-    assert "detrending removes 75% of its variance" in said(load(tmp_path / "halves", delay=0))
-    assert "detrending" not in said(load(tmp_path / "spaced"))
+def test_uneven_scans_are_detrended_and_modelled_at_their_own_times(tmp_path):
+    runs(tmp_path)
+    times = np.r_[np.arange(10) * 1.0, 10 + np.arange(10) * 3.5]
+    write(tmp_path / "bold.json", json.dumps({"VolumeTiming": times.tolist(), "StartTime": 0.5}))
+    times += 0.5
+    found = load(tmp_path)
+    scans, line = columns(noise(1, 20), found).astype(float), np.column_stack([times, np.ones(20)])
+    labelled = ((times >= 8) & (times < 16)) | ((times >= 24) & (times < 32))
+    expected = stats.zscore(scans - line @ np.linalg.lstsq(line, scans)[0], ddof=1)[labelled]
+    np.testing.assert_allclose(found.X[: labelled.sum()], expected, atol=1e-5)
+    model = np.column_stack([response(4, 8, times), response(20, 8, times), line])
+    betas = np.linalg.lstsq(model, stats.zscore(scans))[0][:2]
+    np.testing.assert_allclose(load(tmp_path, samples="betas").X[:2], betas, atol=0.02)
+
+
+def test_rows_that_are_left_out_keep_their_own_regressor(tmp_path):
+    """The cue tells the items apart and the imagery does not, so the imagery's betas must not either."""
+    trials = [(6 + 24 * k, item) for k, item in enumerate(["boat", "goat", "goat", "boat"])]
+    rows = [f"{t + lag},{d},{part},{item}" for t, item in trials for lag, d, part in ((0, 4, "cue"), (4, 8, "imagine"))]
+    runs(tmp_path, "\n".join(["onset,duration,trial_type,item", *rows]), scans=55)
+    cues = sum(response(t, 4, np.arange(55) * 2.0) for t, item in trials if item == "boat")
+    for run in (1, 2):
+        image(tmp_path / f"run-{run}_bold.nii", noise(run, 55) + 20 * cues, tr=2)
+
+    def difference(part):
+        betas = load(tmp_path, target="item", samples="betas", keep=[f"trial_type={part}"]).X
+        return (betas[0] - betas[1]).mean()
+
+    assert difference("cue") > 2
+    assert abs(difference("imagine")) < 0.1

@@ -1,22 +1,25 @@
 from fractions import Fraction
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data.events import is_three_column, label_scans, merge_blocks, read_events, read_three_column
+from core.data.events import is_three_column, read_events, read_three_column
+from core.data.labelling import label_scans, merge_blocks
 from core.errors import InputError
 from tests.core.data.files import write
 
 
 def frame(rows):
-    return pd.DataFrame([(float(a), float(b), c) for a, b, c in rows], columns=["onset", "duration", "target"])
+    table = pd.DataFrame([(float(a), float(b), c) for a, b, c in rows], columns=["onset", "duration", "target"])
+    return table.assign(kept=True, is_class=True)
 
 
 def drawn(rows, n_scans, tr, delay):
     """A letter for each scan: its condition, '.' for none, '!' for a conflict."""
-    found = label_scans(frame(rows), n_scans, float(tr), float(delay))
+    found = label_scans(frame(rows), np.arange(n_scans) * float(tr), float(delay))
     letters = [rows[event][2] if event >= 0 else "." for event in found.event]
     return "".join("!" if conflict else letter for letter, conflict in zip(letters, found.conflicts, strict=True))
 
@@ -65,10 +68,8 @@ def test_labels_follow_the_rule_in_exact_arithmetic_in_any_row_order(steps, tr, 
 
 
 def test_events_as_a_european_spreadsheet_saves_them(tmp_path):
-    events = read_events(
-        write(tmp_path / "e.csv", "Run one\nTrial Type;Onset;Duration\nface;1,5;2\nhouse;10;2,25\n"), None
-    )
-    assert events[["onset", "duration", "target"]].to_numpy().tolist() == [[1.5, 2, "face"], [10, 2.25, "house"]]
+    events = read_events(write(tmp_path / "e.csv", "Run one\nTrial Type;Onset;Duration\nface;1,5;2\nhouse;10;2,25\n"))
+    assert events[["onset", "duration", "Trial Type"]].to_numpy().tolist() == [[1.5, 2, "face"], [10, 2.25, "house"]]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 
 from core.data.folder import Folder
 from core.data.name_table import table_from_names
 from core.errors import InputError
-from tests.core.data.files import image, noise, write
+from tests.core.data.files import design, image, noise, write
 
 
 @pytest.mark.parametrize("name", ["../other/map.nii", "..\\other\\map.nii", "{root}/other/map.nii", "link/map.nii"])
@@ -12,14 +13,12 @@ def test_a_table_cannot_name_a_file_outside_its_confines(tmp_path, name):
     (tmp_path / "data/link").symlink_to(outside.parent)
     folder, name = Folder.scan(table.parent), name.format(root=tmp_path)
     assert folder.locate(name, table, None).samefile(outside)
-    with pytest.raises(InputError, match="is not an image in data"):
-        folder.locate(name, table, table.parent)
+    assert folder.locate(name, table, table.parent) is None
 
 
 def test_one_subject_never_stands_in_for_another(tmp_path):
     write(tmp_path / "sub-2/con.nii", "")
-    with pytest.raises(InputError, match=r"sub-1/con\.nii"):
-        Folder.scan(tmp_path).locate("sub-1/con.nii", tmp_path / "t.csv", None)
+    assert Folder.scan(tmp_path).locate("sub-1/con.nii", tmp_path / "t.csv", None) is None
 
 
 def test_system_files_and_results_are_not_data(tmp_path):
@@ -35,6 +34,10 @@ def test_system_files_and_results_are_not_data(tmp_path):
         ("study/Subject{s}/{c}/beta.nii", ["heat", "warmth"], ["01", "02"]),
         ("sub-{s}_task-x_desc-{c}_stat.nii", ["face", "house"], ["01a", "01b"]),
         ("s{s}/con_{c}.img", ["0001", "0002"], ["1", "2"]),
+        ("sub-{s}_{c}.nii", ["t1", "t2", "t3"], ["1", "2"]),
+        ("sub-{s}_{c}_s6.nii", ["heat", "warmth"], ["1", "6"]),
+        ("s6w_{c}_P{s}.nii", ["heat", "warmth"], ["1", "6"]),
+        ("s{s}_{c}_s8.nii", ["heat", "warmth"], ["1", "8"]),
         ("sub{s}_{c}.nii", ["pain", "no_pain"], ["1", "2"]),
     ],
 )
@@ -52,3 +55,50 @@ def test_a_bare_number_is_not_guessed_to_be_the_subject(tmp_path):
     table = table_from_names(Folder.scan(tmp_path))
     assert table["condition"].tolist() == ["control", "patient", "patient"]
     assert table[["subject", "number"]].to_numpy().tolist() == [["", "01"], ["", "01"], ["", "02"]]
+
+
+def test_an_unrelated_image_gets_no_condition_and_changes_no_other(tmp_path):
+    for name in (
+        "con_heat_sub-1.nii",
+        "con_warm_sub-1.nii",
+        "con_heat_sub-2.nii",
+        "con_warm_sub-2.nii",
+        "template.nii",
+    ):
+        write(tmp_path / name, "")
+    assert table_from_names(Folder.scan(tmp_path))["condition"].tolist() == ["heat", "heat", "warm", "warm", ""]
+
+
+def test_a_condition_named_mask_is_told_from_masks_by_its_values(tmp_path):
+    for subject in range(4):
+        image(tmp_path / f"faces/sub-{subject}_plain.nii", noise(subject))
+        image(tmp_path / f"faces/sub-{subject}_mask.nii", noise(subject))
+        image(tmp_path / f"betas/sub-{subject}_beta.nii", noise(subject))
+        image(tmp_path / f"betas/sub-{subject}_mask.nii", np.ones((2, 2, 2)))
+    assert [len(Folder.scan(tmp_path / name).scans) for name in ("faces", "betas")] == [8, 4]
+
+
+def test_one_t1_beside_one_t2_is_anatomy(tmp_path):
+    for name in ("run1.nii", "sub-1_T1.nii", "sub-1_T2.nii"):
+        write(tmp_path / name, "")
+    assert tmp_path / "sub-1_T1.nii" not in Folder.scan(tmp_path).scans
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("IM0001", "\0" * 128 + "DICM", "dcm2niix"),
+        ("1.2.840.dcm", "", "dcm2niix"),
+        ("scans.tar.gz", "", "Unpack it"),
+        ("paper.pdf", "", "is a document"),
+        ("stats+tlrc.HEAD", "", "3dAFNItoNIFTI"),
+        ("beta.hdr", "", "Add the .img"),
+    ],
+)
+def test_files_that_are_no_images_are_named_with_what_to_do(tmp_path, name, content, advice):
+    path = write(tmp_path / name, content)
+    write(tmp_path / "notes.txt", "x")
+    for data in (tmp_path, path):
+        with pytest.raises(InputError, match=advice) as refusal:
+            design(data)
+        assert name in str(refusal.value)

@@ -4,6 +4,7 @@ import pytest
 from core.data.atlas import named_atlas
 from core.data.haxby import PUBLISHED
 from core.errors import InputError
+from core.settings import HaxbySettings
 from core.tasks import run_haxby
 from tests.core.data.colin import scan, transform
 from tests.core.data.files import image, write
@@ -34,7 +35,7 @@ def test_a_stand_in_in_native_space_leads_to_the_planted_region(mricron, offline
     for name in ("MD5SUMS", "mask.nii.gz", *(f"subj1/{name}.nii.gz" for name in UNUSED)):
         write(folder / name, "")
 
-    content = run_haxby()
+    content = run_haxby(HaxbySettings())
     summary = content.summary
     assert (summary["n_samples"], summary["n_folds"], list(summary["classes"])) == (24, 4, ["face", "house"])
     assert summary["methods"]["mkl"]["accuracy"] == 1
@@ -42,9 +43,39 @@ def test_a_stand_in_in_native_space_leads_to_the_planted_region(mricron, offline
     assert content.tables["regions"].set_index("region")["mkl_d"].idxmax() == "Fusiform_L"
 
 
+def downloaded(offline):
+    """Scans too small to show a brain, where nilearn keeps Haxby's."""
+    folder, rng = offline / "haxby2001", np.random.default_rng(0)
+    labels = [name for _ in range(3) for name in np.repeat(["rest", *rng.permutation(["face", "house"]), "rest"], 3)]
+    brain = np.pad(np.full((8, 8, 8), 900), 4)
+    image(folder / "subj1/bold.nii.gz", brain[..., None] + rng.normal(20, 2, (16, 16, 16, 36)), tr=2.5)
+    write(folder / "subj1/labels.txt", "labels chunks\n" + "".join(f"{n} {i // 12}\n" for i, n in enumerate(labels)))
+    for name in ("MD5SUMS", "mask.nii.gz", *(f"subj1/{name}.nii.gz" for name in UNUSED)):
+        write(folder / name, "")
+    return folder / "subj1"
+
+
+def test_a_refused_fit_has_ways_forward(offline):
+    folder = downloaded(offline)
+    with pytest.raises(InputError, match=f"cannot be aligned.*kept in {folder}.*--alignment.*--atlas none") as question:
+        run_haxby(HaxbySettings())
+    summary = run_haxby(HaxbySettings(**question.value.answers[-1].settings)).summary
+    assert (summary["n_samples"], summary["atlas"], "published" in summary) == (18, None, False)
+    np.savetxt(folder / "own.txt", transform(shift=(50, 0, 0)))
+    assert "published" in run_haxby(HaxbySettings(alignment=folder / "own.txt")).summary
+
+
+@pytest.mark.parametrize("name", ["bold.nii.gz", "labels.txt"])
+def test_a_download_that_was_cut_short_is_called_damaged(offline, name):
+    path = downloaded(offline) / name
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=f"download of the Haxby data is damaged.*{name}.*Delete {path.parent}"):
+        run_haxby(HaxbySettings())
+
+
 def test_it_says_when_it_is_offline():
     with pytest.raises(InputError, match=r"could not be downloaded.*offline.*NILEARN_DATA"):
-        run_haxby()
+        run_haxby(HaxbySettings())
 
 
 def test_published_regions_have_the_bundled_atlas_names():

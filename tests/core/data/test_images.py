@@ -5,10 +5,11 @@ import tracemalloc
 import nibabel as nib
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from core.data.images import open_image
 from core.errors import InputError
-from tests.core.data.files import AFFINE, SHAPE, image, load, maps, noise, said, write
+from tests.core.data.files import AFFINE, SHAPE, image, load, maps, noise, write
 
 VALUES = np.arange(120, dtype=np.float32).reshape(SHAPE)
 MIRROR = np.diag([-1, 1, 1, 1])
@@ -64,22 +65,49 @@ def test_a_signal_planted_on_the_left_is_labelled_left_in_all_48_orientations(tm
 
 
 def test_transforms_that_disagree_on_handedness_need_the_users_word(tmp_path):
-    made = nib.Nifti1Image(VALUES, AFFINE)
+    made = nib.Nifti1Image(noise(0, 4), AFFINE)
     made.set_qform(MIRROR @ AFFINE, 1)
     made.set_sform(AFFINE, 2)
     nib.save(made, tmp_path / "a.nii")
+    write(tmp_path / "t.csv", "label,subject\na,1\nb,1\na,2\nb,2\n")
     with pytest.raises(InputError, match=r"a.nii.*disagree on handedness.*--orientation"):
-        open_image(tmp_path / "a.nii")
-    np.testing.assert_array_equal(open_image(tmp_path / "a.nii", "sform").single("it"), VALUES)
-    np.testing.assert_array_equal(open_image(tmp_path / "a.nii", "qform").single("it"), VALUES[::-1])
+        load(tmp_path)
+    for word, step in {"sform": 1, "neurological": 1, "qform": -1, "radiological": -1}.items():
+        np.testing.assert_array_equal(load(tmp_path, orientation=word).X[0], noise(0, 4)[::step, ..., 0].ravel())
 
 
-def test_assumed_sides_are_noted_for_scans_and_masks(tmp_path):
-    maps(tmp_path, code=0)
-    image(tmp_path / "mask.nii", np.ones(SHAPE), code=0)
-    notes = said(load(tmp_path))
-    assert "left and right are not recorded in heat_1.nii" in notes
-    assert "left and right are not recorded in mask.nii" in notes
+@pytest.mark.parametrize("form", ["Analyze", "SPM99", "NIfTI"])
+def test_sides_that_are_not_recorded_are_asked_for_and_then_obeyed(tmp_path, form):
+    values = noise(0, 4)
+    values[0, 2, 2] += 1000 * np.arange(4)  # at the start of the first axis
+    if form == "NIfTI":
+        image(tmp_path / "a.nii", values, code=0)
+    else:
+        nib.AnalyzeImage(values, np.diag([3.0, 3, 3, 1])).to_filename(tmp_path / "a.img")
+    if form == "SPM99":
+        savemat(tmp_path / "a.mat", {"M": nib.affines.from_matvec(3 * np.eye(3), [-10.5, -9, -6])}, format="4")
+    write(tmp_path / "t.csv", "label,subject\na,1\nb,1\na,2\nb,2\n")
+    for word in (None, "sform"):
+        with pytest.raises(InputError, match=r"not recorded in a.*--orientation radiological.*neurological"):
+            load(tmp_path, orientation=word)
+    for word, side in {"radiological": 1, "neurological": -1}.items():
+        found = load(tmp_path, orientation=word)
+        assert np.sign(found.space.grid.world(found.space.voxels[[found.X[3].argmax()]])[0, 0]) == side
+
+
+def test_an_analyze_file_with_its_whole_transform_needs_no_answer(tmp_path):
+    nib.Spm2AnalyzeImage(VALUES, AFFINE).to_filename(tmp_path / "a.img")
+    found = open_image(tmp_path / "a.img", "radiological")
+    assert found.sides == "recorded"
+    np.testing.assert_allclose(found.stored.affine, AFFINE)
+    assert {path.suffix for path in found.files} == {".img", ".hdr", ".mat"}
+
+
+def test_a_mask_without_sides_is_asked_about_too(tmp_path):
+    maps(tmp_path)
+    image(tmp_path / "mask.nii", np.ones((8, 8, 8)), code=0)
+    with pytest.raises(InputError, match=r"not recorded in mask.nii"):
+        load(tmp_path)
 
 
 @pytest.mark.parametrize("suffix", [".nii", ".nii.gz"])

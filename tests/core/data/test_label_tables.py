@@ -2,9 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data.label_tables import read_labels
+from core.data.label_tables import read_labels as read
 from core.errors import InputError
 from tests.core.data.files import write
+
+
+def read_labels(path, values):
+    return read(path, values).names
+
 
 # suffix: text before the rows, a row, text after
 FORMS = {
@@ -14,6 +19,16 @@ FORMS = {
     "mricron.txt": ("", "{value} {name} 9{line}\r\n", "\r\n"),
     "freesurfer.txt": ("#No. Label Name: R G B A\n\n0   Unknown  0 0 0 0\n", "{value}   {name}   9 8 7 0\n", ""),
     "itksnap.txt": ('# IDX -R- -G- -B-\n0 0 0 0 0 0 0 "Clear Label"\n', '  {value}  255 0 0  1 1 1  "{name}"\n', ""),
+    "fsleyes.lut": ("", "{value} 0.25 0.5 1.0 {name}\n", ""),
+    "workbench.txt": ("", "{name}\n{value} 10 20 30 255\n", ""),
+    "other-index.tsv": ("intensity\tabbreviation\tname\tcolor\n", "{value}\tR{line}\t{name}\t#ff0000\n", ""),
+    "centroids.csv": ("ROI Label,ROI Name,R,A,S\n", '{value},"{name}",{line},2,3\n', ""),
+    "no-header.tsv": ("", "{value}\t{value}x\t{name} \t#ff0000\n", ""),
+    "probabalistic.xml": (
+        "<atlas><header><type>Probabalistic</type></header>",
+        '<label index="{less}">{name}</label>',
+        "</atlas>",
+    ),
     "label.xml": ("<atlas><header><type>Label</type></header>", '<label index="{value}">{name}</label>', "</atlas>"),
     "probabilistic.xml": (
         "<atlas><header><type>Probabilistic</type></header>",
@@ -40,6 +55,13 @@ def test_names_are_joined_by_value_in_any_order_and_form(tmp_path_factory, form,
         ("1 A 2001\n2 B 2002\n", {2001: "A", 2002: "B"}),
         ("B\t7\nA\t3\n", {3: "A", 7: "B"}),
         ("Right cuneus 7\nLeft cuneus 3\n", {3: "Left cuneus", 7: "Right cuneus"}),
+        (
+            "1 L.BSTS ctx-lh-bankssts 25 100 40 255\n2 L.CU ctx-lh-cuneus 9 8 7 255\n",
+            {1: "ctx-lh-bankssts", 2: "ctx-lh-cuneus"},
+        ),
+        ("1 Frontal Pole\n2 Insular Cortex\n", {1: "Frontal Pole", 2: "Insular Cortex"}),
+        ("1\tLeft\tInsula\n2\tRight\tInsula\n", {1: "Left Insula", 2: "Right Insula"}),
+        ("index,name,hemisphere\n1,Insula,L\n2,Insula,R\n3,Vermis,n/a\n", {1: "Insula_L", 2: "Insula_R", 3: "Vermis"}),
         ("1 BA 4\n2 BA 17\n", {1: "BA 4", 2: "BA 17"}),
         ("BA 2\nBA 1\n", {1: "BA 2", 2: "BA 1"}),
         ("Background\nFrontal\xa0Pole\nInsula\n", {3: "Frontal Pole", 7: "Insula"}),

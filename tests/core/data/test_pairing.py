@@ -1,9 +1,12 @@
+import shutil
+
+import numpy as np
 import pytest
 
 from core.data.folder import Folder
 from core.data.pairing import pair_runs
 from core.errors import InputError
-from tests.core.data.files import EVENTS, design, image, noise, said, write
+from tests.core.data.files import EVENTS, SHAPE, design, image, load, noise, said, write
 
 NUMBERS = (1, 2, 10)
 
@@ -84,8 +87,8 @@ def test_the_notes_show_the_pairing_and_what_was_ignored(tmp_path):
     write(tmp_path / "run2_cat.txt", "4 2\n")
     found = design(tmp_path, delay=0)
     assert found.rows["target"].fillna("").tolist() == ["face", "face", "", "", "house", "house", "", "", "", ""] * 2
-    assert "Paired run2.nii with run2_face.txt, run2_house.txt." in found.notes
-    assert "Did not read 1 other tables as timing: run2_cat.txt." in found.notes
+    assert "Paired run2.nii with run2_face.txt, run2_house.txt." in said(found)
+    assert "Did not read 1 other tables as timing: run2_cat.txt." in said(found)
     assert "weights in the three-column files are not all 1" in said(found)
 
 
@@ -93,4 +96,39 @@ def test_runs_of_one_file_name_are_shown_by_their_folders(tmp_path):
     for run in (1, 2):
         image(tmp_path / f"run{run}.feat/filtered_func_data.nii", noise(run, 20), tr=2)
         write(tmp_path / f"run{run}.feat/events.tsv", EVENTS)
-    assert "Paired run2.feat/filtered_func_data.nii with run2.feat/events.tsv." in design(tmp_path).notes
+    assert "Paired run2.feat/filtered_func_data.nii with run2.feat/events.tsv." in said(design(tmp_path))
+
+
+def feat(folder, run):
+    """A finished FEAT folder, beside the raw run that it was made from."""
+    own = folder / f"run{run}.feat"
+    image(folder / f"run{run}.nii.gz", noise(10 + run, 24), tr=2)
+    image(own / "filtered_func_data.nii.gz", noise(run, 20), tr=1)
+    image(own / "mask.nii.gz", np.arange(120).reshape(SHAPE) != run)
+    for name in ("stats/res4d", "filtered_func_data.ica/melodic_IC"):
+        image(own / f"{name}.nii.gz", noise(0, 20))
+    for name in ("mean_func", "stats/cope1", "cluster_mask_zstat1", "reg/highres"):
+        image(own / f"{name}.nii.gz", noise(run))
+    write(own / "custom_timing_files/ev1.txt", "4 8 1\n")
+    write(own / "custom_timing_files/ev2.txt", "20 8 1\n")
+    write(own / "tsplot/ps_tsplot_zstat1_ev1.txt", "1 2 3\n4 5 6\n")
+    write(own / "design.fsf", '# TR(s)\nset fmri(tr) 2.000000\nset fmri(evtitle1) "face"\nset fmri(evtitle2) "house"\n')
+
+
+def test_finished_feat_folders_give_their_runs_conditions_masks_and_tr(tmp_path):
+    for run in (1, 2):
+        feat(tmp_path, run)
+    found = load(tmp_path)
+    assert (found.group_names, found.targets.classes) == (("run1", "run2"), ("face", "house"))
+    assert found.sample_names[:5] == ("run1,5", "run1,6", "run1,7", "run1,8", "run1,13")
+    assert found.space.voxels.tolist() == [0, *range(3, 120)]
+    shutil.copytree(tmp_path / "run2.feat", tmp_path / "run2+.feat")
+    with pytest.raises(InputError, match="run2 has several FEAT folders"):
+        design(tmp_path)
+
+
+def test_a_table_beside_feat_folders_may_name_their_estimates(tmp_path):
+    for run in (1, 2):
+        feat(tmp_path, run)
+    write(tmp_path / "t.csv", "file,label,run\nrun1.feat/stats/cope1.nii.gz,a,1\nrun2.feat/stats/cope1.nii.gz,b,2\n")
+    assert [image.path.name for image in design(tmp_path).images] == ["cope1.nii.gz"] * 2

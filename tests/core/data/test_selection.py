@@ -1,8 +1,6 @@
 import numpy as np
-import pandas as pd
 import pytest
 
-from core.data.selection import code_column
 from tests.core.data.files import columns, image, load, noise, runs, said, write
 
 TABLE = "label,age,site,score\nb,20,1,1.5\nrest,21,1,9\na,n/a,2,2\nc,23,2,\na,24,1,-3\nb,25,2,4\n"
@@ -21,7 +19,7 @@ def test_rest_is_left_out_by_default(tmp_path):
 def test_the_first_class_named_comes_first_and_the_others_are_counted(tmp_path):
     found = loaded(tmp_path, classes=("B", "a"))
     assert (found.targets.classes, found.targets.y.tolist()) == (("b", "a"), [0, 1, 1, 0])
-    assert "Left out 2 images of other conditions: 1 rest, 1 c." in found.notes
+    assert "Left out 2 images of other conditions: 1 rest, 1 c." in said(found)
 
 
 def test_targets_and_confounds_stay_with_their_images(tmp_path):
@@ -42,13 +40,6 @@ def test_the_absence_of_a_condition_is_not_the_positive_class(tmp_path, classes)
     write(tmp_path / "t.csv", "label\n" + "\n".join(classes[::-1] * 2))
     found = load(tmp_path, group="none")
     assert found.targets.classes == classes and f"with {classes[0]} as the positive class" in said(found)
-
-
-@pytest.mark.parametrize(
-    ("name", "width"), [("SITEID", 3), ("Scan site", 3), ("scanner_no", 3), ("scanner_position", 1), ("composite", 1)]
-)
-def test_numbers_are_categories_only_in_a_column_of_site_codes(name, width):
-    assert code_column(pd.Series(["11", "52", "23", "11"]), name).shape[1] == width
 
 
 @pytest.mark.parametrize(("samples", "left", "note"), [("blocks", 4, "Dropped 2 samples"), ("betas", 4, "Some events")])

@@ -4,7 +4,7 @@ import pytest
 from core.data.folder import Folder
 from core.data.name_table import table_from_names
 from core.errors import InputError
-from tests.core.data.files import SHAPE, columns, image, labels, load, noise, said, write
+from tests.core.data.files import columns, image, labels, load, noise, said, write
 
 NUMBERS = (1, 2, 10, 11, 21, 100)
 
@@ -36,10 +36,47 @@ def test_maps_are_found_by_the_subject_in_their_names(tmp_path, name, subject):
     assert len(table_from_names(Folder.scan(tmp_path))) == 6
 
 
-def test_a_subject_with_two_maps_is_not_guessed(tmp_path):
+def test_subjects_with_two_maps_are_not_guessed(tmp_path):
     cohort(tmp_path, "sub-{}_gm.nii", "sub-{}")
-    image(tmp_path / "sub-10_wm.nii", np.ones(SHAPE))
-    with pytest.raises(InputError, match="'sub-10' does not pair one row with one image"):
+    cohort(tmp_path, "sub-{}_wm.nii", "sub-{}")
+    with pytest.raises(InputError, match="'sub-100' does not pair one row with one image"):
+        load(tmp_path, target="diagnosis")
+
+
+@pytest.mark.parametrize(("name", "volumes"), [("sub-10_qc.nii", ()), ("all_subjects.nii", (7,)), ("template.nii", ())])
+def test_one_unrelated_image_changes_nothing(tmp_path, name, volumes):
+    values = cohort(tmp_path, "sub-{}_gm.nii", "sub-{}")
+    image(tmp_path / name, np.ones((3, 3, 3, *volumes)))
+    found = load(tmp_path, target="diagnosis")
+    np.testing.assert_array_equal(found.X, columns(values, found)[::-1])
+    assert f"Did not use 1 other image in the folder: {name}" in said(found)
+
+
+def test_a_table_may_list_many_more_people_than_have_maps(tmp_path):
+    values = cohort(tmp_path, "sub-{}_gm.nii", "sub-{}")
+    table = tmp_path / "participants.tsv"
+    write(table, table.read_text() + "".join(f"sub-{number}\till\n" for number in range(200, 260)))
+    found = load(tmp_path, target="diagnosis")
+    np.testing.assert_array_equal(found.X, columns(values, found)[::-1])
+    assert "Dropped 61 rows with no image" in said(found)
+
+
+def test_smoothing_in_every_name_is_not_a_subject(tmp_path):
+    values = cohort(tmp_path, "S{}_con_s2.nii", "S{}")
+    found = load(tmp_path, target="diagnosis")
+    np.testing.assert_array_equal(found.X, columns(values, found)[::-1])
+
+
+def test_a_person_listed_twice_is_named(tmp_path):
+    cohort(tmp_path, "sub-{}_gm.nii", "sub-{}")
+    table = tmp_path / "participants.tsv"
+    once = table.read_text()
+    write(table, once + "sub-21\till\n")
+    found = load(tmp_path, target="diagnosis")
+    assert len(found.X) == 6
+    assert "lists sub-21 (sub-21_gm.nii) twice" in said(found)
+    write(table, once + "sub-21\twell\n")
+    with pytest.raises(InputError, match=r"lists sub-21 .* twice, in rows 3 and 8, which differ in diagnosis"):
         load(tmp_path, target="diagnosis")
 
 
@@ -60,7 +97,7 @@ def visits(folder, column):
 @pytest.mark.parametrize("target", [{"target": "diagnosis"}, {"target": "age", "task": "regression"}])
 def test_people_are_never_in_training_and_testing_with_a_target_of_their_own(tmp_path, column, group, target):
     visits(tmp_path, column)
-    with pytest.raises(InputError, match=f"Use --group {column}"):
+    with pytest.raises(InputError, match=f"Use --group '?{column}"):
         load(tmp_path, group=group, kind="maps", **target)
     assert load(tmp_path, group=column, kind="maps", **target).targets.between
 

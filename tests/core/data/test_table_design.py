@@ -1,8 +1,10 @@
+from unicodedata import normalize
+
 import numpy as np
 import pytest
 
 from core.errors import InputError
-from tests.core.data.files import EVENTS, columns, design, image, labels, load, maps, noise, said, write
+from tests.core.data.files import EVENTS, SHAPE, columns, design, image, labels, load, maps, noise, said, write
 
 
 def edit(folder, old, new):
@@ -25,7 +27,7 @@ def test_a_row_with_no_target_is_named_and_shifts_nothing(tmp_path):
     found = load(bold, table=write(tmp_path / "t.csv", "label,subject\na,1\nn/a,1\nb,1\nb,2\na,2\n"))
     np.testing.assert_array_equal(found.X, columns(noise(0, 5), found)[[0, 2, 3, 4]])
     assert labels(found) == ["a", "b", "b", "a"]
-    assert "Dropped 1 row with no label: all.nii.gz,2." in found.notes
+    assert "Dropped 1 row with no label: all.nii.gz,2." in said(found)
 
 
 @pytest.mark.parametrize("typed", ["HEAT_1.NII", "heat_1", "heat_1.nii.gz", r"C:\study\heat_1.nii"])
@@ -60,7 +62,7 @@ def test_merged_subjects_are_noted(tmp_path):
     [
         ("heat_1.nii", "heat_9.nii", {}, "samples.tsv names 'heat_9.nii', which is not an image"),
         ("heat_1.nii", "x" * 300 + ".nii", {}, "which is not an image"),
-        ("heat_1.nii", "heat_2.nii", {}, "2 rows for heat_2.nii, which has 1 volumes"),
+        ("heat_1.nii", "heat_2.nii", {}, "lists heat_2.nii twice, in rows 1 and 3, which differ in subject"),
         ("heat_1.nii", "", {}, "row 1 names no file"),
         ("\t1\theat", "\t\theat", {}, "gives no subject for heat_1.nii"),
         ("condition", "stimulus", {}, "no column that names the target.*stimulus.*--target"),
@@ -105,19 +107,101 @@ def test_a_run_never_spans_two_4d_files(tmp_path):
     assert "Warning" not in said(found)
 
 
-def test_doubtful_time_series_get_warnings(tmp_path):
-    for i in range(8):
+def test_scans_listed_out_of_order_are_asked_about_and_put_in_order(tmp_path):
+    image(tmp_path / "mask.nii", np.ones(SHAPE))
+    for i in range(12):
         image(tmp_path / f"scan{i}.nii", noise(i))
-    rows = [f"scan{i}.nii,{i // 4},{label}" for i, label in zip([0, 2, 1, 3, 4, 5, 6, 7], "aabbaaaa", strict=True)]
+    rows = [f"scan{i}.nii,{i // 6},{'abba'[i % 4]}" for i in range(12)]
     write(tmp_path / "t.csv", "\n".join(["file,run,label", *rows]))
-    notes = said(design(tmp_path, kind="timeseries"))
-    assert "in run 0 the table's rows are not in the order" in notes
-    assert "every scan of run 1 has the same label" in notes
+    clean = load(tmp_path, kind="timeseries")
+    write(tmp_path / "t.csv", "\n".join(["file,run,label", *sorted(rows, key=lambda row: row[-3:])]))
+    with pytest.raises(InputError, match=r"not in the order of the file names.*--row-order sorted"):
+        load(tmp_path, kind="timeseries")
+    np.testing.assert_array_equal(load(tmp_path, kind="timeseries", row_order="sorted").X, clean.X)
+    assert design(tmp_path, kind="timeseries", row_order="listed").rows["name"][1] == "scan3.nii"
 
 
-def test_settings_that_do_nothing_get_a_warning(tmp_path):
+@pytest.mark.parametrize("counter", ["volume", "TR", None])
+def test_a_4d_images_table_sorted_by_label_is_asked_about(tmp_path, counter):
+    image(tmp_path / "bold.nii", noise(0, 12))
+    rows = [f"{'abba'[i % 4]},{i // 6},{i % 6 if counter == 'TR' else i}" for i in range(12)]
+    write(tmp_path / "t.csv", "\n".join([f"label,run,{counter or 'other'}", *sorted(rows)]))
+    with pytest.raises(InputError, match=r"rows for bold.nii are not in the order.*--row-order"):
+        design(tmp_path, kind="timeseries")
+    if counter:
+        assert "".join(design(tmp_path, kind="timeseries", row_order="sorted").rows["target"]) == "abba" * 3
+
+
+@pytest.mark.parametrize("setting", [{"delay": 6}, {"subject": "01"}, {"denoise": "simple"}])
+def test_a_setting_that_cannot_be_applied_is_refused(tmp_path, setting):
     maps(tmp_path)
-    assert "Warning" not in said(design(tmp_path))
-    notes = said(design(tmp_path, subject="1", delay=6))
-    assert "--subject had no effect" in notes
-    assert "--delay had no effect" in notes
+    with pytest.raises(InputError, match=f"--{next(iter(setting))} cannot be applied"):
+        load(tmp_path, **setting)
+    assert "--tr had no effect" in said(load(tmp_path, tr=2))
+
+
+@pytest.mark.parametrize(
+    ("form", "first"), [("all.nii,{}", 1), ("all.nii[{}]", 0), ("all.nii'[{}]'", 0), ("all, {}", 1)]
+)
+def test_rows_may_name_their_volumes_as_spm_and_afni_do(tmp_path, form, first):
+    image(tmp_path / "all.nii", noise(0, 9))
+    volumes = {6: "a\t2", 1: "b\t1", 0: "a\t1", 8: "b\t2"}
+    rows = [f"{form.format(volume + first)}\t{rest}" for volume, rest in volumes.items()]
+    write(tmp_path / "t.tsv", "\n".join(["file\tlabel\tsubject", *rows]))
+    found = load(tmp_path)
+    np.testing.assert_array_equal(found.X, columns(noise(0, 9), found)[[0, 1, 6, 8]])
+    assert (labels(found), found.sample_names[2]) == (["a", "b", "a", "b"], "all.nii,7")
+
+
+@pytest.mark.parametrize("selector", [",0", ",2", "[1]"])
+def test_a_volume_that_is_not_there_is_refused(tmp_path, selector):
+    maps(tmp_path)
+    edit(tmp_path, "heat_1.nii", f"heat_1.nii{selector}")
+    with pytest.raises(InputError, match=r"asks for volume . of heat_1.nii, which has 1"):
+        design(tmp_path)
+
+
+@pytest.mark.parametrize("last", ["Total\t4\t", "total:\t\t8", "Mean\t2.5\t\nSD\t1.2\t", "\tTOTAL\t8", "```"])
+def test_a_spreadsheets_last_rows_are_no_samples(tmp_path, last):
+    maps(tmp_path)
+    write(tmp_path / "samples.tsv", (tmp_path / "samples.tsv").read_text() + last)
+    assert labels(load(tmp_path)) == ["heat", "warmth"] * 4
+
+
+def test_a_condition_named_count_is_no_summary(tmp_path):
+    image(tmp_path / "all.nii", noise(0, 4))
+    write(tmp_path / "t.csv", "label,subject\nread,1\ncount,1\nread,2\ncount,2\n")
+    assert labels(load(tmp_path)) == ["read", "count"] * 2
+
+
+@pytest.mark.parametrize(("on_disk", "in_table"), [("NFC", "NFD"), ("NFD", "NFC"), ("NFD", "NFD")])
+def test_unicode_forms_neither_split_a_class_nor_hide_a_file(tmp_path, on_disk, in_table):
+    rows = ["file,subject,label"]
+    for i in range(4):
+        label = normalize(("NFC", "NFD")[i // 2], ("tiède", "brûlant")[i % 2])
+        image(tmp_path / normalize(on_disk, f"données/é{i}.nii"), noise(i))
+        rows.append(f"{normalize(in_table, f'données/é{i}.nii')},{i // 2},{label}")
+    write(tmp_path / "t.csv", "\n".join(rows))
+    found = load(tmp_path, classes=[normalize("NFD", "tiède"), "brûlant"])
+    assert labels(found) == ["tiède", "brûlant"] * 2
+    assert "not exactly" not in said(found)
+
+
+def test_people_with_no_image_are_left_out_but_one_lost_image_is_refused(tmp_path):
+    maps(tmp_path)
+    table = tmp_path / "samples.tsv"
+    write(table, table.read_text() + "heat_9.nii\t9\theat\nwarmth_9.nii\t9\twarmth\n\t10\theat\n")
+    found = load(tmp_path)
+    assert len(found.X) == 8
+    assert "3 rows of people with no image in the folder: heat_9.nii, warmth_9.nii, row 11" in said(found)
+    (tmp_path / "heat_2.nii").unlink()
+    with pytest.raises(InputError, match=r"names 'heat_2.nii', which is not an image"):
+        load(tmp_path)
+
+
+def test_an_unreadable_image_does_no_harm_once_its_row_is_left_out(tmp_path):
+    maps(tmp_path)
+    write(tmp_path / "heat_1.nii", "broken")
+    assert len(load(tmp_path, drop=["subject=1"]).X) == 6
+    edit(tmp_path, "\t1\theat", "\t1\t")
+    assert "Dropped 1 row with no condition: heat_1.nii" in said(load(tmp_path))

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from core.data import tables
-from core.data.tables import categories, numbers, read_table
+from core.data.cells import categories, numbers
+from core.data.tables import read_table
 from core.errors import InputError
 from tests.core.data.files import write
 
@@ -63,7 +64,6 @@ def test_a_workbook_gives_the_same_cells(tmp_path):
         ("file,condition\na.nii,hot,1\nb.nii,warm,1\n", "row 1 .* 3 values under 2"),
         ("file condition age\na.nii hot 20\nb.nii 31\nc.nii hot 22\n", "row 2 .* 2 values under 3"),
         ('file,condition\na.nii,hot\nb.nii,"warm\nc.nii,hot\nd.nii,warm\n', "quote before 'warm"),
-        ("file,Condition,condition\na.nii,hot,warm\n", "several columns named condition"),
         ("file,condition\n", "no rows"),
         ("", "no rows"),
         ("file\0\1\2,\0\0\0", "not a text table"),
@@ -104,3 +104,8 @@ def test_doubtful_numbers_are_refused(cells):
 def test_categories_merge_only_spellings():
     cells = ["Hot pain", "hot_pain", "Hot pain", "1", "01", "1.0", "10", None]
     assert categories(cells) == ["Hot pain"] * 3 + ["1"] * 3 + ["10", None]
+
+
+def test_of_two_columns_with_one_name_neither_is_taken_for_the_other(tmp_path):
+    table = read_table(write(tmp_path / "t.csv", "id,age,age,sex,sex\n1,20,21,F,F\n"))
+    assert list(table) == ["id", "age (column 2)", "age (column 3)", "sex"]

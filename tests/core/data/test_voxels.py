@@ -31,23 +31,13 @@ def test_missing_and_constant_voxels_are_left_out_and_counted(tmp_path, mask, lo
     assert np.flatnonzero(~kept(found)).tolist() == lost
     np.testing.assert_array_equal(found.X, columns(values, found))
     assert note in said(found)
-    assert "Left out 1 voxels that are constant." in found.notes
+    assert "Left out 1 voxels that are constant." in said(found)
 
 
 def test_thresholded_maps_need_a_mask(tmp_path):
     maps(tmp_path, np.where(noise(0, 8) > 97, noise(0, 8), 0))
     with pytest.raises(InputError, match=r"thresholded.*--mask"):
         load(tmp_path)
-
-
-def test_copied_and_empty_maps_get_warnings(tmp_path):
-    values = noise(0, 8)
-    values[..., 2], values[..., 7] = values[..., 0], 0
-    maps(tmp_path, values)
-    image(tmp_path / "mask.nii", np.ones(SHAPE))
-    notes = said(load(tmp_path))
-    assert "exact copies of others: heat_2.nii = heat_1.nii." in notes
-    assert "0 throughout the mask: warmth_4.nii." in notes
 
 
 def test_rounding_in_an_affine_is_the_same_grid(tmp_path):
@@ -110,7 +100,12 @@ def test_100_parcels_as_a_mask_are_not_percentages(tmp_path):
 @pytest.mark.parametrize(
     ("values", "affine", "message"),
     [
-        (np.ones(SHAPE), shifted(90, 0, 0), "barely overlaps"),
+        (np.ones((7, 5, 4)), shifted(90, 0, 0), "barely overlaps"),
+        (np.ones((7, 5, 4)), shifted(12, 0, 0), "lies mostly beside the scans"),
+        (np.ones(SHAPE), np.eye(4), "lost its position"),
+        (np.ones(SHAPE), np.diag([3, 3, 3, 1]), "lost its position"),
+        (np.ones((18, 15, 12)), np.eye(4), "lost its position"),
+        (np.ones(SHAPE), np.diag([3, 3, 3, 1]) @ AFFINE, "has the shape of the scans"),
         (np.zeros(SHAPE), AFFINE, "is empty"),
         (noise(0) / 1000, AFFINE, "no value above 0.5"),
         (np.ones((*SHAPE, 2)), AFFINE, "has 2 volumes"),

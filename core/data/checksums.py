@@ -1,0 +1,48 @@
+"""The SHA-256 of every file that an analysis read, and whether they are still the same."""
+
+import hashlib
+import os
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from core.data.dataset import Dataset
+from core.data.images import is_image
+from core.errors import InputError, listed
+
+_WITHOUT_SIDE_FILES = "0.1.0"  # its results hold no checksums of confounds, or of Analyze's .hdr and .mat
+
+
+def checksums(dataset: Dataset, data: Path) -> dict[str, str]:
+    """By each file's path from the data's folder."""
+    sums = {}
+    for path in dict.fromkeys(dataset.files):
+        with path.open("rb") as file:
+            name = Path(os.path.relpath(path, _base(data))).as_posix()
+            sums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return sums
+
+
+def require_unchanged(now: dict[str, str], summary: dict[str, Any], data: Path) -> None:
+    """Each file must have the content that it had under that name: two maps that changed places are a change."""
+    before = {_comparable(name): checksum for name, checksum in summary["inputs"].items()}
+    current = {_comparable(name): checksum for name, checksum in now.items()}
+    changed = [name for name in current if name in before and current[name] != before[name]]
+    added = [name for name in current if name not in before]
+    if summary["versions"]["regionlens"] == _WITHOUT_SIDE_FILES:
+        added = [name for name in added if is_image(Path(name))]
+    removed = [name for name in before if name not in current and not (_base(data) / name).exists()]
+    if differing := changed + added + removed:
+        raise InputError(
+            f"The files of {data.name} have changed since the analysis was run ({listed(differing, 4)}). "
+            "Restore them, or run the analysis again."
+        )
+
+
+def _base(data: Path) -> Path:
+    return data if data.is_dir() else data.parent
+
+
+def _comparable(name: str) -> str:
+    """The way up to a file outside the data's folder depends on where a zip was unpacked."""
+    parts = PurePosixPath(name.replace("\\", "/")).parts
+    return "/".join(parts) if parts[0] != ".." else "../" + "/".join(part for part in parts if part != "..")

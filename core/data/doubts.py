@@ -1,0 +1,30 @@
+"""Findings that mostly mean a wrong result, and sometimes do not. They stop the work until the user vouches."""
+
+from core.errors import Answer, InputError
+from core.notes import Note
+from core.settings import DataSettings, Doubt
+
+CLAIMS: dict[Doubt, str] = {
+    "different-people": "they are different people",
+    "copies": "they are meant to be the same",
+    "empty-maps": "they are meant to be empty",
+    "timing": "the timing is right",
+    "cleaning": "the loss is acceptable",
+    "position": "it lies where it should",
+    "sides": "the names are right as they are",
+    "names": "the table belongs to this atlas",
+    "links": "they are not to be analysed",
+    "units": "the units are the same",
+}
+
+
+def confirmed(settings: DataSettings, doubt: Doubt, finding: str, remedy: str, *answers: Answer) -> Note:
+    """The record that the user has vouched for a finding. If they have not, ask."""
+    claim = CLAIMS[doubt]
+    if doubt not in settings.confirm:
+        raise InputError(
+            f"{finding} {remedy} If {claim}, say so with ⟦confirm {doubt}⟧.",
+            *answers,
+            Answer(claim[0].upper() + claim[1:], {"confirm": [doubt]}),
+        )
+    return Note(doubt, f"{finding} You confirmed that {claim}.", "notice")

@@ -1,0 +1,45 @@
+"""What FSL's FEAT leaves in its folder: the preprocessed run, its mask, its timing files and its design."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.data.content import require_content
+from core.data.events import is_three_column
+from core.data.images import is_image, stem
+from core.data.tables import read_text
+from core.errors import InputError
+
+_SETTING = re.compile(r'^set fmri\((\w+)\)\s+"?(.*?)"?\s*$', re.M)
+
+
+@dataclass(frozen=True)
+class Feat:
+    conditions: tuple[tuple[str, Path], ...]  # each three-column file, under its title in the design
+    other_timing: tuple[Path, ...]  # regressors that give a value for each scan, not events
+    design: Path | None
+    tr: float | None
+    mask: Path | None
+
+
+def is_feat_data(path: Path) -> bool:
+    return path.parent.suffix == ".feat" and stem(path) == "filtered_func_data" and is_image(path)
+
+
+def read_feat(folder: Path) -> Feat:
+    design = folder / "design.fsf"
+    require_content(design)
+    stated = dict(_SETTING.findall(read_text(design))) if design.is_file() else {}
+    conditions, others = [], []
+    for path in sorted(folder.glob("custom_timing_files/ev*.txt"), key=lambda path: (len(path.name), path.name)):
+        require_content(path)
+        if is_three_column(path):
+            conditions.append((stated.get(f"evtitle{path.stem.removeprefix('ev')}") or path.stem, path))
+        else:
+            others.append(path)
+    try:
+        tr = float(stated["tr"]) if "tr" in stated else None
+    except ValueError:
+        raise InputError(f"{folder.name}/design.fsf gives the TR as '{stated['tr']}'. Repair it.") from None
+    mask = next(filter(is_image, sorted(folder.glob("mask.*"))), None)
+    return Feat(tuple(conditions), tuple(others), design if design.is_file() else None, tr, mask)
