@@ -1,11 +1,12 @@
 """Refit a finished analysis on its own data, and predict another data set."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from core.analysis import analyse
 from core.data.cells import identity
-from core.data.checksums import checksums, require_unchanged
+from core.data.checksums import checksums, load_unchanged
 from core.data.dataset import Dataset
 from core.data.design import Design
 from core.data.layouts import describe
@@ -37,7 +38,9 @@ def apply_analysis(
     with unpacked(own) as local:
         design = describe(local)
         _require_classes(design, stored.summary["classes"])
-        first, inputs = _training_data(settings, stored.summary, progress.part(0, 0.3))
+        with unpacked(settings) as trained_on:
+            load = partial(load_dataset, trained_on, progress.part(0, 0.3))
+            first, inputs = load_unchanged(load, stored.summary, trained_on.data)
         read_alike = _confounds_read_as_in(first, settings)
         if not design.has_events:  # there the analysis's own mean nothing
             read_alike |= {"delay": new.delay, "denoise": new.denoise}
@@ -81,19 +84,6 @@ def _inheriting(new: ApplySettings, settings: RunSettings, classes: list[str]) -
         # That the first data's odd values were real says nothing of the new data's.
         missing=(*new.missing, *(code for code in settings.missing if not code.lower().endswith("none"))),
     )
-
-
-def _training_data(
-    settings: RunSettings, summary: dict[str, Any], progress: Progress
-) -> tuple[Dataset, dict[str, str]]:
-    with unpacked(settings) as local:
-        try:
-            dataset = load_dataset(local, progress)
-        except InputError as error:  # its options are not those of `apply`, so there is nothing to answer here
-            raise InputError(f"The analysis's own data can no longer be read as they were. {error.text}") from None
-        inputs = checksums(dataset, local.data)
-        require_unchanged(inputs, summary, local.data)
-    return dataset, inputs
 
 
 def _confounds_read_as_in(first: Dataset, settings: RunSettings) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from core.analysis import analyse, check_design
 from core.data import haxby
-from core.data.checksums import checksums, require_unchanged
+from core.data.checksums import checksums, load_unchanged
 from core.data.load import load_dataset, unpacked
 from core.options import absolute, as_options, command
 from core.progress import SILENT, Progress
@@ -27,10 +27,12 @@ def run_analysis(
     settings = absolute(settings)
     reading = 0.05 if settings.permutations else 0.3
     with unpacked(settings) as local:
-        dataset = load_dataset(local, progress.part(0, reading), partial(check_design, settings, workers=workers))
-        inputs = checksums(dataset, local.data)
+        load = partial(load_dataset, local, progress.part(0, reading), partial(check_design, settings, workers=workers))
         if earlier:
-            require_unchanged(inputs, earlier, local.data)
+            dataset, inputs = load_unchanged(load, earlier, local.data)
+        else:
+            dataset = load()
+            inputs = checksums(dataset, local.data)
     analysis = analyse(dataset, settings, workers, progress.part(reading, 0.97))
     progress(0.97, "Writing the result")
     content = analysis_content(analysis, settings, inputs)

@@ -21,8 +21,8 @@ def join(first: Dataset, second: Dataset, settings: DataSettings) -> Dataset:
     """Both sets of samples, on the voxels of the first that the second covers. `settings` are the second's."""
     notes = [*first.notes, *(note.prefixed("In the new data: ") for note in second.notes)]
     if not first.targets.classes and key(first.target_name) != key(second.target_name):
-        text = f"Predictions of {first.target_name} were scored against {second.target_name}."
-        notes.append(Note("other-target", text, "notice"))
+        text = f"predictions of {first.target_name} were scored against {second.target_name}."
+        notes.append(Note("other-target", text, "warning"))
     if not first.space.mni:
         notes.append(Note("space", "Neither data set is in MNI space. They were taken to be in register.", "notice"))
     source, target = second.space.grid, first.space.grid

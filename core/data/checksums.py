@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,15 +15,31 @@ _WITHOUT_SIDE_FILES = "0.1.0"  # its results hold no checksums of confounds, or 
 
 def checksums(dataset: Dataset, data: Path) -> dict[str, str]:
     """By each file's path from the data's folder."""
-    sums = {}
-    for path in dict.fromkeys(dataset.files):
-        with path.open("rb") as file:
-            name = Path(os.path.relpath(path, _base(data))).as_posix()
-            sums[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return sums
+    return {Path(os.path.relpath(path, _base(data))).as_posix(): _digest(path) for path in dict.fromkeys(dataset.files)}
 
 
-def require_unchanged(now: dict[str, str], summary: dict[str, Any], data: Path) -> None:
+def load_unchanged(load: Callable[[], Dataset], summary: dict[str, Any], data: Path) -> tuple[Dataset, dict[str, str]]:
+    """Read an analysis's data again, with their checksums. If its files have changed, that is what the user is told."""
+    try:
+        dataset = load()
+    except InputError as error:
+        present = {name: _base(data) / name for name in summary["inputs"]}
+        _require_unchanged({name: _digest(path) for name, path in present.items() if path.is_file()}, summary, data)
+        # Without its answers, which would change an analysis that is finished.
+        raise InputError(
+            f"The analysis's own data cannot be read as they were, so run it again. {error.text}"
+        ) from None
+    inputs = checksums(dataset, data)
+    _require_unchanged(inputs, summary, data)
+    return dataset, inputs
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _require_unchanged(now: dict[str, str], summary: dict[str, Any], data: Path) -> None:
     """Each file must have the content that it had under that name: two maps that changed places are a change."""
     before = {_comparable(name): checksum for name, checksum in summary["inputs"].items()}
     current = {_comparable(name): checksum for name, checksum in now.items()}

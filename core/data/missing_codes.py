@@ -18,7 +18,7 @@ NO_OTHERS = "none"
 _USUAL_CODE = re.compile(r"([6-9])\1*(\.\1+)?|99+[0-8]|1000+|3276[78]|65535|214748364[78]")
 _FAR_SDS = 3  # between a usual code and the nearest other value
 _ABSURD_RANGES = 10  # between any value and the nearest other one
-_MOST_ZEROS = 0.25  # more are real, as the doses of controls are
+_RARE = 0.25  # a commoner 0 or -1 is real, as the dose of controls is
 _ENOUGH_VALUES = 8  # fewer say too little of a column to suspect a small number
 _MOST_CODES = 4  # at either end of a column
 
@@ -97,10 +97,10 @@ def _is_far(value: float, share: float, rest: Floats) -> bool:
     if len(levels) >= 5 and share < 0.5 and gap > _ABSURD_RANGES * np.ptp(levels):
         return True
     if value == 0:
-        return bool(share <= _MOST_ZEROS and len(levels) >= 5 and levels[0] > 0 and gap > _FAR_SDS * rest.std())
+        return bool(share <= _RARE and len(levels) >= 5 and levels[0] > 0 and gap > _FAR_SDS * rest.std())
     step = np.median(np.diff(levels))
     if value < 0 <= levels[0] and value == round(value):  # -1 among ages is nearer than 3 SDs, and no less a code
-        return bool(gap > 3 * step and (gap > rest.std() / 2 or _is_usual_code(value)))
+        return bool(gap > 3 * step and (_is_usual_code(value) or (share <= _RARE and gap > rest.std() / 2)))
     return bool(_is_usual_code(value) and gap > _FAR_SDS * max(rest.std(), step))
 
 

@@ -146,7 +146,7 @@ def test_a_model_at_chance_says_so(tmp_path, capsys):
 def test_apply_scores_another_data_set(maps, tmp_path):
     other = write_maps(tmp_path / "other", subjects=5, seed=1)
     assert run("run", maps, "--atlas", maps / "atlas.nii.gz", "--out", "first") == 0
-    assert run("apply", "first", other, "--out", "second") == 0
+    assert run("apply", "first", other, "--out", "second", "--new-subjects") == 0
     found = summary(tmp_path / "second")
     assert (found["n_samples"], found["n_folds"], found["methods"]["mkl"]["accuracy"]) == (10, 1, 1)
 

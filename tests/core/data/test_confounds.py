@@ -1,10 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from core.data.confounds import is_categorical
 from core.errors import InputError
 from core.folds import make_folds
-from core.settings import DataSettings
+from core.settings import DataSettings, RunSettings
+from core.tasks import run_analysis
+from tests.core.data.files import image
 from tests.core.synthetic import targets_of
 
 CODES = ["11", "52", "23"] * 8
@@ -68,3 +71,34 @@ def test_an_unseen_combination_of_known_values_is_refused_too():
 def test_small_sites_are_spread_over_the_folds(seed):
     sites = np.repeat(np.arange(7), [28, 2, 2, 2, 2, 2, 2])
     assert all(len(set(sites[fold.train])) == 7 for fold in make_folds(with_sites(sites), "5", seed))
+
+
+@pytest.fixture(scope="module")
+def abide(real_data, tmp_path_factory):
+    """ABIDE's 68 thicknesses as the voxels of one 4D image, for the people with no zero among them."""
+    folder = tmp_path_factory.mktemp("abide")
+    sides = [
+        pd.read_csv(real_data / f"abide/{side}.aparc_table_thickness.tsv", sep="\t", index_col=0)
+        for side in ("lh", "rh")
+    ]
+    thickness = pd.concat(sides, axis=1).filter(regex=r"^[lr]h_(?!Mean)")
+    thickness = thickness[(thickness > 0).all(axis=1)]
+    people = pd.read_csv(real_data / "abide/phenotypes.csv").set_index("FILE_ID").loc[thickness.index]
+    image(folder / "thickness.nii", thickness.to_numpy().T.reshape(17, 2, 2, -1))
+    people.assign(hospital=pd.factorize(people["SITE_ID"])[0]).to_csv(folder / "people.csv", index=False)
+    return {"data": folder, "task": "regression", "target": "AGE_AT_SCAN", "kind": "maps"}
+
+
+def test_abides_ages_free_of_site_are_honest_or_refused(abide):
+    def score(**settings):
+        return run_analysis(RunSettings(**abide, **settings)).summary["methods"]["ridge"]["r"]
+
+    with pytest.raises(InputError, match="would not be removed"):
+        score(group="SITE_ID", confounds=("SITE_ID",))
+    with pytest.raises(InputError, match="--categorical hospital"):
+        score(group="SUB_ID", confounds=("hospital", "SEX"))
+    with pytest.raises(InputError, match="FIQ holds -9999"):
+        score(group="SUB_ID", confounds=("FIQ",))
+    assert score(group="SUB_ID", confounds=("hospital", "SEX"), categorical=("hospital",)) == pytest.approx(
+        0.45, abs=0.02
+    )
