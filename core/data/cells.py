@@ -37,15 +37,25 @@ def is_number(text: str) -> bool:
     return re.fullmatch(r"[+\-−]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) is not None
 
 
-def numbers(cells: Iterable[str | None], what: str) -> Floats:
-    """Cells as numbers, NaN where missing. Decimal commas are read unless they may mark thousands."""
+def as_float(text: str) -> float:
+    """Of text that `is_number`."""
+    return float(text.replace(",", ".").replace("−", "-"))
+
+
+def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) -> Floats:
+    """Cells as numbers, NaN where missing. Decimal commas are read unless they may mark thousands.
+
+    `takes_codes` says whether the setting `missing` applies to these cells.
+    """
     values = list(cells)
     present = [cell for cell in values if cell is not None]
     for row, cell in enumerate(values, 1):
         if cell is not None and not is_number(cell):
+            found = f"{what}: row {row} holds '{cell}', where a plain number or n/a is expected."
+            if not takes_codes:
+                raise InputError(found)
             raise InputError(
-                f"{what}: row {row} holds '{cell}', where a plain number or n/a is expected. "
-                f"Correct it, or if it means 'not measured', say so with {option('missing', cell)}.",
+                f"{found} Correct it, or if it means 'not measured', say so with {option('missing', cell)}.",
                 Answer(f"'{cell}' means not measured", {"missing": [cell]}),
             )
     commas = [cell for cell in present if "," in cell]
@@ -54,7 +64,7 @@ def numbers(cells: Iterable[str | None], what: str) -> Floats:
             f"{what}: the comma in '{commas[0]}' may mark decimals or thousands. "
             "Save the numbers with a decimal point and no thousands mark."
         )
-    result = np.array([float((cell or "nan").replace(",", ".").replace("−", "-")) for cell in values])
+    result = np.array([as_float(cell or "nan") for cell in values])
     if np.isinf(result).any():
         raise InputError(f"{what}: row {np.isinf(result).argmax() + 1} holds too large a number. Correct it.")
     return result

@@ -23,7 +23,7 @@ def read_events(path: Path) -> pd.DataFrame:
                 f"{path.name} needs the columns onset and duration, once each and in seconds. "
                 f"Its columns are {listed(table.columns, 20)}."
             )
-        seconds = numbers(table[found[0]], f"{path.name}, {name}")
+        seconds = numbers(table[found[0]], f"{path.name}, {name}", takes_codes=False)
         table = table.drop(columns=found).assign(**{name: seconds})
     return table
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from core.data.cells import is_number, key
+from core.data.cells import as_float, is_number, key
 from core.data.content import require_content
 from core.data.tables import Rows, matching, read_rows, read_table, read_text
 from core.errors import InputError, listed
@@ -63,7 +63,7 @@ def read_labels(path: Path, values: list[int]) -> Labels:
 
 
 def _whole(cell: str | None) -> int | None:
-    number = float(cell.replace(",", ".").replace("−", "-")) if cell and is_number(cell) else 0.5
+    number = as_float(cell) if cell and is_number(cell) else 0.5
     return int(number) if number.is_integer() else None
 
 

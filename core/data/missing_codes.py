@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from core.arrays import Floats
-from core.data.cells import identity, is_number, key
+from core.data.cells import as_float, identity, is_number, key
 from core.errors import Answer, InputError, counted, listed
 from core.messages import option
 from core.notes import Note
@@ -30,7 +30,7 @@ def blank_codes(table: pd.DataFrame, codes: Iterable[str], spared: Iterable[str]
         own = _codes_for(column, codes) - {NO_OTHERS}
         if not own:
             continue
-        is_code = table[column].map(identity, na_action="ignore").isin(own)
+        is_code = table[column].map(_as_code, na_action="ignore").isin(own)
         if is_code.any():
             blanked.loc[is_code, column] = None
             counts.append(f"{is_code.sum()} in {column} ({listed(table[column][is_code].unique())})")
@@ -47,10 +47,10 @@ def ask_about_codes(cells: Iterable[str | None], column: str, codes: Iterable[st
     if not suspects:
         return
     count = sum(cell in suspects for cell in present)
-    named = [f"{column}={code}" for code in dict.fromkeys(map(identity, suspects))]
+    named = [f"{column}={code}" for code in dict.fromkeys(map(_as_code, suspects))]
     raise InputError(
         f"The column {column} holds {listed(suspects)} ({counted(count, 'time')}), far from its other values. If that "
-        f"means 'not measured', say so with {option('missing', *dict.fromkeys(map(identity, suspects)))}, and those "
+        f"means 'not measured', say so with {option('missing', *dict.fromkeys(map(_as_code, suspects)))}, and those "
         f"rows are left out. If it is a real value, use {option('missing', f'{column}={NO_OTHERS}')}.",
         Answer("It means not measured", {"missing": named}),
         Answer("It is a real value", {"missing": [f"{column}={NO_OTHERS}"]}),
@@ -59,7 +59,7 @@ def ask_about_codes(cells: Iterable[str | None], column: str, codes: Iterable[st
 
 def suspected_codes(cells: list[str]) -> list[str]:
     """The cells that lie far outside the others, as they are spelled."""
-    value_of = {cell: float(cell.replace(",", ".").replace("−", "-")) for cell in set(cells) if is_number(cell)}
+    value_of = {cell: as_float(cell) for cell in set(cells) if is_number(cell)}
     values = np.array([value_of[cell] for cell in cells if cell in value_of])
     if 2 * len(values) <= len(cells):  # among words, only an unmistakable code stands out
         suspects = {value for value in values if value <= -9 and _is_usual_code(value)}
@@ -71,7 +71,12 @@ def suspected_codes(cells: list[str]) -> list[str]:
 def _codes_for(column: str, codes: Iterable[str]) -> set[str]:
     """Of entries such as '-9999' and 'iq=0', the values that hold for this column."""
     entries = [code.rpartition("=") for code in codes]
-    return {identity(value) for name, _, value in entries if not name or key(name) == key(column)}
+    return {_as_code(value) for name, _, value in entries if not name or key(name) == key(column)}
+
+
+def _as_code(cell: str) -> str:
+    """-9999, -9999.0 and -9.999E+03 are one code."""
+    return f"{as_float(cell):.12g}" if is_number(cell) else identity(cell)
 
 
 def _outliers(values: Floats) -> set[float]:

@@ -66,7 +66,7 @@ def test_a_code_is_asked_about_wherever_its_column_is_used(cohort, use):
     with pytest.raises(InputError, match=r"iq holds -9999 \(2 times\).*--missing -9999") as question:
         load(cohort, **use)
     is_code, is_real = (answer.settings for answer in question.value.answers)
-    for settings in (is_code, {"missing": ["-9999.0", "999"]}):
+    for settings in (is_code, {"missing": ["-9.999e3", "999"]}):
         found = load(cohort, **use, **settings)
         assert found.group_names == tuple(str(993 + i) for i in range(12) if i not in (3, 4))
         assert "Read codes as not measured: 2 in iq (-9999)" in said(found)
