@@ -1,23 +1,39 @@
-"""Affine registration of the MNI template to a subject's image, with DIPY."""
+"""Aligning the MNI template to a subject's image, and refusing a fit that would give regions the wrong names.
 
-import itertools
-from functools import cache
+Every matrix is a 4 × 4 affine from MNI mm to the image's mm. docs/alignment.md has the measurements behind the limits.
+"""
+
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from nibabel.affines import from_matvec
-from scipy import ndimage
-from scipy.spatial.transform import Rotation
+from nibabel.affines import apply_affine
 
-from core.arrays import Array, Bools, Floats, mean_by, recode
-from core.data.grid import Grid, resample
+from core.arrays import Array, Floats
+from core.data.brain_search import CONTRASTS, FINE_FWHM_MM, find_brain, settle, turned_fits
+from core.data.grid import Grid
+from core.data.registration import Picture, correlation
+from core.data.template import patches
 from core.errors import InputError
 from core.progress import SILENT, Progress
 
-LEAST_FIT = 0.35
-_LEAST_COVERAGE = 0.6
+LEAST_FIT = 0.2
+LEAST_LEAD = 1.4  # a fit must be this many times as good as any with the brain turned over
+MAX_DRIFT_MM = 4
+MAX_SLIP_MM = 6  # between where the anatomy and where the scans put the brain
+
+_LEAST_COVERAGE = 1 / 3
 _SCALES = (0.7, 1.3)  # of a human brain against the template, along any axis
-_SLIP_MM = 8
+_LEAST_EXTENT_MM = 60
+_MAX_VOXEL_MM = 8
+_INNER_DEPTH_MM = 10  # the fit leaves out the brain's outline, which any blob of its size would match
+_SAME_FIT_MM = 20  # a turned start that ends this near the fit has found it again, and is no rival
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fit: float  # the local correlation of the brain's inner structure with the template's: 0 is none, 1 is perfect
+    fault: str | None  # why the matrix is refused, or None if it is accepted
 
 
 def read_alignment(path: Path) -> Floats:
@@ -34,49 +50,118 @@ def read_alignment(path: Path) -> Floats:
 
 
 def fit_alignment(volume: Array, grid: Grid, source: str, progress: Progress = SILENT) -> tuple[Floats, float]:
-    """The affine from MNI mm to the image's mm, and how well it fits, from 0 to 1. A poor fit is refused."""
-    from dipy.align.imaffine import AffineInvalidValuesError, AffineInversionError
+    """The affine from MNI mm to the image's mm, and how well it fits, from 0 to 1. A poor fit is refused.
 
-    if not _shows_brain(volume, grid):
-        raise _refusal(source, f"it has {grid.describe()}, too few or too coarse to show the whole brain")
-    volume = np.clip(volume, *np.percentile(volume, [0.5, 99.5]))
-    volume = ndimage.gaussian_filter(volume - volume.min(), np.sqrt(np.maximum(3**2 / grid.voxel_mm**2 - 1, 0)) / 2.355)
-    if not volume.any():
-        raise _refusal(source, "it is almost empty")
-    progress(0, "Aligning: finding the brain")
-    try:
-        matrix = _register(volume, grid, _start(volume, grid), progress)
-    except (AffineInvalidValuesError, AffineInversionError):
-        raise _refusal(source, "the search lost the brain") from None
+    `source` names the image in the refusal.
+    """
+    picture = Picture.of(volume, grid)
+    if fault := _image_fault(picture):
+        raise _refusal(source, fault)
+    matrix = find_brain(picture, progress.part(0, 0.6))
+    progress(0.6, "Aligning: checking the fit")
+    verdict = judge_alignment(volume, grid, matrix)
+    if verdict.fault:
+        raise _refusal(source, verdict.fault)
+    return matrix, verdict.fit
 
-    fit, coverage = _fit(volume, grid, matrix, 3, inner=True)
+
+def judge_alignment(volume: Array, grid: Grid, matrix: Floats) -> Verdict:
+    """Whether `matrix`, wherever it came from, puts the template on the brain in `volume`. Cheap checks come first."""
+    picture = Picture.of(volume, grid)
+    fit, contrast = inner_fit(picture, matrix)
+
+    if np.linalg.det(matrix) <= 0:
+        return Verdict(fit, "the fit mirrors or flattens the brain")
     scales = np.linalg.svd(matrix[:3, :3], compute_uv=False)
-    if np.linalg.det(matrix) <= 0 or scales.min() < _SCALES[0] or scales.max() > _SCALES[1]:
-        raise _refusal(source, f"the best fit scales the brain by {scales.min():.2f} to {scales.max():.2f}")
-    if coverage < _LEAST_COVERAGE:
-        raise _refusal(source, f"it covers only {coverage:.0%} of the brain")
+    if scales.min() < _SCALES[0] or scales.max() > _SCALES[1]:
+        return Verdict(fit, f"the fit scales the brain by {scales.min():.2f} to {scales.max():.2f}")
+    if (coverage := _brain_in_view(picture, matrix)[1]) < _LEAST_COVERAGE:
+        return Verdict(fit, f"it covers only {coverage:.0%} of the brain, and {_LEAST_COVERAGE:.0%} is needed")
     if fit < LEAST_FIT:
-        raise _refusal(source, f"the best fit is {fit:.2f}, and {LEAST_FIT} is needed")
-    return matrix, fit
+        return Verdict(fit, f"its inner structure fits the template at {fit:.2f}, and {LEAST_FIT} is needed")
+    if (drift := distance_mm(picture, matrix, settle(picture, matrix, contrast))) > MAX_DRIFT_MM:
+        return Verdict(fit, f"the fit is unsteady, and moves by {drift:.0f} mm when it is refined")
+    if lead_over_turned(picture, matrix, contrast) < LEAST_LEAD:
+        return Verdict(fit, "it fits about as well or better turned over, so its header's orientation may be wrong")
+    return Verdict(fit, None)
 
 
 def check_register(mean: Floats, grid: Grid, matrix: Floats, source: str) -> None:
-    """Refuse an alignment made on an anatomical image if the scans' mean clearly fits the template elsewhere."""
-    if not _shows_brain(mean, grid) or not mean.min() > -0.1 * mean.max():  # slabs and contrast maps cannot tell
+    """Refuse an alignment made on the anatomical image `source` if the scans' mean puts the brain elsewhere.
+
+    A mean that cannot be aligned by itself, such as a thin slab or a contrast map, cannot tell, and passes.
+    """
+    picture = Picture.of(mean, grid)
+    if _image_fault(picture):
         return
-    blurred = ndimage.gaussian_filter(mean, 2.5 / grid.voxel_mm)
-    shifted = [from_matvec(np.eye(3), shift) @ matrix for shift in _SLIP_MM * np.vstack([np.eye(3), -np.eye(3)])]
-    here, *others = (np.prod(_fit(blurred, grid, other, 6)) for other in (matrix, *shifted, _start(mean, grid)))
-    if max(others) > max(LEAST_FIT, here + 0.05):
+    own = find_brain(picture)
+    slip = distance_mm(picture, own, matrix)
+    if slip <= MAX_SLIP_MM:
+        return
+    verdict = judge_alignment(mean, grid, own)
+    fit_by_anatomy, _ = inner_fit(picture, matrix)
+    if verdict.fault is None and verdict.fit > fit_by_anatomy:
         raise InputError(
-            f"{source} is not in register with the scans: where it puts the brain, their mean fits {here:.2f}, and "
-            f"elsewhere {max(others):.2f}. Coregister them first, or align to the mean image: leave out --anatomy "
-            "and move the anatomical image out of the folder."
+            f"{source} is not in register with the scans: where it puts the brain, their mean fits "
+            f"{fit_by_anatomy:.2f}, and {slip:.0f} mm away {verdict.fit:.2f}. Coregister them first, or align to the "
+            "mean image: leave out --anatomy and move the anatomical image out of the folder."
         )
 
 
-def _shows_brain(volume: Array, grid: Grid) -> bool:
-    return bool((grid.shape * grid.voxel_mm).min() >= 60 and grid.voxel_mm.max() <= 8 and np.ptp(volume) > 0)
+def inner_fit(picture: Picture, matrix: Floats) -> tuple[float, Floats]:
+    """How well the brain's inner structure matches the template's, and the contrast in which it does so best."""
+    fine = picture.blurred(FINE_FWHM_MM)
+    fits = [_inner_correlation(fine, matrix, contrast)[0] for contrast in CONTRASTS]
+    return max(*fits, 0.0), CONTRASTS[np.argmax(fits)]
+
+
+def lead_over_turned(picture: Picture, matrix: Floats, contrast: Floats) -> float:
+    """How many times better `matrix` fits than the best fit with the brain turned over.
+
+    A brain lying the wrong way can fit a sharp image as well as one lying the right way fits a blurred image, so no
+    fixed limit tells the two apart. The turned fits show what a wrong fit achieves in this very image.
+    """
+    fine = picture.blurred(FINE_FWHM_MM)
+
+    def evidence(candidate: Floats) -> float:
+        match, in_view = _inner_correlation(fine, candidate, contrast)
+        return float(match * np.sqrt(in_view))  # the less is in view, the more chance can do
+
+    turned = turned_fits(picture, matrix, contrast)
+    best_rival = max(
+        (evidence(rival) for rival in turned if distance_mm(picture, matrix, rival) > _SAME_FIT_MM), default=0
+    )
+    return evidence(matrix) / best_rival if best_rival > 0 else np.inf
+
+
+def distance_mm(picture: Picture, matrix: Floats, other: Floats) -> float:
+    """How far apart two matrices put the brain, on average over the part that the first puts in view."""
+    points, _ = _brain_in_view(picture, matrix)
+    if not len(points):
+        return np.inf
+    return float(np.linalg.norm(apply_affine(matrix, points) - apply_affine(other, points), axis=1).mean())
+
+
+def _inner_correlation(fine: Picture, matrix: Floats, contrast: Floats) -> tuple[float, float]:
+    cubes = patches(spacing_mm=4, patch_mm=24, least_depths_mm=(_INNER_DEPTH_MM,), fwhm_mm=2)
+    return correlation(fine, matrix, cubes, contrast)
+
+
+def _brain_in_view(picture: Picture, matrix: Floats) -> tuple[Floats, float]:
+    """The brain's points (n, 3), in MNI mm, that the matrix puts inside the image, and their share of all."""
+    brain = patches(spacing_mm=6, patch_mm=6, least_depths_mm=(0,), fwhm_mm=6)
+    _, seen = picture.sample(matrix, brain)
+    return brain.points[seen], float(seen.sum() / brain.used.sum())
+
+
+def _image_fault(picture: Picture) -> str | None:
+    """Why no fit to this image is worth trying, if so."""
+    grid = picture.grid
+    if (grid.shape * grid.voxel_mm).min() < _LEAST_EXTENT_MM or grid.voxel_mm.max() > _MAX_VOXEL_MM:
+        return f"it has {grid.describe()}, too few or too coarse to show the brain"
+    if not picture.volume.any():
+        return "it is almost empty"
+    return None
 
 
 def _refusal(source: str, reason: str) -> InputError:
@@ -84,75 +169,3 @@ def _refusal(source: str, reason: str) -> InputError:
         f"The MNI template cannot be aligned to {source}: {reason}. Give a whole-brain anatomical image with "
         "--anatomy, register the scans with another tool, or give an atlas in their space with --atlas."
     )
-
-
-@cache
-def _template(mm: int) -> tuple[Floats, Grid, Bools]:
-    """nilearn's brain-only template, its grid, and its brain."""
-    from nilearn.datasets import load_mni152_template
-
-    image = load_mni152_template()
-    fine = np.asarray(image.dataobj, float)
-    volume = ndimage.gaussian_filter(fine, mm / 2.355)[::mm, ::mm, ::mm]
-    brain = ndimage.binary_fill_holes(fine[::mm, ::mm, ::mm] > 0.2)
-    return volume, Grid(volume.shape, image.affine @ np.diag([mm, mm, mm, 1])), brain
-
-
-def _with_margin(mm: int) -> Bools:
-    """The brain and one voxel around it. A wider margin takes in skull, which the template lacks, and costs Dice."""
-    return np.asarray(ndimage.binary_dilation(_template(mm)[2]))
-
-
-def _fit(volume: Floats, grid: Grid, matrix: Floats, mm: int, inner: bool = False) -> tuple[float, float]:
-    """The correlation ratio of the image on the template's intensity, and the share of brain in view.
-
-    It holds for any contrast. `inner` leaves out the brain's outline, which any blob of its size would match.
-    """
-    template, own, brain = _template(mm)
-    moved = resample(volume, grid, Grid(own.shape, matrix @ own.affine), linear=True, fill=np.nan)
-    where = ndimage.binary_erosion(brain, iterations=2) if inner else _with_margin(mm)
-    seen = where & np.isfinite(moved)
-    if inner and seen.any():  # smooth shading is no evidence either
-        weights = ndimage.gaussian_filter(seen.astype(float), 12 / mm)
-        moved = moved - ndimage.gaussian_filter(np.where(seen, moved, 0), 12 / mm) / np.maximum(weights, 1e-9)
-    if seen.sum() < 100 or not moved[seen].var():
-        return 0.0, 0.0
-    bins = recode(np.digitize(template[seen], np.linspace(0, template.max(), 24)))
-    return float(mean_by(bins, moved[seen])[bins].std() / moved[seen].std()), float(seen.sum() / where.sum())
-
-
-def _start(volume: Floats, grid: Grid) -> Floats:
-    """The best of a coarse search around the centres of mass, which a neck or a tilted head can displace."""
-    _, own, brain = _template(6)
-    bright = volume > volume.mean()
-    theirs = (grid.affine @ [*ndimage.center_of_mass(bright), 1])[:3]
-    ours = (own.affine @ [*ndimage.center_of_mass(brain), 1])[:3]
-    blurred = ndimage.gaussian_filter(volume, 2.5 / grid.voxel_mm)
-    starts = []
-    for pitch, scale, y, z in itertools.product(
-        (-24, -12, 0, 12, 24), (0.88, 1), (-20, -10, 0, 10), range(-10, 60, 10)
-    ):
-        linear = scale * Rotation.from_euler("x", pitch, degrees=True).as_matrix()
-        starts.append(from_matvec(linear, theirs + np.array([0, y, z]) - linear @ ours))
-    return np.asarray(max(starts, key=lambda matrix: np.prod(_fit(blurred, grid, matrix, 6))))
-
-
-def _register(volume: Floats, grid: Grid, matrix: Floats, progress: Progress) -> Floats:
-    """Maximise mutual information over the template's brain and a margin: rigid, then affine."""
-    from dipy.align.imaffine import AffineRegistration, MutualInformationMetric
-    from dipy.align.transforms import AffineTransform3D, RigidScalingTransform3D, RigidTransform3D
-
-    stages = [(RigidTransform3D, 6), (RigidScalingTransform3D, 6), (AffineTransform3D, 3)]
-    for number, (transform, mm) in enumerate(stages):
-        progress(0.2 + 0.2 * number, f"Aligning: stage {number + 1} of {len(stages)}")
-        template, own, _ = _template(mm)
-        search = AffineRegistration(
-            metric=MutualInformationMetric(nbins=32), level_iters=[100], sigmas=[0], factors=[1], verbosity=0
-        )
-        moving = ndimage.gaussian_filter(volume, np.sqrt(mm**2 - 3**2) / 2.355 / grid.voxel_mm)
-        matrix = search.optimize(
-            template, moving, transform(), None,
-            static_grid2world=own.affine, moving_grid2world=grid.affine, starting_affine=matrix,
-            static_mask=_with_margin(mm).astype(np.int32),
-        ).affine  # fmt: skip
-    return matrix

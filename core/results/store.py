@@ -27,7 +27,7 @@ from core.errors import InputError
 
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
-_PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba", "dipy")
+_PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba")
 _TEXT_COLUMNS = ("region", "column", "class", "sample", "group", "file", "role", "scenario")
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?$)'*[=+\-@\t\r]")
 
