@@ -3,6 +3,7 @@
 Every matrix is a 4 × 4 affine from MNI mm to the image's mm. docs/alignment.md has the measurements behind the limits.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from nibabel.affines import apply_affine
 from core.arrays import Array, Floats
 from core.data.brain_search import CONTRASTS, FINE_FWHM_MM, find_brain, settle, turned_fits
 from core.data.grid import Grid
-from core.data.registration import Picture, correlation
+from core.data.registration import Picture, brightness_range, correlation
 from core.data.template import patches
 from core.errors import InputError
 from core.progress import SILENT, Progress
@@ -26,6 +27,7 @@ _LEAST_COVERAGE = 1 / 3
 _SCALES = (0.7, 1.3)  # of a human brain against the template, along any axis
 _LEAST_EXTENT_MM = 60
 _MAX_VOXEL_MM = 8
+_MAX_UNDERSHOOT = 0.1  # interpolation takes a scan a little below 0; a contrast map goes far below
 _INNER_DEPTH_MM = 10  # the fit leaves out the brain's outline, which any blob of its size would match
 _SAME_FIT_MM = 20  # a turned start that ends this near the fit has found it again, and is no rival
 
@@ -54,10 +56,9 @@ def fit_alignment(volume: Array, grid: Grid, source: str, progress: Progress = S
 
     `source` names the image in the refusal.
     """
-    picture = Picture.of(volume, grid)
-    if fault := _image_fault(picture):
+    if fault := _image_fault(volume, grid):
         raise _refusal(source, fault)
-    matrix = find_brain(picture, progress.part(0, 0.6))
+    matrix = find_brain(Picture.of(volume, grid), progress.part(0, 0.6))
     progress(0.6, "Aligning: checking the fit")
     verdict = judge_alignment(volume, grid, matrix)
     if verdict.fault:
@@ -79,7 +80,7 @@ def judge_alignment(volume: Array, grid: Grid, matrix: Floats) -> Verdict:
         return Verdict(fit, f"it covers only {coverage:.0%} of the brain, and {_LEAST_COVERAGE:.0%} is needed")
     if fit < LEAST_FIT:
         return Verdict(fit, f"its inner structure fits the template at {fit:.2f}, and {LEAST_FIT} is needed")
-    if (drift := distance_mm(picture, matrix, settle(picture, matrix, contrast))) > MAX_DRIFT_MM:
+    if (drift := drift_mm(picture, matrix, contrast)) > MAX_DRIFT_MM:
         return Verdict(fit, f"the fit is unsteady, and moves by {drift:.0f} mm when it is refined")
     if lead_over_turned(picture, matrix, contrast) < LEAST_LEAD:
         return Verdict(fit, "it fits about as well or better turned over, so its header's orientation may be wrong")
@@ -91,21 +92,21 @@ def check_register(mean: Floats, grid: Grid, matrix: Floats, source: str) -> Non
 
     A mean that cannot be aligned by itself, such as a thin slab or a contrast map, cannot tell, and passes.
     """
+    if _image_fault(mean, grid):
+        return
     picture = Picture.of(mean, grid)
-    if _image_fault(picture):
-        return
-    own = find_brain(picture)
-    slip = distance_mm(picture, own, matrix)
-    if slip <= MAX_SLIP_MM:
-        return
-    verdict = judge_alignment(mean, grid, own)
     fit_by_anatomy, _ = inner_fit(picture, matrix)
-    if verdict.fault is None and verdict.fit > fit_by_anatomy:
-        raise InputError(
-            f"{source} is not in register with the scans: where it puts the brain, their mean fits "
-            f"{fit_by_anatomy:.2f}, and {slip:.0f} mm away {verdict.fit:.2f}. Coregister them first, or align to the "
-            "mean image: leave out --anatomy and move the anatomical image out of the folder."
-        )
+    for own in _fits_each_way_up(picture):
+        slip = distance_mm(picture, own, matrix)
+        if slip <= MAX_SLIP_MM:
+            return
+        verdict = judge_alignment(mean, grid, own)
+        if verdict.fault is None and verdict.fit > fit_by_anatomy:
+            raise InputError(
+                f"{source} is not in register with the scans: where it puts the brain, their mean fits "
+                f"{fit_by_anatomy:.2f}, and {slip:.0f} mm away {verdict.fit:.2f}. Coregister them first, or align to "
+                "the mean image: leave out --anatomy and move the anatomical image out of the folder."
+            )
 
 
 def inner_fit(picture: Picture, matrix: Floats) -> tuple[float, Floats]:
@@ -115,6 +116,11 @@ def inner_fit(picture: Picture, matrix: Floats) -> tuple[float, Floats]:
     return max(*fits, 0.0), CONTRASTS[np.argmax(fits)]
 
 
+def drift_mm(picture: Picture, matrix: Floats, contrast: Floats) -> float:
+    """How far the brain moves when the fit is refined from `matrix`."""
+    return distance_mm(picture, matrix, settle(picture, matrix, contrast))
+
+
 def lead_over_turned(picture: Picture, matrix: Floats, contrast: Floats) -> float:
     """How many times better `matrix` fits than the best fit with the brain turned over.
 
@@ -122,16 +128,10 @@ def lead_over_turned(picture: Picture, matrix: Floats, contrast: Floats) -> floa
     fixed limit tells the two apart. The turned fits show what a wrong fit achieves in this very image.
     """
     fine = picture.blurred(FINE_FWHM_MM)
-
-    def evidence(candidate: Floats) -> float:
-        match, in_view = _inner_correlation(fine, candidate, contrast)
-        return float(match * np.sqrt(in_view))  # the less is in view, the more chance can do
-
     turned = turned_fits(picture, matrix, contrast)
-    best_rival = max(
-        (evidence(rival) for rival in turned if distance_mm(picture, matrix, rival) > _SAME_FIT_MM), default=0
-    )
-    return evidence(matrix) / best_rival if best_rival > 0 else np.inf
+    rivals = [other for other in turned if distance_mm(picture, matrix, other) > _SAME_FIT_MM]
+    best_rival = max((_evidence(fine, rival, contrast) for rival in rivals), default=0)
+    return _evidence(fine, matrix, contrast) / best_rival if best_rival > 0 else np.inf
 
 
 def distance_mm(picture: Picture, matrix: Floats, other: Floats) -> float:
@@ -147,6 +147,12 @@ def _inner_correlation(fine: Picture, matrix: Floats, contrast: Floats) -> tuple
     return correlation(fine, matrix, cubes, contrast)
 
 
+def _evidence(fine: Picture, matrix: Floats, contrast: Floats) -> float:
+    """The inner fit, discounted where little is in view, since chance can then do more."""
+    match, in_view = _inner_correlation(fine, matrix, contrast)
+    return float(match * np.sqrt(in_view))
+
+
 def _brain_in_view(picture: Picture, matrix: Floats) -> tuple[Floats, float]:
     """The brain's points (n, 3), in MNI mm, that the matrix puts inside the image, and their share of all."""
     brain = patches(spacing_mm=6, patch_mm=6, least_depths_mm=(0,), fwhm_mm=6)
@@ -154,13 +160,23 @@ def _brain_in_view(picture: Picture, matrix: Floats) -> tuple[Floats, float]:
     return brain.points[seen], float(seen.sum() / brain.used.sum())
 
 
-def _image_fault(picture: Picture) -> str | None:
+def _fits_each_way_up(picture: Picture) -> Iterator[Floats]:
+    """The image's own fit; then, in case its header is wrong, those with the head given half a turn about each axis."""
+    for signs in ((1, 1, 1), (-1, -1, 1), (-1, 1, -1), (1, -1, -1)):
+        half_turn = np.diag([*signs, 1.0])  # its own inverse
+        turned = Grid(picture.grid.shape, half_turn @ picture.grid.affine)
+        yield half_turn @ find_brain(Picture(picture.volume, turned))
+
+
+def _image_fault(volume: Array, grid: Grid) -> str | None:
     """Why no fit to this image is worth trying, if so."""
-    grid = picture.grid
     if (grid.shape * grid.voxel_mm).min() < _LEAST_EXTENT_MM or grid.voxel_mm.max() > _MAX_VOXEL_MM:
         return f"it has {grid.describe()}, too few or too coarse to show the brain"
-    if not picture.volume.any():
+    dark, bright = brightness_range(volume)
+    if dark == bright:
         return "it is almost empty"
+    if dark < -_MAX_UNDERSHOOT * bright:
+        return "it has large negative values, so it seems to show effects and not anatomy"
     return None
 
 

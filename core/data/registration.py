@@ -41,9 +41,8 @@ class Picture:
     @classmethod
     def of(cls, volume: Array, grid: Grid) -> "Picture":
         """Missing values count as 0. An image without contrast becomes all zeros."""
-        finite = np.nan_to_num(np.asarray(volume, float), nan=0, posinf=0, neginf=0)
-        dark, bright = np.percentile(finite, [0.5, 99.5])
-        return cls((np.clip(finite, dark, bright) - dark) / (bright - dark or 1), grid)
+        dark, bright = brightness_range(volume)
+        return cls((np.clip(_finite(volume), dark, bright) - dark) / (bright - dark or 1), grid)
 
     def blurred(self, fwhm_mm: float) -> "Picture":
         """At this resolution, towards which the size of the voxels counts."""
@@ -57,6 +56,12 @@ class Picture:
         values = np.full(patches.used.shape, np.nan)
         values[patches.used] = ndimage.map_coordinates(self.volume, voxels.T, order=1, cval=np.nan)
         return np.nan_to_num(values), np.isfinite(values)
+
+
+def brightness_range(volume: Array) -> tuple[float, float]:
+    """The darkest and brightest values, outliers aside."""
+    dark, bright = np.percentile(_finite(volume), [0.5, 99.5])
+    return float(dark), float(bright)
 
 
 def correlation(picture: Picture, matrix: Floats, patches: Patches, contrast: Floats) -> tuple[float, float]:
@@ -90,6 +95,10 @@ def climb(
         if np.abs(step).max() < _TOLERANCE_MM:
             break
     return matrix
+
+
+def _finite(volume: Array) -> Floats:
+    return np.where(np.isfinite(volume), volume, 0).astype(float)
 
 
 def _centred(values: Floats, seen: Bools) -> Floats:

@@ -66,7 +66,7 @@ def patches(spacing_mm: int, patch_mm: int, least_depths_mm: tuple[float, ...], 
     voxels, used = voxels[kept], used[kept]
 
     where = np.unravel_index(voxels, source.grid.shape)
-    slopes = [slope[where] for slope in np.gradient(source.tissues, _VOXEL_MM, axis=(0, 1, 2))]
+    slopes = [np.gradient(source.tissues, _VOXEL_MM, axis=axis)[where] for axis in range(3)]
     points = source.grid.world(voxels.ravel()).reshape(*voxels.shape, 3)
     return Patches(points, used, source.tissues[where], np.stack(slopes, axis=2))
 

@@ -1,5 +1,6 @@
 """With -s, these tests print the figures in docs/alignment.md."""
 
+import itertools
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
@@ -14,8 +15,10 @@ from threadpoolctl import threadpool_limits
 from core.data.align import (
     LEAST_FIT,
     LEAST_LEAD,
+    MAX_DRIFT_MM,
     check_register,
     distance_mm,
+    drift_mm,
     fit_alignment,
     inner_fit,
     judge_alignment,
@@ -133,13 +136,18 @@ def test_two_sequences_of_a_still_head_agree(real_data):
 
 @pytest.mark.parametrize("kind", DISPLACEMENTS)
 def test_a_real_fit_displaced_on_purpose_is_refused(real_data, kind):
-    verdicts = [
-        judge_alignment(mean, grid, displaced(matrix, change))
-        for mean, grid, matrix in (aligned(real_data, name) for name in SCANS)
-        for change in DISPLACEMENTS[kind]
-    ]
-    print(f"{kind}: {len(verdicts)} fits, the best {max(verdict.fit for verdict in verdicts):.2f}")
-    assert all(verdict.fault for verdict in verdicts)
+    fits, drifts = [], []
+    for name, change in itertools.product(SCANS, DISPLACEMENTS[kind]):
+        mean, grid, matrix = aligned(real_data, name)
+        wrong = displaced(matrix, change)
+        assert judge_alignment(mean, grid, wrong).fault, (name, change)
+        picture = Picture.of(mean, grid)
+        fit, contrast = inner_fit(picture, wrong)
+        fits.append(fit)
+        if fit >= LEAST_FIT:
+            drifts.append(drift_mm(picture, wrong, contrast))
+    print(f"{kind}: {len(fits)} fits, the best {max(fits):.2f}; those over the limit drift {np.round(drifts, 1)} mm")
+    assert all(drift > MAX_DRIFT_MM + 2 for drift in drifts)
 
 
 def test_a_near_miss_that_fits_well_enough_is_refused_because_it_moves(mricron):
@@ -202,10 +210,17 @@ def test_register_is_judged_on_real_epi(real_data):
             check_register(mean, grid, wrong, "T1.nii")
 
 
+def test_scans_stored_back_to_front_are_not_in_register_with_the_anatomy(real_data):
+    mean, grid, matrix = aligned(real_data, "multiband")
+    turned = Grid(grid.shape, displaced(matrix, transform((0, 0, 180))) @ np.linalg.solve(matrix, grid.affine))
+    with pytest.raises(InputError, match=r"T1\.nii is not in register"):
+        check_register(mean, turned, matrix, "T1.nii")
+
+
 def test_a_mean_of_contrast_maps_is_not_aligned_and_does_not_overrule_the_anatomy(real_data):
     stored = [nibabel.load(path) for path in sorted((real_data / "pain").glob("*.nii.gz"))]
     mean, grid = np.mean([one.get_fdata() for one in stored], axis=0), Grid(stored[0].shape, stored[0].affine)
-    with pytest.raises(InputError, match="cannot be aligned"):
+    with pytest.raises(InputError, match="large negative values"):
         fit_alignment(mean, grid, "the mean image")
     check_register(mean, grid, np.eye(4), "T1.nii")  # the maps are in MNI space
 
