@@ -14,8 +14,9 @@ from functools import cached_property
 
 import numpy as np
 
-from core.arrays import Array, Floats, Ints, divide, first_of, mean_by, recode
+from core.arrays import Array, Floats, Ints, divide, first_of, mean_by, recode, sum_by
 from core.data.dataset import Targets
+from core.evidence.blocks import never_repeats, split_merged
 from core.evidence.order import DRAWS, Order
 
 _SWEEPS = 50
@@ -27,6 +28,7 @@ class Exchange:
         self.targets = targets
         self._set_units(targets.units)
         self.fixed_order = self.smooth = self.counterbalanced = False
+        self.split = False  # whether stretches of one label were split into the blocks that they seem to hold
         if targets.timed and not targets.between:
             self._allow_for_order()
 
@@ -46,18 +48,31 @@ class Exchange:
         return replace(self.targets, y=self.y).coded
 
     def _allow_for_order(self) -> None:
-        targets = self.targets
-        orders = np.vstack([self.y, self.y[self.draw(np.random.default_rng(0), DRAWS)]])[:, self._by_stratum]
-        order = Order(orders, self.strata[self._by_stratum], bool(targets.classes))
+        targets, order = self.targets, self._order()
         if not targets.classes:
             self.smooth = len(self.y) == len(targets.y) and order.follows_itself()
             self.fixed_order = order.is_fixed() or order.is_patterned()
-        elif order.is_fixed():
+            return
+        if not order.is_identical() and (blocks := split_merged(targets)) is not None:
+            self._set_units(blocks)
+            split_order = self._order()
+            if split_order.follows_itself():  # longer stretches than chance makes, so they were whole blocks
+                self._set_units(targets.units)
+            else:
+                order, self.split = split_order, True
+
+        still_merged = not self.split and never_repeats(self.y, self.strata) and order.varies_in_length()
+        if order.is_fixed_after_merging() if still_merged else order.is_fixed():
             self.fixed_order = True
-        elif order.is_patterned():
+        elif still_merged or order.is_patterned():
             self.counterbalanced = True
             together = recode(targets.groups * len(targets.classes) + targets.y)
             self._set_units(first_of(together)[together])
+
+    def _order(self) -> Order:
+        shuffled = self.y[self.draw(np.random.default_rng(0), DRAWS)]
+        orders = np.vstack([self.y, shuffled])[:, self._by_stratum]
+        return Order(orders, self.strata[self._by_stratum], bool(self.targets.classes))
 
     def draw(self, rng: np.random.Generator, count: int) -> Ints:
         """(count, units) random permutations: the unit whose target each unit takes."""
@@ -90,6 +105,17 @@ class Exchange:
         """Whether one class's units hold more samples than another's, so that permuting changes the classes' sizes."""
         sizes = np.bincount(self.targets.y) / np.bincount(self.y)
         return bool(sizes.max() > 1.1 * sizes.min())
+
+    @cached_property
+    def balanced(self) -> bool:
+        """Whether each group that holds both of two classes has as many units of one as of the other, and as long.
+
+        Every unit then weighs the same in every permutation, so it does not matter which are the noisy ones.
+        """
+        if len(self.targets.classes) != 2 or self.targets.between or self.lopsided:
+            return False
+        first, second = sum_by(self.strata, self.coded).T
+        return bool(((first == second) | (first * second == 0)).all())
 
     @cached_property
     def contributing(self) -> int:

@@ -72,6 +72,61 @@ def test_a_pattern_is_seen_when_one_run_departs_from_it():
     assert Exchange(series([pattern, 1 - pattern] * 3 + [[0, 1, 0, 0, 1, 1, 0, 1]])).counterbalanced
 
 
+def labelled(runs):
+    """A label for each scan, as a table gives it: adjoining scans of one label are one block."""
+    y, groups = np.concatenate(runs), np.repeat(np.arange(len(runs)), [len(run) for run in runs])
+    starts = (np.diff(y, prepend=-1) != 0) | (np.diff(groups, prepend=-1) != 0)
+    return targets_of(y, groups, np.cumsum(starts) - 1)
+
+
+@pytest.mark.parametrize(
+    ("codes", "lengths"), [([0, 1] * 2, [6, 6]), ([0, 1, 2] * 2, [1, 1, 1]), ([0, 0, 1, 1, 1, 1], [10, 3])]
+)
+def test_merged_blocks_in_random_order_are_found_again(codes, lengths):
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(40):
+        orders = rng.permuted([codes] * 8, axis=1)
+        exchange = Exchange(labelled([order.repeat(np.take(lengths, order)) for order in orders]))
+        presented = np.arange(orders.size).repeat(np.take(lengths, orders.ravel()))
+        found += exchange.obstacle is None and np.array_equal(exchange.unit, presented)
+    assert found >= 39
+
+
+def test_merged_blocks_are_found_when_rounding_or_the_runs_end_changes_their_length():
+    rng = np.random.default_rng(0)
+    orders = rng.permuted([[0, 1] * 4] * 6, axis=1)
+    runs = [order.repeat(rng.choice([12, 13], 8, p=[0.8, 0.2])) for order in orders]
+    assert list(Exchange(labelled([runs[0][:-4], *runs[1:]])).y) == list(orders.ravel())
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        [np.repeat([0, 1, 0, 1], 6)] * 4,
+        [np.repeat([0, 1, 1, 0, 1, 0], 6)] * 4,
+        [np.repeat([0, 1, 0, 1], lengths) for lengths in ([6, 12, 12, 6], [12, 6, 6, 12], [6, 6, 12, 12])],
+        [np.repeat([0, 1, 0, 1], 6)] * 7 + [np.repeat([1, 0, 0, 1], 6)],
+        [np.repeat(np.arange(count) % 2, 6) for count in (8, 8, 7, 6, 5, 8)],
+    ],
+    ids=["alternating", "with a double block", "varied durations", "all but one run", "runs cut short"],
+)
+def test_a_fixed_order_is_still_an_obstacle_as_a_label_for_each_scan(runs):
+    assert "same or a patterned order" in Exchange(labelled(runs)).obstacle
+
+
+def test_long_blocks_of_varied_duration_are_not_split():
+    rng = np.random.default_rng(0)
+    runs = [np.repeat((np.arange(6) + run) % 2, rng.choice([8, 10, 14], 6)) for run in range(6)]
+    exchange = Exchange(labelled(runs))
+    assert exchange.counterbalanced and not exchange.split
+
+
+def test_means_of_merged_blocks_swap_whole_classes():
+    runs = [[0, 1], [1, 0, 1], [0, 1, 0, 1], [0, 1, 0], [0, 1], [0, 1, 0, 1], [0, 1, 0], [0, 1]]
+    exchange = Exchange(labelled(runs))
+    assert exchange.counterbalanced and exchange.obstacle is None
+
+
 def test_a_target_that_drifts_from_scan_to_scan_is_an_obstacle():
     walks = np.random.default_rng(0).standard_normal((4, 30)).cumsum(axis=1)
     assert "changes smoothly" in Exchange(series(walks, scans=1)).obstacle
