@@ -28,8 +28,9 @@ def memory_needs(
     )
     maps = 4.0 * voxels * (folds * (3 * outputs + 1) + n * bool(processes))
     units = len(np.unique(targets.units))
-    test = 8.0 * settings.region_permutations * (units * (4 * outputs + 2) + 3 * regions)
-    test += min(KERNEL_BYTES, 8.0 * regions * units**2)
+    draws = 2 * settings.region_permutations  # at most as many sign flips as permutations
+    test = 8.0 * draws * (units * (4 * outputs + 1) + 3 * regions)
+    test += min(KERNEL_BYTES, 4.0 * regions * units**2)
     return {
         "use fewer samples (--samples blocks or betas) or fewer --jobs": squares + processes,
         "use an atlas of fewer regions or fewer samples, or leave out mkl": kernels if regional else 0,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import fractional_matrix_power, orth
 from scipy.stats import zscore
 
 from core.evidence.region_test import region_test
@@ -25,22 +26,30 @@ def images(y):
     return X.astype(np.float32)
 
 
-def assert_matches(test, X, statistic, arrangements):
-    """The first of `arrangements` is the observed one. A statistic may come with a variance to pool over regions."""
-    regions = [X[:, columns(REGIONS, m)].astype(float) for m in REGIONS.named]
-    values = np.array([[statistic(own, np.array(y)) for own in regions] for y in arrangements])
-    if values.ndim == 3:
-        totals, variances = values[..., 0], np.abs(values[..., 1])
-        values = totals / np.sqrt((variances / variances.mean(axis=0)).mean(axis=1, keepdims=True))
-    z = zscore(values)
+def named_regions(X):
+    return [X[:, columns(REGIONS, m)].astype(float) for m in REGIONS.named]
+
+
+def assert_matches(test, *nulls):
+    """Each null is (draws, regions) statistics with the observed ones first. A region must pass them all."""
+    scores = [zscore(np.array(null)) for null in nulls]
+    p_values = [(z.max(axis=1)[:, None] >= z[0] - 1e-9).mean(axis=0) for z in scores]
     assert test.exact
-    assert test.n_permutations == len(arrangements)
-    assert_allclose(test.z, [np.nan, *z[0]], atol=1e-8)
-    assert_allclose(test.p, [np.nan, *(z.max(axis=1)[:, None] >= z[0] - 1e-9).mean(axis=0)])
+    assert [test.n_permutations, test.n_flips] == [*map(len, nulls), 0][:2]
+    assert_allclose(test.z, [np.nan, *np.min([z[0] for z in scores], axis=0)], atol=1e-7)
+    assert_allclose(test.p, [np.nan, *np.max(p_values, axis=0)])
 
 
 def every_order(values):
     return list(dict.fromkeys(itertools.permutations(values)))
+
+
+def every_order_within(runs):
+    return [np.array(sum(parts, ())) for parts in itertools.product(*map(every_order, runs))]
+
+
+def every_sign(count):
+    return [np.array([1, *signs]) for signs in itertools.product([1, -1], repeat=count - 1)]
 
 
 def coded(y):
@@ -51,63 +60,110 @@ def less_fit(values, covariates):
     return values - covariates @ np.linalg.pinv(covariates) @ values
 
 
-def variance(X, y, mixing, groups):
-    """Of the sum over pairs in different groups, where X = mixing · independent units of any variances."""
-    y, apart = mixing.T @ y, groups[:, None] != groups
-    observed = ((X @ X.T) ** 2 * apart).ravel()
-    of_pairs = np.linalg.lstsq(np.kron(mixing, mixing) ** 2, observed, rcond=1e-12)[0].reshape(apart.shape)
-    return (of_pairs * (y @ y.T) ** 2)[apart].sum()
+def agreement(regions, y, groups, pooled=True):
+    """For each region, the dot products of different groups' contrast maps; if `pooled`, over all maps' lengths."""
+    across, within = [], 0
+    for X in regions:
+        maps = np.array([(y[groups == g].T @ X[groups == g]).ravel() for g in np.unique(groups)])
+        across.append(sum(a @ b for a, b in itertools.permutations(maps, 2)))
+        within += (maps**2).sum()
+    return np.array(across) / (within if pooled else 1)
+
+
+def whitened(X, groups):
+    """Explicit images, a group at a time: directions from the spatial median, centred, whitened with a ridge."""
+    operator = np.zeros((len(X), len(X)))
+    for rows in (np.flatnonzero(groups == g) for g in np.unique(groups)):
+        own, n, closeness = X[rows], len(rows), np.ones(len(rows))
+        for _ in range(5):
+            shares = closeness / closeness.sum()
+            distances = np.linalg.norm(own - shares @ own, axis=1)
+            closeness = 1 / np.maximum(distances, distances.mean() / 10)
+        steps = less_fit(closeness[:, None] * (np.eye(n) - shares), np.ones((n, 1)))
+        directions = steps @ own
+        steps = fractional_matrix_power(directions @ directions.T + n / X.shape[1] * np.eye(n), -0.5) @ steps
+        operator[np.ix_(rows, rows)] = steps * np.sqrt(n - 1) / np.linalg.norm(steps @ own)
+    return operator @ X, operator
+
+
+def test_two_balanced_classes_need_only_plain_permutations():
+    runs = [(0, 1, 1, 0), (1, 0), (0, 1, 0, 1)]
+    y, groups = np.concatenate(runs), np.repeat([0, 1, 2], [4, 2, 4])
+    X = images(y)
+    null = [agreement(named_regions(X), own[:, None] - 0.5, groups, pooled=False) for own in every_order_within(runs)]
+    assert_matches(run(X, targets_of(y, groups)), null)
 
 
 @pytest.mark.parametrize(
     "runs", [[(0, 1, 1), (1, 0), (0, 1, 0, 1)], [(0, 1, 2), (2, 0, 1), (1, 2)], [(0.5, 2.0, 1.0), (3.0, 1.0, 0.0)]]
 )
-def test_blocks_of_unequal_length_within_runs(runs):
+def test_blocks_of_unequal_length_within_few_runs_are_whitened(runs):
     units = np.concatenate(runs)
     blocks = np.arange(len(units)).repeat(np.arange(len(units)) % 3 + 1)
-    groups = np.repeat(np.arange(len(runs)), [len(own) for own in runs])[blocks]
-
-    def statistic(X, y):
-        X, centred = less_fit(X, coded(groups)), less_fit(coded(y[blocks]), coded(groups))
-        total = ((X @ X.T) * (centred @ centred.T))[groups[:, None] != groups].sum()
-        mixing = coded(blocks).T @ less_fit(np.linalg.pinv(coded(blocks)).T, coded(groups))
-        of_blocks = groups[np.unique(blocks, return_index=True)[1]]
-        return total, variance(coded(blocks).T @ X, coded(y), mixing, of_blocks)
-
-    X, arrangements = images(units[blocks]), [sum(parts, ()) for parts in itertools.product(*map(every_order, runs))]
-    assert_matches(run(X, targets_of(units[blocks], groups, blocks)), X, statistic, arrangements)
+    groups = np.repeat(np.arange(len(runs)), [len(own) for own in runs])
+    X = images(units[blocks])
+    sums = [coded(blocks).T @ less_fit(own, coded(groups[blocks])) for own in named_regions(X)]
+    regions = [whitened(own, groups)[0] for own in sums]
+    null = [agreement(regions, less_fit(coded(y), coded(groups)), groups) for y in every_order_within(runs)]
+    assert_matches(run(X, targets_of(units[blocks], groups[blocks], blocks)), null)
 
 
-@pytest.mark.parametrize("labels", [(0, 0, 0, 1, 1, 1, 1, 1), (0, 1, 2, 2, 1, 0, 0), (0.1, 0.5, 2.0, 1.1, 0.7)])
+def test_unequal_classes_in_many_groups_must_pass_permutations_and_sign_flips():
+    runs = [(0, 1, 1)] * 3 + [(0, 1)] * 5
+    y, groups = np.concatenate(runs), np.repeat(np.arange(8), [len(own) for own in runs])
+    X, target = images(y), less_fit(coded(y), coded(groups))
+    regions = [less_fit(own, coded(groups)) for own in named_regions(X)]
+    regions = [own / np.linalg.norm(own) for own in regions]
+    permuted = [agreement(regions, less_fit(coded(own), coded(groups)), groups) for own in every_order_within(runs)]
+    flipped = [agreement(regions, signs[groups, None] * target, groups) for signs in every_sign(8)]
+    assert_matches(run(X, targets_of(y, groups)), permuted, flipped)
+
+
+def subject_weights(regions):
+    """The inverse SD of each subject about the weighted mean, refitted five times; at most twice the median's."""
+    n = len(regions[0])
+    centred = [own - own.mean(axis=0) for own in regions]
+    X, weights = np.hstack([own / np.linalg.norm(own) for own in centred]), np.ones(n)
+    for _ in range(5):
+        shares = weights**2 / (weights**2).sum()
+        sds = np.linalg.norm(X - shares @ X, axis=1) / np.sqrt(1 - shares)
+        weights = 1 / np.maximum(sds, np.median(sds) / 2)
+    return weights[:, None]
+
+
+@pytest.mark.parametrize("labels", [(0, 0, 0, 0, 1, 1, 1, 1), (0, 1, 2, 2, 1, 0, 0), (0.1, 0.5, 2.0, 1.1, 0.7, 0.3)])
 def test_between_subjects_with_repeated_images(labels):
     n = len(labels)
-    groups, apart = np.arange(n).repeat(np.arange(n) % 2 + 1), 1 - np.eye(n)
-
-    def statistic(X, y):
-        means, y = np.linalg.pinv(coded(groups)) @ X, coded(y) - coded(y).mean(axis=0)
-        K = means @ means.T * apart
-        K = K - (K.sum(axis=0) + K.sum(axis=1)[:, None]) / (n - 2) + K.sum() / (n - 1) / (n - 2)
-        terms = K * (y @ y.T) * apart
-        return terms.sum() / np.sqrt((terms**2).sum())
-
+    groups, apart = np.arange(n).repeat(np.arange(n) % 2 + 1), ~np.eye(n, dtype=bool)
     y = np.array(labels)[groups]
-    assert_matches(run(images(y), targets_of(y, groups)), images(y), statistic, every_order(labels))
+    means = [np.linalg.pinv(coded(groups)) @ own for own in named_regions(images(y))]
+    weights = subject_weights(means)
+    # U-centring leaves what a mean image cannot explain of the products of different subjects' images.
+    of_mean = np.column_stack([(np.outer(weights, row) + np.outer(row, weights))[apart] for row in np.eye(n)])
+    kernels = [less_fit((weights * own @ (weights * own).T)[apart], of_mean) for own in means]
+
+    def contrasts(target):
+        return orth(less_fit(target, weights), rcond=1e-9)
+
+    def statistics(target):
+        return [kernel @ (contrasts(target) @ contrasts(target).T)[apart] for kernel in kernels]
+
+    observed = contrasts(weights * coded(np.array(labels)))
+    permuted = [statistics(weights * coded(np.array(own))) for own in every_order(labels)]
+    flipped = [statistics(signs[:, None] * observed) for signs in every_sign(n)]
+    assert_matches(run(images(y), targets_of(y, groups)), permuted, flipped)
 
 
 def test_with_a_confound_the_targets_residuals_are_permuted_and_residualised_again():
     y, groups = np.tile([0, 1, 1], 3), np.arange(9) // 3
     confound = y + np.random.default_rng(1).standard_normal(9)
-    covariates = np.column_stack([coded(groups), confound])
-
-    def statistic(X, residuals):
-        X, again = less_fit(X, covariates), less_fit(residuals, covariates)
-        again /= np.linalg.norm(again)
-        total = (X @ X.T * np.outer(again, again))[groups[:, None] != groups].sum()
-        return total, variance(X, again[:, None], less_fit(np.eye(9), covariates), groups)
-
-    orders = itertools.product(*map(every_order, less_fit(y, covariates).reshape(3, 3)))
-    test = run(images(y), targets_of(y, groups, age=confound))
-    assert_matches(test, images(y), statistic, [sum(parts, ()) for parts in orders])
+    covariates, regions = np.column_stack([coded(groups), confound]), []
+    for own in named_regions(images(y)):
+        white, operator = whitened(less_fit(own, covariates), groups)
+        regions.append(less_fit(white, operator @ confound[:, None]))
+    orders = every_order_within(less_fit(y, covariates).reshape(3, 3))
+    null = [agreement(regions, less_fit(own[:, None], covariates), groups) for own in orders]
+    assert_matches(run(images(y), targets_of(y, groups, age=confound)), null)
 
 
 def test_random_permutations_approach_the_exact_values_and_count_the_observed_one():
@@ -185,6 +241,7 @@ def test_a_region_that_holds_only_the_confound_or_the_groups_means_has_no_eviden
         (targets_of([0, 1] * 2 + [0, 0, 1, 1] * 2, np.arange(12) // 2), "Only 2 of 6 groups"),
         (targets_of(np.arange(12) % 2, site=np.arange(12.0) % 2), "explain the target completely"),
         (targets_of([0, 1, 1]), "too few"),
+        (targets_of([0] * 4 + [1] * 20), "With 4 against 20 subjects"),
     ],
 )
 def test_p_values_are_withheld_with_the_reason(targets, reason):
@@ -196,3 +253,14 @@ def test_p_values_are_withheld_with_the_reason(targets, reason):
 def test_says_how_many_groups_contribute():
     y = np.array([0, 1] * 7 + [0, 0, 1, 1])
     assert "7 of 9 groups contribute" in run(images(y), targets_of(y, np.arange(18) // 2)).notes[-1]
+
+
+@pytest.mark.parametrize("n_groups", [4, 9, 36], ids=["whitened", "flipped", "between subjects"])
+def test_a_region_or_a_group_with_no_variation_does_no_harm(n_groups):
+    y, groups = np.arange(36) % 3, np.arange(36) * n_groups // 36
+    X = images(3 * y)
+    X[:, columns(REGIONS, 1)] = 7
+    X[groups == 0, columns(REGIONS, 3)] = 5
+    test = run(X, targets_of(y, groups), 300)
+    assert test.z[1] == 0
+    assert list(np.flatnonzero(test.p <= 0.05)) == [2]
