@@ -4,13 +4,15 @@ They test "no information anywhere", and show what chance looks like for each ra
 a test of one region.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Floats, divide, one_hot, recode, sum_by
+from core.arrays import Floats
 from core.crossval import Validation, fit_fold
 from core.evidence.exchange import Exchange
+from core.evidence.refit_statistics import STATISTICS, choose_statistics
 from core.features import Features
 from core.folds import Fold, make_folds
 from core.methods import Method
@@ -19,6 +21,7 @@ from core.view import Views
 from core.workers import SERIAL, Workers
 
 MAPPED = 100  # permutations for which voxel maps are made too; kernel weights come with every one
+_TIE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,12 @@ class Null:
     region_scores: dict[str, Floats]  # readout → (permutations, regions)
     frequencies: dict[str, Floats]  # readout → (permutations, regions) the share of folds that selected the region
     p_value: float
-    studentised: bool  # whether p compares the scores over their standard errors
+    statistics: tuple[str, ...]  # the names of those compared; p is the largest of their p-values
+
+    @property
+    def studentised(self) -> bool:
+        """Whether the score was compared over its standard error."""
+        return any(name.startswith("studentised") for name in self.statistics)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +44,7 @@ class _Shared:
     exchange: Exchange
     method: Method
     folds: list[Fold]
-    studentised: bool
+    statistics: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -50,10 +58,7 @@ def refit_permutations(
     validation: Validation, method: Method, count: int, workers: Workers = SERIAL, progress: Progress = SILENT
 ) -> Null:
     """Permutation i is seeded by (seed, i) alone, so every method and any number of workers see the same ones."""
-    folds = [fit.fold for fit in validation.fits]
-    exchange = Exchange(validation.targets)
-    studentised = not validation.targets.classes or exchange.lopsided
-    shared = _Shared(validation.features.serial(), exchange, method, folds, studentised)
+    shared = _share(validation, method)
     size = min(max(count // 40, 10), 25)  # a batch shares its folds' views, and is one step of progress
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     outcomes: list[_Outcome] = []
@@ -65,39 +70,39 @@ def refit_permutations(
         name: np.array([own.rankings[name] for own in outcomes if name in own.rankings])
         for name in outcomes[0].rankings
     }
-    reached = np.array([own.statistics for own in outcomes]) >= np.array(_statistics(shared, validation)) - 1e-12
+    reached = np.array([own.statistics for own in outcomes]) >= np.array(_statistics(shared, validation)) - _TIE
     return Null(
         np.array([own.score for own in outcomes]),
         {name: values[:, 0] for name, values in stacked.items()},
         {name: values[:, 1] for name, values in stacked.items()},
         (1 + int(reached.sum(axis=0).max())) / (1 + count),
-        studentised,
+        shared.statistics,
     )
 
 
-def _statistics(shared: _Shared, validation: Validation) -> tuple[float, ...]:
-    """What is compared with the permutations. Of several, the one with the largest p counts.
+def beats_every_permutation(validation: Validation, method: Method, count: int) -> bool:
+    """Whether `refit_permutations` would give its smallest p. It stops once that fails, which in noise is soon."""
+    shared = _share(validation, method)
+    observed = np.array(_statistics(shared, validation))
+    return all((np.array(own.statistics) < observed - _TIE).all() for own in _outcomes(shared, range(count)))
 
-    Plain r gives false findings where image noise follows the target. Where the classes' blocks differ in length,
-    plain accuracy does if the short ones are rare, and studentised accuracy if the long ones are.
-    """
-    if not shared.studentised:
-        return (validation.score,)
-    y, guesses, size = validation.targets.y[validation.tested], validation.guesses, len(validation.targets.classes)
-    if size:  # each unit's part in the balanced accuracy above chance
-        members, votes = one_hot(y, size), one_hot(guesses, size)
-        parts = (divide(members, members.sum(axis=0)) - 1 / len(y)) * (votes - votes.mean(axis=0))
-        products = sum_by(recode(shared.exchange.unit[validation.tested]), parts.sum(axis=1))
-    else:
-        products = (y - y.mean()) * (guesses - guesses.mean())
-    ratio = float(products.sum() / (np.linalg.norm(products) or 1))
-    return (ratio, validation.score) if size else (ratio,)
+
+def _share(validation: Validation, method: Method) -> _Shared:
+    exchange, folds = Exchange(validation.targets), [fit.fold for fit in validation.fits]
+    return _Shared(validation.features.serial(), exchange, method, folds, choose_statistics(exchange))
+
+
+def _statistics(shared: _Shared, validation: Validation) -> tuple[float, ...]:
+    return tuple(STATISTICS[name](validation, shared.exchange) for name in shared.statistics)
 
 
 def _batch(shared: _Shared, numbers: range) -> list[_Outcome]:
+    return list(_outcomes(shared, numbers))
+
+
+def _outcomes(shared: _Shared, numbers: range) -> Iterator[_Outcome]:
     learner, features = shared.method.learner, shared.features
     settings, views, memo = learner.settings, Views(features, learner.anova, repeated=True), dict[bytes, Floats]()
-    outcomes = []
     for number in numbers:
         targets = shared.exchange.permuted(np.random.default_rng([settings.seed, number]))
         stratified = targets.between and targets.classes and len(shared.folds) > 1
@@ -110,5 +115,4 @@ def _batch(shared: _Shared, numbers: range) -> list[_Outcome]:
             if len(features.regions.named) and (readout.sparse or number < MAPPED)
         }
         summaries = {name: (own.scores, own.selected.mean(axis=0)) for name, own in rankings.items()}
-        outcomes.append(_Outcome(validation.score, _statistics(shared, validation), summaries))
-    return outcomes
+        yield _Outcome(validation.score, _statistics(shared, validation), summaries)

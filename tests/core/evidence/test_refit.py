@@ -1,11 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from core.evidence.exchange import Exchange
-from core.evidence.refit import refit_permutations
+from core.evidence.refit import beats_every_permutation, refit_permutations
 from core.folds import make_folds
 from core.workers import SERIAL, Workers
 from tests.core.synthetic import method_of, study, targets_of, validate
@@ -78,15 +79,50 @@ def test_blocks_of_unequal_length_must_pass_by_plain_and_by_studentised_accuracy
     assert larger >= {-1, 1}
 
 
-def test_regression_is_tested_by_the_studentised_correlation():
-    data = study(0)
-    data = replace(data, X=np.random.default_rng(1).standard_normal(data.X.shape, np.float32))
+def largest_p(data, name, statistics, count=20):
+    """From `statistics(validation)` of the observed targets and of each permutation, fitted afresh."""
+    exchange, folds = Exchange(data.targets), make_folds(data.targets, "2", 0)
+    drawn = [exchange.permuted(np.random.default_rng([0, i])) for i in range(count)]
+    values = [statistics(validate(replace(data, targets=own), name, folds)) for own in [data.targets, *drawn]]
+    return (np.round(values, 10) >= np.round(values[0], 10)).mean(axis=0).max()
 
-    def studentised(targets):
-        fitted = validate(replace(data, targets=targets), "ridge", cv="2")
-        a, b = (values - values.mean() for values in (targets.y[fitted.tested], fitted.guesses))
-        return a @ b / np.sqrt(a**2 @ b**2)
 
-    null = [studentised(Exchange(data.targets).permuted(np.random.default_rng([0, i]))) for i in range(20)]
-    expected = (1 + sum(value >= studentised(data.targets) for value in null)) / 21
-    assert null_of(data, "ridge", 20, cv="2").p_value == expected
+def studentised(a, b):
+    return a @ b / np.sqrt(a**2 @ b**2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("heavy_tailed", [False, True])
+def test_regression_must_pass_by_the_studentised_correlation_of_values_and_of_ranks(heavy_tailed, seed):
+    y = np.random.default_rng(seed).permutation(np.linspace(0.02, 1, 24) ** (-1 if heavy_tailed else 1))
+    data = study(effect=0, seed=seed, y=y)
+
+    def statistics(fitted):
+        values = pd.DataFrame({"y": fitted.targets.y[fitted.tested], "guess": fitted.guesses})
+        ranks, fold = values.rank(), np.arange(24) // 12
+        ranks -= ranks.groupby(fold).transform("mean") if heavy_tailed else ranks.mean()
+        return [studentised(own["y"], own["guess"]) for own in (values - values.mean(), ranks)]
+
+    assert null_of(data, "ridge", 20, cv="2").p_value == pytest.approx(largest_p(data, "ridge", statistics))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_three_classes_within_groups_must_pass_by_accuracy_and_by_margin(seed):
+    data = study(3, effect=0, seed=seed)
+
+    def statistics(fitted):
+        y, groups = fitted.targets.y[fitted.tested], fitted.targets.groups[fitted.tested]
+        own_less_mean = fitted.decisions[np.arange(36), y] - fitted.decisions.mean(axis=1)
+        margins = np.bincount(groups, own_less_mean)
+        return fitted.score, margins.sum() / np.linalg.norm(margins)
+
+    assert null_of(data, "glm", 20, cv="2").p_value == pytest.approx(largest_p(data, "glm", statistics))
+
+
+def test_stopping_early_gives_the_verdict_of_all_permutations():
+    verdicts = []
+    for effect in (0, 0.1, 0.2, 1):
+        data = study(effect=effect)
+        verdicts.append(beats_every_permutation(validate(data, "glm"), method_of("glm", data.targets), 9))
+        assert verdicts[-1] == (null_of(data, "glm", 9).p_value == 1 / 10)
+    assert set(verdicts) == {False, True}

@@ -1,0 +1,97 @@
+"""What refit permutations compare.
+
+A permutation parts a label from its image's noise level, so a plain score varies less under permutation than it does
+in real noise. Each design therefore has the statistics that guard against its own risk, and a model must pass them
+all: the largest p counts.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import stats
+
+from core.arrays import Floats, divide, mean_by, one_hot, recode, sum_by
+from core.crossval import Validation
+from core.evidence.exchange import Exchange
+
+_HEAVY_TAILS = 1.0  # excess kurtosis
+
+
+def choose_statistics(exchange: Exchange) -> tuple[str, ...]:
+    """Names in `STATISTICS`. The choice is the same for every permutation of the target."""
+    targets = exchange.targets
+    if not targets.classes:
+        heavy_tailed = stats.kurtosis(exchange.y) > _HEAVY_TAILS
+        return "studentised_r", "ranks_within_folds" if heavy_tailed else "ranks"
+    names = ["accuracy"]
+    if exchange.lopsided:  # plain accuracy fails if the short blocks are rare, and studentised if the long ones are
+        names.append("studentised_accuracy")
+    if len(targets.classes) > 2 and not targets.between:
+        names.append("margin")
+    return tuple(names)
+
+
+def _accuracy(validation: Validation, _: Exchange) -> float:
+    return validation.score
+
+
+def _studentised_accuracy(validation: Validation, exchange: Exchange) -> float:
+    """Each unit's part in the balanced accuracy above chance, summed and studentised."""
+    y, n_classes = validation.targets.y[validation.tested], len(validation.targets.classes)
+    members, votes = one_hot(y, n_classes), one_hot(validation.guesses, n_classes)
+    parts = (divide(members, members.sum(axis=0)) - 1 / len(y)) * (votes - votes.mean(axis=0))
+    return _studentised(sum_by(recode(exchange.unit[validation.tested]), parts.sum(axis=1)))
+
+
+def _margin(validation: Validation, _: Exchange) -> float:
+    """How far each held-out group's decision values favour the true classes, summed and studentised.
+
+    Where one class of several is noisier, it is the same one in every group, which no permutation reproduces.
+    """
+    targets, tested, decisions = validation.targets, validation.tested, validation.decisions
+    groups = recode(targets.groups[tested])
+    if groups.max() == 0:  # one held-out group has no spread to be compared with
+        return validation.score
+    centred = decisions - mean_by(groups, decisions)[groups]
+    return _studentised(sum_by(groups, (targets.coded[tested] * centred).sum(axis=1)))
+
+
+def _studentised_r(validation: Validation, _: Exchange) -> float:
+    y, guesses = validation.targets.y[validation.tested], validation.guesses
+    return _studentised((y - y.mean()) * (guesses - guesses.mean()))
+
+
+def _ranks(validation: Validation, _: Exchange) -> float:
+    ranks = _rank_columns(validation)
+    return _studentised((ranks - ranks.mean(axis=0)).prod(axis=1))
+
+
+def _ranks_within_folds(validation: Validation, _: Exchange) -> float:
+    """As `_ranks`, with each fold's mean ranks taken off.
+
+    A subject with a huge score and a noisy image shifts all predictions of the folds that train on it. The fold that
+    holds it out then stands apart in both target and predictions, which passes for a correlation.
+    """
+    fold_sizes = [len(fit.fold.test) for fit in validation.fits]
+    fold, ranks = np.repeat(np.arange(len(fold_sizes)), fold_sizes), _rank_columns(validation)
+    return _studentised((ranks - mean_by(fold, ranks)[fold]).prod(axis=1))
+
+
+def _rank_columns(validation: Validation) -> Floats:
+    """(held-out samples, 2) the ranks of the target and of the predictions."""
+    return np.asarray(stats.rankdata([validation.targets.y[validation.tested], validation.guesses], axis=1)).T
+
+
+def _studentised(terms: Floats) -> float:
+    """A sum over its standard error under the null."""
+    return float(terms.sum() / (np.linalg.norm(terms) or 1))
+
+
+STATISTICS: dict[str, Callable[[Validation, Exchange], float]] = {
+    "accuracy": _accuracy,
+    "studentised_accuracy": _studentised_accuracy,
+    "margin": _margin,
+    "studentised_r": _studentised_r,
+    "ranks": _ranks,
+    "ranks_within_folds": _ranks_within_folds,
+}
