@@ -33,6 +33,14 @@ REFERENCES = {
 
 
 _ATLASES = {"aal": "AAL", "aal3": "AAL3", "harvard": "Harvard-Oxford cortical", "schaefer": "Schaefer"}
+_STATISTICS = {
+    "accuracy": "plain accuracy",
+    "studentised_accuracy": "studentised accuracy",
+    "margin": "the studentised margin of the decision values",
+    "studentised_r": "studentised r",
+    "ranks": "the studentised rank correlation",
+    "ranks_within_folds": "the studentised rank correlation within folds",
+}
 
 
 def methods_text(summary: Summary) -> tuple[str, list[str]]:
@@ -130,16 +138,9 @@ class _Writer:
         )
         if count := max(method["n_permutations"] for method in summary["methods"].values()):
             drawn = ", drawn so as to keep their tie to the confounds" if self.settings["confounds"] else ""
-            studentised = any(method["studentised"] for method in summary["methods"].values())
-            compared = (
-                "the larger of those for plain and studentised accuracy"
-                if summary["classes"]
-                else "that for studentised r"
-            )
-            statistic = f", and is {compared}" * studentised
             yield (
                 f"Its p-value came from {count:,} repeats of the whole cross-validation with permuted "
-                f"targets{drawn}{statistic}."
+                f"targets{drawn}{self._compared()}."
             )
 
     def regions(self) -> Iterator[str]:
@@ -166,6 +167,31 @@ class _Writer:
             f"permuting {residuals}{units} ({'all ' * test['exact']}{test['n_permutations']:,} permutations) and "
             f"controlling the family-wise error at {LEVEL:g} by the maximum statistic{self.cite('max')}."
         )
+        # Results of version 0.1.0 have none of these keys, and their test had none of these steps.
+        if test.get("weighted"):
+            yield "For this test each subject was weighted by the inverse of their images' residual SD."
+        if test.get("whitened"):
+            yield "For this test each group's images were first whitened within each region, without using the target."
+        if flips := test.get("n_flips"):
+            whose = "subjects'" if summary["between_subjects"] else "whole groups'"
+            yield (
+                f"The test was repeated with {flips:,} sign flips of {whose} contributions in place of the "
+                "permutations, and the larger p-value is reported."
+            )
+
+    def _compared(self) -> str:
+        """The clause that names the refit permutations' statistics, unless they compared plain accuracy alone."""
+        method = next(iter(self.summary["methods"].values()))
+        names = method.get("statistics")
+        if names is None:  # version 0.1.0 recorded only whether it studentised
+            studentised = ["accuracy", "studentised_accuracy"] if self.summary["classes"] else ["studentised_r"]
+            names = studentised if method["studentised"] else ["accuracy"]
+        if names == ["accuracy"]:
+            return ""
+        if names == ["accuracy", "studentised_accuracy"]:
+            return ", and is the larger of those for plain and studentised accuracy"
+        which = {1: "that", 2: "the larger of those"}.get(len(names), "the largest of those")
+        return f", and is {which} for {_and(_STATISTICS[name] for name in names)}"
 
     def _details(self, name: str, method: Summary) -> str:
         settings, classes, grid, details = self.settings, self.summary["classes"], method["grid"], []

@@ -89,14 +89,16 @@ def region_test_sentence(summary: Summary) -> str | None:
         return None
     if test["withheld"]:
         return f"No region can be called supported: the region test is withheld. {test['withheld']}"
-    limit = (
-        f" With so few permutations p cannot be under {test['smallest_p']:.2g}." if test["smallest_p"] > LEVEL else ""
-    )
+    draws = f"{test['n_permutations']:,} permutations"
+    if flips := test.get("n_flips"):  # results of version 0.1.0 have no such key
+        draws += f" and {flips:,} sign flips"
+    few = "groups" if flips else "permutations"
+    limit = f" With so few {few} p cannot be under {test['smallest_p']:.2g}." if test["smallest_p"] > LEVEL else ""
     limit += f" {ANY_CLASS}" * (len(summary["classes"]) > 2)
     where, verb = "In the training data, " * ("applied_to" in summary), "is" if test["n_supported"] == 1 else "are"
     return (
         f"{where}{test['n_supported']} of {summary['n_regions']} regions {verb} supported by the region test "
-        f"(family-wise p ≤ {LEVEL:g}, {test['n_permutations']:,} permutations).{limit}"
+        f"(family-wise p ≤ {LEVEL:g}, {draws}).{limit}"
     )
 
 

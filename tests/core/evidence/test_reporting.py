@@ -1,0 +1,52 @@
+"""The methods paragraph names the steps that a result's tests really took, whichever version made it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from core.analysis import analyse
+from core.results.summary import analysis_content
+from core.settings import ModelSettings, RunSettings
+from dashboard.methods_text import methods_text
+from dashboard.wording import region_test_sentence
+from tests.core.synthetic import study
+
+STORED = Path(__file__).parents[2] / "stored" / "workspace-1" / "runs"
+STEPS = ("sign flips", "whitened", "weighted by", "margin", "rank correlation")
+
+
+def steps_in(summary):
+    paragraph = methods_text(summary)[0]
+    return [step for step in STEPS if step in paragraph]
+
+
+@pytest.mark.parametrize("name", ["classes", "regression"])
+def test_results_of_the_first_release_are_described_as_they_were_run(name):
+    summary = json.loads((STORED / name / "result" / "summary.json").read_text())
+    assert steps_in(summary) == []
+    assert "flips" not in region_test_sentence(summary)
+    for method in summary["methods"].values():
+        method.update(n_permutations=99, studentised=True)
+    expected = "plain and studentised accuracy." if name == "classes" else "that for studentised r."
+    assert expected in methods_text(summary)[0]
+
+
+@pytest.mark.parametrize(
+    ("data", "steps"),
+    [
+        (study(), []),
+        (study(3), ["whitened", "margin"]),
+        (study(y=np.arange(24) % 3, groups=np.arange(24) // 3), ["sign flips", "margin"]),
+        (study(y=np.linspace(0, 1, 20)), ["sign flips", "weighted by", "rank correlation"]),
+    ],
+    ids=["balanced", "few groups", "many groups", "regression between subjects"],
+)
+def test_new_results_name_their_steps(data, steps):
+    options = {"methods": ("glm" if data.targets.classes else "ridge",), "cv": "2", "permutations": 2}
+    analysis = analyse(data, ModelSettings(**options))
+    summary = analysis_content(analysis, RunSettings.of(data=Path("maps"), **options), {}).summary
+    summary |= {"versions": {"regionlens": "test"}}
+    assert steps_in(summary) == steps
+    assert ("sign flips" in region_test_sentence(summary)) == ("sign flips" in steps)
