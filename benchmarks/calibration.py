@@ -1,24 +1,25 @@
 """How often each kind of evidence makes a finding in noise, and how often it finds a planted effect.
 
 Run as `python -m benchmarks.calibration`. It prints Markdown tables, and fails if a rate of false
-findings is significantly above 5%.
+findings is above 6%, or if p-values are withheld where they should not be or given where they should not be.
 """
 
 import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.stats import binomtest
 
-from benchmarks.calibration_designs import BEYOND_LIMITS, DESIGNS, PLANTED, REGIONS, Design, with_effect
+from benchmarks.calibration_designs import DESIGNS, PLANTED, REGIONS, Design, with_effect
 from core.arrays import Floats
 from core.crossval import Validation, cross_validate
 from core.data.dataset import Targets
 from core.evidence.exchange import Exchange
 from core.evidence.intervals import score_interval
-from core.evidence.refit import refit_permutations
+from core.evidence.refit import beats_every_permutation
 from core.evidence.region_test import LEVEL, region_test
 from core.features import Features
 from core.folds import make_folds
@@ -29,6 +30,9 @@ from core.workers import one_blas_thread
 REGION_PERMUTATIONS = 499
 REFITS = 19  # the fewest with which p can reach 0.05
 REFIT_FOLDS = 2
+NULLS = 3000
+MAX_FALSE = 0.06  # in that many data sets, a test whose true rate is 5% goes over this once in about 150 tries
+MAX_WITHHELD = 0.03  # a few short runs can come out in one order by chance
 
 # (images, targets, seed, whether an effect was planted) → whether there is a finding, or None if withheld
 Check = Callable[[Floats, Targets, int, bool], bool | None]
@@ -48,16 +52,16 @@ def interval_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bool:
     return low > (1 / len(classes) if classes else 0)
 
 
-def refit_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bool | None:
+def refit_finding(X: Floats, targets: Targets, seed: int, _: bool, folds: int | None = None) -> bool | None:
     """To save time this takes few folds, no region rankings, and the quickest models: glm, or ridge at one penalty."""
     if Exchange(targets).obstacle:
         return None
     name = "glm" if targets.classes else "ridge"
-    method = _first_method(targets, ModelSettings(methods=(name,), seed=seed, cv=str(REFIT_FOLDS)))
+    method = _first_method(targets, ModelSettings(methods=(name,), seed=seed, cv=str(folds or REFIT_FOLDS)))
     learner = method.learner if targets.classes else replace(method.learner, grid=(100.0,))
     method = replace(method, model=replace(method.model, readouts=()), learner=learner)
     validation = _validate(X, targets, method)
-    return refit_permutations(validation, method, REFITS).p_value <= LEVEL
+    return beats_every_permutation(validation, method, REFITS)
 
 
 CHECKS: dict[str, Check] = {"regions": region_finding, "interval": interval_finding, "refit": refit_finding}
@@ -76,7 +80,18 @@ class Rate:
     def exceeds_level(self, doubt: float) -> bool:
         return bool(binomtest(self.findings, self.total, LEVEL, alternative="greater").pvalue < doubt)
 
+    def fails(self) -> bool:
+        """Whether it is above 6%. Too few data sets to settle that fail only if it is significantly above."""
+        if self.total >= NULLS:
+            return self.share > MAX_FALSE
+        return bool(binomtest(self.findings, self.total, MAX_FALSE, alternative="greater").pvalue < 0.01)
+
+    def withholds_wrongly(self, design: Design) -> bool:
+        return self.withheld > max(1, MAX_WITHHELD * self.total) if design.testable else self.withheld < self.total
+
     def __str__(self) -> str:
+        if not self.total:
+            return "not run"
         if self.withheld == self.total:
             return "withheld"
         low, high = binomtest(self.findings, self.total).proportion_ci()
@@ -108,22 +123,28 @@ def _validate(X: Floats, targets: Targets, method: Method) -> Validation:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checks", nargs="+", choices=CHECKS, default=list(CHECKS))
-    parser.add_argument("--designs", nargs="+", choices=DESIGNS | BEYOND_LIMITS, default=list(DESIGNS))
-    parser.add_argument("--nulls", type=int, default=500, help="data sets of noise for each design")
+    parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    parser.add_argument("--nulls", type=int, default=NULLS, help="data sets of noise for each design")
     parser.add_argument("--effects", type=int, default=100, help="data sets with a planted effect")
+    parser.add_argument("--strength", type=float, default=1.0, help="a factor on each design's effect")
+    parser.add_argument("--folds", type=int, default=REFIT_FOLDS, help="for refit permutations")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
+    checks = CHECKS | {"refit": partial(refit_finding, folds=options.folds)}
     failed = []
     for name in options.checks:
-        print(f"\n{name}\n\n| Design | False findings, % | Effect | Power, % |\n|---|---|---|---|")
-        for design in ((DESIGNS | BEYOND_LIMITS)[key] for key in options.designs):
-            false = measure(CHECKS[name], design, options.nulls, seed=options.seed)
-            power = measure(CHECKS[name], design, options.effects, planted=True, seed=options.seed)
-            print(f"| {design.title} | {false} | {design.effect:g} | {power} |", flush=True)
-            if false.exceeds_level(0.05 / len(options.designs)):
-                failed.append(f"{name}: {design.title}")
-    print("\nAbove 5%: " + "; ".join(failed) if failed else "\nNo rate is significantly above 5%.")
+        print(f"\n{name}\n\n| Name | Design | Effect | False findings, % | Power, % |\n|---|---|---|---|---|")
+        for key in options.designs:
+            design = replace(DESIGNS[key], effect=options.strength * DESIGNS[key].effect)
+            false = measure(checks[name], design, options.nulls, seed=options.seed)
+            power = measure(checks[name], design, options.effects, planted=True, seed=options.seed)
+            print(f"| `{key}` | {design.title} | {design.effect:g} | {false} | {power} |", flush=True)
+            if false.total and false.fails():
+                failed.append(f"{name} makes too many false findings in {key}")
+            if name != "interval" and false.withholds_wrongly(design):
+                failed.append(f"{name} is withheld in {false.withheld} of {false.total} data sets of {key}")
+    print("\nFailed: " + "; ".join(failed) if failed else "\nEvery design passed.")
     return bool(failed)
 
 

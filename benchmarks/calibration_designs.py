@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import signal
 
-from core.arrays import Array, Floats, Ints, mean_by
+from core.arrays import Array, Floats, Ints, first_of, mean_by
 from core.data.dataset import Regions, Targets
 
 SIZES = (2, 4, 6, 10, 14, 20, 28, 40, 56, 80)  # voxels
 REGIONS = Regions.of(np.repeat(np.arange(1, len(SIZES) + 1), SIZES), {m + 1: f"R{m + 1}" for m in range(len(SIZES))})
 PLANTED = 5  # the position of the region that gets the effect
 RUNS, BLOCK_SCANS, AUTOCORRELATION = 8, 6, 0.4
+_TWO_AND_SIX = (0, 0, 1, 1, 1, 1, 1, 1)
 
 Rng = np.random.Generator
 Study = tuple[Floats, Targets]
@@ -25,6 +26,7 @@ class Design:
     title: str
     simulate: Callable[[Rng], Study]
     effect: float  # for power: the difference between classes in noise SDs per voxel, or over two SDs of the target
+    testable: bool = True  # if not, permutation tests must withhold their p-values
 
 
 def noise(rng: Rng, n: int) -> Floats:
@@ -71,6 +73,26 @@ def spaced_blocks(rng: Rng) -> Study:
     return X[kept], replace(targets.take(kept), classes=targets.classes[:2])
 
 
+def labelled_scans(rng: Rng, **options: Any) -> Study:
+    """Random blocks given as a label for each scan, so that adjoining blocks of one class are read as one."""
+    X, targets = random_blocks(rng, **options)
+    starts = (np.diff(targets.y, prepend=-1) != 0) | (np.diff(targets.groups, prepend=-1) != 0)
+    return X, replace(targets, blocks=np.cumsum(starts) - 1)
+
+
+def block_means(rng: Rng) -> Study:
+    """The means of `labelled_scans`' blocks, whose lengths no longer show which were merged."""
+    X, targets = labelled_scans(rng)
+    return mean_by(targets.blocks, X), targets.take(first_of(targets.blocks))
+
+
+def startled(rng: Rng) -> Study:
+    """One block in four is of the rare class, and every run opens with the same strong response."""
+    X, targets = random_blocks(rng, codes=(0, 1, 1, 1))
+    opening = targets.blocks % 4 == 0
+    return X + 2 * opening[:, None] * noise(rng, 1), targets
+
+
 def repeated_blocks(rng: Rng, orders: list[list[int]]) -> Study:
     return blocks(rng, np.tile(orders, (RUNS // len(orders), 1)))
 
@@ -92,6 +114,21 @@ def unequal_within(rng: Rng, groups: int, sizes: tuple[int, ...], sds: tuple[flo
     y, group = np.tile(np.arange(len(sizes)).repeat(sizes), groups), np.arange(groups).repeat(sum(sizes))
     X = noise(rng, len(y)) * np.array(sds)[y, None] + 0.5 * noise(rng, groups)[group]
     return X, Targets(y, _classes(y), group, np.arange(len(y)))
+
+
+def locally_noisy(rng: Rng, simulate: Callable[[Rng], Study]) -> Study:
+    """In the three largest regions alone, the first class is twice as noisy."""
+    X, targets = simulate(rng)
+    rows, start = targets.y == 0, REGIONS.bounds[-4]
+    X[rows, start:] += np.sqrt(3) * noise(rng, rows.sum())[:, start:]
+    return X, targets
+
+
+def smoothed(rng: Rng, simulate: Callable[[Rng], Study]) -> Study:
+    """Neighbouring voxels correlate 0.8, so that a region holds few independent values."""
+    X, targets = simulate(rng)
+    X = signal.lfilter([1], [1, -0.8], X, axis=1)
+    return X / X.std(), targets
 
 
 def visits(rng: Rng, subjects: int = 40) -> Study:
@@ -137,7 +174,7 @@ def _classes(codes: Array) -> tuple[str, ...]:
 DESIGNS = {
     "blocks": Design("Blocks in random order", random_blocks, 0.4),
     "spaced": Design("Blocks, two of eight in each of 12 runs", spaced_blocks, 0.5),
-    "fixed": Design("Blocks, ABAB in every run", partial(repeated_blocks, orders=[[0, 1, 0, 1]]), 0.4),
+    "fixed": Design("Blocks, ABAB in every run", partial(repeated_blocks, orders=[[0, 1, 0, 1]]), 0.4, testable=False),
     "mirrored": Design(
         "Blocks, ABBA and BAAB in turn", partial(repeated_blocks, orders=[[0, 1, 1, 0], [1, 0, 0, 1]]), 0.4
     ),
@@ -145,12 +182,12 @@ DESIGNS = {
     "three_runs": Design("Blocks, only three runs", partial(random_blocks, codes=(0, 1) * 4, runs=3), 0.4),
     "long_blocks": Design(
         "Two blocks of 10 scans against six of 3",
-        partial(random_blocks, codes=(0, 0, 1, 1, 1, 1, 1, 1), lengths=(10, 3)),
+        partial(random_blocks, codes=_TWO_AND_SIX, lengths=(10, 3)),
         0.4,
     ),
     "short_blocks": Design(
         "Two blocks of 3 scans against six of 10",
-        partial(random_blocks, codes=(0, 0, 1, 1, 1, 1, 1, 1), lengths=(3, 10)),
+        partial(random_blocks, codes=_TWO_AND_SIX, lengths=(3, 10)),
         0.5,
     ),
     "sites": Design(
@@ -189,7 +226,58 @@ DESIGNS = {
         partial(confounded, simulate=partial(within, subjects=12, maps=4, regression=True)),
         1.1,
     ),
+    "extreme": Design("Regression, noise in proportion to a heavy-tailed target", extreme_regression, 0.9),
+    "labelled_scans": Design("Random blocks as a label for each scan", labelled_scans, 0.4),
+    "labelled_scans_4": Design(
+        "Random blocks as a label for each scan, 4 runs", partial(labelled_scans, codes=(0, 1) * 4, runs=4), 0.4
+    ),
+    "block_means": Design("Random blocks as a label for each scan, then averaged", block_means, 0.5),
+    "confound_4": Design(
+        "Confound, 2 maps against 6 in each of 4 subjects, SDs 2 and 1",
+        partial(confounded, simulate=partial(unequal_within, groups=4, sizes=(2, 6), sds=(2, 1))),
+        2.0,
+    ),
+    "startled": Design("One block against three, and a strong response as each run opens", startled, 1.5),
+    "local_noise": Design(
+        "1 map against 3 in each of 4 subjects, noisier in three regions only",
+        partial(locally_noisy, simulate=partial(unequal_within, groups=4, sizes=(1, 3), sds=(1, 1))),
+        2.0,
+    ),
+    "local_between": Design(
+        "10 against 30, noisier in three regions only",
+        partial(locally_noisy, simulate=partial(between, sizes=(10, 30))),
+        1.2,
+    ),
+    "smooth_4": Design(
+        "Two blocks of 10 scans against six of 3, 4 runs, smooth images",
+        partial(smoothed, simulate=partial(random_blocks, codes=_TWO_AND_SIX, runs=4, lengths=(10, 3))),
+        0.6,
+    ),
 }
 
-# Known to exceed 5%, and run only by name.
-BEYOND_LIMITS = {"extreme": Design("Regression, noise in proportion to a heavy-tailed target", extreme_regression, 0.9)}
+
+def _lopsided(groups: int) -> dict[str, Design]:
+    """Unequal classes in so few runs or subjects that their signs cannot be flipped."""
+    runs = partial(random_blocks, codes=_TWO_AND_SIX, runs=groups)
+    subjects = partial(unequal_within, groups=groups)
+    return {
+        f"long_blocks_{groups}": Design(
+            f"Two blocks of 10 scans against six of 3, {groups} runs", partial(runs, lengths=(10, 3)), 0.6
+        ),
+        f"short_blocks_{groups}": Design(
+            f"Two blocks of 3 scans against six of 10, {groups} runs", partial(runs, lengths=(3, 10)), 0.7
+        ),
+        f"rare_maps_{groups}": Design(
+            f"2 maps against 6 in each of {groups} subjects, SDs 2 and 1",
+            partial(subjects, sizes=(2, 6), sds=(2, 1)),
+            2.0,
+        ),
+        f"three_maps_{groups}": Design(
+            f"Three maps in each of {groups} subjects, SDs 2, 1 and 1",
+            partial(subjects, sizes=(1, 1, 1), sds=(2, 1, 1)),
+            3.0,
+        ),
+    }
+
+
+DESIGNS |= _lopsided(4) | _lopsided(5) | _lopsided(6)

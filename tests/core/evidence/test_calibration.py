@@ -1,23 +1,36 @@
 """A quick, seeded version of benchmarks/calibration.py."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from benchmarks import calibration
-from benchmarks.calibration import interval_finding, measure, refit_finding, region_finding
+from benchmarks.calibration import Rate, interval_finding, measure, refit_finding, region_finding
 from benchmarks.calibration_designs import DESIGNS
 
 DOUBT = 0.005  # with 60 data sets, 9 false findings fail
 
 
-@pytest.mark.parametrize("name", [name for name in DESIGNS if name != "fixed"])
+@pytest.mark.parametrize("name", [name for name in DESIGNS if DESIGNS[name].testable])
 def test_the_region_test_keeps_its_level_and_finds_an_effect(name):
     false = measure(region_finding, DESIGNS[name], 60)
     assert not false.exceeds_level(DOUBT)
     assert false.withheld <= 1
-    assert measure(region_finding, DESIGNS[name], 6, planted=True).findings >= 4
+    if name != "extreme":  # its noise drowns the effect for any test
+        assert measure(region_finding, DESIGNS[name], 6, planted=True).findings >= 4
+
+
+def test_the_benchmark_fails_above_six_percent_or_if_it_withholds_wrongly():
+    assert [Rate(findings, 0, 3000).fails() for findings in (180, 181)] == [False, True]
+    assert [Rate(findings, 0, 100).fails() for findings in (8, 20)] == [False, True]
+    assert Rate(0, 540, 3000).withholds_wrongly(DESIGNS["labelled_scans"])
+    assert Rate(0, 2999, 3000).withholds_wrongly(DESIGNS["fixed"])
+
+
+def test_refit_permutations_keep_their_level_with_a_heavy_tailed_target():
+    assert not measure(partial(refit_finding, folds=10), DESIGNS["extreme"], 80).exceeds_level(DOUBT)
 
 
 def test_a_fixed_order_is_withheld():
