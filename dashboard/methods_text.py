@@ -98,9 +98,8 @@ class _Writer:
             family = name.partition("-")[0]
             atlas = f"the {_ATLASES[family]} atlas{self.cite(family)}"
             if settings["align"] or settings["alignment"]:
-                atlas += (
-                    f", carried into the data's space by affine registration of the MNI template{self.cite('dipy')}"
-                )
+                tool = self.cite("dipy") if "dipy" in self.summary["versions"] else ""
+                atlas += f", carried into the data's space by affine registration of the MNI template{tool}"
         yield f"Voxels were assigned to {self.summary['n_regions']} regions of {atlas}."
 
     def models(self) -> Iterator[str]:

@@ -15,7 +15,7 @@ from core.data.brain_search import CONTRASTS, FINE_FWHM_MM, find_brain, settle, 
 from core.data.grid import Grid
 from core.data.registration import Picture, brightness_range, correlation
 from core.data.template import patches
-from core.errors import InputError
+from core.errors import AlignmentError, InputError
 from core.progress import SILENT, Progress
 
 LEAST_FIT = 0.2
@@ -102,10 +102,11 @@ def check_register(mean: Floats, grid: Grid, matrix: Floats, source: str) -> Non
             return
         verdict = judge_alignment(mean, grid, own)
         if verdict.fault is None and verdict.fit > fit_by_anatomy:
-            raise InputError(
+            raise AlignmentError(
                 f"{source} is not in register with the scans: where it puts the brain, their mean fits "
-                f"{fit_by_anatomy:.2f}, and {slip:.0f} mm away {verdict.fit:.2f}. Coregister them first, or align to "
-                "the mean image: leave out --anatomy and move the anatomical image out of the folder."
+                f"{fit_by_anatomy:.2f}, and {slip:.0f} mm away {verdict.fit:.2f}.",
+                "Coregister them first, or align to the mean image: leave out ⟦anatomy⟧ and move the anatomical image "
+                "out of the folder.",
             )
 
 
@@ -180,8 +181,9 @@ def _image_fault(volume: Array, grid: Grid) -> str | None:
     return None
 
 
-def _refusal(source: str, reason: str) -> InputError:
-    return InputError(
-        f"The MNI template cannot be aligned to {source}: {reason}. Give a whole-brain anatomical image with "
-        "--anatomy, register the scans with another tool, or give an atlas in their space with --atlas."
+def _refusal(source: str, reason: str) -> AlignmentError:
+    return AlignmentError(
+        f"The MNI template cannot be aligned to {source}: {reason}.",
+        "Give a whole-brain anatomical image with ⟦anatomy⟧, register the scans with another tool, or give an atlas "
+        "in their space with ⟦atlas⟧.",
     )

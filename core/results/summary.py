@@ -1,9 +1,6 @@
 """An analysis as the content of its result folder."""
 
-import hashlib
 import io
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,7 +26,7 @@ def analysis_content(analysis: Analysis, settings: RunSettings, inputs: dict[str
         **dataset_summary(dataset),
         "n_folds": len(analysis.folds),
         "validation": describe_folds(dataset.targets, len(analysis.folds), dataset.group_name),
-        "notes": [*dataset.notes, *analysis.notes],
+        "notes": [*map(str, dataset.notes), *analysis.notes],
         "preprocessing": dataset.steps,
         "methods": {result.method.name: _method(dataset, result, settings.seed) for result in analysis.methods},
         "readouts": {
@@ -94,15 +91,6 @@ def alignment_text(dataset: Dataset) -> dict[str, str]:
     text = io.StringIO()
     np.savetxt(text, dataset.space.alignment, header="From MNI mm to the data's mm")
     return {ALIGNMENT: text.getvalue()}
-
-
-def checksums(dataset: Dataset, data: Path) -> dict[str, str]:
-    """SHA-256 of every file read, by its path from the data's folder."""
-    base, sums = data if data.is_dir() else data.parent, {}
-    for path in dict.fromkeys(dataset.files):
-        with path.open("rb") as file:
-            sums[os.path.relpath(path, base)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return sums
 
 
 def _method(dataset: Dataset, result: MethodResult, seed: int) -> dict[str, Any]:
