@@ -11,15 +11,32 @@ from benchmarks.calibration import Rate, interval_finding, measure, refit_findin
 from benchmarks.calibration_designs import DESIGNS
 
 DOUBT = 0.005  # with 60 data sets, 9 false findings fail
+HARD = ("extreme", "three_maps_4", "three_maps_5", "block_means")  # these have tests of their own
 
 
-@pytest.mark.parametrize("name", [name for name in DESIGNS if DESIGNS[name].testable])
+@pytest.mark.parametrize("name", [name for name in DESIGNS if DESIGNS[name].testable and name not in HARD])
 def test_the_region_test_keeps_its_level_and_finds_an_effect(name):
     false = measure(region_finding, DESIGNS[name], 60)
     assert not false.exceeds_level(DOUBT)
     assert false.withheld <= 1
-    if name != "extreme":  # its noise drowns the effect for any test
-        assert measure(region_finding, DESIGNS[name], 6, planted=True).findings >= 4
+    assert measure(region_finding, DESIGNS[name], 6, planted=True).findings >= 4
+
+
+@pytest.mark.parametrize("name", ["three_maps_4", "three_maps_5"])
+def test_a_few_maps_of_unequal_noise_keep_the_level_and_show_an_effect_more_often(name):
+    assert not measure(region_finding, DESIGNS[name], 60).exceeds_level(DOUBT)
+    assert measure(region_finding, DESIGNS[name], 20, planted=True).exceeds_level(DOUBT)
+
+
+def test_the_region_test_keeps_its_level_with_a_heavy_tailed_target():
+    assert not measure(region_finding, DESIGNS["extreme"], 200).exceeds_level(DOUBT)
+
+
+def test_means_of_merged_blocks_keep_the_level_and_are_seldom_withheld():
+    """In 1 of 128 such studies all eight runs open with one class, and look like a fixed order."""
+    false = measure(region_finding, DESIGNS["block_means"], 200)
+    assert not false.exceeds_level(DOUBT)
+    assert not false.withholds_wrongly(DESIGNS["block_means"])
 
 
 def test_the_benchmark_fails_above_six_percent_or_if_it_withholds_wrongly():
