@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from core.data.dataset import Dataset, Regions, Space, Targets
-from core.data.images import as_nifti
-from core.simulation.brain import aal_brain, autocorrelated, smooth_noise
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.formats.images import as_nifti
+from regionlens.core.data.spaces.volume import VolumeSpace
+from regionlens.core.data.targets import Targets
+from regionlens.core.simulation.brain import aal_brain, autocorrelated, smooth_noise
 
 RUNS = 12
 PLANTED = ("Fusiform_L", "Fusiform_R", "Lingual_L", "Lingual_R", "Occipital_Inf_R")
@@ -37,14 +40,15 @@ def experiment(
         places = grid.world(positions)
         own = KDTree(rng.choice(places, regions, replace=False)).query(places)[1] + 1
         names = {value: f"Parcel {value}" for value in range(1, regions + 1)}
-    order = np.argsort(own, kind="stable")
+    regions, order = FeatureGroups.sort(own, names)
     return Dataset(
         X.take(order, axis=1),
         Targets(y, tuple("abcdefgh"[:classes]), np.arange(samples) * RUNS // samples, blocks, timed=True),
-        Regions.of(own[order], names),
-        Space(grid, positions[order], grid, mask.astype(float), mni=True, atlas="aal"),
+        regions,
+        VolumeSpace(grid, positions[order], grid, mask.astype(float), mni=True),
         tuple(map(str, range(samples))),
         tuple(map(str, range(RUNS))),
+        atlas_name="aal",
     )
 
 
@@ -55,7 +59,7 @@ def write_files(dataset: Dataset, folder: Path, kind: str = "timeseries") -> lis
     where = np.unravel_index(space.voxels, space.grid.shape)
     for number, scan in enumerate(dataset.X):
         volumes[..., number][where] = np.rint(1000 + 20 * scan)
-    labels = space.volume(dataset.regions.voxel_labels.astype(np.int16))
+    labels = space.volume(dataset.regions.column_labels.astype(np.int16))
     for name, volume in (("bold", volumes), ("atlas", labels), ("mask", (labels > 0).astype(np.uint8))):
         as_nifti(volume, space.grid, mni=True).to_filename(folder / f"{name}.nii.gz")
     table = pd.DataFrame({"condition": np.array(targets.classes)[targets.y], "run": targets.groups})

@@ -14,18 +14,19 @@ import numpy as np
 from scipy.stats import binomtest
 
 from benchmarks.calibration_designs import DESIGNS, PLANTED, REGIONS, Design, with_effect
-from core.arrays import Floats
-from core.crossval import Validation, cross_validate
-from core.data.dataset import Targets
-from core.evidence.exchange import Exchange
-from core.evidence.intervals import score_interval
-from core.evidence.refit import beats_every_permutation
-from core.evidence.region_test import LEVEL, region_test
-from core.features import Features
-from core.folds import make_folds
-from core.methods import Method, choose_methods
-from core.settings import ModelSettings
-from core.workers import one_blas_thread
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.workers import one_blas_thread
+from regionlens.core.data.targets import Targets
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.intervals import score_interval
+from regionlens.core.evidence.refit import beats_every_permutation
+from regionlens.core.evidence.region_test import LEVEL, region_test
+from regionlens.core.fitting.crossval import Validation, cross_validate
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.folds import make_folds
+from regionlens.core.methods import Method, choose_methods
+from regionlens.core.models.ridge import Ridge
+from regionlens.core.settings import ModelSettings
 
 REGION_PERMUTATIONS = 499
 REFITS = 19  # the fewest with which p can reach 0.05
@@ -46,10 +47,11 @@ def region_finding(X: Floats, targets: Targets, seed: int, planted: bool) -> boo
 
 def interval_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bool:
     """What a result's `above_chance` says when no permutations were run."""
-    validation = _validate(X, targets, _first_method(targets, ModelSettings(seed=seed)))
-    tested, classes = validation.tested, targets.classes
-    low = score_interval(targets.y[tested], validation.guesses, targets.groups[tested], not classes, seed)[0]
-    return low > (1 / len(classes) if classes else 0)
+    settings = ModelSettings(seed=seed)
+    validation = _validate(X, targets, _first_method(targets, settings), settings)
+    tested, task = validation.tested, targets.task
+    low = score_interval(targets.y[tested], validation.guesses, targets.groups[tested], task, seed)[0]
+    return low > task.chance
 
 
 def refit_finding(X: Floats, targets: Targets, seed: int, _: bool, folds: int | None = None) -> bool | None:
@@ -57,11 +59,11 @@ def refit_finding(X: Floats, targets: Targets, seed: int, _: bool, folds: int | 
     if Exchange(targets).obstacle:
         return None
     name = "glm" if targets.classes else "ridge"
-    method = _first_method(targets, ModelSettings(methods=(name,), seed=seed, cv=str(folds or REFIT_FOLDS)))
-    learner = method.learner if targets.classes else replace(method.learner, grid=(100.0,))
-    method = replace(method, model=replace(method.model, readouts=()), learner=learner)
-    validation = _validate(X, targets, method)
-    return beats_every_permutation(validation, method, REFITS)
+    settings = ModelSettings(methods=(name,), seed=seed, cv=str(folds or REFIT_FOLDS), permutations=REFITS)
+    method = replace(_first_method(targets, settings), readouts={})
+    if not targets.classes:
+        method = replace(method, pipeline=replace(method.pipeline, candidates=(Ridge(100.0),)))
+    return beats_every_permutation(_validate(X, targets, method, settings), method, settings)
 
 
 CHECKS: dict[str, Check] = {"regions": region_finding, "interval": interval_finding, "refit": refit_finding}
@@ -110,13 +112,12 @@ def measure(check: Check, design: Design, count: int, planted: bool = False, see
 
 
 def _first_method(targets: Targets, settings: ModelSettings) -> Method:
-    return choose_methods(settings, regression=not targets.classes, has_atlas=False)[0]
+    return choose_methods(settings, targets.task, has_atlas=False)[0]
 
 
-def _validate(X: Floats, targets: Targets, method: Method) -> Validation:
-    settings = method.learner.settings
+def _validate(X: Floats, targets: Targets, method: Method, settings: ModelSettings) -> Validation:
     return cross_validate(
-        Features(X, REGIONS), targets, method.learner, make_folds(targets, settings.cv, settings.seed)
+        Features(X, REGIONS), targets, method.pipeline, make_folds(targets, settings.cv, settings.seed)
     )
 
 

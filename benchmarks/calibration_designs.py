@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import signal
 
-from core.arrays import Array, Floats, Ints, first_of, mean_by
-from core.data.dataset import Regions, Targets
+from regionlens.core.base.arrays import Array, Floats, Ints, first_of, mean_by
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.targets import Targets
 
 SIZES = (2, 4, 6, 10, 14, 20, 28, 40, 56, 80)  # voxels
-REGIONS = Regions.of(np.repeat(np.arange(1, len(SIZES) + 1), SIZES), {m + 1: f"R{m + 1}" for m in range(len(SIZES))})
+REGIONS, _ = FeatureGroups.sort(
+    np.repeat(np.arange(1, len(SIZES) + 1), SIZES), {m + 1: f"R{m + 1}" for m in range(len(SIZES))}
+)
 PLANTED = 5  # the position of the region that gets the effect
 RUNS, BLOCK_SCANS, AUTOCORRELATION = 8, 6, 0.4
 _TWO_AND_SIX = (0, 0, 1, 1, 1, 1, 1, 1)
@@ -40,9 +43,7 @@ def noise(rng: Rng, n: int) -> Floats:
 def with_effect(X: Floats, targets: Targets, effect: float, rng: Rng) -> Floats:
     course = targets.y == 0 if targets.classes else targets.y / targets.y.std() / 2
     X = X.copy()
-    X[:, slice(*REGIONS.bounds[PLANTED : PLANTED + 2])] += effect * np.outer(
-        course, rng.choice([-1, 1], SIZES[PLANTED])
-    )
+    X[:, REGIONS.columns(PLANTED)] += effect * np.outer(course, rng.choice([-1, 1], SIZES[PLANTED]))
     return X
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.svm import SVC
 
-from core.arrays import Floats, Ints
+from regionlens.core.base.arrays import Floats, Ints
 
 GAP = 0.01
-MOST_ITERATIONS = 500
+MAX_ITERATIONS = 500
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _SEARCH_PRECISION = 0.1  # of the longest step, as in the authors' toolbox
 
@@ -53,7 +53,7 @@ def simple_mkl(kernels: Floats, y: Floats, C: float = 1.0) -> Solved:
         return svm(new / new.sum())
 
     now = svm(np.full(len(kernels), 1 / len(kernels)))
-    for _ in range(MOST_ITERATIONS):
+    for _ in range(MAX_ITERATIONS):
         gradient = -(kernels @ now.beta) @ now.beta / 2
         if now.weights @ gradient - gradient.min() <= GAP * now.objective:
             break

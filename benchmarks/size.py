@@ -27,7 +27,7 @@ def measure(case: str) -> None:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             arguments = pool.apply(prepare, (case, Path(name)))
         started = time.perf_counter()
-        command = [sys.executable, "-m", "dashboard", "run", *arguments, "--out", f"{name}/out"]
+        command = [sys.executable, "-m", "regionlens", "run", *arguments, "--out", f"{name}/out"]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         if status:

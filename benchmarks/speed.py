@@ -24,18 +24,17 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.brains import experiment, write_files
 from benchmarks.simplemkl import GAP, fold_kernels, simple_mkl
-from core.analysis import MethodResult, run_method
-from core.crossval import cross_validate
-from core.data.dataset import Dataset
-from core.data.images import as_nifti
-from core.features import Features
-from core.folds import make_folds
-from core.methods import choose_methods
-from core.readouts.noise import noise_sensitivity
-from core.results.store import Stored
-from core.results.volumes import map_image
-from core.settings import ModelSettings
-from core.workers import Workers, one_blas_thread
+from regionlens.core.analysis.analyse import MethodResult, run_method
+from regionlens.core.base.workers import Workers, one_blas_thread
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.formats.images import as_nifti
+from regionlens.core.fitting.crossval import cross_validate
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.folds import make_folds
+from regionlens.core.kinds.registry import open_result
+from regionlens.core.methods import choose_methods
+from regionlens.core.readouts.noise import NoiseSensitivity
+from regionlens.core.settings import ModelSettings
 
 T = TypeVar("T")
 PERMUTATIONS = 1000
@@ -65,14 +64,19 @@ class Race:
 
     def ours(self, name: str, data: Dataset | None = None, permutations: int = 0) -> MethodResult:
         data = data or self.data
-        (method,) = choose_methods(ModelSettings(methods=(name,)), regression=False, has_atlas=True)
+        (method,) = choose_methods(ModelSettings(methods=(name,)), data.targets.task, has_atlas=True)
         with one_blas_thread():
-            return run_method(data, method, make_folds(data.targets, None, 0), permutations, self.workers)
+            return run_method(
+                data, method, make_folds(data.targets, None, 0), ModelSettings(permutations=permutations), self.workers
+            )
 
     @cached_property
     def decoder(self) -> tuple[float, Decoder]:
         space = self.data.space
-        images, mask = map_image(space, self.data.X), as_nifti(space.mean.astype(np.uint8), space.grid)
+        images, mask = (
+            space.map_files({"scans": self.data.X}).images["scans"],
+            as_nifti(space.mean.astype(np.uint8), space.grid),
+        )
         decoder = Decoder(
             "svc_l2", mask, LeaveOneGroupOut(), {"C": [1.0]}, screening_percentile=100, scoring="accuracy",
             standardize=None, n_jobs=self.threads,
@@ -104,7 +108,7 @@ class Race:
 
     def mkl(self) -> None:
         (seconds, ours), (peer, (objectives, accuracy)) = timed(lambda: self.ours("mkl"), 5), self.simplemkl
-        excess = np.array(objectives) / [fit.fit.record["objective"] for fit in ours.fits] - 1
+        excess = np.array(objectives) / [fit.fitted.solver_report["objective"] for fit in ours.fits] - 1
         agreement = (
             f"Accuracy {ours.score:.3f} and {accuracy:.3f}; the peer's objective is at most {excess.max():.2%} higher."
         )
@@ -121,9 +125,9 @@ class Race:
                 f"{folder}/out",
                 "--overwrite",
             ]
-            command = [sys.executable, "-m", "dashboard", "run", *arguments]
+            command = [sys.executable, "-m", "regionlens", "run", *arguments]
             seconds = timed(lambda: subprocess.run(command, capture_output=True, check=True), 3)[0]
-            ours = [method["accuracy"] for method in Stored(Path(folder, "out")).summary["methods"].values()]
+            ours = [method.accuracy for method in open_result(Path(folder, "out")).summary.methods.values()]
         peers = [np.mean(next(iter(self.decoder[1].cv_scores_.values()))), self.simplemkl[1][1]]
         agreement = f"Accuracies {np.round(ours, 3)} and {np.round(peers, 3)}."
         report(
@@ -132,7 +136,7 @@ class Race:
 
     def backprop3(self) -> None:
         data = experiment(864, 40_000, classes=8, strength=0.5)
-        (method,) = choose_methods(ModelSettings(methods=("backprop3",)), regression=False, has_atlas=True)
+        (method,) = choose_methods(ModelSettings(methods=("backprop3",)), data.targets.task, has_atlas=True)
         folds, y = make_folds(data.targets, None, 0), data.targets.y
 
         def peer() -> float:
@@ -147,11 +151,11 @@ class Race:
         with one_blas_thread():
             seconds, ours = timed(
                 lambda: cross_validate(
-                    Features(data.X, data.regions, self.workers), data.targets, method.learner, folds, self.workers
+                    Features(data.X, data.regions, self.workers), data.targets, method.pipeline, folds, self.workers
                 ),
                 3,
             )
-            noise = timed(lambda: noise_sensitivity(ours))[0] / len(folds)
+            noise = timed(lambda: NoiseSensitivity().maps(ours))[0] / len(folds)
         slow, accuracy = timed(peer)
         agreement = (
             f"Accuracy {ours.score:.3f} and {accuracy:.3f}. The noise readout takes {noise:.2f} s more for each fold."

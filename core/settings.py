@@ -1,13 +1,16 @@
-"""What the user chooses. Each field is a command-line option; its description is the option's help."""
+"""What the user chooses. Each field is an option, a keyword and a form field, and its description is their help."""
 
+import difflib
+import typing
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from core.errors import InputError
+from regionlens.core.base.errors import Answer, InputError
 
-# What the files can leave in doubt, and only the user can vouch for. `core.data.doubts` words each.
+# What the files can leave in doubt, and only the user can vouch for. `regionlens.core.data.doubts` words each.
 Doubt = Literal[
     "different-people", "copies", "empty-maps", "timing", "cleaning", "position", "sides", "names", "links", "units"
 ]
@@ -16,7 +19,7 @@ Doubt = Literal[
 class Settings(BaseModel):
     """Frozen, validated choices."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @classmethod
     def of(cls, **values: Any) -> Self:
@@ -25,15 +28,68 @@ class Settings(BaseModel):
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
             problem = error.errors()[0]
-            option = f"--{str(problem['loc'][0]).replace('_', '-')} " if problem["loc"] else ""
+            if problem["type"] == "extra_forbidden":
+                raise InputError(cls._unknown(str(problem["loc"][0]))) from None
+            option = f"⟦{problem['loc'][0]}⟧ " if problem["loc"] else ""
             reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ").partition(", unable to")[0]
             reason = reason.replace("a valid integer", "a whole number").replace("a valid number", "a number")
             found = f", but it is {problem['input']!r}" if problem["loc"] else ""
             raise InputError(f"{option}{reason}{found}.") from None
 
+    @classmethod
+    def _unknown(cls, name: str) -> str:
+        similar = difflib.get_close_matches(name, cls.model_fields, n=1)
+        return f"There is no option '{name}'." + (f" Did you mean ⟦{similar[0]}⟧?" if similar else "")
+
+    @classmethod
+    def choices(cls, name: str) -> list[str]:
+        """The words that a field may hold, if it is limited to some."""
+        return _literals(cls.model_fields[name].annotation)
+
+    @classmethod
+    def takes_many(cls, name: str) -> bool:
+        return typing.get_origin(cls.model_fields[name].annotation) is tuple
+
     def but(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return self.of(**{**dict(self), **changes})
+
+    def answered(self, answer: Answer) -> Self:
+        return self.but(**answer.applied_to(dict(self)))
+
+
+def _literals(annotation: Any) -> list[str]:
+    if typing.get_origin(annotation) is Literal:
+        return list(typing.get_args(annotation))
+    return [choice for part in typing.get_args(annotation) for choice in _literals(part)]
+
+
+FILE_SETTINGS = ("data", "table", "mask", "atlas", "atlas_labels", "anatomy", "alignment")
+NAMED_ATLASES = {
+    "aal": "AAL, 116 regions",
+    "aal3": "AAL3",
+    "harvard-oxford": "Harvard-Oxford cortical, left and right apart",
+    **{f"schaefer-{n}": f"Schaefer, {n} parcels" for n in range(100, 1001, 100)},
+}
+
+
+def names_a_file(value: str | Path | None) -> bool:
+    """Whether a value of one of `FILE_SETTINGS` is a path, and not one of the words that stand for something."""
+    return isinstance(value, Path) or (value or "none").lower() not in ("none", *NAMED_ATLASES)
+
+
+def _located(path: Path) -> Path:
+    """A link to a file keeps its own name, since DataLad's links lead to files named by their checksum."""
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def in_memory(setting: str) -> str:
+    """What stands in a setting for an object that a Python caller gave in place of a file."""
+    return f"<{setting} in memory>"
+
+
+def is_in_memory(value: object) -> bool:
+    return str(value).startswith("<") and str(value).endswith(" in memory>")
 
 
 class DataSettings(Settings):
@@ -87,11 +143,28 @@ class DataSettings(Settings):
     )
     align: bool = Field(False, description="register the MNI template to native-space data, to use an MNI atlas")
     anatomy: Path | None = Field(
-        None, description="the anatomical image for --align; default: the only T1, else the mean image"
+        None, description="the anatomical image for ⟦align⟧; default: the only T1, else the mean image"
     )
-    alignment: Path | None = Field(None, description="an alignment.txt from an earlier --align")
+    alignment: Path | None = Field(None, description="an alignment.txt from an earlier ⟦align⟧")
     confirm: tuple[Doubt, ...] = Field((), description="vouch for what a message has asked about")
     confine: Path | None = Field(None, exclude=True)  # set by the server: tables may not name files outside
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        """The settings that name files or folders."""
+        named = {name: getattr(self, name) for name in FILE_SETTINGS}
+        return {name: Path(value) for name, value in named.items() if names_a_file(value) and not is_in_memory(value)}
+
+    @property
+    def uses_memory(self) -> bool:
+        return any(is_in_memory(getattr(self, name)) for name in FILE_SETTINGS)
+
+    def with_paths(self, change: Callable[[Path], Path]) -> Self:
+        return self.but(**{name: str(change(path)) for name, path in self.paths.items()})
+
+    def absolute(self) -> Self:
+        """The same settings, with paths that hold from any folder."""
+        return self.with_paths(_located)
 
     @property
     def is_aligned(self) -> bool:

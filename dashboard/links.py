@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from urllib.parse import quote, urlencode
 
+REPORT, EVERYTHING = "report.html", "result.zip"  # downloads that are made when asked for
+
 
 def run_url(run: str) -> str:
     return f"/runs/{quote(run)}"

@@ -4,8 +4,8 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from core.data.grid import Grid
-from core.simulation.brain import aal_brain
+from regionlens.core.data.formats.grid import Grid
+from regionlens.core.simulation.brain import aal_brain
 
 NAMES = ["Alpha_L", "Beta_L", "Gamma_L", "Alpha_R", "Beta_R", "Gamma_R"]
 

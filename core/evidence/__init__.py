@@ -1,1 +1,3 @@
 """Evidence: intervals, permutations and the region test."""
+
+LEVEL = 0.05  # of every test

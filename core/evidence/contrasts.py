@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from core.arrays import Floats, Ints, divide, mean_by, one_hot, sum_by
-from core.evidence.exchange import Exchange
-from core.evidence.whitening import inverse_root, whitening
-from core.features import Features
+from regionlens.core.base.arrays import Floats, Ints, divide, mean_by, one_hot, sum_by
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.whitening import inverse_root, whitening
+from regionlens.core.fitting.features import Features
 
 _ROUNDING = 1e-20  # a sum of squares that has shrunk by this factor holds only rounding error
 _RANK_TOLERANCE = 1e-9
@@ -36,7 +36,7 @@ class Contrasts:
         self.confounds = self.units(divide(covariates - covariates.mean(axis=0), covariates.std(axis=0)))
         self.basis = linalg.orth(np.hstack([one_hot(exchange.strata), self.confounds]), rcond=_RANK_TOLERANCE)
         coded = exchange.coded
-        if exchange.targets.classes:  # k − 1 orthonormal contrasts hold all that k indicators do, once centred
+        if exchange.targets.task.categorical:  # k − 1 orthonormal contrasts hold all that k indicators do, once centred
             coded = coded @ linalg.helmert(coded.shape[1]).T
         self.target = _residuals(coded / coded.std(), self.basis)  # (units, contrasts)
 
@@ -132,7 +132,7 @@ class BetweenSubjects(Contrasts):
         subjects, covariates = self.basis.shape
         if subjects < covariates + 3:
             return f"{subjects} subjects are too few for it."
-        if self.exchange.targets.classes:
+        if self.exchange.targets.task.categorical:
             second, largest = np.sort(np.bincount(self.exchange.y))[-2:]
             # The small class's few signs would decide every flip, and not even a huge effect could be found.
             if second < _MIN_CLASS and largest > second + 1:

@@ -14,10 +14,10 @@ from functools import cached_property
 
 import numpy as np
 
-from core.arrays import Array, Floats, Ints, divide, first_of, mean_by, recode, sum_by
-from core.data.dataset import Targets
-from core.evidence.blocks import never_repeats, split_merged
-from core.evidence.order import DRAWS, Order
+from regionlens.core.base.arrays import Array, Floats, Ints, divide, first_of, mean_by, recode, sum_by
+from regionlens.core.data.targets import Targets
+from regionlens.core.evidence.blocks import never_repeats, split_merged
+from regionlens.core.evidence.order import DRAWS, Order
 
 _SWEEPS = 50
 _PARTNERS = 20  # how many others each unit is compared with, to learn how the target follows the confounds
@@ -37,7 +37,7 @@ class Exchange:
         self.unit = recode(units)  # (samples,)
         self.first = first_of(self.unit)
         self.y = targets.y[self.first]
-        if targets.between and not targets.classes:  # a subject's visits may differ a little
+        if targets.between and not targets.task.categorical:  # a subject's visits may differ a little
             self.y = self.y + mean_by(self.unit, targets.y - self.y[self.unit])
         self.strata = np.zeros(len(self.y), int) if targets.between else recode(targets.groups[self.first])
         self._by_stratum = np.argsort(self.strata, kind="stable")
@@ -49,7 +49,7 @@ class Exchange:
 
     def _allow_for_order(self) -> None:
         targets, order = self.targets, self._order()
-        if not targets.classes:
+        if not targets.task.categorical:
             self.smooth = len(self.y) == len(targets.y) and order.follows_itself()
             self.fixed_order = order.is_fixed() or order.is_patterned()
             return
@@ -72,7 +72,7 @@ class Exchange:
     def _order(self) -> Order:
         shuffled = self.y[self.draw(np.random.default_rng(0), DRAWS)]
         orders = np.vstack([self.y, shuffled])[:, self._by_stratum]
-        return Order(orders, self.strata[self._by_stratum], bool(self.targets.classes))
+        return Order(orders, self.strata[self._by_stratum], self.targets.task.categorical)
 
     def draw(self, rng: np.random.Generator, count: int) -> Ints:
         """(count, units) random permutations: the unit whose target each unit takes."""

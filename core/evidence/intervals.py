@@ -8,8 +8,8 @@ the variance. Without allowing for that, noise is called above chance several ti
 import numpy as np
 from scipy import special
 
-from core.arrays import Array, Floats, Ints, first_of, recode
-from core.scores import headline
+from regionlens.core.base.arrays import Array, Floats, Ints, first_of, recode
+from regionlens.core.data.task import Task
 
 RESAMPLES = 2000
 _SHARED_TRAINING = 2  # the variance of a cross-validated score, over what resampling shows
@@ -17,19 +17,29 @@ _Z = float(special.ndtri(0.975))
 _NEARLY_ONE = 1 - 1e-9
 
 
-def score_interval(y: Array, guess: Array, groups: Ints, regression: bool, seed: int = 0) -> tuple[float, float]:
+def score_interval(y: Array, guess: Array, groups: Ints, task: Task, seed: int = 0) -> tuple[float, float]:
     """Wilson's interval of balanced accuracy, or Fisher's of r. One group gives the whole range.
 
     It is never narrower than for independent samples, since groups that happen to agree show no doubt.
     """
-    weights, reach = _resamples(y, groups, regression, seed)
-    if not np.isfinite(reach) or (regression and len(y) <= 3):
-        return -1.0 if regression else 0.0, 1.0
-    score, resampled = headline(y, guess, regression)[0], headline(y, guess, regression, weights)
-    if regression:
-        centre, moved = (np.arctanh(np.clip(r, -_NEARLY_ONE, _NEARLY_ONE)) for r in (score, resampled))
-        half = np.sqrt(_SHARED_TRAINING * max(reach**2 * moved.var(), _Z**2 / (len(y) - 3)))
-        return float(np.tanh(centre - half)), float(np.tanh(centre + half))
+    weights, reach = _resamples(y, groups, task, seed)
+    if not np.isfinite(reach):
+        return task.score_range
+    score, resampled = task.score(y, guess)[0], task.score(y, guess, weights)
+    interval = _wilson if task.categorical else _fisher
+    return interval(y, score, resampled, reach)
+
+
+def _fisher(y: Array, r: float, resampled: Floats, reach: float) -> tuple[float, float]:
+    if len(y) <= 3:
+        return -1.0, 1.0
+    centre = np.arctanh(np.clip(r, -_NEARLY_ONE, _NEARLY_ONE))
+    moved = np.arctanh(np.clip(resampled, -_NEARLY_ONE, _NEARLY_ONE))
+    half = np.sqrt(_SHARED_TRAINING * max(reach**2 * moved.var(), _Z**2 / (len(y) - 3)))
+    return float(np.tanh(centre - half)), float(np.tanh(centre + half))
+
+
+def _wilson(y: Array, score: float, resampled: Floats, reach: float) -> tuple[float, float]:
     sizes, spread = np.bincount(recode(y)), score * (1 - score)
     independent = _Z**2 * (1 / sizes).sum() / len(sizes) ** 2
     k = _SHARED_TRAINING * max(reach**2 * resampled.var() / spread if spread else 0, independent)  # Wilson's z² / n
@@ -38,29 +48,29 @@ def score_interval(y: Array, guess: Array, groups: Ints, regression: bool, seed:
 
 
 def paired_difference(
-    y: Array, first: Array, second: Array, groups: Ints, regression: bool, seed: int = 0
+    y: Array, first: Array, second: Array, groups: Ints, task: Task, seed: int = 0
 ) -> tuple[float, float, float]:
     """The first model's score less the second's on the same samples, and its interval."""
 
     def differences(weights: Floats | None = None) -> Floats:
-        return headline(y, first, regression, weights) - headline(y, second, regression, weights)
+        return task.score(y, first, weights) - task.score(y, second, weights)
 
     halves = []
     for units in (groups, np.arange(len(y))):  # as above, never narrower than for independent samples
-        weights, reach = _resamples(y, units, regression, seed)
+        weights, reach = _resamples(y, units, task, seed)
         halves.append(reach * np.sqrt(_SHARED_TRAINING * differences(weights).var()) if np.isfinite(reach) else np.inf)
-    difference, half, most = float(differences()[0]), float(max(halves)), 2.0 if regression else 1.0
+    difference, half, most = float(differences()[0]), float(max(halves)), float(np.ptp(task.score_range))
     return difference, max(difference - half, -most), min(difference + half, most)
 
 
-def _resamples(y: Array, groups: Ints, regression: bool, seed: int) -> tuple[Floats, float]:
+def _resamples(y: Array, groups: Ints, task: Task, seed: int) -> tuple[Floats, float]:
     """(resamples, samples) how often each sample is drawn, and how many of their SDs a t interval reaches.
 
     Groups of one class each are drawn within their class.
     """
     rng, groups = np.random.default_rng(seed), recode(groups)
     labels = y[first_of(groups)]
-    stratified = not regression and (labels[groups] == y).all()
+    stratified = task.categorical and (labels[groups] == y).all()
     # Numbered in order of appearance, so that the order in which classes are named has no effect.
     strata = recode(first_of(labels)[recode(labels)]) if stratified else np.zeros(len(labels), int)
     counts = np.empty((RESAMPLES, len(labels)))

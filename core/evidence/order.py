@@ -6,12 +6,12 @@ Noise in a time series depends on time, so blocks are exchangeable only because 
 import numpy as np
 import pandas as pd
 
-from core.arrays import Array, Bools, Floats, Ints, first_of, one_hot
+from regionlens.core.base.arrays import Array, Bools, Floats, Ints, first_of, one_hot
 
 DRAWS = 2000
 _LEVEL = 0.001  # how rarely each sign may be seen in a randomised design
 _LAGS = (1, 2, 3)
-_MOST_RUNS = 0.75
+_MAX_RUNS = 0.75
 
 
 class Order:
@@ -33,7 +33,7 @@ class Order:
     def varies_in_length(self) -> bool:
         """The runs differ in their number of blocks, and not just because one or two were cut short."""
         usual_count = np.bincount([len(run) for run in self.runs]).max()
-        return bool(usual_count < _MOST_RUNS * len(self.runs))
+        return bool(usual_count < _MAX_RUNS * len(self.runs))
 
     def is_fixed_after_merging(self) -> bool:
         """As `is_fixed`, where adjoining blocks of one class have merged.

@@ -5,20 +5,21 @@ a test of one region.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.arrays import Floats
-from core.crossval import Validation, fit_fold
-from core.evidence.exchange import Exchange
-from core.evidence.refit_statistics import STATISTICS, choose_statistics
-from core.features import Features
-from core.folds import Fold, make_folds
-from core.methods import Method
-from core.progress import SILENT, Progress
-from core.view import Views
-from core.workers import SERIAL, Workers
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.refit_statistics import STATISTICS, choose_statistics
+from regionlens.core.fitting.crossval import Validation, fit_fold
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.fold_data import FoldCache
+from regionlens.core.fitting.folds import Fold, make_folds
+from regionlens.core.methods import Method
+from regionlens.core.settings import ModelSettings
 
 MAPPED = 100  # permutations for which voxel maps are made too; kernel weights come with every one
 _TIE = 1e-12
@@ -43,6 +44,7 @@ class _Shared:
     features: Features
     exchange: Exchange
     method: Method
+    settings: ModelSettings
     folds: list[Fold]
     statistics: tuple[str, ...]
 
@@ -55,11 +57,15 @@ class _Outcome:
 
 
 def refit_permutations(
-    validation: Validation, method: Method, count: int, workers: Workers = SERIAL, progress: Progress = SILENT
+    validation: Validation,
+    method: Method,
+    settings: ModelSettings,
+    workers: Workers = SERIAL,
+    progress: Progress = SILENT,
 ) -> Null:
     """Permutation i is seeded by (seed, i) alone, so every method and any number of workers see the same ones."""
-    shared = _share(validation, method)
-    size = min(max(count // 40, 10), 25)  # a batch shares its folds' views, and is one step of progress
+    shared, count = _share(validation, method, settings), settings.permutations
+    size = min(max(count // 40, 10), 25)  # a batch shares its folds' data, and is one step of progress
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     outcomes: list[_Outcome] = []
     progress(0, f"{method.title}: permutation 0 of {count}")
@@ -80,16 +86,18 @@ def refit_permutations(
     )
 
 
-def beats_every_permutation(validation: Validation, method: Method, count: int) -> bool:
+def beats_every_permutation(validation: Validation, method: Method, settings: ModelSettings) -> bool:
     """Whether `refit_permutations` would give its smallest p. It stops once that fails, which in noise is soon."""
-    shared = _share(validation, method)
+    shared = _share(validation, method, settings)
     observed = np.array(_statistics(shared, validation))
-    return all((np.array(own.statistics) < observed - _TIE).all() for own in _outcomes(shared, range(count)))
+    return all(
+        (np.array(own.statistics) < observed - _TIE).all() for own in _outcomes(shared, range(settings.permutations))
+    )
 
 
-def _share(validation: Validation, method: Method) -> _Shared:
+def _share(validation: Validation, method: Method, settings: ModelSettings) -> _Shared:
     exchange, folds = Exchange(validation.targets), [fit.fold for fit in validation.fits]
-    return _Shared(validation.features.serial(), exchange, method, folds, choose_statistics(exchange))
+    return _Shared(validation.features.serial(), exchange, method, settings, folds, choose_statistics(exchange))
 
 
 def _statistics(shared: _Shared, validation: Validation) -> tuple[float, ...]:
@@ -101,16 +109,17 @@ def _batch(shared: _Shared, numbers: range) -> list[_Outcome]:
 
 
 def _outcomes(shared: _Shared, numbers: range) -> Iterator[_Outcome]:
-    learner, features = shared.method.learner, shared.features
-    settings, views, memo = learner.settings, Views(features, learner.anova, repeated=True), dict[bytes, Floats]()
+    features, settings, pipeline = shared.features, shared.settings, shared.method.pipeline
+    pipeline = replace(pipeline, candidates=tuple(model.for_permutations() for model in pipeline.candidates))
+    cache, memo = FoldCache(features, pipeline.anova), dict[bytes, Floats]()
     for number in numbers:
         targets = shared.exchange.permuted(np.random.default_rng([settings.seed, number]))
-        stratified = targets.between and targets.classes and len(shared.folds) > 1
+        stratified = targets.between and targets.task.categorical and len(shared.folds) > 1
         folds = make_folds(targets, settings.cv, settings.seed) if stratified else shared.folds
-        fits = [fit_fold(views, targets, learner, fold) for fold in folds]
-        validation = Validation(features, targets, learner, fits, memo)
+        fits = [fit_fold(cache, targets, pipeline, fold) for fold in folds]
+        validation = Validation(features, targets, pipeline, fits, memo)
         rankings = {
-            name: readout.ranking(validation)
+            name: readout.rank(validation)
             for name, readout in shared.method.readouts.items()
             if len(features.regions.named) and (readout.sparse or number < MAPPED)
         }

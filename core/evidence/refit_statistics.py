@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import stats
 
-from core.arrays import Floats, divide, mean_by, one_hot, recode, sum_by
-from core.crossval import Validation
-from core.evidence.exchange import Exchange
+from regionlens.core.base.arrays import Floats, divide, mean_by, one_hot, recode, sum_by
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.fitting.crossval import Validation
 
 _HEAVY_TAILS = 1.0  # excess kurtosis
 
@@ -20,7 +20,7 @@ _HEAVY_TAILS = 1.0  # excess kurtosis
 def choose_statistics(exchange: Exchange) -> tuple[str, ...]:
     """Names in `STATISTICS`. The choice is the same for every permutation of the target."""
     targets = exchange.targets
-    if not targets.classes:
+    if not targets.task.categorical:
         heavy_tailed = stats.kurtosis(exchange.y) > _HEAVY_TAILS
         return "studentised_r", "ranks_within_folds" if heavy_tailed else "ranks"
     names = ["accuracy"]

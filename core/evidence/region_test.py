@@ -15,14 +15,14 @@ from functools import partial
 
 import numpy as np
 
-from core.arrays import Floats, Ints, divide
-from core.data.dataset import Targets
-from core.evidence.contrasts import BetweenSubjects, Contrasts, WithinGroups
-from core.evidence.exchange import Exchange
-from core.features import Features
-from core.progress import SILENT, Progress
+from regionlens.core.base.arrays import Floats, Ints, divide
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.data.targets import Targets
+from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.contrasts import BetweenSubjects, Contrasts, WithinGroups
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.fitting.features import Features
 
-LEVEL = 0.05
 KERNEL_BYTES = 2**30  # regions are taken in batches whose kernels fit in this
 MIN_GROUPS_TO_FLIP = 8  # fewer runs have so few patterns of signs that real effects would be missed; they are whitened
 _DRAWS_AT_ONCE = 512

@@ -7,7 +7,7 @@ has about the same variance.
 
 import numpy as np
 
-from core.arrays import Floats, divide
+from regionlens.core.base.arrays import Floats, divide
 
 _MEDIAN_STEPS = 4
 _NEAREST = 0.1  # of the mean distance: a unit that lies on the centre would otherwise get an infinite weight

@@ -5,35 +5,92 @@ be trained on a factor F of the kernel (F Fᵀ = K) in place of the voxels, step
 """
 
 from dataclasses import dataclass
+from typing import Literal, Self
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from core.arrays import Floats, one_hot, recode
-from core.models.base import Fit, Lesson, class_decisions
-from core.models.conjugate_gradient import Descent, minimise
-from core.models.network import Head, Network
+from regionlens.core.base.arrays import Floats, recode
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.task import Task
+from regionlens.core.fitting.model import FittedModel, Model, TrainingSet, class_decisions
+from regionlens.core.models.conjugate_gradient import Descent, minimise
+from regionlens.core.models.network import Head, Network
+from regionlens.core.settings import ModelSettings
 
 HIDDEN_UNITS = 15
-MOST_STEPS = 300
-GOOD_ENOUGH = 0.05  # mean cross-entropy per sample; with no penalty on the weights, going on only overfits
+MAX_ITER = 300
+TARGET_LOSS = 0.05  # mean cross-entropy per sample; with no penalty on the weights, going on only overfits
 _FIRST_SD = 0.01  # of the hidden units' initial sums
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkFit(Fit):
+class NetworkFit(FittedModel):
     head: Head
     sums: Floats  # (samples, first-layer units)
     class_means: Floats  # (samples, classes) loadings of each class's mean training input
     scale: float
 
+    def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
+        return class_decisions(self.head.logits(centred @ weights.T / self.scale))
 
-def fit_two_layers(lesson: Lesson) -> Fit:
-    return _fit(lesson, hidden=0)
+
+@dataclass(frozen=True)
+class Backprop(Model):
+    citation = "cg"
+
+    hidden_units: int = 0
+    output_layer: Literal["sigmoid", "softmax"] = "sigmoid"
+    seed: int = 0
+
+    @classmethod
+    def candidates(cls, settings: ModelSettings, task: Task) -> tuple[Self, ...]:
+        return (cls(output_layer=settings.output_layer, seed=settings.seed),)
+
+    def details(self) -> list[str]:
+        return [f"{self.output_layer} outputs"]
+
+    def fit(self, training: TrainingSet) -> NetworkFit:
+        data, indicators = training.data, training.indicators
+        kernel = data.train_kernel
+        lower, pivots, rank, _ = lapack.dpstrf(kernel, tol=1e-9 * kernel.diagonal().max(), lower=1)
+        lower, pivots = np.tril(lower)[:, :rank], pivots - 1
+        factor = np.ascontiguousarray(lower[np.argsort(pivots)])
+
+        first, head, descent = train(factor, indicators, self.hidden_units, self.output_layer == "softmax", self.seed)
+        coefficients = np.zeros((len(kernel), first.shape[1]))
+        coefficients[pivots[:rank]] = solve_triangular(lower[:rank], first, lower=True, trans="T")
+        sums = data.kernel @ coefficients
+        return NetworkFit(
+            decisions=class_decisions(head.logits(sums)),
+            loadings=data.loadings(coefficients),
+            solver_report={
+                "objective": descent.values[-1],
+                "steps": len(descent.values) - 1,
+                "converged": descent.converged,
+            },
+            losses=descent.values,
+            head=head,
+            sums=sums,
+            class_means=data.loadings(indicators / indicators.sum(axis=0)),
+            scale=data.scale,
+        )
 
 
-def fit_three_layers(lesson: Lesson) -> Fit:
-    return _fit(lesson, HIDDEN_UNITS)
+@dataclass(frozen=True)
+class TwoLayerNetwork(Backprop):
+    name = "backprop2"
+    title = "2-layer network"
+    description = "a network without hidden units, trained by conjugate gradient"
+
+
+@dataclass(frozen=True)
+class ThreeLayerNetwork(Backprop):
+    name = "backprop3"
+    title = "3-layer network"
+    description = f"a network with {HIDDEN_UNITS} tanh units, trained by conjugate gradient"
+
+    hidden_units: int = HIDDEN_UNITS
 
 
 def train(inputs: Floats, indicators: Floats, hidden: int, softmax: bool, seed: int) -> tuple[Floats, Head, Descent]:
@@ -49,7 +106,7 @@ def train(inputs: Floats, indicators: Floats, hidden: int, softmax: bool, seed: 
         start = np.concatenate([first.ravel(), np.zeros(hidden), second, np.zeros(n_classes)])
     else:
         start = np.zeros(network.n_first + n_classes)
-    descent = minimise(network, start, MOST_STEPS, GOOD_ENOUGH, flat=1e-6)
+    descent = minimise(network, start, MAX_ITER, TARGET_LOSS, gtol=1e-6)
     return *network.split(descent.x), descent
 
 
@@ -57,30 +114,3 @@ def _orthogonal(rng: np.random.Generator, rows: int, columns: int) -> Floats:
     """Random weights that pass every class's error back equally strongly."""
     left, _, right = np.linalg.svd(rng.standard_normal((rows, columns)), full_matrices=False)
     return np.asarray(left @ right)
-
-
-def _fit(lesson: Lesson, hidden: int) -> NetworkFit:
-    view, settings = lesson.view, lesson.settings
-    kernel, indicators = view.train_kernel, one_hot(lesson.y, lesson.n_classes)
-    lower, pivots, rank, _ = lapack.dpstrf(kernel, tol=1e-9 * kernel.diagonal().max(), lower=1)
-    lower, pivots = np.tril(lower)[:, :rank], pivots - 1
-    factor = np.ascontiguousarray(lower[np.argsort(pivots)])
-
-    first, head, descent = train(factor, indicators, hidden, settings.output_layer == "softmax", settings.seed)
-    coefficients = np.zeros((len(kernel), first.shape[1]))
-    coefficients[pivots[:rank]] = solve_triangular(lower[:rank], first, lower=True, trans="T")
-    sums = view.kernel @ coefficients
-    return NetworkFit(
-        decisions=class_decisions(head.logits(sums)),
-        loadings=view.loadings(coefficients),
-        record={
-            "objective": descent.values[-1],
-            "steps": len(descent.values) - 1,
-            "converged": descent.converged,
-        },
-        curve=descent.values,
-        head=head,
-        sums=sums,
-        class_means=view.loadings(indicators / indicators.sum(axis=0)),
-        scale=view.scale,
-    )

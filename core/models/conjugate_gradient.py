@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
-from core.arrays import Floats
+from regionlens.core.base.arrays import Floats
 
 Line = Callable[[float], tuple[float, float]]  # step length → (value, slope)
 
-_MOST_TRIALS = 20
+_MAX_TRIALS = 20
 _DECREASE, _FLATNESS = 1e-4, 0.1  # the strong Wolfe conditions
 
 
@@ -30,14 +30,14 @@ class Descent:
 
 
 def minimise(
-    objective: Objective, x: Floats, most_steps: int, good_enough: float = -np.inf, flat: float = 1e-8
+    objective: Objective, x: Floats, max_iter: int, target_value: float = -np.inf, gtol: float = 1e-8
 ) -> Descent:
-    """Descend until the value is `good_enough`, the gradient's norm is under `flat`, or no step lowers the value."""
+    """Descend until the value is `target_value`, the gradient's norm is under `gtol`, or no step lowers the value."""
     value, gradient = objective.evaluate(x)
     values, directions = [value], PowellBeale(gradient)
     direction, expected = -gradient, min(float(np.linalg.norm(gradient)), abs(value) or 1.0)
-    while value > good_enough and np.linalg.norm(gradient) > flat:
-        if len(values) > most_steps:
+    while value > target_value and np.linalg.norm(gradient) > gtol:
+        if len(values) > max_iter:
             return Descent(x, np.array(values), converged=False)
         slope = float(gradient @ direction)
         line, longest = objective.along(x, direction)
@@ -78,7 +78,7 @@ def line_search(line: Line, value: float, slope: float, step: float, longest: fl
     """A step that meets the strong Wolfe conditions or the bound, else the best of a few trials, else 0."""
     low, low_value, low_slope = 0.0, value, slope
     high = high_slope = np.inf
-    for _ in range(_MOST_TRIALS):
+    for _ in range(_MAX_TRIALS):
         new_value, new_slope = line(step)
         lower = new_value <= min(value + _DECREASE * step * slope, low_value)
         if lower and (abs(new_slope) <= _FLATNESS * -slope or (step == longest and new_slope < 0)):

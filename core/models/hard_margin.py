@@ -7,20 +7,10 @@ solution is then the kernel's inverse times the labels, corrected for the few sa
 import numpy as np
 from scipy.linalg import lapack
 
-from core.arrays import Floats
+from regionlens.core.base.arrays import Floats
 
-_MOST_ROUNDS = 20
-_TOLERANCE = 1e-7
-
-
-def centred_inverse(kernel: Floats) -> Floats | None:
-    """The inverse of a centred kernel among vectors that sum to 0, or None if it has none."""
-    constant = kernel.diagonal().mean()
-    factor, failed = lapack.dpotrf(kernel + constant / len(kernel))
-    if failed or factor.diagonal().min() ** 2 <= 1e-6 * constant:
-        return None
-    upper = lapack.dpotri(factor)[0]
-    return np.asarray(upper + np.triu(upper, 1).T - 1 / (constant * len(kernel)))
+_MAX_ITER = 20
+_TOL = 1e-7
 
 
 def solve_hard_margin(kernel: Floats, inverse: Floats | None, signs: Floats, C: float) -> tuple[Floats, float] | None:
@@ -29,7 +19,7 @@ def solve_hard_margin(kernel: Floats, inverse: Floats | None, signs: Floats, C: 
         return None
     coefficients = on_margin = inverse @ signs
     beyond, excess = np.empty(0, int), np.zeros(len(signs))
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ITER):
         wanted = np.flatnonzero((signs * coefficients < 0) | (signs * excess > 0))
         if np.array_equal(wanted, beyond):
             break
@@ -42,8 +32,8 @@ def solve_hard_margin(kernel: Floats, inverse: Floats | None, signs: Floats, C: 
 
     alphas, decisions = signs * coefficients, kernel @ coefficients
     support = alphas > 0
-    if not support.any() or alphas.min() < 0 or alphas.max() > C or abs(coefficients.sum()) > _TOLERANCE * alphas.sum():
+    if not support.any() or alphas.min() < 0 or alphas.max() > C or abs(coefficients.sum()) > _TOL * alphas.sum():
         return None
     bias = float((signs - decisions)[support].mean())
     margins = signs * (decisions + bias) - 1
-    return (coefficients, bias) if margins.min() > -_TOLERANCE and margins[support].max() < _TOLERANCE else None
+    return (coefficients, bias) if margins.min() > -_TOL and margins[support].max() < _TOL else None

@@ -11,13 +11,13 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from core.arrays import Floats, Ints
-from core.errors import ConvergenceError
+from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.base.errors import ConvergenceError
 
 CERTIFIED_GAP = 1e-6
-_AIM = 1e-7  # a margin, so that the weights of unused regions can then be set to exactly 0
-MOST_STEPS = 80
-_HOPELESS = 0.002
+_TOL = 1e-7  # a margin, so that the weights of unused regions can then be set to exactly 0
+MAX_ITER = 80
+_SCREENING_RATIO = 0.002  # of a region's weight to its multiplier, below which it is set aside
 
 
 class Kernels(Protocol):
@@ -64,6 +64,7 @@ class Problem:
 @dataclass(frozen=True)
 class Solution:
     beta: Floats  # (training samples,)
+    bias: float
     weights: Floats  # (regions,) d
     decisions: Floats  # (samples,)
     objective: float
@@ -74,11 +75,11 @@ class Solution:
 def solve(problem: Problem) -> Solution:
     """Solve to a relative duality gap of `CERTIFIED_GAP`, or raise `ConvergenceError`.
 
-    A bold first try sets aside regions that look hopeless, and takes Mehrotra's correction in full. The
+    An aggressive first try screens out regions that look inactive, and takes Mehrotra's correction in full. The
     certificate covers every region, so where that goes wrong it costs only a second, careful try.
     """
-    for bold in (True, False):
-        solution = _certified(problem, *_descend(problem, bold))
+    for aggressive in (True, False):
+        solution = _certified(problem, *_descend(problem, aggressive))
         if solution.gap <= CERTIFIED_GAP:
             return solution
     raise ConvergenceError(
@@ -87,20 +88,20 @@ def solve(problem: Problem) -> Solution:
     )
 
 
-def _descend(problem: Problem, bold: bool) -> tuple[Floats, float, Floats, int]:
+def _descend(problem: Problem, aggressive: bool) -> tuple[Floats, float, Floats, int]:
     """β, the bias and η of the iterate with the smallest gap, and the steps taken to it."""
-    point, least = _Point(problem, bold), np.inf
+    point, least = _Iterate(problem, aggressive), np.inf
     best = point.beta, point.bias, point.all_eta(), 0
-    for step in range(MOST_STEPS):
+    for step in range(MAX_ITER):
         products, combined = problem.products(point.members, point.beta, point.eta)
         own = products.take(problem.train, axis=1)
         objective, gap = problem.bounds(point.beta, point.bias, point.eta, own)
         if gap < least:
             least, best = gap, (point.beta, point.bias, point.all_eta(), step)
         combined = combined.take(problem.train, axis=0).take(problem.train, axis=1)
-        if gap <= _AIM or not point.advance(own, combined, gap * objective):
+        if gap <= _TOL or not point.advance(own, combined, gap * objective):
             break
-        if bold:
+        if aggressive:
             point.screen()
     return best
 
@@ -115,14 +116,14 @@ def _certified(problem: Problem, beta: Floats, bias: float, interior: Floats, st
         if gap <= CERTIFIED_GAP:
             break
     weights = problem.weights(eta)
-    return Solution(beta, weights, weights @ products + bias, objective, gap, steps)
+    return Solution(beta, bias, weights, weights @ products + bias, objective, gap, steps)
 
 
-class _Point:
-    """The iterate. `slack` holds η and β's distances to its bounds; `price` their multipliers."""
+class _Iterate:
+    """The iterate. `slack` holds η and β's distances to its bounds; `dual` their multipliers."""
 
-    def __init__(self, problem: Problem, bold: bool) -> None:
-        self.problem, self.bold, self.m = problem, bold, problem.kernels.count
+    def __init__(self, problem: Problem, aggressive: bool) -> None:
+        self.problem, self.aggressive, self.m = problem, aggressive, problem.kernels.count
         target, uniform = problem.target, np.full(self.m, 1 / self.m)
         if problem.squared:
             self.beta = (target - target.mean()) / (1 + 1 / problem.C)
@@ -134,7 +135,7 @@ class _Point:
             self.slack = np.concatenate([uniform, alpha, problem.C - alpha])
         self.members = np.arange(self.m)  # the regions still in play
         self.bias = self.level = 0.0
-        self.price: Floats = np.empty(0)
+        self.dual: Floats = np.empty(0)
 
     @property
     def eta(self) -> Floats:
@@ -146,11 +147,11 @@ class _Point:
         return eta
 
     def screen(self) -> None:
-        """Set aside regions whose weight is tiny beside the price of raising it."""
-        hopeless = self.eta < np.minimum(_HOPELESS * self.price[: self.m] / self.level, self.eta.mean())
-        if hopeless.any():
-            kept = np.concatenate([~hopeless, np.ones(len(self.slack) - self.m, bool)])
-            self.members, self.slack, self.price = self.members[~hopeless], self.slack[kept], self.price[kept]
+        """Set aside regions whose weight is tiny beside their multiplier, the cost of raising it."""
+        inactive = self.eta < np.minimum(_SCREENING_RATIO * self.dual[: self.m] / self.level, self.eta.mean())
+        if inactive.any():
+            kept = np.concatenate([~inactive, np.ones(len(self.slack) - self.m, bool)])
+            self.members, self.slack, self.dual = self.members[~inactive], self.slack[kept], self.dual[kept]
             self.m = len(self.members)
             self.slack[: self.m] /= self.eta.sum()
 
@@ -159,14 +160,14 @@ class _Point:
         problem, eta = self.problem, self.eta
         slopes = problem.slopes(eta)
         gradient = products @ self.beta / 2 * slopes
-        if not len(self.price):
+        if not len(self.dual):
             self.level = 1.2 * gradient.max() + 1e-3 * min(problem.C, 1)
             mean = (eta @ (self.level - gradient)) / self.m
-            self.price = np.concatenate(
+            self.dual = np.concatenate(
                 [self.level - gradient, max(mean, 0.5 * min(problem.C, 1)) / self.slack[self.m :]]
             )
         ridge = 1 / problem.C if problem.squared else 0.0
-        stiffness = self.price / self.slack
+        stiffness = self.dual / self.slack
         curvature = 2 * gradient * (1 - problem.mu) / (problem.mu + (1 - problem.mu) * eta)
         diagonal = np.full(len(self.beta), ridge) + stiffness[self.m :].reshape(-1, len(self.beta)).sum(axis=0)
         try:
@@ -176,29 +177,29 @@ class _Point:
         misfit = problem.target - problem.weights(eta) @ products - ridge * self.beta - self.bias
 
         def direction(aim: Floats) -> tuple[Floats, float, float, Floats, Floats]:
-            """The step after which slack · price would equal `aim`."""
+            """The step after which slack · dual would equal `aim`."""
             pull = aim / self.slack
             push = 0 if problem.squared else problem.target * np.subtract(*pull[self.m :].reshape(2, -1))
             beta, bias, weights, level = system.solve(misfit + push, gradient + pull[: self.m] - self.level)
             alpha = np.empty(0) if problem.squared else problem.target * beta
             slack = np.concatenate([weights, alpha, -alpha])
-            return beta, bias, level, slack, pull - self.price - stiffness * slack
+            return beta, bias, level, slack, pull - self.dual - stiffness * slack
 
-        *_, slack, price = direction(np.zeros(len(self.slack)))
-        length, now = self._longest(slack, price), self.slack @ self.price
-        centring = ((self.slack + length * slack) @ (self.price + length * price) / now) ** 3
-        # d(η) is curved, so the gap can lag behind slack · price. Racing on to the boundary would strand it there.
+        *_, slack, dual = direction(np.zeros(len(self.slack)))
+        length, now = self._longest(slack, dual), self.slack @ self.dual
+        centring = ((self.slack + length * slack) @ (self.dual + length * dual) / now) ** 3
+        # d(η) is curved, so the gap can lag behind slack · dual. Racing on to the boundary would strand it there.
         centring = max(centring, min(1.0, 0.01 * gap / now))
-        correction = (1.0 if self.bold else length) * slack * price
-        beta, bias, level, slack, price = direction(centring * now / len(slack) - correction)
-        length = min(1.0, 0.99 * self._longest(slack, price, 2))
+        correction = (1.0 if self.aggressive else length) * slack * dual
+        beta, bias, level, slack, dual = direction(centring * now / len(slack) - correction)
+        length = min(1.0, 0.99 * self._longest(slack, dual, 2))
         self.beta = self.beta + length * beta
         self.bias, self.level = self.bias + length * bias, self.level + length * level
-        self.slack, self.price = self.slack + length * slack, self.price + length * price
+        self.slack, self.dual = self.slack + length * slack, self.dual + length * dual
         return bool(np.isfinite(length))
 
-    def _longest(self, slack: Floats, price: Floats, most: float = 1) -> float:
-        return 1 / max(1 / most, -(slack / self.slack).min(), -(price / self.price).min())
+    def _longest(self, slack: Floats, dual: Floats, most: float = 1) -> float:
+        return 1 / max(1 / most, -(slack / self.slack).min(), -(dual / self.dual).min())
 
 
 class _Newton:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Floats
-from core.models.conjugate_gradient import Line
+from regionlens.core.base.arrays import Floats
+from regionlens.core.models.conjugate_gradient import Line
 
 # The most that one step may change the hidden units' sums (RMS). Longer steps saturate them early,
 # and the network then generalises worse than one without hidden units.
@@ -23,11 +23,13 @@ class Head:
     def logits(self, sums: Floats) -> Floats:
         """Output units' inputs (…, classes), from first-layer sums (…, units) without their bias."""
         first = sums + self.first_bias.astype(sums.dtype)
-        return (
-            np.tanh(first) @ self.weights.astype(sums.dtype) + self.bias.astype(sums.dtype)
-            if self.weights.size
-            else first
-        )
+        if not self.weights.size:
+            return np.asarray(first)
+        return np.asarray(np.tanh(first) @ self.weights.astype(sums.dtype) + self.bias.astype(sums.dtype))
+
+    def summed_paths(self, first_layer: Floats) -> Floats:
+        """(…, classes) products of weights, summed over all paths to each output, from the first layer's (…, units)."""
+        return first_layer @ self.weights if self.weights.size else first_layer
 
 
 class Network:

@@ -1,36 +1,66 @@
 """The linear support vector machine: scikit-learn's, on the fold's precomputed kernel."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC
 
-from core.arrays import Floats
-from core.errors import ConvergenceError
-from core.models.base import Fit, Lesson
-from core.models.hard_margin import solve_hard_margin
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.errors import ConvergenceError
+from regionlens.core.data.task import Task
+from regionlens.core.fitting.fold_data import FoldData
+from regionlens.core.fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
+from regionlens.core.models.hard_margin import solve_hard_margin
+from regionlens.core.settings import ModelSettings
 
-_TOLERANCE = 1e-5
-_MOST_STEPS = 50_000_000
+TOL = 1e-5
+MAX_ITER = 50_000_000
 
 
-def fit_svm(lesson: Lesson) -> Fit:
-    view, contrasts = lesson.view, lesson.contrasts
-    coefficients, bias = np.zeros(contrasts.shape), np.zeros(contrasts.shape[1])
-    for output, signs in enumerate(contrasts.T):
-        shortcut = (
-            solve_hard_margin(view.train_kernel, view.inverse, signs, lesson.parameter) if view.repeated else None
-        )
-        coefficients[:, output], bias[output] = shortcut or _libsvm(view.train_kernel, signs, lesson.parameter)
-    return Fit(decisions=view.kernel @ coefficients + bias, loadings=view.loadings(coefficients))
+@dataclass(frozen=True)
+class SVM(Model):
+    name = "svm"
+    title = "SVM"
+    description = "a linear support vector machine"
+    one_against_rest = True
+
+    C: float = 1.0
+    try_inverse: bool = False  # inverting the kernel pays only if it is fitted many times
+
+    @classmethod
+    def candidates(cls, settings: ModelSettings, task: Task) -> tuple[Self, ...]:
+        return tuple(cls(C) for C in powers_of_ten(-7, 0)) if settings.tune else (cls(),)
+
+    @property
+    def parameter(self) -> float:
+        return self.C
+
+    def for_permutations(self) -> Self:
+        return replace(self, try_inverse=True)
+
+    def fit(self, training: TrainingSet) -> LinearFit:
+        data, contrasts = training.data, training.contrasts
+        coefficients, bias = np.zeros(contrasts.shape), np.zeros(contrasts.shape[1])
+        for output, signs in enumerate(contrasts.T):
+            coefficients[:, output], bias[output] = self._solve(data, signs)
+        decisions = data.kernel @ coefficients + bias
+        return LinearFit(decisions=decisions, loadings=data.loadings(coefficients), scale=data.scale, bias=bias)
+
+    def _solve(self, data: FoldData, signs: Floats) -> tuple[Floats, float]:
+        if self.try_inverse and (solution := solve_hard_margin(data.train_kernel, data.inverse_kernel, signs, self.C)):
+            return solution
+        return _libsvm(data.train_kernel, signs, self.C)
 
 
 def _libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
     # The first sample's class is always called positive, so swapping classes flips exactly the sign.
     flip, coefficients = signs[0], np.zeros(len(signs))
-    machine = SVC(kernel="precomputed", C=C, tol=_TOLERANCE, max_iter=_MOST_STEPS, random_state=0)
+    machine = SVC(kernel="precomputed", C=C, tol=TOL, max_iter=MAX_ITER, random_state=0)
     with config_context(assume_finite=True, skip_parameter_validation=True):
         machine.fit(kernel, (signs == flip).astype(int))
     if machine.fit_status_:
-        raise ConvergenceError(f"The SVM did not converge in {_MOST_STEPS:,} steps. Try --tune, or a larger mask.")
+        raise ConvergenceError(f"The SVM did not converge in {MAX_ITER:,} steps. Try ⟦tune⟧, or a larger mask.")
     coefficients[machine.support_] = flip * machine.dual_coef_[0]
     return coefficients, flip * machine.intercept_[0]

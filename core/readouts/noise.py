@@ -1,57 +1,86 @@
-"""Noise sensitivity (Hanson et al. 2004): the errors that follow when one voxel is replaced by noise.
+"""Noise sensitivity (Hanson et al. 2004): the errors that follow when one feature is replaced by noise.
 
-Changing one input moves the first layer's sums by a multiple of that voxel's weights, so the time is
-linear in the number of voxels.
+Changing one input moves the first layer's sums by a multiple of that feature's weights, so the time is
+linear in the number of features.
 """
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, Self
 
 import numpy as np
 
-from core.arrays import Floats, one_hot
-from core.crossval import FoldFit, Validation
-from core.models.backprop import NetworkFit
-from core.models.base import class_decisions
-from core.scores import predict
+from regionlens.core.base.arrays import Floats, Ints, one_hot
+from regionlens.core.data.task import predicted_classes
+from regionlens.core.fitting.crossval import FoldFit, Validation
+from regionlens.core.fitting.model import class_decisions
+from regionlens.core.models.backprop import Backprop, NetworkFit
+from regionlens.core.readouts.readout import Readout
+from regionlens.core.settings import ModelSettings
 
 _VALUES_AT_ONCE = 2**18
 
 
-def noise_sensitivity(validation: Validation) -> Floats:
-    """(folds, classes, voxels) the rise in each class's errors among the held-out samples."""
-    numbers = range(len(validation.fits))
-    return np.array(list(validation.features.workers.threads(lambda i: _fold_map(validation, i), numbers)))
+@dataclass(frozen=True)
+class NoiseSensitivity(Readout):
+    suffix = "noise"
+    title = "noise sensitivity"
+    meaning = "How much the errors change, up or down, when one of the region's voxels is replaced by noise."
+    models = (Backprop,)
+    signed = True
 
+    size: float = 50.0  # the noise's SD, in input SDs
+    count: Literal["samples", "units"] = "samples"  # a class's misclassified samples, or its output unit's errors
+    seed: int = 0
 
-def _fold_map(validation: Validation, number: int) -> Floats:
-    fold, settings = validation.fits[number], validation.learner.settings
-    fit, test = fold.fit, fold.fold.test
-    assert isinstance(fit, NetworkFit)
-    features = validation.features if fold.voxels is None else validation.features.subset(fold.voxels)
-    rng = np.random.default_rng([settings.seed, number])
-    sums = fit.sums[test].astype(np.float32)
-    clean = _errors(validation, fold, fit.head.logits(sums[None]))
-    step, rises = max(1, _VALUES_AT_ONCE // sums.size), []
-    for _, block in features.blocks():
-        inputs = (block[test] - fold.residuals.extended[test] @ (fold.residuals.basis.T @ block)).T / fit.scale
-        weights = (block.T @ fit.loadings).astype(np.float32)
-        change = (settings.noise_size * rng.standard_normal(inputs.shape) - inputs).astype(np.float32)
-        for start in range(0, len(change), step):
-            noisy = sums + change[start : start + step, :, None] * weights[start : start + step, None, :]
-            rises.append(_errors(validation, fold, fit.head.logits(noisy)) - clean)
-    rise = np.zeros((clean.shape[1], validation.features.n_voxels), np.float32)
-    rise[:, slice(None) if fold.voxels is None else fold.voxels] = np.concatenate(rises).T
-    return rise
+    @classmethod
+    def from_settings(cls, settings: ModelSettings) -> Self:
+        return cls(settings.noise_size, settings.error_count, settings.seed)
 
+    def details(self) -> list[str]:
+        errors = "misclassified samples" if self.count == "samples" else "output-unit errors"
+        return [f"noise readout at {self.size:g} input SDs, counting {errors}"]
 
-def _errors(validation: Validation, fold: FoldFit, logits: Floats) -> Floats:
-    """(voxels, classes) error counts, from (voxels, held-out samples, classes) logits."""
-    settings, y = validation.learner.settings, validation.targets.y[fold.fold.test]
-    members = one_hot(y, logits.shape[2])
-    if settings.error_count == "samples":
-        decisions = class_decisions(logits.reshape(-1, logits.shape[2])).reshape(*logits.shape[:2], -1)
-        return np.asarray((predict(decisions + fold.offset.astype(np.float32)) != y) @ members)
-    if settings.output_layer == "softmax":
-        shares = np.exp(logits - logits.max(axis=2, keepdims=True))
-        on = shares > shares.sum(axis=2, keepdims=True) / 2
-    else:
-        on = logits > 0
-    return np.asarray((on != members.astype(bool)).sum(axis=1), float)
+    def maps(self, validation: Validation) -> Floats:
+        """The rise in each class's errors among the held-out samples."""
+        threads = validation.features.workers.threads
+        return np.array(list(threads(partial(self._fold_map, validation), range(len(validation.fits)))))
+
+    def _fold_map(self, validation: Validation, number: int) -> Floats:
+        fit = validation.fits[number]
+        network, residuals, test = fit.fitted, fit.residuals, fit.fold.test
+        assert isinstance(network, NetworkFit)
+        features = validation.features if fit.selected is None else validation.features.subset(fit.selected)
+        errors = partial(self._errors, fit, validation.targets.y[test])
+        rng = np.random.default_rng([self.seed, number])
+        sums = network.sums[test].astype(np.float32)  # (held-out samples, units)
+        without_noise = errors(network.head.logits(sums[None]))
+
+        step, rises = max(1, _VALUES_AT_ONCE // sums.size), []
+        for _, block in features.blocks():
+            centred = block[test] - residuals.extended[test] @ (residuals.basis.T @ block)
+            inputs = centred.T / network.scale  # (features, held-out samples)
+            weights = (block.T @ network.loadings).astype(np.float32)  # (features, units)
+            change = (self.size * rng.standard_normal(inputs.shape) - inputs).astype(np.float32)
+            for start in range(0, len(change), step):
+                some = slice(start, start + step)
+                noisy_sums = sums + change[some, :, None] * weights[some, None, :]
+                rises.append(errors(network.head.logits(noisy_sums)) - without_noise)
+        rise = np.zeros((without_noise.shape[1], validation.features.n_features), np.float32)
+        rise[:, slice(None) if fit.selected is None else fit.selected] = np.concatenate(rises).T
+        return rise
+
+    def _errors(self, fit: FoldFit, y: Ints, logits: Floats) -> Floats:
+        """(features, classes) error counts, from (features, held-out samples, classes) logits."""
+        members = one_hot(y, logits.shape[2])
+        if self.count == "samples":
+            decisions = class_decisions(logits.reshape(-1, logits.shape[2])).reshape(*logits.shape[:2], -1)
+            is_wrong = predicted_classes(decisions + fit.offset.astype(np.float32)) != y
+            return np.asarray(is_wrong @ members)
+        assert isinstance(fit.model, Backprop)
+        if fit.model.output_layer == "softmax":
+            shares = np.exp(logits - logits.max(axis=2, keepdims=True))
+            is_on = shares > shares.sum(axis=2, keepdims=True) / 2
+        else:
+            is_on = logits > 0
+        return np.asarray((is_on != members.astype(bool)).sum(axis=1), float)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from core.arrays import Bools, Floats, divide
-from core.data.dataset import Regions
-from core.models.mkl import SELECTED
+from regionlens.core.base.arrays import Bools, Floats, divide
+from regionlens.core.data.feature_groups import FeatureGroups
 
+SELECTED = 1e-4  # a sparse ranking selects a region whose kernel weight is above this
 TOP = 10  # a dense ranking "selects" a region in a fold by placing it among this many
 
 
@@ -30,7 +30,7 @@ class Ranking:
         return selection(self.by_fold, self.sparse)
 
 
-def rank_maps(maps: Floats, regions: Regions) -> Ranking:
+def rank_maps(maps: Floats, regions: FeatureGroups) -> Ranking:
     """Normalised weights: a region's mean absolute value, as a share of the sum of those means."""
 
     def shares(values: Floats) -> Floats:
@@ -40,7 +40,7 @@ def rank_maps(maps: Floats, regions: Regions) -> Ranking:
     return Ranking(shares(maps.mean(axis=0)), np.array([shares(fold) for fold in maps]))
 
 
-def rank_kernel_weights(weights: Floats, regions: Regions) -> Ranking:
+def rank_kernel_weights(weights: Floats, regions: FeatureGroups) -> Ranking:
     """MKL's (folds, outputs, regions) weights. Unlabelled voxels have no kernel."""
     percent = np.where(regions.labels != 0, 100 * weights, np.nan)
     return Ranking(percent.mean(axis=0), percent, sparse=True)

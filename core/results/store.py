@@ -6,41 +6,28 @@ JSON, TSV and NIfTI only, and its summary lists the other files with their sizes
 
 import json
 import os
-import platform
-import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from importlib import metadata
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import nibabel as nib
-import numpy as np
-import pandas as pd
+from pydantic import ValidationError
 
-from core import __version__
-from core.errors import InputError
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.spaces.space import Files
+from regionlens.core.results.migration import notes_from_format_1
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Record, Summary
+from regionlens.core.results.tsv import read_tsv, table_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY = "summary.json"
-_PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba")
-_TEXT_COLUMNS = ("region", "column", "class", "sample", "group", "file", "role", "scenario")
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?$)'*[=+\-@\t\r]")
-
-
-@dataclass(frozen=True)
-class Content:
-    summary: dict[str, Any]
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    images: dict[str, nib.Nifti1Image] = field(default_factory=dict)
-    texts: dict[str, str] = field(default_factory=dict)  # by file name
-
-    def adding(self, **fields: object) -> "Content":
-        return replace(self, summary=self.summary | fields)
+S = TypeVar("S", bound=Summary)
+T = TypeVar("T")
 
 
 def is_empty(folder: Path) -> bool:
@@ -52,37 +39,39 @@ def check_destination(out: Path, overwrite: bool) -> None:
     """Only an empty folder is written to unasked, and only a result is ever replaced."""
     if out.exists() and not is_empty(out):
         if not (out / SUMMARY).is_file():
-            raise InputError(f"{out} exists and is not a Regionlens result. Choose a new folder with --out.")
+            raise InputError(f"{out} exists and is not a Regionlens result. Choose a new folder with ⟦out⟧.")
         if not overwrite:
-            raise InputError(f"{out} holds a result already. Choose another --out, or add --overwrite.")
-        if others := sorted({path.name for path in out.iterdir()} - {SUMMARY, *read_summary(out)["files"]}):
-            raise InputError(f"{out} holds other files too, such as {others[0]}. Move them, or choose another --out.")
-    parent = next(folder for folder in [out] * is_empty(out) + list(out.absolute().parents) if folder.exists())
+            raise InputError(f"{out} holds a result already. Choose another ⟦out⟧, or add ⟦overwrite⟧.")
+        if others := sorted({path.name for path in out.iterdir()} - {SUMMARY, *read_record(out)["files"]}):
+            raise InputError(f"{out} holds other files too, such as {others[0]}. Move them, or choose another ⟦out⟧.")
+    parent = out if is_empty(out) else next(folder for folder in out.absolute().parents if folder.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
-        raise InputError(f"{out} cannot be made in {parent}. Choose another --out.")
+        raise InputError(f"{out} cannot be made in {parent}. Choose another ⟦out⟧.")
 
 
-def write_result(content: Content, out: Path, overwrite: bool = False) -> None:
+def write_result(result: Result[Summary], out: Path, overwrite: bool = False) -> None:
     check_destination(out, overwrite)
     with replacing(out) as folder:
-        for name, table in content.tables.items():
+        for name, table in result.files.tables.items():
             (folder / f"{name}.tsv").write_text(table_text(table), encoding="utf-8")
-        for name, image in content.images.items():
-            image.to_filename(folder / f"{name}.nii.gz")
-        for name, text in content.texts.items():
+        for name, image in result.files.images.items():
+            nib.Nifti1Image.from_image(image).to_filename(folder / f"{name}.nii.gz")  # a copy, which takes the name
+        for name, text in result.files.texts.items():
             (folder / name).write_text(text, encoding="utf-8")
-        summary = {
-            "format_version": FORMAT_VERSION,
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            **content.summary,
-            "versions": {"regionlens": __version__, "python": platform.python_version()}
-            | {name: metadata.version(name) for name in _PACKAGES},
-            "files": {path.name: path.stat().st_size for path in sorted(folder.iterdir())},
-        }
-        (folder / SUMMARY).write_text(json.dumps(summary, indent=2, default=_plain, allow_nan=False))
+        sizes = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
+        record = as_record(result.summary) | {"files": sizes}
+        (folder / SUMMARY).write_text(json.dumps(record, indent=2, allow_nan=False))
         for path in folder.iterdir():
             with path.open("ab") as written:
                 os.fsync(written.fileno())
+
+
+def as_record(summary: Summary) -> Record:
+    """As summary.json has it. A field that does not apply to this result is left out."""
+    record = summary.model_dump(mode="json", by_alias=True)
+    absent = [name for name, field in type(summary).model_fields.items() if field.default is None and not record[name]]
+    present = {name: value for name, value in record.items() if name not in absent}
+    return {"format_version": FORMAT_VERSION, **present, "notes": [note.sentence() for note in summary.notes]}
 
 
 @contextmanager
@@ -107,75 +96,80 @@ def replacing(out: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
+def read_record(folder: Path) -> Record:
+    """summary.json, in any format that this version can read."""
     try:
-        summary: dict[str, Any] = json.loads((folder / SUMMARY).read_bytes())
-        version = int(summary["format_version"])
+        record: Record = json.loads((folder / SUMMARY).read_bytes())
+        version = int(record["format_version"])
         if version <= FORMAT_VERSION:
-            _ = summary["kind"], dict(summary["files"])
+            _ = record["kind"], dict(record["files"])
     except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{folder.name} is not a Regionlens result, or is damaged: its {SUMMARY} cannot be read."
-        ) from None
+        raise _not_a_result(folder) from None
     if version > FORMAT_VERSION:
         raise InputError(
             f"This result has format {version}, and this Regionlens reads up to {FORMAT_VERSION}. Upgrade it."
         )
-    return summary
+    return record
 
 
-class Stored:
-    """A result folder that has been checked to be whole."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.summary = folder, read_summary(folder)
-        self.kind: str = self.summary["kind"]
-        self._tables: dict[str, pd.DataFrame] = {}
-        for name, size in self.summary["files"].items():
-            if Path(name).name != name or not (folder / name).is_file() or (folder / name).stat().st_size != size:
-                raise InputError(f"This result is damaged: {name} is missing or was changed. Run it again.")
-
-    def has(self, table: str) -> bool:
-        return f"{table}.tsv" in self.summary["files"]
-
-    def table(self, name: str) -> pd.DataFrame:
-        """Treat it as read-only: it is kept for the next call."""
-        if name not in self._tables:
-            text = _TEXT_COLUMNS + (("true", "predicted") if self.summary.get("classes") else ())
-            try:
-                table = pd.read_csv(
-                    self.folder / f"{name}.tsv",
-                    sep="\t",
-                    keep_default_na=False,
-                    na_values=["n/a"],
-                    converters=dict.fromkeys(text, _unescape),
-                )
-            except ValueError as error:
-                raise InputError(
-                    f"This result is damaged: {name}.tsv cannot be read ({error}). Run it again."
-                ) from None
-            self._tables[name] = table.rename(columns=_unescape)
-        return self._tables[name]
+def check_whole(folder: Path) -> Record:
+    """Its summary.json, once every file that it lists has been found at its size."""
+    record = read_record(folder)
+    for name, size in record["files"].items():
+        if Path(name).name != name or not (folder / name).is_file() or (folder / name).stat().st_size != size:
+            raise InputError(f"This result is damaged: {name} is missing or was changed. Run it again.")
+    return record
 
 
-def table_text(table: pd.DataFrame) -> str:
-    """TSV in which no cell is a spreadsheet formula: text that would be one gets a leading apostrophe."""
-    safe = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = table[name].map({value: _escape(value) for value in table[name].dropna().unique()})
-    text: str = safe.rename(columns=_escape).to_csv(
-        sep="\t", index=False, na_rep="n/a", float_format="%.9g", lineterminator="\n"
+def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
+    """`summaries` has the type for each kind. Tables and images are read when they are first used."""
+    record = check_whole(folder)
+    if record["kind"] not in summaries:
+        raise InputError(f"This Regionlens does not know results of the kind '{record['kind']}'. Upgrade it.")
+    kind, version, names = summaries[record["kind"]], record["format_version"], list(record["files"])
+    try:
+        if version == 1:
+            record["note_records"] = notes_from_format_1(record["notes"])
+        summary = kind.model_validate(kind.upgrade(record, version))
+    except (ValidationError, KeyError, TypeError, AttributeError):
+        raise _not_a_result(folder) from None
+
+    def named(suffix: str) -> dict[str, Path]:
+        return {name.removesuffix(suffix): folder / name for name in names if name.endswith(suffix)}
+
+    files = Files(
+        tables=_OnDemand(named(".tsv"), partial(read_tsv, text_columns=summary.text_columns)),
+        images=_OnDemand(named(".nii.gz"), _read_image),
+        texts={f"{name}.txt": path.read_text(encoding="utf-8") for name, path in named(".txt").items()},
     )
-    return text
+    return Result(summary, files, folder)
 
 
-def _escape(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _read_image(path: Path) -> nib.Nifti1Image:
+    return nib.Nifti1Image.from_filename(path)
 
 
-def _unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+def _not_a_result(folder: Path) -> InputError:
+    return InputError(f"{folder.name} is not a Regionlens result, or is damaged: its {SUMMARY} cannot be read.")
 
 
-def _plain(value: object) -> object:
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
+class _OnDemand(Mapping[str, T]):
+    """Files by name, each read once."""
+
+    def __init__(self, paths: dict[str, Path], read: Callable[[Path], T]) -> None:
+        self._paths, self._read = paths, read
+        self._kept: dict[str, T] = {}
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._kept:
+            self._kept[name] = self._read(self._paths[name])
+        return self._kept[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._paths
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)

@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.analysis import analyse, check_design
-from core.arrays import Array, Bools, Floats
-from core.data.dataset import Dataset
-from core.errors import InputError
-from core.evidence.region_test import LEVEL
-from core.progress import SILENT, Progress
-from core.readouts.ranking import ranks
-from core.results.store import Content
-from core.results.volumes import reference_images
-from core.settings import ModelSettings
-from core.simulation.brain import noise_dataset
-from core.simulation.planting import SCENARIOS, Truth, choose_truth, plant, shuffled, without_effect
-from core.simulation.roc import area, curve_table, hit_rates
-from core.simulation.settings import BenchSettings
-from core.workers import SERIAL, Workers
+from regionlens.core.analysis.analyse import analyse, check_design
+from regionlens.core.base.arrays import Array, Bools, Floats
+from regionlens.core.base.errors import InputError
+from regionlens.core.base.notes import Note
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.spaces.space import Files
+from regionlens.core.evidence import LEVEL
+from regionlens.core.readouts.ranking import ranks
+from regionlens.core.results.result import Result
+from regionlens.core.settings import ModelSettings
+from regionlens.core.simulation.brain import noise_dataset
+from regionlens.core.simulation.planting import SCENARIOS, Truth, choose_truth, plant, shuffled, without_effect
+from regionlens.core.simulation.roc import area, curve_table, hit_rates
+from regionlens.core.simulation.settings import BenchSettings
+from regionlens.core.simulation.summaries import BenchSummary, ScenarioSummary
 
 REGION_TEST = "region_test"
 _REGION_PERMUTATIONS = 1000
@@ -55,7 +57,7 @@ def run_bench(
     dataset: Dataset | None = None,
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
-) -> Content:
+) -> Result[BenchSummary]:
     """In the user's `dataset`, or else in fresh simulated noise for each repeat.
 
     A readout can favour some regions with no signal at all, such as small ones. So each repeat draws its own,
@@ -64,7 +66,7 @@ def run_bench(
     brain = dataset or noise_dataset(np.random.default_rng(settings.seed))
     if not brain.has_atlas:
         raise InputError(
-            "The bench plants its signal in atlas regions, and these data have no atlas. Check --space and --atlas."
+            "The bench plants its signal in atlas regions, and these data have no atlas. Check ⟦space⟧ and ⟦atlas⟧."
         )
     check_design(ModelSettings(methods=settings.methods), brain.targets, len(brain.regions.named))
     seeds = np.random.SeedSequence(settings.seed).spawn(settings.repeats)
@@ -83,27 +85,28 @@ def run_bench(
         progress((i + 1) / len(tasks), f"Data set {i + 1} of {len(tasks)}")
 
     tables = _tables(brain, trials)
-    notes = list(map(str, brain.notes))
+    notes = list(brain.notes)
     if dataset:
-        notes.insert(0, "The signal is simulated. The data set's real effect was removed and its labels were permuted.")
+        text = "The signal is simulated. The data set's real effect was removed and its labels were permuted."
+        notes.insert(0, Note("simulated", text, "notice"))
     if "detection" not in tables:
-        notes.append("The region test is left out, since this design does not allow it.")
+        notes.append(Note("region-test", "The region test is left out, since this design does not allow it."))
     means = tables["auc"].groupby(["scenario", "strength", "readout"], sort=False)["auc"].mean()
     auc: dict[str, Any] = {}
     for (scenario, strength, readout), value in means.items():
         auc.setdefault(scenario, {}).setdefault(f"{strength:g}", {})[readout] = value
-    summary = {
-        "kind": "bench",
-        "settings": settings.model_dump(mode="json"),
-        "notes": notes,
-        "mni": brain.space.mni,
-        "readouts": {
-            name: title for group in trials.values() for trial in group for name, title in trial.titles.items()
+    summary = BenchSummary(
+        settings=settings,
+        notes=notes,
+        space=brain.space.kind,
+        mni=brain.space.mni,
+        readouts={name: title for group in trials.values() for trial in group for name, title in trial.titles.items()},
+        scenarios={
+            name: ScenarioSummary(title=SCENARIOS[name].title, meaning=SCENARIOS[name].meaning) for name in truths
         },
-        "scenarios": {name: {"title": SCENARIOS[name].title, "meaning": SCENARIOS[name].meaning} for name in truths},
-        "auc": auc,
-    }
-    return Content(summary, tables, reference_images(brain))
+        auc=auc,
+    )
+    return Result(summary, Files(tables) | brain.space.reference_files(brain.regions))
 
 
 def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
@@ -117,14 +120,12 @@ def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
     named, scores, titles = base.regions.named, {}, {}
     for result in analysis.methods:
         for name, readout in result.method.readouts.items():
-            scores[name], titles[name] = (
-                result.rankings[name].scores[named],
-                f"{result.method.title} {readout.title}",
-            )
+            scores[name] = result.rankings[name].scores[named]
+            titles[name] = f"{result.method.title} {readout.title}"
     supported = None
-    if analysis.regions and not analysis.regions.withheld:
-        scores[REGION_TEST], titles[REGION_TEST] = analysis.regions.z[named], "Region test"
-        supported = analysis.regions.p[named] <= LEVEL
+    if analysis.region_test and not analysis.region_test.withheld:
+        scores[REGION_TEST], titles[REGION_TEST] = analysis.region_test.z[named], "Region test"
+        supported = analysis.region_test.p[named] <= LEVEL
     roles = np.select(
         [np.isin(named, truth.signal), named == truth.decoy], ["signal", SCENARIOS[scenario].decoy or ""], "none"
     )
@@ -132,44 +133,43 @@ def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
 
 
 def _tables(brain: Dataset, trials: dict[tuple[str, float], list[_Trial]]) -> dict[str, pd.DataFrame]:
-    named = brain.regions.named
     parts: dict[str, list[pd.DataFrame]] = {}
     for (scenario, strength), group in trials.items():
-        names = list(dict.fromkeys(name for trial in group for name in trial.scores))
-        curves = {
-            name: curve_table([hit_rates(trial.signal, trial.scores[name]) for trial in group if name in trial.scores])
-            for name in names
-        }
-        own = {
-            "auc": pd.DataFrame(
-                [
-                    (name, repeat, area(trial.signal, trial.scores[name]), trial.decoy_rank(name))
-                    for name in names
-                    for repeat, trial in enumerate(group, 1)
-                    if name in trial.scores
-                ],
-                columns=["readout", "repeat", "auc", "decoy_rank"],
-            ),
-            "roc": pd.concat([curve.assign(readout=name) for name, curve in curves.items()]),
-            "regions": pd.DataFrame(
-                {
-                    "label": brain.regions.labels[named],
-                    "region": np.array(brain.regions.names)[named],
-                    "role": group[0].roles,
-                    **{name: group[0].scores.get(name, np.nan) for name in names},
-                }
-            ),
-            "accuracy": pd.DataFrame([trial.accuracy for trial in group]).mean().to_frame().T,
-        }
-        found = [
-            (trial.supported[trial.signal].mean(), trial.supported[~trial.signal].any())
-            for trial in group
-            if trial.supported is not None
-        ]
-        if found:
-            own["detection"] = pd.DataFrame([np.mean(found, axis=0)], columns=["power", "false_findings"])
-        for name, table in own.items():
+        for name, table in _case_tables(brain, group).items():
             table.insert(0, "strength", strength)
             table.insert(0, "scenario", scenario)
             parts.setdefault(name, []).append(table)
     return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+
+
+def _case_tables(brain: Dataset, trials: list[_Trial]) -> dict[str, pd.DataFrame]:
+    """For the repeats of one scenario at one strength. A repeat lacks the region test if it was withheld."""
+    names = list(dict.fromkeys(name for trial in trials for name in trial.scores))
+    areas, curves = [], []
+    for name in names:
+        scored = {repeat: trial for repeat, trial in enumerate(trials, 1) if name in trial.scores}
+        for repeat, trial in scored.items():
+            areas.append((name, repeat, area(trial.signal, trial.scores[name]), trial.decoy_rank(name)))
+        rates = [hit_rates(trial.signal, trial.scores[name]) for trial in scored.values()]
+        curves.append(curve_table(rates).assign(readout=name))
+
+    first, named = trials[0], brain.regions.named
+    regions = {
+        "label": brain.regions.labels[named],
+        "region": np.array(brain.regions.names)[named],
+        "role": first.roles,
+    }
+    tables = {
+        "auc": pd.DataFrame(areas, columns=["readout", "repeat", "auc", "decoy_rank"]),
+        "roc": pd.concat(curves),
+        "regions": pd.DataFrame(regions | {name: first.scores.get(name, np.nan) for name in names}),
+        "accuracy": pd.DataFrame([trial.accuracy for trial in trials]).mean().to_frame().T,
+    }
+    found = [
+        (trial.supported[trial.signal].mean(), trial.supported[~trial.signal].any())
+        for trial in trials
+        if trial.supported is not None
+    ]
+    if found:
+        tables["detection"] = pd.DataFrame([np.mean(found, axis=0)], columns=["power", "false_findings"])
+    return tables

@@ -4,11 +4,14 @@ import numpy as np
 from nibabel.affines import from_matvec
 from scipy import ndimage, signal
 
-from core.arrays import Bools, Floats, Ints
-from core.data.atlas import named_atlas
-from core.data.dataset import Dataset, Regions, Space, Targets
-from core.data.grid import Grid
-from core.notes import Note
+from regionlens.core.base.arrays import Bools, Floats, Ints
+from regionlens.core.base.notes import Note
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.formats.grid import Grid
+from regionlens.core.data.spaces.atlas import named_atlas
+from regionlens.core.data.spaces.volume import VolumeSpace
+from regionlens.core.data.targets import Targets
 
 RUNS, BLOCK_SCANS = 12, 9
 AUTOCORRELATION = 0.4
@@ -53,17 +56,18 @@ def noise_dataset(rng: np.random.Generator, mm: float = 6.0) -> Dataset:
     """12 runs of two blocks of nine scans, with no signal."""
     grid, labels, names = aal_brain(mm)
     mask = labels > 0
-    order = np.argsort(labels[mask], kind="stable")
+    regions, order = FeatureGroups.sort(labels[mask], names)
     X = np.vstack([autocorrelated(smooth_noise(rng, grid, mask, 2 * BLOCK_SCANS)) for _ in range(RUNS)])
     blocks = np.arange(len(X)) // BLOCK_SCANS
     simulated = f"All data are simulated: {len(X)} scans of smooth, autocorrelated noise in {RUNS} runs, at {mm:g} mm."
     return Dataset(
         X.take(order, axis=1),
         Targets(block_orders(rng).ravel()[blocks], CLASSES, blocks // 2, blocks, timed=True),
-        Regions.of(labels[mask][order], names),
-        Space(grid, np.flatnonzero(mask)[order], grid, mask.astype(float), mni=True, atlas="aal"),
+        regions,
+        VolumeSpace(grid, np.flatnonzero(mask)[order], grid, mask.astype(float), mni=True),
         sample_names=tuple(str(i + 1) for i in range(len(X))),
         group_names=tuple(str(run + 1) for run in range(RUNS)),
         group_name="run",
+        atlas_name="aal",
         notes=(Note("simulated", simulated, "notice"),),
     )

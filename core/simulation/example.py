@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from core.data.images import as_nifti
-from core.data.load import SIMULATED
-from core.errors import listed
-from core.progress import SILENT, Progress
-from core.simulation.brain import (
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.data.formats.images import as_nifti
+from regionlens.core.data.sources.source import SIMULATED
+from regionlens.core.results.store import is_empty, replacing
+from regionlens.core.simulation.brain import (
     BLOCK_SCANS,
     CLASSES,
     RUNS,
@@ -29,6 +30,16 @@ PLANTED = {
 }
 TR, REST_SCANS, LAG_SCANS = 2.5, 6, 2
 _BASELINE, _NOISE_SD = 1000, 20
+
+
+def write_example_folder(out: Path, seed: int = 0, progress: Progress = SILENT) -> None:
+    """Into a new folder, which appears whole or not at all."""
+    if seed < 0:
+        raise InputError(f"⟦seed⟧ should be 0 or more, but it is {seed}.")
+    if out.exists() and not is_empty(out):
+        raise InputError(f"{out} exists already. Choose a new folder with ⟦out⟧.")
+    with replacing(out) as folder:
+        write_example(folder, seed, progress)
 
 
 def write_example(folder: Path, seed: int = 0, progress: Progress = SILENT) -> None:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from core.arrays import Floats, Ints, divide, one_hot
-from core.data.cells import key
-from core.data.dataset import Dataset, Regions
-from core.errors import InputError, listed
-from core.evidence.exchange import Exchange
+from regionlens.core.base.arrays import Floats, Ints, divide, one_hot
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.formats.cells import key
+from regionlens.core.evidence.exchange import Exchange
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Truth:
     decoy: int | None
 
 
-def choose_truth(regions: Regions, name: str, chosen: tuple[str, ...], rng: np.random.Generator) -> Truth:
+def choose_truth(regions: FeatureGroups, name: str, chosen: tuple[str, ...], rng: np.random.Generator) -> Truth:
     """The user's regions, topped up at random for the scenarios that need many."""
     scenario, positions = SCENARIOS[name], {key(regions.names[m]): int(m) for m in regions.named}
     if unknown := [region for region in chosen if key(region) not in positions]:
@@ -85,12 +86,16 @@ def plant(dataset: Dataset, name: str, truth: Truth, strength: float, rng: np.ra
     """
     scenario, targets, X = SCENARIOS[name], dataset.targets, dataset.X.copy()
     coded = targets.coded
-    codes = (coded - coded.mean()) / coded.std() / 2 if not targets.classes else coded - 1 / coded.shape[1]
-    codes = codes[:, :1] if len(targets.classes) <= 2 else codes / np.sqrt(2)
+    if not targets.task.categorical:
+        codes = (coded - coded.mean()) / coded.std() / 2
+    elif len(targets.classes) == 2:
+        codes = coded[:, :1] - 1 / 2
+    else:
+        codes = (coded - targets.task.chance) / np.sqrt(2)
     shared = scenario.shared_noise * rng.standard_normal(codes.shape)
 
     def add(region: int, course: Floats) -> None:
-        block = X[:, slice(*dataset.regions.bounds[region : region + 2])]
+        block = X[:, dataset.regions.columns(region)]
         patterns: Floats = rng.standard_normal((course.shape[1], block.shape[1]))
         patterns = divide(patterns, np.sqrt((patterns**2).mean(axis=1, keepdims=True)))
         block += strength * course @ (patterns * block.std(axis=0))
@@ -100,5 +105,5 @@ def plant(dataset: Dataset, name: str, truth: Truth, strength: float, rng: np.ra
     if truth.decoy is not None and scenario.decoy == "suppressor":
         add(truth.decoy, SUPPRESSOR_GAIN * shared)
     elif truth.decoy is not None:
-        X[:, slice(*dataset.regions.bounds[truth.decoy : truth.decoy + 2])] *= NOISY_GAIN
+        X[:, dataset.regions.columns(truth.decoy)] *= NOISY_GAIN
     return replace(dataset, X=X)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from core.settings import Settings
+from regionlens.core.settings import Settings
 
-MOST_SCORES = 2_000_000  # categories × voxels × repeats
+MAX_SCORES = 2_000_000  # categories × voxels × repeats
 Swept = Literal["categories", "coding_voxels", "noise_voxels", "signal", "noise", "overlap", "samples", "noise_size"]
 Scenario = Literal["few", "many", "redundant", "suppressor", "noisy"]
 
@@ -49,9 +49,9 @@ class StudySettings(Settings):
     @model_validator(mode="after")
     def _bounded(self) -> Self:
         if (self.sweep is None) != (not self.sweep_values):
-            raise ValueError("A sweep needs both a setting (--sweep) and its values (--sweep-values)")
-        if self.categories * (self.n_coding + self.noise_voxels) * self.repeats > MOST_SCORES:
-            raise ValueError(f"Categories × voxels × repeats may be at most {MOST_SCORES:,}; use fewer")
+            raise ValueError("A sweep needs both a setting (⟦sweep⟧) and its values (⟦sweep_values⟧)")
+        if self.categories * (self.n_coding + self.noise_voxels) * self.repeats > MAX_SCORES:
+            raise ValueError(f"Categories × voxels × repeats may be at most {MAX_SCORES:,}; use fewer")
         self.swept()
         return self
 

@@ -5,18 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from core.arrays import Bools, Floats
-from core.crossval import cross_validate
-from core.data.dataset import Regions, Targets
-from core.features import Features
-from core.folds import Fold
-from core.methods import choose_methods
-from core.progress import SILENT, Progress
-from core.results.store import Content
-from core.settings import ModelSettings
-from core.simulation.roc import area, curve_table, hit_rates
-from core.simulation.settings import StudySettings
-from core.workers import SERIAL, Workers
+from regionlens.core.base.arrays import Bools, Floats
+from regionlens.core.base.notes import Note
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.spaces.space import Files
+from regionlens.core.data.targets import Targets
+from regionlens.core.data.task import Classification, Task
+from regionlens.core.fitting.crossval import cross_validate
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.folds import Fold
+from regionlens.core.methods import Method, choose_methods
+from regionlens.core.readouts.readout import Readout
+from regionlens.core.results.result import Result
+from regionlens.core.settings import ModelSettings
+from regionlens.core.simulation.roc import area, curve_table, hit_rates
+from regionlens.core.simulation.settings import StudySettings
+from regionlens.core.simulation.summaries import SoftmaxTwins, StudySummary
 
 FALSE_ALARM_RATE = 0.05  # where the threshold is put when hits are counted by characteristic value
 
@@ -26,7 +32,6 @@ class Repeat:
     truth: Bools  # (categories, voxels)
     values: Floats  # the characteristic values, 0 where a voxel does not code
     scores: dict[str, Floats]  # readout → (categories, voxels)
-    titles: dict[str, str]
     accuracy: dict[str, float]
 
     def areas(self, name: str) -> tuple[float, float]:
@@ -48,37 +53,52 @@ def simulate(settings: StudySettings, rng: np.random.Generator) -> tuple[Floats,
     return X.astype(np.float32), Targets(y, classes, np.arange(len(y)), np.arange(len(y))), truth, values
 
 
+@dataclass(frozen=True)
+class Contestant:
+    """A method as the study runs it: a network once for each output layer."""
+
+    name: str
+    title: str
+    method: Method
+    twin: str | None  # the name of the same network with the first output layer
+
+    @property
+    def readouts(self) -> dict[str, Readout]:
+        return {f"{self.name}_{own.suffix}": own for own in self.method.readouts.values() if own.in_voxel_study}
+
+
+def contestants(settings: StudySettings, task: Task, seed: int = 0) -> list[Contestant]:
+    networks = ("backprop2", "backprop3") if settings.network == "both" else (settings.network,)
+    layers = ("sigmoid", "softmax") if settings.output_layer == "both" else (settings.output_layer,)
+    common = ModelSettings(noise_size=settings.noise_size, error_count=settings.error_count, seed=seed)
+    (glm,) = choose_methods(common.but(methods=("glm",)), task, has_atlas=False)
+    found = [Contestant(glm.name, glm.title, glm, None)]
+    for layer in layers:
+        for method in choose_methods(common.but(methods=networks, output_layer=layer), task, has_atlas=False):
+            title = f"{method.title}, {layer}"
+            if layer == layers[0]:
+                found.append(Contestant(method.name, title, method, None))
+            else:
+                found.append(Contestant(f"{method.name}_{layer}", title, method, twin=method.name))
+    return found
+
+
 def run_repeat(_: None, task: tuple[StudySettings, int]) -> Repeat:
     settings, number = task
     rng = np.random.default_rng([settings.seed, number])
     X, targets, truth, values = simulate(settings, rng)
-    features = Features(X, Regions.of(np.zeros(X.shape[1], int), {}))
+    features = Features(X, FeatureGroups.sort(np.zeros(X.shape[1], int), {})[0])
     fold = Fold(*np.split(np.arange(len(X)), 2))
-    networks = ("backprop2", "backprop3") if settings.network == "both" else (settings.network,)
-    layers = ("sigmoid", "softmax") if settings.output_layer == "both" else (settings.output_layer,)
-    common = {
-        "noise_size": settings.noise_size,
-        "error_count": settings.error_count,
-        "seed": int(rng.integers(2**32)),
-    }
-
-    repeat = Repeat(truth, values, {}, {}, {})
-    for first, layer in zip((True, False), layers, strict=False):
-        chosen = ModelSettings.of(methods=("glm", *networks) if first else networks, output_layer=layer, **common)
-        for method in choose_methods(chosen, regression=False, has_atlas=False):
-            name = method.name if first else f"{method.name}_{layer}"
-            title = f"{method.title}, {layer}" if method.name in networks else method.title
-            validation = cross_validate(features, targets, method.learner, [fold])
-            repeat.accuracy[name] = validation.score
-            for readout in method.model.readouts:
-                if readout.suffix != "pattern":
-                    scores = readout.maps(validation)[0]
-                    repeat.scores[f"{name}_{readout.suffix}"] = np.abs(scores) if readout.suffix == "beta" else scores
-                    repeat.titles[f"{name}_{readout.suffix}"] = f"{title}: {readout.title}"
-    return repeat
+    scores, accuracy = {}, {}
+    for contestant in contestants(settings, targets.task, seed=int(rng.integers(2**32))):
+        validation = cross_validate(features, targets, contestant.method.pipeline, [fold])
+        accuracy[contestant.name] = validation.score
+        for name, readout in contestant.readouts.items():
+            scores[name] = readout.importance(readout.maps(validation)[0])
+    return Repeat(truth, values, scores, accuracy)
 
 
-def run_study(settings: StudySettings, workers: Workers = SERIAL, progress: Progress = SILENT) -> Content:
+def run_study(settings: StudySettings, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[StudySummary]:
     tasks = [(variant, number) for variant in (settings, *settings.swept()) for number in range(settings.repeats)]
     repeats, areas = [], []
     for i, repeat in enumerate(workers.spread(run_repeat, None, tasks, brief=len(tasks) <= 40)):
@@ -99,20 +119,29 @@ def run_study(settings: StudySettings, workers: Workers = SERIAL, progress: Prog
     }
     if settings.sweep:
         swept = table[table["variant"] > 0]
-        tables["sweep"] = swept.assign(value=np.array(settings.sweep_values)[swept["variant"] - 1]).drop(
-            columns="variant"
-        )
-    means = own.groupby("readout", sort=False).mean()
-    summary = {
-        "kind": "study",
-        "settings": settings.model_dump(mode="json"),
-        "notes": ["All data in this study are simulated."],
-        "readouts": repeats[0].titles,
-        "auc": means["auc"].to_dict(),
-        "auc_other_category": means["auc_other_category"].to_dict(),
-        "accuracy": pd.DataFrame([repeat.accuracy for repeat in repeats]).mean().to_dict(),
-    }
-    return Content(summary, tables)
+        values = np.array(settings.sweep_values)[swept["variant"] - 1]
+        tables["sweep"] = swept.assign(value=values).drop(columns="variant")
+    return Result(_summary(settings, own, repeats), Files(tables))
+
+
+def _summary(settings: StudySettings, areas: pd.DataFrame, repeats: list[Repeat]) -> StudySummary:
+    titles, twins = {}, []
+    for contestant in contestants(settings, Classification()):
+        for name, readout in contestant.readouts.items():
+            titles[name] = f"{contestant.title}: {readout.title}"
+            if contestant.twin:
+                sigmoid, model = f"{contestant.twin}_{readout.suffix}", contestant.method.title
+                twins.append(SoftmaxTwins(model=model, readout=readout.title, sigmoid=sigmoid, softmax=name))
+    means = areas.groupby("readout", sort=False).mean()
+    return StudySummary(
+        settings=settings,
+        notes=[Note("simulated", "All data in this study are simulated.", "notice")],
+        readouts=titles,
+        twins=twins,
+        auc=means["auc"].to_dict(),
+        auc_other_category=means["auc_other_category"].to_dict(),
+        accuracy=pd.DataFrame([repeat.accuracy for repeat in repeats]).mean().to_dict(),
+    )
 
 
 def _scores(repeats: list[Repeat]) -> pd.DataFrame:
@@ -127,13 +156,12 @@ def _scores(repeats: list[Repeat]) -> pd.DataFrame:
 
 def _hits_by_value(repeats: list[Repeat]) -> pd.DataFrame:
     """The share of coding voxels found, in bins of equal count by the size of their characteristic value."""
-    found = pd.DataFrame(
-        {
-            name: np.concatenate(
-                [r.scores[name][r.truth] > np.quantile(r.scores[name][~r.truth], 1 - FALSE_ALARM_RATE) for r in repeats]
-            )
-            for name in repeats[0].scores
-        }
-    ).assign(size=np.concatenate([np.abs(r.values[r.truth]) for r in repeats]))
+
+    def hits(repeat: Repeat, name: str) -> Bools:
+        scores = repeat.scores[name]
+        return np.asarray(scores[repeat.truth] > np.quantile(scores[~repeat.truth], 1 - FALSE_ALARM_RATE))
+
+    found = pd.DataFrame({name: np.concatenate([hits(own, name) for own in repeats]) for name in repeats[0].scores})
+    found["size"] = np.concatenate([np.abs(own.values[own.truth]) for own in repeats])
     bins = (10 * (found["size"].rank(method="min") - 1) / len(found)).astype(int)
     return found.groupby(bins).mean().melt("size", var_name="readout", value_name="hits")

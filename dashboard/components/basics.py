@@ -1,27 +1,17 @@
 """Headings, cards, notices and tables. Text given to them stays text."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from dash import dcc, html
 
-from dashboard.figures.style import Figure
+from regionlens.core.base.messages import Style
+from regionlens.core.base.notes import Note
+from regionlens.dashboard.components.words import as_field
+from regionlens.dashboard.figures.style import Figure, Panel
 
 Node = Any  # a Dash component, text, None, or a list of them
-_WARNING = "Warning: "
-
-
-@dataclass(frozen=True)
-class Panel:
-    """A figure with its title and a sentence on how to read it."""
-
-    title: str
-    caption: str
-    figure: Figure
-    wide: bool = False
 
 
 def data_attributes(**values: object) -> dict[str, Any]:
@@ -85,20 +75,19 @@ def table(header: Sequence[Node], rows: Iterable[Sequence[Node]], className: str
     )
 
 
-def warnings_of(notes: Iterable[str]) -> list[Node]:
-    """The notes that must not be missed: warnings, and that data are simulated."""
-    return [
-        notice(note, "warning" if _WARNING in note else "info")
-        for note in notes
-        if _WARNING in note or re.search(r"\b(is|are) simulated\b", note)
-    ]
+def warnings_of(notes: Iterable[Note], style: Style = as_field) -> list[Node]:
+    """The notes that must not be missed."""
+    kinds = {"warning": "warning", "notice": "info"}
+    return [notice(note.sentence(style), kinds[note.level]) for note in notes if note.level in kinds]
 
 
-def notes_list(notes: Iterable[str]) -> html.Ul:
-    """The pairing of files, a line for each run, goes last."""
-    return html.Ul(
-        [html.Li(note) for note in sorted(notes, key=lambda note: note.startswith("Paired "))], className="notes"
-    )
+def notes_list(notes: Iterable[Note], style: Style = as_field) -> html.Ul:
+    details_last = sorted(notes, key=lambda note: note.level == "detail")
+    return bullets(note.sentence(style) for note in details_last)
+
+
+def bullets(sentences: Iterable[str]) -> html.Ul:
+    return html.Ul([html.Li(sentence) for sentence in sentences], className="notes")
 
 
 def graph(figure: Figure, id: str | None = None) -> html.Div:

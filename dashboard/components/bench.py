@@ -3,35 +3,36 @@
 import pandas as pd
 from dash import html
 
-from core.errors import counted
-from core.results.store import Stored
-from dashboard.components.basics import Node, Panel, card, panels, table
-from dashboard.components.brain import Locate, viewer
-from dashboard.components.study import with_interval
-from dashboard.figures.study import roc_panel
-from dashboard.figures.style import axis, figure, line, rule
+from regionlens.core.base.errors import counted
+from regionlens.core.results.result import Result
+from regionlens.core.simulation.conclusions import with_interval
+from regionlens.core.simulation.summaries import BenchSummary
+from regionlens.dashboard.components.basics import Node, card, panels, table
+from regionlens.dashboard.components.brain import Locate, viewer
+from regionlens.dashboard.figures.study import roc_panel
+from regionlens.dashboard.figures.style import Panel, axis, figure, line, rule
 
 _POWER = 0.8
 
 
-def strengths(result: Stored) -> list[float]:
+def strengths(result: Result[BenchSummary]) -> list[float]:
     return sorted(result.table("auc")["strength"].unique().tolist())
 
 
-def middle_strength(result: Stored) -> float:
+def middle_strength(result: Result[BenchSummary]) -> float:
     """Of those that the user asked for."""
-    asked = sorted(set(result.summary["settings"]["strengths"]))
+    asked = sorted(set(result.summary.settings.strengths))
     return min(strengths(result), key=lambda stored: abs(stored - asked[len(asked) // 2]))
 
 
-def auc_card(result: Stored, strength: float) -> Node:
-    titles, scenarios = result.summary["readouts"], result.summary["scenarios"]
-    chosen, rows = bool(result.summary["settings"]["regions"]), []
+def auc_card(result: Result[BenchSummary], strength: float) -> Node:
+    titles, scenarios = result.summary.readouts, result.summary.scenarios
+    chosen, rows = bool(result.summary.settings.regions), []
     for name, scenario in scenarios.items():
         own = _case(result, "auc", name, strength)
         baseline = _case(result, "auc", name, 0).groupby("readout")["auc"].mean() if chosen and strength else {}
         best = own.groupby("readout")["auc"].mean().round(2).max()
-        cells: list[Node] = [scenario["title"]]
+        cells: list[Node] = [scenario.title]
         for readout in titles:
             repeats = own[own["readout"] == readout]
             text = with_interval(repeats["auc"]) if len(repeats) else "n/a"
@@ -55,7 +56,7 @@ def auc_card(result: Stored, strength: float) -> Node:
         f"Region-level AUC with its 95% interval: 1 puts every planted region first. {chance} The highest in "
         "each row is bold. The decoy is the suppressor or noisy region, which has no signal; its median rank is given."
     )
-    if result.summary["settings"]["repeats"] == 1:
+    if result.summary.settings.repeats == 1:
         caption = "Region-level AUC in a single repeat, which cannot tell the rankings apart. Run ten or more."
     return card(
         f"Which ranking finds the planted regions, at strength {strength:g}?",
@@ -64,8 +65,8 @@ def auc_card(result: Stored, strength: float) -> Node:
     )
 
 
-def case_view(result: Stored, locate: Locate, scenario: str, strength: float, readout: str) -> Node:
-    titles, regions = result.summary["readouts"], _case(result, "regions", scenario, strength)
+def case_view(result: Result[BenchSummary], locate: Locate, scenario: str, strength: float, readout: str) -> Node:
+    titles, regions = result.summary.readouts, _case(result, "regions", scenario, strength)
     planted = regions["role"] == "signal"
     described = regions[["label", "region"]].assign(supported=planted)
     truth = viewer(
@@ -97,7 +98,7 @@ def case_view(result: Stored, locate: Locate, scenario: str, strength: float, re
                     "The truth in the first repeat",
                     truth,
                     html.P(
-                        f"{result.summary['scenarios'][scenario]['meaning']} {names[0].upper()}{names[1:]}.",
+                        f"{result.summary.scenarios[scenario].meaning} {names[0].upper()}{names[1:]}.",
                         className="caption",
                     ),
                 ),
@@ -113,15 +114,15 @@ def case_view(result: Stored, locate: Locate, scenario: str, strength: float, re
     ]
 
 
-def power_panels(result: Stored) -> list[Panel]:
+def power_panels(result: Result[BenchSummary]) -> list[Panel]:
     if not result.has("detection"):
         return []
     detection, traces, reached = result.table("detection"), [], []
-    for index, (name, scenario) in enumerate(result.summary["scenarios"].items()):
+    for index, (name, scenario) in enumerate(result.summary.scenarios.items()):
         own = detection[detection["scenario"] == name]
-        traces.append(line(own["strength"], own["power"], scenario["title"], index, mode="lines+markers"))
+        traces.append(line(own["strength"], own["power"], scenario.title, index, mode="lines+markers"))
         enough = own.loc[own["power"] >= _POWER, "strength"]
-        reached.append(f"{scenario['title'].lower()}, {f'{enough.min():g}' if len(enough) else 'not reached'}")
+        reached.append(f"{scenario.title.lower()}, {f'{enough.min():g}' if len(enough) else 'not reached'}")
     y = axis("Planted regions supported", range=[0, 1.03], tickformat=".0%")
     plot = figure(
         traces,
@@ -134,11 +135,11 @@ def power_panels(result: Stored) -> list[Panel]:
         f"The weakest strength at which the region test supported {_POWER:.0%} of the planted regions: "
         f"{'; '.join(reached)}. "
         f"It supported a region without signal in {detection['false_findings'].mean():.0%} of the data sets, which "
-        f"share the noise of {counted(result.summary['settings']['repeats'], 'repeat')}."
+        f"share the noise of {counted(result.summary.settings.repeats, 'repeat')}."
     )
     return [Panel("How strong an effect could be detected?", caption, plot, wide=True)]
 
 
-def _case(result: Stored, name: str, scenario: str, strength: float) -> pd.DataFrame:
+def _case(result: Result[BenchSummary], name: str, scenario: str, strength: float) -> pd.DataFrame:
     rows = result.table(name)
     return rows[(rows["scenario"] == scenario) & (rows["strength"] == strength)]

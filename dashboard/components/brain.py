@@ -1,4 +1,4 @@
-"""The slice viewer. assets/viewer.js draws it, from the description given here."""
+"""Showing a result in its space. assets/viewer.js draws volumes, from the description given here."""
 
 import json
 from collections.abc import Callable
@@ -7,46 +7,79 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from core.results.store import SUMMARY, Stored
-from dashboard import links
-from dashboard.components.basics import data_attributes
-from dashboard.rankings import RankedRegions
-from dashboard.volumes import TEMPLATE
+from regionlens.core.data.spaces.volume import ALIGNMENT
+from regionlens.core.reporting.rankings import RankedRegions
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Summary
+from regionlens.dashboard import links
+from regionlens.dashboard.components.basics import Node, card, data_attributes
+from regionlens.dashboard.figures.volumes import TEMPLATE
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.workspace import Workspace
 
 Locate = Callable[[str, int], str]  # (image, map) → where the browser finds that volume
 
 
-def served(job_key: str, result: Stored) -> Locate:
-    version = str((result.folder / SUMMARY).stat().st_mtime_ns)
-    return lambda name, index: links.volume_url(
-        *(("", name, 0, "") if name == TEMPLATE else (job_key, name, index, version))
+def served(workspace: Workspace, job: Job) -> Locate:
+    def locate(name: str, index: int) -> str:
+        if name == TEMPLATE:  # one address for all results, so that the browser keeps it
+            return links.volume_url("", name, 0, "")
+        return links.volume_url(workspace.key(job), name, index, job.result_version)
+
+    return locate
+
+
+def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **config: Any) -> Node:
+    """`regions` has `label` and `region`, and may have `score`, `p_text`, `supported`, `x`, `y` and `z`."""
+    return _VIEWERS[result.summary.space](locate, result, regions, **config)
+
+
+def ranking_viewer(locate: Locate, ranked: RankedRegions, only_supported: bool = False, **config: Any) -> Node:
+    """Voxel weights or region scores. The mean over several classes has scores only."""
+    index = 0 if len(ranked.map_names) == 1 else ranked.map_index
+    classes = ranked.result.summary.classes
+    contrast = len(classes) == 2 and len(ranked.map_names) == 1
+    return viewer(
+        locate,
+        ranked.result,
+        ranked.table[["label", "region", "score", "p_text", "supported", "x", "y", "z"]],
+        weights=None if index is None else (ranked.name, index),
+        mapTitle="{} (+) vs {} (−)".format(*classes) if contrast else ranked.map_names[index or 0],
+        title=ranked.title,
+        onlySupported=only_supported,
+        **config,
     )
 
 
-def viewer(locate: Locate, result: Stored, regions: pd.DataFrame, own_anatomy: bool = False, **config: Any) -> html.Div:
-    """`regions` has `label` and `region`, and may have `score`, `p_text`, `supported`, `x`, `y` and `z`."""
-    mni = result.summary["mni"] and not own_anatomy
+def alignment_card(locate: Locate, result: Result[Summary]) -> Node:
+    if ALIGNMENT not in result.files.texts or result.table("regions").empty:
+        return None
+    overlay = viewer(locate, result, result.table("regions"), mode="atlas", compact=True)
+    caption = "The atlas over the mean scan. If it does not fit, the regions' names are wrong."
+    return card("Alignment", overlay, caption=caption)
+
+
+def _slices(
+    locate: Locate,
+    result: Result[Summary],
+    regions: pd.DataFrame,
+    weights: tuple[str, int] | None = None,
+    own_anatomy: bool = False,
+    **config: Any,
+) -> Node:
+    mni = result.summary.mni and not own_anatomy
     config |= {
         "anatomy": locate(TEMPLATE if mni else "mean", 0),
-        "atlas": locate("atlas", 0) if "atlas.nii.gz" in result.summary["files"] else None,
+        "atlas": locate("atlas", 0) if "atlas" in result.files.images else None,
+        "map": locate(*weights) if weights else None,
         "mni": mni,
         "regions": json.loads(regions[regions["label"] > 0].to_json(orient="records")),
     }
     return html.Div(className="viewer", **data_attributes(config=json.dumps(config)))
 
 
-def ranking_viewer(locate: Locate, ranked: RankedRegions, only_supported: bool = False, **config: Any) -> html.Div:
-    """Voxel weights or region scores. The mean over several classes has scores only."""
-    index = 0 if len(ranked.map_names) == 1 else ranked.map_index
-    classes = ranked.result.summary["classes"]
-    contrast = len(classes) == 2 and len(ranked.map_names) == 1
-    return viewer(
-        locate,
-        ranked.result,
-        ranked.table[["label", "region", "score", "p_text", "supported", "x", "y", "z"]],
-        map=None if index is None else locate(ranked.name, index),
-        mapTitle="{} (+) vs {} (−)".format(*classes) if contrast else ranked.map_names[index or 0],
-        title=ranked.title,
-        onlySupported=only_supported,
-        **config,
-    )
+def _no_place(*_: object, **config: object) -> Node:
+    return html.P("These data were the columns of an array, so there is no brain to draw.", className="caption")
+
+
+_VIEWERS: dict[str | None, Callable[..., Node]] = {"volume": _slices, "columns": _no_place}

@@ -3,21 +3,21 @@
 import contextlib
 from pathlib import Path
 
-from core.data import bids
-from core.data.atlas import NAMED
-from core.data.folder import Folder
-from core.data.roles import is_events
-from core.data.table_design import read_sample_table
-from core.data.tables import TABLE_SUFFIXES
-from core.errors import InputError
-from core.results.store import Stored
-from core.settings import DataSettings
-from dashboard.components.basics import Node, button
-from dashboard.components.forms import Form, fields, folded
-from dashboard.storage.data import OWN, StoredData
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.formats.tables import TABLE_SUFFIXES
+from regionlens.core.data.layouts import bids
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.layouts.roles import is_events
+from regionlens.core.data.layouts.table_design import read_sample_table
+from regionlens.core.kinds.preview import PreviewSummary
+from regionlens.core.results.result import Result
+from regionlens.core.settings import NAMED_ATLASES, DataSettings
+from regionlens.dashboard.components.basics import Node, button
+from regionlens.dashboard.components.forms import Form, fields, folded
+from regionlens.dashboard.storage.data import OWN, StoredData
 
 FORM = "data"
-_MOST_OPTIONS = 300
+_MAX_OPTIONS = 300
 _CONFIRMED = {
     "different-people": "Images that look alike are different people",
     "copies": "Copies are meant",
@@ -36,15 +36,15 @@ def save_button(text: str, primary: bool) -> Node:
     return button(text, {"type": "save-data", "text": text}, primary)
 
 
-def image_names(folder: Folder, preview: Stored | None) -> list[str]:
+def image_names(folder: Folder, preview: Result[PreviewSummary] | None) -> list[str]:
     """Images that could be a mask, atlas or anatomy: those named so first, and none that is known to be a scan."""
-    scans, used = set(folder.scans), set(preview.summary["scan_files"] if preview else [])
+    scans, used = set(folder.scans), set(preview.summary.scan_files if preview else [])
     names = map(folder.name, sorted(folder.images, key=lambda path: path in scans))
-    return [name for name in names if name not in used][:_MOST_OPTIONS]
+    return [name for name in names if name not in used][:_MAX_OPTIONS]
 
 
-def atlas_options(folder: Folder, preview: Stored | None) -> dict[str, str]:
-    named = {name: title if name == "aal" else f"{title} (download)" for name, title in NAMED.items()}
+def atlas_options(folder: Folder, preview: Result[PreviewSummary] | None) -> dict[str, str]:
+    named = {name: title if name == "aal" else f"{title} (download)" for name, title in NAMED_ATLASES.items()}
     return {
         **named,
         "none": "None: voxel maps only",
@@ -54,12 +54,12 @@ def atlas_options(folder: Folder, preview: Stored | None) -> dict[str, str]:
 
 def label_tables(folder: Folder) -> list[str]:
     tables = [path for path in folder.files if path.suffix.lower() in (*TABLE_SUFFIXES, ".xml", ".lut")]
-    return [folder.name(path) for path in tables if not is_events(path)][:_MOST_OPTIONS]
+    return [folder.name(path) for path in tables if not is_events(path)][:_MAX_OPTIONS]
 
 
 def data_form(data: StoredData, folder: Folder, problem: str) -> Node:
     """The usual questions, with the rest folded away unless `problem` is about one of them."""
-    answers, preview = data.record()["answers"], data.previewed()
+    answers, preview = data.record().answers, data.previewed()
     form, images = Form(FORM, DataSettings, answers, problem), image_names(folder, preview)
     tables = {folder.name(path): folder.name(path) for path in folder.tables if not is_events(path)}
     if answers.get("table", "").startswith(OWN):
@@ -101,7 +101,7 @@ def data_form(data: StoredData, folder: Folder, problem: str) -> Node:
         "confirm": form.field("confirm", _CONFIRMED, "Your answers to earlier questions"),
     }
     rest = {
-        "table": form.field("table", dict(list(tables.items())[:_MOST_OPTIONS])),
+        "table": form.field("table", dict(list(tables.items())[:_MAX_OPTIONS])),
         **{name: form.field(name) for name in ("samples", "tr", "delay", "smooth", "denoise")},
         "atlas": form.field("atlas", atlas_options(folder, preview), "Automatic: AAL, for scans in MNI space"),
         "atlas_labels": form.field("atlas_labels", label_tables(folder)),

@@ -1,56 +1,19 @@
-"""Form fields for settings, and messages put in the words of those fields."""
+"""Form fields for settings."""
 
 import re
-import typing
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from dash import ALL, State, ctx, dcc, html
 
-from core.options import choices_of, flag
-from core.settings import Doubt, Settings
-from dashboard.components.basics import Node
+from regionlens.core.base.messages import options_in
+from regionlens.core.settings import Settings
+from regionlens.dashboard.components.basics import Node
+from regionlens.dashboard.components.words import LABELS, in_dashboard_words
 
 Options = Mapping[str, str] | Iterable[str]
 
-LABELS = {
-    "table": "Table", "target": "Target column", "group": "Group column", "task": "Kind of target",
-    "classes": "Classes", "confounds": "Confounds", "kind": "Kind of image", "mask": "Mask", "tr": "TR (s)",
-    "delay": "Delay (s)", "samples": "Samples", "smooth": "Smoothing (mm)", "subject": "Subject",
-    "bids_task": "BIDS task", "bids_space": "BIDS space", "denoise": "Confound strategy",
-    "orientation": "Left and right", "space": "Space", "atlas": "Atlas", "atlas_labels": "Region names",
-    "align": "Align", "anatomy": "Anatomical image", "methods": "Methods", "cv": "Cross-validation",
-    "anova": "ANOVA selection (p below)", "anova_compare": "Run with and without ANOVA", "tune": "Tune C",
-    "mu": "Elastic-net μ", "output_layer": "Output layer", "noise_size": "Noise size", "error_count": "Error count",
-    "permutations": "Refit permutations", "region_permutations": "Region test permutations", "seed": "Seed",
-    "categorical": "Columns of codes", "numeric": "Columns of amounts", "missing": "Codes for not measured",
-    "keep": "Keep rows", "drop": "Leave out rows", "row_order": "Order of scans", "bids_pipeline": "BIDS pipeline",
-    "atlas_space": "Space of your atlas", "confirm": "Confirmed", "new_subjects": "They are other people",
-    "use_anatomy": "Align the anatomical image",
-    "categories": "Categories", "coding_voxels": "Coding voxels", "noise_voxels": "Noise voxels", "signal": "Signal",
-    "noise": "Noise", "overlap": "Overlap", "repeats": "Repeats", "network": "Network", "sweep": "Sweep",
-    "sweep_values": "Sweep values", "scenarios": "Scenarios", "regions": "Regions", "strengths": "Strengths",
-}  # fmt: skip
 _RULES = ("keep", "drop", "missing")  # their values hold commas and spaces, so semicolons part them
-_VALUES = "|".join(
-    [
-        "none|maps|timeseries|regression|sform|qform|radiological|neurological|mni|native|scans|blocks|betas",
-        "listed|sorted",
-        *choices_of(Doubt),
-    ]
-)
-
-
-def in_dashboard_words(message: str) -> str:
-    """Messages name command-line options. Name the page's fields instead."""
-
-    def field_name(match: re.Match[str]) -> str:
-        label = LABELS.get(match[1].replace("-", "_"))
-        return f"“{label}{f': {match[2]}' if match[2] else ''}”" if label else match[0]
-
-    return re.sub(rf"(?<!\S)--([a-z-]+)(?: ({_VALUES})\b| FILE)?", field_name, message.replace("(--", "( --")).replace(
-        "( “", "(“"
-    )
 
 
 def options_of(options: Options) -> list[Any]:
@@ -88,14 +51,15 @@ class Form:
         self.name, self.kind, self.values, self.problem = name, kind, values or {}, problem
 
     def asks_about(self, *names: str) -> bool:
-        return any(re.search(rf"{flag(name)}(?![\w-])", self.problem) for name in names)
+        return any(option.name in names for option in options_in(self.problem))
 
     def field(self, name: str, options: Options | None = None, hint: str | None = None, boxes: bool = False) -> Node:
         field, id = self.kind.model_fields[name], {"form": self.name, "field": name}
         value = self.values.get(name, field.default)
-        many = typing.get_origin(field.annotation) is tuple
+        many = self.kind.takes_many(name)
         hint = in_dashboard_words(field.description or "") if hint is None else hint
-        options = choices_of(field.annotation) or None if options is None else options
+        if options is None:
+            options = self.kind.choices(name) or None
         control: Node
         if field.annotation is bool:
             return html.Div([switch(id, LABELS[name], value), html.Small(hint)], className="field")
@@ -128,7 +92,7 @@ class Form:
                     value = bool(value)
                 elif field in _RULES:
                     value = _rules(field, value or "")
-                elif isinstance(value, str) and typing.get_origin(annotation) is tuple:
+                elif isinstance(value, str) and kind.takes_many(field):
                     value = re.sub(r",(\s|$)|;", " ", value).split()  # 0,5 stays whole, and is refused
                 values[field] = None if value in ("", []) else value
         return values

@@ -2,11 +2,11 @@
 
 from dash import MATCH, Dash, Input, Output, State, dcc, html
 
-from core.errors import InputError
-from dashboard.components.basics import Node, button, labelled
-from dashboard.launch import redraw
-from dashboard.storage.job import Job, Status
-from dashboard.storage.workspace import Workspace
+from regionlens.core.base.errors import InputError
+from regionlens.dashboard.components.basics import Node, button, labelled
+from regionlens.dashboard.jobs.launch import redraw
+from regionlens.dashboard.storage.job import Job, Status
+from regionlens.dashboard.storage.workspace import Workspace
 
 
 def progress_bar(workspace: Workspace, job: Job, status: Status, interval: int = 400) -> html.Div:

@@ -2,60 +2,44 @@
 
 from dash import html
 
-from core.errors import counted
-from core.results.store import Stored
-from dashboard.components.basics import Node, card, notes_list, table
-from dashboard.components.forms import folded, in_dashboard_words
-from dashboard.methods_text import methods_text
-from dashboard.wording import question, sample_kind
+from regionlens.core.base.messages import as_flag
+from regionlens.core.kinds.registry import kind_of
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Summary
+from regionlens.dashboard.components.basics import Node, card, notes_list, table
+from regionlens.dashboard.components.forms import folded
+from regionlens.dashboard.components.words import as_field
 
 
-def subtitle(result: Stored) -> str:
-    summary = result.summary
-    if result.kind == "analysis":
-        parts = [question(summary), f"{summary['n_samples']} {sample_kind(summary)}", f"{summary['n_voxels']:,} voxels"]
-        parts += [f"{summary['n_regions']} regions ({summary['atlas']})"] if summary["atlas"] else []
-        parts += [f"free of {', '.join(summary['settings']['confounds'])}"] if summary["settings"]["confounds"] else []
-        return " · ".join([*parts, summary["validation"]])
-    settings = summary["settings"]
-    if result.kind == "study":
-        return (
-            f"Simulated: {settings['categories']} categories of {settings['coding_voxels']} voxels, "
-            f"{settings['noise_voxels']} noise voxels, {counted(settings['repeats'], 'repeat')}, counting errors of "
-            f"{settings['error_count']}"
-        )
-    where = "your data" if "inputs" in summary else "simulated noise"
-    return f"A simulated signal in {where}, {counted(settings['repeats'], 'repeat')}"
+def subtitle(result: Result[Summary]) -> str:
+    return kind_of(result).subtitle(result.summary)
 
 
-def provenance(result: Stored, report: bool = False) -> list[Node]:
-    summary, cards = result.summary, []
-    if result.kind == "analysis":
-        paragraph, references = methods_text(summary)
-        cards.append(
-            card("Methods", html.P(paragraph), html.Ol([html.Li(text) for text in references], className="notes"))
-        )
+def provenance(result: Result[Summary], report: bool = False) -> list[Node]:
+    notes = notes_list(result.summary.notes, as_flag if report else as_field)
+    return [
+        _methods(result),
+        card("Notes", notes, caption="Whatever was dropped, resampled or assumed."),
+        _command(result.summary, opened=report),
+    ]
+
+
+def _methods(result: Result[Summary]) -> Node:
+    if (methods := kind_of(result).methods) is None:
+        return None
+    paragraph, references = methods(result.summary)
+    return card("Methods", html.P(paragraph), html.Ol([html.Li(text) for text in references], className="notes"))
+
+
+def _command(summary: Summary, opened: bool) -> Node:
     settings = [
         (name, " ".join(map(str, value)) if isinstance(value, list) else str(value))
-        for name, value in summary["settings"].items()
+        for name, value in summary.model_dump(mode="json", include={"settings"}).get("settings", {}).items()
         if value not in (None, [])
     ]
-    details = html.Div(
-        [table(["Setting", "Value"], settings), table(["Package", "Version"], summary["versions"].items())],
-        className="columns",
+    details = [table(["Setting", "Value"], settings), table(["Package", "Version"], summary.versions.items())]
+    return card(
+        "The command that repeats this",
+        html.Pre(summary.command) if summary.command else html.P("There is none: its data were given in Python."),
+        folded("Settings and versions", html.Div(details, className="columns"), opened=opened),
     )
-    cards.append(
-        card(
-            "Notes",
-            notes_list(summary["notes"] if report else map(in_dashboard_words, summary["notes"])),
-            caption="Whatever was dropped, resampled or assumed.",
-        )
-    )
-    cards.append(
-        card(
-            "The command that repeats this",
-            html.Pre(summary["command"]),
-            folded("Settings and versions", details, opened=report),
-        )
-    )
-    return cards

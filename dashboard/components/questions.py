@@ -3,19 +3,21 @@
 import hashlib
 import json
 from dataclasses import asdict
-from typing import Any
 
 from dash import ALL, Dash, Input, ctx, html
 
-from core.errors import Answer, Question
-from core.results.store import Stored
-from dashboard.components.basics import Node, button, card
-from dashboard.components.forms import folded, in_dashboard_words
-from dashboard.launch import launch, redraw
-from dashboard.storage.job import Job
-from dashboard.storage.workspace import Workspace
+from regionlens.core.base.errors import Answer, Question
+from regionlens.core.kinds.preview import PreviewSummary
+from regionlens.core.results.result import Result
+from regionlens.dashboard.components.basics import Node, button, card
+from regionlens.dashboard.components.forms import folded
+from regionlens.dashboard.components.words import in_dashboard_words
+from regionlens.dashboard.jobs import requests
+from regionlens.dashboard.jobs.launch import launch, redraw
+from regionlens.dashboard.storage.data import preview_of
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.workspace import Workspace
 
-ANSWERABLE = ("analysis", "apply", "haxby")  # the tasks that take `answers`
 _SHOWN_AT_ONCE = 3
 
 
@@ -24,17 +26,13 @@ def question_card(question: Question, job_key: str) -> Node:
     return card("This needs your answer", _asked(question, job_key), className="asked")
 
 
-def column_questions(preview: Stored, job_key: str) -> Node:
-    asked = [_asked(question, job_key) for question in questions_of(preview)]
+def column_questions(preview: Result[PreviewSummary], job_key: str) -> Node:
+    asked = [_asked(question, job_key) for question in preview.summary.questions]
     if not asked:
         return None
     first, more = asked[:_SHOWN_AT_ONCE], asked[_SHOWN_AT_ONCE:]
     caption = "These matter only if you choose the column as a confound."
     return card("Questions about other columns", *first, more and folded(f"{len(more)} more", *more), caption=caption)
-
-
-def questions_of(preview: Stored) -> list[Question]:
-    return [Question.of(record) for record in preview.summary.get("questions", [])]
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -44,9 +42,9 @@ def register(app: Dash, workspace: Workspace) -> None:
             return
         job = workspace.job(ctx.triggered_id["job"])
         # The button is matched to a question that is still open, so a second click or an old tab changes nothing.
-        chosen = [own for own in _open_answers(job) if _name(own) == ctx.triggered_id["answer"]]
+        chosen = [own for own in _open_answers(workspace, job) if _name(own) == ctx.triggered_id["answer"]]
         if chosen:
-            launch(workspace, *_answer(workspace, job, chosen[0]))
+            launch(workspace, requests.answer(workspace, job, chosen[0]))
         redraw()
 
 
@@ -61,24 +59,8 @@ def _name(answer: Answer) -> str:
     return hashlib.sha256(json.dumps(asdict(answer)).encode()).hexdigest()[:16]
 
 
-def _open_answers(job: Job) -> list[Answer]:
+def _open_answers(workspace: Workspace, job: Job) -> list[Answer]:
     status = job.status()
-    if status.state == "done":
-        return [answer for question in questions_of(job.result()) for answer in question.answers]
+    if status.state == "done" and workspace.owner(job):
+        return [answer for question in preview_of(job).summary.questions for answer in question.answers]
     return list(status.answers)
-
-
-def _answer(workspace: Workspace, job: Job, answer: Answer) -> list[Job]:
-    """Record the answer, and give the jobs to start again."""
-    record = job.record()
-    if record["task"] == "preview":
-        data = workspace.dataset(record["dataset"])
-        data.answer(**answer.applied_to(data.record()["answers"]))
-        return [data.inspect()]
-
-    arguments = record["arguments"]
-    given: dict[str, Any] = arguments.get("answers", {})
-    of_data = workspace.dataset(arguments["new_dataset"]).record()["answers"] if "new_dataset" in arguments else {}
-    job.describe(arguments={**arguments, "answers": given | answer.applied_to(of_data | given)})
-    job.submit()
-    return [job]

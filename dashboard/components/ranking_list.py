@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from dashboard.components.basics import Node, data_attributes
+from regionlens.dashboard.components.basics import Node, data_attributes
 
 
 def _least_shared(lists: int) -> int:
@@ -21,7 +21,7 @@ def shared_regions(tops: Sequence[pd.DataFrame]) -> set[str]:
 
 
 def ranking_list(top: pd.DataFrame, shared: set[str]) -> Node:
-    """`top` has `rank`, `region` and `score`, and may have `p_text` and `supported`."""
+    """`top` has `rank`, `region` and `score`, and may have `evidence` and `supported`."""
     if top.empty:
         return html.P("No region to show.", className="caption")
     head = html.Div(
@@ -48,8 +48,7 @@ def published_top(scores: dict[str, float]) -> pd.DataFrame:
 
 
 def _row(row: dict[str, Any], best: float, shared: set[str]) -> html.Button:
-    name, p = row["region"], row.get("p_text")
-    evidence = "" if pd.isna(p) else f"✓ {p}" if row["supported"] else p
+    name, evidence = row["region"], "" if pd.isna(row.get("evidence")) else row["evidence"]
     return html.Button(
         [
             html.Span(f"{row['rank']:.0f}"),

@@ -5,7 +5,7 @@ from typing import Any
 
 from dash_ag_grid import AgGrid
 
-from dashboard.rankings import RankedRegions
+from regionlens.core.reporting.rankings import RankedRegions
 
 
 def region_grid(id: str) -> AgGrid:
@@ -48,7 +48,7 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
     columns = [
         number("rank", "#", 48, 0, "Rank"),
         {"field": "region", "headerName": "Region", "flex": 1, "minWidth": 140, "tooltipField": "region"},
-        number("score", "Score, %", 66, 2, ranked.readout["meaning"]),
+        number("score", "Score, %", 66, 2, ranked.readout.meaning),
         number("expected_rank", "Expected rank", 80, 1, "The mean of the region's ranks in the folds"),
         number("selected", f"{ranked.selected_means}, folds", 80, 0, "In how many folds"),
         number("voxels", "Voxels", 64, 0, "The region's size in these data"),
@@ -57,12 +57,11 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
         columns[-1] = number(
             "score_high", "Chance limit", 70, 2, "95% of permutations scored this region lower. Not a test of it."
         )
-    if ranked.result.summary["n_folds"] == 1:
+    if ranked.result.summary.n_folds == 1:
         columns = [column for column in columns if column["field"] not in ("expected_rank", "selected")]
-    if ranked.has_test:
-        title = "Any class, p" if len(ranked.result.summary["classes"]) > 2 else "Region test, p"
+    if ranked.result.summary.has_test:
+        title = "Any class, p" if len(ranked.result.summary.classes) > 2 else "Region test, p"
         test = number("p_fwe", title, 96, 4, "Family-wise p; ✓ marks a supported region")
-        text = "(params.data.supported ? '✓ ' : '') + params.data.p_text"
-        test["valueFormatter"] = {"function": f"params.value == null ? '' : {text}"}
+        test["valueFormatter"] = {"function": "params.value == null ? '' : params.data.evidence"}
         columns.append(test | {"cellClassRules": {"supported-mark": "params.data.supported"}})
     return columns

@@ -2,38 +2,38 @@
 
 from dash import ALL, Dash, Input, State, ctx, html
 
-from core.results.store import Stored
-from core.results.summary import ALIGNMENT
-from dashboard.components.basics import Node, button, card, notice
-from dashboard.components.brain import served, viewer
-from dashboard.components.forms import in_dashboard_words
-from dashboard.components.progress import progress_bar
-from dashboard.launch import launch, redraw
-from dashboard.storage.data import StoredData
-from dashboard.storage.workspace import Workspace
+from regionlens.core.data.spaces.volume import ALIGNMENT
+from regionlens.core.kinds.preview import PreviewSummary
+from regionlens.core.results.result import Result
+from regionlens.dashboard.components.basics import Node, button, card, notice
+from regionlens.dashboard.components.brain import served, viewer
+from regionlens.dashboard.components.progress import progress_bar
+from regionlens.dashboard.components.words import as_field, in_dashboard_words
+from regionlens.dashboard.jobs.launch import launch, redraw
+from regionlens.dashboard.jobs.requests import align
+from regionlens.dashboard.storage.data import StoredData, preview_of
+from regionlens.dashboard.storage.workspace import Workspace
 
 
-def space_of(data: StoredData, preview: Stored) -> str | None:
+def space_of(data: StoredData, preview: Result[PreviewSummary]) -> str | None:
     """'mni', 'aligned', 'native', or None while it is not known."""
-    answers = data.record()["answers"]
-    return (
-        "aligned"
-        if "alignment" in answers
-        else answers.get("space") or ("mni" if preview.summary["files_say_mni"] else None)
-    )
+    answers = data.record().answers
+    if "alignment" in answers:
+        return "aligned"
+    return answers.get("space") or ("mni" if preview.summary.files_say_mni else None)
 
 
-def space_card(workspace: Workspace, data: StoredData, preview: Stored) -> Node:
+def space_card(workspace: Workspace, data: StoredData, preview: Result[PreviewSummary]) -> Node:
     space, status = space_of(data, preview), data.alignment.status()
     aligned = space in ("native", "aligned") and status.state == "done"
     job = data.alignment if aligned else data.preview
-    shown = job.result()
-    regions, own_atlas = shown.table("regions"), shown.summary["atlas"]
+    shown = preview_of(job)
+    regions, own_atlas = shown.table("regions"), shown.summary.atlas
     atlas = f"your atlas, {own_atlas}," if own_atlas else f"the {'aligned ' * aligned}AAL atlas"
     caption = f"The outlines of {atlas} over the mean image."
     if space == "native" and not (aligned or own_atlas):  # AAL's names would be wrong here
         regions, caption = regions.iloc[:0], "The mean image."
-    overlay = viewer(served(workspace.key(job), shown), shown, regions, own_anatomy=True, mode="atlas", compact=True)
+    overlay = viewer(served(workspace, job), shown, regions, own_anatomy=True, mode="atlas", compact=True)
 
     if space is None:
         side = [
@@ -46,7 +46,7 @@ def space_card(workspace: Workspace, data: StoredData, preview: Stored) -> Node:
             _choice("No, they are in native space", "native"),
         ]
     elif space == "mni":
-        reason = "as you said" if "space" in data.record()["answers"] else "as their files say"
+        reason = "as you said" if "space" in data.record().answers else "as their files say"
         side = [
             notice(f"These scans are in MNI space, {reason}.", "good"),
             _choice("They are in native space", "native"),
@@ -59,7 +59,7 @@ def space_card(workspace: Workspace, data: StoredData, preview: Stored) -> Node:
     elif aligned:
         side = [
             html.H3("Does the atlas fit the brain?"),
-            html.P([note for note in shown.summary["notes"] if "registered" in note]),
+            html.P(" ".join(note.sentence(as_field) for note in shown.summary.notes if note.code == "alignment")),
             _choice("Accept the alignment", "accept", primary=True),
             _choice("Discard it", "native"),
         ]
@@ -67,7 +67,7 @@ def space_card(workspace: Workspace, data: StoredData, preview: Stored) -> Node:
         side = [html.H3("Aligning"), progress_bar(workspace, data.alignment, status)]
     else:
         advice = "To name regions, align the MNI template to them, or choose an atlas in their space below."
-        if own_atlas and shown.summary.get("atlas_in_mni"):
+        if own_atlas and shown.summary.atlas_in_mni:
             advice, own_atlas = "Your atlas is in MNI space: align the template to them, and it is carried along.", None
         elif own_atlas:
             advice = "Your atlas names their regions. Align only to use an MNI atlas too."
@@ -90,9 +90,9 @@ def register(app: Dash, workspace: Workspace) -> None:
             return
         data, choice = workspace.dataset(name), ctx.triggered_id["choice"]
         if choice == "align":
-            launch(workspace, data.align())
+            launch(workspace, align(data))
         elif choice == "accept":
-            data.answer(alignment=data.keep(ALIGNMENT, (data.alignment.result_folder / ALIGNMENT).read_text()))
+            data.answer(alignment=data.keep(ALIGNMENT, data.alignment.result().files.texts[ALIGNMENT]))
         else:
             data.forget_alignment()
             data.answer(space=choice, alignment=None)

@@ -6,16 +6,16 @@ import pandas as pd
 from dash import html
 from dash_ag_grid import AgGrid
 
-from core.data.folder import Folder
-from core.data.name_table import table_from_names
-from core.errors import InputError
-from dashboard.components.basics import Node, card
-from dashboard.components.data_form import save_button
-from dashboard.storage.data import OWN, StoredData
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.layouts.name_table import table_from_names
+from regionlens.dashboard.components.basics import Node, card
+from regionlens.dashboard.components.data_form import save_button
+from regionlens.dashboard.storage.data import OWN, StoredData
 
 
 def table_editor(data: StoredData, folder: Folder) -> Node:
-    chosen = data.record()["answers"].get("table", "")
+    chosen = data.record().answers.get("table", "")
     if chosen.startswith(OWN):
         table = pd.read_csv(data.path(chosen), sep="\t", dtype=str, keep_default_na=False)
     else:
@@ -48,6 +48,6 @@ def kept_table(data: StoredData, rows: list[dict[str, Any]]) -> str:
     table = table.loc[:, (table != "").any()]
     if "condition" not in table:
         raise InputError("Every condition is empty. Fill in what each image shows.")
-    text, name = table.to_csv(sep="\t", index=False), data.record()["answers"].get("table", "")
+    text, name = table.to_csv(sep="\t", index=False), data.record().answers.get("table", "")
     same = name.startswith(OWN) and data.path(name).read_text(encoding="utf-8") == text
     return str(name) if same else data.keep("table.tsv", text)

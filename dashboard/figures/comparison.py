@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from core.arrays import Floats
-from dashboard import wording
-from dashboard.comparison import Entry
-from dashboard.components.basics import Panel
-from dashboard.figures import style
-from dashboard.figures.style import axis, categories, figure, rule, texts
+from regionlens.core.base.arrays import Floats
+from regionlens.core.methods import WITH_ANOVA
+from regionlens.core.reporting import wording
+from regionlens.core.reporting.comparison import Entry
+from regionlens.dashboard.figures import style
+from regionlens.dashboard.figures.style import Panel, axis, categories, figure, rule, texts
 
 
 def score_panel(entries: list[Entry]) -> Panel:
     """A bar for each model, with and without ANOVA selection: the mean over runs, with each run as a point."""
-    regression = wording.is_regression(entries[0].method)
+    first = entries[0].method
     models = list(dict.fromkeys(_model(entry) for entry in entries))
-    variants = sorted({bool(entry.method["anova"]) for entry in entries})
+    variants = sorted({bool(entry.method.anova) for entry in entries})
     traces, width = [], 0.7 / len(variants)
     for index, selected in enumerate(variants):
         name = "With ANOVA" if selected else "All voxels"
@@ -30,12 +30,12 @@ def score_panel(entries: list[Entry]) -> Panel:
             bar | {"marker": {"color": style.colour(index), "opacity": 0.45, "pattern": {"shape": "/" * selected}}}
         )
         for place, model in enumerate(models):
-            own = [entry for entry in entries if _model(entry) == model and bool(entry.method["anova"]) == selected]
+            own = [entry for entry in entries if _model(entry) == model and bool(entry.method.anova) == selected]
             if not own:
                 continue
             centre = place + (index - (len(variants) - 1) / 2) * width
-            scores = np.array([wording.headline(entry.method) for entry in own])
-            low, high = np.array([entry.method["interval"] for entry in own]).T
+            scores = np.array([entry.method.score for entry in own])
+            low, high = np.array([entry.method.interval for entry in own]).T
             bar["x"].append(centre)
             bar["y"].append(scores.mean())
             errors = {
@@ -59,8 +59,9 @@ def score_panel(entries: list[Entry]) -> Panel:
                     hovertemplate="%{text}: %{y:.3f}<extra></extra>",
                 )
             )
-    y = axis("r") if regression else axis("Balanced accuracy", range=[0, 1.02], tickformat=".0%")
-    chances = [rule(y=(chance, chance)) for chance in {entry.method["chance"] for entry in entries}]
+    from_zero = {"range": [0, 1.02]} if first.lowest_score == 0 else {}
+    y = axis(first.score_title.capitalize(), tickformat=first.tick_format, **from_zero)
+    chances = [rule(y=(chance, chance)) for chance in {entry.method.chance for entry in entries}]
     x_axis = axis("Model", tickvals=list(range(len(models))), ticktext=texts(models), showgrid=False)
     plot = figure(
         traces,
@@ -74,8 +75,8 @@ def score_panel(entries: list[Entry]) -> Panel:
     caption = "Each point is a run, with its 95% interval; bars are the means over runs. The dotted line is chance."
     caption += " Runs are in the order of their numbers." * any(entry.run for entry in entries)
     summary = entries[0].result.summary
-    where = " in new data" * ("applied_to" in summary)
-    return Panel(f"{'Correlation' if regression else 'Accuracy'}{where}: {wording.question(summary)}", caption, plot)
+    where = " in new data" if summary.applied_to else ""
+    return Panel(f"{first.score_title.capitalize()}{where}: {wording.question(summary)}", caption, plot)
 
 
 def distance_panel(matrix: Floats, titles: list[str]) -> Panel:
@@ -95,4 +96,4 @@ def distance_panel(matrix: Floats, titles: list[str]) -> Panel:
 
 
 def _model(entry: Entry) -> str:
-    return str(entry.method["title"]).removesuffix(" with ANOVA")
+    return entry.method.title.removesuffix(WITH_ANOVA)

@@ -2,27 +2,27 @@
 
 import pandas as pd
 
-from core.results.store import Stored
-from dashboard.components.basics import Panel
-from dashboard.figures import style
-from dashboard.figures.style import axis, categories, figure, text, texts
+from regionlens.core.kinds.preview import PreviewSummary
+from regionlens.core.results.result import Result
+from regionlens.dashboard.figures import style
+from regionlens.dashboard.figures.style import Panel, axis, categories, figure, text, texts
 
-_MOST_RUNS = 60
+_MAX_RUNS = 60
 
 
-def data_panels(preview: Stored) -> list[Panel]:
+def data_panels(preview: Result[PreviewSummary]) -> list[Panel]:
     panels = [_samples(preview)]
     if len(ties := preview.table("ties")):
-        panels.append(_ties(ties, preview.summary["target"]))
+        panels.append(_ties(ties, preview.summary.target))
     if preview.has("scans"):
         panels.append(_design(preview))
     return panels
 
 
-def _samples(preview: Stored) -> Panel:
+def _samples(preview: Result[PreviewSummary]) -> Panel:
     summary, samples = preview.summary, preview.table("samples")
-    group, target = text(summary["group"]).capitalize(), text(summary["target"])
-    if not summary["classes"]:
+    group, target = text(summary.group).capitalize(), text(summary.target)
+    if not summary.classes:
         bars = {"type": "histogram", "x": samples["true"].tolist(), "marker": {"color": style.BLUE}}
         return Panel(
             "The target",
@@ -31,7 +31,7 @@ def _samples(preview: Stored) -> Panel:
             True,
         )
     counts = pd.crosstab(samples["true"], samples["group"]).reindex(
-        index=summary["classes"], columns=samples["group"].unique()
+        index=summary.classes, columns=samples["group"].unique()
     )
     names = [f"{name} ({total})" for name, total in counts.sum(axis=1).items()]
     trace = style.matrix(
@@ -45,7 +45,7 @@ def _samples(preview: Stored) -> Panel:
         showscale=counts.shape[1] > 60,
     )
     plot = figure([trace], categories(group), categories("Class (total)", autorange="reversed"), 90 + 26 * len(counts))
-    design = "Each group holds one class." if summary["between_subjects"] else "Classes are compared within each group."
+    design = "Each group holds one class." if summary.between_subjects else "Classes are compared within each group."
     return Panel("Samples by class and group", f"{design} Folds never split a group.", plot, wide=True)
 
 
@@ -73,11 +73,11 @@ def _ties(ties: pd.DataFrame, target: str) -> Panel:
     return Panel("Other columns and the target", caption, plot, wide=True)
 
 
-def _design(preview: Stored) -> Panel:
+def _design(preview: Result[PreviewSummary]) -> Panel:
     scans, has_events = preview.table("scans"), preview.has("events")
-    runs = {name: row for row, name in enumerate(scans["group"].unique()[:_MOST_RUNS])}
+    runs = {name: row for row, name in enumerate(scans["group"].unique()[:_MAX_RUNS])}
     scans, traces = scans[scans["group"].isin(runs)], []
-    classes = preview.summary["classes"]
+    classes = preview.summary.classes
     kinds = (
         scans["class"].where(scans["class"].isin(classes), "")
         if classes
@@ -123,5 +123,5 @@ def _design(preview: Stored) -> Panel:
     )
     caption = "Each marker is a scan, in the colour of its label."
     if has_events:
-        caption += f" Thin bars are the events; their scans follow {preview.summary['delay']:g} s later."
+        caption += f" Thin bars are the events; their scans follow {preview.summary.delay:g} s later."
     return Panel("The design", caption, plot, wide=True)

@@ -4,18 +4,18 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
-from core.errors import counted
-from core.results.store import Stored
-from dashboard import wording
-from dashboard.components.basics import Panel
-from dashboard.figures import style
-from dashboard.figures.style import axis, categories, figure, line, rule, text, texts
+from regionlens.core.base.errors import counted
+from regionlens.core.reporting import wording
+from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
+from regionlens.core.results.result import Result
+from regionlens.dashboard.figures import style
+from regionlens.dashboard.figures.style import Panel, axis, categories, figure, line, rule, text, texts
 
 _PATH_NAMED = 10
 
 
-def performance_panels(result: Stored, name: str) -> list[Panel]:
-    method, summary = result.summary["methods"][name], result.summary
+def performance_panels(result: Result[AnalysisSummary], name: str) -> list[Panel]:
+    method, summary = result.summary.methods[name], result.summary
 
     def own(table: str) -> pd.DataFrame:
         return (
@@ -24,19 +24,19 @@ def performance_panels(result: Stored, name: str) -> list[Panel]:
             else pd.DataFrame()
         )
 
-    title, predictions = method["title"], own("predictions")
-    if summary["classes"]:
-        panels = [_confusion(predictions, summary["classes"], title), _roc(predictions, summary["classes"], title)]
+    title, predictions = method.title, own("predictions")
+    if summary.task.categorical:
+        panels = [_confusion(predictions, summary.classes, title), _roc(predictions, summary.classes, title)]
     else:
-        panels = [_predicted(predictions, summary["target"], title)]
+        panels = [_predicted(predictions, summary.target, title)]
     if len(null := own("null_scores")):
         panels.append(_null(null["score"], method))
     if len(training := own("training")):
         panels.append(_training(training, title))
     if len(tuning := own("tuning")):
-        panels.append(_tuning(tuning, own("fits")["parameter"], title, not summary["classes"]))
+        panels.append(_tuning(tuning, own("fits")["parameter"], title, not summary.task.categorical))
     if len(path := own("weight_path")):
-        panels.append(_path(path, summary["settings"]["mu"]))
+        panels.append(_path(path, summary.settings.mu))
     return panels
 
 
@@ -75,10 +75,10 @@ def _predicted(predictions: pd.DataFrame, target: str, title: str) -> Panel:
     return Panel(f"{title}: predicted against true", caption, plot)
 
 
-def _null(scores: pd.Series, method: wording.Summary) -> Panel:
-    observed, regression = wording.headline(method), wording.is_regression(method)
+def _null(scores: pd.Series, method: MethodSummary) -> Panel:
+    observed = method.score
     bars = {"type": "histogram", "x": scores.tolist(), "nbinsx": 30, "marker": {"color": style.GREY}}
-    x = axis("r" if regression else "Balanced accuracy", tickformat="" if regression else ".0%")
+    x = axis(method.score_title.capitalize(), tickformat=method.tick_format)
     label = {
         "x": observed,
         "y": 1,
@@ -99,10 +99,10 @@ def _null(scores: pd.Series, method: wording.Summary) -> Panel:
     caption = (
         f"Scores of {len(scores):,} whole cross-validations with permuted targets: "
         f"{wording.permutation_p(method)}. "
-        f"{'The p also allows for the standard error of each score. ' * method['studentised']}"
+        f"{'The p also allows for the standard error of each score. ' * method.studentised}"
         "This tests for information anywhere, not in any one region."
     )
-    return Panel(f"{method['title']}: against chance", caption, plot)
+    return Panel(f"{method.title}: against chance", caption, plot)
 
 
 def _by_fold(table: pd.DataFrame, x: str, y: str, color: str) -> list[style.Trace]:

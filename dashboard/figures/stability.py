@@ -1,22 +1,18 @@
 """How a ranking varies over folds and between classes."""
 
-import numpy as np
+from regionlens.core.base.arrays import Floats
+from regionlens.core.reporting.rankings import RankedRegions
+from regionlens.dashboard.figures import style
+from regionlens.dashboard.figures.style import Panel, axis, categories, figure, texts
 
-from core.arrays import Floats, divide
-from core.data.images import open_image
-from dashboard.components.basics import Panel
-from dashboard.figures import style
-from dashboard.figures.style import axis, categories, figure, texts
-from dashboard.rankings import RankedRegions
-
-MOST_ROWS = 50
+MAX_ROWS = 50
 
 
 def fold_panel(ranked: RankedRegions, only_supported: bool = False) -> Panel:
     """The region × fold heat map, beside how often each region was selected."""
-    n_folds, table = ranked.result.summary["n_folds"], ranked.shown(only_supported)
+    n_folds, table = ranked.result.summary.n_folds, ranked.shown(only_supported)
     ever = table[table["selected"] > 0]
-    table = ever.sort_values(["selected", "score"], ascending=False).head(MOST_ROWS)
+    table = ever.sort_values(["selected", "score"], ascending=False).head(MAX_ROWS)
     rows = list(range(len(table)))
     names = texts(
         f"{name} ✓" if supported else name for name, supported in zip(table["region"], table["supported"], strict=True)
@@ -72,8 +68,8 @@ def fold_panel(ranked: RankedRegions, only_supported: bool = False) -> Panel:
         caption += (
             "Folds share most of their data, so regions recur on pure noise too: frequency alone is not evidence."
         )
-    if len(ever) > MOST_ROWS:
-        caption += f" The {MOST_ROWS} most frequent are drawn."
+    if len(ever) > MAX_ROWS:
+        caption += f" The {MAX_ROWS} most frequent are drawn."
     plot = figure(
         traces,
         axis("Fold", domain=[0, 0.7], showgrid=False, dtick=max(1, n_folds // 12)),
@@ -96,22 +92,12 @@ def fold_panel(ranked: RankedRegions, only_supported: bool = False) -> Panel:
 
 
 def overlap_panel(ranked: RankedRegions) -> Panel:
-    folder = ranked.result.folder
-    mask = open_image(folder / "mask.nii.gz").single("a mask") > 0
-    maps = np.array([volume[mask] for volume in open_image(folder / f"{ranked.name}.nii.gz").volumes()])
-    plot = overlap_figure(overlap(maps if ranked.readout["signed"] else np.abs(maps)), ranked.map_names)
+    plot = overlap_figure(ranked.class_overlap(), ranked.map_names)
     caption = (
         "The correlation over voxels between two classes' importance. Near 1, the readout credits the same voxels "
         "to both."
     )
-    return Panel(f"{ranked.readout['title']}: overlap between classes", caption, plot)
-
-
-def overlap(importance: Floats) -> Floats:
-    """(classes, classes) correlations from (classes, voxels); 0 for a class whose map is flat."""
-    centred = importance - importance.mean(axis=1, keepdims=True)
-    unit = divide(centred, np.linalg.norm(centred, axis=1, keepdims=True))
-    return np.asarray(unit @ unit.T)
+    return Panel(f"{ranked.readout.title}: overlap between classes", caption, plot)
 
 
 def overlap_figure(matrix: Floats, names: list[str], what: str = "Class", height: int = 320) -> style.Figure:

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from core.arrays import Floats
-from core.results.store import Stored
-from core.simulation.study import FALSE_ALARM_RATE
-from dashboard.components.basics import Panel
-from dashboard.figures import style
-from dashboard.figures.stability import overlap, overlap_figure
-from dashboard.figures.style import axis, figure, line, rule
+from regionlens.core.base.arrays import Floats
+from regionlens.core.reporting.rankings import overlap
+from regionlens.core.results.result import Result
+from regionlens.core.simulation.study import FALSE_ALARM_RATE
+from regionlens.core.simulation.summaries import StudySummary
+from regionlens.dashboard.figures import style
+from regionlens.dashboard.figures.stability import overlap_figure
+from regionlens.dashboard.figures.style import Panel, axis, figure, line, rule
 
 
 def roc_panel(curves: pd.DataFrame, titles: dict[str, str], what: str) -> Panel:
@@ -25,8 +26,8 @@ def roc_panel(curves: pd.DataFrame, titles: dict[str, str], what: str) -> Panel:
     return Panel("ROC curves", caption, style.roc_figure(traces, 400), wide=True)
 
 
-def study_panels(result: Stored) -> list[Panel]:
-    titles = result.summary["readouts"]
+def study_panels(result: Result[StudySummary]) -> list[Panel]:
+    titles = result.summary.readouts
     hits = result.table("hits_by_value")
     plot = figure(
         _lines(hits, "size", "hits", titles),
@@ -42,8 +43,8 @@ def study_panels(result: Stored) -> list[Panel]:
         roc_panel(result.table("roc"), titles, "Coding voxels"),
         Panel("Which voxels are missed", caption, plot, wide=True),
     ]
-    if result.has("sweep"):
-        setting = result.summary["settings"]["sweep"].replace("_", " ")
+    if swept := result.summary.settings.sweep:
+        setting = swept.replace("_", " ")
         means = result.table("sweep").groupby(["readout", "value"], as_index=False)["auc"].mean()
         plot = figure(
             _lines(means, "value", "auc", titles),
@@ -58,10 +59,10 @@ def study_panels(result: Stored) -> list[Panel]:
     return panels
 
 
-def score_panels(result: Stored, name: str | None) -> list[Panel]:
+def score_panels(result: Result[StudySummary], name: str | None) -> list[Panel]:
     """One readout's scores in the first repeat and their overlap over all repeats; or, for no name, the truth's."""
     truth, scores = _matrices(result, "codes"), _matrices(result, name or "value")
-    title = result.summary["readouts"][name] if name else "Truth"
+    title = result.summary.readouts[name] if name else "Truth"
     first, limit = scores[0], float(np.quantile(np.abs(scores[0]), 0.995)) or 1.0
     trace = style.matrix(
         first.tolist(),
@@ -85,7 +86,9 @@ def score_panels(result: Stored, name: str | None) -> list[Panel]:
     return [Panel(title, "", plot), Panel(f"Overlap between categories: {others:.2f}", "", square)]
 
 
-def threshold_figures(result: Stored, name: str) -> tuple[style.Figure, style.Figure, dict[str, list[float]]]:
+def threshold_figures(
+    result: Result[StudySummary], name: str
+) -> tuple[style.Figure, style.Figure, dict[str, list[float]]]:
     """The two score distributions, the pooled ROC, and the thresholds that the slider steps through."""
     table = result.table("scores")
     coding, other = (np.sort(table.loc[table["codes"] == flag, name].to_numpy(float)) for flag in (1, 0))
@@ -129,10 +132,10 @@ def threshold_figures(result: Stored, name: str) -> tuple[style.Figure, style.Fi
     return histograms, curve, steps
 
 
-def _matrices(result: Stored, column: str) -> Floats:
+def _matrices(result: Result[StudySummary], column: str) -> Floats:
     """(repeats, categories, voxels)"""
-    settings = result.summary["settings"]
-    return np.asarray(result.table("scores")[column], float).reshape(settings["repeats"], settings["categories"], -1)
+    settings = result.summary.settings
+    return np.asarray(result.table("scores")[column], float).reshape(settings.repeats, settings.categories, -1)
 
 
 def _lines(table: pd.DataFrame, x: str, y: str, titles: dict[str, str]) -> list[style.Trace]:

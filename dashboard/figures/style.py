@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 Figure = dict[str, Any]
@@ -14,6 +15,16 @@ DASHES = ("solid", "dash", "dot", "dashdot")
 BLUES = [[0, "#f7fafc"], [0.25, "#bcd9ec"], [0.6, "#3f92c5"], [1, "#083b66"]]
 SIGNED = [[0, "#08519c"], [0.25, "#6baed6"], [0.5, "#f7f7f7"], [0.75, "#fd9a4d"], [1, "#b33800"]]
 FONT = "Inter, system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A figure with its title and a sentence on how to read it."""
+
+    title: str
+    caption: str
+    figure: Figure
+    wide: bool = False
 
 
 def text(value: object) -> str:

@@ -4,19 +4,20 @@ from pathlib import Path
 
 from dash import Dash, Input, State, dcc, html
 
-from core.errors import InputError, listed
-from core.limits import MAX_DATASET_BYTES, MAX_FILES, size_text
-from core.results.store import SUMMARY
-from dashboard import links
-from dashboard.components.basics import Node, button, card, link_button, page_head, table, when
-from dashboard.components.forms import captioned
-from dashboard.components.upload import drop_zone
-from dashboard.launch import go_to, launch
-from dashboard.storage.data import StoredData
-from dashboard.storage.workspace import Workspace
-from dashboard.wording import question
-
-EXAMPLE = "example"
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, size_text
+from regionlens.core.kinds.analysis import HaxbyRequest
+from regionlens.core.reporting.wording import question
+from regionlens.core.results.store import SUMMARY
+from regionlens.dashboard import links
+from regionlens.dashboard.components.basics import Node, button, card, link_button, page_head, table, when
+from regionlens.dashboard.components.forms import captioned
+from regionlens.dashboard.components.upload import drop_zone
+from regionlens.dashboard.jobs.example import EXAMPLE, example_request
+from regionlens.dashboard.jobs.launch import go_to, launch
+from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.storage.data import StoredData
+from regionlens.dashboard.storage.workspace import Workspace
 
 
 def layout(workspace: Workspace) -> Node:
@@ -64,13 +65,13 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("run-example", "n_clicks"), prevent_initial_call=True)
     def run_example(clicks: int | None) -> None:
         if clicks:
-            job = workspace.add_run("Simulated example: faces against houses", "example", {}, EXAMPLE)
+            job = workspace.add_run("Simulated example: faces against houses", example_request(workspace), EXAMPLE)
             launch(workspace, job, then=links.run_url(job.id))
 
     @app.callback(Input("run-haxby", "n_clicks"), prevent_initial_call=True)
     def run_haxby(clicks: int | None) -> None:
         if clicks:
-            job = workspace.add_run("Haxby subject 1: faces against houses", "haxby", {})
+            job = workspace.add_run("Haxby subject 1: faces against houses", HaxbyRequest())
             launch(workspace, job, then=links.run_url(job.id))
 
     @app.callback(
@@ -91,7 +92,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             go_to(links.run_url(workspace.import_result(folder, folder.name).id))
         else:
             data = workspace.add_dataset(folder.name, source=folder)
-            launch(workspace, data.inspect(), then=links.data_url(data.id))
+            launch(workspace, inspect(data), then=links.data_url(data.id))
 
 
 def _server_folder(workspace: Workspace) -> Node:
@@ -112,13 +113,13 @@ def _row(data: StoredData) -> list[Node]:
     try:
         record = data.record()
     except InputError as error:
-        return [dcc.Link(data.id, href=url), str(error), "", None]
-    name, added = dcc.Link(record["name"], href=url), when(record["created"])
+        return [dcc.Link(data.id, href=url), error.text, "", None]
+    name, added = dcc.Link(record.name, href=url), when(record.created)
     if preview := data.previewed():
         summary = preview.summary
         contents = (
-            f"{question(summary)} · {summary['n_samples']} samples · {summary['n_groups']} groups · "
-            f"{summary['n_voxels']:,} voxels"
+            f"{question(summary)} · {summary.n_samples} samples · {summary.n_groups} groups · "
+            f"{summary.n_voxels:,} voxels"
         )
         return [name, contents, added, link_button("Analyse", links.analysis_url(data.id))]
     return [

@@ -4,13 +4,13 @@ from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, State, dcc, html
 
-from core.data import bids
-from core.data.folder import Folder
-from core.errors import InputError, Question
-from core.settings import DataSettings
-from dashboard import links
-from dashboard.components import questions, space, table_editor
-from dashboard.components.basics import (
+from regionlens.core.base.errors import InputError, NoTableError, Question
+from regionlens.core.data.layouts import bids
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.settings import DataSettings
+from regionlens.dashboard import links
+from regionlens.dashboard.components import questions, space, table_editor
+from regionlens.dashboard.components.basics import (
     Node,
     card,
     confirmed,
@@ -22,16 +22,18 @@ from dashboard.components.basics import (
     panels,
     warnings_of,
 )
-from dashboard.components.data_form import FORM, data_form, save_button
-from dashboard.components.forms import Form, in_dashboard_words
-from dashboard.components.progress import progress_bar
-from dashboard.components.upload import drop_zone
-from dashboard.figures.data import data_panels
-from dashboard.launch import go_to, launch, redraw
-from dashboard.storage.data import OWN, StoredData
-from dashboard.storage.records import clean_name
-from dashboard.storage.workspace import Workspace
-from dashboard.wording import question
+from regionlens.dashboard.components.data_form import FORM, data_form, save_button
+from regionlens.dashboard.components.forms import Form
+from regionlens.dashboard.components.progress import progress_bar
+from regionlens.dashboard.components.provenance import subtitle
+from regionlens.dashboard.components.upload import drop_zone
+from regionlens.dashboard.components.words import in_dashboard_words
+from regionlens.dashboard.figures.data import data_panels
+from regionlens.dashboard.jobs.launch import go_to, launch, redraw
+from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.storage.data import OWN, StoredData
+from regionlens.dashboard.storage.records import clean_name
+from regionlens.dashboard.storage.workspace import Workspace
 
 
 def layout(workspace: Workspace, data: StoredData) -> Node:
@@ -41,8 +43,8 @@ def layout(workspace: Workspace, data: StoredData) -> Node:
         record = data.record()
         folder = Folder.scan(workspace.permitted(data.files))
     except InputError as error:
-        return [identity, page_head(data.id, None, delete), notice(str(error), "error")]
-    title, status, preview = name_input(record["name"], "dataset-name"), data.preview.status(), data.previewed()
+        return [identity, page_head(data.id, None, delete), notice(in_dashboard_words(error.text), "error")]
+    title, status, preview = name_input(record.name, "dataset-name"), data.preview.status(), data.previewed()
     if status.active:
         return [
             identity,
@@ -58,15 +60,13 @@ def layout(workspace: Workspace, data: StoredData) -> Node:
         html.Div(["Your changes are not saved yet.", save_button("Save", True)], id="unsaved", className="absent"),
         dcc.Store(id="saving"),
     )
-    untabled = "no table or events" in problem and folder.scans and not bids.is_bids(folder)
+    untabled = status.code == NoTableError.code and folder.scans and not bids.is_bids(folder)
     editor = (
-        table_editor.table_editor(data, folder)
-        if untabled or record["answers"].get("table", "").startswith(OWN)
-        else None
+        table_editor.table_editor(data, folder) if untabled or record.answers.get("table", "").startswith(OWN) else None
     )
     more = (
         None
-        if record["source"]
+        if record.source
         else card(
             "Add files", drop_zone("Drop a table, mask or atlas here", "A file of the same name is replaced.", data.id)
         )
@@ -81,25 +81,19 @@ def layout(workspace: Workspace, data: StoredData) -> Node:
         return [identity, page_head(title, f"{len(folder.files):,} files", delete), message, editor, form, more]
 
     summary = preview.summary
-    kind = "time series" if summary["time_series"] else "maps"
-    contents = (
-        f"{question(summary)} · {summary['n_samples']} samples ({kind}) · {summary['n_groups']} groups (by "
-        f"{summary['group']}) · "
-        f"{summary['n_voxels']:,} voxels · {summary['grid']}"
-    )
     analyse = link_button(
         "New analysis", links.analysis_url(data.id), primary=space.space_of(data, preview) is not None
     )
     return [
         identity,
-        page_head(title, contents, [analyse, delete]),
-        *warnings_of(map(in_dashboard_words, summary["notes"])),
+        page_head(title, subtitle(preview), [analyse, delete]),
+        *warnings_of(summary.notes),
         space.space_card(workspace, data, preview),
         questions.column_questions(preview, workspace.key(data.preview)),
         panels(data_panels(preview)),
         card(
             "Notes",
-            notes_list(map(in_dashboard_words, summary["notes"])),
+            notes_list(summary.notes),
             caption="Whatever was dropped, resampled or assumed.",
         ),
         editor,
@@ -123,12 +117,12 @@ def register(app: Dash, workspace: Workspace) -> None:
         data, values = workspace.dataset(name), Form.read(FORM, DataSettings)
         if saving["rows"] and (values["table"] or OWN).startswith(OWN):
             values["table"] = table_editor.kept_table(data, saving["rows"])
-        checked = DataSettings.of(**data.values(**values))
+        checked = data.settings(DataSettings, **values)
         defaults = DataSettings(data=checked.data)
         data.answer(
             **{key: None if getattr(checked, key) == getattr(defaults, key) else value for key, value in values.items()}
         )
-        launch(workspace, data.inspect())
+        launch(workspace, inspect(data))
         redraw()
 
     @app.callback(Input("dataset-name", "value"), State("dataset", "data"), prevent_initial_call=True)

@@ -4,59 +4,52 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from core.data import bids
-from core.data.atlas import NAMED, names_a_file
-from core.data.folder import Folder, natural
-from core.errors import InputError, listed
-from core.folds import LEAVE_ONE_OUT
-from core.methods import choose_methods, default_methods, suitable_models
-from core.results.store import Stored
-from core.settings import ModelSettings, RunSettings
-from dashboard import links
-from dashboard.components.basics import Node, button, card, empty_state, notice, page_head
-from dashboard.components.data_form import atlas_options, label_tables
-from dashboard.components.forms import LABELS, Form, captioned, dropdown, fields, folded
-from dashboard.components.questions import questions_of
-from dashboard.components.space import space_of
-from dashboard.launch import go_to, launch
-from dashboard.storage.data import StoredData
-from dashboard.storage.workspace import Workspace
-from dashboard.wording import question
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.data.formats.cells import natural
+from regionlens.core.data.layouts import bids
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.fitting.folds import LEAVE_ONE_OUT
+from regionlens.core.kinds.analysis import AnalysisRequest
+from regionlens.core.kinds.preview import PreviewSummary
+from regionlens.core.methods import choose_methods, default_methods, suitable_models
+from regionlens.core.reporting.wording import question_of
+from regionlens.core.results.result import Result
+from regionlens.core.settings import NAMED_ATLASES, ModelSettings, RunSettings, names_a_file
+from regionlens.dashboard import links
+from regionlens.dashboard.components.basics import Node, button, card, empty_state, notice, page_head
+from regionlens.dashboard.components.data_form import atlas_options, label_tables
+from regionlens.dashboard.components.forms import Form, captioned, dropdown, fields, folded
+from regionlens.dashboard.components.space import space_of
+from regionlens.dashboard.components.words import LABELS
+from regionlens.dashboard.jobs.launch import go_to, launch
+from regionlens.dashboard.jobs.requests import request_of
+from regionlens.dashboard.storage.data import StoredData
+from regionlens.dashboard.storage.workspace import Workspace
 
 FORM = "analysis"
 _SHOWN_ANSWERS = ("target", "group", "kind", "mask", "samples", "tr", "delay", "smooth", "denoise", "keep", "drop")
 
 
-def ready_datasets(workspace: Workspace) -> dict[str, str]:
-    """Names by id, of the data sets that have been read."""
-    return {data.id: data.record()["name"] for data in workspace.datasets() if data.previewed() and data.is_whole()}
-
-
 def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
-    ready, head = (
-        ready_datasets(workspace),
-        page_head("New analysis", "Choose the classes and press Run. The defaults suit most studies."),
-    )
+    ready = workspace.ready_datasets()
+    head = page_head("New analysis", "Choose the classes and press Run. The defaults suit most studies.")
     if not ready:
         return [
             head,
             empty_state("No data set is ready", "Add your scans or run the example first.", ("Go to Data", "/data")),
         ]
     data = workspace.dataset(chosen if chosen in ready else next(iter(ready)))
-    preview, folder, answers = data.preview.result(), Folder.scan(data.files), data.record()["answers"]
+    preview, folder, answers = data.preview_result(), Folder.scan(data.files), data.record().answers
     summary, space = preview.summary, space_of(data, preview)
-    regression, atlas = (
-        not summary["classes"],
-        answers.get("atlas") or ("aal" if space in ("mni", "aligned") else "none"),
-    )
+    atlas = answers.get("atlas") or ("aal" if space in ("mni", "aligned") else "none")
     values = {
         **answers,
-        "classes": summary["classes"],
+        "classes": summary.classes,
         "atlas": atlas,
-        "methods": default_methods(regression, atlas != "none"),
+        "methods": default_methods(summary.task, atlas != "none"),
     }
-    if like:
-        values |= _choices_of(workspace.run(like).record()["arguments"].get("answers", {}), summary)
+    if like and isinstance(earlier := request_of(workspace, workspace.run(like)), AnalysisRequest):
+        values |= _choices_of(data.as_answers(earlier.settings), summary)
     form = Form(FORM, RunSettings, values)
 
     main = [
@@ -66,8 +59,8 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
             _as_read(summary, answers),
         )
     ]
-    if not regression:
-        main.append(form.field("classes", summary["all_classes"], "The first is the positive one"))
+    if summary.task.categorical:
+        main.append(form.field("classes", summary.all_classes, "The first is the positive one"))
     subjects = bids.choices(folder)["subject"] if bids.is_bids(folder) else []
     own = [answers.get("subject") or subjects[0]] if subjects else []
     main += [
@@ -80,11 +73,11 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
             "" if len(subjects) > 1 else "absent",
         ),
     ]
-    methods = {name: model.title for name, model in suitable_models(regression).items()}
+    methods = {name: model.title for name, model in suitable_models(summary.task).items()}
     more = [
-        form.field("confounds", summary["columns"]),
+        form.field("confounds", summary.columns),
         *(form.field(name) for name in ("anova", "anova_compare", "tune", "permutations", "region_permutations", "mu")),
-        *(form.field(name) for name in ("output_layer", "noise_size", "error_count") if not regression),
+        *(form.field(name) for name in ("output_layer", "noise_size", "error_count") if summary.task.categorical),
         form.field("atlas_labels", label_tables(folder)),
         form.field("seed"),
     ]
@@ -122,11 +115,11 @@ def register(app: Dash, workspace: Workspace) -> None:
     def follow_atlas(atlas: str | None, methods: list[str], name: str) -> tuple[Node, list[str]]:
         """Methods that are still the defaults become the defaults for this atlas."""
         data = workspace.dataset(name)
-        preview = data.preview.result()
-        space, regression = space_of(data, preview), not preview.summary["classes"]
+        preview = data.preview_result()
+        space, task = space_of(data, preview), preview.summary.task
         has_atlas = _has_atlas(atlas, space)
-        untouched = methods == default_methods(regression, not has_atlas)
-        return _space_notice(data, space, atlas), default_methods(regression, has_atlas) if untouched else methods
+        untouched = methods == default_methods(task, not has_atlas)
+        return _space_notice(data, space, atlas), default_methods(task, has_atlas) if untouched else methods
 
     @app.callback(
         Input("start-analysis", "n_clicks"),
@@ -139,40 +132,38 @@ def register(app: Dash, workspace: Workspace) -> None:
         if not clicks:
             return
         data, values = workspace.dataset(name), Form.read(FORM, RunSettings)
-        preview, record = data.preview.result(), data.record()
-        answers = {**record["answers"], **values}
+        preview, record = data.preview_result(), data.record()
+        answers = {**record.answers, **values}
         _check(data, preview, answers)
-        about = question({**preview.summary, "classes": answers.get("classes") or []})
+        about = question_of(answers.get("classes") or [], preview.summary.target)
         unusual = [answers.get("samples"), None if answers["atlas"] in ("aal", "none") else answers["atlas"]]
         about += "".join(f", {word}" for word in unusual if word)
-        atlas_in_mni = preview.summary.get("atlas_in_mni", False)
+        atlas_in_mni = preview.summary.atlas_in_mni
         wanted = {
             f", subject {subject}": _for_subject(answers, subject, atlas_in_mni)
             for subject in sorted(subjects, key=natural)
         } or {"": answers}
-        jobs = [
-            workspace.add_run(f"{record['name']}{whose}: {about}", "analysis", {"answers": own}, data.id)
-            for whose, own in wanted.items()
-        ]
+        requests = {whose: AnalysisRequest(settings=data.settings(RunSettings, **own)) for whose, own in wanted.items()}
+        jobs = [workspace.add_run(f"{record.name}{whose}: {about}", own, data.id) for whose, own in requests.items()]
         launch(workspace, *jobs, then=links.run_url(jobs[0].id) if len(jobs) == 1 else "/runs")
 
 
-def _as_read(summary: dict[str, Any], answers: dict[str, Any]) -> str:
+def _as_read(summary: PreviewSummary, answers: dict[str, Any]) -> str:
     """The answers on the data set's page that change the numbers."""
     shown = {name: answers[name] for name in _SHOWN_ANSWERS if name in answers}
     given = [f"{LABELS[name]}: {'; '.join(own) if isinstance(own, list) else own}" for name, own in shown.items()]
-    return " · ".join([f"{summary['n_samples']} samples in {summary['n_groups']} groups", *given])
+    return " · ".join([f"{summary.n_samples} samples in {summary.n_groups} groups", *given])
 
 
-def _choices_of(earlier: dict[str, Any], summary: dict[str, Any]) -> dict[str, Any]:
+def _choices_of(earlier: dict[str, Any], summary: PreviewSummary) -> dict[str, Any]:
     """An earlier run's choices on this page, less those that the data set no longer offers."""
     kept = {
         name: value for name, value in earlier.items() if name in (*ModelSettings.model_fields, "atlas", "atlas_labels")
     }
     offered = {
-        "classes": summary["all_classes"],
-        "confounds": summary["columns"],
-        "methods": suitable_models(not summary["classes"]),
+        "classes": summary.all_classes,
+        "confounds": summary.columns,
+        "methods": suitable_models(summary.task),
     }
     kept |= {
         name: earlier.get(name) if set(earlier.get(name) or ()) <= set(own) else None for name, own in offered.items()
@@ -184,12 +175,12 @@ def _has_atlas(atlas: str | None, space: str | None) -> bool:
     return names_a_file(atlas) or (atlas != "none" and space in ("mni", "aligned"))
 
 
-def _validations(summary: dict[str, Any]) -> dict[str, str]:
-    folds = {str(count): f"{count} folds" for count in (2, 3, 4, 5, 6, 8, 10, 20) if count <= summary["n_groups"]}
+def _validations(summary: PreviewSummary) -> dict[str, str]:
+    folds = {str(count): f"{count} folds" for count in (2, 3, 4, 5, 6, 8, 10, 20) if count <= summary.n_groups}
     return (
         folds
-        if summary["between_subjects"]
-        else {LEAVE_ONE_OUT: f"Leave one {summary['group'].replace('chunks', 'run')} out", **folds}
+        if summary.between_subjects
+        else {LEAVE_ONE_OUT: f"Leave one {summary.group.replace('chunks', 'run')} out", **folds}
     )
 
 
@@ -203,22 +194,22 @@ def _space_notice(data: StoredData, space: str | None, atlas: str | None) -> Nod
     return notice([f"{reason}, so there will be voxel maps but no regions. ", link, "."], "warning")
 
 
-def _check(data: StoredData, preview: Stored, answers: dict[str, Any]) -> None:
+def _check(data: StoredData, preview: Result[PreviewSummary], answers: dict[str, Any]) -> None:
     """What can be refused before a job is queued."""
-    if preview.summary["classes"] and len(answers["classes"] or []) < 2:
+    if preview.summary.classes and len(answers["classes"] or []) < 2:
         raise InputError("Choose at least two classes.")
     if not answers["methods"]:
         raise InputError("Choose at least one method.")
-    if asked := [own.column for own in questions_of(preview) if own.column in (answers["confounds"] or ())]:
+    if asked := [own.column for own in preview.summary.questions if own.column in (answers["confounds"] or ())]:
         raise InputError(
             f"There is a question about the column {listed(asked)}. Answer it on the data set's page first."
         )
     has_atlas = _has_atlas(answers["atlas"], space_of(data, preview))
-    if answers["atlas"] in NAMED and not has_atlas:
+    if answers["atlas"] in NAMED_ATLASES and not has_atlas:
         raise InputError(
             "That atlas is in MNI space. On the data set's page, say that the scans are too, or align them."
         )
-    choose_methods(RunSettings.of(**data.values(**answers)), not preview.summary["classes"], has_atlas)
+    choose_methods(data.settings(RunSettings, **answers), preview.summary.task, has_atlas)
 
 
 def _for_subject(answers: dict[str, Any], subject: str, atlas_in_mni: bool) -> dict[str, Any]:

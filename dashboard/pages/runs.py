@@ -2,9 +2,10 @@
 
 from dash import ALL, MATCH, Dash, Input, State, ctx, dcc, html
 
-from core.errors import InputError
-from dashboard import links, wording
-from dashboard.components.basics import (
+from regionlens.core.base.errors import InputError
+from regionlens.core.kinds.registry import kind_of
+from regionlens.dashboard import links
+from regionlens.dashboard.components.basics import (
     Node,
     button,
     card,
@@ -16,13 +17,13 @@ from dashboard.components.basics import (
     table,
     when,
 )
-from dashboard.components.forms import in_dashboard_words
-from dashboard.components.progress import progress_bar, state_badge
-from dashboard.components.provenance import subtitle
-from dashboard.launch import go_to, launch, redraw
-from dashboard.storage.job import Job, Status
-from dashboard.storage.records import clean_name
-from dashboard.storage.workspace import Workspace
+from regionlens.dashboard.components.progress import progress_bar, state_badge
+from regionlens.dashboard.components.words import in_dashboard_words
+from regionlens.dashboard.jobs.launch import go_to, launch, redraw
+from regionlens.dashboard.pages.compare import analysis_of
+from regionlens.dashboard.storage.job import Job, Status
+from regionlens.dashboard.storage.records import clean_name
+from regionlens.dashboard.storage.workspace import Workspace
 
 
 def layout(workspace: Workspace) -> Node:
@@ -52,7 +53,7 @@ def delete_button(job: Job) -> Node:
 
 
 def again_button(job: Job, primary: bool = False) -> Node:
-    return job.record()["task"] and button("Run again", {"type": "again", "run": job.id}, primary)
+    return job.record().task and button("Run again", {"type": "again", "run": job.id}, primary)
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -63,8 +64,8 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def rename(text: str, id: dict[str, str]) -> None:
         job = workspace.run(id["run"])
-        if clean_name(text) != job.record()["name"]:
-            job.describe(name=clean_name(text))
+        if clean_name(text) != job.record().name:
+            job.write(job.record().but(name=clean_name(text)))
 
     @app.callback(Input({"type": "delete-run", "run": ALL}, "submit_n_clicks"), prevent_initial_call=True)
     def delete(_: object) -> None:
@@ -76,9 +77,9 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input({"type": "again", "run": ALL}, "n_clicks"), prevent_initial_call=True)
     def again(_: object) -> None:
         if job := _clicked(workspace):
-            status, record = job.status(), job.record()
+            status = job.status()
             if status.state == "damaged":  # what is left of its result is kept
-                job = workspace.add_run(record["name"], record["task"], record["arguments"], record["dataset"])
+                job = workspace.queue(job.record())
             elif not status.active and status.state != "done":
                 job.submit()
             launch(workspace, job, then=links.run_url(job.id))
@@ -103,16 +104,16 @@ def _clicked(workspace: Workspace) -> Job | None:
 def _row(workspace: Workspace, job: Job) -> list[Node]:
     record, status = job.record(), job.status()
     name = [
-        name_input(record["name"], {"type": "run-name", "run": job.id}, "name-input"),
-        html.Small(when(record["created"])),
+        name_input(record.name, {"type": "run-name", "run": job.id}, "name-input"),
+        html.Small(when(record.created)),
     ]
     tick, actions = None, [link_button("Open", links.run_url(job.id))]
     if status.active:
         return [None, name, progress_bar(workspace, job, status, 1000), html.Div(actions, className="row")]
     if status.state != "done":
         actions = [again_button(job)]
-    elif job.result().kind == "analysis":
-        option: Node = {"value": job.id, "label": html.Span(f"Compare {record['name']}", className="hidden-label")}
+    elif analysis_of(job):
+        option: Node = {"value": job.id, "label": html.Span(f"Compare {record.name}", className="hidden-label")}
         tick = dcc.Checklist(
             [option], [], id={"type": "tick", "run": job.id}, persistence=True, persistence_type="memory"
         )
@@ -123,10 +124,9 @@ def _row(workspace: Workspace, job: Job) -> list[Node]:
 def _outcome(job: Job, status: Status) -> str:
     if status.state != "done":
         return in_dashboard_words(status.message)
-    result = job.result()
     try:
-        methods = result.summary["methods"].values() if result.kind == "analysis" else []
-        scores = [f"{m['title']} {wording.score_text(wording.headline(m), wording.is_regression(m))}" for m in methods]
-        return " · ".join(scores) or subtitle(result)
-    except (KeyError, TypeError, AttributeError):  # one edited summary must not take the whole list down
-        return "Its summary.json was changed and cannot be read."
+        result = job.result()
+    except InputError as error:  # one edited summary must not take the whole list down
+        return in_dashboard_words(error.text)
+    kind = kind_of(result)
+    return (kind.outcome or kind.subtitle)(result.summary)

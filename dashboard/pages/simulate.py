@@ -2,18 +2,21 @@
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from core.data.atlas import named_atlas
-from core.errors import InputError
-from core.methods import MODELS
-from core.simulation.planting import SCENARIOS
-from core.simulation.settings import BenchSettings, StudySettings
-from dashboard import links
-from dashboard.components.basics import Node, button, card, page_head, table, when
-from dashboard.components.forms import Form, captioned, dropdown, fields, folded, options_of
-from dashboard.components.progress import state_badge
-from dashboard.launch import launch
-from dashboard.pages.new_analysis import ready_datasets
-from dashboard.storage.workspace import Workspace
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.spaces.atlas import named_atlas
+from regionlens.core.kinds.bench import BenchRequest
+from regionlens.core.kinds.kind import Request
+from regionlens.core.kinds.study import StudyRequest
+from regionlens.core.models.registry import MODELS
+from regionlens.core.settings import DataSettings
+from regionlens.core.simulation.planting import SCENARIOS
+from regionlens.core.simulation.settings import BenchSettings, StudySettings
+from regionlens.dashboard import links
+from regionlens.dashboard.components.basics import Node, button, card, page_head, table, when
+from regionlens.dashboard.components.forms import Form, captioned, dropdown, fields, folded, options_of
+from regionlens.dashboard.components.progress import state_badge
+from regionlens.dashboard.jobs.launch import launch
+from regionlens.dashboard.storage.workspace import Workspace
 
 STUDY, BENCH, _NOISE = "study", "bench", "/noise"  # no data set's id holds a slash
 
@@ -35,7 +38,7 @@ def layout(workspace: Workspace) -> Node:
             html.Div(button("Run with these settings", "run-study"), className="row"),
         ),
     )
-    backgrounds = {_NOISE: "Simulated smooth noise", **ready_datasets(workspace)}
+    backgrounds = {_NOISE: "Simulated smooth noise", **workspace.ready_datasets()}
     regions = card(
         "Which region ranking can you trust?",
         html.P(
@@ -59,9 +62,9 @@ def layout(workspace: Workspace) -> Node:
         html.Div(button("Run the bench", "run-bench", primary=True), className="row"),
     )
     past = [
-        (dcc.Link(record["name"], href=links.run_url(job.id)), when(record["created"]), state_badge(job.status()))
+        (dcc.Link(record.name, href=links.run_url(job.id)), when(record.created), state_badge(job.status()))
         for job in workspace.runs()
-        if (record := job.record())["task"] in (STUDY, BENCH)
+        if (record := job.record()).task in (StudyRequest.task, BenchRequest.task)
     ]
     head = page_head("Simulate", "With real scans nobody knows the right answer. Here it is known.")
     return [
@@ -73,20 +76,20 @@ def layout(workspace: Workspace) -> Node:
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    def start(name: str, task: str, values: dict[str, object], dataset: str | None = None) -> None:
-        job = workspace.add_run(name, task, values, dataset)
+    def start(name: str, request: Request, dataset: str | None = None) -> None:
+        job = workspace.add_run(name, request, dataset)
         launch(workspace, job, then=links.run_url(job.id))
 
     @app.callback(Input("run-poster", "n_clicks"), prevent_initial_call=True)
     def run_poster(clicks: int | None) -> None:
         if clicks:
-            start("Simulated voxel study: the poster's settings", STUDY, {})
+            start("Simulated voxel study: the poster's settings", StudyRequest())
 
     @app.callback(Input("run-study", "n_clicks"), Form.state(STUDY), prevent_initial_call=True)
     def run_study(clicks: int | None, _: object) -> None:
         if clicks:
             settings = StudySettings.of(**Form.read(STUDY, StudySettings))
-            start("Simulated voxel study", STUDY, settings.model_dump(mode="json"))
+            start("Simulated voxel study", StudyRequest(settings=settings))
 
     @app.callback(
         Output({"form": BENCH, "field": "regions"}, "options"),
@@ -97,9 +100,9 @@ def register(app: Dash, workspace: Workspace) -> None:
     def offer(chosen: str) -> tuple[list[object], ...]:
         if chosen == _NOISE:
             return options_of(named_atlas("aal").names.values()), [], []
-        preview = workspace.dataset(chosen).preview.result()
+        preview = workspace.dataset(chosen).preview_result()
         regions, summary = preview.table("regions")["region"].tolist(), preview.summary
-        return options_of(regions), options_of(summary["all_classes"]), options_of(summary["columns"])
+        return options_of(regions), options_of(summary.all_classes), options_of(summary.columns)
 
     @app.callback(
         Input("run-bench", "n_clicks"),
@@ -116,6 +119,6 @@ def register(app: Dash, workspace: Workspace) -> None:
         if not values["scenarios"]:
             raise InputError("Tick at least one scenario.")
         dataset = None if chosen == _NOISE else workspace.dataset(chosen)
-        name = f"Bench: a simulated signal in {dataset.record()['name'] if dataset else 'simulated noise'}"
-        arguments = BenchSettings.of(**values).model_dump(mode="json") | {"classes": classes, "confounds": confounds}
-        start(name, BENCH, arguments, dataset.id if dataset else None)
+        name = f"Bench: a simulated signal in {dataset.record().name if dataset else 'simulated noise'}"
+        data = dataset.settings(DataSettings, classes=classes, confounds=confounds) if dataset else None
+        start(name, BenchRequest(settings=BenchSettings.of(**values), data=data), dataset.id if dataset else None)

@@ -3,17 +3,31 @@
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from core.data.atlas import names_a_file
-from core.errors import InputError
-from core.results.store import Stored
-from dashboard.storage.job import Job
-from dashboard.storage.records import Record, new_id, read_record, write_record
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.formats.cells import key
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import DataSummary
+from regionlens.core.settings import FILE_SETTINGS, ApplySettings, DataSettings, names_a_file
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.records import FORMAT_VERSION, Record, new_id
 
-FILE_SETTINGS = ("table", "mask", "atlas", "atlas_labels", "anatomy", "alignment")
+if TYPE_CHECKING:
+    from regionlens.core.kinds.preview import PreviewSummary
+
+S = TypeVar("S", bound=DataSettings)
 OWN = "@"  # before the name of a file that Regionlens made, kept beside the user's files and not among them
 _MOVE_THE_BRAIN = ("subject", "bids_task", "bids_space", "bids_pipeline", "table", "anatomy", "orientation")
+
+
+class DataRecord(Record):
+    """dataset.json"""
+
+    name: str
+    created: float
+    source: Path | None  # a folder that is opened in place
+    answers: dict[str, Any]  # the settings that the user gave, with files by their names within the data set
 
 
 @dataclass(frozen=True)
@@ -32,9 +46,8 @@ class StoredData:
     def alignment(self) -> Job:
         return Job(self.folder / "alignment")
 
-    def record(self) -> Record:
-        """`name`, `created`, `source` (a folder opened in place, or None) and `answers`."""
-        return read_record(self.folder / "dataset.json", "name", "created", "source", "answers")
+    def record(self) -> DataRecord:
+        return DataRecord.read(self.folder / "dataset.json")
 
     def is_whole(self) -> bool:
         try:
@@ -44,14 +57,14 @@ class StoredData:
 
     @property
     def files(self) -> Path:
-        return Path(self.record()["source"] or self.folder / "files")
+        return self.record().source or self.folder / "files"
 
     def describe(self, **changes: Any) -> None:
-        write_record(self.folder / "dataset.json", {**self.record(), **changes})
+        self.record().but(format_version=FORMAT_VERSION, **changes).write(self.folder / "dataset.json")
 
     def answer(self, **changes: Any) -> None:
         """Change settings; None restores a default. An alignment holds only for the images that it was made on."""
-        before = self.record()["answers"]
+        before = self.record().answers
         answers = {name: value for name, value in {**before, **changes}.items() if value is not None}
         if any(before.get(name) != answers.get(name) for name in _MOVE_THE_BRAIN):
             answers.pop("alignment", None)
@@ -64,13 +77,25 @@ class StoredData:
         self.alignment.cancel()
         shutil.rmtree(self.alignment.folder, ignore_errors=True)
 
-    def values(self, **changes: Any) -> dict[str, Any]:
-        """Settings for `core`, with the files named by their full paths."""
-        values = {**self.record()["answers"], **changes}
-        for name in FILE_SETTINGS:
-            if names_a_file(values.get(name)):
-                values[name] = str(self.path(values[name]))
-        return {**values, "data": str(self.files)}
+    def settings(self, kind: type[S], /, **changes: Any) -> S:
+        """From the answers as they stand."""
+        return kind.of(**self.resolved(self.record().answers | changes))
+
+    def as_new_data(self, trained: DataSummary) -> ApplySettings:
+        """With the analysis's target, if this data set was set up to predict another of its columns."""
+        has_target = key(trained.target) in map(key, self.preview_result().summary.columns)
+        return self.settings(ApplySettings, **({"target": trained.target} if has_target else {}))
+
+    def resolved(self, answers: dict[str, Any]) -> dict[str, Any]:
+        """Answers as settings, which name files by their full paths."""
+        files = {name: str(self.path(answers[name])) for name in FILE_SETTINGS if names_a_file(answers.get(name))}
+        return answers | files | {"data": str(self.files)}
+
+    def as_answers(self, settings: DataSettings) -> dict[str, Any]:
+        """The reverse. Files that are not among the user's here are left out."""
+        answers = settings.model_dump(mode="json", exclude_defaults=True, exclude=set(settings.paths))
+        own = {name: path for name, path in settings.paths.items() if self.files in path.parents}
+        return answers | {name: path.relative_to(self.files).as_posix() for name, path in own.items()}
 
     def path(self, name: str) -> Path:
         own = self.folder / "made" / name.removeprefix(OWN)
@@ -86,18 +111,15 @@ class StoredData:
         path.write_text(text, encoding="utf-8")
         return OWN + path.name
 
-    def inspect(self) -> Job:
-        return self._start(self.preview, {})
+    def preview_result(self) -> "Result[PreviewSummary]":
+        return preview_of(self.preview)
 
-    def align(self) -> Job:
-        return self._start(self.alignment, {"align": True})
+    def previewed(self) -> "Result[PreviewSummary] | None":
+        return self.preview_result() if self.preview.status().state == "done" else None
 
-    def previewed(self) -> Stored | None:
-        return self.preview.result() if self.preview.status().state == "done" else None
 
-    def _start(self, job: Job, changes: dict[str, Any]) -> Job:
-        job.cancel()
-        job.folder.mkdir(exist_ok=True)
-        job.describe(task="preview", arguments=changes, dataset=self.id)
-        job.submit()
-        return job
+def preview_of(job: Job) -> "Result[PreviewSummary]":
+    """The result of either of a data set's jobs."""
+    from regionlens.core.kinds.preview import PreviewSummary  # only now, so that a waiting job takes little memory
+
+    return job.result().of_kind(PreviewSummary)

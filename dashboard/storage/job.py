@@ -9,18 +9,58 @@ import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import psutil
 from filelock import FileLock
+from pydantic import Field
 
-from core.errors import Answer, InputError
-from core.results.store import SUMMARY, Stored
-from dashboard.storage.records import Record, read_record, write_record
+from regionlens.core.base.errors import Answer, InputError, NoTableError
+from regionlens.core.results.migration import marked
+from regionlens.core.results.result import Result
+from regionlens.core.results.store import SUMMARY, check_whole
+from regionlens.core.results.summary import Summary
+from regionlens.dashboard.storage.records import FORMAT_VERSION, Record
+
+if TYPE_CHECKING:
+    from regionlens.core.kinds.kind import Request
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
 UNCLAIMED_SECONDS = 120
 _GONE = "Its process stopped before it finished: it was killed, or ran out of memory or disk space."
+
+
+class JobRecord(Record):
+    """job.json"""
+
+    name: str
+    created: float
+    task: str | None = None  # None for a result that was imported
+    arguments: dict[str, Any] = Field(default_factory=dict)  # its request, which `jobs.requests` reads
+    dataset: str | None = None
+    new_dataset: str | None = None  # a second one that it reads
+
+    def asking(self, request: "Request") -> Self:
+        arguments = request.model_dump(mode="json")
+        return self.but(task=request.task, arguments=arguments, format_version=FORMAT_VERSION)
+
+
+class _StatusRecord(Record):
+    """status.json"""
+
+    state: State
+    queued_at: float
+    message: str = ""
+    fraction: float = 0.0
+    answers: tuple[Answer, ...] = ()
+    code: str = ""
+    pid: int | None = None
+    started: float = 0.0  # its process, in seconds from boot
+
+    def from_format_1(self) -> Self:
+        """That format had only the message's wording to go by."""
+        code = NoTableError.code if "no table or events" in self.message else ""
+        return self.but(message=marked(self.message), code=code, format_version=FORMAT_VERSION)
 
 
 @dataclass(frozen=True)
@@ -31,6 +71,7 @@ class Status:
     queued_at: float = 0.0
     process: psutil.Process | None = None
     answers: tuple[Answer, ...] = ()  # if it failed with a question
+    code: str = ""  # of the error that it failed with
 
     @property
     def active(self) -> bool:
@@ -50,39 +91,45 @@ class Job:
         """A folder made on the command line, and copied among the runs, is its own result."""
         return self.folder if (self.folder / SUMMARY).exists() else self.folder / "result"
 
-    def result(self) -> Stored:
-        return Stored(self.result_folder)
+    @property
+    def result_version(self) -> str:
+        """Changes whenever the result is written again."""
+        return str((self.result_folder / SUMMARY).stat().st_mtime_ns)
 
-    def record(self) -> Record:
-        """`name`, `task`, `arguments`, `dataset` and `created`. A run that lost them still opens."""
+    def result(self) -> Result[Summary]:
+        from regionlens.core.kinds.registry import open_result  # only now, so that a waiting job takes little memory
+
+        return open_result(self.result_folder)
+
+    def record(self) -> JobRecord:
+        """A run that lost its record still opens."""
         try:
-            return read_record(self.folder / "job.json", "name", "task", "arguments", "dataset", "created")
+            return JobRecord.read(self.folder / "job.json")
         except InputError:
-            created = self.folder.stat().st_mtime if self.folder.exists() else 0
-            return {"name": self.id, "task": None, "arguments": {}, "dataset": None, "created": created}
+            return JobRecord(name=self.id, created=self.folder.stat().st_mtime if self.folder.exists() else 0)
 
-    def describe(self, **changes: Any) -> None:
-        write_record(self.folder / "job.json", {**self.record(), **changes})
+    def write(self, record: JobRecord) -> None:
+        record.write(self.folder / "job.json")
 
     def status(self) -> Status:
         try:
-            record = read_record(self.folder / "status.json", "state", "queued_at")
-            lost = ""
+            record = self._read_status()
         except InputError as error:
-            record, lost = {"state": "damaged", "queued_at": 0}, str(error)
-        state, process = record["state"], _alive(record)
+            record = _StatusRecord(state="damaged", queued_at=0, message=error.text)
+        process = _alive(record)
         # Looked at after the process, so that a job which ends in between never reads as interrupted.
-        if state == "done" or self.result_folder.exists():
+        if record.state == "done" or self.result_folder.exists():
             try:
-                self.result()
+                check_whole(self.result_folder)
             except InputError as error:
-                return Status("damaged", str(error))
+                return Status("damaged", error.text)
             return Status("done", fraction=1)
-        waiting = "pid" not in record and time.time() - record["queued_at"] < UNCLAIMED_SECONDS
-        if state in ("queued", "running") and not (process or waiting):
-            return Status("interrupted", _GONE if "pid" in record else "It was never started, as its page was closed.")
-        message, answers = record.get("message", lost), tuple(Answer(**own) for own in record.get("answers", ()))
-        return Status(state, message, record.get("fraction", 0), record["queued_at"], process, answers)
+        waiting = record.pid is None and time.time() - record.queued_at < UNCLAIMED_SECONDS
+        if record.state in ("queued", "running") and not (process or waiting):
+            return Status("interrupted", _GONE if record.pid else "It was never started, as its page was closed.")
+        return Status(
+            record.state, record.message, record.fraction, record.queued_at, process, record.answers, record.code
+        )
 
     def submit(self) -> None:
         """Queue it, afresh if it ran before."""
@@ -90,7 +137,7 @@ class Job:
         with self._lock():
             for leftover in (self.folder / "result", *self.folder.glob(".result-*")):
                 shutil.rmtree(leftover, ignore_errors=True)
-            self._write({"state": "queued", "message": "Starting", "queued_at": time.time()})
+            self._write_status(_StatusRecord(state="queued", message="Starting", queued_at=time.time()))
 
     def claim(self) -> bool:
         """Make this process the job's host, unless it has one or is no longer wanted."""
@@ -105,7 +152,7 @@ class Job:
             return True
 
     def update(self, **changes: Any) -> None:
-        self._write({**read_record(self.folder / "status.json"), **changes})
+        self._write_status(self._read_status().but(**changes))
 
     def cancel(self) -> None:
         if not self.folder.is_dir():
@@ -118,10 +165,16 @@ class Job:
                 kill_family(status.process)
             for leftover in self.folder.glob(".result-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
-            self._write({"state": "cancelled", "message": "You cancelled it.", "queued_at": status.queued_at})
+            self._write_status(
+                _StatusRecord(state="cancelled", message="You cancelled it.", queued_at=status.queued_at)
+            )
 
-    def _write(self, record: Record) -> None:
-        write_record(self.folder / "status.json", record, durable=False)
+    def _read_status(self) -> _StatusRecord:
+        record = _StatusRecord.read(self.folder / "status.json")
+        return record.from_format_1() if record.format_version == 1 else record
+
+    def _write_status(self, record: _StatusRecord) -> None:
+        record.write(self.folder / "status.json", durable=False)
 
     def _lock(self) -> FileLock:
         return FileLock(self.folder / ".lock")
@@ -132,11 +185,13 @@ def _start_time(process: psutil.Process) -> float:
     return process.create_time() - psutil.boot_time()
 
 
-def _alive(record: Record) -> psutil.Process | None:
+def _alive(record: _StatusRecord) -> psutil.Process | None:
     """The job's process. Its start time tells it from a later one that was given the same number."""
-    with contextlib.suppress(psutil.Error, KeyError):
-        process = psutil.Process(record["pid"])
-        same = abs(_start_time(process) - record["started"]) < 1.5 and record["queued_at"] > psutil.boot_time()
+    if record.pid is None:
+        return None
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(record.pid)
+        same = abs(_start_time(process) - record.started) < 1.5 and record.queued_at > psutil.boot_time()
         if same and process.status() != psutil.STATUS_ZOMBIE:
             return process
     return None

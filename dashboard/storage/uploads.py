@@ -11,14 +11,14 @@ from typing import IO
 from filelock import FileLock
 from pydantic import BaseModel, Field
 
-from core.data.archive import inside, unpack
-from core.errors import InputError
-from core.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
-from core.results.store import SUMMARY
-from dashboard.storage.data import StoredData
-from dashboard.storage.job import Job
-from dashboard.storage.records import read_record, write_record
-from dashboard.storage.workspace import Workspace
+from regionlens.core.base.errors import InputError
+from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
+from regionlens.core.data.formats.archive import inside, unpack
+from regionlens.core.results.store import SUMMARY
+from regionlens.dashboard.storage.data import StoredData
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.records import Record
+from regionlens.dashboard.storage.workspace import Workspace
 
 CHUNK_BYTES = 16 * 2**20
 
@@ -29,7 +29,7 @@ class Offered(BaseModel):
     modified: float = 0
 
 
-class Manifest(BaseModel):
+class Manifest(Record):
     files: list[Offered]
     dataset: str | None = None  # to add the files to; else they make a new one
 
@@ -53,11 +53,11 @@ class Upload:
             raise InputError("Two of these files have the same name. Put them in folders of their own.")
         if manifest.dataset:
             _editable(workspace, manifest.dataset)
-        digest = hashlib.sha256(json.dumps(manifest.model_dump()).encode()).hexdigest()[:20]
+        digest = hashlib.sha256(json.dumps(manifest.model_dump(exclude={"format_version"})).encode()).hexdigest()[:20]
         upload = cls(workspace.root / "uploads" / digest)
         require_disk(workspace.root, total - sum(upload.received(manifest)))
         upload.folder.mkdir(exist_ok=True)
-        write_record(upload.folder / "manifest.json", manifest.model_dump())
+        manifest.write(upload.folder / "manifest.json")
         return upload
 
     @classmethod
@@ -68,15 +68,15 @@ class Upload:
         return cls(folder)
 
     def manifest(self) -> Manifest:
-        return Manifest.model_validate(read_record(self.folder / "manifest.json"))
+        return Manifest.read(self.folder / "manifest.json")
 
     def received(self, manifest: Manifest) -> list[int]:
         return [self._size(index) for index in range(len(manifest.files))]
 
     def append(self, index: int, offset: int, length: int, stream: IO[bytes]) -> int:
         """Add a chunk if it is the next one, and return how much of the file is here."""
-        files = read_record(self.folder / "manifest.json", "files")["files"]
-        if index >= len(files) or offset + length > files[index]["size"] or length > CHUNK_BYTES:
+        files = self.manifest().files
+        if index >= len(files) or offset + length > files[index].size or length > CHUNK_BYTES:
             raise InputError("A file changed while it was being uploaded. Drop the files again.")
         with FileLock(self.folder / ".lock"):
             if offset == self._size(index):
@@ -127,7 +127,7 @@ def _visible(folder: Path) -> list[Path]:
 
 def _editable(workspace: Workspace, name: str) -> StoredData:
     data = workspace.dataset(name)
-    if data.record()["source"]:
+    if data.record().source:
         raise InputError(
             "This data set is a folder on the server, which Regionlens never changes. Add the files there."
         )
@@ -143,12 +143,11 @@ def _store(workspace: Workspace, manifest: Manifest, files: Path, name: str) -> 
     else:
         data = _editable(workspace, manifest.dataset)
         previewed = data.previewed()
-        table = Path(previewed.summary["table"] or "") if previewed else Path()
+        table = Path(previewed.summary.table or "") if previewed else Path()
         if table.is_relative_to(data.files):  # an added table of region names must not put this one in doubt
-            data.describe(answers={"table": table.relative_to(data.files).as_posix(), **data.record()["answers"]})
+            data.describe(answers={"table": table.relative_to(data.files).as_posix(), **data.record().answers})
         for path in [path for path in files.rglob("*") if path.is_file()]:
             target = data.files / path.relative_to(files)
             target.parent.mkdir(parents=True, exist_ok=True)
             path.replace(target)
-    data.inspect()
     return data

@@ -7,13 +7,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from core.errors import InputError, listed
-from core.results.store import SUMMARY, Stored, replacing
-from dashboard.storage.data import StoredData
-from dashboard.storage.job import Job
-from dashboard.storage.records import MAX_NAME, new_id, read_record, write_record
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.results.store import SUMMARY, check_whole, replacing
+from regionlens.dashboard.storage.data import DataRecord, StoredData
+from regionlens.dashboard.storage.job import Job, JobRecord
+from regionlens.dashboard.storage.records import MAX_NAME, Record, new_id
+
+if TYPE_CHECKING:
+    from regionlens.core.kinds.kind import Request
 
 MAX_QUEUED = 100
 _SCRATCH_SECONDS = 7 * 24 * 3600
@@ -28,7 +31,10 @@ class Workspace:
         """Make the folders, readable by their owner alone, and clear what was abandoned a week ago."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         marker = self.root / "workspace.json"
-        read_record(marker) if marker.exists() else write_record(marker, {})
+        if marker.exists():
+            Record.read(marker)  # to refuse a later format
+        else:
+            Record().write(marker)
         for name in ("datasets", "runs", "uploads", "cache"):
             (self.root / name).mkdir(mode=0o700, exist_ok=True)
         (self.root / "cache").chmod(0o700)  # diskcache unpickles what it finds there
@@ -42,20 +48,41 @@ class Workspace:
 
         def created(data: StoredData) -> float:
             with contextlib.suppress(InputError):
-                return float(data.record()["created"])
+                return data.record().created
             return 0
 
         return sorted(map(StoredData, self._folders("datasets")), key=created, reverse=True)
 
     def runs(self) -> list[Job]:
         """The newest first."""
-        return sorted(map(Job, self._folders("runs")), key=lambda job: job.record()["created"], reverse=True)
+        return sorted(map(Job, self._folders("runs")), key=lambda job: job.record().created, reverse=True)
 
     def dataset(self, name: str | None) -> StoredData:
         return StoredData(self._folder("datasets", name, "data set"))
 
     def has_dataset(self, name: str | None) -> bool:
         return any(folder.name == name for folder in self._folders("datasets"))
+
+    def ready_datasets(self) -> dict[str, str]:
+        """Names by id, of the data sets that have been read."""
+        ready = [data for data in self.datasets() if data.preview.status().state == "done" and data.is_whole()]
+        return {data.id: data.record().name for data in ready}
+
+    def files_of(self, dataset: str) -> Path:
+        """Where a data set's own files are, or will be."""
+        return self.root / "datasets" / dataset / "files"
+
+    def relocated(self, path: Path) -> Path:
+        """Where a stored data set's file is now, if its path was recorded before the workspace was moved."""
+        for start in range(len(path.parts)):
+            match path.parts[start:]:
+                case ["datasets", name, "files" | "made", *_] if self.has_dataset(name):
+                    return self.root.joinpath(*path.parts[start:])
+        return path
+
+    def owner(self, job: Job) -> StoredData | None:
+        """The data set whose preview or alignment this is. A run has none."""
+        return StoredData(job.folder.parent) if job.folder.parents[1] == self.root / "datasets" else None
 
     def run(self, name: str | None) -> Job:
         return Job(self._folder("runs", name, "run"))
@@ -82,46 +109,41 @@ class Workspace:
         """`fill(folder)` makes the folder of files; or the files stay where they are, in `source`."""
         folder = self.root / "datasets" / (id or new_id())
         with replacing(folder) as scratch:
-            record = {
-                "name": _unique(name, self._dataset_names()),
-                "created": time.time(),
-                "source": source and str(source),
-                "answers": {},
-            }
-            write_record(scratch / "dataset.json", record)
+            record = DataRecord(
+                name=_unique(name, self._dataset_names()), created=time.time(), source=source, answers={}
+            )
+            record.write(scratch / "dataset.json")
             if fill:
                 fill(scratch / "files")
         return StoredData(folder)
 
-    def add_run(self, name: str, task: str, arguments: dict[str, Any], dataset: str | None = None) -> Job:
+    def add_run(self, name: str, request: "Request", dataset: str | None = None, new_dataset: str | None = None) -> Job:
+        record = JobRecord(name=name, created=time.time(), dataset=dataset, new_dataset=new_dataset)
+        return self.queue(record.asking(request))
+
+    def queue(self, record: JobRecord) -> Job:
         if sum(job.status().active for job in self.runs()) >= MAX_QUEUED:
             raise InputError(f"{MAX_QUEUED} runs are waiting already. Let some finish, or cancel them.")
         folder = self.root / "runs" / new_id()
         with replacing(folder) as scratch:
-            Job(scratch).describe(
-                name=self._run_name(name), task=task, arguments=arguments, dataset=dataset, created=time.time()
-            )
+            Job(scratch).write(record.but(name=self._run_name(record.name), created=time.time()))
             Job(scratch).submit()
         return Job(folder)
 
     def import_result(self, source: Path, name: str) -> Job:
         """Copy in a result folder made on the command line."""
-        files = [SUMMARY, *Stored(source).summary["files"]]
+        files = [SUMMARY, *check_whole(source)["files"]]
         folder = self.root / "runs" / new_id()
         with replacing(folder) as scratch:
             (scratch / "result").mkdir()
             for file in files:
                 shutil.copyfile(source / file, scratch / "result" / file)
-            Job(scratch).describe(name=self._run_name(name), created=time.time())
+            Job(scratch).write(JobRecord(name=self._run_name(name), created=time.time()))
         return Job(folder)
 
     def require_idle(self, data: StoredData) -> None:
-        using = [
-            record["name"]
-            for job in self.runs()
-            if data.id in ((record := job.record())["dataset"], record["arguments"].get("new_dataset"))
-            if job.status().active
-        ]
+        active = [job.record() for job in self.runs() if job.status().active]
+        using = [record.name for record in active if data.id in (record.dataset, record.new_dataset)]
         if using:
             raise InputError(f"This data set is in use by {listed(using, 3)}. Wait for that to finish, or cancel it.")
 
@@ -145,10 +167,10 @@ class Workspace:
         return real
 
     def _dataset_names(self) -> list[str]:
-        return [data.record()["name"] for data in self.datasets() if data.is_whole()]
+        return [data.record().name for data in self.datasets() if data.is_whole()]
 
     def _run_name(self, name: str) -> str:
-        return _unique(name, [job.record()["name"] for job in self.runs()])
+        return _unique(name, [job.record().name for job in self.runs()])
 
     def _folders(self, kind: str) -> list[Path]:
         return [path for path in (self.root / kind).iterdir() if path.is_dir() and not path.name.startswith(".")]
@@ -160,7 +182,10 @@ class Workspace:
 
     def _remove(self, folder: Path) -> None:
         hidden = folder.rename(folder.with_name(f".{new_id()}.partial"))
-        hidden.unlink() if hidden.is_symlink() else shutil.rmtree(hidden)
+        if hidden.is_symlink():
+            hidden.unlink()
+        else:
+            shutil.rmtree(hidden)
 
 
 def _unique(name: str, taken: list[str]) -> str:

@@ -4,7 +4,7 @@ import nibabel as nib
 import numpy as np
 from playwright.sync_api import expect
 
-from dashboard.cli import main
+from regionlens.dashboard.cli.main import main
 from tests.browser.actions import choose, fill, follow, new_analysis, open_folder, press, sees, slices, upload
 from tests.studies import write_bids, write_maps
 
@@ -110,7 +110,7 @@ def test_regression_with_a_confound_is_applied_to_other_data(page, root):
 
 def test_bids_subjects_are_queued_together_and_compared(page, root):
     open_folder(page, write_bids(root / "bids"))
-    expect(page.locator(".field.asked")).to_contain_text("Subject")
+    sees(page, "Choose one with “Subject”")
     choose(page, "Subject", "01")
     choose(page, "Mask", "mask.nii.gz")
     press(page, "Save and read again")

@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from dashboard.cli import main
+from regionlens.dashboard.cli.main import main
 from tests.browser.actions import (
     choose,
     download,

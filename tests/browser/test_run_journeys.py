@@ -3,9 +3,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.config import ServerSettings
-from dashboard.job_host import host
-from dashboard.storage.workspace import Workspace
+from regionlens.dashboard.config import ServerSettings
+from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.storage.workspace import Workspace
 from tests.browser.actions import choose, download, fill, follow, press, section, sees, slices
 from tests.server import wait_for
 from tests.studies import write_maps
@@ -20,7 +21,7 @@ def workspace(server):
     if not workspace.datasets():
         data = workspace.add_dataset("maps", write_maps)
         data.answer(atlas="atlas.nii.gz")
-        host(ServerSettings(workspace.root), workspace.key(data.inspect()))
+        host(ServerSettings(workspace.root), workspace.key(inspect(data)))
     return workspace
 
 
@@ -46,7 +47,7 @@ def test_runs_queue_and_survive_a_reload_a_second_run_and_a_cancel(workspace, pa
     name = page.locator(".name-input input").first
     name.fill("My best run")
     name.press("Enter")
-    wait_for(lambda: workspace.runs()[0].record()["name"] == "My best run")
+    wait_for(lambda: workspace.runs()[0].record().name == "My best run")
     page.get_by_role("button", name="Delete").last.click()
     expect(page.locator(".badge")).to_have_text(["Done"])
     follow(page, "Open")
@@ -90,7 +91,7 @@ def test_ten_users_start_runs_at_once(workspace, visit):
     for page in pages[1:]:
         page.close()
     wait_for(lambda: [job.status().state for job in workspace.runs()] == ["done"] * 10, 180)
-    own = [workspace.run(address.rpartition("/")[2]).result().summary["settings"]["seed"] for address in addresses]
+    own = [workspace.run(address.rpartition("/")[2]).result().summary.settings.seed for address in addresses]
     assert own == list(range(10))
 
 

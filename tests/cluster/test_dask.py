@@ -8,11 +8,12 @@ import sys
 import pytest
 from distributed import Client
 
-from core.progress import Progress
-from core.settings import RunSettings
-from core.simulation.settings import StudySettings
-from core.tasks import run_analysis, simulate_study
-from core.workers import Workers
+from regionlens.core.base.progress import Progress
+from regionlens.core.base.workers import Workers
+from regionlens.core.kinds.study import StudyRequest
+from regionlens.core.settings import RunSettings
+from regionlens.core.simulation.settings import StudySettings
+from tests.core.commands import run_analysis
 from tests.server import wait_for
 from tests.studies import write_maps
 
@@ -63,9 +64,9 @@ def executed(client):
 
 
 def assert_same(first, second):
-    assert first.tables.keys() == second.tables.keys()
-    for name, table in first.tables.items():
-        assert table.equals(second.tables[name]), name
+    assert first.files.tables.keys() == second.files.tables.keys()
+    for name, table in first.files.tables.items():
+        assert table.equals(second.files.tables[name]), name
 
 
 def test_folds_and_permutations_give_the_local_numbers_with_progress(cluster, settings):
@@ -81,7 +82,7 @@ def test_folds_and_permutations_give_the_local_numbers_with_progress(cluster, se
 
 def test_simulation_repeats_do_too(cluster):
     study = StudySettings(repeats=4, network="backprop2")
-    assert_same(simulate_study(study, Workers(1, cluster[0])), simulate_study(study))
+    assert_same(StudyRequest(settings=study).compute(Workers(1, cluster[0])), StudyRequest(settings=study).compute())
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

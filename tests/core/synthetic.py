@@ -1,23 +1,26 @@
 """Small data sets for tests of the computing, and the explicit-voxel steps that references need."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
-from core.crossval import cross_validate
-from core.data.dataset import Dataset, Regions, Space, Targets
-from core.data.grid import Grid
-from core.features import Features
-from core.folds import make_folds
-from core.methods import choose_methods
-from core.settings import ModelSettings
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.formats.grid import Grid
+from regionlens.core.data.spaces.volume import VolumeSpace
+from regionlens.core.data.targets import Targets
+from regionlens.core.fitting.crossval import cross_validate
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.folds import make_folds
+from regionlens.core.methods import choose_methods
+from regionlens.core.settings import ModelSettings
 
 SIZES = (5, 12, 20, 8, 30)  # the first are unlabelled
 
 
 def regions_of(sizes, first_label=0):
     labels = first_label + np.arange(len(sizes))
-    return Regions.of(labels.repeat(sizes), {label: f"R{label}" for label in labels})
+    return FeatureGroups.sort(labels.repeat(sizes), {label: f"R{label}" for label in labels})[0]
 
 
 def targets_of(y, groups=None, blocks=None, **confounds):
@@ -30,7 +33,7 @@ def targets_of(y, groups=None, blocks=None, **confounds):
 
 def dataset_of(X, targets, regions):
     grid = Grid((X.shape[1], 1, 1), np.eye(4))
-    space = Space(grid, np.arange(grid.size), grid, np.ones(grid.shape))
+    space = VolumeSpace(grid, np.arange(grid.size), grid, np.ones(grid.shape))
     samples, groups = (tuple(map(str, range(count))) for count in (len(X), targets.groups.max() + 1))
     return Dataset(X.astype(np.float32), targets, regions, space, samples, groups)
 
@@ -43,7 +46,7 @@ def study(n_classes=2, effect=0.8, seed=0, sizes=SIZES, y=None, groups=None, con
     targets = targets_of(y, groups)
     course = targets.coded if targets.classes else (targets.coded - y.mean()) / y.std()
     X = rng.standard_normal((len(y), sum(sizes))) + rng.normal(10, 2, sum(sizes))
-    X[:, columns(regions, 2)] += effect * course @ rng.standard_normal((course.shape[1], sizes[2]))
+    X[:, regions.columns(2)] += effect * course @ rng.standard_normal((course.shape[1], sizes[2]))
     if confounded:
         age, site = course[:, 0] + rng.standard_normal(len(y)), rng.integers(2, size=len(y)).astype(float)
         X += np.column_stack([age, site]) @ rng.standard_normal((2, X.shape[1]))
@@ -51,19 +54,18 @@ def study(n_classes=2, effect=0.8, seed=0, sizes=SIZES, y=None, groups=None, con
     return dataset_of(X, targets, regions)
 
 
-def columns(regions, position):
-    return slice(*regions.bounds[position : position + 2])
-
-
 def method_of(name, targets, **settings):
-    return choose_methods(ModelSettings(methods=(name,), **settings), not targets.classes, has_atlas=True)[0]
+    return choose_methods(ModelSettings(methods=(name,), **settings), targets.task, has_atlas=True)[0]
 
 
 def validate(data, name, folds=None, grid=None, **settings):
-    learner = method_of(name, data.targets, **settings).learner
-    learner = replace(learner, grid=grid or learner.grid)
-    folds = folds or make_folds(data.targets, learner.settings.cv, learner.settings.seed)
-    return cross_validate(Features(data.X, data.regions), data.targets, learner, folds)
+    """`grid` has values of the model's tuned parameter, in place of its own."""
+    pipeline = method_of(name, data.targets, **settings).pipeline
+    if grid:
+        field = fields(pipeline.default)[0].name
+        pipeline = replace(pipeline, candidates=tuple(replace(pipeline.default, **{field: value}) for value in grid))
+    folds = folds or make_folds(data.targets, settings.get("cv"), pipeline.seed)
+    return cross_validate(Features(data.X, data.regions), data.targets, pipeline, folds)
 
 
 def centred(data, train):
@@ -84,7 +86,7 @@ def normalised(data, train, voxels=None):
     """The inputs of mkl: each sample's vector in each labelled region has length 1."""
     X = scaled(data, train, voxels)
     for position, label in enumerate(data.regions.labels):
-        block = X[:, columns(data.regions, position)]
+        block = X[:, data.regions.columns(position)]
         lengths = np.linalg.norm(block, axis=1, keepdims=True)
         block *= bool(label) * (lengths > 1e-9) / np.maximum(lengths, 1e-9)
     return X

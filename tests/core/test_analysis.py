@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from core.analysis import PATH_MUS, analyse
-from core.errors import InputError
-from core.folds import Fold
-from core.results.tables import analysis_tables
-from core.settings import ModelSettings
+from regionlens.core.analysis.analyse import analyse
+from regionlens.core.fitting.folds import Fold
+from regionlens.core.models.mkl import PATH_MUS
+from regionlens.core.results.tables import analysis_tables
+from regionlens.core.settings import ModelSettings
 from tests.core.synthetic import dataset_of, study, targets_of, validate
+from tests.refusals import refused
 
 
 @pytest.mark.parametrize(
@@ -32,9 +33,9 @@ def test_one_analysis_runs_with_and_without_anova():
 
 def test_the_weight_path_runs_from_mkl_to_nearly_equal_weights():
     data, everyone = study(effect=2), np.arange(36)
-    path = analyse(data, ModelSettings(methods=("mkl_enet",))).methods[0].path
-    assert len(path) == len(PATH_MUS)
-    assert_allclose(path[0], 100 * validate(data, "mkl", [Fold(everyone, everyone)]).fits[0].fit.region_weights[0])
+    by_mu = analyse(data, ModelSettings(methods=("mkl_enet",))).methods[0].weight_path
+    path = np.array([by_mu[mu] for mu in PATH_MUS])
+    assert_allclose(path[0], 100 * validate(data, "mkl", [Fold(everyone, everyone)]).fits[0].fitted.kernel_weights[0])
     assert path[0, 2] > 90
     assert_allclose(path[-1, 1:], 25, atol=1)
 
@@ -44,11 +45,11 @@ def test_a_fixed_order_gets_no_p_values_of_either_kind():
     data = dataset_of(plain.X, targets_of(plain.targets.y, plain.targets.groups, np.arange(36)), plain.regions)
     analysis = analyse(data, ModelSettings(methods=("glm",), permutations=20))
     assert analysis.methods[0].null is None
-    assert np.isnan(analysis.regions.p).all()
-    assert sum("patterned order" in note for note in analysis.notes) == 2
+    assert np.isnan(analysis.region_test.p).all()
+    assert sum("patterned order" in note.text for note in analysis.notes) == 2
 
 
 @pytest.mark.parametrize(("n_classes", "name"), [(2, "ridge"), (0, "svm"), (2, "forest")])
 def test_a_method_that_does_not_suit_the_task_is_refused(n_classes, name):
-    with pytest.raises(InputError, match="is not a method for"):
+    with refused("is not a method for"):
         analyse(study(n_classes), ModelSettings(methods=(name,)))

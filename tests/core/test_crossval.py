@@ -8,8 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
-from core.folds import Fold, inner_folds
-from core.readouts import maps
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.folds import Fold, inner_folds
+from regionlens.core.fitting.predictor import Predictor
+from regionlens.core.readouts.kernel_weights import KernelWeights
+from regionlens.core.readouts.weights import Weights
 from tests.core.synthetic import method_of, normalised, scaled, study, validate
 
 FOLD = Fold(np.arange(30), np.arange(30, 36))
@@ -30,10 +33,10 @@ def readouts(data, name, validation):
 def test_the_voxel_map_reproduces_the_decisions(name, n_classes, anova):
     data = study(n_classes, confounded=True)
     validation = validate(data, name, [FOLD], anova=anova)
-    inputs, weights = (normalised, maps.regional_weights) if name == "mkl" else (scaled, maps.weights)
+    inputs, weights = (normalised, KernelWeights().maps) if name == "mkl" else (scaled, Weights().maps)
     fit = validation.fits[0]
-    bias = fit.fit.decisions - inputs(data, FOLD.train, fit.voxels) @ weights(validation)[0].T
-    assert np.ptp(bias, axis=0).max() < 1e-5 * fit.fit.decisions.std()
+    bias = fit.fitted.decisions - inputs(data, FOLD.train, fit.selected) @ weights(validation)[0].T
+    assert np.ptp(bias, axis=0).max() < 1e-5 * fit.fitted.decisions.std()
 
 
 @pytest.mark.parametrize("thorough", [False, True], ids=["plain", "anova, confounds, tuning, thresholds"])
@@ -50,8 +53,8 @@ def test_held_out_samples_change_nothing_learned(name, n_classes, thorough):
     settings = {"anova": 0.2, "tune": True} if thorough else {}
     first, second = (validate(each, name, [FOLD], **settings) for each in (data, other))
     a, b = first.fits[0], second.fits[0]
-    assert a.parameter == b.parameter
-    assert_array_equal(a.voxels, b.voxels)
+    assert a.model == b.model
+    assert_array_equal(a.selected, b.selected)
     assert_allclose(a.decisions[:30], b.decisions[:30], atol=1e-4)
     changed = readouts(other, name, second)
     for key, values in readouts(data, name, first).items():
@@ -137,7 +140,7 @@ def test_unequal_classes_with_a_real_effect_score_well(name):
 def test_tuning_scores_each_value_on_inner_folds_and_takes_the_best():
     data = study(effect=0.25)
     fit, y = validate(data, "svm", [FOLD], tune=True).fits[0], data.targets.y
-    grid, curve = method_of("svm", data.targets, tune=True).learner.grid, []
+    grid, curve = [model.C for model in method_of("svm", data.targets, tune=True).pipeline.candidates], []
     for C in grid:
         guesses = np.empty(30)
         for inner in inner_folds(data.targets, FOLD.train, seed=0):
@@ -147,10 +150,20 @@ def test_tuning_scores_each_value_on_inner_folds_and_takes_the_best():
         curve.append(balanced_accuracy_score(y[:30], guesses))
     assert np.ptp(curve) > 0
     assert_allclose(fit.tuning, curve)
-    assert curve[grid.index(fit.parameter)] == max(curve)
+    assert curve[grid.index(fit.model.parameter)] == max(curve)
 
 
 def test_an_effect_of_the_confound_alone_is_removed():
     studies = [study(effect=0, seed=seed, y=np.arange(120) % 2, confounded=True) for seed in range(8)]
     assert np.mean([validate(with_targets(data, confounds={}), "glm").score for data in studies]) > 0.57
     assert np.mean([validate(data, "glm").score for data in studies]) == pytest.approx(0.5, abs=0.06)
+
+
+@pytest.mark.parametrize("anova", [None, 0.2])
+@pytest.mark.parametrize(("name", "n_classes"), [*EVERY_MODEL, ("backprop3", 3), ("glm", 3)])
+def test_a_fitted_model_predicts_samples_that_it_never_had(name, n_classes, anova):
+    data = study(n_classes, confounded=True)
+    expected = validate(data, name, [FOLD], anova=anova).decisions
+    pipeline = method_of(name, data.targets, anova=anova).pipeline
+    predictor = Predictor.train(Features(data.X[:30], data.regions), data.targets.take(FOLD.train), pipeline)
+    assert_allclose(predictor.decision_function(data.X[30:], data.targets.covariates[30:, 1:]), expected, atol=1e-4)

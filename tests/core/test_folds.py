@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.errors import InputError
-from core.folds import inner_folds, make_folds
+from regionlens.core.fitting.folds import fold_notes, inner_folds, make_folds
 from tests.core.synthetic import targets_of
+from tests.refusals import refused
 
 
 @given(st.integers(4, 40), st.sampled_from(["within", "between", "mixed", "continuous"]), st.integers(0, 99))
@@ -29,10 +29,10 @@ def test_the_number_of_folds_within_subjects(n_groups, cv, count):
 
 
 def test_between_subjects_folds_are_stratified_whatever_was_asked():
-    notes, targets = [], targets_of(np.repeat([0, 1], [6, 12]))
-    folds = make_folds(targets, "leave-one-group-out", 0, notes)
+    targets = targets_of(np.repeat([0, 1], [6, 12]))
+    folds = make_folds(targets, "leave-one-group-out", 0)
     assert [list(np.bincount(targets.y[fold.test])) for fold in folds] == [[1, 2]] * 6
-    assert "6 stratified folds" in notes[0]
+    assert "6 stratified folds" in fold_notes(targets, "leave-one-group-out", len(folds))[0].text
 
 
 def test_regression_never_holds_out_one_subject():
@@ -41,5 +41,5 @@ def test_regression_never_holds_out_one_subject():
 
 
 def test_a_class_in_one_group_is_refused():
-    with pytest.raises(InputError, match="'b' occurs in only one group"):
+    with refused("'b' occurs in only one group"):
         make_folds(targets_of([0, 0, 0, 1]), None, 0)

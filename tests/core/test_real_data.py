@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from core.analysis import analyse
-from core.data.load import load_dataset
-from core.evidence.exchange import Exchange
-from core.results.tables import analysis_tables
-from core.settings import DataSettings, ModelSettings
+from regionlens.core.analysis.analyse import analyse
+from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.results.tables import analysis_tables
+from regionlens.core.settings import DataSettings, ModelSettings
 from tests.core.synthetic import validate
 
 
@@ -26,11 +26,11 @@ def test_pain_counts(pain):
     svm, mkl = pain.methods
     assert pain.dataset.X.shape == (118, 24_161)
     assert [n_correct(result, pain.dataset.targets) for result in (svm, mkl)] == [93, 97]
-    assert mkl.fits[0].fit.record["objective"] == pytest.approx(34.390758, rel=1e-6)
-    assert max(fit.fit.record["duality_gap"] for fit in mkl.fits) <= 1e-6
+    assert mkl.fits[0].fitted.solver_report["objective"] == pytest.approx(34.390758, rel=1e-6)
+    assert max(fit.fitted.solver_report["duality_gap"] for fit in mkl.fits) <= 1e-6
     shares = mkl.rankings["mkl_d"].selected.mean(axis=0)
     assert [(shares > 0).sum(), (shares >= 0.5).sum(), (shares == 1).sum()] == [43, 25, 10]
-    assert (pain.regions.p <= 0.05).sum() == pytest.approx(39, abs=2)
+    assert (pain.region_test.p <= 0.05).sum() == pytest.approx(39, abs=2)
 
 
 @pytest.mark.parametrize(

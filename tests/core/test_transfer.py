@@ -5,15 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.ndimage import gaussian_filter
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
-from core.apply import apply_analysis
-from core.errors import InputError
-from core.results.store import write_result
-from core.settings import ApplySettings, RunSettings
-from core.tasks import run_analysis
+from regionlens.core.results.store import write_result
+from regionlens.core.settings import ApplySettings, RunSettings
+from tests.core.commands import apply_analysis, run_analysis
 from tests.core.data.files import image, noise, runs
+from tests.refusals import refused
 
 SHAPE = (6, 5, 4)
 
@@ -61,24 +61,22 @@ def svm_decisions(**options):
 
 @pytest.mark.parametrize("confounds", [(), ("age",)])
 def test_classification(tmp_path, confounds):
-    content, expected = applied(tmp_path, confounds=confounds), svm_decisions(confounds=confounds)
-    assert_allclose(content.tables["predictions"]["decision"], expected, atol=1e-4)
-    assert content.summary["methods"]["svm"]["n_correct"] == ((expected > 0) == [True, False] * 4).sum()
+    result, expected = applied(tmp_path, confounds=confounds), svm_decisions(confounds=confounds)
+    assert_allclose(result.table("predictions")["decision"], expected, atol=1e-4)
+    assert result.summary.methods["svm"].n_correct == ((expected > 0) == [True, False] * 4).sum()
 
 
 def test_regression(tmp_path):
-    content, (X, new, table) = applied(tmp_path, target="score", task="regression"), inputs()
-    expected = Ridge(content.tables["fits"]["parameter"][0]).fit(X, table["score"]).predict(new)
-    assert_allclose(content.tables["predictions"]["predicted"], expected, rtol=1e-6)
-    assert content.summary["methods"]["ridge"]["r"] == pytest.approx(
-        np.corrcoef(expected, subjects(2, 8)[1]["score"])[0, 1]
-    )
+    result, (X, new, table) = applied(tmp_path, target="score", task="regression"), inputs()
+    expected = Ridge(result.table("fits")["parameter"][0]).fit(X, table["score"]).predict(new)
+    assert_allclose(result.table("predictions")["predicted"], expected, rtol=1e-6)
+    assert result.summary.methods["ridge"].r == pytest.approx(np.corrcoef(expected, subjects(2, 8)[1]["score"])[0, 1])
 
 
 def test_a_flipped_and_cropped_grid_keeps_each_voxel_in_its_place(tmp_path):
-    content = applied(tmp_path, lambda image: image.slicer[1:].slicer[::-1])
-    assert_allclose(content.tables["predictions"]["decision"], svm_decisions(voxels=slice(20, None)), atol=1e-4)
-    assert any("without 20 voxels" in str(note) for note in content.summary["notes"])
+    result = applied(tmp_path, lambda image: image.slicer[1:].slicer[::-1])
+    assert_allclose(result.table("predictions")["decision"], svm_decisions(voxels=slice(20, None)), atol=1e-4)
+    assert any("without 20 voxels" in str(note) for note in result.summary.notes)
 
 
 def test_a_finer_grid_is_resampled_and_said_to_be(tmp_path):
@@ -86,13 +84,13 @@ def test_a_finer_grid_is_resampled_and_said_to_be(tmp_path):
         affine = nib.affines.from_matvec(np.diag([1.5, 3, 3]), [-0.75, 0, 0])
         return nib.Nifti1Image(image.get_fdata().repeat(2, axis=0), affine)
 
-    content = applied(tmp_path, finer)
-    assert_allclose(content.tables["predictions"]["decision"], svm_decisions(), atol=1e-4)
-    assert any("resampled linearly" in str(note) for note in content.summary["notes"])
+    result = applied(tmp_path, finer)
+    assert_allclose(result.table("predictions")["decision"], svm_decisions(), atol=1e-4)
+    assert any("resampled linearly" in str(note) for note in result.summary.notes)
 
 
 def test_data_that_cover_little_of_the_model_are_refused(tmp_path):
-    with pytest.raises(InputError, match="cover only 33%"):
+    with refused("cover only 33%"):
         applied(tmp_path, lambda image: image.slicer[:2])
 
 
@@ -103,10 +101,10 @@ def test_voxels_in_which_the_new_maps_agree_stay_in_the_model(tmp_path):
     new[:, 30:] = 100
     first, second = written(tmp_path / "first", X, table), written(tmp_path / "second", new, new_table)
     write_result(run_analysis(RunSettings(**first, target="kind", atlas="none", mask=mask)), tmp_path / "result")
-    content = apply_analysis(tmp_path / "result", ApplySettings(**second, mask=mask))
+    result = apply_analysis(tmp_path / "result", ApplySettings(**second, mask=mask))
     scaled, unseen = ((own - X.mean(axis=0)) / (X - X.mean(axis=0)).std() for own in (X, new))
     expected = SVC(kernel="linear", tol=1e-8).fit(scaled, table["kind"] == "ill").decision_function(unseen)
-    assert_allclose(content.tables["predictions"]["decision"], expected, atol=1e-4)
+    assert_allclose(result.table("predictions")["decision"], expected, atol=1e-4)
 
 
 def test_numbers_may_be_spelled_otherwise_in_the_new_data_and_other_units_are_asked_about(tmp_path):
@@ -122,8 +120,8 @@ def test_numbers_may_be_spelled_otherwise_in_the_new_data_and_other_units_are_as
 
     plain = outcome("plain", kind=[1, 0] * 4, site=[1, 1, 2, 2] * 2)
     spelled = outcome("spelled", kind=[1.0, 0.0] * 4, site=["01", "01", "02", "02"] * 2)
-    assert spelled.tables["predictions"]["decision"].equals(plain.tables["predictions"]["decision"])
-    with pytest.raises(InputError, match=r"Every new value of age lies outside.*--confirm units"):
+    assert spelled.table("predictions")["decision"].equals(plain.table("predictions")["decision"])
+    with refused(r"Every new value of age lies outside.*--confirm units"):
         outcome("months", kind=[1, 0] * 4, site=1, age=12 * new_table["age"])
 
 
@@ -137,9 +135,9 @@ def test_new_scans_are_labelled_with_the_analysis_delay_unless_another_is_given(
         apply_analysis(tmp_path / "result", ApplySettings.of(data=tmp_path / "second", delay=delay, new_subjects=True))
         for delay in (None, 4)
     )
-    assert [own.tables["predictions"]["sample"].iloc[0] for own in (same, other)] == ["run-1,3", "run-1,5"]
-    assert "--delay" not in same.summary["command"] and "--delay 4" in other.summary["command"]
-    assert other.summary["preprocessing"][-1] == "In the new data: Scans were labelled 4 s after their events."
+    assert [own.table("predictions")["sample"].iloc[0] for own in (same, other)] == ["run-1,3", "run-1,5"]
+    assert "--delay" not in same.summary.command and "--delay 4" in other.summary.command
+    assert other.summary.preprocessing[-1] == "In the new data: Scans were labelled 4 s after their events."
 
 
 @pytest.mark.parametrize("change", [lambda X: 100 * X, lambda X: X / 100, lambda X: X - 100])
@@ -147,7 +145,7 @@ def test_images_in_other_units_are_asked_about(tmp_path, change):
     def converted(image):
         return nib.Nifti1Image(change(image.get_fdata()), image.affine)
 
-    with pytest.raises(InputError, match=r"The new images.*--confirm units"):
+    with refused(r"The new images.*--confirm units"):
         applied(tmp_path, converted)
 
 
@@ -162,19 +160,19 @@ def test_training_scans_among_the_new_ones_are_refused_under_any_name_and_format
     result = analysed(tmp_path, X, table, drop=["sample=first5.nii"])
     new[2], new[3] = X[4] * (1 + 1e-5), X[5]  # the second was left out of training
     second = written(tmp_path / "second", new, new_table)
-    with pytest.raises(InputError, match=r"trained on 1 of the new data's 8 samples \(second2.nii\)"):
+    with refused(r"trained on 1 of the new data's 8 samples \(second2.nii\)"):
         apply_analysis(result, ApplySettings(**second))
-    assert apply_analysis(result, ApplySettings(**second, drop=["sample=second2.nii"])).summary["n_samples"] == 7
+    assert apply_analysis(result, ApplySettings(**second, drop=["sample=second2.nii"])).summary.n_samples == 7
 
 
 def test_someone_in_both_data_sets_is_predicted_by_a_model_fitted_without_them(tmp_path):
     (X, table), (new, new_table) = subjects(1, 20), subjects(2, 8)
     result = analysed(tmp_path, X, table.assign(subject=np.arange(20) // 2), group="subject")
-    second = written(tmp_path / "second", new, new_table.assign(subject=np.repeat(["sub-03", "7", "a", "b"], 2)))
+    second = written(tmp_path / "second", new, new_table.assign(subject=np.repeat(["sub-03", "sub7", "a", "b"], 2)))
 
     def decisions(**settings):
-        content = apply_analysis(result, ApplySettings(**second | {"group": "subject"}, **settings))
-        return content.tables["predictions"]["decision"]
+        new = apply_analysis(result, ApplySettings(**second | {"group": "subject"}, **settings))
+        return new.table("predictions")["decision"]
 
     def refit(without, rows):
         kept = np.arange(20) // 2 != without
@@ -189,10 +187,8 @@ def test_someone_in_both_data_sets_is_predicted_by_a_model_fitted_without_them(t
 def test_a_rescan_under_another_name_is_known_by_its_image(tmp_path):
     (X, table), (new, new_table) = subjects(1, 20), subjects(2, 8)
     new[0] = X[0] + 0.3 * np.random.default_rng(0).standard_normal(120)
-    content = apply_analysis(
-        analysed(tmp_path, X, table), ApplySettings(**written(tmp_path / "second", new, new_table))
-    )
-    assert content.tables["fits"][["n_train", "n_test"]].to_numpy().tolist() == [[19, 1], [20, 7]]
+    result = apply_analysis(analysed(tmp_path, X, table), ApplySettings(**written(tmp_path / "second", new, new_table)))
+    assert result.table("fits")[["n_train", "n_test"]].to_numpy().tolist() == [[19, 1], [20, 7]]
 
 
 @pytest.mark.parametrize("change", ["swapped", "relabelled", "left out"])
@@ -202,12 +198,22 @@ def test_training_files_must_be_unchanged_under_their_own_names(tmp_path, change
     second, first = ApplySettings(**written(tmp_path / "second", *subjects(2, 8))), tmp_path / "first"
     if change == "left out":
         image(first / "first20.nii", noise(0), np.diag([3.0, 3, 3, 1]))
-        assert apply_analysis(result, second).summary["n_training"] == 20
+        assert apply_analysis(result, second).summary.n_training == 20
         return
     if change == "swapped":
         a, b = ((first / name).read_bytes() for name in ("first0.nii", "first1.nii"))
         (first / "first0.nii").write_bytes(b), (first / "first1.nii").write_bytes(a)
     else:
         (first / "samples.tsv").write_text((first / "samples.tsv").read_text().replace("ill", "well", 1))
-    with pytest.raises(InputError, match=r"have changed since the analysis was run \((first0.nii, first1.nii|samples)"):
+    with refused(r"have changed since the analysis was run \((first0.nii, first1.nii|samples)"):
         apply_analysis(result, second)
+
+
+def test_training_runs_are_known_after_other_processing(tmp_path):
+    for name in ("first", "second"):
+        runs(tmp_path / name)
+    for run in (1, 2):
+        image(tmp_path / f"second/run-{run}_bold.nii", gaussian_filter(noise(run, 20), (0.5, 0.5, 0.5, 0)), tr=2)
+    write_result(run_analysis(RunSettings(data=tmp_path / "first")), tmp_path / "result")
+    with refused("trained on 16 of the new data's 16 samples"):
+        apply_analysis(tmp_path / "result", ApplySettings(data=tmp_path / "second", new_subjects=True))

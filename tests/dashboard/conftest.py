@@ -1,8 +1,10 @@
 import pytest
 
-from dashboard.config import ServerSettings
-from dashboard.server import create_app
-from dashboard.storage.workspace import Workspace
+from regionlens.core.kinds.analysis import AnalysisRequest
+from regionlens.core.settings import RunSettings
+from regionlens.dashboard.config import ServerSettings
+from regionlens.dashboard.server.app import create_app
+from regionlens.dashboard.storage.workspace import Workspace
 from tests.server import TOKEN
 from tests.studies import write_maps
 
@@ -42,7 +44,7 @@ def data(workspace):
 @pytest.fixture
 def submit(workspace, data):
     def submit(**answers):
-        answers = {**data.record()["answers"], "region_permutations": 200, **answers}
-        return workspace.add_run("a run", "analysis", {"answers": answers}, data.id)
+        settings = data.settings(RunSettings, **{"region_permutations": 200} | answers)
+        return workspace.add_run("a run", AnalysisRequest(settings=settings), data.id)
 
     return submit

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dashboard.cli import main
+from regionlens.dashboard.cli.main import main
 from tests.studies import write_maps, write_mni_maps
 
 
@@ -48,7 +48,7 @@ def test_pain_gives_the_reference_values(real_data, tmp_path):
         == 0
     )
     found, ours = summary(out), regions(out)
-    assert (found["n_samples"], found["n_voxels"], found["n_folds"], found["format_version"]) == (118, 24161, 59, 1)
+    assert (found["n_samples"], found["n_voxels"], found["n_folds"], found["format_version"]) == (118, 24161, 59, 2)
     assert [found["methods"][name]["n_correct"] for name in ("svm", "mkl")] == [93, 97]
     reference = pd.read_csv(real_data.parent / "reference" / "pain_regions.tsv", sep="\t", index_col="region")
     for column, tolerance in {
@@ -132,7 +132,7 @@ def test_bad_input_exits_2_with_a_message(maps, tmp_path, capsys, options, messa
 
 
 def test_what_cannot_fit_in_memory_is_refused_before_any_voxel_is_read(maps, capsys, monkeypatch):
-    monkeypatch.setattr("core.limits.available_memory", lambda: 10_000)
+    monkeypatch.setattr("regionlens.core.base.limits.available_memory", lambda: 10_000)
     assert run("run", maps, "--out", "out") == 2
     error = capsys.readouterr().err
     assert "To make it fit, use" in error and "Reading images" not in error

@@ -16,14 +16,17 @@ import nibabel as nib
 import psutil
 import pytest
 
-from core.errors import InputError
-from dashboard.cli import main
-from dashboard.components.method_cards import method_cards
-from dashboard.job_host import host
-from dashboard.methods_text import methods_text
-from dashboard.pages import runs
-from dashboard.storage import job as job_module
+from regionlens.core.kinds.analysis import AnalysisRequest
+from regionlens.core.kinds.apply import ApplyRequest
+from regionlens.core.reporting.methods_text import methods_text
+from regionlens.dashboard.cli.main import main
+from regionlens.dashboard.components.method_cards import method_cards
+from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.pages import runs
+from regionlens.dashboard.storage import job as job_module
 from tests.dashboard.pages import text_of
+from tests.refusals import refused
 from tests.server import is_alive, wait_for
 from tests.studies import write_maps
 
@@ -62,7 +65,7 @@ def test_a_killed_job_reads_as_interrupted_and_frees_the_queue(settings, workspa
     wait_for(lambda: second.status().state == "done")
     assert first.status().state == "interrupted"
 
-    first.describe(arguments=second.record()["arguments"])
+    first.write(second.record())
     first.submit()
     assert finish(settings, workspace, first).state == "done"
 
@@ -81,8 +84,8 @@ def test_a_job_killed_while_writing_leaves_no_half_result(settings, workspace, s
     job = submit(methods=["svm"])
     script = (
         "import nibabel, os, pathlib, sys\n"
-        "from dashboard.config import ServerSettings\n"
-        "from dashboard.job_host import host\n"
+        "from regionlens.dashboard.config import ServerSettings\n"
+        "from regionlens.dashboard.jobs.host import host\n"
         "nibabel.Nifti1Image.to_filename = lambda *_: os.kill(os.getpid(), 9)\n"
         "host(ServerSettings(pathlib.Path(sys.argv[1])), sys.argv[2])"
     )
@@ -113,7 +116,7 @@ def test_a_record_is_kept_whole_when_the_disk_fills(data, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
         data.describe(name="lost")
-    assert data.record()["name"] == "maps"
+    assert data.record().name == "maps"
 
 
 @pytest.mark.parametrize("damage", ["summary.json", "regions.tsv", "svm_nw.nii.gz"])
@@ -133,23 +136,23 @@ def test_a_result_opens_though_its_records_are_lost(settings, workspace, submit)
     finish(settings, workspace, job)
     (job.folder / "job.json").write_text("{")
     (job.folder / "status.json").unlink()
-    assert job.status().state == "done" and job.record()["name"] == job.id
+    assert job.status().state == "done" and job.record().name == job.id
 
 
 def test_a_data_set_in_use_is_not_deleted_and_its_results_outlive_it(settings, workspace, data, submit):
     job = submit()
-    with pytest.raises(InputError, match="in use by a run"):
+    with refused("in use by a run"):
         workspace.delete_dataset(data)
     finish(settings, workspace, job)
     workspace.delete_dataset(data)
-    assert not workspace.datasets() and job.result().summary["n_samples"] == 24
+    assert not workspace.datasets() and job.result().summary.n_samples == 24
 
 
 def test_files_that_vanish_under_a_queued_run_give_a_message(settings, workspace, data, submit):
     job = submit()
     shutil.rmtree(data.files)
     status = finish(settings, workspace, job)
-    assert status.state == "failed" and "There is nothing at" in status.message
+    assert status.state == "failed" and "no longer at" in status.message
 
 
 def test_deleting_a_folder_opened_in_place_leaves_its_files(workspace, tmp_path):
@@ -176,21 +179,21 @@ def test_a_run_keeps_the_settings_that_it_was_queued_with(settings, workspace, d
     job = submit()
     data.answer(target="age", task="regression", kind="maps")
     finish(settings, workspace, job)
-    assert job.result().summary["classes"] == ["cold", "hot"]
+    assert job.result().summary.classes == ["cold", "hot"]
 
 
 def test_permutations_are_refused_once_the_files_have_changed(settings, workspace, data, submit):
     job = submit(methods=["svm"])
     finish(settings, workspace, job)
     shutil.copy(data.files / "a_sub-1.nii.gz", data.files / "a_sub-2.nii.gz")
-    again = workspace.add_run("again", "permute", {"run": job.id, "permutations": 5}, data.id)
+    again = workspace.add_run("again", AnalysisRequest.with_permutations(job.result().summary, 5), data.id)
     assert "changed since the analysis was run (a_sub-2.nii.gz)" in finish(settings, workspace, again).message
 
 
 def test_an_imported_result_cannot_reach_files_outside_the_roots(settings, workspace, tmp_path):
     assert main(["run", str(write_maps(tmp_path / "private")), "--out", str(tmp_path / "result")]) == 0
     imported = workspace.import_result(tmp_path / "result", "imported")
-    again = workspace.add_run("again", "permute", {"run": imported.id, "permutations": 5})
+    again = workspace.add_run("again", AnalysisRequest.with_permutations(imported.result().summary, 5))
     assert "may not open" in finish(settings, workspace, again).message
 
 
@@ -205,15 +208,15 @@ def test_an_analysis_is_applied_to_its_own_target_whatever_the_other_set_predict
     finish(settings, workspace, job)
     other = workspace.add_dataset("other", lambda folder: write_maps(folder, seed=1))
     other.answer(task="regression", target="motion", kind="maps")
-    finish(settings, workspace, other.inspect())
-    applied = workspace.add_run("applied", "apply", {"run": job.id, "new_dataset": other.id})
+    finish(settings, workspace, inspect(other))
+    applied = workspace.add_run("applied", ApplyRequest.of(job.result(), other.as_new_data(job.result().summary)))
     finish(settings, workspace, applied)
     summary = applied.result().summary
-    assert applied.result().table("predictions")["true"].min() > 15 and summary["methods"]["ridge"]["r"] > 0.8
+    assert applied.result().table("predictions")["true"].min() > 15 and summary.methods["ridge"].r > 0.8
     assert "not a replication" in text_of(method_cards(applied.result()))
     assert "trained on 24 maps" in methods_text(summary)[0] and "over folds" not in methods_text(summary)[0]
 
 
 def test_runs_and_data_sets_get_names_of_their_own(workspace, submit):
-    assert [submit().record()["name"] for _ in range(3)] == ["a run", "a run (2)", "a run (3)"]
-    assert workspace.add_dataset("maps", write_maps).record()["name"] == "maps (2)"
+    assert [submit().record().name for _ in range(3)] == ["a run", "a run (2)", "a run (3)"]
+    assert workspace.add_dataset("maps", write_maps).record().name == "maps (2)"

@@ -2,7 +2,7 @@ import stat
 
 import pytest
 
-from dashboard.security import load_token
+from regionlens.dashboard.server.security import load_token
 from tests.server import TOKEN
 
 PRIVATE = ["/", "/runs", "/_dash-layout", "/_dash-dependencies", "/volume?name=template", "/download/x/summary.json"]

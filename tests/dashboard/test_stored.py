@@ -1,49 +1,144 @@
-"""A workspace written by a released version must open, whole, in every later one. Never rewrite the fixture."""
+"""A workspace written by a released version must open, whole, in every later one. Never rewrite a fixture."""
 
+import html
+import json
+import re
 import shutil
+from itertools import product
 from pathlib import Path
 
+import nibabel as nib
+import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
 
-from dashboard.config import ServerSettings
-from dashboard.job_host import host
-from dashboard.pages import compare, data, dataset, new_analysis, run, runs
-from dashboard.rankings import RankedRegions
-from dashboard.report import report_html
-from dashboard.storage.workspace import Workspace
+import regionlens as rl
+from regionlens.core.kinds.analysis import AnalysisRequest
+from regionlens.dashboard.config import ServerSettings
+from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.requests import request_of
+from regionlens.dashboard.pages import compare, data, dataset, new_analysis, run, runs
+from regionlens.dashboard.storage.workspace import Workspace
+from regionlens.dashboard.views.report import report_html
 from tests.dashboard.pages import text_of
 
-STORED = Path(__file__).parents[1] / "stored" / "workspace-1"
+STORED = Path(__file__).parents[1] / "stored"
+
+# As version 0.1.0 showed them. Both workspaces hold the same simulated maps and requests.
+SHOWN = {
+    "classes": [
+        "cold vs hot · 12 maps · 432 voxels · 6 regions (atlas) · 3-fold stratified cross-validation",
+        "These maps are simulated.",
+        "1 of 6 regions is supported by the region test (family-wise p ≤ 0.05, 64 permutations).",
+        "SVM 100.0% balanced accuracy chance 50.0% 95% interval 61.0% to 100.0% · 12 right · AUC 1.00 · p = 0.167",
+        "1 ◆ Alpha_L 33.61 ✓ 0.031 2 ◆ Alpha_R 14.79 0.094 3 ◆ Gamma_L 13.63 0.688",
+        "MKL region weights # Region Score, % Region test 1 ◆ Alpha_L 100.00 ✓ 0.031",
+        "(C = 1, largest relative duality gap ",
+        "(sigmoid outputs, noise readout at 50 input SDs, counting misclassified samples)",
+    ],
+    "regression": [
+        "free of motion",
+        "Warning: for Ridge, 2 of 2 folds had too few training groups",
+        "Ridge 0.56 correlation r chance 0.00 95% interval -0.28 to 0.91 · R² 0.04 · MAE 4.37",
+        "1 ◆ Beta_R 29.17",
+        "penalty chosen on inner folds among powers of ten from 0.01 to 100, μ = 0.1",
+    ],
+    "study": ["3 categories of 3 voxels, 4 noise voxels, 2 repeats", "GLM: betas 0.74 ± 0.14 0.66 ± 0.20"],
+    "bench": ["Suppressor 0.72 (too few repeats) decoy ranks 2 1.00 ± 0.00 decoy ranks 6"],
+}
 
 
-@pytest.fixture
-def old(tmp_path):
-    workspace = Workspace(shutil.copytree(STORED, tmp_path / "workspace"))
+def opened(version, tmp_path):
+    workspace = Workspace(shutil.copytree(STORED / f"workspace-{version}", tmp_path / "workspace"))
     workspace.prepare()
     return workspace
 
 
-def test_every_run_opens_and_has_its_report(old):
-    states = {job.id: job.status().state for job in old.runs()}
-    assert states == dict.fromkeys(["classes", "regression", "study", "bench"], "done") | {"cancelled": "cancelled"}
-    for job in old.runs():
-        assert text_of(run.layout(old, job))
-        if states[job.id] == "done":
-            assert "The command that repeats this" in report_html(job.result())
-    assert "Done" in text_of(runs.layout(old)) and "Compare" in text_of(compare.layout(old, ["classes", "regression"]))
+@pytest.fixture(params=[1, 2])
+def old(request, tmp_path):
+    return opened(request.param, tmp_path)
 
 
-def test_the_data_set_opens_with_its_answers(old):
+def report_text(result):
+    body = report_html(result).partition("<main")[2].partition("</main>")[0]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
+
+
+def finished(workspace, job):
+    host(ServerSettings(workspace.root, jobs=1), workspace.key(job))
+    assert job.status().state == "done", job.status().message
+    return job.result()
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_every_run_shows_its_values(old, name):
+    job = old.run(name)
+    report = report_text(job.result())
+    assert [text for text in SHOWN[name] if text not in report] == []
+    if name != "bench":  # whose table is filled in by a callback
+        assert SHOWN[name][0] in text_of(run.layout(old, job))
+
+
+def test_p_values_of_0_1_0_are_shown_as_they_were_computed(tmp_path):
+    report = report_text(opened(1, tmp_path).run("regression").result())
+    assert "1 ◆ Beta_R 29.17 0.174 2 ◆ Alpha_L 15.20 0.728" in report and "720 permutations)" in report
+
+
+@pytest.mark.parametrize("name", ["classes", "regression"])
+def test_python_gives_the_stored_tables_and_maps(old, name):
+    folder = old.run(name).result_folder
+    result, stored = rl.load(folder), json.loads((folder / "summary.json").read_text())
+    assert_frame_equal(result.regions, pd.read_table(folder / "regions.tsv"), check_dtype=False)
+    assert result.summary["notes"] == stored["notes"]
+    for method, score in product(stored["methods"], result.scores.columns.intersection(["n_correct", "auc", "r"])):
+        assert result.scores.loc[method, score] == stored["methods"][method][score]
+    for readout in stored["readouts"]:
+        assert (result.image(readout).get_fdata() == nib.load(folder / f"{readout}.nii.gz").get_fdata()).all()
+
+
+def test_the_lists_open_and_reading_changes_no_file(old):
+    def contents():
+        return {path: path.read_bytes() for path in old.root.rglob("*") if path.is_file()}
+
+    before = contents()
+    listing = text_of(runs.layout(old))
+    assert (
+        "SVM 100.0% · MKL 100.0% · 2-layer network 100.0%" in listing and "Ridge 0.56 · Elastic-net MKL 0.62" in listing
+    )
+    assert "You cancelled it." in listing
+    assert "Rankings" in text_of(compare.layout(old, ["classes", "regression"]))
     assert "cold vs hot · 12 samples" in text_of(data.layout(old))
     assert "your atlas" in text_of(dataset.layout(old, old.dataset("maps")))
-    assert "12 samples in 6 groups" in text_of(new_analysis.layout(old, "maps"))
+    assert "12 samples in 6 groups" in text_of(new_analysis.layout(old, "maps", like="classes"))
+    assert contents() == before
 
 
-def test_a_stored_run_can_be_run_again_with_the_same_numbers(old):
-    stored = old.run("classes")
-    job = old.add_run("again", *(stored.record()[field] for field in ("task", "arguments", "dataset")))
-    host(ServerSettings(old.root, jobs=1), old.key(job))
-    for name in ("svm_nw", "mkl_d"):
-        before, after = (RankedRegions(own.result(), name).table.sort_index() for own in (stored, job))
-        assert before["score"].idxmax() == 0
-        assert after["score"].tolist() == pytest.approx(before["score"].tolist(), abs=0.01)
+@pytest.mark.parametrize("name", SHOWN)
+def test_a_stored_run_can_be_renamed_and_run_again_where_the_workspace_is_now(old, name):
+    stored = old.run(name)
+    stored.write(stored.record().but(name="renamed"))
+    report = report_text(finished(old, old.queue(stored.record())))
+    assert [text for text in SHOWN[name] if text not in report] == []
+
+
+def test_a_stored_result_can_be_permuted(old):
+    request = AnalysisRequest.with_permutations(old.run("classes").result().summary, 3)
+    assert finished(old, old.add_run("more", request)).summary.methods["svm"].n_permutations == 3
+
+
+@pytest.mark.parametrize(
+    ("task", "arguments", "expected"),
+    [
+        ("permute", {"run": "classes", "permutations": 7}, {"permutations": 7, "cv": "3"}),
+        ("apply", {"run": "classes", "new_dataset": "maps"}, {"space": "native"}),
+        ("example", {}, {"classes": ("face", "house")}),
+        ("haxby", {}, {"subject": 1}),
+        ("preview", {"align": True}, {"align": True, "space": "native"}),
+    ],
+)
+def test_the_other_jobs_of_format_1_become_requests(tmp_path, task, arguments, expected):
+    old = opened(1, tmp_path)
+    job = old.run("cancelled")
+    job.write(job.record().but(task=task, arguments=arguments, dataset="maps"))
+    settings = request_of(old, job).settings
+    assert {name: getattr(settings, name) for name in expected} == expected

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from core.limits import MAX_DATASET_BYTES
-from dashboard.job_host import host
+from regionlens.core.base.limits import MAX_DATASET_BYTES
+from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.requests import inspect
 from tests.server import TOKEN, Server
 
 
@@ -46,7 +47,7 @@ def test_a_folder_or_its_zip_becomes_a_data_set_of_that_name(client, workspace, 
     response = send(client, {"packed.zip": zipped(files)} if pack else files)
     (data,) = workspace.datasets()
     assert response.json["url"] == f"/data/{data.id}"
-    assert data.record()["name"] == "study"
+    assert data.record().name == "study"
     assert contents(data) == {"a.nii": b"one", "sub/b.nii": b"two", "empty.txt": b""}
     assert not list((workspace.root / "uploads").iterdir())
 
@@ -84,11 +85,11 @@ def test_too_much_is_refused_before_any_of_it_is_sent(client, monkeypatch):
 
 
 def test_an_added_table_of_region_names_leaves_the_sample_table_in_use(client, settings, workspace, data):
-    host(settings, workspace.key(data.inspect()))
+    host(settings, workspace.key(inspect(data)))
     send(client, {"names.tsv": b"index\tname\n1\tone\n"}, dataset=data.id)
     host(settings, workspace.key(data.preview))
     assert (data.files / "names.tsv").exists()
-    assert data.previewed().summary["n_samples"] == 24
+    assert data.previewed().summary.n_samples == 24
 
 
 def test_files_are_not_changed_under_a_run(client, data, submit):

@@ -7,19 +7,20 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.metrics import balanced_accuracy_score
 
-from core.results.store import Stored, write_result
-from core.settings import RunSettings
-from core.simulation.settings import StudySettings
-from core.tasks import run_analysis, simulate_study
-from dashboard.comparison import Entry, differences, distances
-from dashboard.components.forms import in_dashboard_words
-from dashboard.components.method_cards import method_cards
-from dashboard.components.study import auc_card
-from dashboard.figures.stability import overlap
-from dashboard.methods_text import methods_text
-from dashboard.rankings import RankedRegions
-from dashboard.report import report_html
-from dashboard.wording import chance_warning, p_text
+from regionlens.core.kinds.registry import open_result
+from regionlens.core.kinds.study import StudyRequest
+from regionlens.core.reporting.comparison import Entry, differences, distances
+from regionlens.core.reporting.methods_text import methods_text
+from regionlens.core.reporting.rankings import RankedRegions, overlap
+from regionlens.core.reporting.wording import chance_warning, p_text
+from regionlens.core.results.store import write_result
+from regionlens.core.settings import RunSettings
+from regionlens.core.simulation.settings import StudySettings
+from regionlens.dashboard.components.method_cards import method_cards
+from regionlens.dashboard.components.study import auc_card
+from regionlens.dashboard.components.words import in_dashboard_words
+from regionlens.dashboard.views.report import report_html
+from tests.core.commands import run_analysis
 from tests.dashboard.pages import text_of
 from tests.studies import NAMES, write_bids, write_maps
 
@@ -30,22 +31,20 @@ def analysed(folder, study=None, **settings):
         RunSettings.of(data=data, atlas=str(data / "atlas.nii.gz"), region_permutations=200, **settings)
     )
     write_result(content, folder / "out")
-    return Stored(folder / "out")
+    return open_result(folder / "out")
 
 
 @pytest.mark.parametrize("classes", [("hot", "cold"), ("1", "2", "-3")])
 def test_the_page_ranks_what_regions_tsv_holds(tmp_path, classes):
     result = analysed(tmp_path, {"classes": classes, "effect": 0.4})
     stored = result.table("regions").set_index("region")
-    for name in result.summary["readouts"]:
+    for name in result.summary.readouts:
         shown = RankedRegions(result, name).table.set_index("region")
         assert shown.index[0] == "Alpha_L" and shown["score"].is_monotonic_decreasing
         np.testing.assert_allclose(shown["score"], stored.loc[shown.index, name], atol=1e-6)
         np.testing.assert_allclose(shown["expected_rank"], stored.loc[shown.index, f"{name}_expected_rank"])
     folds = result.table("folds").query("readout == 'svm_nw' and `class`.str.startswith(@classes[1])")
-    by_class = RankedRegions(
-        result, "svm_nw", result.summary["readouts"]["svm_nw"]["maps"].index(folds["class"].iloc[0])
-    )
+    by_class = RankedRegions(result, "svm_nw", result.summary.readouts["svm_nw"].maps.index(folds["class"].iloc[0]))
     expected = rankdata(-folds.filter(like="fold_").to_numpy(), axis=0).mean(axis=1)
     np.testing.assert_allclose(by_class.table.sort_index()["expected_rank"], expected)
     assert (
@@ -60,10 +59,10 @@ def test_only_a_model_at_chance_is_said_to_mean_nothing(tmp_path):
 
 
 def test_a_high_score_from_few_groups_is_sent_to_permutations(tmp_path):
-    method = analysed(tmp_path, {"subjects": 3}, methods=["svm"]).summary["methods"]["svm"]
-    assert method["balanced_accuracy"] == 1 and not method["above_chance"]
+    method = analysed(tmp_path, {"subjects": 3}, methods=["svm"]).summary.methods["svm"]
+    assert method.balanced_accuracy == 1 and not method.above_chance
     assert "3 groups are too few" in chance_warning(method)
-    assert "means nothing" in chance_warning(method | {"balanced_accuracy": 0.6})
+    assert "means nothing" in chance_warning(method.model_copy(update={"balanced_accuracy": 0.6}))
 
 
 def test_differences_are_paired_only_on_the_same_images(tmp_path):
@@ -105,7 +104,7 @@ def test_the_methods_paragraph_says_what_was_done_to_the_scans(tmp_path):
         events.write("n/a\t2\tcat\n")
     settings = RunSettings.of(data=data, mask=str(data / "mask.nii.gz"), smooth=5, delay=2, samples="blocks")
     write_result(run_analysis(settings), tmp_path / "out")
-    paragraph = methods_text(Stored(tmp_path / "out").summary)[0]
+    paragraph = methods_text(open_result(tmp_path / "out").summary)[0]
     for phrase in (
         "Dropped 1 event with no onset",
         "labelled 2 s after",
@@ -131,9 +130,13 @@ def test_names_stay_text_in_the_report_and_in_tables(tmp_path):
 
 def test_a_study_without_signal_claims_no_finding(tmp_path):
     def findings(**settings):
-        write_result(simulate_study(StudySettings(repeats=4, network="backprop2", **settings)), tmp_path / "out", True)
+        write_result(
+            StudyRequest(settings=StudySettings(repeats=4, network="backprop2", **settings)).compute(),
+            tmp_path / "out",
+            True,
+        )
         return (
-            text_of(auc_card(Stored(tmp_path / "out")))
+            text_of(auc_card(open_result(tmp_path / "out")))
             .partition("Not shown to be better than chance")[2]
             .partition(".")[0]
         )
@@ -154,8 +157,8 @@ def test_overlap_is_the_correlation_of_maps():
 
 
 def test_messages_name_the_pages_fields():
-    message = "Say which with --kind timeseries, or use --tr (--atlas-labels); a--b.nii stays."
+    message = "Say which with ⟦kind timeseries⟧, or use ⟦tr⟧ (⟦atlas_labels⟧); a --mask.nii stays."
     assert (
         in_dashboard_words(message)
-        == "Say which with “Kind of image: timeseries”, or use “TR (s)” (“Region names”); a--b.nii stays."
+        == "Say which with “Kind of image: timeseries”, or use “TR (s)” (“Region names”); a --mask.nii stays."
     )

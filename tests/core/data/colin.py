@@ -7,8 +7,8 @@ from nibabel.affines import from_matvec
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from core.data.grid import Grid, resample
-from core.data.images import open_image
+from regionlens.core.data.formats.grid import Grid, resample
+from regionlens.core.data.formats.images import open_image
 
 
 def transform(degrees=(0, 0, 0), shift=(0, 0, 0), scale=(1, 1, 1)):

@@ -3,9 +3,9 @@
 import nibabel as nib
 import numpy as np
 
-from core.data.layouts import describe
-from core.data.load import load_dataset
-from core.settings import DataSettings
+from regionlens.core.data.layouts.detect import describe
+from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.settings import DataSettings
 
 SHAPE = (6, 5, 4)
 AFFINE = np.array([[3.0, 0, 0, -7.5], [0, 3, 0, -6], [0, 0, 3, -3], [0, 0, 0, 1]])

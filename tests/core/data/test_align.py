@@ -12,10 +12,10 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
-from core.data.align import (
-    LEAST_FIT,
-    LEAST_LEAD,
+from regionlens.core.data.alignment.align import (
     MAX_DRIFT_MM,
+    MIN_FIT,
+    MIN_LEAD,
     check_register,
     distance_mm,
     drift_mm,
@@ -24,14 +24,14 @@ from core.data.align import (
     judge_alignment,
     lead_over_turned,
 )
-from core.data.atlas import named_atlas
-from core.data.brain_search import find_brain
-from core.data.grid import Grid, resample
-from core.data.registration import Picture
-from core.data.template import BRAIN_CENTRE
-from core.errors import InputError
+from regionlens.core.data.alignment.brain_search import find_brain
+from regionlens.core.data.alignment.registration import Picture
+from regionlens.core.data.alignment.template import BRAIN_CENTRE
+from regionlens.core.data.formats.grid import Grid, resample
+from regionlens.core.data.spaces.atlas import named_atlas
 from tests.core.data.colin import scan, transform
 from tests.core.data.files import image, load, maps, write
+from tests.refusals import refused
 
 CASES = {
     "t1-turned": ("t1", transform((-14, 7, 9), (-25, 20, 30)), (3, 3, 3)),
@@ -99,7 +99,7 @@ def test_a_poor_fit_is_refused(mricron, case):
         volume = ndimage.binary_fill_holes(volume > 200) * 800 + np.random.default_rng(0).normal(0, 25, grid.shape)
     if case == "slab":
         volume, grid = volume[..., 20:30], Grid((*grid.shape[:2], 10), grid.affine)
-    with pytest.raises(InputError, match=r"cannot be aligned to mean\.nii.*--anatomy"):
+    with refused(r"cannot be aligned to mean\.nii.*--anatomy"):
         fit_alignment(volume, grid, "mean.nii")
 
 
@@ -108,7 +108,7 @@ def test_anatomy_out_of_register_with_the_scans_is_refused(mricron):
     mean, grid = scan(mricron, "epi", truth, mm)
     check_register(mean, grid, truth, "T1.nii")
     for shift in ((0, 10, 0), (0, 0, -40)):
-        with pytest.raises(InputError, match=r"T1\.nii is not in register"):
+        with refused(r"T1\.nii is not in register"):
             check_register(mean, grid, transform(shift=shift) @ truth, "T1.nii")
 
 
@@ -121,8 +121,8 @@ def test_real_epi_is_accepted_with_room_to_spare(real_data, name):
     sharp = Picture.of(*real_epi(real_data, name, volumes=(0,)))
     apart = distance_mm(picture, matrix, find_brain(sharp))
     print(f"{name}: fit {fit:.2f}, lead {lead:.2f}, {apart:.1f} mm from the first volume's fit")
-    assert fit >= LEAST_FIT + 0.05
-    assert lead >= LEAST_LEAD + 0.15
+    assert fit >= MIN_FIT + 0.05
+    assert lead >= MIN_LEAD + 0.15
     assert apart < 3.5
 
 
@@ -144,7 +144,7 @@ def test_a_real_fit_displaced_on_purpose_is_refused(real_data, kind):
         picture = Picture.of(mean, grid)
         fit, contrast = inner_fit(picture, wrong)
         fits.append(fit)
-        if fit >= LEAST_FIT:
+        if fit >= MIN_FIT:
             drifts.append(drift_mm(picture, wrong, contrast))
     print(f"{kind}: {len(fits)} fits, the best {max(fits):.2f}; those over the limit drift {np.round(drifts, 1)} mm")
     assert all(drift > MAX_DRIFT_MM + 2 for drift in drifts)
@@ -160,14 +160,14 @@ def test_a_near_miss_that_fits_well_enough_is_refused_because_it_moves(mricron):
 def test_a_sharp_image_stored_back_to_front_is_refused_because_it_fits_better_turned(mricron):
     _, truth, mm = CASES["t1-turned"]
     volume, grid = scan(mricron, "t1", truth, mm)
-    with pytest.raises(InputError, match="better turned over"):
+    with refused("better turned over"):
         fit_alignment(volume, Grid(grid.shape, transform((0, 0, 180)) @ grid.affine), "T1.nii")
 
 
 @pytest.mark.parametrize(("name", "degrees"), [("coronal", (0, 0, 180)), ("axial", (0, 180, 0))])
 def test_real_epi_with_a_wrong_header_is_refused(real_data, name, degrees):
     mean, grid = real_epi(real_data, name)
-    with pytest.raises(InputError, match="cannot be aligned"):
+    with refused("cannot be aligned"):
         fit_alignment(mean, Grid(grid.shape, transform(degrees) @ grid.affine), name)
 
 
@@ -206,21 +206,21 @@ def test_register_is_judged_on_real_epi(real_data):
     print(f"still: {distance_mm(picture, own, still):.1f} mm, moved: {distance_mm(picture, own, moved):.1f} mm")
     check_register(mean, grid, still, "T1.nii")
     for wrong in (moved, displaced(still, transform((12, 0, 0)))):
-        with pytest.raises(InputError, match=r"T1\.nii is not in register"):
+        with refused(r"T1\.nii is not in register"):
             check_register(mean, grid, wrong, "T1.nii")
 
 
 def test_scans_stored_back_to_front_are_not_in_register_with_the_anatomy(real_data):
     mean, grid, matrix = aligned(real_data, "multiband")
     turned = Grid(grid.shape, displaced(matrix, transform((0, 0, 180))) @ np.linalg.solve(matrix, grid.affine))
-    with pytest.raises(InputError, match=r"T1\.nii is not in register"):
+    with refused(r"T1\.nii is not in register"):
         check_register(mean, turned, matrix, "T1.nii")
 
 
 def test_a_mean_of_contrast_maps_is_not_aligned_and_does_not_overrule_the_anatomy(real_data):
     stored = [nibabel.load(path) for path in sorted((real_data / "pain").glob("*.nii.gz"))]
     mean, grid = np.mean([one.get_fdata() for one in stored], axis=0), Grid(stored[0].shape, stored[0].affine)
-    with pytest.raises(InputError, match="large negative values"):
+    with refused("large negative values"):
         fit_alignment(mean, grid, "the mean image")
     check_register(mean, grid, np.eye(4), "T1.nii")  # the maps are in MNI space
 
@@ -237,12 +237,12 @@ def test_a_saved_alignment_carries_the_atlas_into_the_data(tmp_path):
 @pytest.mark.parametrize("text", ["-1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n", "1 0 0\n", "words"])
 def test_a_bad_alignment_is_refused(tmp_path, text):
     maps(tmp_path / "data")
-    with pytest.raises(InputError, match=r"^a\.txt"):
+    with refused(r"^a\.txt"):
         load(tmp_path / "data", alignment=write(tmp_path / "a.txt", text))
 
 
 def test_the_anatomy_beside_the_scans_is_the_image_aligned(tmp_path):
     maps(tmp_path)
     image(tmp_path / "T1.nii", np.ones((4, 4, 4)))
-    with pytest.raises(InputError, match=r"cannot be aligned to T1\.nii"):
+    with refused(r"cannot be aligned to T1\.nii"):
         load(tmp_path, align=True)

@@ -4,12 +4,13 @@ import zipfile
 import numpy as np
 import pytest
 
-from core.data import archive
-from core.data.archive import unpack
-from core.data.load import load_dataset, unpacked
-from core.errors import InputError
-from core.settings import DataSettings
+from regionlens.core.data.formats import archive
+from regionlens.core.data.formats.archive import unpack
+from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.data.sources.source import unpacked
+from regionlens.core.settings import DataSettings
 from tests.core.data.files import columns, maps, write
+from tests.refusals import refused
 
 
 def packed(folder, members):
@@ -34,7 +35,7 @@ def test_an_archive_without_images_names_what_it_holds(tmp_path):
     path, _ = packed(tmp_path, {"notes.txt": "x"})
     with (
         unpacked(DataSettings(data=path)) as local,
-        pytest.raises(InputError, match=r"no images to read: notes.txt is a table"),
+        refused(r"no images to read: notes.txt is a table"),
     ):
         load_dataset(local)
 
@@ -46,7 +47,7 @@ def test_windows_names_become_folders(tmp_path):
 
 @pytest.mark.parametrize("name", ["../x", "a/../../x", "..\\x", "{root}/x", "C:\\x", "a/.. /x", "x\n", "x" * 300])
 def test_an_unsafe_name_is_refused_before_anything_is_written(tmp_path, name):
-    with pytest.raises(InputError, match="not a plain relative name"):
+    with refused("not a plain relative name"):
         unpack(*packed(tmp_path, {"fine.txt": "x", name.format(root=tmp_path): "x"}))
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["data.zip", "out"]
 
@@ -54,7 +55,7 @@ def test_an_unsafe_name_is_refused_before_anything_is_written(tmp_path, name):
 @pytest.mark.parametrize(("limit", "value"), [("MAX_DATASET_BYTES", 1999), ("MAX_FILES", 1)])
 def test_limits_are_checked_before_anything_is_written(tmp_path, monkeypatch, limit, value):
     monkeypatch.setattr(archive, limit, value)
-    with pytest.raises(InputError, match=r"data.zip unpacks to .* in 2 files"):
+    with refused(r"data.zip unpacks to .* in 2 files"):
         unpack(*packed(tmp_path, {"a": bytes(1000), "b": bytes(1000)}))
     assert not list((tmp_path / "out").iterdir())
 
@@ -68,10 +69,10 @@ def test_a_link_is_unpacked_as_a_plain_file(tmp_path):
 
 @pytest.mark.parametrize("names", [("a", "a/b"), ("a/b", "a"), ("a/b", "a\\b")])
 def test_clashing_names_are_refused(tmp_path, names):
-    with pytest.raises(InputError, match=r"data\.zip"):
+    with refused(r"data\.zip"):
         unpack(*packed(tmp_path, dict.fromkeys(names, "x")))
 
 
 def test_a_broken_archive_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"data.zip cannot be unpacked"):
+    with refused(r"data.zip cannot be unpacked"):
         unpack(write(tmp_path / "data.zip", "PK"), tmp_path)

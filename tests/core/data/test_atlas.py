@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from nibabel.affines import from_matvec
 
-from core.data.atlas import named_atlas
-from core.errors import InputError
+from regionlens.core.data.spaces.atlas import named_atlas
 from tests.core.data.files import AFFINE, SHAPE, columns, image, load, maps, said, write
+from tests.refusals import refused
 
 HALVES = np.repeat([2001, 2002], 3)[:, None, None] * np.ones(SHAPE)  # left, right
 
@@ -22,7 +22,7 @@ def test_lost_regions_are_listed_and_the_others_keep_their_names(tmp_path):
     affine = from_matvec(np.eye(3), AFFINE[:3, 3] - 1)
     found = with_atlas(tmp_path, "2002 A_R\n3 Absent\n5 Tiny\n2001 A_L\n", fine, affine)
     assert found.regions.names == ("A_L", "A_R")
-    np.testing.assert_array_equal(found.space.volume(found.regions.voxel_labels), HALVES)
+    np.testing.assert_array_equal(found.space.volume(found.regions.column_labels), HALVES)
     assert "image lacks: Absent." in said(found)
     assert "were left out: Tiny." in said(found)
     assert "Resampled the atlas" in said(found)
@@ -32,12 +32,12 @@ def test_lost_regions_are_listed_and_the_others_keep_their_names(tmp_path):
 def test_columns_follow_their_voxels_when_sorted_by_region(tmp_path):
     found = with_atlas(tmp_path, "1 A\n2 A\n", np.arange(120).reshape(SHAPE) % 3)
     assert found.regions.names == ("Unlabelled", "A (1)", "A (2)")
-    np.testing.assert_array_equal(found.regions.voxel_labels, found.space.voxels % 3)
+    np.testing.assert_array_equal(found.regions.column_labels, found.space.voxels % 3)
     np.testing.assert_array_equal(found.X, columns(maps(tmp_path), found))
 
 
 def test_a_mirrored_atlas_is_asked_about_and_never_flipped(tmp_path):
-    with pytest.raises(InputError, match=r"rois is mirrored.*--confirm sides"):
+    with refused(r"rois is mirrored.*--confirm sides"):
         with_atlas(tmp_path, "2001 A_R\n2002 A_L\n")
     found = with_atlas(tmp_path, "2001 A_R\n2002 A_L\n", confirm=["sides"])
     assert found.regions.names == ("A_R", "A_L")
@@ -49,14 +49,14 @@ def test_a_bare_list_of_names_is_noted(tmp_path):
 
 
 def test_the_table_of_another_atlas_is_asked_about(tmp_path):
-    with pytest.raises(InputError, match=r"may belong to another atlas.*2002.*--confirm names"):
+    with refused(r"may belong to another atlas.*2002.*--confirm names"):
         with_atlas(tmp_path, "2001 A\n2003 B\n")
     assert with_atlas(tmp_path, "2001 A\n").regions.names == ("A", "Region 2002")
 
 
 @pytest.mark.parametrize("space", [None, "native"])
 def test_an_mni_atlas_of_ones_own_needs_scans_that_are_known_to_fit(tmp_path, space):
-    with pytest.raises(InputError, match=r"rois.nii is in MNI space.*--space mni.*--align.*--atlas-space native"):
+    with refused(r"rois.nii is in MNI space.*--space mni.*--align.*--atlas-space native"):
         with_atlas(tmp_path, "A\nB\n", code=4, space=space)
     assert with_atlas(tmp_path, "A\nB\n", code=4, space="mni").has_atlas
     assert with_atlas(tmp_path, "A\nB\n", code=4, space=space, atlas_space="native").has_atlas
@@ -75,7 +75,7 @@ def test_an_mni_atlas_of_ones_own_is_carried_along_by_the_alignment(tmp_path):
         return found.regions.sizes[0] // 20
 
     assert (first_half(code=4), first_half(atlas_space="mni"), first_half(atlas_space="native")) == (4, 4, 3)
-    with pytest.raises(InputError, match=r"does not say which space.*--atlas-space mni"):
+    with refused(r"does not say which space.*--atlas-space mni"):
         first_half()
 
 
@@ -86,7 +86,7 @@ def test_labels_stored_with_a_scale_factor_keep_their_values(tmp_path, dtype, to
     nib.Nifti1Image(labels.astype(float), AFFINE, dtype=dtype).to_filename(tmp_path / "rois.nii")
     assert not np.array_equal(nib.load(tmp_path / "rois.nii").get_fdata(), labels)
     found = load(tmp_path, atlas=str(tmp_path / "rois.nii"))
-    np.testing.assert_array_equal(found.space.volume(found.regions.voxel_labels), labels)
+    np.testing.assert_array_equal(found.space.volume(found.regions.column_labels), labels)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_labels_stored_with_a_scale_factor_keep_their_values(tmp_path, dtype, to
     [(HALVES + 0.4, AFFINE, "whole numbers"), (HALVES[1:], from_matvec(np.eye(3), [90, 0, 0]), "barely overlaps")],
 )
 def test_an_unusable_atlas_is_refused(tmp_path, values, affine, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         with_atlas(tmp_path, "2001 A\n2002 B\n", values, affine)
 
 
@@ -110,7 +110,7 @@ def test_aal_is_never_applied_otherwise(tmp_path, code, space):
     found = load(tmp_path, space=space)
     assert not found.has_atlas
     assert "No atlas was used" in said(found)
-    with pytest.raises(InputError, match=r"--space mni.*--align.*--atlas FILE"):
+    with refused(r"--space mni.*--align.*--atlas FILE"):
         load(tmp_path, space=space, atlas="aal")
 
 
@@ -141,10 +141,10 @@ class TestAtlasByName:
         assert np.sign(found.space.grid.world(found.space.voxels)[:, 0]).tolist() == [-1] * 60 + [1] * 60
 
     def test_says_when_it_is_offline(self, name):
-        with pytest.raises(InputError, match=f"{name} could not be downloaded.*offline.*NILEARN_DATA"):
+        with refused(f"{name} could not be downloaded.*offline.*NILEARN_DATA"):
             named_atlas(name)
 
     def test_says_when_it_is_damaged(self, offline, name):
         stand_in(offline, name).write_text("<html>")
-        with pytest.raises(InputError, match=f"{name} is damaged"):
+        with refused(f"{name} is damaged"):
             named_atlas(name)

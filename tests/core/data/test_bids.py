@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from core.data.bids import choices
-from core.data.checksums import checksums
-from core.data.folder import Folder
-from core.errors import InputError
+from regionlens.core.data.layouts.bids import choices
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.sources.checksums import checksums
 from tests.core.data.files import EVENTS, SHAPE, columns, design, image, load, noise, said, write
+from tests.refusals import refused
 
 MNI = "MNI152NLin2009cAsym_res-2"
 RUNS = [("1", "1"), ("1", "2"), ("2", "1")]  # session, run
@@ -88,7 +88,7 @@ def test_the_nearest_sidecar_and_events_win(tree):
 
 def test_rival_events_are_refused(tree):
     write(tree / f"derivatives/fmriprep/{start('01', '1', '1')}_events.tsv", EVENTS)
-    with pytest.raises(InputError, match="several events files that differ"):
+    with refused("several events files that differ"):
         design(tree, subject="01")
 
 
@@ -113,7 +113,7 @@ def test_single_echoes_and_phase_images_are_passed_over(tree):
 )
 def test_what_is_missing_is_asked_for(tree, folder, settings, message):
     image(tree / f"{start('02', '1', '1', 'rest')}_bold.nii", noise(0, 2))
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         design(tree / folder, **settings)
 
 
@@ -174,7 +174,7 @@ def test_scrubbing_drops_the_scans_that_moved(tree, confounds):
 def test_compcor_takes_the_components_that_its_sidecar_names(tree, confounds):
     table = longer(tree, confounds)
     rewrite(tree, table)
-    with pytest.raises(InputError, match="do not suit the 'compcor' strategy"):
+    with refused("do not suit the 'compcor' strategy"):
         design(tree, subject="01", denoise="compcor")
     rewrite(tree, table, {"a_comp_cor_00": {"Mask": "combined", "Method": "aCompCor"}})
     nuisance = design(tree, subject="01", denoise="compcor").runs[0].regressors
@@ -183,7 +183,7 @@ def test_compcor_takes_the_components_that_its_sidecar_names(tree, confounds):
 
 def test_confounds_must_have_a_row_for_each_scan(tree, confounds):
     rewrite(tree, confounds[:29])
-    with pytest.raises(InputError, match="30 scans, but its confounds have 29 rows"):
+    with refused("30 scans, but its confounds have 29 rows"):
         design(tree, subject="01")
 
 
@@ -232,7 +232,7 @@ def test_a_derivative_finds_the_events_of_its_source(tree, place):
 
 def test_of_two_versions_side_by_side_the_user_chooses(tree):
     shutil.copytree(tree / "derivatives/fmriprep", tree / "derivatives/fmriprep-23.2")
-    with pytest.raises(InputError, match=r"2 pipelines.*derivatives/fmriprep-23.2.*--bids-pipeline"):
+    with refused(r"2 pipelines.*derivatives/fmriprep-23.2.*--bids-pipeline"):
         design(tree, subject="01")
     assert len(choices(Folder.scan(tree))["bids_pipeline"]) == 2
     for name in ("fmriprep", "fmriprep-23.2", "derivatives/fmriprep-23.2"):
@@ -247,7 +247,7 @@ def test_a_templates_cohorts_are_spaces_of_their_own(tree):
             shutil.copy(path, str(path).replace("T1w_desc", f"MNIPediatricAsym_cohort-{cohort}_desc"))
     found = design(tree, subject="01", bids_space="MNIPediatricAsym_cohort-2")
     assert ["cohort-2" in path.name for path in (*found.masks, *(own.path for own in found.images))] == [True] * 6
-    with pytest.raises(InputError, match=r"no single space.*cohort-1.*cohort-2"):
+    with refused(r"no single space.*cohort-1.*cohort-2"):
         design(tree, subject="01", bids_space="MNIPediatricAsym")
 
 
@@ -280,7 +280,7 @@ def test_a_scan_with_a_gap_in_a_confound_is_dropped_and_named(tree, confounds):
     assert "1 of ses-1_run-1 with no csf" in said(found)
     assert sum("desc-confounds" in name for name in checksums(found, tree)) == 3
     rewrite(tree, table.assign(csf=np.nan))
-    with pytest.raises(InputError, match="no values for most scans in csf"):
+    with refused("no values for most scans in csf"):
         design(tree, subject="01")
 
 
@@ -293,5 +293,5 @@ def test_files_that_datalad_has_not_fetched_are_named(tree, pattern, locked):
         path.symlink_to("../../.git/annex/objects/Xx/Yy/MD5E-s1--0/MD5E-s1--0")
     else:
         write(path, "/annex/objects/MD5E-s1--0\n")
-    with pytest.raises(InputError, match=f"{path.name}.*datalad get"):
+    with refused(f"{path.name}.*datalad get"):
         load(tree, subject="01", atlas="none")

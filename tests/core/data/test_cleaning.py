@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from core.errors import InputError
 from tests.core.data.files import EVENTS, SHAPE, columns, image, labels, load, noise, runs, said, write
+from tests.refusals import refused
 
 FACE, HOUSE = [4, 5, 6, 7], [12, 13, 14, 15]
 
@@ -72,7 +72,7 @@ def test_two_maps_are_too_few_for_a_run(tmp_path):
     image(tmp_path / "mask.nii", np.ones(SHAPE))
     image(tmp_path / "bold.nii", noise(0, 4))
     write(tmp_path / "t.csv", "label,run\na,1\nb,1\na,2\nb,2\n")
-    with pytest.raises(InputError, match=r"Run 1 has 2 usable scans.*--kind maps"):
+    with refused(r"Run 1 has 2 usable scans.*--kind maps"):
         load(tmp_path, kind="timeseries")
 
 

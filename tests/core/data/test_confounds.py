@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.data.confounds import is_categorical
-from core.errors import InputError
-from core.folds import make_folds
-from core.settings import DataSettings, RunSettings
-from core.tasks import run_analysis
+from regionlens.core.data.sampling.confounds import is_categorical
+from regionlens.core.fitting.folds import make_folds
+from regionlens.core.settings import DataSettings, RunSettings
+from tests.core.commands import run_analysis
 from tests.core.data.files import image
 from tests.core.synthetic import targets_of
+from tests.refusals import refused
 
 CODES = ["11", "52", "23"] * 8
 DECIMALS = [f"{value:.2f}" for value in np.random.default_rng(0).normal(size=24)]
@@ -38,7 +38,7 @@ def test_the_values_decide_and_the_name_only_settles_a_doubt(cells, name, catego
 
 @pytest.mark.parametrize(("cells", "name"), [(CODES, "hospital"), (SPREAD, "site"), (["1.5", "3", "7"] * 8, "scanner")])
 def test_numbers_that_could_be_codes_are_asked_about(cells, name):
-    with pytest.raises(InputError, match=f"--categorical {name} or --numeric {name}") as question:
+    with refused(f"--categorical {name} or --numeric {name}") as question:
         judged(cells, name)
     assert [judged(cells, name, **answer.settings) for answer in question.value.answers] == [True, False]
 
@@ -48,14 +48,19 @@ def with_sites(sites, groups=None):
     return targets_of(np.random.default_rng(0).normal(size=len(sites)), groups, **indicators)
 
 
+def test_many_small_sites_that_are_counted_from_one_are_asked_about():
+    with refused("--categorical loc"):
+        is_categorical([str(i % 20 + 1) for i in range(48)], "loc", DataSettings(data="."))
+
+
 def test_a_site_cannot_be_held_out_and_removed():
     sites = np.arange(60) // 10
-    with pytest.raises(InputError, match=r"site=0.*would not be removed.*another --group"):
+    with refused(r"site=0.*would not be removed.*another --group"):
         make_folds(with_sites(sites, groups=sites), None, 0)
 
 
 def test_a_site_of_one_person_is_named_with_the_rule_that_leaves_it_out():
-    with pytest.raises(InputError, match="--drop site=2"):
+    with refused("--drop site=2"):
         make_folds(with_sites(np.repeat([0, 1, 2], [20, 20, 1])), None, 0)
 
 
@@ -63,7 +68,7 @@ def test_an_unseen_combination_of_known_values_is_refused_too():
     """In training, site and scanner always go together, so their effects cannot be parted for the last group."""
     groups = np.arange(30) // 6
     site, scanner = (groups % 2).astype(float), np.where(groups == 4, 1, groups % 2).astype(float)
-    with pytest.raises(InputError, match="confound site, scanner"):
+    with refused("confound site, scanner"):
         make_folds(targets_of(np.arange(30) % 2, groups, site=site, scanner=scanner), None, 0)
 
 
@@ -91,13 +96,13 @@ def abide(real_data, tmp_path_factory):
 
 def test_abides_ages_free_of_site_are_honest_or_refused(abide):
     def score(**settings):
-        return run_analysis(RunSettings(**abide, **settings)).summary["methods"]["ridge"]["r"]
+        return run_analysis(RunSettings(**abide, **settings)).summary.methods["ridge"].r
 
-    with pytest.raises(InputError, match="would not be removed"):
+    with refused("would not be removed"):
         score(group="SITE_ID", confounds=("SITE_ID",))
-    with pytest.raises(InputError, match="--categorical hospital"):
+    with refused("--categorical hospital"):
         score(group="SUB_ID", confounds=("hospital", "SEX"))
-    with pytest.raises(InputError, match="FIQ holds -9999"):
+    with refused("FIQ holds -9999"):
         score(group="SUB_ID", confounds=("FIQ",))
     assert score(group="SUB_ID", confounds=("hospital", "SEX"), categorical=("hospital",)) == pytest.approx(
         0.45, abs=0.02

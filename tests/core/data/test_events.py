@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data.events import is_three_column, read_events, read_three_column
-from core.data.labelling import label_scans, merge_blocks
-from core.errors import InputError
+from regionlens.core.data.formats.events import is_three_column, read_events, read_three_column
+from regionlens.core.data.layouts.labelling import label_scans, merge_blocks
 from tests.core.data.files import write
+from tests.refusals import refused
 
 
 def frame(rows):
@@ -92,7 +92,7 @@ def test_three_column_forms(tmp_path, text):
 def test_a_bad_row_does_not_hide_a_three_column_file(tmp_path):
     path = write(tmp_path / "face.txt", "1 2 1\n10 2\n20 2 1\n")
     assert is_three_column(path)
-    with pytest.raises(InputError, match=r"face.txt: row 2 holds 10, 2,"):
+    with refused(r"face.txt: row 2 holds 10, 2,"):
         read_three_column(path, "face")
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from core.data.folder import Folder
-from core.data.name_table import table_from_names
-from core.errors import InputError
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.layouts.name_table import table_from_names
 from tests.core.data.files import design, image, noise, write
+from tests.refusals import refused
 
 
 @pytest.mark.parametrize("name", ["../other/map.nii", "..\\other\\map.nii", "{root}/other/map.nii", "link/map.nii"])
@@ -99,6 +99,6 @@ def test_files_that_are_no_images_are_named_with_what_to_do(tmp_path, name, cont
     path = write(tmp_path / name, content)
     write(tmp_path / "notes.txt", "x")
     for data in (tmp_path, path):
-        with pytest.raises(InputError, match=advice) as refusal:
+        with refused(advice) as refusal:
             design(data)
         assert name in str(refusal.value)

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from core.data.atlas import named_atlas
-from core.data.haxby import PUBLISHED
-from core.errors import InputError
-from core.settings import HaxbySettings
-from core.tasks import run_haxby
+from regionlens.core.data.sources.haxby import PUBLISHED
+from regionlens.core.data.spaces.atlas import named_atlas
+from regionlens.core.kinds.analysis import HaxbyRequest
+from regionlens.core.settings import HaxbySettings
 from tests.core.data.colin import scan, transform
 from tests.core.data.files import image, write
+from tests.refusals import refused
 
 UNUSED = ("mask4_vt", "mask8b_face_vt", "mask8b_house_vt", "mask8_face_vt", "mask8_house_vt", "anat")
 
@@ -35,12 +35,12 @@ def test_a_stand_in_in_native_space_leads_to_the_planted_region(mricron, offline
     for name in ("MD5SUMS", "mask.nii.gz", *(f"subj1/{name}.nii.gz" for name in UNUSED)):
         write(folder / name, "")
 
-    content = run_haxby(HaxbySettings())
+    content = HaxbyRequest(settings=HaxbySettings()).compute()
     summary = content.summary
-    assert (summary["n_samples"], summary["n_folds"], list(summary["classes"])) == (24, 4, ["face", "house"])
-    assert summary["methods"]["mkl"]["accuracy"] == 1
-    assert summary["published"]["rankings"] == PUBLISHED
-    assert content.tables["regions"].set_index("region")["mkl_d"].idxmax() == "Fusiform_L"
+    assert (summary.n_samples, summary.n_folds, list(summary.classes)) == (24, 4, ["face", "house"])
+    assert summary.methods["mkl"].accuracy == 1
+    assert summary.published.rankings == PUBLISHED
+    assert content.table("regions").set_index("region")["mkl_d"].idxmax() == "Fusiform_L"
 
 
 def downloaded(offline):
@@ -57,25 +57,25 @@ def downloaded(offline):
 
 def test_a_refused_fit_has_ways_forward(offline):
     folder = downloaded(offline)
-    with pytest.raises(InputError, match=f"cannot be aligned.*kept in {folder}.*--alignment.*--atlas none") as question:
-        run_haxby(HaxbySettings())
-    summary = run_haxby(HaxbySettings(**question.value.answers[-1].settings)).summary
-    assert (summary["n_samples"], summary["atlas"], "published" in summary) == (18, None, False)
+    with refused(f"cannot be aligned.*kept in {folder}.*--alignment.*--atlas none") as question:
+        HaxbyRequest(settings=HaxbySettings()).compute()
+    summary = HaxbyRequest(settings=HaxbySettings(**question.value.answers[-1].settings)).compute().summary
+    assert (summary.n_samples, summary.atlas, summary.published) == (18, None, None)
     np.savetxt(folder / "own.txt", transform(shift=(50, 0, 0)))
-    assert "published" in run_haxby(HaxbySettings(alignment=folder / "own.txt")).summary
+    assert HaxbyRequest(settings=HaxbySettings(alignment=folder / "own.txt")).compute().summary.published
 
 
 @pytest.mark.parametrize("name", ["bold.nii.gz", "labels.txt"])
 def test_a_download_that_was_cut_short_is_called_damaged(offline, name):
     path = downloaded(offline) / name
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match=f"download of the Haxby data is damaged.*{name}.*Delete {path.parent}"):
-        run_haxby(HaxbySettings())
+    with refused(f"download of the Haxby data is damaged.*{name}.*Delete {path.parent}"):
+        HaxbyRequest(settings=HaxbySettings()).compute()
 
 
 def test_it_says_when_it_is_offline():
-    with pytest.raises(InputError, match=r"could not be downloaded.*offline.*NILEARN_DATA"):
-        run_haxby(HaxbySettings())
+    with refused(r"could not be downloaded.*offline.*NILEARN_DATA"):
+        HaxbyRequest(settings=HaxbySettings()).compute()
 
 
 def test_published_regions_have_the_bundled_atlas_names():

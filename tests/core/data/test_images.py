@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from core.data.images import open_image
-from core.errors import InputError
+from regionlens.core.data.formats.images import open_image
 from tests.core.data.files import AFFINE, SHAPE, image, load, maps, noise, write
+from tests.refusals import refused
 
 VALUES = np.arange(120, dtype=np.float32).reshape(SHAPE)
 MIRROR = np.diag([-1, 1, 1, 1])
@@ -70,7 +70,7 @@ def test_transforms_that_disagree_on_handedness_need_the_users_word(tmp_path):
     made.set_sform(AFFINE, 2)
     nib.save(made, tmp_path / "a.nii")
     write(tmp_path / "t.csv", "label,subject\na,1\nb,1\na,2\nb,2\n")
-    with pytest.raises(InputError, match=r"a.nii.*disagree on handedness.*--orientation"):
+    with refused(r"a.nii.*disagree on handedness.*--orientation"):
         load(tmp_path)
     for word, step in {"sform": 1, "neurological": 1, "qform": -1, "radiological": -1}.items():
         np.testing.assert_array_equal(load(tmp_path, orientation=word).X[0], noise(0, 4)[::step, ..., 0].ravel())
@@ -88,7 +88,7 @@ def test_sides_that_are_not_recorded_are_asked_for_and_then_obeyed(tmp_path, for
         savemat(tmp_path / "a.mat", {"M": nib.affines.from_matvec(3 * np.eye(3), [-10.5, -9, -6])}, format="4")
     write(tmp_path / "t.csv", "label,subject\na,1\nb,1\na,2\nb,2\n")
     for word in (None, "sform"):
-        with pytest.raises(InputError, match=r"not recorded in a.*--orientation radiological.*neurological"):
+        with refused(r"not recorded in a.*--orientation radiological.*neurological"):
             load(tmp_path, orientation=word)
     for word, side in {"radiological": 1, "neurological": -1}.items():
         found = load(tmp_path, orientation=word)
@@ -106,7 +106,7 @@ def test_an_analyze_file_with_its_whole_transform_needs_no_answer(tmp_path):
 def test_a_mask_without_sides_is_asked_about_too(tmp_path):
     maps(tmp_path)
     image(tmp_path / "mask.nii", np.ones((8, 8, 8)), code=0)
-    with pytest.raises(InputError, match=r"not recorded in mask.nii"):
+    with refused(r"not recorded in mask.nii"):
         load(tmp_path)
 
 
@@ -121,7 +121,7 @@ def test_an_absurd_header_is_refused_before_memory_is_taken(tmp_path, suffix, di
     (path := tmp_path / f"a{suffix}").write_bytes(gzip.compress(content) if "gz" in suffix else content)
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match=r"^a\.nii"):
+        with refused(r"^a\.nii"):
             open_image(path)
         assert tracemalloc.get_traced_memory()[1] < 2**22
     finally:
@@ -141,7 +141,7 @@ def test_an_absurd_header_is_refused_before_memory_is_taken(tmp_path, suffix, di
 def test_a_damaged_gzip_is_named(tmp_path, damage, message):
     path = image(tmp_path / "a.nii.gz", noise(0, 200))
     path.write_bytes(damage(path.read_bytes()))
-    with pytest.raises(InputError, match=f"a.nii.gz.*{message}"):
+    with refused(f"a.nii.gz.*{message}"):
         list(open_image(path).volumes())
 
 

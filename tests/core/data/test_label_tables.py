@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data.label_tables import read_labels as read
-from core.errors import InputError
+from regionlens.core.data.formats.label_tables import read_labels as read
 from tests.core.data.files import write
+from tests.refusals import refused
 
 
 def read_labels(path, values):
@@ -23,6 +23,15 @@ FORMS = {
     "workbench.txt": ("", "{name}\n{value} 10 20 30 255\n", ""),
     "other-index.tsv": ("intensity\tabbreviation\tname\tcolor\n", "{value}\tR{line}\t{name}\t#ff0000\n", ""),
     "centroids.csv": ("ROI Label,ROI Name,R,A,S\n", '{value},"{name}",{line},2,3\n', ""),
+    "cat12.csv": (
+        "ROIid;ROIabbr;ROIname;ROIbaseid;ROIbasename;XYZ\n",
+        "{value};a{line};{name};0;Base {name};1,2,3\n",
+        "",
+    ),
+    "glasser.csv": ("regionName,region,Lobe,regionID\n", '"{name}",V{line},Occ,{value}\n', ""),
+    "difumo.csv": ("Component,Difumo_names,Yeo_networks7,GM\n", '{value},"{name}",Vis,0.5\n', ""),
+    "lobes.csv": ("index,label,region\n", '{value},"{name}",Frontal\n', ""),
+    "colon.txt": ("", "{value}: {name}\n", ""),
     "no-header.tsv": ("", "{value}\t{value}x\t{name} \t#ff0000\n", ""),
     "probabalistic.xml": (
         "<atlas><header><type>Probabalistic</type></header>",
@@ -82,7 +91,7 @@ def test_tables_without_a_header(tmp_path, text, expected):
     ],
 )
 def test_names_that_could_land_on_the_wrong_region_are_refused(tmp_path, text, message):
-    with pytest.raises(InputError, match=f"t.txt.*{message}"):
+    with refused(f"t.txt.*{message}"):
         read_labels(write(tmp_path / "t.txt", text), [1, 2, 3])
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.data.missing_codes import suspected_codes
-from core.errors import InputError
+from regionlens.core.data.layouts.missing_codes import suspected_codes
 from tests.core.data.files import image, load, noise, runs, said, write
+from tests.refusals import refused
 
 RNG = np.random.default_rng(0)
 IQ = [str(round(value)) for value in RNG.normal(105, 15, 60)]
@@ -15,6 +15,7 @@ AGES = [f"{value:.1f}" for value in RNG.uniform(18, 80, 60)]
     ("column", "codes"),
     [
         *((IQ, [code]) for code in ("-9999", "-999", "-99", "-1", "0", "999", "9999.0", "888", "32767", "-12345")),
+        *((IQ, codes) for codes in (["255"], ["555"], ["990", "991"], [str(code) for code in range(-9, -3)])),
         (IQ, ["-8888", "-9999", "999"]),
         (IQ[:20], ["-9999"] * 30),
         (AGES, ["-1"]),
@@ -63,7 +64,7 @@ def cohort(tmp_path):
 
 @pytest.mark.parametrize("use", [{"confounds": ["iq"]}, {"target": "iq", "task": "regression"}, {"keep": ["iq<200"]}])
 def test_a_code_is_asked_about_wherever_its_column_is_used(cohort, use):
-    with pytest.raises(InputError, match=r"iq holds -9999 \(2 times\).*--missing -9999") as question:
+    with refused(r"iq holds -9999 \(2 times\).*--missing -9999") as question:
         load(cohort, **use)
     is_code, is_real = (answer.settings for answer in question.value.answers)
     for settings in (is_code, {"missing": ["-9.999e3", "999"]}):
@@ -78,13 +79,13 @@ def test_a_column_that_is_not_used_is_not_asked_about(cohort):
 
 
 def test_naming_one_code_does_not_excuse_another(cohort):
-    with pytest.raises(InputError, match="-9999"):
+    with refused("-9999"):
         load(cohort, confounds=["iq"], missing=["-1", "age=none"])
 
 
 def test_codes_in_events_are_asked_about_too(tmp_path):
     rows = [f"{4 + 6 * k},1,{'ab'[k % 2]},{-1 if k == 2 else 0.5 + k / 50}" for k in range(5)]
     runs(tmp_path, "\n".join(["onset,duration,trial_type,rt", *rows]))
-    with pytest.raises(InputError, match="rt holds -1"):
+    with refused("rt holds -1"):
         load(tmp_path, confounds=["rt"])
     assert load(tmp_path, confounds=["rt"], missing=["-1"]).targets.confounds["rt"].min() == 0.5

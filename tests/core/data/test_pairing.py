@@ -3,10 +3,10 @@ import shutil
 import numpy as np
 import pytest
 
-from core.data.folder import Folder
-from core.data.pairing import pair_runs
-from core.errors import InputError
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.layouts.pairing import pair_runs
 from tests.core.data.files import EVENTS, SHAPE, design, image, load, noise, said, write
+from tests.refusals import refused
 
 NUMBERS = (1, 2, 10)
 
@@ -75,7 +75,7 @@ def test_timing_is_never_paired_by_position(tmp_path, names, message):
         image(tmp_path / f"task-a_run-{n}_bold.nii", noise(n, 2))
     for name in names:
         write(tmp_path / f"{name}_events.tsv", EVENTS)
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         pair_runs(Folder.scan(tmp_path))
 
 
@@ -123,7 +123,7 @@ def test_finished_feat_folders_give_their_runs_conditions_masks_and_tr(tmp_path)
     assert found.sample_names[:5] == ("run1,5", "run1,6", "run1,7", "run1,8", "run1,13")
     assert found.space.voxels.tolist() == [0, *range(3, 120)]
     shutil.copytree(tmp_path / "run2.feat", tmp_path / "run2+.feat")
-    with pytest.raises(InputError, match="run2 has several FEAT folders"):
+    with refused("run2 has several FEAT folders"):
         design(tmp_path)
 
 

@@ -5,9 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
-from core.data.lookalikes import lookalikes
-from core.errors import InputError
+from regionlens.core.data.sampling.lookalikes import lookalikes
 from tests.core.data.files import SHAPE, image, load, maps, noise, runs, said, write
+from tests.refusals import refused
 
 
 def cohort(folder, people, labels=None, site=0):
@@ -22,7 +22,9 @@ def cohort(folder, people, labels=None, site=0):
 
 @pytest.mark.parametrize("site", [0, 1.5])
 @pytest.mark.parametrize(
-    "people", [[*range(30), 7], [*range(20), *range(20)], [*range(24), 3, 3, 3], list(range(40))], ids=str
+    "people",
+    [[*range(30), 7], [*range(20), *range(20)], [*range(24), 3, 3, 3], [*range(12)] * 4, list(range(40))],
+    ids=str,
 )
 def test_exactly_the_scans_of_one_person_become_one_group(tmp_path, people, site):
     people = sorted(people)
@@ -40,7 +42,7 @@ def test_the_user_may_know_better(tmp_path):
 
 def test_one_person_in_two_classes_is_asked_about(tmp_path):
     cohort(tmp_path, [*range(30), 7], ["FM"[i % 2] for i in range(31)])
-    with pytest.raises(InputError, match=r"all.nii,8 and all.nii,31 \(r = 0.[78]") as question:
+    with refused(r"all.nii,8 and all.nii,31 \(r = 0.[78]") as question:
         load(tmp_path)
     assert [len(load(tmp_path, **answer.settings).X) for answer in question.value.answers] == [30, 31]
 
@@ -63,7 +65,7 @@ def test_copied_and_empty_maps_are_asked_about(tmp_path, change, message):
     values[..., 2] = change(values)
     maps(tmp_path, values)
     image(tmp_path / "mask.nii", np.ones(SHAPE))
-    with pytest.raises(InputError, match=f"{message}.*--drop sample=heat_2.nii") as question:
+    with refused(f"{message}.*--drop sample=heat_2.nii") as question:
         load(tmp_path)
     without, with_it = (load(tmp_path, **answer.settings) for answer in question.value.answers)
     assert "heat_2.nii" not in without.sample_names
@@ -80,5 +82,5 @@ def test_copies_that_are_meant_stay_in_one_fold(tmp_path):
 def test_a_run_that_is_a_copy_of_another_is_asked_about(tmp_path):
     runs(tmp_path, count=3)
     shutil.copy(tmp_path / "run-1_bold.nii", tmp_path / "run-3_bold.nii")
-    with pytest.raises(InputError, match="runs are copies of others: run-3 = run-1"):
+    with refused("runs are copies of others: run-3 = run-1"):
         load(tmp_path)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from core.errors import InputError
 from tests.core.data.files import columns, image, load, noise, write
+from tests.refusals import refused
 
 TABLE = """subject,label,Site Name,age
 1,a,NYU,9.5
@@ -53,7 +53,7 @@ def test_rules_choose_rows_and_shift_nothing(cohort, keep, drop, subjects):
     ],
 )
 def test_a_rule_that_cannot_be_meant_is_refused(cohort, rule, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load(cohort, drop=[rule, "age=n/a"])
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from core.errors import InputError
 from tests.core.data.files import EVENTS, design, image, labels, load, noise, runs, said, write
+from tests.refusals import refused
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_tr_comes_from_the_user_then_the_sidecar_then_the_header(tmp_path, heade
 )
 def test_timing_that_cannot_be_right_is_refused(tmp_path, tr, events, message):
     runs(tmp_path, events, tr)
-    with pytest.raises(InputError, match=f"run-1.*{message}"):
+    with refused(f"run-1.*{message}"):
         design(tmp_path)
 
 
@@ -76,7 +76,7 @@ def test_what_happens_to_events_is_noted(tmp_path, extra, note):
 )
 def test_events_that_fit_the_run_badly_are_asked_about(tmp_path, events):
     runs(tmp_path, events)
-    with pytest.raises(InputError, match=r"run-1_bold.nii.*the run lasts 40 s.*--confirm timing"):
+    with refused(r"run-1_bold.nii.*the run lasts 40 s.*--confirm timing"):
         design(tmp_path, tr=2)
     assert "You confirmed that the timing is right" in said(design(tmp_path, confirm=["timing"]))
 
@@ -102,7 +102,7 @@ def test_responses_neither_erase_a_class_nor_cut_its_blocks(tmp_path):
         assert pressed.sample_names == clean.sample_names
         assert pressed.targets.blocks.tolist() == clean.targets.blocks.tolist()
     assert "Rows of button overlap" in said(load(tmp_path / "pressed", classes=("face", "house")))
-    with pytest.raises(InputError, match=r"button and of face claim the same scans.*--drop trial_type=button"):
+    with refused(r"button and of face claim the same scans.*--drop trial_type=button"):
         load(tmp_path / "pressed")
 
 
@@ -122,6 +122,7 @@ def trials(parts, column="trial_type"):
         ([(0, 4, "cue"), (4, 8, "imagine"), (12, 2, "rate")], "trial_type", "trial_type=imagine"),
         ([(-5, 2, "cue"), (4, 8, "imagine")], "trial_type", "trial_type=imagine"),
         ([(0, 4, "see"), (4, 4, "think"), (8, 4, "think")], "phase", None),
+        ([(0, 4, "cue"), (4, 8, "imagine")], "stim_type", "stim_type=imagine"),
         ([(0, 4, "1"), (4, 8, "2")], "segment", "segment=2"),
         ([(0, 4, "x"), (4, 8, "x")], "task", "duration=8"),
     ],
@@ -129,7 +130,7 @@ def trials(parts, column="trial_type"):
 def test_the_parts_of_a_trial_are_never_merged_unasked(tmp_path, parts, column, rule):
     runs(tmp_path, trials(parts, column), scans=55)
     rule = rule or "phase=think"
-    with pytest.raises(InputError, match=f"different parts of a trial.*--keep {rule}"):
+    with refused(f"different parts of a trial.*--keep {rule}"):
         design(tmp_path, target="item")
     found = design(tmp_path, target="item", keep=[rule], delay=0)
     assert np.flatnonzero(found.rows["target"][:20].notna()).tolist() == [5, 6, 7, 8, 17, 18, 19]
@@ -159,13 +160,13 @@ def test_columns_that_differ_in_case_matter_only_if_they_are_used(tmp_path):
     assert labels(load(tmp_path))[::4] == ["face", "house"] * 2
     assert labels(load(tmp_path, target="Reward"))[::4] == ["no", "yes"] * 2
     assert load(tmp_path, confounds=["target"]).targets.confounds["target"][::4].tolist() == [7, 9] * 2
-    with pytest.raises(InputError, match="several columns that could be the target: reward, Reward"):
+    with refused("several columns that could be the target: reward, Reward"):
         load(tmp_path, target="REWARD")
 
 
 @pytest.mark.parametrize(("start", "scans"), [(0, [5, 13]), (0.98, [4, 12])])
 def test_start_time_moves_brief_events_to_the_scan_that_is_nearest(tmp_path, start, scans):
-    runs(tmp_path, "onset,duration,trial_type\n5.2,0,a\n21.4,0,b\n")
+    runs(tmp_path, "onset,duration,trial_type\n5.2,0,a\n21.4,0,b\n36,0,rest\n")
     write(tmp_path / "bold.json", f'{{"RepetitionTime": 2, "StartTime": {start}}}')
     assert np.flatnonzero(design(tmp_path).rows["target"][:20].notna()).tolist() == scans
 
@@ -176,7 +177,7 @@ def test_start_time_moves_brief_events_to_the_scan_that_is_nearest(tmp_path, sta
 def test_volume_timing_must_suit_the_run(tmp_path, times, settings, message):
     runs(tmp_path)
     write(tmp_path / "bold.json", f'{{"VolumeTiming": {times}}}')
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         design(tmp_path, **settings)
 
 
@@ -215,6 +216,13 @@ def test_a_run_behind_a_link_is_not_lost_in_silence(tmp_path):
     runs(tmp_path / "data")
     runs(tmp_path / "more")
     (tmp_path / "data/day2").symlink_to(tmp_path / "more")
-    with pytest.raises(InputError, match=r"more images in the linked folders day2.*--confirm links"):
+    with refused(r"more images in the linked folders day2.*--confirm links"):
         design(tmp_path / "data")
     assert len(design(tmp_path / "data", confirm=["links"]).runs) == 2
+
+
+def test_responses_that_lie_half_in_each_class_are_asked_about(tmp_path):
+    runs(tmp_path, EVENTS + "8\t0\tresponse\n24\t0\tresponse\n")
+    with refused("claim the same scans.*--drop trial_type=response") as question:
+        load(tmp_path)
+    assert len(load(tmp_path, **question.value.answers[0].settings).X) == 16

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from core.data.folder import Folder
-from core.data.name_table import table_from_names
-from core.errors import InputError
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.layouts.name_table import table_from_names
 from tests.core.data.files import columns, image, labels, load, noise, said, write
+from tests.refusals import refused
 
 NUMBERS = (1, 2, 10, 11, 21, 100)
 
@@ -39,7 +39,7 @@ def test_maps_are_found_by_the_subject_in_their_names(tmp_path, name, subject):
 def test_subjects_with_two_maps_are_not_guessed(tmp_path):
     cohort(tmp_path, "sub-{}_gm.nii", "sub-{}")
     cohort(tmp_path, "sub-{}_wm.nii", "sub-{}")
-    with pytest.raises(InputError, match="'sub-100' does not pair one row with one image"):
+    with refused("'sub-100' does not pair one row with one image"):
         load(tmp_path, target="diagnosis")
 
 
@@ -76,13 +76,13 @@ def test_a_person_listed_twice_is_named(tmp_path):
     assert len(found.X) == 6
     assert "lists sub-21 (sub-21_gm.nii) twice" in said(found)
     write(table, once + "sub-21\twell\n")
-    with pytest.raises(InputError, match=r"lists sub-21 .* twice, in rows 3 and 8, which differ in diagnosis"):
+    with refused(r"lists sub-21 .* twice, in rows 3 and 8, which differ in diagnosis"):
         load(tmp_path, target="diagnosis")
 
 
 def test_a_bare_number_in_a_name_is_not_taken_for_the_subject(tmp_path):
     cohort(tmp_path, "con_{:04}.nii", "{}")
-    with pytest.raises(InputError, match="Add a 'file' column"):
+    with refused("Add a 'file' column"):
         load(tmp_path, target="diagnosis")
 
 
@@ -97,7 +97,7 @@ def visits(folder, column):
 @pytest.mark.parametrize("target", [{"target": "diagnosis"}, {"target": "age", "task": "regression"}])
 def test_people_are_never_in_training_and_testing_with_a_target_of_their_own(tmp_path, column, group, target):
     visits(tmp_path, column)
-    with pytest.raises(InputError, match=f"Use --group '?{column}"):
+    with refused(f"Use --group '?{column}"):
         load(tmp_path, group=group, kind="maps", **target)
     assert load(tmp_path, group=column, kind="maps", **target).targets.between
 

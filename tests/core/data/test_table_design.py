@@ -3,8 +3,8 @@ from unicodedata import normalize
 import numpy as np
 import pytest
 
-from core.errors import InputError
 from tests.core.data.files import EVENTS, SHAPE, columns, design, image, labels, load, maps, noise, said, write
+from tests.refusals import refused
 
 
 def edit(folder, old, new):
@@ -76,7 +76,7 @@ def test_merged_subjects_are_noted(tmp_path):
 def test_a_bad_table_is_refused_with_its_cause(tmp_path, old, new, settings, message):
     maps(tmp_path)
     edit(tmp_path, old, new)
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load(tmp_path, **settings)
 
 
@@ -86,14 +86,14 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, old, new, settings, mes
 def test_a_table_must_suit_its_4d_image(tmp_path, rows, message):
     image(tmp_path / "all.nii", noise(0, 4))
     write(tmp_path / "t.csv", "label,run\n" + rows)
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load(tmp_path)
 
 
 def test_a_continuous_target_does_not_pass_scans_off_as_maps(tmp_path):
     image(tmp_path / "bold.nii", noise(0, 20))
     write(tmp_path / "t.csv", "speed,run\n" + "".join(f"{i / 7},{i // 10}\n" for i in range(20)))
-    with pytest.raises(InputError, match="--kind"):
+    with refused("--kind"):
         design(tmp_path, target="speed", task="regression")
 
 
@@ -115,27 +115,28 @@ def test_scans_listed_out_of_order_are_asked_about_and_put_in_order(tmp_path):
     write(tmp_path / "t.csv", "\n".join(["file,run,label", *rows]))
     clean = load(tmp_path, kind="timeseries")
     write(tmp_path / "t.csv", "\n".join(["file,run,label", *sorted(rows, key=lambda row: row[-3:])]))
-    with pytest.raises(InputError, match=r"not in the order of the file names.*--row-order sorted"):
+    with refused(r"not in the order of the file names.*--row-order sorted"):
         load(tmp_path, kind="timeseries")
     np.testing.assert_array_equal(load(tmp_path, kind="timeseries", row_order="sorted").X, clean.X)
     assert design(tmp_path, kind="timeseries", row_order="listed").rows["name"][1] == "scan3.nii"
 
 
-@pytest.mark.parametrize("counter", ["volume", "TR", None])
+@pytest.mark.parametrize("counter", ["volume", "TR", "acq", "", None])
 def test_a_4d_images_table_sorted_by_label_is_asked_about(tmp_path, counter):
     image(tmp_path / "bold.nii", noise(0, 12))
-    rows = [f"{'abba'[i % 4]},{i // 6},{i % 6 if counter == 'TR' else i}" for i in range(12)]
-    write(tmp_path / "t.csv", "\n".join([f"label,run,{counter or 'other'}", *sorted(rows)]))
-    with pytest.raises(InputError, match=r"rows for bold.nii are not in the order.*--row-order"):
+    counts = [{"TR": i % 6, None: i * i}.get(counter, i) for i in range(12)]
+    rows = sorted((f"{count},{'abba'[i % 4]},{i // 6}" for i, count in enumerate(counts)), key=lambda row: row[-3:])
+    write(tmp_path / "t.csv", "\n".join([f"{'other' if counter is None else counter},label,run", *rows]))
+    with refused(r"rows for bold.nii are not in the order.*--row-order"):
         design(tmp_path, kind="timeseries")
-    if counter:
+    if counter is not None:
         assert "".join(design(tmp_path, kind="timeseries", row_order="sorted").rows["target"]) == "abba" * 3
 
 
 @pytest.mark.parametrize("setting", [{"delay": 6}, {"subject": "01"}, {"denoise": "simple"}])
 def test_a_setting_that_cannot_be_applied_is_refused(tmp_path, setting):
     maps(tmp_path)
-    with pytest.raises(InputError, match=f"--{next(iter(setting))} cannot be applied"):
+    with refused(f"--{next(iter(setting))} cannot be applied"):
         load(tmp_path, **setting)
     assert "--tr had no effect" in said(load(tmp_path, tr=2))
 
@@ -157,7 +158,7 @@ def test_rows_may_name_their_volumes_as_spm_and_afni_do(tmp_path, form, first):
 def test_a_volume_that_is_not_there_is_refused(tmp_path, selector):
     maps(tmp_path)
     edit(tmp_path, "heat_1.nii", f"heat_1.nii{selector}")
-    with pytest.raises(InputError, match=r"asks for volume . of heat_1.nii, which has 1"):
+    with refused(r"asks for volume . of heat_1.nii, which has 1"):
         design(tmp_path)
 
 
@@ -195,7 +196,7 @@ def test_people_with_no_image_are_left_out_but_one_lost_image_is_refused(tmp_pat
     assert len(found.X) == 8
     assert "3 rows of people with no image in the folder: heat_9.nii, warmth_9.nii, row 11" in said(found)
     (tmp_path / "heat_2.nii").unlink()
-    with pytest.raises(InputError, match=r"names 'heat_2.nii', which is not an image"):
+    with refused(r"names 'heat_2.nii', which is not an image"):
         load(tmp_path)
 
 

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.data import tables
-from core.data.cells import categories, numbers
-from core.data.tables import read_table
-from core.errors import InputError
+from regionlens.core.data.formats import tables
+from regionlens.core.data.formats.cells import categories, numbers
+from regionlens.core.data.formats.tables import read_table
 from tests.core.data.files import write
+from tests.refusals import refused
 
 CLEAN = "file,subject,condition\na.nii,01,tiède\nb.nii,02,\nc.nii,03,hot\n"
 ROWS = [["a.nii", "01", "tiède"], ["b.nii", "02", None], ["c.nii", "03", "hot"]]
@@ -70,7 +70,7 @@ def test_a_workbook_gives_the_same_cells(tmp_path):
     ],
 )
 def test_a_table_whose_cells_could_slip_is_refused(tmp_path, text, message):
-    with pytest.raises(InputError, match=f"(?s)t.csv.*{message}"):
+    with refused(f"(?s)t.csv.*{message}"):
         read_table(write(tmp_path / "t.csv", text), ["file", "condition"])
 
 
@@ -81,13 +81,13 @@ def test_the_sheet_with_the_columns_is_used_and_its_error_cells_are_missing(tmp_
             other.to_excel(book, sheet_name="first", index=False)
             table.to_excel(book, sheet_name="second", index=False)
     assert cells(tmp_path / "t.xlsx") == ROWS
-    with pytest.raises(InputError, match=r"several sheets \(first, second\)"):
+    with refused(r"several sheets \(first, second\)"):
         cells(tmp_path / "two.xlsx")
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 10)
-    with pytest.raises(InputError, match="a table may hold"):
+    with refused("a table may hold"):
         read_table(write(tmp_path / "t.csv", CLEAN))
 
 
@@ -97,7 +97,7 @@ def test_numbers_take_decimal_commas_and_keep_their_rows():
 
 @pytest.mark.parametrize("cells", [["1,234"], ["1,5", "2.5"], ["12 s"], ["1e999"]])
 def test_doubtful_numbers_are_refused(cells):
-    with pytest.raises(InputError, match=r"^age: "):
+    with refused(r"^age: "):
         numbers(cells, "age")
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.errors import InputError
 from tests.core.data.files import SHAPE, image, load, noise, runs, said, write
+from tests.refusals import refused
 
 SCANS, TR = 240, 2
 MOTION = [f"{kind}_{axis}{form}" for kind in ("trans", "rot") for axis in "xyz"
@@ -49,7 +49,7 @@ def test_the_filter_gives_way_to_long_blocks(tmp_path, block, order):
 
 def test_confounds_that_follow_the_design_are_asked_about(tmp_path):
     prepared(tmp_path, 20, list("ab"), moving=8)
-    with pytest.raises(InputError, match=r"leaves \d% of the target's variance.*--denoise") as question:
+    with refused(r"leaves \d% of the target's variance.*--denoise") as question:
         load(tmp_path, delay=0)
     without, accepted = (effect(load(tmp_path, delay=0, **answer.settings)) for answer in question.value.answers)
     assert accepted < 0.15 * without
@@ -57,7 +57,7 @@ def test_confounds_that_follow_the_design_are_asked_about(tmp_path):
 
 def test_a_target_that_is_nearly_a_trend_is_asked_about(tmp_path):
     runs(tmp_path, "onset\tduration\ttrial_type\n0\t20\tface\n20\t20\thouse\n")
-    with pytest.raises(InputError, match=r"leaves 25% of the target's variance.*--confirm cleaning"):
+    with refused(r"leaves 25% of the target's variance.*--confirm cleaning"):
         load(tmp_path, delay=0)
     assert "You confirmed" in said(load(tmp_path, delay=0, confirm=["cleaning"]))
 
@@ -65,5 +65,5 @@ def test_a_target_that_is_nearly_a_trend_is_asked_about(tmp_path):
 def test_classes_that_fill_whole_runs_are_asked_about(tmp_path):
     image(tmp_path / "bold.nii", noise(0, 24))
     write(tmp_path / "t.csv", "run,label\n" + "".join(f"{i // 6},{'ab'[i // 6 % 2]}\n" for i in range(24)))
-    with pytest.raises(InputError, match=r"leaves 0% .*give one map for each"):
+    with refused(r"leaves 0% .*give one map for each"):
         load(tmp_path, kind="timeseries")

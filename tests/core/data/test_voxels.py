@@ -5,8 +5,8 @@ from nibabel.affines import from_matvec
 from nilearn.masking import compute_epi_mask
 from scipy import ndimage
 
-from core.errors import InputError
 from tests.core.data.files import AFFINE, EVENTS, SHAPE, columns, image, load, maps, noise, said, write
+from tests.refusals import refused
 
 
 def shifted(*mm):
@@ -36,7 +36,7 @@ def test_missing_and_constant_voxels_are_left_out_and_counted(tmp_path, mask, lo
 
 def test_thresholded_maps_need_a_mask(tmp_path):
     maps(tmp_path, np.where(noise(0, 8) > 97, noise(0, 8), 0))
-    with pytest.raises(InputError, match=r"thresholded.*--mask"):
+    with refused(r"thresholded.*--mask"):
         load(tmp_path)
 
 
@@ -60,7 +60,7 @@ def test_a_cropped_map_keeps_its_place(tmp_path):
 def test_a_map_on_another_grid_is_refused(tmp_path):
     maps(tmp_path)
     image(tmp_path / "heat_2.nii", noise(1), shifted(1, 0, 0))
-    with pytest.raises(InputError, match=r"heat_2.nii .* not on the grid of heat_1.nii"):
+    with refused(r"heat_2.nii .* not on the grid of heat_1.nii"):
         load(tmp_path)
 
 
@@ -114,7 +114,7 @@ def test_100_parcels_as_a_mask_are_not_percentages(tmp_path):
 def test_a_useless_mask_is_refused(tmp_path, values, affine, message):
     maps(tmp_path)
     image(tmp_path / "mask.nii", values, affine)
-    with pytest.raises(InputError, match=f"mask.nii.*{message}"):
+    with refused(f"mask.nii.*{message}"):
         load(tmp_path)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from core.evidence.exchange import Exchange
+from regionlens.core.evidence.exchange import Exchange
 from tests.core.synthetic import targets_of
 
 

@@ -5,17 +5,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from core.evidence.exchange import Exchange
-from core.evidence.refit import beats_every_permutation, refit_permutations
-from core.folds import make_folds
-from core.workers import SERIAL, Workers
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.refit import beats_every_permutation, refit_permutations
+from regionlens.core.fitting.folds import make_folds
+from regionlens.core.settings import ModelSettings
 from tests.core.synthetic import method_of, study, targets_of, validate
 
 
 def null_of(data, name, count, workers=SERIAL, **settings):
-    return refit_permutations(
-        validate(data, name, **settings), method_of(name, data.targets, **settings), count, workers
-    )
+    validation, method = validate(data, name, **settings), method_of(name, data.targets, **settings)
+    return refit_permutations(validation, method, ModelSettings(permutations=count, **settings), workers)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def null_of(data, name, count, workers=SERIAL, **settings):
         (study(y=np.repeat([0, 1], [12, 7])), "glm", {"cv": "3"}),
         (study(0), "ridge", {"cv": "2"}),
     ],
-    ids=["kept views", "fresh anova", "fresh stratified folds", "fresh tuning"],
+    ids=["kept kernels", "fresh anova", "fresh stratified folds", "fresh tuning"],
 )
 def test_each_permutation_is_a_whole_analysis_of_permuted_targets(data, name, settings):
     null = null_of(data, name, 3, **settings)
@@ -35,7 +35,7 @@ def test_each_permutation_is_a_whole_analysis_of_permuted_targets(data, name, se
         fresh = validate(replace(data, targets=targets), name, **settings)
         assert null.scores[number] == pytest.approx(fresh.score)
         for key, readout in method_of(name, targets, **settings).readouts.items():
-            ranking = readout.ranking(fresh)
+            ranking = readout.rank(fresh)
             assert_allclose(null.region_scores[key][number], ranking.scores)
             assert_allclose(null.frequencies[key][number], ranking.selected.mean(axis=0))
 
@@ -123,6 +123,10 @@ def test_stopping_early_gives_the_verdict_of_all_permutations():
     verdicts = []
     for effect in (0, 0.1, 0.2, 1):
         data = study(effect=effect)
-        verdicts.append(beats_every_permutation(validate(data, "glm"), method_of("glm", data.targets), 9))
+        verdicts.append(
+            beats_every_permutation(
+                validate(data, "glm"), method_of("glm", data.targets), ModelSettings(permutations=9)
+            )
+        )
         assert verdicts[-1] == (null_of(data, "glm", 9).p_value == 1 / 10)
     assert set(verdicts) == {False, True}

@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 from scipy.linalg import fractional_matrix_power, orth
 from scipy.stats import zscore
 
-from core.evidence.region_test import region_test
-from core.features import Features
-from tests.core.synthetic import SIZES, columns, regions_of, study, targets_of
+from regionlens.core.evidence.region_test import region_test
+from regionlens.core.fitting.features import Features
+from tests.core.synthetic import SIZES, regions_of, study, targets_of
 
 REGIONS = regions_of(SIZES)
 
@@ -22,12 +22,12 @@ def run(X, targets, permutations=5000, seed=0):
 
 def images(y):
     X = np.random.default_rng(0).normal(5, 1, (len(y), sum(SIZES)))
-    X[:, columns(REGIONS, 2)] += 0.8 * np.asarray(y)[:, None]
+    X[:, REGIONS.columns(2)] += 0.8 * np.asarray(y)[:, None]
     return X.astype(np.float32)
 
 
 def named_regions(X):
-    return [X[:, columns(REGIONS, m)].astype(float) for m in REGIONS.named]
+    return [X[:, REGIONS.columns(m)].astype(float) for m in REGIONS.named]
 
 
 def assert_matches(test, *nulls):
@@ -179,7 +179,7 @@ def test_regions_taken_in_batches_give_the_same_values(monkeypatch):
     y = np.arange(30) % 3
     X, targets = images(y), targets_of(y, np.arange(30) // 6)
     whole = run(X, targets, 600)
-    monkeypatch.setattr("core.evidence.region_test.KERNEL_BYTES", 3 * 16 * 435)
+    monkeypatch.setattr("regionlens.core.evidence.region_test.KERNEL_BYTES", 3 * 16 * 435)
     assert_allclose(run(X, targets, 600).z, whole.z, atol=1e-10)
 
 
@@ -200,7 +200,7 @@ def test_a_strong_effect_is_found_in_few_small_groups():
 def test_a_class_that_is_noisier_in_one_region_only_is_no_finding():
     rng, y = np.random.default_rng(0), np.tile([1] * 5 + [0] * 15, 3)
     sds = np.ones((60, sum(SIZES)))
-    sds[y == 1, columns(REGIONS, 2)] = 2
+    sds[y == 1, REGIONS.columns(2)] = 2
     tests = [
         run(np.float32(sds * rng.standard_normal(sds.shape)), targets_of(y, np.arange(60) // 20), 199)
         for _ in range(80)
@@ -228,8 +228,8 @@ def test_a_region_that_holds_only_the_confound_or_the_groups_means_has_no_eviden
     rng, y = np.random.default_rng(0), np.arange(40) % 2
     confound, groups = y + rng.integers(3, size=40), np.arange(40) // (1 if between else 4)
     X = images(y)
-    X[:, columns(REGIONS, 1)] = np.outer(confound, rng.integers(1, 9, SIZES[1]))
-    X[:, columns(REGIONS, 3)] = 7 if between else rng.standard_normal((10, SIZES[3]))[groups]
+    X[:, REGIONS.columns(1)] = np.outer(confound, rng.integers(1, 9, SIZES[1]))
+    X[:, REGIONS.columns(3)] = 7 if between else rng.standard_normal((10, SIZES[3]))[groups]
     test = run(X, targets_of(y, groups, age=confound.astype(float)), 200)
     assert list(test.z[[1, 3]]) == [0, 0]
 
@@ -259,8 +259,8 @@ def test_says_how_many_groups_contribute():
 def test_a_region_or_a_group_with_no_variation_does_no_harm(n_groups):
     y, groups = np.arange(36) % 3, np.arange(36) * n_groups // 36
     X = images(3 * y)
-    X[:, columns(REGIONS, 1)] = 7
-    X[groups == 0, columns(REGIONS, 3)] = 5
+    X[:, REGIONS.columns(1)] = 7
+    X[groups == 0, REGIONS.columns(3)] = 5
     test = run(X, targets_of(y, groups), 300)
     assert test.z[1] == 0
     assert list(np.flatnonzero(test.p <= 0.05)) == [2]

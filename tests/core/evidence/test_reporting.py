@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from core.analysis import analyse
-from core.results.summary import analysis_content
-from core.settings import ModelSettings, RunSettings
-from dashboard.methods_text import methods_text
-from dashboard.wording import region_test_sentence
+from regionlens.core.analysis.analyse import analyse
+from regionlens.core.kinds.registry import open_result
+from regionlens.core.reporting.methods_text import methods_text
+from regionlens.core.reporting.wording import region_test_sentence
+from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.summarise import analysis_result
+from regionlens.core.settings import ModelSettings, RunSettings
 from tests.core.synthetic import study
 
 STORED = Path(__file__).parents[2] / "stored" / "workspace-1" / "runs"
@@ -24,11 +26,13 @@ def steps_in(summary):
 
 @pytest.mark.parametrize("name", ["classes", "regression"])
 def test_results_of_the_first_release_are_described_as_they_were_run(name):
-    summary = json.loads((STORED / name / "result" / "summary.json").read_text())
+    summary = open_result(STORED / name / "result").summary
     assert steps_in(summary) == []
     assert "flips" not in region_test_sentence(summary)
-    for method in summary["methods"].values():
+    record = json.loads((STORED / name / "result" / "summary.json").read_text())
+    for method in record["methods"].values():
         method.update(n_permutations=99, studentised=True)
+    summary = AnalysisSummary.model_validate(AnalysisSummary.upgrade(record | {"notes": []}, 1))
     expected = "plain and studentised accuracy." if name == "classes" else "that for studentised r."
     assert expected in methods_text(summary)[0]
 
@@ -46,7 +50,6 @@ def test_results_of_the_first_release_are_described_as_they_were_run(name):
 def test_new_results_name_their_steps(data, steps):
     options = {"methods": ("glm" if data.targets.classes else "ridge",), "cv": "2", "permutations": 2}
     analysis = analyse(data, ModelSettings(**options))
-    summary = analysis_content(analysis, RunSettings.of(data=Path("maps"), **options), {}).summary
-    summary |= {"versions": {"regionlens": "test"}}
+    summary = analysis_result(analysis, RunSettings.of(data=Path("maps"), **options), {}, None).summary
     assert steps_in(summary) == steps
     assert ("sign flips" in region_test_sentence(summary)) == ("sign flips" in steps)

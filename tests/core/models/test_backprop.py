@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from scipy import special
 from sklearn.linear_model import LogisticRegression
 
-from core.folds import Fold
-from core.models import backprop
-from core.models.network import Network
+from regionlens.core.fitting.folds import Fold
+from regionlens.core.models import backprop
+from regionlens.core.models.network import Network
 from tests.core.synthetic import SIZES, scaled, study, validate
 
 FOLD = Fold(np.arange(30), np.arange(30, 36))
@@ -35,11 +35,11 @@ def test_loss_is_cross_entropy_and_gradients_match_finite_differences(hidden, so
 @pytest.mark.parametrize("layer", ["sigmoid", "softmax"])
 @pytest.mark.parametrize(("name", "hidden"), [("backprop2", 0), ("backprop3", 15)])
 def test_sample_space_agrees_with_training_on_voxels(monkeypatch, name, hidden, layer, sizes):
-    monkeypatch.setattr(backprop, "MOST_STEPS", 25)  # rounding errors grow along a long descent
+    monkeypatch.setattr(backprop, "MAX_ITER", 25)  # rounding errors grow along a long descent
     data = study(3, sizes=sizes)
-    fit, X = validate(data, name, [FOLD], output_layer=layer).fits[0].fit, scaled(data, FOLD.train)
+    fit, X = validate(data, name, [FOLD], output_layer=layer).fits[0].fitted, scaled(data, FOLD.train)
     first, head, descent = backprop.train(X[:30], data.targets.coded[:30], hidden, layer == "softmax", seed=0)
-    assert_allclose(fit.curve, descent.values, atol=1e-6)
+    assert_allclose(fit.losses, descent.values, atol=1e-6)
     assert_allclose(fit.decisions, head.logits(X @ first), atol=1e-4)
 
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import rosen, rosen_der
 
-from core.models.conjugate_gradient import PowellBeale, line_search, minimise
+from regionlens.core.models.conjugate_gradient import PowellBeale, line_search, minimise
 
 
 class Function:

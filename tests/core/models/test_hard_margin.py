@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from core.models.hard_margin import centred_inverse, solve_hard_margin
+from regionlens.core.fitting.fold_data import centred_inverse
+from regionlens.core.models.hard_margin import solve_hard_margin
 
 
 def problem(seed, voxels):

@@ -7,9 +7,9 @@ from sklearn.linear_model import Ridge
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
-from core.errors import ConvergenceError
-from core.models import svm
-from core.readouts import maps
+from regionlens.core.base.errors import ConvergenceError
+from regionlens.core.models import svm
+from regionlens.core.readouts.weights import Weights
 from tests.core.synthetic import scaled, study, validate
 
 
@@ -18,7 +18,7 @@ from tests.core.synthetic import scaled, study, validate
 def test_svm_is_scikit_learns(n_classes, C, confounded):
     data = study(n_classes, confounded=confounded)
     validation, y = validate(data, "svm", grid=(C,)), data.targets.y
-    for fit, weights in zip(validation.fits, maps.weights(validation), strict=True):
+    for fit, weights in zip(validation.fits, Weights().maps(validation), strict=True):
         train = fit.fold.train
         X = scaled(data, train)
         reference = OneVsRestClassifier(SVC(kernel="linear", C=C, tol=1e-8))
@@ -29,7 +29,7 @@ def test_svm_is_scikit_learns(n_classes, C, confounded):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_svm_says_when_it_stops_short(monkeypatch):
-    monkeypatch.setattr(svm, "_MOST_STEPS", 3)
+    monkeypatch.setattr(svm, "MAX_ITER", 3)
     with pytest.raises(ConvergenceError, match="did not converge"):
         validate(study(), "svm")
 
@@ -38,10 +38,10 @@ def test_svm_says_when_it_stops_short(monkeypatch):
 def test_ridge_is_scikit_learns_at_the_penalty_it_chose(confounded):
     data = study(0, confounded=confounded)
     validation, y = validate(data, "ridge"), data.targets.y
-    for fit, weights in zip(validation.fits, maps.weights(validation), strict=True):
+    for fit, weights in zip(validation.fits, Weights().maps(validation), strict=True):
         train = fit.fold.train
         X = scaled(data, train)
-        reference = Ridge(alpha=fit.parameter).fit(X[train], y[train])
+        reference = Ridge(alpha=fit.model.parameter).fit(X[train], y[train])
         assert_allclose(fit.decisions[:, 0], reference.predict(X), rtol=1e-8)
         assert_allclose(weights[0] * y[train].std(), reference.coef_, atol=1e-6)
 
@@ -50,7 +50,7 @@ def test_ridge_is_scikit_learns_at_the_penalty_it_chose(confounded):
 def test_glm_predicts_the_best_matching_beta_map(n_classes):
     data = study(n_classes, effect=0.3)
     validation, guesses = validate(data, "glm"), []
-    for fit, own in zip(validation.fits, maps.weights(validation), strict=True):
+    for fit, own in zip(validation.fits, Weights().maps(validation), strict=True):
         X = scaled(data, fit.fold.train)
         betas = np.linalg.lstsq(data.targets.coded[fit.fold.train], X[fit.fold.train])[0]
         assert_allclose(own, betas, atol=1e-6)

@@ -4,18 +4,16 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import zscore
 
-from core.errors import ConvergenceError
-from core.features import Features
-from core.folds import Fold
-from core.models import mkl_solver
-from core.models.base import Lesson
-from core.models.mkl import fit_elastic_net
-from core.readouts import maps
-from core.settings import ModelSettings
-from core.view import Views
-from tests.core.synthetic import columns, dataset_of, normalised, regions_of, study, targets_of, validate
+from regionlens.core.base.errors import ConvergenceError
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.fold_data import FoldCache
+from regionlens.core.fitting.folds import Fold
+from regionlens.core.fitting.model import TrainingSet
+from regionlens.core.models import mkl_solver
+from regionlens.core.models.mkl import MKL
+from regionlens.core.readouts.kernel_weights import KernelWeights
+from tests.core.synthetic import dataset_of, normalised, regions_of, study, targets_of, validate
 
 FOLD = Fold(np.arange(30), np.arange(30, 36))
 
@@ -26,7 +24,7 @@ def penalty(lengths, mu):
 
 def conic(data, target, parameter, mu):
     """The least objective, its w, and each region's share of the kernel weights."""
-    X, spans = normalised(data, FOLD.train)[FOLD.train], [columns(data.regions, m) for m in range(5)]
+    X, spans = normalised(data, FOLD.train)[FOLD.train], [data.regions.columns(m) for m in range(5)]
     w, bias = cp.Variable(X.shape[1]), cp.Variable()
     if data.targets.classes:
         loss = parameter * cp.sum(cp.pos(1 - cp.multiply(target, X @ w + bias)))
@@ -52,11 +50,11 @@ def test_objective_and_weights_are_the_conic_solvers(n_classes, confounded, mu, 
     data = study(n_classes, effect=0.5, confounded=confounded)
     validation = validate(data, "mkl" if mu == 1 else "mkl_enet", [FOLD], (parameter,), mu=mu)
     objectives, w, shares = zip(*(conic(data, target, parameter, mu) for target in contrasts(data)), strict=True)
-    fit = validation.fits[0].fit
-    assert fit.record["duality_gap"] <= 1e-6
-    assert fit.record["objective"] == pytest.approx(sum(objectives), rel=1e-6)
-    assert_allclose(fit.region_weights, shares, atol=1e-3)
-    assert_allclose(maps.regional_weights(validation)[0], w, atol=1e-3)
+    fit = validation.fits[0].fitted
+    assert fit.solver_report["duality_gap"] <= 1e-6
+    assert fit.solver_report["objective"] == pytest.approx(sum(objectives), rel=1e-6)
+    assert_allclose(fit.kernel_weights, shares, atol=1e-3)
+    assert_allclose(KernelWeights().maps(validation)[0], w, atol=1e-3)
 
 
 @pytest.mark.parametrize("mu", [1, 0.2])
@@ -65,21 +63,21 @@ def test_objective_and_weights_are_the_conic_solvers(n_classes, confounded, mu, 
 def test_the_gap_bounds_the_distance_from_the_optimum(monkeypatch, n_classes, mu, gap):
     """Stopped early, the model that is returned costs no more than its objective, nor that than the gap allows."""
     monkeypatch.setattr(mkl_solver, "CERTIFIED_GAP", gap)
-    monkeypatch.setattr(mkl_solver, "_AIM", gap)
+    monkeypatch.setattr(mkl_solver, "_TOL", gap)
     data = study(n_classes, effect=0.5)
     validation, (target,) = validate(data, "mkl_enet", [FOLD], (1.0,), mu=mu), contrasts(data)
-    fit, w = validation.fits[0].fit, maps.regional_weights(validation)[0, 0].astype(float)
+    fit, w = validation.fits[0].fitted, KernelWeights().maps(validation)[0, 0].astype(float)
     decisions = fit.decisions[FOLD.train, 0]
     loss = np.maximum(0, 1 - target * decisions).sum() if n_classes else ((target - decisions) ** 2).sum() / 2
-    cost = penalty([np.linalg.norm(w[columns(data.regions, m)]) for m in range(5)], mu) + loss
-    least, objective = conic(data, target, 1.0, mu)[0], fit.record["objective"]
-    assert objective * (1 - fit.record["duality_gap"]) <= least * (1 + 1e-7)
+    cost = penalty([np.linalg.norm(w[data.regions.columns(m)]) for m in range(5)], mu) + loss
+    least, objective = conic(data, target, 1.0, mu)[0], fit.solver_report["objective"]
+    assert objective * (1 - fit.solver_report["duality_gap"]) <= least * (1 + 1e-7)
     assert least < objective
     assert cost <= objective * (1 + 1e-7)
 
 
 def test_stopping_short_is_an_error(monkeypatch):
-    monkeypatch.setattr(mkl_solver, "MOST_STEPS", 3)
+    monkeypatch.setattr(mkl_solver, "MAX_ITER", 3)
     with pytest.raises(ConvergenceError, match="duality gap"):
         validate(study(), "mkl")
 
@@ -89,8 +87,8 @@ def test_the_elastic_net_keeps_a_near_copy_that_l1_drops():
     signal = rng.standard_normal((36, 10)) + 2 * y[:, None]
     X = np.hstack([signal, signal + 0.5 * rng.standard_normal((36, 10))])
     data = dataset_of(X, targets_of(y), regions_of((10, 10), first_label=1))
-    assert validate(data, "mkl", [FOLD]).fits[0].fit.region_weights[0, 1] == 0
-    assert validate(data, "mkl_enet", [FOLD]).fits[0].fit.region_weights[0, 1] > 0.3
+    assert validate(data, "mkl", [FOLD]).fits[0].fitted.kernel_weights[0, 1] == 0
+    assert validate(data, "mkl_enet", [FOLD]).fits[0].fitted.kernel_weights[0, 1] > 0.3
 
 
 def awkward(seed):
@@ -115,19 +113,13 @@ def awkward(seed):
 def solve_awkward(seed):
     data, parameter, mu = awkward(seed)
     everyone = np.arange(len(data.X))
-    lesson = Lesson(
-        Views(Features(data.X, data.regions), None).of(data.targets, everyone),
-        data.targets.y if data.targets.classes else zscore(data.targets.y),
-        len(data.targets.classes),
-        parameter,
-        ModelSettings(mu=mu),
-    )
-    return fit_elastic_net(lesson)
+    prepared = FoldCache(Features(data.X, data.regions), None).get(data.targets, everyone)
+    return MKL(parameter, mu).fit(TrainingSet(prepared, data.targets.y, data.targets.task))
 
 
 def test_awkward_problems_converge():
     """The named ones need the careful second try, or have a best w of 0, which lets the weights drift."""
     for seed in (*range(400), 3222, 4767, 7172, 4064, 5833, 6698, 6964, 8328, 8829):
         fit = solve_awkward(seed)
-        assert fit.record["duality_gap"] <= 1e-6, seed
+        assert fit.solver_report["duality_gap"] <= 1e-6, seed
         assert np.isfinite(fit.decisions).all(), seed

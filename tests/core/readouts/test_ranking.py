@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import kendalltau
 
-from core.readouts.ranking import rank_kernel_weights, rank_maps, ranking_distance, ranks
+from regionlens.core.readouts.ranking import rank_kernel_weights, rank_maps, ranking_distance, ranks
 from tests.core.synthetic import regions_of
 
 

@@ -2,9 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.results.preview import preview
-from core.settings import DataSettings
+from regionlens.core.kinds.preview import PreviewRequest
+from regionlens.core.settings import DataSettings
 from tests.studies import write_bids, write_maps
+
+
+def preview(settings):
+    return PreviewRequest(settings=settings).compute()
 
 
 def test_ties_are_correlations_with_the_target(tmp_path):
@@ -13,14 +17,14 @@ def test_ties_are_correlations_with_the_target(tmp_path):
     hot = table["condition"] == "hot"
     table["site"] = np.where(hot ^ (table["subject"] < 4), "north", "south")
     table.to_csv(data / "samples.tsv", sep="\t", index=False)
-    ties = preview(DataSettings(data=data)).tables["ties"].set_index("column")["tie"]
+    ties = preview(DataSettings(data=data)).table("ties").set_index("column")["tie"]
     expected = {"age": 0, "motion": abs(table["motion"].corr(hot)), "site": abs((table["site"] == "north").corr(hot))}
     assert ties.to_dict() == pytest.approx(expected, abs=1e-9)
 
 
 def test_the_design_shows_scans_after_the_delay(tmp_path):
     data = write_bids(tmp_path / "bids", subjects=["01"])
-    content = preview(DataSettings(data=data, mask=str(data / "mask.nii.gz")))
-    scans = content.tables["scans"].query("group == 'run-1' and `class` != ''")
+    result = preview(DataSettings(data=data, mask=str(data / "mask.nii.gz")))
+    scans = result.table("scans").query("group == 'run-1' and `class` != ''")
     assert scans["time"].tolist() == [onset + 4 + 2 * i for onset in (0, 14, 28, 42) for i in range(4)]
-    assert content.summary["columns"] == []
+    assert result.summary.columns == []

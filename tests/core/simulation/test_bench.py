@@ -3,22 +3,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from core.evidence.exchange import Exchange
-from core.simulation.bench import run_bench
-from core.simulation.brain import autocorrelated, noise_dataset
-from core.simulation.settings import BenchSettings
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.simulation.bench import run_bench
+from regionlens.core.simulation.brain import autocorrelated, noise_dataset
+from regionlens.core.simulation.settings import BenchSettings
 from tests.core.synthetic import study
 
 
 def test_the_bench_finds_what_it_planted_and_not_the_users_real_effect():
     data = study(effect=3, sizes=(20,) * 13)
     settings = BenchSettings(scenarios=("noisy",), regions=("R5", "R7"), strengths=(1.5,), repeats=6)
-    content = run_bench(settings, data)
-    auc, detection = content.summary["auc"]["noisy"], content.tables["detection"].set_index("strength")
+    result = run_bench(settings, data)
+    auc, detection = result.summary.auc["noisy"], result.table("detection").set_index("strength")
     assert auc["1.5"]["region_test"] == auc["1.5"]["mkl_d"] == detection["power"][1.5] == 1
     assert auc["0"]["region_test"] == pytest.approx(0.5, abs=0.25)
     assert detection["power"][0] < 0.1
-    regions = content.tables["regions"].query("strength == 0").set_index("region")
+    regions = result.table("regions").query("strength == 0").set_index("region")
     assert list(regions.index[regions["role"] == "signal"]) == ["R5", "R7"]
     assert regions["region_test"]["R2"] < 1.5
     assert regions["role"][regions["svm_nw"].idxmax()] == "noisy"
@@ -26,11 +26,11 @@ def test_the_bench_finds_what_it_planted_and_not_the_users_real_effect():
 
 def test_chance_is_one_half_even_for_a_readout_that_favours_some_regions():
     data = study(effect=0, sizes=(20,) * 9)
-    data = replace(data, X=data.X * 3 ** data.regions.voxel_labels.astype(np.float32))  # betas follow the noise
+    data = replace(data, X=data.X * 3 ** data.regions.column_labels.astype(np.float32))  # betas follow the noise
 
     def no_signal(**settings):
         settings = BenchSettings(scenarios=("few",), methods=("glm",), **settings)
-        return run_bench(settings, data).summary["auc"]["few"]["0"]["glm_beta"]
+        return run_bench(settings, data).summary.auc["few"]["0"]["glm_beta"]
 
     for seed in range(3):
         assert no_signal(strengths=(0,), repeats=60, seed=seed) == pytest.approx(0.5, abs=0.08)

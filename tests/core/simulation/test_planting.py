@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from core.evidence.region_test import region_test
-from core.features import Features
-from core.simulation.planting import SCENARIOS, Truth, choose_truth, plant, shuffled, without_effect
-from tests.core.synthetic import columns, regions_of, study, validate
+from regionlens.core.evidence.region_test import region_test
+from regionlens.core.fitting.features import Features
+from regionlens.core.simulation.planting import SCENARIOS, Truth, choose_truth, plant, shuffled, without_effect
+from tests.core.synthetic import regions_of, study, validate
 
 N = 4000
 QUIET = study(effect=0, y=np.arange(N) % 2)
@@ -16,7 +16,7 @@ QUIET = study(effect=0, y=np.arange(N) % 2)
 def added(data, name, truth, strength=0.5):
     """What planting adds to each region, in units of each voxel's SD."""
     change = (plant(data, name, truth, strength, np.random.default_rng(0)).X - data.X) / data.X.std(axis=0)
-    return [change[:, columns(data.regions, m)].astype(float) for m in range(5)]
+    return [change[:, data.regions.columns(m)].astype(float) for m in range(5)]
 
 
 def rms(values):
@@ -52,7 +52,7 @@ def test_redundant_regions_carry_one_noisy_copy():
 def test_the_noisy_region_is_only_noisier():
     planted, span = (
         plant(QUIET, "noisy", Truth(np.array([2]), 3), 0.5, np.random.default_rng(0)),
-        columns(QUIET.regions, 3),
+        QUIET.regions.columns(3),
     )
     assert_array_equal(planted.X[:, span], 3 * QUIET.X[:, span])
 

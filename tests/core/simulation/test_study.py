@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from core.models import backprop
-from core.simulation.roc import FALSE_ALARMS, area, hit_rates
-from core.simulation.settings import StudySettings
-from core.simulation.study import run_study, simulate
+from regionlens.core.models import backprop
+from regionlens.core.simulation.roc import FALSE_ALARMS, area, hit_rates
+from regionlens.core.simulation.settings import StudySettings
+from regionlens.core.simulation.study import run_study, simulate
 
 
 def test_the_posters_data():
@@ -33,7 +33,7 @@ def test_roc_by_hand_with_ties():
 
 
 def areas(name, **settings):
-    return np.array([summary(**settings)[kind][name] for kind in ("auc", "auc_other_category")])
+    return np.array([getattr(summary(**settings), kind)[name] for kind in ("auc", "auc_other_category")])
 
 
 @cache
@@ -58,16 +58,16 @@ def test_the_poster_preset_lands_near_an_independent_implementation(name, settin
 def test_the_independent_softmax_values_lie_between_our_stopping_rule_and_full_training(monkeypatch):
     """With softmax, noise sensitivity gets worse the longer the network trains."""
     usual = areas("backprop2_softmax_noise")
-    monkeypatch.setattr(backprop, "GOOD_ENOUGH", 1e-6)
+    monkeypatch.setattr(backprop, "TARGET_LOSS", 1e-6)
     longer = run_study(StudySettings(network="backprop2")).summary
-    assert 0.62 < longer["auc"]["backprop2_softmax_noise"] < 0.69 < usual[0] < 0.76
-    assert 0.42 < longer["auc_other_category"]["backprop2_softmax_noise"] < 0.48 < usual[1] < 0.55
+    assert 0.62 < longer.auc["backprop2_softmax_noise"] < 0.69 < usual[0] < 0.76
+    assert 0.42 < longer.auc_other_category["backprop2_softmax_noise"] < 0.48 < usual[1] < 0.55
 
 
 def test_a_sweep_of_the_signal_starts_at_chance():
     settings = StudySettings(
         network="backprop2", output_layer="sigmoid", repeats=2, sweep="signal", sweep_values=(0, 5)
     )
-    means = run_study(settings).tables["sweep"].query("readout == 'glm_beta'").groupby("value")["auc"].mean()
+    means = run_study(settings).table("sweep").query("readout == 'glm_beta'").groupby("value")["auc"].mean()
     assert means[0] == pytest.approx(0.5, abs=0.08)
     assert means[5] > 0.9

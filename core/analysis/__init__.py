@@ -1,0 +1,1 @@
+"""One analysis in memory: every method over all folds, with its evidence."""

@@ -1,0 +1,187 @@
+"""A data set and settings in; scores, rankings and evidence out."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regionlens.core.analysis.memory import memory_needs
+from regionlens.core.base.arrays import Array, Floats, Ints
+from regionlens.core.base.limits import require_memory
+from regionlens.core.base.notes import Note
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers, one_blas_thread
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.targets import Targets
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.refit import Null, refit_permutations
+from regionlens.core.evidence.region_test import RegionTest, region_test
+from regionlens.core.fitting.crossval import FoldFit, Validation, cross_validate
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.folds import Fold, fold_notes, make_folds
+from regionlens.core.methods import Method, choose_methods
+from regionlens.core.readouts.kernel_weights import kernel_weights
+from regionlens.core.readouts.ranking import Ranking
+from regionlens.core.settings import ModelSettings
+
+_FITTING_SHARE = 0.9  # of the progress; the rest is the region test's
+
+
+@dataclass(frozen=True)
+class MethodResult:
+    method: Method
+    fits: list[FoldFit]
+    tested: Ints  # the samples that were held out, in the order of the next two
+    decisions: Floats
+    guesses: Array
+    score: float
+    maps: dict[str, Floats]  # readout → (maps, features), averaged over folds
+    rankings: dict[str, Ranking]
+    seconds: float
+    weight_path: dict[float, Floats]  # μ → (regions,) kernel weights in percent
+    null: Null | None
+
+    @property
+    def moved_thresholds(self) -> bool:
+        return any(fit.moved_thresholds for fit in self.fits)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    dataset: Dataset
+    folds: list[Fold]
+    methods: list[MethodResult]
+    region_test: RegionTest | None
+    notes: list[Note]
+
+
+def check_design(settings: ModelSettings, targets: Targets, n_regions: int, workers: Workers = SERIAL) -> None:
+    """Raise what can be known to go wrong before any voxel is read."""
+    methods = choose_methods(settings, targets.task, n_regions > 0)
+    folds = make_folds(targets, settings.cv, settings.seed)
+    require_memory(memory_needs(settings, targets, 0, n_regions, methods, len(folds), workers))
+
+
+def analyse(
+    dataset: Dataset,
+    settings: ModelSettings,
+    workers: Workers = SERIAL,
+    progress: Progress = SILENT,
+    folds: list[Fold] | None = None,
+) -> Analysis:
+    """Given `folds` of the caller's own, the region test sees only samples that some fold trains on."""
+    targets, notes = dataset.targets, []
+    methods = choose_methods(settings, targets.task, dataset.has_atlas)
+    if folds is None:
+        folds = make_folds(targets, settings.cv, settings.seed)
+        notes += fold_notes(targets, settings.cv, len(folds))
+    n_features, n_regions = dataset.X.shape[1], len(dataset.regions.named)
+    require_memory(memory_needs(settings, targets, n_features, n_regions, methods, len(folds), workers))
+    if settings.permutations and (obstacle := Exchange(targets).obstacle):
+        notes.append(Note("no-permutations", f"No refit permutations were run. {obstacle}"))
+        settings = settings.but(permutations=0)
+
+    results, share, test = [], _FITTING_SHARE / len(methods), None
+    with one_blas_thread():
+        for i, method in enumerate(methods):
+            results.append(
+                run_method(dataset, method, folds, settings, workers, progress.part(i * share, (i + 1) * share))
+            )
+            notes += _method_notes(results[-1])
+        if dataset.has_atlas:
+            test = _test_regions(dataset, folds, settings, workers, progress.part(_FITTING_SHARE, 1))
+            notes += [Note("region-test", text) for text in test.notes]
+    return Analysis(dataset, folds, results, test, notes)
+
+
+def run_method(
+    dataset: Dataset,
+    method: Method,
+    folds: list[Fold],
+    settings: ModelSettings,
+    workers: Workers = SERIAL,
+    progress: Progress = SILENT,
+) -> MethodResult:
+    observed_share = 1 / (1 + settings.permutations / 2)
+    fitting = progress.part(0, observed_share)
+    fitting(0, f"{method.title}: forming kernels")
+    started = time.perf_counter()
+    features = Features(dataset.X, dataset.regions, workers)
+
+    def fitted(share: float) -> None:
+        fitting(0.8 * share, f"{method.title}: fold {round(share * len(folds))} of {len(folds)}")
+
+    validation = cross_validate(features, dataset.targets, method.pipeline, folds, workers, fitted)
+    maps: dict[str, Floats] = {}
+    rankings = {}
+    for name, readout in method.readouts.items():
+        fitting(0.8 + 0.2 * len(maps) / len(method.readouts), f"{method.title}: mapping {readout.title}")
+        fold_maps = readout.maps(validation)
+        maps[name], rankings[name] = fold_maps.mean(axis=0), readout.rank(validation, fold_maps)
+    seconds = time.perf_counter() - started
+
+    null = None
+    if settings.permutations:
+        null = refit_permutations(validation, method, settings, workers, progress.part(observed_share, 1))
+    return MethodResult(
+        method=method,
+        fits=validation.fits,
+        tested=validation.tested,
+        decisions=validation.decisions,
+        guesses=validation.guesses,
+        score=validation.score,
+        maps=maps,
+        rankings=rankings,
+        seconds=seconds,
+        weight_path=_weight_path(validation),
+        null=null,
+    )
+
+
+def _test_regions(
+    dataset: Dataset, folds: list[Fold], settings: ModelSettings, workers: Workers, progress: Progress
+) -> RegionTest:
+    trained_on = _trained_on(folds)
+    X = dataset.X if len(trained_on) == len(dataset.X) else dataset.X[trained_on]
+    features, targets = Features(X, dataset.regions, workers), dataset.targets.take(trained_on)
+    return region_test(features, targets, settings.region_permutations, settings.seed, progress)
+
+
+def _trained_on(folds: list[Fold]) -> Ints:
+    return np.unique(np.concatenate([fold.train for fold in folds]))
+
+
+def _weight_path(validation: Validation) -> dict[float, Floats]:
+    """Kernel weights from sparse to dense, fitted on all training samples at the folds' median parameter."""
+    chosen = sorted((fit.model for fit in validation.fits), key=lambda model: model.parameter or 0)
+    path = {}
+    for mu, model in chosen[len(chosen) // 2].sparsity_path().items():
+        train = _trained_on([fit.fold for fit in validation.fits])
+        pipeline = replace(validation.pipeline, candidates=(model,))
+        (fit,) = cross_validate(validation.features, validation.targets, pipeline, [Fold(train, train)]).fits
+        path[mu] = 100 * kernel_weights(fit).mean(axis=0)
+    return path
+
+
+def _method_notes(result: MethodResult) -> list[Note]:
+    fits, title = result.fits, result.method.title
+    affected = {
+        "no-inner-folds": [fit.lacked_inner_folds for fit in fits],
+        "not-converged": [not fit.fitted.solver_report.get("converged", True) for fit in fits],
+        "one-feature": [fit.selected is not None and len(fit.selected) == 1 for fit in fits],
+    }
+    wording = {
+        "no-inner-folds": "had too few training groups for inner folds, so thresholds and penalties kept "
+        "their defaults",
+        "not-converged": "stopped at the limit on training steps, before converging",
+        "one-feature": "kept one voxel, the best, since at most one passed the ANOVA",
+    }
+    notes = [
+        Note(code, f"for {title}, {sum(folds)} of {len(fits)} folds {wording[code]}.", "warning")
+        for code, folds in affected.items()
+        if any(folds)
+    ]
+    if result.moved_thresholds:
+        text = f"{title}: the training classes differ in size, so thresholds were set on inner folds."
+        notes.append(Note("thresholds", text))
+    return notes

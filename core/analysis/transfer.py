@@ -1,0 +1,97 @@
+"""Two data sets as one, so that a model fitted on all of the first can predict the second."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.notes import Note
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.doubts import confirmed
+from regionlens.core.data.formats.cells import key
+from regionlens.core.data.targets import Targets
+from regionlens.core.settings import DataSettings
+
+MIN_SHARED = 0.5
+_MAX_SCALE = 3  # by which images in the same units may vary more or less than others
+
+
+def join(first: Dataset, second: Dataset, settings: DataSettings) -> Dataset:
+    """Both sets of samples, on the voxels of the first that the second covers. `settings` are the second's."""
+    notes = [*first.notes, *(note.prefixed("In the new data: ") for note in second.notes)]
+    if not first.targets.task.categorical and key(first.target_name) != key(second.target_name):
+        text = f"predictions of {first.target_name} were scored against {second.target_name}."
+        notes.append(Note("other-target", text, "warning"))
+    if not first.space.mni:
+        notes.append(Note("space", "Neither data set is in MNI space. They were taken to be in register.", "notice"))
+    carried = first.space.carry(second.space, second.X)
+    covered = carried.covered
+    notes += carried.notes
+    if covered.mean() < MIN_SHARED:
+        raise InputError(
+            f"The new data cover only {covered.mean():.0%} of the model's voxels. "
+            "Both data sets must be in the same space; check their masks too."
+        )
+    if not covered.all():
+        text = f"The model was refitted without {(~covered).sum():,} voxels that the new data do not cover."
+        notes.append(Note("voxels", text))
+    first = first.with_columns(np.flatnonzero(covered))
+    X = np.vstack([first.X, carried.X[:, covered]])
+    n, a, b = len(first.X), first.targets, second.targets
+    if findings := _other_image_units(X[:n], X[n:]) + _other_column_units(first, second):
+        remedy = "With other units the predictions would mean nothing: convert the new data."
+        notes.append(confirmed(settings, "units", " ".join(findings), remedy))
+    targets = Targets(
+        np.concatenate([a.y, b.y]),
+        a.classes,
+        np.concatenate([a.groups, b.groups + len(first.group_names)]),
+        np.concatenate([a.blocks, b.blocks + a.blocks.max() + 1]),
+        a.timed,
+        _confounds(a, b),
+    )
+    return replace(
+        first,
+        X=X,
+        targets=targets,
+        sample_names=first.sample_names + second.sample_names,
+        group_names=first.group_names + second.group_names,
+        notes=tuple(notes),
+    )
+
+
+def _other_image_units(trained: Floats, new: Floats) -> list[str]:
+    """Signs of another scale, or of another zero."""
+    spread = np.sqrt(trained.var(axis=0).mean())
+    ratio = np.sqrt(new.var(axis=0, ddof=1).mean()) / spread if len(new) > 1 else 1
+    if not 1 / _MAX_SCALE < ratio < _MAX_SCALE:
+        return [f"The new images vary {ratio:.3g} times as much as the training images."]
+    offset = np.sqrt(((new.mean(axis=0) - trained.mean(axis=0)) ** 2).mean()) / spread
+    if offset > _MAX_SCALE:
+        return [f"The new images' mean lies {offset:.3g} SDs from that of the training images."]
+    return []
+
+
+def _other_column_units(first: Dataset, second: Dataset) -> list[str]:
+    """Amounts that share no part of their range, as years and months would not."""
+    a, b = first.targets, second.targets
+    trained = {key(name): values for name, values in a.confounds.items()}
+    pairs = {name: (trained[key(name)], new) for name, new in b.confounds.items() if key(name) in trained}
+    if not a.task.categorical and key(first.target_name) == key(second.target_name):
+        pairs[first.target_name] = a.y, b.y
+    return [
+        f"Every new value of {name} lies outside the training data's range."
+        for name, (old, new) in pairs.items()
+        if new.min() > old.max() or new.max() < old.min()
+    ]
+
+
+def _confounds(first: Targets, second: Targets) -> dict[str, Floats]:
+    known, new = set(map(key, first.confounds)), {key(name): values for name, values in second.confounds.items()}
+    if unseen := [name for name in second.confounds if key(name) not in known]:
+        raise InputError(
+            f"The new data have confound values that the first data lack ({listed(unseen)}), so their effect "
+            "is unknown. Apply an analysis that was run without that confound."
+        )
+    absent = np.zeros(len(second.y))
+    return {name: np.concatenate([values, new.get(key(name), absent)]) for name, values in first.confounds.items()}

@@ -1,0 +1,1 @@
+"""What every stage uses: array types, errors, notes, progress, limits and workers."""

@@ -1,0 +1,34 @@
+"""What was dropped, resampled or assumed on the way to a result."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from regionlens.core.base.messages import Style, as_flag, phrase
+
+# detail:  for checking, such as which files were paired
+# info:    the usual note
+# step:    done to the data, so a paper must report it
+# notice:  not to be missed, such as that the data are simulated
+# warning: the result is right, but may not be the one that was meant
+Level = Literal["detail", "info", "step", "notice", "warning"]
+
+
+@dataclass(frozen=True)
+class Note:
+    code: str  # what it is about, for programs; the wording may change
+    text: str  # whole sentences, in which settings are marked as `regionlens.core.base.messages` describes
+    level: Level = "info"
+    examples: str = ""  # names of files or rows, which a methods paragraph leaves out
+
+    def plain(self, style: Style) -> str:
+        return phrase(f"{self.text.removesuffix('.')}: {self.examples}." if self.examples else self.text, style)
+
+    def sentence(self, style: Style = as_flag) -> str:
+        """With its level, if that is a warning."""
+        return f"Warning: {self.plain(style)}" if self.level == "warning" else self.plain(style)
+
+    def prefixed(self, words: str) -> "Note":
+        return replace(self, text=f"{words}{self.text}")
+
+    def __str__(self) -> str:
+        return self.sentence()

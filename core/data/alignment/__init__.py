@@ -1,0 +1,1 @@
+"""Fitting the MNI template to scans in native space."""

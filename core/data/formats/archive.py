@@ -1,0 +1,52 @@
+"""Names and archives from outside, kept inside the folder that they are meant for."""
+
+import lzma
+import shutil
+import zipfile
+import zlib
+from pathlib import Path, PureWindowsPath
+
+from regionlens.core.base.errors import InputError
+from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
+
+
+def inside(folder: Path, name: str) -> Path:
+    """Where a relative file name lies in `folder`. Any name that could lead elsewhere is refused."""
+    path = PureWindowsPath(name)  # splits at both kinds of slash, and knows drives
+    unsafe = any(not part.strip(". ") or len(part.encode(errors="replace")) > 240 for part in path.parts)
+    if path.anchor or unsafe or not path.parts or not name.isprintable() or len(name) > 1000:
+        raise InputError(f"The file name {name[:200]!r} is not a plain relative name. Rename the file.")
+    return folder.joinpath(*path.parts)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Unpack a zip as ordinary files, after checking every name and the unpacked size."""
+    try:
+        with zipfile.ZipFile(archive) as source:
+            members = [member for member in source.infolist() if not member.filename.endswith(("/", "\\"))]
+            total = sum(member.file_size for member in members)  # zipfile never reads past a stated size
+            if total > MAX_DATASET_BYTES or len(members) > MAX_FILES:
+                raise InputError(
+                    f"{archive.name} unpacks to {size_text(total)} in {len(members):,} files. The limits are "
+                    f"{size_text(MAX_DATASET_BYTES)} and {MAX_FILES:,} files. Pack only what the analysis needs."
+                )
+            targets = [inside(folder, member.filename) for member in members]
+            if len(set(targets)) < len(targets):
+                raise InputError(f"{archive.name} holds two files of the same name. Pack it again.")
+            require_disk(folder, total)
+            for member, target in zip(members, targets, strict=True):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with source.open(member) as packed, target.open("wb") as plain:
+                    shutil.copyfileobj(packed, plain)
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        UnicodeDecodeError,
+        EOFError,
+        RuntimeError,
+        FileExistsError,
+        NotADirectoryError,
+        IsADirectoryError,
+    ) as error:
+        raise InputError(f"{archive.name} cannot be unpacked ({error}). Pack it again, with no password.") from None

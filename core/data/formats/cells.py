@@ -1,0 +1,91 @@
+"""A table's cells as names, categories and numbers, however they were typed."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.errors import Answer, InputError, listed
+from regionlens.core.base.messages import option
+from regionlens.core.base.notes import Note
+
+MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "."}
+
+_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")  # left by copying from pages and documents
+
+
+def plain(text: str) -> str:
+    """Without padding or invisible marks, and with é as one character: macOS stores it as two."""
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
+
+
+def key(text: str) -> str:
+    """What names are compared by: neither letter case nor the kind of word break counts."""
+    return re.sub(r"[\s_]+", "_", plain(text).casefold())
+
+
+def identity(cell: str) -> str:
+    """What values are compared by: as names are, and 1, 01 and 1.0 are one."""
+    return re.sub(r"^(?:\+|(-))?0*(\d+)([.,]0*)?$", r"\1\2", key(cell).replace("−", "-"))
+
+
+def natural(name: object) -> list[tuple[int, str]]:
+    """Sort key under which run-2 comes before run-10."""
+    return [(int(part), "") if part.isdecimal() else (-1, part) for part in re.split(r"(\d+)", str(name).lower())]
+
+
+def is_number(text: str) -> bool:
+    return re.fullmatch(r"[+\-−]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) is not None
+
+
+def as_float(text: str) -> float:
+    """Of text that `is_number`."""
+    return float(text.replace(",", ".").replace("−", "-"))
+
+
+def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) -> Floats:
+    """Cells as numbers, NaN where missing. Decimal commas are read unless they may mark thousands.
+
+    `takes_codes` says whether the setting `missing` applies to these cells.
+    """
+    values = list(cells)
+    present = [cell for cell in values if cell is not None]
+    for row, cell in enumerate(values, 1):
+        if cell is not None and not is_number(cell):
+            found = f"{what}: row {row} holds '{cell}', where a plain number or n/a is expected."
+            if not takes_codes:
+                raise InputError(found)
+            raise InputError(
+                f"{found} Correct it, or if it means 'not measured', say so with {option('missing', cell)}.",
+                Answer(f"'{cell}' means not measured", {"missing": [cell]}),
+            )
+    commas = [cell for cell in present if "," in cell]
+    if commas and (any("." in cell for cell in present) or all(map(_THOUSANDS_OR_DECIMAL.fullmatch, commas))):
+        raise InputError(
+            f"{what}: the comma in '{commas[0]}' may mark decimals or thousands. "
+            "Save the numbers with a decimal point and no thousands mark."
+        )
+    result = np.array([as_float(cell or "nan") for cell in values])
+    if np.isinf(result).any():
+        raise InputError(f"{what}: row {np.isinf(result).argmax() + 1} holds too large a number. Correct it.")
+    return result
+
+
+def categories(cells: Iterable[str | None]) -> list[str | None]:
+    """Give one spelling to cells that differ only in case, spacing or as 1, 01 and 1.0 do."""
+    values = list(cells)
+    spelling: dict[str, str] = {}
+    for cell, _ in Counter(cell for cell in values if cell is not None).most_common():
+        spelling.setdefault(identity(cell), cell)
+    return [None if cell is None else spelling[identity(cell)] for cell in values]
+
+
+def respellings(cells: Iterable[str | None], what: str) -> list[Note]:
+    """A note on the cells that `categories` spells another way, if there are any."""
+    values = list(cells)
+    changed = {f"'{old}' as '{new}'": None for old, new in zip(values, categories(values), strict=True) if old != new}
+    return [Note("respelled", f"Read other spellings of the same {what}: {listed(changed)}.")] if changed else []

@@ -1,0 +1,78 @@
+"""fMRIPrep's confounds for one run, chosen by one of nilearn's strategies."""
+
+import io
+import tempfile
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.data.formats.tables import read_text
+
+HIGH_PASS_SECONDS = 128  # fMRIPrep's cosines take out whatever is slower
+
+
+@dataclass(frozen=True)
+class Nuisance:
+    regressors: Floats  # (scans, regressors)
+    cosines: Floats  # (scans, cosines) the slowest first
+    usable: Ints  # the scans that are neither scrubbed nor lack a regressor
+    gaps: dict[str, int]  # regressor → the scans that were dropped for want of it
+    files: list[Path]
+
+
+def load_nuisance(confounds: Path, n_scans: int, strategy: str) -> Nuisance:
+    sidecar = confounds.with_suffix(".json")
+    files = (
+        [confounds, sidecar] if strategy == "compcor" and (sidecar.exists() or sidecar.is_symlink()) else [confounds]
+    )
+    texts = [read_text(path) for path in files]
+    try:
+        stored = pd.read_csv(io.StringIO(texts[0]), sep="\t")
+        chosen, unscrubbed = _apply_strategy(texts, strategy)
+    except (ValueError, KeyError, TypeError, IndexError) as error:
+        raise InputError(
+            f"The confounds in {confounds.name} do not suit the '{strategy}' strategy ({error}). "
+            "Choose another with ⟦denoise⟧."
+        ) from None
+    if len(chosen) != n_scans:
+        raise InputError(
+            f"The run of {confounds.name} has {n_scans} scans, but its confounds have {len(chosen)} rows. "
+            "If scans were removed, remove the same rows; or use ⟦denoise none⟧."
+        )
+
+    lacking = stored[chosen.columns].isna()
+    lacking.loc[0, lacking.columns.str.contains("derivative")] = False  # a first scan has no difference to a former
+    if empty := lacking.columns[lacking.mean() > 0.5].tolist():
+        raise InputError(
+            f"{confounds.name} has no values for most scans in {listed(empty, 4)}, which the '{strategy}' strategy "
+            "needs. Choose another with ⟦denoise⟧."
+        )
+    usable = np.arange(n_scans) if unscrubbed is None else unscrubbed
+    lacking = lacking.iloc[usable]
+    gaps = {name: int(count) for name, count in lacking.sum().items() if count}
+    cosines = sorted(name for name in chosen.columns if name.startswith("cosine"))
+    return Nuisance(
+        chosen[sorted(chosen.columns.difference(cosines))].fillna(0).to_numpy(float),
+        chosen[cosines].fillna(0).to_numpy(float),
+        usable[~lacking.any(axis=1).to_numpy()],
+        gaps,
+        files,
+    )
+
+
+def _apply_strategy(texts: list[str], strategy: str) -> tuple[pd.DataFrame, Ints | None]:
+    """nilearn finds confounds by an image's name. It takes only .nii.gz, and refuses a run whose name holds another
+    run's. So it is shown this run's files alone, under names that it knows."""
+    from nilearn.interfaces.fmriprep import load_confounds_strategy
+
+    with tempfile.TemporaryDirectory(prefix="regionlens-") as folder, warnings.catch_warnings(action="ignore"):
+        for text, suffix in zip(texts, (".tsv", ".json"), strict=False):
+            Path(folder, f"sub-0_desc-confounds_timeseries{suffix}").write_text(text, encoding="utf-8", newline="")
+        image = Path(folder, "sub-0_desc-preproc_bold.nii.gz")
+        regressors, usable = load_confounds_strategy(str(image), denoise_strategy=strategy)
+    return regressors, usable

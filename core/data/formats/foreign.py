@@ -1,0 +1,51 @@
+"""Files that people bring in place of images, and what to do with each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.formats.tables import TABLE_SUFFIXES
+
+_EXPECTED = "Expected .nii, .nii.gz, .mgz, or .img with its .hdr."
+_DICOM = "is DICOM, as it comes from the scanner. Convert it with dcm2niix, and preprocess it"
+_DICOM_MARK = slice(128, 132)
+_ADVICE = {
+    (".dcm", ".ima", ".dicom", "dicomdir"): _DICOM,
+    (".par", ".rec"): "is Philips PAR/REC. Convert it with dcm2niix, and preprocess it",
+    (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".7z", ".rar"): (
+        "is an archive of a kind that is not read. Unpack it, and give the folder or a zip of it"
+    ),
+    (".zip",): "is an archive inside a folder. Unpack it, or give the zip itself",
+    (".brik", ".brik.gz", ".head"): "is in AFNI's own format. Convert it with 3dAFNItoNIFTI",
+    (".mnc", ".mgh", ".nrrd", ".mha", ".vmr", ".vtc"): "is in a format that is not read. Convert it to NIfTI",
+    (".gii", ".dtseries.nii", ".dscalar.nii", ".dlabel.nii"): "holds surface data. Give volumes instead",
+    (".hdr",): "is only a header. Add the .img of the same name",
+    (".pdf", ".doc", ".docx", ".ppt", ".pptx", ".html"): "is a document. Give the scans themselves",
+    (".png", ".jpg", ".jpeg", ".tif", ".tiff"): "is a picture. Give the scans that it was drawn from",
+    (".mat", ".npy", ".npz", ".h5"): "holds arrays with no place in the brain. Save them as NIfTI",
+    TABLE_SUFFIXES: "is a table. Add the images that it describes",
+}
+_UNKNOWN = "is of a kind that is not read"
+
+
+def no_images(files: Sequence[Path]) -> InputError:
+    """The message for files of which none is an image. It names one of the commonest kind."""
+    if not files:
+        return InputError(f"There are no images: the folder is empty. {_EXPECTED}")
+    advice = {path: _advice(path) for path in files[:200]}
+    counts = Counter(advice.values())
+    commonest = max(counts, key=lambda text: (text not in (_UNKNOWN, _ADVICE[TABLE_SUFFIXES]), counts[text]))
+    example = next(path for path, text in advice.items() if text == commonest)
+    return InputError(f"There are no images to read: {example.name} {commonest}. {_EXPECTED}")
+
+
+def _advice(path: Path) -> str:
+    for endings, advice in _ADVICE.items():
+        if path.name.lower().endswith(endings):
+            return advice
+    if path.is_file():  # scanners name DICOM files by number, with any ending or none
+        with path.open("rb") as file:
+            if file.read(_DICOM_MARK.stop)[_DICOM_MARK] == b"DICM":
+                return _DICOM
+    return _UNKNOWN

@@ -1,0 +1,200 @@
+"""Image files: headers checked before memory is taken, volumes read one at a time.
+
+Volumes come out on the canonical grid, so axis order, data type, scaling and units of storage
+have no effect on anything computed from them.
+"""
+
+import hashlib
+import math
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from nibabel.filebasedimages import ImageFileError
+from nibabel.openers import ImageOpener
+from nibabel.orientations import apply_orientation, io_orientation
+from nibabel.spatialimages import HeaderDataError
+
+from regionlens.core.base.arrays import Array
+from regionlens.core.base.errors import InputError
+from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_GRID_VOXELS, MAX_VOLUMES, size_text
+from regionlens.core.data.formats.content import require_content
+from regionlens.core.data.formats.grid import Grid
+from regionlens.core.data.formats.orientation import Placement, Sides, placement
+
+IMAGE_SUFFIXES = (".nii.gz", ".nii", ".img", ".img.gz", ".mgz")
+MNI_CODE = 4
+_SURFACES = (".dtseries.nii", ".dscalar.nii", ".dlabel.nii")  # CIFTI
+_MAX_GZIP_RATIO = 1040
+_BACKGROUND = 0.02  # a value that more of an image than this share has is no measurement
+_UNREADABLE = (ImageFileError, HeaderDataError, OSError, EOFError, zlib.error, ValueError, OverflowError)
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    path: Path
+    stored: Grid
+    n_volumes: int
+    says_mni: bool
+    sides: Sides  # what the header says of left and right; `orientation.py` asks if that is not enough
+    header_tr: float  # seconds; 0 if the header has none
+    step: float  # between the values that it can hold, if they are scaled integers; else 0
+    read: Callable[[], Iterator[Array]]  # every volume, with its axes as they are stored
+    files: tuple[Path, ...]  # with Analyze's .hdr and SPM's .mat
+    digest: str | None = None  # in place of `files`, for an image in memory
+    picked: frozenset[int] | None = None  # the volumes to read, if not all
+
+    def only(self, volumes: list[int]) -> "Image":
+        return replace(self, n_volumes=len(volumes), picked=frozenset(volumes))
+
+    @property
+    def grid(self) -> Grid:
+        return self.stored.canonical()
+
+    def volumes(self) -> Iterator[Array]:
+        orientation = io_orientation(self.stored.affine)
+        for number, volume in enumerate(self.read()):
+            if self.picked is None or number in self.picked:
+                yield apply_orientation(volume, orientation)
+
+    def single(self, role: str) -> Array:
+        """The only volume of a mask, atlas or anatomical image."""
+        if self.n_volumes != 1:
+            raise InputError(f"{self.path.name} has {self.n_volumes} volumes; {role} must have one.")
+        (volume,) = self.volumes()
+        return np.asarray(np.nan_to_num(volume.astype(float)))
+
+
+def is_image(path: Path) -> bool:
+    name = path.name.lower()
+    return name.endswith(IMAGE_SUFFIXES) and not name.endswith(_SURFACES)
+
+
+def stem(path: Path) -> str:
+    """The file's name without its suffix, '.nii.gz' counting as one."""
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+def open_image(path: Path, orientation: str | None = None) -> Image:
+    """Read and check the header. `orientation` is the user's word on left and right, where the header has none."""
+    require_content(path)
+    if not path.is_file():
+        raise InputError(f"There is no image at {path}. Check the name.")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path.name} is empty. Copy or upload it again.")
+    try:
+        loaded: Any = nib.load(path)
+        _check_size(path, loaded.dataobj)
+        placed = placement(path, loaded, orientation)
+    except InputError:
+        raise
+    except (*_UNREADABLE, AttributeError) as error:
+        raise InputError(
+            f"{path.name} is not a readable NIfTI image, or is truncated ({error}). "
+            "Expected .nii, .nii.gz or .img with its .hdr; copy or convert it again."
+        ) from None
+    proxy = loaded.dataobj
+    files = tuple(filter(Path.exists, (Path(holder.filename) for holder in loaded.file_map.values())))
+    image = _image(path, loaded, placed, partial(_stream, path, proxy))
+    return replace(image, files=files, step=abs(float(proxy.slope)) if proxy.dtype.kind in "iu" else 0)
+
+
+def image_in_memory(loaded: Any, name: str, orientation: str | None = None) -> Image:
+    """A nibabel image, under a name for messages. Its values are those that it has now, whatever file it came from."""
+    values = np.asanyarray(loaded.dataobj)
+    if values.ndim not in (3, 4) or values.dtype.kind not in "biuf" or loaded.affine is None:
+        raise InputError(f"{name} must be a 3D or 4D image of real numbers, with an affine.")
+    volumes = np.moveaxis(values.reshape(*values.shape[:3], -1), 3, 0)
+    digest = hashlib.sha256(np.asarray(loaded.affine).tobytes())
+    for volume in volumes:
+        digest.update(volume.tobytes("F"))
+    path = Path(name)
+    image = _image(path, loaded, placement(path, loaded, orientation), lambda: iter(volumes))
+    return replace(image, digest=digest.hexdigest())
+
+
+def _image(path: Path, loaded: Any, placed: Placement, read: Callable[[], Iterator[Array]]) -> Image:
+    if not np.isfinite(placed.affine).all() or abs(np.linalg.det(placed.affine)) < 1e-9:
+        raise InputError(f"{path.name} has no usable position in space. Repair its header's affine.")
+    shape = tuple(int(n) for n in (*loaded.shape, 1, 1)[:3])
+    zooms = loaded.header.get_zooms()
+    return Image(
+        path,
+        Grid(shape, placed.affine),
+        n_volumes=math.prod(int(n) for n in loaded.shape[3:]),
+        says_mni=_says_mni(path, placed.code),
+        sides=placed.sides,
+        header_tr=float(f"{zooms[3] * placed.seconds:.7g}") if len(zooms) > 3 else 0.0,
+        step=0,
+        read=read,
+        files=(),
+    )
+
+
+def _stream(path: Path, proxy: Any) -> Iterator[Array]:
+    """Every volume in turn. The stream is read to its end, where gzip checks its checksum."""
+    shape = tuple(int(n) for n in (*proxy.shape, 1, 1)[:3])
+    n_bytes = math.prod(shape) * proxy.dtype.itemsize
+    try:
+        with ImageOpener(proxy.file_like) as stream:
+            stream.seek(proxy.offset)
+            for _ in range(math.prod(proxy.shape[3:])):
+                volume = np.frombuffer(stream.read(n_bytes), proxy.dtype).reshape(shape, order="F")
+                if (proxy.slope, proxy.inter) != (1, 0):
+                    volume = _scaled(volume, float(proxy.slope), float(proxy.inter))
+                yield volume
+            stream.read(2**16)
+    except FileNotFoundError:
+        raise
+    except _UNREADABLE as error:
+        raise InputError(f"{path.name} is truncated or damaged ({error}). Copy or upload it again.") from None
+
+
+def as_nifti(volume: Array, grid: Grid, mni: bool = False) -> nib.Nifti1Image:
+    image = nib.Nifti1Image(volume, grid.affine, dtype=volume.dtype)
+    image.set_sform(grid.affine, MNI_CODE if mni else 2)
+    image.set_qform(grid.affine, MNI_CODE if mni else 2)
+    image.header.set_xyzt_units("mm")
+    return image
+
+
+def _scaled(stored: Array, slope: float, intercept: float) -> Array:
+    """Integers with an intercept cannot hold 0 exactly. Where the nearest one fills a background, it stands for 0."""
+    volume = stored * np.float64(slope) + intercept
+    if intercept and stored.dtype.kind in "iu":
+        zero = np.abs(volume) < abs(slope) / 2
+        if zero.mean() > _BACKGROUND:
+            volume[zero] = 0
+    return volume
+
+
+def _says_mni(path: Path, code: int) -> bool:
+    """A BIDS name outranks the header, whose one code also serves for children's templates."""
+    if named := re.search(r"(?:^|_)space-([a-z0-9]+)", path.name.lower()):
+        return re.match(r"mni(?!infant|pediatric)", named[1]) is not None
+    return code == MNI_CODE
+
+
+def _check_size(path: Path, proxy: Any) -> None:
+    shape = [int(n) for n in proxy.shape]
+    claim = f"{path.name} claims {' × '.join(map(str, shape))} values"
+    if proxy.dtype.kind not in "iuf":
+        raise InputError(f"{path.name} holds {proxy.dtype} values; expected one real number per voxel. Convert it.")
+    if min(shape) < 1 or sum(n > 1 for n in shape[3:]) > 1:
+        raise InputError(f"{claim}; expected a 3D or 4D image. Convert it again.")
+    n_bytes = math.prod(shape) * proxy.dtype.itemsize
+    if math.prod(shape[:3]) > MAX_GRID_VOXELS or math.prod(shape[3:]) > MAX_VOLUMES or n_bytes > MAX_DATASET_BYTES:
+        raise InputError(
+            f"{claim}. The limits are {MAX_GRID_VOXELS:,} voxels, {MAX_VOLUMES:,} volumes and "
+            f"{size_text(MAX_DATASET_BYTES)} unpacked. Its header is probably damaged."
+        )
+    file = Path(proxy.file_like)
+    packed = file.suffix.lower() in (".gz", ".mgz")
+    if n_bytes + proxy.offset > file.stat().st_size * (_MAX_GZIP_RATIO if packed else 1):
+        raise InputError(f"{claim}, more than the file can hold: it is truncated. Copy or upload it again.")

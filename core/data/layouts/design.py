@@ -1,0 +1,75 @@
+"""What every volume is, known from tables and headers before any voxel is read."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.base.notes import Note
+from regionlens.core.data.formats.images import Image
+
+REST = "rest"  # a condition that is no class unless it is named as one
+RUN_NAMES = ("run", "runs", "chunks", "chunk", "session")
+SAMPLE = "sample"  # in a rule, the name that results give a row: its file, with its volume's number if it has several
+MIN_SCANS = 4  # in a run
+
+
+@dataclass(frozen=True)
+class Run:
+    """One stretch of a time series, cleaned by itself."""
+
+    name: str
+    times: Floats  # (scans,) seconds; without events, the scans' numbers
+    events: pd.DataFrame | None = None  # as `regionlens.core.data.layouts.event_choice` describes them
+    nuisance: Floats | None = None  # (scans, regressors) fMRIPrep's, less its cosines
+    cosines: Floats | None = None  # (scans, regressors) its high-pass filter, the slowest first
+    unscrubbed: Ints | None = None  # the scans that are left, if any were dropped
+
+    @property
+    def usable(self) -> Ints:
+        return np.arange(len(self.times)) if self.unscrubbed is None else self.unscrubbed
+
+    @property
+    def seconds(self) -> float:
+        """From the first scan's start to the last one's end."""
+        return float(np.ptp(self.times) * len(self.times) / max(len(self.times) - 1, 1))
+
+    @property
+    def regressors(self) -> Floats:
+        """(scans, regressors) all that cleaning removes but a constant and a linear trend."""
+        parts = [part for part in (self.cosines, self.nuisance) if part is not None]
+        return np.hstack([np.empty((len(self.times), 0)), *parts])
+
+
+@dataclass(frozen=True)
+class Design:
+    """`rows` has one row per volume of `images`, in order.
+
+    Its columns are `name`, `target` (None if there is none) and `group`; a time series adds `run`
+    (a position in `runs`) and `block`. `columns` has the user's other columns for the same rows.
+    """
+
+    kind: Literal["maps", "timeseries"]
+    images: list[Image]
+    rows: pd.DataFrame
+    columns: pd.DataFrame
+    target_name: str
+    group_name: str
+    runs: list[Run] = field(default_factory=list)
+    masks: list[Path] = field(default_factory=list)  # found beside the data; their intersection is the default
+    anatomy: Path | None = None
+    sources: list[Path] = field(default_factory=list)  # tables, sidecars and confounds, for checksums
+    notes: list[Note] = field(default_factory=list)
+    is_bids: bool = False
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self.runs) and self.runs[0].events is not None
+
+    @property
+    def image_of_row(self) -> Ints:
+        """(rows,) positions in `images`."""
+        return np.repeat(np.arange(len(self.images)), [image.n_volumes for image in self.images])

@@ -1,0 +1,146 @@
+"""Recognise how the user's files are laid out, and describe them as a `Design`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from regionlens.core.base.errors import InputError, NoTableError, counted, listed
+from regionlens.core.base.notes import Note
+from regionlens.core.data.doubts import confirmed
+from regionlens.core.data.formats.content import require_content
+from regionlens.core.data.formats.foreign import no_images
+from regionlens.core.data.formats.images import is_image, stem
+from regionlens.core.data.layouts.bids import bids_runs, is_bids
+from regionlens.core.data.layouts.design import Design
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.layouts.pairing import pair_runs
+from regionlens.core.data.layouts.roles import is_anatomy, is_mask
+from regionlens.core.data.layouts.run_design import run_design
+from regionlens.core.data.layouts.table_design import table_design
+from regionlens.core.data.layouts.table_images import lists_files
+from regionlens.core.settings import DataSettings
+
+_LINKS_REMEDY = "Links to folders are not followed: copy the folders in, or link their files one by one."
+
+
+def describe(settings: DataSettings) -> Design:
+    data = settings.data
+    require_content(data)
+    if not data.exists():
+        raise InputError(f"There is nothing at {data}. Check the name.")
+    if data.is_dir():
+        folder = Folder.scan(data)
+        design = _folder_design(folder, settings)
+        return replace(design, notes=design.notes + _link_notes(folder, design, settings))
+    if not is_image(data) and not (data.suffix.lower() == ".hdr" and data.with_suffix(".img").exists()):
+        raise no_images([data])
+    if settings.table is None:
+        raise InputError(f"{data.name} needs a table with one row for each volume. Name it with ⟦table⟧.")
+    return table_design(Folder(data.parent, (data,)), settings.table, settings)
+
+
+def idle_settings(design: Design, settings: DataSettings) -> list[Note]:
+    """Settings that mean nothing for this layout are refused if the user would expect other numbers from them."""
+    changed = settings.model_dump(exclude_defaults=True)
+    needs: dict[str, str] = {}
+    if not design.has_events:
+        needs |= dict.fromkeys(("tr", "delay", "denoise"), "events files")
+    if not design.is_bids:
+        needs |= dict.fromkeys(("subject", "bids_task", "bids_space", "bids_pipeline"), "a BIDS folder")
+    if not settings.align:
+        needs["anatomy"] = "⟦align⟧"
+
+    notes = []
+    for name in (name for name in needs if changed.get(name, "none") != "none"):
+        value = changed[name]
+        holds_anyway = isinstance(value, str) and all(value in str(image.path) for image in design.images)
+        if name in ("tr", "anatomy") or holds_anyway or (name == "delay" and value == 0):
+            notes.append(Note("idle-setting", f"⟦{name}⟧ had no effect, since it needs {needs[name]}.", "warning"))
+        else:
+            instead = " To choose rows of a table, use ⟦keep⟧." if isinstance(value, str) and name != "denoise" else ""
+            raise InputError(f"⟦{name}⟧ cannot be applied, since it needs {needs[name]}. Leave it out.{instead}")
+    return notes
+
+
+def _folder_design(folder: Folder, settings: DataSettings) -> Design:
+    if not folder.images and settings.table is None:
+        if folder.links:
+            links = listed(map(folder.name, folder.links))
+            raise InputError(f"There are no images outside the linked folders {links}. {_LINKS_REMEDY}")
+        raise no_images(folder.files)
+    if settings.table is None and is_bids(folder):
+        found = bids_runs(folder, settings)
+        design = run_design(found.runs, settings)
+        return replace(design, is_bids=True, anatomy=found.anatomy, notes=found.notes + design.notes)
+    # Beside FEAT's folders, a table that names images means their estimates, not their runs.
+    tabled = settings.table or (folder.feat_runs and any(map(lists_files, folder.sample_tables)))
+    runs = [] if tabled else pair_runs(folder)
+    if runs:
+        design = run_design(runs, settings)
+        paired = {path for run in runs for path in run.timing}
+        tables = [*folder.tables, *(path for run in runs for path in run.unread)]
+        if unread := [folder.name(path) for path in tables if path not in paired]:
+            note = Note("unused", f"Did not read {len(unread)} other tables as timing: {listed(unread)}.")
+            design = replace(design, notes=[*design.notes, note])
+    else:
+        design = table_design(folder, settings.table or _only_table(folder, settings), settings)
+    return _with_companions(design, folder, settings)
+
+
+def _link_notes(folder: Folder, design: Design, settings: DataSettings) -> list[Note]:
+    """Links to folders are not searched, which must not lose runs or people unnoticed."""
+    if not folder.links or (not design.has_events and lists_files(design.sources[0])):
+        return []
+    links = list(folder.links)
+    if design.is_bids:
+        subject = design.images[0].path.name.partition("_")[0]
+        links = [link for link in links if link.name == subject or not link.name.startswith("sub-")]
+    pattern = "*_bold.*" if design.is_bids else "*"
+    holding = [folder.name(link) for link in links if any(map(is_image, link.rglob(pattern)))]
+    if not holding:
+        return []
+    return [
+        confirmed(settings, "links", f"There are more images in the linked folders {listed(holding)}.", _LINKS_REMEDY)
+    ]
+
+
+def _only_table(folder: Folder, settings: DataSettings) -> Path:
+    atlas = Path(settings.atlas or "none")
+    tables = [path for path in folder.sample_tables if (path.parent, stem(path)) != (atlas.parent, stem(atlas))]
+    if tables == [settings.atlas_labels]:
+        raise InputError(
+            f"{tables[0].name} is the only table, and it was given as ⟦atlas_labels⟧. If it lists the samples, leave "
+            "that out; otherwise add a table that does."
+        )
+    tables = [path for path in tables if path != settings.atlas_labels]
+    if not tables:
+        raise NoTableError(
+            "There is no table or events file to say what each image is. Add a table with the columns file, "
+            "condition and subject, or build one from the file names: on the data set's page, or with "
+            "'regionlens table'."
+        )
+    if len(tables) > 1:
+        raise InputError(f"There are several tables: {listed(map(folder.name, tables))}. Choose one with ⟦table⟧.")
+    return tables[0]
+
+
+def _with_companions(design: Design, folder: Folder, settings: DataSettings) -> Design:
+    """Add the mask and anatomical image that lie beside the scans, where there is just one."""
+    used, scans = {image.path for image in design.images}, set(folder.scans)
+    others = [path for path in folder.own_files if is_image(path) and path not in used]
+    masks = [path for path in others if is_mask(path)]
+    anatomy = [path for path in others if is_anatomy(path) and path not in scans]
+    notes = list(design.notes)
+    if len(masks) > 1 and settings.mask is None:
+        text = f"None of the several masks was used ({listed(map(folder.name, masks))}); choose one with ⟦mask⟧."
+        notes.append(Note("several-masks", text))
+    accounted = {*masks, *(anatomy if len(anatomy) == 1 else [])}
+    named = (settings.mask, settings.atlas)
+    if unused := [folder.name(path) for path in others if path not in accounted and str(path) not in named]:
+        text = f"Did not use {counted(len(unused), 'other image')} in the folder: {listed(unused, 4)}."
+        notes.append(Note("unused", text))
+    return replace(
+        design,
+        masks=masks if len(masks) == 1 else design.masks,
+        anatomy=anatomy[0] if len(anatomy) == 1 else None,
+        notes=notes,
+    )

@@ -1,0 +1,125 @@
+"""All runs' events in one table, and which of them are analysed."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.arrays import Bools
+from regionlens.core.base.errors import InputError, counted, listed
+from regionlens.core.base.notes import Note
+from regionlens.core.data.formats.cells import categories, identity, key, respellings
+from regionlens.core.data.formats.events import TARGET_NAMES, read_events, read_three_column
+from regionlens.core.data.formats.tables import find_column, matching
+from regionlens.core.data.layouts.design import REST
+from regionlens.core.data.layouts.missing_codes import blank_codes
+from regionlens.core.data.layouts.pairing import RunFiles
+from regionlens.core.data.layouts.rules import Rule, choose_rows, rules_of
+from regionlens.core.data.layouts.trial_parts import ask_about_parts
+from regionlens.core.settings import DataSettings
+
+_TIMES = ["onset", "duration"]
+_END_NAME = re.compile(r"(^|_)(end|stop|finish|finished|done)($|_)")
+
+
+@dataclass(frozen=True)
+class Events:
+    """`timing` and `columns` have the same rows: the events that have an onset, a duration and a condition.
+
+    `timing` has `run` (a position), `onset`, `duration`, `target`, and:
+
+    - `kept`: the rules leave it in.
+    - `is_class`: its target is one that the analysis is about.
+    - `regressor`: its column in a GLM. Events that are left out still cause a response, so they get their own.
+    """
+
+    timing: pd.DataFrame
+    columns: pd.DataFrame  # the user's other columns, as text
+    target_column: str
+    notes: list[Note]
+
+
+def choose_events(files: list[RunFiles], run_names: list[str], settings: DataSettings) -> Events:
+    tables, targets = zip(*(_read(run, settings.target) for run in files), strict=True)
+    target = targets[0]
+    table = _stacked([own.rename(columns={name: target}) for own, name in zip(tables, targets, strict=True)])
+    runs = np.repeat(np.arange(len(files)), [len(own) for own in tables])
+    timing = table[_TIMES].assign(run=runs)
+    columns, notes = blank_codes(_as_text(table), settings.missing, spared=_TIMES)
+    if not files[0].events and (table["weight"] != 1).any():
+        notes.append(Note("weights", "The weights in the three-column files are not all 1. They were ignored."))
+    notes += respellings(columns[target], "condition")
+    timing["target"] = pd.Series(categories(columns[target]), dtype=object)
+
+    rules = rules_of(settings)
+    ruled = columns if matching(columns, ["run"]) else columns.assign(run=np.array(run_names)[runs])
+    timing["kept"], rule_notes = choose_rows(ruled, rules, settings, "the events", "event")
+    timing["regressor"] = timing["target"].where(timing["kept"], _left_out_as(timing["target"], ruled, rules))
+    complete = timing[[*_TIMES, "target"]].notna().all(axis=1)
+    if count := (timing["kept"] & ~complete).sum():
+        notes.append(
+            Note("dropped", f"Dropped {counted(count, 'event')} with no onset, duration or condition.", "step")
+        )
+    for number, run in enumerate(files):
+        if not complete[runs == number].any():
+            raise InputError(
+                f"{listed(path.name for path in run.timing)}: no event has an onset, a duration and a condition. "
+                "Fill them in (0 is a valid duration), or remove the run."
+            )
+
+    timing, columns = timing[complete].reset_index(drop=True), columns[complete].reset_index(drop=True)
+    timing["is_class"] = _is_class(timing, settings)
+    analysed = timing["kept"] & timing["is_class"]
+    answered = [target, *(rule.column for rule in rules if rule.setting == "keep")]
+    ask_about_parts(timing[analysed], columns[analysed].drop(columns=matching(columns, answered)), target)
+    return Events(timing, columns.drop(columns=_TIMES), target, notes + rule_notes)
+
+
+def end_markers(timing: pd.DataFrame, ends: list[float]) -> Bools:
+    """Rows that only mark a run's end: named so or lasting no time, once in a run, and after the last scan began."""
+    after = timing["onset"] >= np.array(ends)[timing["run"]]
+    marks = (timing["duration"] == 0) | timing["target"].map(lambda name: bool(_END_NAME.search(key(name))))
+    is_last = timing["onset"] == timing.groupby("run")["onset"].transform("max")
+    always = (marks & is_last).groupby(timing["target"]).transform("all")
+    return np.asarray(always & after.groupby(timing["target"]).transform("any"))
+
+
+def _read(run: RunFiles, target: str | None) -> tuple[pd.DataFrame, str]:
+    """One run's events, and their column of targets."""
+    if run.events is None:
+        return pd.concat([read_three_column(path, condition) for condition, path in run.conditions]), "condition"
+    table = read_events(run.events)
+    return table, find_column(table, target, TARGET_NAMES, "target", run.events.name)
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """A column that one run's file spells in another case is the same column."""
+    spelling: dict[str, str] = {}
+    alike = []
+    for table in tables:
+        single = [name for name in table.columns if len(matching(table, [name])) == 1]
+        alike.append(table.rename(columns={name: spelling.setdefault(key(name), name) for name in single}))
+    return pd.concat(alike, ignore_index=True)
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    def text(cell: object) -> str | None:
+        return None if pd.isna(cell) else f"{cell:.12g}" if isinstance(cell, float) else str(cell)
+
+    return pd.DataFrame({name: [text(cell) for cell in table[name]] for name in table}, dtype=object)
+
+
+def _left_out_as(targets: pd.Series, columns: pd.DataFrame, rules: list[Rule]) -> pd.Series:
+    """A name for each kind of event that is left out: cues of one item differ from its ratings, and from other cues."""
+    names = "left out\t" + targets.fillna("").astype(str)
+    for column in matching(columns, [rule.column for rule in rules if "=" in rule.sign and rule.sign[0] in "!="]):
+        names += "\t" + columns[column].fillna("").astype(str)
+    return names
+
+
+def _is_class(timing: pd.DataFrame, settings: DataSettings) -> pd.Series:
+    if settings.classes and settings.task == "classification":
+        return timing["target"].map(identity).isin(set(map(identity, settings.classes)))
+    has_kept_events = timing.groupby("target")["kept"].transform("any")
+    return (timing["target"].map(key) != REST) & has_kept_events

@@ -1,0 +1,120 @@
+"""Numbers that stand for "not measured", such as ABIDE's -9999: finding them, and blanking those that are named."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.errors import Answer, InputError, counted, listed
+from regionlens.core.base.messages import option
+from regionlens.core.base.notes import Note
+from regionlens.core.data.formats.cells import as_float, identity, is_number, key
+
+NO_OTHERS = "none"
+# 9, 99, 998, 888, 9999.9, the ends of integer types, and large round numbers
+_USUAL_CODE = re.compile(r"([6-9])\1*(\.\1+)?|([1-5])\3\3+|99+[0-8]|255|1000+|3276[78]|65535|214748364[78]")
+_FAR_SDS = 3  # between a usual code and the nearest other value
+_FAR_RANGES, _FAR_RANGES_IF_SKEWED = 2, 10  # between any value and the nearest other one
+_RARE = 0.25  # a commoner 0 or -1 is real, as the dose of controls is
+_ENOUGH_VALUES = 8  # fewer say too little of a column to suspect a small number
+_MAX_CODES = 10  # at either end of a column
+
+
+def blank_codes(table: pd.DataFrame, codes: Iterable[str], spared: Iterable[str]) -> tuple[pd.DataFrame, list[Note]]:
+    """The table with the named codes as missing values. `spared` columns name things: subject 999 may exist."""
+    blanked, counts = table.copy(), []
+    for column in table.columns.difference(list(spared), sort=False):
+        own = _codes_for(column, codes) - {NO_OTHERS}
+        if not own:
+            continue
+        is_code = table[column].map(_as_code, na_action="ignore").isin(own)
+        if is_code.any():
+            blanked.loc[is_code, column] = None
+            counts.append(f"{is_code.sum()} in {column} ({listed(table[column][is_code].unique())})")
+    notes = [Note("missing-codes", f"Read codes as not measured: {listed(counts)}.")] if counts else []
+    return blanked, notes
+
+
+def ask_about_codes(cells: Iterable[str | None], column: str, codes: Iterable[str]) -> None:
+    """Stop if the column holds what looks like a code, unless the user has said that it holds no others."""
+    if NO_OTHERS in _codes_for(column, codes):
+        return
+    present = [cell for cell in cells if cell is not None]
+    suspects = suspected_codes(present)
+    if not suspects:
+        return
+    count = sum(cell in suspects for cell in present)
+    named = [f"{column}={code}" for code in dict.fromkeys(map(_as_code, suspects))]
+    # A command line takes -9999 for a value, but -1e+30 for an option.
+    typed = named if any("e" in code.rpartition("=")[2] for code in named) else dict.fromkeys(map(_as_code, suspects))
+    raise InputError(
+        f"The column {column} holds {listed(suspects)} ({counted(count, 'time')}), far from its other values. If that "
+        f"means 'not measured', say so with {option('missing', *typed)}, and those "
+        f"rows are left out. If it is a real value, use {option('missing', f'{column}={NO_OTHERS}')}.",
+        Answer("It means not measured", {"missing": named}),
+        Answer("It is a real value", {"missing": [f"{column}={NO_OTHERS}"]}),
+    )
+
+
+def suspected_codes(cells: list[str]) -> list[str]:
+    """The cells that lie far outside the others, as they are spelled."""
+    value_of = {cell: as_float(cell) for cell in set(cells) if is_number(cell)}
+    values = np.array([value_of[cell] for cell in cells if cell in value_of])
+    if 2 * len(values) <= len(cells):  # among words, only an unmistakable code stands out
+        suspects = {value for value in values if value <= -9 and _is_usual_code(value)}
+    else:
+        suspects = _outliers(values[np.isfinite(values)])
+    return sorted(cell for cell, value in value_of.items() if value in suspects)
+
+
+def _codes_for(column: str, codes: Iterable[str]) -> set[str]:
+    """Of entries such as '-9999' and 'iq=0', the values that hold for this column."""
+    entries = [code.rpartition("=") for code in codes]
+    return {_as_code(value) for name, _, value in entries if not name or key(name) == key(column)}
+
+
+def _as_code(cell: str) -> str:
+    """-9999, -9999.0 and -9.999E+03 are one code."""
+    return f"{as_float(cell):.12g}" if is_number(cell) else identity(cell)
+
+
+def _outliers(values: Floats) -> set[float]:
+    """Several codes may hide each other, so the most values that can be set aside at the two ends are tried first."""
+    counts = Counter(values.tolist())
+    distinct = sorted(counts)
+    ends = [(low, high) for low in range(_MAX_CODES + 1) for high in range(_MAX_CODES + 1)]
+    for low, high in sorted(ends, key=sum, reverse=True):
+        if low + high >= len(distinct):
+            continue
+        aside = distinct[:low] + distinct[len(distinct) - high :]
+        rest = values[~np.isin(values, aside)]
+        if all(_is_far(value, counts[value] / len(values), rest) for value in aside):
+            return set(aside)
+    return set()
+
+
+def _is_far(value: float, share: float, rest: Floats) -> bool:
+    levels = np.unique(rest)
+    gap = np.abs(levels - value).min()
+    if len(levels) == 1 or len(rest) < _ENOUGH_VALUES:
+        return bool(abs(value) >= 99 and _is_usual_code(value) and gap > np.abs(levels).max())
+    is_skewed = abs(np.mean((rest - rest.mean()) ** 3)) > rest.std() ** 3
+    if (
+        len(levels) >= 5
+        and share < 0.5
+        and gap > (_FAR_RANGES_IF_SKEWED if is_skewed else _FAR_RANGES) * np.ptp(levels)
+    ):
+        return True
+    if value == 0:
+        return bool(share <= _RARE and len(levels) >= 5 and levels[0] > 0 and gap > _FAR_SDS * rest.std())
+    step = np.median(np.diff(levels))
+    if value < 0 <= levels[0] and value == round(value):  # -1 among ages is nearer than 3 SDs, and no less a code
+        return bool(gap > 3 * step and (_is_usual_code(value) or (share <= _RARE and gap > rest.std() / 2)))
+    return bool(_is_usual_code(value) and gap > _FAR_SDS * max(rest.std(), step))
+
+
+def _is_usual_code(value: float) -> bool:
+    return _USUAL_CODE.fullmatch(f"{abs(value):.12g}") is not None

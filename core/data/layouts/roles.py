@@ -1,0 +1,44 @@
+"""What a file is for, judged by its name."""
+
+import re
+from pathlib import Path
+
+from regionlens.core.data.formats.images import stem
+from regionlens.core.data.formats.tables import TABLE_SUFFIXES
+
+_NOT_SAMPLE_TABLES = re.compile(r"readme|licen[cs]e|changes|md5sums|confounds|regressors|dseg|lut$|\.nii$")
+_TIME_POINT = re.compile(r"(?<![^\W_])t(\d+)(?![^\W_])")
+
+
+def is_mask(path: Path) -> bool:
+    return re.search(r"mask(?!ed|ing)", stem(path).lower()) is not None
+
+
+def is_anatomy(path: Path) -> bool:
+    return re.search(r"(^|[_\-.])(t1w?|anat|mprage)($|[_\-.])", stem(path).lower()) is not None and not is_mask(path)
+
+
+def is_atlas(path: Path) -> bool:
+    return re.search(r"atlas|dseg|parc|^aal", stem(path).lower()) is not None
+
+
+def is_events(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES and "events" in re.split(r"[_\-. ]", stem(path).lower())
+
+
+def may_list_samples(table: Path) -> bool:
+    """Whether a table is not named as events, confounds, region names or documentation."""
+    return not (is_events(table) or is_atlas(table) or _NOT_SAMPLE_TABLES.search(stem(table).lower()))
+
+
+def time_points(images: list[Path]) -> set[Path]:
+    """Images whose names differ only as t1, t2 and t3 do. One T1 beside one T2 is a subject's anatomy."""
+    series: dict[tuple[Path, str], dict[Path, int]] = {}
+    for path in images:
+        name = stem(path).lower()
+        if match := _TIME_POINT.search(name):
+            series.setdefault((path.parent, _TIME_POINT.sub("t#", name)), {})[path] = int(match[1])
+    several = [own for own in series.values() if len(set(own.values())) > 1]
+    if len(several) == 1 and set(several[0].values()) == {1, 2}:
+        return set()
+    return {path for own in series.values() for path in own} if several else set()

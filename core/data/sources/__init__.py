@@ -1,0 +1,1 @@
+"""Where data come from (files, or a Python caller's memory), and loading a `Dataset` from there."""

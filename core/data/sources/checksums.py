@@ -1,0 +1,72 @@
+"""The SHA-256 of every file that an analysis read, and whether they are still the same."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from pydantic import BaseModel
+
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.formats.images import is_image
+
+
+class Fingerprint(BaseModel):
+    """The checksums that an analysis recorded."""
+
+    inputs: dict[str, str]
+    has_side_files: bool = True  # version 0.1.0 recorded none for confounds, or for Analyze's .hdr and .mat
+
+
+def checksums(dataset: Dataset, data: Path) -> dict[str, str]:
+    """By each file's path from the data's folder, or the name of what came from memory."""
+    names = {path: Path(os.path.relpath(path, _base(data))).as_posix() for path in dataset.files}
+    return {name: _digest(path) for path, name in names.items()} | dataset.digests
+
+
+def load_unchanged(load: Callable[[], Dataset], earlier: Fingerprint, data: Path) -> tuple[Dataset, dict[str, str]]:
+    """Read an analysis's data again, with their checksums. If its files have changed, that is what the user is told."""
+    try:
+        dataset = load()
+    except InputError as error:
+        present = {name: _base(data) / name for name in earlier.inputs}
+        _require_unchanged({name: _digest(path) for name, path in present.items() if path.is_file()}, earlier, data)
+        # Without its answers, which would change an analysis that is finished.
+        raise InputError(
+            f"The analysis's own data cannot be read as they were, so run it again. {error.text}"
+        ) from None
+    inputs = checksums(dataset, data)
+    _require_unchanged(inputs, earlier, data)
+    return dataset, inputs
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _require_unchanged(now: dict[str, str], earlier: Fingerprint, data: Path) -> None:
+    """Each file must have the content that it had under that name: two maps that changed places are a change."""
+    before = {_comparable(name): checksum for name, checksum in earlier.inputs.items()}
+    current = {_comparable(name): checksum for name, checksum in now.items()}
+    changed = [name for name in current if name in before and current[name] != before[name]]
+    added = [name for name in current if name not in before]
+    if not earlier.has_side_files:
+        added = [name for name in added if is_image(Path(name))]
+    removed = [name for name in before if name not in current and not (_base(data) / name).exists()]
+    if differing := changed + added + removed:
+        raise InputError(
+            f"The files of {data.name} have changed since the analysis was run ({listed(differing, 4)}). "
+            "Restore them, or run the analysis again."
+        )
+
+
+def _base(data: Path) -> Path:
+    return data if data.is_dir() else data.parent
+
+
+def _comparable(name: str) -> str:
+    """The way up to a file outside the data's folder depends on where a zip was unpacked."""
+    parts = PurePosixPath(name.replace("\\", "/")).parts
+    return "/".join(parts) if parts[0] != ".." else "../" + "/".join(part for part in parts if part != "..")

@@ -1,0 +1,118 @@
+"""Images, tables and arrays that a Python caller holds in memory. They are read by the same rules as files."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.arrays import Array, Bools, Ints
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.formats.images import Image, image_in_memory, stem
+from regionlens.core.data.formats.tables import as_cells
+from regionlens.core.data.layouts.design import Design
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.layouts.table_design import FindImages, design_of_table
+from regionlens.core.data.layouts.table_images import TableImages, file_column, find_images
+from regionlens.core.data.sources.source import Source
+from regionlens.core.data.spaces.columns import ColumnSpace
+from regionlens.core.data.spaces.volume import VolumeSpace
+from regionlens.core.settings import DataSettings, in_memory
+
+_TABLE = "The table"
+_NOTES_ON_SPACE = ("atlas-space", "no-atlas", "space")
+
+
+@dataclass(frozen=True)
+class MemorySource(Source):
+    """Whatever is not given here is read from the files that the settings name."""
+
+    scans: list[Image] | None = None  # their volumes are in the order of the table's rows
+    table: pd.DataFrame | None = None
+    images: dict[str, Image] = field(default_factory=dict)  # by the name that a setting gives them
+    names: dict[int, str] | None = None
+
+    def design(self, settings: DataSettings) -> Design:
+        if self.table is None:
+            return super().design(settings)
+        return design_of_table(as_cells(self.table), _TABLE, self._finder(settings), settings)
+
+    def image(self, path: Path, settings: DataSettings) -> Image:
+        return self.images.get(str(path)) or super().image(path, settings)
+
+    def region_names(self) -> dict[int, str] | None:
+        return self.names
+
+    def finish(self, dataset: Dataset) -> Dataset:
+        if self.table is None:
+            return dataset
+        digest = hashlib.sha256(self.table.to_csv(index=False).encode()).hexdigest()
+        return replace(dataset, digests={**dataset.digests, in_memory("table"): digest})
+
+    def _finder(self, settings: DataSettings) -> FindImages:
+        if self.scans is not None:
+            return partial(_in_order, self.scans)
+        data = settings.data
+        folder = Folder.scan(data) if data.is_dir() else Folder(data.parent, (data,))
+        return partial(find_images, folder, folder.root / _TABLE, settings=settings)
+
+
+@dataclass(frozen=True)
+class ArraySource(MemorySource):
+    """An array's columns are read as a line of voxels, and then lose their places."""
+
+    @classmethod
+    def of(cls, X: Array, table: pd.DataFrame, labels: Ints | None, names: dict[int, str] | None) -> "ArraySource":
+        """`X` is (samples, features), and `labels` has each feature's region, or 0."""
+        columns = {in_memory("mask"): np.ones(X.shape[1], np.uint8)}
+        if labels is not None:
+            columns[in_memory("atlas")] = labels.astype(np.int32)
+        images = {name: _as_line(values, name) for name, values in columns.items()}
+        return cls([_as_line(X.T, in_memory("data"))], table, images, names)
+
+    def finish(self, dataset: Dataset) -> Dataset:
+        line = dataset.space
+        assert isinstance(line, VolumeSpace)
+        notes = tuple(note for note in dataset.notes if note.code not in (*_NOTES_ON_SPACE, "mask-size"))
+        space = ColumnSpace(line.voxels, line.grid.size)
+        return super().finish(replace(dataset, space=space, mask_source=None, notes=notes))
+
+
+def _as_line(values: Array, name: str) -> Image:
+    """From (features,) or (features, samples). The line runs upward, so no column is to the left of another."""
+    line = values.reshape(1, 1, len(values), -1)
+    return image_in_memory(nib.Nifti2Image(line, np.eye(4), dtype=line.dtype), name)
+
+
+def _in_order(scans: list[Image], table: pd.DataFrame, _: Bools) -> TableImages:
+    """Samples from memory go by their position, counted from 0 as Python does; those from files by their names."""
+    names: list[str] = []
+    for image in scans:
+        if image.files:
+            numbered = [f"{image.path.name},{number + 1}" for number in range(image.n_volumes)]
+            names += numbered if image.n_volumes > 1 else [image.path.name]
+        else:
+            names += [f"#{len(names) + number}" for number in range(image.n_volumes)]
+    if len(names) != len(table):
+        raise InputError(f"There are {len(names)} samples in ⟦data⟧, and {len(table)} in ⟦y⟧ or ⟦table⟧.")
+    _require_listed_order(scans, table)
+    if len(set(names)) < len(names):  # as where each subject's folder has a con_0001.nii
+        names = [f"#{row} {name}" for row, name in enumerate(names)]
+    return TableImages(scans, list(range(len(names))), names, [])
+
+
+def _require_listed_order(scans: list[Image], table: pd.DataFrame) -> None:
+    """Rows go by position, so a table that names the same files in another order contradicts it."""
+    column = file_column(table, _TABLE)
+    if column is None or len(scans) != len(table) or not all(scan.files for scan in scans):
+        return
+    for row, (scan, cell) in enumerate(zip(scans, table[column], strict=True)):
+        if stem(Path(cell or "")) != stem(scan.path):
+            raise InputError(
+                f"Row {row} of ⟦table⟧ names {cell}, but that item of ⟦data⟧ is {scan.path.name}. Put them in one "
+                "order, or give the folder as ⟦data⟧."
+            )

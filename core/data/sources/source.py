@@ -1,0 +1,57 @@
+"""Where a data set comes from. The default is the files that the settings name."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from regionlens.core.base.notes import Note
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.formats.archive import unpack
+from regionlens.core.data.formats.images import Image, open_image
+from regionlens.core.data.layouts.design import Design
+from regionlens.core.data.layouts.detect import describe
+from regionlens.core.settings import DataSettings
+
+SIMULATED = "SIMULATED"  # a file of this name marks a folder of simulated data, and holds its note
+S = TypeVar("S", bound=DataSettings)
+
+
+class Source:
+    """Another kind of input overrides what it does not take from files."""
+
+    def design(self, settings: DataSettings) -> Design:
+        return describe(settings)
+
+    def image(self, path: Path, settings: DataSettings) -> Image:
+        """A mask, atlas or anatomical image that the settings name."""
+        return open_image(path, settings.orientation)
+
+    def region_names(self) -> dict[int, str] | None:
+        """Of the user's own atlas, if they are not to be read from a table."""
+        return None
+
+    def notes(self, settings: DataSettings) -> list[Note]:
+        marker = settings.data / SIMULATED
+        return [Note("simulated", marker.read_text(encoding="utf-8").strip(), "notice")] if marker.is_file() else []
+
+    def finish(self, dataset: Dataset) -> Dataset:
+        """The last word on a data set that has been read as voxels."""
+        return dataset
+
+
+FILES = Source()
+
+
+@contextmanager
+def unpacked(settings: S) -> Iterator[S]:
+    """The same settings, with a zip archive replaced by a temporary folder of its files."""
+    if settings.data.suffix.lower() != ".zip" or not settings.data.is_file():
+        yield settings
+        return
+    with tempfile.TemporaryDirectory(prefix="regionlens-") as temporary:
+        folder = Path(temporary, settings.data.name)  # so that messages name the archive
+        folder.mkdir()
+        unpack(settings.data, folder)
+        yield settings.but(data=folder, confine=folder)

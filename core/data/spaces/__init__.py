@@ -1,0 +1,1 @@
+"""Where features lie, and the atlases and masks that divide and limit them."""

@@ -1,0 +1,100 @@
+"""Atlases: the bundled AAL, nilearn's by name, or the user's own; and their regions among the data's voxels."""
+
+import warnings
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from nibabel.filebasedimages import ImageFileError
+
+from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.notes import Note
+from regionlens.core.data.formats.grid import Grid, resample
+from regionlens.core.data.formats.images import open_image
+from regionlens.core.data.formats.label_tables import read_labels
+from regionlens.core.data.spaces.placement import check_overlap
+from regionlens.core.settings import DataSettings
+
+_BUNDLED = Path(__file__).parents[1] / "aal" / "aal.nii.gz"
+
+
+@dataclass(frozen=True)
+class Atlas:
+    name: str
+    labels: Ints  # on `grid`; 0 is no region
+    grid: Grid
+    names: dict[int, str]
+    tables: tuple[Path, ...] = ()  # that its names were read from
+    in_mni: bool = True  # or else in the scans' own space
+
+    def moved(self, mni_to_data: Floats) -> "Atlas":
+        return replace(self, grid=Grid(self.grid.shape, mni_to_data @ self.grid.affine))
+
+    def on(self, grid: Grid) -> Ints:
+        return resample(self.labels, self.grid, grid)
+
+
+def named_atlas(name: str) -> Atlas:
+    """An MNI atlas. All but `aal` are downloaded by nilearn on first use."""
+    if name == "aal":
+        bundled = open_image(_BUNDLED)
+        volume = bundled.single("an atlas").astype(np.int32)
+        table = read_labels(_BUNDLED.with_name("aal.nii.txt"), np.unique(volume)[1:].tolist())
+        return Atlas(name, volume, bundled.grid, table.names)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            fetched = _fetch(name)
+        image: Any = nib.load(fetched.maps) if isinstance(fetched.maps, str | Path) else fetched.maps
+        image = nib.as_closest_canonical(image)
+        labels = np.rint(np.asarray(image.dataobj)).astype(np.int32).reshape(image.shape[:3])
+    except OSError as error:  # requests' errors are OSErrors too
+        raise InputError(
+            f"The atlas {name} could not be downloaded; this machine may be offline ({type(error).__name__}). "
+            "Use aal, which is bundled, or copy nilearn's data folder here and name it in NILEARN_DATA."
+        ) from None
+    except (ValueError, SyntaxError, EOFError, ImageFileError) as error:
+        raise InputError(
+            f"The downloaded atlas {name} is damaged ({error}). Delete it from nilearn's data folder and try again."
+        ) from None
+    names = {
+        int(value): str(text) for value, text in zip(fetched.lut["index"], fetched.lut["name"], strict=True) if value
+    }
+    return Atlas(name, labels, Grid(labels.shape, image.affine), names)
+
+
+def label_voxels(
+    atlas: Atlas, grid: Grid, voxels: Ints, settings: DataSettings
+) -> tuple[Ints, dict[int, str], list[Note]]:
+    """Each voxel's label, distinct names for the labels that occur, and notes."""
+    labels = atlas.on(grid).ravel()[voxels]
+    notes = check_overlap(atlas.labels != 0, atlas.grid, grid, voxels, f"The atlas {atlas.name}", settings)
+    if not atlas.grid.same_as(grid):
+        notes.append(Note("resampled", f"Resampled the atlas {atlas.name} to the data's grid by nearest neighbour."))
+    if outside := int((labels == 0).sum()):
+        text = (
+            f"{outside:,} of {len(labels):,} voxels lie in no region. They form the row Unlabelled, "
+            "which MKL and the region test leave out."
+        )
+        notes.append(Note("unlabelled", text))
+    names = {int(value): atlas.names.get(value, f"Region {value}") for value in np.unique(labels) if value}
+    if lost := [name for value, name in atlas.names.items() if value not in names]:
+        text = f"{len(lost)} regions have no voxel in the data and were left out: {listed(lost, 200)}."
+        notes.append(Note("regions-lost", text))
+    repeats = Counter(names.values())
+    names = {value: name if repeats[name] == 1 else f"{name} ({value})" for value, name in names.items()}
+    return labels, names, notes
+
+
+def _fetch(name: str) -> Any:
+    from nilearn import datasets
+
+    if name == "aal3":
+        return datasets.fetch_atlas_aal(version="3v2", verbose=0)
+    if name == "harvard-oxford":
+        return datasets.fetch_atlas_harvard_oxford("cort-maxprob-thr25-2mm", symmetric_split=True, verbose=0)
+    n_rois: Any = int(name.removeprefix("schaefer-"))
+    return datasets.fetch_atlas_schaefer_2018(n_rois, resolution_mm=2, verbose=0)

@@ -1,0 +1,75 @@
+"""Which voxels to read: the user's mask, the one found with the data, or one made from the images."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from regionlens.core.base.arrays import Array, Bools
+from regionlens.core.base.errors import InputError
+from regionlens.core.base.notes import Note
+from regionlens.core.data.doubts import confirmed
+from regionlens.core.data.formats.grid import Grid, resample
+from regionlens.core.data.formats.images import Image, as_nifti
+from regionlens.core.data.spaces.placement import check_header, check_overlap
+from regionlens.core.settings import DataSettings
+
+
+@dataclass(frozen=True)
+class Mask:
+    voxels: Bools  # on the scans' grid
+    notes: list[Note]
+
+
+def read_mask(image: Image, scan: Image, settings: DataSettings) -> Mask:
+    """A binary or probability mask, on the grid of `scan`."""
+    path, grid = image.path, scan.grid
+    values = image.single("a mask")
+    levels = np.unique(values[values != 0])
+    if not len(levels):
+        raise InputError(f"The mask {path.name} is empty. Choose another with ⟦mask⟧.")
+    is_probability = len(levels) > 1 and levels[-1] <= 1.001 and levels[0] >= -0.5
+    is_percentage = len(levels) > 50 and levels[-1] in (100, 255) and levels[0] > 0 and _is_graded(values)
+    threshold = 0.5 if is_probability else levels[-1] / 2 if is_percentage else 0
+    own = np.abs(values) > threshold
+    if not own.any():
+        raise InputError(
+            f"The mask {path.name} is a probability map with no value above {threshold:g}. Threshold it yourself."
+        )
+
+    mask: Bools = resample(own.astype(np.uint8), image.grid, grid).astype(bool)
+    notes = check_header(image, scan, "mask", settings)
+    notes += check_overlap(own, image.grid, grid, np.arange(grid.size), f"The mask {path.name}", settings)
+    if threshold:
+        text = f"{path.name} is a probability map: kept its {mask.sum():,} voxels above {threshold:g}."
+        notes.append(Note("mask", text))
+    elif len(levels) > 1:
+        notes.append(Note("mask", f"{path.name} is not binary: kept its {mask.sum():,} voxels that are not 0."))
+    if not image.grid.same_as(grid):
+        text = f"Resampled the mask {path.name} from {image.grid.describe()} by nearest neighbour."
+        notes.append(Note("resampled", text))
+        if image.says_mni and settings.says_native:
+            finding = f"The mask {path.name} says that it is in MNI space, and the scans are in native space."
+            notes.append(confirmed(settings, "position", finding, "Give a ⟦mask⟧ in the scans' space."))
+    return Mask(mask, notes)
+
+
+def _is_graded(values: Array) -> bool:
+    """Whether values change from voxel to voxel, as percentages do and the labels of 100 parcels do not."""
+    between = (values > 0) & (values < values.max())
+    return bool((values == np.roll(values, 1, axis=0))[between].mean() < 0.5)
+
+
+def epi_mask(mean: Array, grid: Grid) -> Bools:
+    """nilearn's mask of the bright part of a mean functional image."""
+    from nilearn.masking import compute_epi_mask
+
+    with warnings.catch_warnings(action="ignore"):
+        mask = np.asarray(compute_epi_mask(as_nifti(mean, grid)).dataobj).astype(bool)
+    centred = (mean < 0).sum() > 0.2 * (mean != 0).sum()
+    if centred or not mask.any():
+        raise InputError(
+            "No brain could be found in the mean of these scans: they may be centred already, or too few "
+            "slices thick. Give a mask with ⟦mask⟧."
+        )
+    return mask

@@ -1,0 +1,147 @@
+"""The user's own atlas: its labels, their names, and the space that it is in."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from regionlens.core.base.arrays import Ints
+from regionlens.core.base.errors import Answer, InputError, listed
+from regionlens.core.base.limits import MAX_REGIONS
+from regionlens.core.base.notes import Note
+from regionlens.core.data.doubts import confirmed
+from regionlens.core.data.formats.images import Image, stem
+from regionlens.core.data.formats.label_tables import read_labels
+from regionlens.core.data.formats.orientation import require_sides
+from regionlens.core.data.spaces.atlas import Atlas
+from regionlens.core.data.spaces.placement import check_header
+from regionlens.core.settings import DataSettings
+
+_TABLE_ENDINGS = (".tsv", ".nii.txt", ".txt", ".csv", ".xml", ".lut")
+_ROUNDING = 0.05
+_SIDES = {"l": "left", "lh": "left", "left": "left", "r": "right", "rh": "right", "right": "right"}
+_IN_MNI = Answer("The atlas is in MNI space", {"atlas_space": "mni"})
+_IN_OWN_SPACE = Answer("The atlas is in the scans' own space", {"atlas_space": "native"})
+
+
+def own_atlas(
+    image: Image, given_names: dict[int, str] | None, scan: Image, scans_in_mni: bool, settings: DataSettings
+) -> tuple[Atlas, list[Note]]:
+    """A label image, named by `given_names`, by the user's table, or by the table of the same name beside it."""
+    path = image.path
+    labels = _labels(image)
+    values = [int(value) for value in np.unique(labels) if value]
+    in_mni = scans_in_mni or _is_in_mni(image, scan, settings)
+    if in_mni and settings.is_aligned:
+        notes = require_sides([(path, image.sides)], settings.orientation)
+    else:
+        notes = check_header(image, scan, "atlas", settings)
+        notes.append(Note("atlas-space", f"Your atlas {stem(path)} was taken to be in the data's space."))
+
+    table = _table_of_names(path, settings) if given_names is None else None
+    if table:
+        read = read_labels(table, values)
+        notes += [*read.notes, *_name_notes(path, table.name, read.names, values, settings)]
+        given_names = read.names
+    elif given_names is None:
+        text = f"{path.name} has no table of names (⟦atlas_labels⟧), so its regions go by number."
+        notes.append(Note("region-names", text))
+    else:
+        notes += _name_notes(path, "⟦atlas_labels⟧", given_names, values, settings)
+    names = {value: (given_names or {}).get(value) or f"Region {value}" for value in values}
+    atlas = Atlas(stem(path), labels, image.grid, names, (table,) if table else (), in_mni)
+    return atlas, notes + _side_notes(atlas, settings)
+
+
+def _labels(image: Image) -> Ints:
+    """Integers with a scale factor hold a label only to within half of that factor."""
+    volume = image.single("an atlas (for a probabilistic one, use its max-prob image)")
+    found = np.unique(volume)
+    labels = np.rint(found)
+    is_stored_closely = image.step < 1 and len(set(labels)) == len(found)
+    tolerance = max(_ROUNDING, 0.51 * image.step) if is_stored_closely else _ROUNDING
+    count = len(set(labels) - {0})
+    if not 0 < count <= MAX_REGIONS or np.abs(found - labels).max() > tolerance or labels[0] < 0:
+        found = found[found != 0]
+        raise InputError(
+            f"{image.path.name} holds {len(found)} different values ({listed(found, 4)}). An atlas holds whole "
+            f"numbers from 0, for up to {MAX_REGIONS:,} regions. If it was resampled, do that by nearest neighbour."
+        )
+    return np.asarray(np.rint(volume), np.int32)
+
+
+def _is_in_mni(image: Image, scan: Image, settings: DataSettings) -> bool:
+    """For scans that are not known to be in MNI space. An atlas that is, and cannot be moved, is refused."""
+    in_mni = settings.atlas_space == "mni" or (settings.atlas_space is None and image.says_mni)
+    name = image.path.name
+    if in_mni and not settings.is_aligned:
+        scans = "the scans are in native space" if settings.space else "nothing says that the scans are"
+        raise InputError(
+            f"The atlas {name} is in MNI space, but {scans}. It would give wrong anatomy. If the scans are in MNI "
+            "space, say so with ⟦space mni⟧; if they are in native space, use ⟦align⟧. If the atlas was made for "
+            "these scans, whatever its header says, use ⟦atlas_space native⟧.",
+            Answer("The scans are in MNI space", {"space": "mni"}),
+            _IN_OWN_SPACE,
+        )
+    if settings.is_aligned and not (in_mni or settings.atlas_space or image.grid.same_as(scan.grid)):
+        raise InputError(
+            f"The atlas {name} does not say which space it is in. Use ⟦atlas_space mni⟧ to carry it to the scans "
+            "with the alignment, or ⟦atlas_space native⟧ if it is in their space already.",
+            _IN_MNI,
+            _IN_OWN_SPACE,
+        )
+    return in_mni
+
+
+def _table_of_names(atlas: Path, settings: DataSettings) -> Path | None:
+    beside = [atlas.with_name(stem(atlas) + ending) for ending in _TABLE_ENDINGS]
+    return settings.atlas_labels or next((file for file in beside if file.is_file() or file.is_symlink()), None)
+
+
+def _name_notes(
+    atlas: Path, source: str, names: dict[int, str], values: list[int], settings: DataSettings
+) -> list[Note]:
+    """On names that do not match the image's `values`."""
+    absent = [name for value, name in names.items() if value and value not in values]
+    unnamed = [value for value in values if value not in names]
+    if absent and unnamed:  # a table for part of an atlas, or for more than it, has only one of these
+        finding = (
+            f"{source} may belong to another atlas: it has no name for the labels {listed(unnamed)}, and names "
+            f"regions that {atlas.name} lacks ({listed(absent, 4)})."
+        )
+        return [confirmed(settings, "names", finding, "Give the atlas's own table with ⟦atlas_labels⟧.")]
+    if absent:
+        text = f"{source} names {len(absent)} regions that the atlas image lacks: {listed(absent, 20)}."
+        return [Note("region-names", text)]
+    if unnamed:
+        text = f"{source} has no name for the labels {listed(unnamed)}, so they go by number."
+        return [Note("region-names", text, "warning")]
+    return []
+
+
+def _side_notes(atlas: Atlas, settings: DataSettings) -> list[Note]:
+    """Ask if regions named left lie on the right. The header may be wrong, or the names; nothing is flipped."""
+    voxels = np.flatnonzero(atlas.labels)
+    x, labels = atlas.grid.world(voxels)[:, 0], atlas.labels.ravel()[voxels]
+    centres = {}
+    all_names = set(atlas.names.values())
+    for side in ("left", "right"):
+        named = np.isin(labels, [value for value, name in atlas.names.items() if _side(name, all_names) == side])
+        if named.any():
+            centres[side] = x[named].mean()
+    if len(centres) < 2 and not atlas.in_mni:  # only in MNI space is the midline known to be at 0
+        return []
+    if centres.get("left", 0) <= centres.get("right", 0) + 1:
+        return []
+    finding = f"The atlas {atlas.name} is mirrored: regions named left lie on the right, and the reverse."
+    remedy = "Repair its header or its table of names; if its header records no sides, check ⟦orientation⟧."
+    return [confirmed(settings, "sides", finding, remedy)]
+
+
+def _side(name: str, all_names: set[str]) -> str | None:
+    """As in Insula_L, SFG_R_7_1, Amygdala (left) and RightAmygdala. The r of rAmy counts only beside an lAmy."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(Left|Right)", r" \1 ", name).lower())
+    sides = [_SIDES[word] for word in words if word in _SIDES]
+    if not sides and name[1:2].isupper() and {f"l{name[1:]}", f"r{name[1:]}"} <= all_names:
+        return _SIDES.get(name[0])
+    return sides[0] if len(set(sides)) == 1 else None

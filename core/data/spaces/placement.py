@@ -1,0 +1,81 @@
+"""Signs that a mask or atlas does not lie where the scans do, though it overlaps them a little."""
+
+import itertools
+
+import numpy as np
+from nibabel.affines import apply_affine
+
+from regionlens.core.base.arrays import Bools, Floats, Ints
+from regionlens.core.base.errors import InputError
+from regionlens.core.base.notes import Note
+from regionlens.core.data.doubts import confirmed
+from regionlens.core.data.formats.grid import Grid, resample
+from regionlens.core.data.formats.images import Image
+from regionlens.core.data.formats.orientation import require_sides
+from regionlens.core.settings import DataSettings
+
+_MIN_OVERLAP = 0.05
+_USUAL_OVERLAP = 0.5
+_HEAD_MOVEMENT_MM = 15  # between two runs, at the corners of the field of view
+_MAX_POINTS = 100_000
+
+
+def check_header(image: Image, scan: Image, role: str, settings: DataSettings) -> list[Note]:
+    """Stop if the image's affine was lost or replaced, as when an array is saved without the scans' header."""
+    name = f"The {role} {image.path.name}"
+    if not image.grid.same_as(scan.grid):
+        remedy = f"Save it again with the affine of {scan.path.name}, or resample it to that image."
+        same_shape = image.stored.shape == scan.stored.shape
+        if _has_no_position(image) and (same_shape or not _has_no_position(scan)):
+            finding = f"{name} has lost its position in space: its affine is a default one, and not that of the scans."
+            return [confirmed(settings, "position", finding, remedy), *_sides(image, settings)]
+        if same_shape and (distance := _displacement(image.grid, scan.grid)) > _HEAD_MOVEMENT_MM:
+            finding = f"{name} has the shape of the scans, but its affine puts it up to {distance:.0f} mm from them."
+            return [confirmed(settings, "position", finding, remedy), *_sides(image, settings)]
+    return _sides(image, settings)
+
+
+def check_overlap(own: Bools, source: Grid, grid: Grid, voxels: Ints, name: str, settings: DataSettings) -> list[Note]:
+    """`own` marks a mask or atlas on `source`, and `voxels` are the data's flat positions in `grid`.
+
+    A small region lies within the scans' field of view, and a slab of scans within an atlas's extent. Where neither
+    holds, they lie side by side.
+    """
+    covered = float(resample(own.astype(np.uint8), source, grid).ravel()[voxels].mean())
+    own_voxels = np.flatnonzero(own)
+    in_view = _share_within(source, own_voxels, grid, np.array([(0, 0, 0), np.array(grid.shape) - 1]))
+    corners = np.array(np.unravel_index(own_voxels, source.shape))
+    in_extent = _share_within(grid, voxels, source, np.array([corners.min(axis=1), corners.max(axis=1)]))
+
+    finding = f"it covers {covered:.0%} of their voxels, and {in_view:.0%} of it is in their field of view."
+    remedy = "They are probably in different spaces."
+    if not covered or max(covered, in_view) < _MIN_OVERLAP:
+        raise InputError(f"{name} barely overlaps the scans: {finding} {remedy}")
+    if max(in_extent, in_view) < _USUAL_OVERLAP:
+        return [confirmed(settings, "position", f"{name} lies mostly beside the scans: {finding}", remedy)]
+    return []
+
+
+def _share_within(grid: Grid, voxels: Ints, other: Grid, box: Ints) -> float:
+    """Of some voxels of `grid`, the share that lie between the first and last voxel (2, 3) of a box in `other`."""
+    points = apply_affine(np.linalg.inv(other.affine), grid.world(voxels[:: 1 + len(voxels) // _MAX_POINTS]))
+    return float(((points > box[0] - 0.5) & (points < box[1] + 0.5)).all(axis=1).mean())
+
+
+def _sides(image: Image, settings: DataSettings) -> list[Note]:
+    return require_sides([(image.path, image.sides)], settings.orientation)
+
+
+def _has_no_position(image: Image) -> bool:
+    """Whether the first voxel lies at the origin with no rotation, as np.eye(4) or a bare voxel size puts it."""
+    affine = image.stored.affine
+    return bool(np.allclose(affine, np.diag(affine.diagonal())))
+
+
+def _displacement(first: Grid, second: Grid) -> float:
+    """The largest distance in mm between like corners of two grids."""
+
+    def corners(grid: Grid) -> Floats:
+        return np.asarray(apply_affine(grid.affine, list(itertools.product(*[(0, n - 1) for n in grid.shape]))))
+
+    return float(np.linalg.norm(corners(first) - corners(second), axis=1).max())

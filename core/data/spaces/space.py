@@ -1,0 +1,75 @@
+"""What every kind of space must do. Nothing outside this folder needs to know whether features are voxels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+import nibabel as nib
+import pandas as pd
+
+from regionlens.core.base.arrays import Bools, Floats, Ints
+from regionlens.core.base.notes import Note
+from regionlens.core.data.feature_groups import FeatureGroups
+
+
+@dataclass(frozen=True)
+class Files:
+    """Parts of a result folder, by name: tables and images without their suffix, and texts with it."""
+
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    images: Mapping[str, nib.Nifti1Image] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)
+
+    def __or__(self, other: "Files") -> "Files":
+        return Files({**self.tables, **other.tables}, {**self.images, **other.images}, {**self.texts, **other.texts})
+
+
+@dataclass(frozen=True)
+class Carried:
+    """Another data set's samples at this space's features."""
+
+    X: Floats  # (samples, features)
+    covered: Bools  # (features,) where the other has data
+    notes: list[Note]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Space(ABC):
+    """Where the columns of X lie."""
+
+    kind: ClassVar[str]  # its name in `SPACES` and in summary.json
+    mni: bool = False
+
+    @abstractmethod
+    def describe(self) -> str:
+        """For a page's subtitle."""
+
+    @abstractmethod
+    def take(self, columns: Ints) -> Self:
+        """The space of some of the columns."""
+
+    @abstractmethod
+    def centres(self, regions: FeatureGroups) -> Floats:
+        """(regions, 3) a point within each, in mm; NaN where features have no place."""
+
+    @abstractmethod
+    def reference_files(self, regions: FeatureGroups) -> Files:
+        """Whatever shows where the features and regions are."""
+
+    @abstractmethod
+    def map_files(self, maps: Mapping[str, Floats]) -> Files:
+        """Each readout's (maps, features), in the kind of file that the data came in."""
+
+    @staticmethod
+    @abstractmethod
+    def read_maps(files: Files, readout: str) -> Floats:
+        """(maps, features) from the files above, with the features in the order of the user's data."""
+
+    @abstractmethod
+    def matches(self, other: "Space") -> bool:
+        """Whether the other's features are plainly the same places, with no need for the user to vouch."""
+
+    @abstractmethod
+    def carry(self, other: "Space", X: Floats) -> Carried:
+        """Bring samples (samples, the other's features) here, or raise `InputError`."""

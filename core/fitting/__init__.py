@@ -1,0 +1,1 @@
+"""Folds, the data as each fold sees them, and cross-validation of any model."""

@@ -1,0 +1,107 @@
+"""Passes over the features. Everything between them works on samples × samples arrays.
+
+Features are stored in float32 and enter every product in float64, centred on the mean of all samples.
+That centring only guards precision: each fold centres again on its own training samples, which cancels it.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from regionlens.core.base.arrays import Array, Floats, Ints
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.feature_groups import FeatureGroups
+
+T = TypeVar("T")
+Blocks = Iterator[tuple[slice, Floats]]  # columns, and their values as (samples, columns)
+_BLOCK_VALUES = 2**17  # a block of this many float64 values stays in cache
+_STRETCHES = 8  # fixed, so that sums are taken in the same order for any number of threads
+
+
+class Features:
+    """X (samples, features) of one data set, and what can be computed from them without labels."""
+
+    def __init__(self, X: Floats, regions: FeatureGroups, workers: Workers = SERIAL) -> None:
+        self.X, self.regions, self.workers = X, regions, workers
+        self.n_samples, self.n_features = X.shape
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "workers": SERIAL}
+
+    def serial(self) -> "Features":
+        """The same arrays, for use inside a task that is itself one of many."""
+        twin = Features.__new__(Features)
+        twin.__dict__.update(self.__getstate__())
+        return twin
+
+    def subset(self, columns: Ints) -> "Features":
+        """Some features, in ascending order. Regions keep their positions, and may become empty."""
+        return Features(self.X.take(columns, axis=1), self.regions.take(columns))
+
+    def blocks(self, columns: slice | None = None) -> Blocks:
+        """Centred float64 copies of the columns, a few at a time. Each overwrites the last."""
+        average = np.full(self.n_samples, 1 / self.n_samples)
+        for own, block in self._copies(columns or slice(0, self.n_features)):
+            block -= average @ block
+            yield own, block
+
+    def region_blocks(self, position: int) -> Blocks:
+        return self.blocks(self.regions.columns(position))
+
+    def map_columns(self, function: Callable[[slice, Floats], Array]) -> Floats:
+        """Join the results (…, columns) of `function(columns, centred block)` over all features, as float32."""
+        return self._joined(lambda stretch: (function(*block) for block in self.blocks(stretch)))
+
+    def combine(self, loadings: Floats) -> Floats:
+        """loadings · X as float32, for (k, samples) whose rows sum to 0, so that X need not be centred first."""
+        return self._joined(lambda stretch: (loadings @ block for _, block in self._copies(stretch)))
+
+    @cached_property
+    def gram(self) -> Floats:
+        """(samples, samples) dot products over all features."""
+        return np.asarray(sum(self._over_stretches(lambda stretch: self._gram(self.blocks(stretch)))))
+
+    @cached_property
+    def kernel_regions(self) -> Ints:
+        """Positions of the regions that have a kernel: those with a label and any features."""
+        return np.flatnonzero((self.regions.labels != 0) & (self.regions.sizes > 0))
+
+    @cached_property
+    def kernels(self) -> Floats:
+        """(kernel regions, samples · (samples + 1) / 2): each region's Gram matrix, its lower triangle by rows."""
+        lower = np.flatnonzero(np.tri(self.n_samples, dtype=bool))
+        packed = np.empty((len(self.kernel_regions), len(lower)))
+
+        def fill(row: int) -> None:
+            self._gram(self.region_blocks(self.kernel_regions[row])).take(lower, out=packed[row], mode="clip")
+
+        list(self.workers.threads(fill, range(len(packed))))
+        return packed
+
+    def _gram(self, blocks: Blocks) -> Floats:
+        total = np.zeros((self.n_samples, self.n_samples))
+        for _, block in blocks:
+            total += block @ block.T
+        return total
+
+    def _copies(self, columns: slice) -> Blocks:
+        width = max(512, _BLOCK_VALUES // self.n_samples, self.n_samples)
+        buffer = np.empty(self.n_samples * min(width, columns.stop - columns.start))
+        for first in range(columns.start, columns.stop, width):
+            own = slice(first, min(first + width, columns.stop))
+            block = buffer[: self.n_samples * (own.stop - first)].reshape(self.n_samples, -1)
+            block[:] = self.X[:, own]
+            yield own, block
+
+    def _joined(self, parts_of: Callable[[slice], Iterable[Array]]) -> Floats:
+        stretches = self._over_stretches(lambda stretch: [part.astype(np.float32) for part in parts_of(stretch)])
+        return np.concatenate([part for stretch in stretches for part in stretch], axis=-1)
+
+    def _over_stretches(self, function: Callable[[slice], T]) -> Iterator[T]:
+        count = _STRETCHES if self.X.size > _STRETCHES * _BLOCK_VALUES else 1
+        edges = np.linspace(0, self.n_features, count + 1).astype(int).tolist()
+        workers = self.workers if count > 1 else SERIAL
+        return workers.threads(function, itertools.starmap(slice, itertools.pairwise(edges)))

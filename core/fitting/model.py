@@ -1,0 +1,106 @@
+"""What every model takes and gives.
+
+Models are fitted in sample space, on kernels. A fitted model holds decision values for all of the data's samples, and
+`loadings` from which its weights on the features follow, and with them decision values for any new sample.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+import numpy as np
+
+from regionlens.core.base.arrays import Array, Floats
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.task import Task
+from regionlens.core.fitting.fold_data import FoldData
+from regionlens.core.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    data: FoldData
+    y: Array  # (training samples,)
+    task: Task
+
+    @property
+    def contrasts(self) -> Floats:
+        """(training samples, outputs): ±1 for the first of two classes or each of more; or the standardised target."""
+        return self.task.contrasts(self.y)
+
+    @property
+    def indicators(self) -> Floats:
+        """(training samples, classes)"""
+        return self.task.code(self.y)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedModel(ABC):
+    decisions: Floats  # (samples, outputs); with two classes one output, positive for the first
+    loadings: Floats  # (samples, k): loadingsᵀ X are the weights. MKL has a leading axis of regions.
+    solver_report: dict[str, float] = field(default_factory=dict)  # for fits.tsv
+    losses: Floats | None = None  # after each training step
+
+    def weights(self, X: Floats, regions: FeatureGroups) -> Floats:
+        """(k, features), given the (samples, features) that it was fitted on."""
+        return np.asarray(self.loadings.T @ X)
+
+    @abstractmethod
+    def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
+        """(new samples, outputs), from new samples less the training samples' mean and confounds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearFit(FittedModel):
+    scale: float  # of the inputs
+    bias: Floats | float = 0.0
+
+    def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
+        return class_decisions(centred @ weights.T / self.scale + self.bias)
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A kind of model, with its own parameters as fields."""
+
+    name: ClassVar[str]  # in the setting `methods`
+    title: ClassVar[str]
+    description: ClassVar[str]  # completes "We used …" in the methods paragraph
+    citation: ClassVar[str | None] = None
+    tasks: ClassVar[tuple[str, ...]] = ("classification",)
+    needs_regions: ClassVar[bool] = False
+    one_against_rest: ClassVar[bool] = False
+
+    @classmethod
+    def candidates(cls, settings: ModelSettings, task: Task) -> tuple[Self, ...]:
+        """The model as the settings ask for it; or several, for inner folds to choose from."""
+        return (cls(),)
+
+    @abstractmethod
+    def fit(self, training: TrainingSet) -> FittedModel: ...
+
+    @property
+    def parameter(self) -> float | None:
+        """The one that is tuned, if it has one: C, or a regression's penalty."""
+        return None
+
+    def for_permutations(self) -> Self:
+        """The same model, set up to fit one kernel many times."""
+        return self
+
+    def sparsity_path(self) -> dict[float, Self]:
+        """Variants from sparse to dense, by their μ, if its region weights are worth tracing."""
+        return {}
+
+    def details(self) -> list[str]:
+        """Its other parameters, for the methods paragraph."""
+        return []
+
+
+def class_decisions(scores: Floats) -> Floats:
+    """One score per class as decision values: two classes need only their difference."""
+    return np.subtract(scores[:, :1], scores[:, 1:]) if scores.shape[1] == 2 else scores
+
+
+def powers_of_ten(low: int, high: int) -> list[float]:
+    return [float(f"1e{power}") for power in range(low, high + 1)]

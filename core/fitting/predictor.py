@@ -1,0 +1,44 @@
+"""A fold's model with its weights on the features, so that it can predict samples that were in no kernel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.targets import Targets
+from regionlens.core.fitting.crossval import FoldFit, Pipeline, fit_fold
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.fold_data import FoldCache
+from regionlens.core.fitting.folds import Fold
+
+
+@dataclass(frozen=True)
+class Predictor:
+    fit: FoldFit
+    regions: FeatureGroups  # of the selected features
+    baseline: Floats  # (rank, selected features) the training samples' mean, and the confounds' slopes
+    weights: Floats  # (k, selected features)
+
+    @classmethod
+    def of(cls, fit: FoldFit, features: Features) -> "Predictor":
+        """`features` are those that it was fitted on. They are not needed afterwards."""
+        used = features if fit.selected is None else features.subset(fit.selected)
+        X = used.X.astype(float)
+        baseline = fit.residuals.basis.T @ X
+        return cls(fit, used.regions, baseline, fit.fitted.weights(X - X.mean(axis=0), used.regions))
+
+    @classmethod
+    def train(cls, features: Features, targets: Targets, pipeline: Pipeline) -> "Predictor":
+        """On all the samples."""
+        everyone = Fold(train=np.arange(features.n_samples), test=np.arange(0))
+        return cls.of(fit_fold(FoldCache(features, pipeline.anova), targets, pipeline, everyone), features)
+
+    def decision_function(self, X: Floats, confounds: Floats | None = None) -> Floats:
+        """(samples, outputs) from (samples, features) and, if it was fitted with any, (samples, confounds)."""
+        fit = self.fit
+        constant = np.ones((len(X), 1))
+        covariates = constant if confounds is None else np.hstack([constant, confounds])
+        used = X if fit.selected is None else X[:, fit.selected]
+        centred = used - fit.residuals.extend(covariates) @ self.baseline
+        return fit.fitted.decide(centred, self.weights, self.regions) * fit.gain + fit.offset

@@ -1,0 +1,1 @@
+"""The kinds of result: for each, what computes it, its summary, and its words."""

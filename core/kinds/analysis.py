@@ -1,0 +1,76 @@
+"""An analysis of one data set."""
+
+from functools import partial
+
+from regionlens.core.analysis.analyse import analyse, check_design
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.sources import haxby
+from regionlens.core.data.sources.checksums import Fingerprint, checksums, load_unchanged
+from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.data.sources.source import FILES, Source, unpacked
+from regionlens.core.kinds.apply import ApplyRequest
+from regionlens.core.kinds.kind import Kind, Request
+from regionlens.core.reporting import wording
+from regionlens.core.reporting.command import run_command
+from regionlens.core.reporting.methods_text import methods_text
+from regionlens.core.results.analysis_summary import AnalysisSummary, Published
+from regionlens.core.results.result import Result
+from regionlens.core.results.summarise import analysis_result
+from regionlens.core.settings import HaxbySettings, RunSettings
+
+
+class AnalysisRequest(Request):
+    task = "analysis"
+
+    settings: RunSettings
+    earlier: Fingerprint | None = None  # of a run that this one repeats, whose files must be unchanged
+    published: Published | None = None
+
+    @classmethod
+    def with_permutations(cls, summary: AnalysisSummary, count: int) -> "AnalysisRequest":
+        settings = summary.settings.but(permutations=count)
+        return cls(settings=settings, earlier=summary.fingerprint, published=summary.published)
+
+    def compute(
+        self, workers: Workers = SERIAL, progress: Progress = SILENT, source: Source = FILES
+    ) -> Result[AnalysisSummary]:
+        settings = self.settings.absolute()
+        reading = 0.05 if settings.permutations else 0.3
+        check = partial(check_design, settings, workers=workers)
+        with unpacked(settings) as local:
+            load = partial(load_dataset, local, progress.part(0, reading), check, source)
+            if self.earlier:
+                dataset, inputs = load_unchanged(load, self.earlier, local.data)
+            else:
+                dataset = load()
+                inputs = checksums(dataset, local.data)
+        analysis = analyse(dataset, settings, workers, progress.part(reading, 0.97))
+        progress(0.97, "Making the tables and maps")
+        result = analysis_result(analysis, settings, inputs, run_command("run", settings))
+        return result.with_summary(published=self.published)
+
+
+class HaxbyRequest(Request):
+    task = "haxby"
+
+    settings: HaxbySettings = HaxbySettings()
+
+    def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[AnalysisSummary]:
+        progress(0, "Fetching the Haxby data")
+        settings = haxby.haxby_analysis(self.settings)
+        published = Published(source=haxby.SOURCE, accuracy=haxby.PUBLISHED_ACCURACY, rankings=haxby.PUBLISHED)
+        has_aal = settings.is_aligned and (settings.atlas or "aal").lower() == "aal"  # the published table's regions
+        with haxby.explained(settings, self.settings):
+            request = AnalysisRequest(settings=settings, published=published if has_aal else None)
+            return request.compute(workers, progress.part(0.1, 1))
+
+
+KIND = Kind(
+    AnalysisSummary,
+    requests=(AnalysisRequest, ApplyRequest, HaxbyRequest),
+    subtitle=wording.subtitle,
+    findings=wording.findings,
+    outcome=wording.scores_in_brief,
+    methods=methods_text,
+)

@@ -1,0 +1,161 @@
+"""Refit a finished analysis on its own data, and predict another data set."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from regionlens.core.analysis.analyse import analyse
+from regionlens.core.analysis.shared_people import transfer_folds
+from regionlens.core.analysis.transfer import join
+from regionlens.core.base.errors import Answer, InputError, listed
+from regionlens.core.base.notes import Note
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.formats.cells import identity
+from regionlens.core.data.layouts.design import Design
+from regionlens.core.data.sampling.selection import all_classes
+from regionlens.core.data.sources.checksums import Fingerprint, checksums, load_unchanged
+from regionlens.core.data.sources.load import load_dataset, load_new_data
+from regionlens.core.data.sources.source import FILES, Source, unpacked
+from regionlens.core.kinds.kind import Request
+from regionlens.core.reporting.command import as_options, command
+from regionlens.core.results.analysis_summary import AnalysisSummary, AppliedTo
+from regionlens.core.results.result import Result
+from regionlens.core.results.summarise import Transfer, analysis_result
+from regionlens.core.results.summary import Summary
+from regionlens.core.settings import APPLY_FIXES, ApplySettings, RunSettings
+
+
+class ApplyRequest(Request):
+    task = "apply"
+
+    settings: ApplySettings  # the new data's, as the user gave them
+    trained: RunSettings
+    fingerprint: Fingerprint
+    classes: list[str]
+    result: Path | None  # where the analysis is stored, for the command that repeats this
+
+    @classmethod
+    def of(cls, result: Result[Summary], new: ApplySettings) -> "ApplyRequest":
+        summary = result.summary
+        if not isinstance(summary, AnalysisSummary) or summary.applied_to:
+            name = result.folder.name if result.folder else "This"
+            raise InputError(f"{name} is not the result of 'regionlens run', so it cannot be applied.")
+        if "delay" not in new.model_fields_set:
+            new = new.but(delay=summary.settings.delay)
+        return cls(
+            settings=new,
+            trained=summary.settings.but(permutations=0),
+            fingerprint=summary.fingerprint,
+            classes=summary.classes,
+            result=result.folder.absolute() if result.folder else None,
+        )
+
+    def compute(
+        self,
+        workers: Workers = SERIAL,
+        progress: Progress = SILENT,
+        source: Source = FILES,
+        training_source: Source = FILES,
+    ) -> Result[AnalysisSummary]:
+        new = _inheriting(self.settings.absolute(), self.trained, self.classes)
+        with unpacked(new) as local:
+            design = source.design(local)
+            _require_classes(design, self.classes)
+            first, inputs = self._training_data(training_source, progress.part(0, 0.3))
+            local = local.but(**_confounds_read_as_in(first, self.trained), **self._not_inherited(design))
+            second = load_new_data(local, design, progress.part(0.3, 0.6), source)
+            applied_to = AppliedTo(settings=new, inputs=checksums(second, local.data))
+        _require_comparable(first, second, self.trained, new)
+
+        dataset = join(first, second, new)
+        folds, notes = transfer_folds(first, second, dataset, self.trained, new)
+        analysis = analyse(dataset.noting(notes), self.trained, workers, progress.part(0.6, 1), folds)
+        return analysis_result(
+            analysis, self.trained, inputs, self._command(), _transfer(first, second, applied_to, notes)
+        )
+
+    def _training_data(self, source: Source, progress: Progress) -> tuple[Dataset, dict[str, str]]:
+        if self.trained.uses_memory and source is FILES:
+            raise InputError(
+                "This analysis was run on data in memory, which are not stored with it. Apply the result that "
+                "`run` returned, or run it again from files."
+            )
+        with unpacked(self.trained) as local:
+            return load_unchanged(partial(load_dataset, local, progress, source=source), self.fingerprint, local.data)
+
+    def _not_inherited(self, design: Design) -> dict[str, Any]:
+        """The analysis's timing and cleaning mean nothing to new data without events."""
+        if design.has_events:
+            return {}
+        delay = None if self.settings.delay == self.trained.delay else self.settings.delay
+        return {"delay": delay, "denoise": self.settings.denoise}
+
+    def _command(self) -> str | None:
+        new = self.settings.absolute()
+        if self.result is None or new.uses_memory or self.trained.uses_memory:
+            return None
+        options = as_options(new.but(delay=None, **dict.fromkeys(APPLY_FIXES)))
+        if new.delay != self.trained.delay:
+            options += ["--delay", str(new.delay)]
+        return command("apply", self.result, new.data, *options)
+
+
+def _transfer(first: Dataset, second: Dataset, applied_to: AppliedTo, on_shared_groups: list[Note]) -> Transfer:
+    steps = [*first.steps, *(f"In the new data: {step}" for step in second.steps if step not in first.steps)]
+    steps += [note.text for note in on_shared_groups if note.level == "step"]
+    trained_on = f"all {len(first.X)} samples of one data set"
+    if on_shared_groups:
+        trained_on = "one data set, less any group being tested,"
+    return Transfer(first, second, applied_to, f"training on {trained_on} and testing on another", steps)
+
+
+def _inheriting(new: ApplySettings, settings: RunSettings, classes: list[str]) -> ApplySettings:
+    """The new data's settings, with those that the analysis fixes, and its defaults for some others."""
+    fixed = {name: getattr(settings, name) for name in ("task", "confounds", "samples", "smooth")}
+    return new.but(
+        **fixed,
+        classes=classes,
+        atlas="none",
+        atlas_labels=None,
+        align=False,
+        alignment=None,
+        anatomy=None,
+        target=new.target or settings.target,
+        denoise=new.denoise or settings.denoise,
+        # That the first data's odd values were real says nothing of the new data's.
+        missing=(*new.missing, *(code for code in settings.missing if not code.lower().endswith("none"))),
+    )
+
+
+def _confounds_read_as_in(first: Dataset, settings: RunSettings) -> dict[str, Any]:
+    """A few new values could pass for codes where many were amounts, or the reverse."""
+    amounts = set(map(identity, first.targets.confounds))
+    return {
+        "numeric": [name for name in settings.confounds if identity(name) in amounts],
+        "categorical": [name for name in settings.confounds if identity(name) not in amounts],
+    }
+
+
+def _require_classes(design: Design, classes: list[str]) -> None:
+    present = all_classes(design)
+    if not set(map(identity, classes)) <= set(map(identity, present)):
+        raise InputError(
+            f"The model tells apart {listed(classes)}, but the new data's {design.target_name} holds "
+            f"{listed(present)}. Both data sets must have the same classes."
+        )
+
+
+def _require_comparable(first: Dataset, second: Dataset, settings: RunSettings, new: ApplySettings) -> None:
+    must_vouch = settings.says_native or not (first.space.mni or first.space.matches(second.space))
+    if first.space.mni != second.space.mni or (must_vouch and new.space != "native"):
+        raise InputError(
+            "The model's data and the new data are not known to be in one space. If both are in MNI space, say so "
+            "for each with ⟦space mni⟧; if both are in register in one subject's native space, use ⟦space native⟧.",
+            Answer("The new data are in MNI space", {"space": "mni"})
+            if first.space.mni
+            else Answer("They are in register", {"space": "native"}),
+        )
+    if first.targets.timed != second.targets.timed:
+        raise InputError("One data set is a time series and the other holds maps, so their values are not comparable.")

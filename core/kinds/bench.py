@@ -1,0 +1,59 @@
+"""The ground-truth bench."""
+
+from typing import Self
+
+from regionlens.core.base.errors import Answer, counted
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.sources.checksums import checksums
+from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.data.sources.source import FILES, Source, unpacked
+from regionlens.core.kinds.kind import Kind, Request
+from regionlens.core.reporting.command import as_options, command, run_command
+from regionlens.core.results.result import Result
+from regionlens.core.settings import DataSettings
+from regionlens.core.simulation.settings import BenchSettings
+from regionlens.core.simulation.summaries import BenchSummary
+
+
+class BenchRequest(Request):
+    task = "bench"
+
+    settings: BenchSettings = BenchSettings()
+    data: DataSettings | None = None  # to plant the signal in; by default, simulated noise
+
+    def compute(
+        self, workers: Workers = SERIAL, progress: Progress = SILENT, source: Source = FILES
+    ) -> Result[BenchSummary]:
+        from regionlens.core.simulation.bench import run_bench  # scipy.signal is slow to start
+
+        options = as_options(self.settings)
+        if self.data is None:
+            return run_bench(self.settings, None, workers, progress).with_summary(command=command("bench", *options))
+        data = self.data.absolute()
+        with unpacked(data) as local:
+            dataset = load_dataset(local, progress.part(0, 0.05), source=source)
+            inputs = checksums(dataset, local.data)
+        result = run_bench(self.settings, dataset, workers, progress.part(0.05, 1))
+        return result.with_summary(data_settings=data, inputs=inputs, command=run_command("bench", data, *options))
+
+    def answered(self, answer: Answer) -> Self:
+        """Only its data raise questions."""
+        return self.with_data(lambda data: data.answered(answer))
+
+
+def _subtitle(summary: BenchSummary) -> str:
+    where = "your data" if summary.inputs else "simulated noise"
+    return f"A simulated signal in {where}, {counted(summary.settings.repeats, 'repeat')}"
+
+
+def _findings(summary: BenchSummary) -> list[str]:
+    lines = []
+    for scenario, strengths in summary.auc.items():
+        for strength, areas in strengths.items():
+            listed = ", ".join(f"{name} {auc:.2f}" for name, auc in areas.items())
+            lines.append(f"{scenario}, strength {strength}: AUC {listed}")
+    return lines
+
+
+KIND = Kind(BenchSummary, (BenchRequest,), _subtitle, _findings)

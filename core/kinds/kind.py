@@ -1,0 +1,53 @@
+"""What a kind of result must supply. A new one is a module beside this, a line in `registry.py`, and a view."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from regionlens.core.base.errors import Answer
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Summary
+from regionlens.core.settings import DataSettings, Settings
+
+S = TypeVar("S", bound=Summary)
+
+
+class Request(BaseModel, ABC):
+    """All that is needed to compute a result. The command line, the dashboard and Python each make one of these."""
+
+    model_config = ConfigDict(frozen=True)
+
+    task: ClassVar[str]  # its name in a stored job
+    settings: Settings
+
+    @abstractmethod
+    def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[Summary]: ...
+
+    def answered(self, answer: Answer) -> Self:
+        """The same request, once the user has answered a question that it raised."""
+        return self.model_copy(update={"settings": self.settings.answered(answer)})
+
+    def with_data(self, change: Callable[[DataSettings], DataSettings]) -> Self:
+        """With a change to the settings of each data set that it reads."""
+        changes = {name: change(value) for name, value in self if isinstance(value, DataSettings)}
+        return self.model_copy(update=changes)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[S]):
+    summary: type[S]
+    requests: tuple[type[Request], ...]
+    subtitle: Callable[[S], str]  # what was done, in one line
+    findings: Callable[[S], list[str]]  # what came of it, a sentence each
+    outcome: Callable[[S], str] | None = None  # in a few words, for a list of results; by default the subtitle
+    methods: Callable[[S], tuple[str, list[str]]] | None = None  # a paragraph for a paper, and its references
+
+    @property
+    def name(self) -> str:
+        name: Any = self.summary.model_fields["kind"].default
+        return str(name)

@@ -1,0 +1,177 @@
+"""What a data set holds, for the user to check before any model is fitted."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.errors import InputError, Question
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.formats.events import TARGET_NAMES
+from regionlens.core.data.formats.images import open_image
+from regionlens.core.data.formats.tables import matching
+from regionlens.core.data.layouts.design import Design
+from regionlens.core.data.sampling.confounds import code_column
+from regionlens.core.data.sampling.selection import all_classes, judge_confound, select
+from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.data.sources.source import FILES
+from regionlens.core.data.spaces.atlas import named_atlas
+from regionlens.core.data.spaces.space import Files
+from regionlens.core.data.spaces.volume import VolumeSpace
+from regionlens.core.kinds.kind import Kind, Request
+from regionlens.core.reporting.wording import question
+from regionlens.core.results.result import Result
+from regionlens.core.results.summarise import dataset_fields
+from regionlens.core.results.summary import DataSummary
+from regionlens.core.settings import DataSettings, names_a_file
+
+_ON_SPACE = ("space", "atlas-space")  # notes on what the user is yet to say
+
+
+class PreviewSummary(DataSummary):
+    kind: Literal["preview"] = "preview"
+    files_say_mni: bool
+    atlas_in_mni: bool = False  # the user's own
+    all_classes: list[str]
+    columns: list[str]  # those that could be confounds
+    table: str | None
+    scan_files: list[str]
+    delay: float
+    questions: tuple[Question, ...] = ()
+
+
+class PreviewRequest(Request):
+    """The atlas image is the user's own, or else AAL where it would lie, so that they can judge the space."""
+
+    task = "preview"
+
+    settings: DataSettings
+
+    def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[PreviewSummary]:
+        atlas_in_mni = names_a_file(self.settings.atlas) and _says_mni(self.settings)
+        settings = _without_claims(self.settings, atlas_in_mni)
+        design = FILES.design(settings)
+        dataset = load_dataset(settings, progress, design=design)
+        summary = PreviewSummary(
+            **dataset_fields(dataset, counted=dataset),
+            notes=[note for note in dataset.notes if note.code not in _ON_SPACE],
+            files_say_mni=all(image.says_mni for image in design.images),
+            atlas_in_mni=atlas_in_mni,
+            all_classes=all_classes(design) if dataset.targets.task.categorical else [],
+            columns=_other_columns(design, settings),
+            table=None if design.has_events else str(design.sources[0]),
+            scan_files=[os.path.relpath(image.path, settings.data) for image in design.images],
+            delay=settings.delay,
+            questions=tuple(_column_questions(design, settings)),
+        )
+        tables = {"samples": _samples(dataset), "ties": _ties(design, dataset, settings), **_timing(design)}
+        return Result(summary, Files(tables) | dataset.space.reference_files(dataset.regions) | _overlay(dataset))
+
+
+def _without_claims(settings: DataSettings, atlas_in_mni: bool) -> DataSettings:
+    """Settings that assume nothing of the space, which is asked about beside the preview."""
+    settings = settings.but(alignment=None, smooth=None, space="native" if settings.align else None)
+    if names_a_file(settings.atlas) and not settings.align:
+        return settings.but(atlas_space="native")  # so that it is shown where it lies
+    return settings if atlas_in_mni else settings.but(atlas="none", atlas_labels=None)
+
+
+def _overlay(dataset: Dataset) -> Files:
+    """The table of regions, and AAL's image if the data set has no atlas."""
+    space, images = dataset.space, {}
+    names = {int(dataset.regions.labels[m]): dataset.regions.names[m] for m in dataset.regions.named}
+    if not names and isinstance(space, VolumeSpace):
+        atlas = named_atlas("aal")
+        if space.alignment is not None:
+            atlas = atlas.moved(space.alignment)
+        images["atlas"], names = space.image([atlas.on(space.grid)]), atlas.names
+    return Files({"regions": pd.DataFrame({"label": list(names), "region": list(names.values())})}, images)
+
+
+def _says_mni(settings: DataSettings) -> bool:
+    """Whether the user's own atlas is in MNI space, by their word or its own."""
+    if settings.atlas_space:
+        return settings.atlas_space == "mni"
+    path = Path(settings.atlas or "")
+    return path.is_file() and open_image(path).says_mni
+
+
+def _column_questions(design: Design, settings: DataSettings) -> list[Question]:
+    """What would be asked about each other column, were it chosen as a confound."""
+    rows, questions = select(design, settings).sample >= 0, []
+    for name in _other_columns(design, settings):
+        try:
+            if design.columns[name][rows].notna().any():
+                judge_confound(design, name, rows, settings)
+        except InputError as error:
+            if error.answers:
+                questions.append(Question(error.text, error.answers, column=name))
+    return questions
+
+
+def _samples(dataset: Dataset) -> pd.DataFrame:
+    targets = dataset.targets
+    return pd.DataFrame({"group": np.array(dataset.group_names)[targets.groups], "true": targets.task.shown(targets.y)})
+
+
+def _timing(design: Design) -> dict[str, pd.DataFrame]:
+    """Each scan's label and time (its number, where no TR is known), and the events."""
+    if not design.runs:
+        return {}
+    rows, names = design.rows, np.array([run.name for run in design.runs])
+    runs = rows["run"].to_numpy(int)
+    times = np.empty(len(rows))
+    for number, run in enumerate(design.runs):
+        times[runs == number] = run.times
+    scans = pd.DataFrame({"group": names[runs], "time": times, "class": rows["target"].fillna("")})
+    events = [
+        run.events.loc[run.events["kept"], ["onset", "duration", "target"]].assign(group=run.name)
+        for run in design.runs
+        if run.events is not None
+    ]
+    return {"scans": scans} | ({"events": pd.concat(events).rename(columns={"target": "class"})} if events else {})
+
+
+def _other_columns(design: Design, settings: DataSettings) -> list[str]:
+    """Those that are neither the target nor the group, and so could be confounds."""
+    taken = matching(design.columns, [design.group_name, *([settings.target] if settings.target else TARGET_NAMES)])
+    return [name for name in design.columns if name not in taken]
+
+
+def _ties(design: Design, dataset: Dataset, settings: DataSettings) -> pd.DataFrame:
+    """Each column's canonical correlation with the target: |r| for two numbers, η for a number and classes."""
+    cells = design.columns.iloc[select(design, settings).first]
+    rows = []
+    for name in _other_columns(design, settings):
+        known = cells[name].notna().to_numpy()
+        if known.sum() < 3:
+            continue
+        try:
+            categorical = judge_confound(design, name, design.rows.index.isin(cells.index), settings)
+            coded = code_column(cells[name][known].tolist(), name, categorical).to_numpy()
+        except InputError:  # a column that is in doubt is refused only if it is chosen
+            continue
+        if coded.shape[1] <= known.sum() / 2:
+            shared = _directions(coded).T @ _directions(dataset.targets.coded[known])
+            rows.append((name, np.linalg.norm(shared, 2) if shared.size else 0.0))
+    return pd.DataFrame(rows, columns=["column", "tie"])
+
+
+def _directions(values: Floats) -> Floats:
+    varying = values[:, np.ptp(values, axis=0) > 0]
+    return np.asarray(linalg.orth(varying - varying.mean(axis=0), rcond=1e-9)) if varying.size else varying
+
+
+def _contents(summary: PreviewSummary) -> str:
+    samples = f"{summary.n_samples} samples ({'time series' if summary.time_series else 'maps'})"
+    groups = f"{summary.n_groups} groups (by {summary.group})"
+    return " · ".join([question(summary), samples, groups, f"{summary.n_voxels:,} voxels", summary.grid])
+
+
+KIND = Kind(PreviewSummary, (PreviewRequest,), subtitle=_contents, findings=lambda summary: [_contents(summary)])

@@ -1,0 +1,26 @@
+"""Every kind of result."""
+
+from pathlib import Path
+from typing import Any
+
+from regionlens.core.kinds import analysis, bench, preview, study
+from regionlens.core.kinds.kind import Kind, Request
+from regionlens.core.results.result import Result
+from regionlens.core.results.store import read_result
+from regionlens.core.results.summary import Summary
+
+_ALL: list[Kind[Any]] = [analysis.KIND, study.KIND, bench.KIND, preview.KIND]
+
+KINDS: dict[str, Kind[Any]] = {kind.name: kind for kind in _ALL}
+
+
+def kind_of(result: Result[Summary]) -> Kind[Any]:
+    return KINDS[result.summary.kind]
+
+
+def open_result(folder: Path) -> Result[Summary]:
+    return read_result(folder, {name: kind.summary for name, kind in KINDS.items()})
+
+
+def request_type(task: str) -> type[Request] | None:
+    return next((request for kind in KINDS.values() for request in kind.requests if request.task == task), None)

@@ -1,0 +1,39 @@
+"""The synthetic voxel study."""
+
+from regionlens.core.base.errors import counted
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.kinds.kind import Kind, Request
+from regionlens.core.reporting.command import as_options, command
+from regionlens.core.results.result import Result
+from regionlens.core.simulation.settings import StudySettings
+from regionlens.core.simulation.study import run_study
+from regionlens.core.simulation.summaries import StudySummary
+
+
+class StudyRequest(Request):
+    task = "study"
+
+    settings: StudySettings = StudySettings()
+
+    def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[StudySummary]:
+        result = run_study(self.settings, workers, progress)
+        return result.with_summary(command=command("simulate", *as_options(self.settings)))
+
+
+def _subtitle(summary: StudySummary) -> str:
+    settings = summary.settings
+    return (
+        f"Simulated: {settings.categories} categories of {settings.coding_voxels} voxels, {settings.noise_voxels} "
+        f"noise voxels, {counted(settings.repeats, 'repeat')}, counting errors of {settings.error_count}"
+    )
+
+
+def _findings(summary: StudySummary) -> list[str]:
+    return [
+        f"{name}: AUC {auc:.2f}; against other categories {summary.auc_other_category[name]:.2f}"
+        for name, auc in summary.auc.items()
+    ]
+
+
+KIND = Kind(StudySummary, (StudyRequest,), _subtitle, _findings)

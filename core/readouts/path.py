@@ -1,0 +1,24 @@
+"""Path strength: (Σ_h w_ih w_hc) × the feature's mean training input in class c."""
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.fitting.crossval import Validation
+from regionlens.core.models.backprop import Backprop, NetworkFit
+from regionlens.core.readouts.projection import project
+from regionlens.core.readouts.readout import Readout
+
+
+class PathStrength(Readout):
+    suffix = "path"
+    title = "path strength"
+    meaning = "Weights from voxel to output, times the class's mean input."
+    models = (Backprop,)
+    signed = True
+
+    def maps(self, validation: Validation) -> Floats:
+        paths, means = [], []
+        for fit in validation.fits:
+            network = fit.fitted
+            assert isinstance(network, NetworkFit)
+            paths.append(network.head.summed_paths(network.loadings))
+            means.append(network.class_means)
+        return project(validation, paths) * project(validation, means)

@@ -1,0 +1,22 @@
+"""From sample space to maps over the features."""
+
+import numpy as np
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.fitting.crossval import Validation
+
+
+def project(validation: Validation, loadings: list[Floats]) -> Floats:
+    """(folds, k, features): every fold's (samples, k) loadings combined with the features, in one product."""
+    maps = validation.features.combine(np.hstack(loadings).T)
+    return without_dropped(validation, maps.reshape(len(loadings), -1, maps.shape[-1]))
+
+
+def without_dropped(validation: Validation, maps: Floats) -> Floats:
+    """The same (folds, k, features), now 0 where a fold's ANOVA dropped a feature."""
+    for fit, own in zip(validation.fits, maps, strict=True):
+        if fit.selected is not None:
+            kept = own[:, fit.selected]
+            own[:] = 0
+            own[:, fit.selected] = kept
+    return maps

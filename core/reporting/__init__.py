@@ -1,0 +1,1 @@
+"""A result in words: sentences, the methods paragraph, and the command that repeats it."""

@@ -1,0 +1,32 @@
+"""The command that repeats a result."""
+
+import shlex
+from pathlib import Path
+
+from regionlens.core.base.messages import Option, as_flag
+from regionlens.core.settings import DataSettings, Settings
+
+
+def as_options(settings: Settings) -> list[str]:
+    """The options that give these settings, leaving out defaults and `data`."""
+    words = []
+    for name, value in settings.model_dump(mode="json", exclude_defaults=True, exclude={"data"}).items():
+        flag = as_flag(Option(name))
+        if value is True:
+            words.append(flag)
+            continue
+        values = list(map(str, value)) if isinstance(value, list) else [str(value)]
+        if any(item.startswith("-") for item in values):  # by themselves, these would pass for options
+            words += [f"{flag}={item}" for item in values]
+        else:
+            words += [flag, *values]
+    return words
+
+
+def command(*words: str | Path) -> str:
+    return shlex.join(["regionlens", *map(str, words), "--out", "repeated"])
+
+
+def run_command(name: str, settings: DataSettings, *more: str) -> str | None:
+    """None if anything came from memory, which no command can repeat."""
+    return None if settings.uses_memory else command(name, settings.data, *as_options(settings), *more)

@@ -1,0 +1,196 @@
+"""A methods paragraph and its references, written from the settings that a result was made with."""
+
+from collections.abc import Iterable, Iterator
+
+from regionlens.core.base.errors import counted
+from regionlens.core.evidence import LEVEL
+from regionlens.core.reporting.wording import sample_kind
+from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
+from regionlens.core.settings import names_a_file
+
+REFERENCES = {
+    "aal": "Tzourio-Mazoyer N, et al. (2002). Automated anatomical labeling of activations in SPM using a macroscopic "
+    "anatomical parcellation of the MNI MRI single-subject brain. NeuroImage 15:273–289.",
+    "aal3": "Rolls ET, et al. (2020). Automated anatomical labelling atlas 3. NeuroImage 206:116189.",
+    "harvard": "Desikan RS, et al. (2006). An automated labeling system for subdividing the human cerebral cortex on "
+    "MRI scans into gyral based regions of interest. NeuroImage 31:968–980.",
+    "schaefer": "Schaefer A, et al. (2018). Local-global parcellation of the human cerebral cortex from intrinsic "
+    "functional connectivity MRI. Cerebral Cortex 28:3095–3114.",
+    "mkl": "Rakotomamonjy A, Bach FR, Canu S, Grandvalet Y (2008). SimpleMKL. Journal of Machine Learning Research "
+    "9:2491–2521.",
+    "cg": "Powell MJD (1977). Restart procedures for the conjugate gradient method. Mathematical Programming "
+    "12:241–254.",
+    "pattern": "Haufe S, et al. (2014). On the interpretation of weight vectors of linear models in multivariate "
+    "neuroimaging. NeuroImage 87:96–110.",
+    "max": "Nichols TE, Holmes AP (2002). Nonparametric permutation tests for functional neuroimaging: a primer with "
+    "examples. Human Brain Mapping 15:1–25.",
+    "dipy": "Garyfallidis E, et al. (2014). Dipy, a library for the analysis of diffusion MRI data. Frontiers in "
+    "Neuroinformatics 8:8.",
+    "sklearn": "Pedregosa F, et al. (2011). Scikit-learn: machine learning in Python. Journal of Machine Learning "
+    "Research 12:2825–2830.",
+    "nilearn": "Abraham A, et al. (2014). Machine learning for neuroimaging with scikit-learn. Frontiers in "
+    "Neuroinformatics 8:14.",
+}
+
+
+_ATLASES = {"aal": "AAL", "aal3": "AAL3", "harvard": "Harvard-Oxford cortical", "schaefer": "Schaefer"}
+_STATISTICS = {
+    "accuracy": "plain accuracy",
+    "studentised_accuracy": "studentised accuracy",
+    "margin": "the studentised margin of the decision values",
+    "studentised_r": "studentised r",
+    "ranks": "the studentised rank correlation",
+    "ranks_within_folds": "the studentised rank correlation within folds",
+}
+
+
+def methods_text(summary: AnalysisSummary) -> tuple[str, list[str]]:
+    """The paragraph, and the references that its numbers in brackets stand for."""
+    writer = _Writer(summary)
+    parts = [*writer.data(), *writer.atlas(), *writer.models(), *writer.scoring(), *writer.regions()]
+    return " ".join(parts), [REFERENCES[key] for key in writer.cited]
+
+
+class _Writer:
+    """Each method yields the sentences on one topic."""
+
+    def __init__(self, summary: AnalysisSummary) -> None:
+        self.summary, self.settings = summary, summary.settings
+        self.applied = summary.applied_to is not None
+        self.cited: list[str] = []
+
+    def cite(self, key: str | None) -> str:
+        if key not in REFERENCES:
+            return ""
+        if key not in self.cited:
+            self.cited.append(key)
+        return f" [{self.cited.index(key) + 1}]"
+
+    def data(self) -> Iterator[str]:
+        summary, settings = self.summary, self.settings
+        sizes = ", ".join(f"{name}: {size}" for name, size in zip(summary.classes, summary.class_sizes, strict=True))
+        source = summary.group.lower()
+        source = {"run": "run", "chunks": "run", "session": "session", "subject": "subject"}.get(source, "group")
+        samples = f"{summary.n_samples} {sample_kind(summary)}{f' ({sizes})' if sizes else ''}"
+        samples += f" from {counted(summary.n_groups, source)}"
+        doing = f"trained on {summary.n_training} {sample_kind(summary)}, and tested on another data set of"
+        yield (
+            f"We {doing if self.applied else 'analysed'} {samples} with Regionlens "
+            f"{summary.versions['regionlens']}, "
+            f"which builds on scikit-learn{self.cite('sklearn')} and nilearn{self.cite('nilearn')}."
+        )
+        yield from summary.preprocessing
+        within = f" within {summary.mask}" if summary.mask else ""
+        yield (
+            f"We used the {summary.n_voxels:,} voxels{within} that had a value in every sample and were not constant."
+        )
+        if settings.confounds:
+            yield f"We regressed {_and(settings.confounds)} out of the images, using training samples only."
+
+    def atlas(self) -> Iterator[str]:
+        name, settings = self.summary.atlas, self.settings
+        if not name:
+            return
+        atlas = f"the atlas “{name}”"
+        if not names_a_file(settings.atlas):
+            family = name.partition("-")[0]
+            atlas = f"the {_ATLASES[family]} atlas{self.cite(family)}"
+            if settings.align or settings.alignment:
+                tool = self.cite("dipy") if "dipy" in self.summary.versions else ""
+                atlas += f", carried into the data's space by affine registration of the MNI template{tool}"
+        yield f"Voxels were assigned to {self.summary.n_regions} regions of {atlas}."
+
+    def models(self) -> Iterator[str]:
+        summary = self.summary
+        classes, aim = summary.classes, f"predict {summary.target}"
+        if classes:
+            named = f"{classes[0]}, the positive class, against {classes[1]}" if len(classes) == 2 else _and(classes)
+            aim += f" ({named})"
+        models = [
+            f"{method.description}{self.cite(method.citation)}{_details(method)}" for method in summary.methods.values()
+        ]
+        yield f"To {aim} we used {'; '.join(models)}."
+        if any(method.moved_thresholds for method in summary.methods.values()):
+            yield (
+                "Where training classes were unequal, thresholds were put midway between the classes' mean decision "
+                "values on inner folds."
+            )
+
+    def scoring(self) -> Iterator[str]:
+        summary = self.summary
+        score, interval = "balanced accuracy over the pooled held-out predictions", "Wilson"
+        if not summary.task.categorical:
+            score = "the correlation r of the target with held-out predictions, less their training mean"
+            interval = "Fisher"
+        how = "in the second data set" if self.applied else f"in {summary.validation}"
+        yield (
+            f"Performance is {score}, {how}. Its 95% {interval} interval uses twice the variance found by resampling "
+            "groups, or twice that of independent samples if that is larger."
+        )
+        if count := max(method.n_permutations for method in summary.methods.values()):
+            drawn = ", drawn so as to keep their tie to the confounds" if self.settings.confounds else ""
+            yield (
+                f"Its p-value came from {count:,} repeats of the whole cross-validation with permuted "
+                f"targets{drawn}{self._compared()}."
+            )
+
+    def regions(self) -> Iterator[str]:
+        summary, test = self.summary, self.summary.region_test
+        if not test:
+            return
+        yield (
+            "Region rankings and tests describe the training data alone."
+            if self.applied
+            else "Maps and any kernel weights were averaged over folds."
+        )
+        yield "A map's region score is its mean absolute value in the region, as a percentage of the sum over regions."
+        defined = {own.definition: own.citation for own in summary.readouts.values() if own.definition}
+        for definition, citation in defined.items():
+            yield f"{definition.removesuffix('.')}{self.cite(citation)}."
+        if test.withheld:
+            return
+        units = "blocks" if summary.time_series and self.settings.samples != "betas" else sample_kind(summary)
+        units = "whole classes" if test.counterbalanced else units
+        units = "subjects" if summary.between_subjects else f"{units} within groups"
+        residuals = "the target's residuals from the confounds across " if self.settings.confounds else ""
+        yield (
+            "Each region was tested for information that repeats across groups with a linear-kernel statistic, "
+            f"permuting {residuals}{units} ({'all ' if test.exact else ''}{test.n_permutations:,} permutations) and "
+            f"controlling the family-wise error at {LEVEL:g} by the maximum statistic{self.cite('max')}."
+        )
+        if test.weighted:
+            yield "For this test each subject was weighted by the inverse of their images' residual SD."
+        if test.whitened:
+            yield "For this test each group's images were first whitened within each region, without using the target."
+        if flips := test.n_flips:
+            whose = "subjects'" if summary.between_subjects else "whole groups'"
+            yield (
+                f"The test was repeated with {flips:,} sign flips of {whose} contributions in place of the "
+                "permutations, and the larger p-value is reported."
+            )
+
+    def _compared(self) -> str:
+        """The clause that names the refit permutations' statistics, unless they compared plain accuracy alone."""
+        method = next(iter(self.summary.methods.values()))
+        names = method.statistics
+        if names == ["accuracy"]:
+            return ""
+        if names == ["accuracy", "studentised_accuracy"]:
+            return ", and is the larger of those for plain and studentised accuracy"
+        which = {1: "that", 2: "the larger of those"}.get(len(names), "the largest of those")
+        return f", and is {which} for {_and(_STATISTICS[name] for name in names)}"
+
+
+def _details(method: MethodSummary) -> str:
+    details = list(method.details)
+    if method.largest_duality_gap is not None:
+        details.append(f"largest relative duality gap {method.largest_duality_gap:.0e}")
+    if method.anova:
+        details.append(f"voxels selected by ANOVA on the training samples at p < {method.anova:g}")
+    return f" ({', '.join(details)})" if details else ""
+
+
+def _and(names: Iterable[str]) -> str:
+    """'a, b and c'"""
+    words = list(names)
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,0 +1,118 @@
+"""One readout of an analysis, as the ranked table that pages and figures show."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.arrays import Floats, divide
+from regionlens.core.base.errors import InputError
+from regionlens.core.evidence import LEVEL
+from regionlens.core.readouts.ranking import TOP, ranks, selection
+from regionlens.core.reporting.wording import evidence_text, p_text
+from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary, ReadoutSummary
+from regionlens.core.results.result import Result
+
+
+@dataclass(frozen=True)
+class RankedRegions:
+    result: Result[AnalysisSummary]
+    name: str
+    map_index: int | None = None  # one class's map; None is the mean over classes
+
+    def __post_init__(self) -> None:
+        if self.name not in self.result.summary.readouts:
+            raise InputError(f"This result has no readout {self.name}.")
+
+    @property
+    def readout(self) -> ReadoutSummary:
+        return self.result.summary.readouts[self.name]
+
+    @property
+    def method(self) -> MethodSummary:
+        return self.result.summary.methods[self.readout.method]
+
+    @property
+    def title(self) -> str:
+        title = self.readout.title
+        return title if self.map_index is None else f"{title}, {self.map_names[self.map_index]}"
+
+    @property
+    def map_names(self) -> list[str]:
+        return self.readout.maps
+
+    @property
+    def selected_means(self) -> str:
+        return "Selected" if self.readout.sparse else f"In top {TOP}"
+
+    @property
+    def class_caveat(self) -> str | None:
+        if self.map_index is None or len(self.map_names) == 1 or not self.result.summary.has_test:
+            return None
+        return f"The scores are for {self.map_names[self.map_index]}, but ✓ and p are for all classes together."
+
+    @cached_property
+    def _scores(self) -> Floats:
+        """(1 + folds, maps, regions): the score over all folds, then each fold's."""
+        n_regions, n_folds = len(self.result.table("regions")), self.result.summary.n_folds
+        if not n_regions:
+            return np.empty((1 + n_folds, 1, 0))
+        rows = self.result.table("folds").query("readout == @self.name")
+        values = rows[["score", *(f"fold_{i + 1}" for i in range(n_folds))]].to_numpy(float)
+        scores = values.T.reshape(1 + n_folds, -1, n_regions)
+        return np.asarray(scores if self.map_index is None else scores[:, [self.map_index]])
+
+    @property
+    def by_fold(self) -> Floats:
+        """(folds, regions), with regions in the order of `table`'s index."""
+        return np.asarray(self._scores[1:].mean(axis=1))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Best first, without regions that the readout cannot score. A score of 0 has no rank."""
+        regions = self.result.table("regions")[["label", "region", "voxels", "p_fwe", "x", "y", "z"]]
+        table = regions.astype({"p_fwe": float}).assign(
+            score=self._scores[0].mean(axis=0),
+            expected_rank=ranks(self.by_fold).mean(axis=0),
+            selected=selection(self._scores[1:], self.readout.sparse).sum(axis=0),
+        )
+        table["supported"] = table["p_fwe"] <= LEVEL
+        table["p_text"] = table["p_fwe"].map(p_text, na_action="ignore")
+        table["evidence"] = table["p_fwe"].map(evidence_text, na_action="ignore")
+        table["rank"] = table["score"].rank(method="min", ascending=False).where(table["score"] > 0)
+        if self.result.has("null_regions") and self.map_index is None:
+            null = self.result.table("null_regions").query("readout == @self.name")
+            table = table.join(null.drop(columns=["readout", "region"]).set_index("label"), on="label")
+        return table.dropna(subset="score").sort_values("score", ascending=False, kind="stable")
+
+    def shown(self, only_supported: bool) -> pd.DataFrame:
+        return self.table[self.table["supported"]] if only_supported else self.table
+
+    def top(self, count: int, only_supported: bool = False) -> pd.DataFrame:
+        """A region with no weight at all is not among the top ones, however short the list."""
+        table = self.shown(only_supported)
+        used = table["selected"] > 0 if self.readout.sparse else table["score"] > 0
+        return table[used].head(count)
+
+    def class_overlap(self) -> Floats:
+        """(classes, classes) the correlation over features of their importance."""
+        maps = self.result.maps(self.name)
+        return overlap(maps if self.readout.signed else np.abs(maps))
+
+    def selection_sentence(self) -> str:
+        counts, n_folds = self.table["selected"], self.result.summary.n_folds
+        ever = (counts > 0).sum()
+        subject = "1 region was" if ever == 1 else f"{ever} regions were"
+        verb = "selected" if self.readout.sparse else f"among the top {TOP}"
+        return (
+            f"{subject} {verb} in some fold, {(2 * counts >= n_folds).sum()} in at least half, "
+            f"and {(counts == n_folds).sum()} in all {n_folds}."
+        )
+
+
+def overlap(importance: Floats) -> Floats:
+    """(classes, classes) correlations from (classes, features); 0 for a class whose map is flat."""
+    centred = importance - importance.mean(axis=1, keepdims=True)
+    unit = divide(centred, np.linalg.norm(centred, axis=1, keepdims=True))
+    return np.asarray(unit @ unit.T)

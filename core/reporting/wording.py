@@ -1,0 +1,125 @@
+"""Sentences about an analysis, computed from its summary, for the pages, the report, the terminal and notebooks."""
+
+import itertools
+
+from regionlens.core.evidence import LEVEL
+from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
+from regionlens.core.results.summary import DataSummary
+
+_FEW_GROUPS = 6
+
+USEFUL_OR_INFORMATIVE = (
+    "A high score means that a region is useful to the model, if only to cancel noise; “supported” means that "
+    "it carries information by itself."
+)
+ANY_CLASS = "Support means that a region tells some of the classes apart, not that it responds to any one of them."
+
+
+def p_text(p: float) -> str:
+    """With digits enough that it neither reads as 0, nor seems to reach a level that it misses."""
+    digits = next(n for n in itertools.count(3) if p >= 10**-n and (round(p, n) <= LEVEL) == (p <= LEVEL))
+    return f"{p:.{digits}f}"
+
+
+def evidence_text(p: float) -> str:
+    """A region's family-wise p, ticked if it is supported."""
+    return f"✓ {p_text(p)}" if p <= LEVEL else p_text(p)
+
+
+def permutation_p(method: MethodSummary) -> str | None:
+    if method.p_value is None:
+        return None
+    is_smallest = round(method.p_value * (1 + method.n_permutations)) == 1
+    floor = f", the smallest that {method.n_permutations:,} permutations allow" if is_smallest else ""
+    return f"p = {p_text(method.p_value)}{floor}"
+
+
+def question(summary: DataSummary) -> str:
+    return question_of(summary.classes, summary.target)
+
+
+def question_of(classes: list[str], target: str) -> str:
+    """What is predicted: 'heat vs warmth', '8 classes' or 'age'."""
+    if len(classes) > 3:
+        return f"{len(classes)} classes"
+    return " vs ".join(classes) or target
+
+
+def sample_kind(summary: AnalysisSummary) -> str:
+    kinds = {"scans": "scans", "blocks": "block means", "betas": "beta maps"}
+    return kinds[summary.settings.samples] if summary.time_series else "maps"
+
+
+def subtitle(summary: AnalysisSummary) -> str:
+    parts = [question(summary), f"{summary.n_samples} {sample_kind(summary)}", f"{summary.n_voxels:,} voxels"]
+    if summary.atlas:
+        parts.append(f"{summary.n_regions} regions ({summary.atlas})")
+    if summary.settings.confounds:
+        parts.append(f"free of {', '.join(summary.settings.confounds)}")
+    return " · ".join([*parts, summary.validation])
+
+
+def findings(summary: AnalysisSummary) -> list[str]:
+    sentences = [*map(method_sentence, summary.methods.values()), region_test_sentence(summary)]
+    return [sentence for sentence in sentences if sentence]
+
+
+def scores_in_brief(summary: AnalysisSummary) -> str:
+    return " · ".join(f"{method.title} {method.format(method.score)}" for method in summary.methods.values())
+
+
+def applied_sentence(summary: AnalysisSummary) -> str | None:
+    if not summary.applied_to:
+        return None
+    return (
+        f"The scores are on the {summary.n_samples} new {sample_kind(summary)}. The rankings, maps and region test "
+        f"come from the {summary.n_training} that the model was trained on, and are not a replication."
+    )
+
+
+def interval_text(method: MethodSummary) -> str:
+    return " to ".join(map(method.format, method.interval))
+
+
+def method_sentence(method: MethodSummary) -> str:
+    context = [f"95% interval {interval_text(method)}", f"chance {method.format(method.chance)}", permutation_p(method)]
+    score = f"{method.title}: {method.score_name} {method.format(method.score)} ({'; '.join(filter(None, context))})."
+    return score if method.above_chance else f"{score} {_verdict(method, 'This', 'its ranking')}"
+
+
+def chance_warning(method: MethodSummary) -> str | None:
+    return None if method.above_chance else _verdict(method, method.title, "this ranking")
+
+
+def _verdict(method: MethodSummary, model: str, ranking: str) -> str:
+    """For a model that is not shown to be above chance. With few groups, even a high score's interval reaches it."""
+    is_high = method.score > (1 + method.chance) / 2
+    if is_high and method.resampled_groups < _FEW_GROUPS and method.p_value is None:
+        return (
+            f"{model} is not shown to be above chance: {method.resampled_groups} groups are too few for a narrow "
+            f"interval. Run refit permutations before you rely on {ranking}."
+        )
+    return f"{model} is not shown to be above chance, so {ranking} means nothing: a ranking has a winner even on noise."
+
+
+def region_test_sentence(summary: AnalysisSummary) -> str | None:
+    test = summary.region_test
+    if not test:
+        return None
+    if test.withheld:
+        return f"No region can be called supported: the region test is withheld. {test.withheld}"
+    draws = f"{test.n_permutations:,} permutations"
+    if test.n_flips:
+        draws += f" and {test.n_flips:,} sign flips"
+    where = "In the training data, " if summary.applied_to else ""
+    verb = "is" if test.n_supported == 1 else "are"
+    sentences = [
+        f"{where}{test.n_supported} of {summary.n_regions} regions {verb} supported by the region test "
+        f"(family-wise p ≤ {LEVEL:g}, {draws})."
+    ]
+    if test.smallest_p and test.smallest_p > LEVEL:
+        few = "groups" if test.n_flips else "permutations"
+        sentences.append(f"With so few {few} p cannot be under {test.smallest_p:.2g}.")
+    if len(summary.classes) > 2:
+        sentences.append(ANY_CLASS)
+    return " ".join(sentences)

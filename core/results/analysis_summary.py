@@ -1,0 +1,194 @@
+"""The summary of an analysis."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
+
+from regionlens.core.data.sources.checksums import Fingerprint
+from regionlens.core.data.task import Classification, Regression
+from regionlens.core.results.migration import analysis_from_format_1
+from regionlens.core.results.summary import DataSummary, Part, Record
+from regionlens.core.settings import ApplySettings, RunSettings
+
+
+class MethodSummary(Part, ABC):
+    score_name: ClassVar[str]  # before its value
+    score_title: ClassVar[str]  # by itself
+    lowest_score: ClassVar[float]
+    tick_format: ClassVar[str]  # as d3 has it
+
+    title: str
+    description: str
+    citation: str | None
+    details: list[str]  # its parameters, for the methods paragraph
+    chance: float
+    interval: tuple[float, float]
+    resampled_groups: int
+    p_value: float | None
+    n_permutations: int
+    studentised: bool
+    statistics: list[str]  # those that its refit permutations compared
+    above_chance: bool
+    anova: float | None
+    moved_thresholds: bool
+    largest_duality_gap: float | None
+    seconds: float
+
+    @property
+    @abstractmethod
+    def score(self) -> float:
+        """The headline."""
+
+    @staticmethod
+    @abstractmethod
+    def format(score: float) -> str: ...
+
+    @staticmethod
+    @abstractmethod
+    def format_difference(difference: float) -> str: ...
+
+    @abstractmethod
+    def other_scores(self) -> list[str]: ...
+
+    def as_row(self) -> dict[str, float | bool | None]:
+        """For a table of methods: this task's own scores, and how the headline compares with chance."""
+        scores = self.model_dump(exclude=set(MethodSummary.model_fields))
+        low, high = self.interval
+        p_value = float("nan") if self.p_value is None else self.p_value
+        return scores | {
+            "interval_low": low,
+            "interval_high": high,
+            "chance": self.chance,
+            "p_value": p_value,
+            "above_chance": self.above_chance,
+        }
+
+
+class ClassifierSummary(MethodSummary):
+    score_name = score_title = "balanced accuracy"
+    lowest_score = Classification.score_range[0]
+    tick_format = ".0%"
+
+    accuracy: float
+    n_correct: int
+    balanced_accuracy: float
+    auc: float
+
+    @property
+    def score(self) -> float:
+        return self.balanced_accuracy
+
+    @staticmethod
+    def format(score: float) -> str:
+        return f"{score:.1%}"
+
+    @staticmethod
+    def format_difference(difference: float) -> str:
+        return f"{100 * difference:+z.1f}"
+
+    def other_scores(self) -> list[str]:
+        return [f"{self.n_correct} right", f"AUC {self.auc:.2f}"]
+
+
+class RegressorSummary(MethodSummary):
+    score_name, score_title = "r", "correlation r"
+    lowest_score = Regression.score_range[0]
+    tick_format = ""
+
+    r: float
+    r2: float
+    mae: float
+
+    @property
+    def score(self) -> float:
+        return self.r
+
+    @staticmethod
+    def format(score: float) -> str:
+        return f"{score:.2f}"
+
+    @staticmethod
+    def format_difference(difference: float) -> str:
+        return f"{difference:+z.2f}"
+
+    def other_scores(self) -> list[str]:
+        return [f"R² {self.r2:.2f}", f"MAE {self.mae:.3g}"]
+
+
+METHOD_SUMMARIES: dict[str, type[ClassifierSummary | RegressorSummary]] = {
+    "classification": ClassifierSummary,
+    "regression": RegressorSummary,
+}
+
+
+class ReadoutSummary(Part):
+    method: str
+    title: str
+    meaning: str
+    sparse: bool
+    signed: bool
+    maps: list[str]  # what each of its maps stands for
+    definition: str | None = None
+    citation: str | None = None
+
+
+class RegionTestSummary(Part):
+    n_permutations: int
+    exact: bool
+    smallest_p: float | None
+    withheld: str | None
+    counterbalanced: bool
+    n_flips: int = 0
+    whitened: bool = False
+    weighted: bool = False
+    n_supported: int | None
+
+
+class AppliedTo(Part):
+    settings: ApplySettings
+    inputs: dict[str, str]
+
+
+class Published(Part):
+    """Figures from a paper, shown beside a result and never used in computing."""
+
+    source: str
+    accuracy: dict[str, float]  # by readout
+    rankings: dict[str, dict[str, float]]  # readout → region → score
+
+
+class AnalysisSummary(DataSummary):
+    """After `apply`, the counts of samples and groups are those of the new data."""
+
+    kind: Literal["analysis"] = "analysis"
+    n_folds: int
+    validation: str
+    preprocessing: list[str]
+    methods: dict[str, ClassifierSummary | RegressorSummary]
+    readouts: dict[str, ReadoutSummary]
+    region_test: RegionTestSummary | None
+    settings: RunSettings
+    inputs: dict[str, str]
+    inputs_include_side_files: bool = True
+    applied_to: AppliedTo | None = None
+    n_training: int | None = None
+    published: Published | None = None
+
+    @classmethod
+    def upgrade(cls, record: Record, version: int) -> Record:
+        return analysis_from_format_1(record) if version == 1 else record
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(inputs=self.inputs, has_side_files=self.inputs_include_side_files)
+
+    @property
+    def has_test(self) -> bool:
+        return self.region_test is not None and not self.region_test.withheld
+
+    @property
+    def main_readouts(self) -> list[str]:
+        """Each method's first."""
+        first: dict[str, str] = {}
+        for name, readout in self.readouts.items():
+            first.setdefault(readout.method, name)
+        return list(first.values())

@@ -1,0 +1,43 @@
+"""What can be concluded from a simulation's repeats."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from regionlens.core.simulation.summaries import SoftmaxTwins, StudySummary
+
+
+def half_width(values: pd.Series) -> float:
+    """Of the mean's 95% t interval; infinite for one repeat."""
+    return float(special.stdtrit(len(values) - 1, 0.975) * values.sem()) if len(values) > 1 else np.inf
+
+
+def with_interval(values: pd.Series) -> str:
+    """For an AUC, about which an interval wider than its range says only that there are too few repeats."""
+    half = half_width(values)
+    return f"{values.mean():.2f} ± {half:.2f}" if half <= 0.5 else f"{values.mean():.2f} (too few repeats)"
+
+
+def study_conclusions(areas: pd.DataFrame, summary: StudySummary) -> list[str]:
+    """From (repeats, readouts) AUCs against other categories' voxels."""
+    titles, means = summary.readouts, areas.mean()
+    conclusions = [
+        f"At telling a category's own voxels from other categories', AUC runs from {means.min():.2f} "
+        f"({titles[means.idxmin()]}) to {means.max():.2f} ({titles[means.idxmax()]})."
+    ]
+    if blind := [titles[name] for name in titles if means[name] - half_width(areas[name]) <= 0.5]:
+        conclusions.append(f"Not shown to be better than chance at that: {'; '.join(blind)}.")
+    for model in dict.fromkeys(twins.model for twins in summary.twins):
+        effects = [_softmax_effect(areas, twins) for twins in summary.twins if twins.model == model]
+        conclusions.append(f"{model}: softmax {', and '.join(effects)}.")
+    return conclusions
+
+
+def _softmax_effect(areas: pd.DataFrame, twins: SoftmaxTwins) -> str:
+    before, after = areas[twins.sigmoid], areas[twins.softmax]
+    change = after - before
+    if abs(change.mean()) <= half_width(change):
+        verb = "does not clearly change"
+    else:
+        verb = "raises" if change.mean() > 0 else "lowers"
+    return f"{verb} {twins.readout}'s AUC ({before.mean():.2f} to {after.mean():.2f})"

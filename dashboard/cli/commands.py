@@ -1,0 +1,132 @@
+"""One function for each command. Imports are local, so that a command starts only what it needs."""
+
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.progress import Progress
+from regionlens.core.base.workers import Workers
+from regionlens.core.reporting.command import as_options
+from regionlens.core.settings import ApplySettings, DataSettings, HaxbySettings, RunSettings
+from regionlens.core.simulation.settings import BenchSettings, StudySettings
+from regionlens.dashboard.cli.options import from_options
+
+if TYPE_CHECKING:
+    from regionlens.core.kinds.kind import Request
+
+
+def serve(arguments: Namespace) -> None:
+    from regionlens.dashboard.config import ServerSettings
+    from regionlens.dashboard.server.app import serve_forever
+
+    Workers.of(arguments.jobs)
+    if missing := [root for root in arguments.root if not root.is_dir()]:
+        raise InputError(f"--root {missing[0]} is not a folder.")
+    settings = ServerSettings(
+        arguments.workspace.expanduser().resolve(),
+        arguments.host,
+        arguments.port,
+        tuple(root.resolve() for root in arguments.root),
+        tuple(arguments.allow_host),
+        arguments.jobs,
+        arguments.scheduler,
+    )
+    serve_forever(settings, open_browser=not arguments.no_browser)
+
+
+def run(arguments: Namespace) -> None:
+    from regionlens.core.kinds.analysis import AnalysisRequest
+
+    _compute(arguments, AnalysisRequest(settings=from_options(RunSettings, arguments)))
+
+
+def apply(arguments: Namespace) -> None:
+    from regionlens.core.kinds.apply import ApplyRequest
+    from regionlens.core.kinds.registry import open_result
+
+    _compute(arguments, ApplyRequest.of(open_result(arguments.result), from_options(ApplySettings, arguments)))
+
+
+def simulate(arguments: Namespace) -> None:
+    from regionlens.core.kinds.study import StudyRequest
+
+    _compute(arguments, StudyRequest(settings=from_options(StudySettings, arguments)))
+
+
+def bench(arguments: Namespace) -> None:
+    from regionlens.core.kinds.bench import BenchRequest
+
+    data = from_options(DataSettings, Namespace(**{**vars(arguments), "data": arguments.data or "."}))
+    if not arguments.data and (unused := as_options(data)):
+        raise InputError(f"{unused[0]} says how DATA is read, but no DATA was given.")
+    settings = from_options(BenchSettings, arguments)
+    _compute(arguments, BenchRequest(settings=settings, data=data if arguments.data else None))
+
+
+def haxby(arguments: Namespace) -> None:
+    from regionlens.core.kinds.analysis import HaxbyRequest
+
+    _compute(arguments, HaxbyRequest(settings=from_options(HaxbySettings, arguments)))
+
+
+def report(arguments: Namespace) -> None:
+    from regionlens.core.kinds.registry import open_result
+    from regionlens.dashboard.views.report import report_html
+
+    _write_file(arguments, report_html(open_result(arguments.result)))
+
+
+def example(arguments: Namespace) -> None:
+    from regionlens.core.simulation.example import write_example_folder
+
+    write_example_folder(arguments.out, arguments.seed, _progress())
+    print(f"Wrote simulated scans. Next: regionlens run {arguments.out} --out result")
+
+
+def table(arguments: Namespace) -> None:
+    from regionlens.core.data.layouts.folder import Folder
+    from regionlens.core.data.layouts.name_table import table_from_names
+    from regionlens.core.results.tsv import table_text
+
+    folder = Folder.scan(arguments.data)
+    _write_file(arguments, table_text(table_from_names(folder)))
+    if others := sorted(set(folder.images) - set(folder.scans)):
+        print(f"Left out as masks, atlases or anatomy: {listed(map(folder.name, others))}.")
+    print("Check every row, and fill in what the names do not say.")
+
+
+def _compute(arguments: Namespace, request: "Request") -> None:
+    from regionlens.core.kinds.registry import kind_of
+    from regionlens.core.results.store import check_destination, write_result
+
+    check_destination(arguments.out, arguments.overwrite)
+    result = request.compute(Workers.of(arguments.jobs, arguments.scheduler), _progress())
+    write_result(result, arguments.out, arguments.overwrite)
+    for note in result.summary.notes:
+        print(f"Note: {note.sentence()}", file=sys.stderr)
+    print(*kind_of(result).findings(result.summary), f"Wrote {arguments.out}", sep="\n")
+
+
+def _write_file(arguments: Namespace, text: str) -> None:
+    out: Path = arguments.out
+    if out.exists() and not arguments.overwrite:
+        raise InputError(f"{out} exists already. Choose another --out, or add --overwrite.")
+    out.write_text(text, encoding="utf-8")
+    print(f"Wrote {out}")
+
+
+def _progress() -> Progress:
+    """A line on stderr when the kind of work changes, and every two seconds within it."""
+    last_time, last_stage = 0.0, ""
+
+    def show(fraction: float, message: str) -> None:
+        nonlocal last_time, last_stage
+        stage = "".join(character for character in message if not character.isdigit())
+        if stage != last_stage or time.monotonic() - last_time > 2:
+            print(f"[{fraction:4.0%}] {message}", file=sys.stderr, flush=True)
+            last_time, last_stage = time.monotonic(), stage
+
+    return Progress(show)

@@ -1,0 +1,43 @@
+"""Volumes in the form that assets/viewer.js reads.
+
+Gzipped little-endian float32: the shape (3), the affine's and its inverse's first three rows (12 each), then
+the values in C order.
+"""
+
+import gzip
+from functools import cache
+
+import numpy as np
+
+from regionlens.core.base.arrays import Array
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.formats.grid import Grid
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Summary
+
+TEMPLATE = "template"
+
+
+def packed_volume(result: Result[Summary], name: str, index: int = 0) -> bytes:
+    if name not in result.files.images:
+        raise InputError(f"This result has no image {name}.")
+    image = result.files.images[name]
+    volumes = image.dataobj.reshape((*image.shape[:3], -1))  # type: ignore[attr-defined]
+    if not 0 <= index < volumes.shape[3]:
+        raise InputError(f"{name} has no map {index + 1}.")
+    return _pack(volumes[..., index], Grid(volumes.shape[:3], image.affine))
+
+
+@cache
+def packed_template() -> bytes:
+    """nilearn's MNI template at 2 mm."""
+    from nilearn.datasets import load_mni152_template
+
+    image = load_mni152_template()
+    volume = np.rint(255 * np.asarray(image.dataobj)[::2, ::2, ::2])
+    return _pack(volume, Grid(volume.shape, image.affine @ np.diag([2, 2, 2, 1])))
+
+
+def _pack(volume: Array, grid: Grid) -> bytes:
+    parts = [grid.shape, grid.affine[:3], np.linalg.inv(grid.affine)[:3], volume]
+    return gzip.compress(b"".join(np.ascontiguousarray(part, "<f4").tobytes() for part in parts), 1)

@@ -1,0 +1,1 @@
+"""From a click to a process that computes a result."""

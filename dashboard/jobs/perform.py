@@ -1,0 +1,37 @@
+"""Computing a job's request, on no other files than the dashboard may read."""
+
+from dataclasses import replace
+from functools import partial
+
+from regionlens.core.base.errors import InputError
+from regionlens.core.base.progress import Progress
+from regionlens.core.base.workers import Workers
+from regionlens.core.data.sources import haxby
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Summary
+from regionlens.core.settings import DataSettings
+from regionlens.dashboard.config import ServerSettings
+from regionlens.dashboard.jobs.example import EXAMPLE, add_example
+from regionlens.dashboard.jobs.requests import request_of
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.workspace import Workspace
+
+
+def perform(settings: ServerSettings, workspace: Workspace, job: Job, progress: Progress) -> Result[Summary]:
+    if job.record().dataset == EXAMPLE and not workspace.has_dataset(EXAMPLE):
+        add_example(workspace, progress.part(0, 0.45))
+        progress = progress.part(0.45, 1)
+    request = request_of(workspace, job).with_data(partial(_confined, workspace))
+    return request.compute(Workers.of(settings.jobs, settings.scheduler), progress)
+
+
+def _confined(workspace: Workspace, settings: DataSettings) -> DataSettings:
+    """An imported result names its own files, and so may a table."""
+    if not settings.data.exists():
+        raise InputError(f"The data of this run are no longer at {settings.data}. Add them and run it again.")
+    is_download = haxby.is_download(settings.data)
+    readable = replace(workspace, roots=(settings.data.resolve().parent,)) if is_download else workspace
+    for path in settings.paths.values():
+        readable.permitted(path)
+    data = settings.data.resolve()
+    return settings.but(confine=data if data.is_dir() else data.parent)

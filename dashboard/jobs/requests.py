@@ -1,0 +1,54 @@
+"""A job's request: storing it when the job is submitted, and reading it back."""
+
+from typing import Any
+
+from regionlens.core.base.errors import Answer, InputError
+from regionlens.core.kinds.kind import Request
+from regionlens.core.kinds.preview import PreviewRequest
+from regionlens.core.kinds.registry import request_type
+from regionlens.core.settings import DataSettings
+from regionlens.dashboard.jobs.migration import request_from_format_1
+from regionlens.dashboard.storage.data import StoredData
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.workspace import Workspace
+
+
+def request_of(workspace: Workspace, job: Job) -> Request:
+    """With its paths as they are now, should the workspace have been moved."""
+    record = job.record()
+    if record.format_version == 1:
+        request = request_from_format_1(workspace, record)
+    else:
+        kind = request_type(record.task or "")
+        request = kind.model_validate(record.arguments) if kind else None
+    if request is None:
+        raise InputError("The record of what this run was to do is missing or damaged. Start a new analysis.")
+    return request.with_data(lambda settings: settings.with_paths(workspace.relocated))
+
+
+def inspect(data: StoredData) -> Job:
+    """Submit the job that finds what a data set holds."""
+    return _submit_preview(data, data.preview)
+
+
+def align(data: StoredData) -> Job:
+    return _submit_preview(data, data.alignment, align=True)
+
+
+def answer(workspace: Workspace, job: Job, chosen: Answer) -> Job:
+    """Record the answer to a job's question, and submit the job again. A data set keeps its answers for later runs."""
+    if data := workspace.owner(job):
+        data.answer(**chosen.applied_to(data.record().answers))
+        return inspect(data)
+    job.write(job.record().asking(request_of(workspace, job).answered(chosen)))
+    job.submit()
+    return job
+
+
+def _submit_preview(data: StoredData, job: Job, **changes: Any) -> Job:
+    request = PreviewRequest(settings=data.settings(DataSettings, **changes))
+    job.cancel()
+    job.folder.mkdir(exist_ok=True)
+    job.write(job.record().but(dataset=data.id).asking(request))
+    job.submit()
+    return job

@@ -1,0 +1,1 @@
+"""The web server: the Dash app, its frame, its other routes, and who may use it."""

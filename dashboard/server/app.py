@@ -1,0 +1,89 @@
+"""Building the Dash app, and serving it."""
+
+import contextlib
+import html
+import logging
+import threading
+import webbrowser
+from urllib.parse import urlencode
+
+import diskcache
+import multiprocess
+import psutil
+from dash import Dash, DiskcacheManager
+from flask import Flask
+from flask_caching import Cache
+from waitress.server import create_server
+
+from regionlens.core.base.errors import InputError
+from regionlens.dashboard.components import progress
+from regionlens.dashboard.config import ASSETS, ServerSettings
+from regionlens.dashboard.figures.volumes import packed_template
+from regionlens.dashboard.jobs import launch
+from regionlens.dashboard.server import shell
+from regionlens.dashboard.server.routes import routes
+from regionlens.dashboard.server.security import load_token, protect
+from regionlens.dashboard.storage.job import kill_family
+from regionlens.dashboard.storage.uploads import CHUNK_BYTES
+from regionlens.dashboard.storage.workspace import Workspace
+
+_INDEX = """<!doctype html>
+<html lang="en"><head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
+<body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body></html>"""
+
+
+def create_app(settings: ServerSettings) -> Dash:
+    workspace = Workspace(settings.workspace, settings.roots)
+    workspace.prepare()
+    multiprocess.set_start_method("spawn", force=True)  # a fork can deadlock while another thread is in BLAS
+    server = Flask(__name__, static_folder=None)
+    app = Dash(
+        __name__,
+        server=server,  # type: ignore[arg-type]
+        title="Regionlens",
+        update_title=None,
+        index_string=_INDEX,
+        assets_folder=str(ASSETS),
+        eager_loading=True,
+        suppress_callback_exceptions=True,
+        enable_mcp=False,
+        background_callback_manager=DiskcacheManager(diskcache.Cache(settings.workspace / "cache" / "callbacks")),
+        on_error=shell.show_error,
+    )
+    protect(server, settings, load_token(settings))
+    cache = Cache(server, config={"CACHE_TYPE": "SimpleCache", "CACHE_THRESHOLD": 48, "CACHE_DEFAULT_TIMEOUT": 3600})
+    server.register_blueprint(routes(workspace, cache))
+    app.layout = lambda: shell.shell(workspace)
+    shell.register(app, workspace)
+    launch.register(app, settings)
+    progress.register(app, workspace)
+    return app
+
+
+def serve_forever(settings: ServerSettings, open_browser: bool) -> None:
+    app = create_app(settings)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    try:
+        server = create_server(
+            app.server, host=settings.host, port=settings.port, threads=8, max_request_body_size=2 * CHUNK_BYTES
+        )
+    except (OSError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"Cannot listen on {settings.host}:{settings.port} ({error}). Choose another --port or --host."
+        ) from None
+    host = {"0.0.0.0": "127.0.0.1", "::": "[::1]", "::1": "[::1]"}.get(settings.host, settings.host)
+    port = getattr(server, "effective_port", settings.port)
+    link = f"http://{host}:{port}/?{urlencode({'token': load_token(settings)})}"
+    print(f"Regionlens keeps its data in {settings.workspace}\nOpen {link}\nPress Ctrl+C to stop.", flush=True)
+    threading.Thread(target=packed_template, daemon=True).start()
+    if open_browser:
+        # Through a private file, because other users of the machine can read a browser's command line.
+        page = settings.workspace / "cache" / "open.html"
+        page.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">')
+        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+    try:
+        server.run()
+    finally:  # otherwise Python would wait for them; they read as interrupted, and can be run again
+        for job in multiprocess.active_children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                kill_family(psutil.Process(job.pid))

@@ -1,0 +1,86 @@
+"""What Dash callbacks are not made for: uploads, downloads and binary volumes."""
+
+import tempfile
+import zipfile
+
+from flask import Blueprint, Response, request, send_file
+from flask_caching import Cache
+from pydantic import ValidationError
+
+from regionlens.core.base.errors import InputError, RegionlensError, explain
+from regionlens.core.results.store import SUMMARY
+from regionlens.dashboard import links
+from regionlens.dashboard.components.words import in_dashboard_words
+from regionlens.dashboard.figures.volumes import TEMPLATE, packed_template, packed_volume
+from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.links import EVERYTHING, REPORT
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.uploads import CHUNK_BYTES, Manifest, Upload
+from regionlens.dashboard.storage.workspace import Workspace
+from regionlens.dashboard.views.report import report_html
+
+
+def routes(workspace: Workspace, cache: Cache) -> Blueprint:
+    blueprint = Blueprint("regionlens", __name__)
+
+    @blueprint.errorhandler(RegionlensError)
+    @blueprint.errorhandler(OSError)
+    def refuse(error: Exception) -> tuple[dict[str, str], int]:
+        return {"error": in_dashboard_words(explain(error))}, 400
+
+    @blueprint.post("/upload")
+    def start() -> dict[str, object]:
+        try:
+            manifest = Manifest.model_validate_json(request.get_data())
+        except ValidationError:
+            raise InputError("The list of files could not be read. Reload the page and try again.") from None
+        upload = Upload.start(workspace, manifest)
+        return {"id": upload.folder.name, "received": upload.received(manifest), "chunk": CHUNK_BYTES}
+
+    @blueprint.put("/upload/<name>/<int:index>/<int:offset>")
+    def append(name: str, index: int, offset: int) -> dict[str, int]:
+        upload = Upload.find(workspace, name)
+        return {"received": upload.append(index, offset, request.content_length or 0, request.stream)}
+
+    @blueprint.post("/upload/<name>/finish")
+    def finish(name: str) -> dict[str, str]:
+        stored = Upload.find(workspace, name).finish(workspace)
+        if isinstance(stored, Job):
+            return {"url": links.run_url(stored.id)}
+        inspect(stored)
+        return {"url": links.data_url(stored.id)}
+
+    @blueprint.get("/volume")
+    def volume() -> Response:
+        name, index = request.args.get("name", ""), request.args.get("index", 0, int)
+        if name == TEMPLATE:
+            packed = packed_template()
+        else:
+            job = workspace.job(request.args.get("job", ""))
+            result = job.result()
+            key = repr((workspace.key(job), job.result_version, name, index))
+            if (packed := cache.get(key)) is None:
+                cache.set(key, packed := packed_volume(result, name, index))
+        return Response(packed, mimetype="application/octet-stream", headers={"Cache-Control": "private, max-age=3600"})
+
+    @blueprint.get("/download/<run>/<file>")
+    def download(run: str, file: str) -> Response:
+        """Downloads are named by the run's id: the user's own text never enters a header."""
+        job = workspace.run(run)
+        result = job.result()
+        names = [SUMMARY, *result.file_names]
+        if file in names:
+            return send_file(job.result_folder / file, "application/octet-stream", as_attachment=True)
+        if file not in (REPORT, EVERYTHING):
+            raise InputError("This result has no such file.")
+        made = tempfile.TemporaryFile(dir=workspace.root / "cache")  # noqa: SIM115  Flask closes it once sent
+        if file == REPORT:
+            made.write(report_html(result, job.record().name).encode())
+        else:
+            with zipfile.ZipFile(made, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                for name in names:
+                    archive.write(job.result_folder / name, f"regionlens-{job.id}/{name}")
+        made.seek(0)
+        return send_file(made, as_attachment=True, download_name=f"regionlens-{job.id}-{file}")
+
+    return blueprint

@@ -1,0 +1,1 @@
+"""How each kind of result is shown: on its page, and in its report."""

@@ -1,0 +1,63 @@
+"""The result of the ground-truth bench."""
+
+from dash import Dash, Input, Output, State, html
+
+from regionlens.core.results.result import Result
+from regionlens.core.simulation.summaries import BenchSummary
+from regionlens.dashboard.components import bench
+from regionlens.dashboard.components.basics import Node, panels
+from regionlens.dashboard.components.brain import Locate, served
+from regionlens.dashboard.components.forms import captioned, dropdown
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.workspace import Workspace
+from regionlens.dashboard.views.view import View
+
+
+def page(workspace: Workspace, job: Job, result: Result[BenchSummary]) -> list[Node]:
+    scenarios = {name: scenario.title for name, scenario in result.summary.scenarios.items()}
+    readouts = result.summary.readouts
+    strengths = {repr(value): f"{value:g}" for value in bench.strengths(result)}
+    controls = [
+        captioned(
+            "Strength", dropdown("bench-strength", strengths, repr(bench.middle_strength(result))), className="grow"
+        ),
+        captioned(
+            "Scenario on the brain", dropdown("bench-scenario", scenarios, next(iter(scenarios))), className="grow"
+        ),
+        captioned("Readout on the brain", dropdown("bench-readout", readouts, next(iter(readouts))), className="grow"),
+    ]
+    return [html.Div(controls, className="row"), html.Div(id="bench-view"), panels(bench.power_panels(result))]
+
+
+def report(result: Result[BenchSummary], locate: Locate) -> Node:
+    strength, readout = bench.middle_strength(result), next(iter(result.summary.readouts))
+    cases = [
+        [
+            html.H2(f"{scenario.title}, strength {strength:g}"),
+            bench.case_view(result, locate, name, strength, readout),
+        ]
+        for name, scenario in result.summary.scenarios.items()
+    ]
+    return [
+        [bench.auc_card(result, value) for value in bench.strengths(result)],
+        panels(bench.power_panels(result)),
+        cases,
+    ]
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Output("bench-view", "children"),
+        Input("bench-scenario", "value"),
+        Input("bench-strength", "value"),
+        Input("bench-readout", "value"),
+        State("run", "data"),
+    )
+    def show(scenario: str, strength: str, readout: str, name: str) -> Node:
+        job = workspace.run(name)
+        result = job.result().of_kind(BenchSummary)
+        case = bench.case_view(result, served(workspace, job), scenario, float(strength), readout)
+        return [bench.auc_card(result, float(strength)), *case]
+
+
+VIEW = View(BenchSummary, page, report, register)

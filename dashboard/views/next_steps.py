@@ -1,0 +1,79 @@
+"""The runs that follow from a finished analysis: refit permutations, and predicting other data."""
+
+from dash import Dash, Input, State, dcc, html
+
+from regionlens.core.base.errors import InputError
+from regionlens.core.kinds.analysis import AnalysisRequest
+from regionlens.core.kinds.apply import ApplyRequest
+from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.settings import ModelSettings
+from regionlens.dashboard import links
+from regionlens.dashboard.components.basics import Node, button, card, notice
+from regionlens.dashboard.components.forms import captioned, dropdown
+from regionlens.dashboard.jobs.launch import launch
+from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.workspace import Workspace
+
+
+def cards(workspace: Workspace, job: Job, summary: AnalysisSummary) -> Node:
+    if summary.settings.uses_memory:
+        return notice("The data of this result were given in Python. Permute or apply it there.")
+    if not workspace.relocated(summary.settings.data).exists():
+        return notice("The scans of this result are no longer here, so it cannot be permuted or applied to other data.")
+    others = {id: name for id, name in workspace.ready_datasets().items() if id != job.record().dataset}
+    permute = [
+        captioned("Permutations", dcc.Input(id="permutations", value="200", type="text"), className="grow"),
+        button("Run permutations", "permute"),
+    ]
+    apply = [
+        captioned(
+            "Data set",
+            dropdown("apply-to", others, None, placeholder="Choose one" if others else "Add another first"),
+            className="grow",
+        ),
+        button("Apply", "apply"),
+    ]
+    return html.Div(
+        [
+            card(
+                "What does chance look like?",
+                html.Div(permute, className="row bottom"),
+                caption="Repeat the whole analysis with permuted targets, for chance bands and a p-value, which is a "
+                "sharper test than the interval.",
+            ),
+            card(
+                "Does it hold in other data?",
+                html.Div(apply, className="row bottom"),
+                caption="Refit on all of these samples, and predict another data set.",
+            ),
+        ],
+        className="columns",
+    )
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    run = State("run", "data")
+
+    @app.callback(Input("permute", "n_clicks"), State("permutations", "value"), run, prevent_initial_call=True)
+    def permute(clicks: int | None, text: str, name: str) -> None:
+        if not clicks:
+            return
+        count, earlier = ModelSettings.of(permutations=text or 0).permutations, workspace.run(name)
+        if count < 1:
+            raise InputError("Ask for at least one permutation.")
+        request = AnalysisRequest.with_permutations(earlier.result().of_kind(AnalysisSummary).summary, count)
+        record = earlier.record()
+        job = workspace.add_run(f"{record.name} ({count} permutations)", request, record.dataset)
+        launch(workspace, job, then=links.run_url(job.id))
+
+    @app.callback(Input("apply", "n_clicks"), State("apply-to", "value"), run, prevent_initial_call=True)
+    def apply(clicks: int | None, other: str | None, name: str) -> None:
+        if not clicks:
+            return
+        if not other:
+            raise InputError("Choose the data set to predict. If there is none, add it on the Data page.")
+        earlier, new = workspace.run(name), workspace.dataset(other)
+        trained, record = earlier.result().of_kind(AnalysisSummary), earlier.record()
+        request = ApplyRequest.of(trained, new.as_new_data(trained.summary))
+        job = workspace.add_run(f"{record.name}, applied to {new.record().name}", request, record.dataset, new.id)
+        launch(workspace, job, then=links.run_url(job.id))

@@ -1,0 +1,18 @@
+"""The view of every kind of result that has a page."""
+
+from typing import Any
+
+from regionlens.core.base.errors import InputError
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Summary
+from regionlens.dashboard.views import analysis, bench, study
+from regionlens.dashboard.views.view import View
+
+VIEWS: list[View[Any]] = [analysis.VIEW, study.VIEW, bench.VIEW]
+
+
+def view_of(result: Result[Summary]) -> View[Any]:
+    for view in VIEWS:
+        if isinstance(result.summary, view.summary):
+            return view
+    raise InputError(f"A {result.summary.kind} has no page or report.")

@@ -1,0 +1,72 @@
+"""A result as one HTML file that opens offline, built from the same components and figures as its page."""
+
+import base64
+import html as markup
+
+import jinja2
+from dash import dcc
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
+
+from regionlens.core.base.messages import as_flag
+from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Summary
+from regionlens.dashboard.components.basics import Node, page_head, warnings_of
+from regionlens.dashboard.components.provenance import provenance, subtitle
+from regionlens.dashboard.config import ASSETS
+from regionlens.dashboard.figures.volumes import TEMPLATE, packed_template, packed_volume
+from regionlens.dashboard.views.registry import view_of
+
+_ATTRIBUTES = {"className": "class", "title": "title", "role": "role", "open": "open"}
+
+
+def report_html(result: Result[Summary], name: str = "Regionlens report") -> str:
+    volumes: dict[str, str] = {}
+
+    def locate(image: str, index: int) -> str:
+        if (key := f"#volume-{image}-{index}") not in volumes:
+            volumes[key] = base64.b64encode(
+                packed_template() if image == TEMPLATE else packed_volume(result, image, index)
+            ).decode()
+        return key
+
+    body = [
+        page_head(name, f"{subtitle(result)} · {result.summary.created[:10]}"),
+        warnings_of(result.summary.notes, as_flag),
+        view_of(result).report(result, locate),
+        provenance(result, report=True),
+    ]
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("regionlens.dashboard.views"), autoescape=True)
+    return templates.get_template("report.html").render(
+        title=name,
+        body=static_html(body),
+        volumes=volumes,
+        styles=[path.read_text(encoding="utf-8") for path in sorted(ASSETS.glob("*.css"))],
+        scripts=[
+            get_plotlyjs(),
+            *(
+                (ASSETS / file).read_text(encoding="utf-8")
+                for file in ("figures.js", "selection.js", "slices.js", "viewer.js")
+            ),
+        ],
+    )
+
+
+def static_html(node: Node) -> str:
+    """Dash's HTML components as markup, with all text escaped. Graphs are left for assets/figures.js to draw."""
+    if node is None or isinstance(node, bool):
+        return ""
+    if isinstance(node, list | tuple):
+        return "".join(map(static_html, node))
+    if not hasattr(node, "to_plotly_json"):
+        return markup.escape(str(node))
+    props = node.to_plotly_json()["props"]
+    if isinstance(node, dcc.Graph):
+        return f'<div data-figure="{markup.escape(to_json_plotly(props["figure"]))}"></div>'
+    attributes = {
+        _ATTRIBUTES.get(key, key): value for key, value in props.items() if value and (key in _ATTRIBUTES or "-" in key)
+    }
+    attributes["style"] = ";".join(f"{key}:{value}" for key, value in props.get("style", {}).items())
+    written = "".join(f' {key}="{markup.escape(str(value))}"' for key, value in attributes.items() if value)
+    tag = type(node).__name__.lower()
+    return f"<{tag}{written}>{static_html(props.get('children'))}</{tag}>"

@@ -1,0 +1,52 @@
+"""Which brain regions does a model use, and should you believe that?
+
+Start with `run`. docs/python.md is the reference.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+# A wheel holds core/ and dashboard/ within this package. In a checkout they lie beside it.
+if not (Path(__file__).parent / "core").is_dir():
+    __path__.append(str(Path(__file__).parents[1]))
+
+from regionlens.core import __version__
+from regionlens.core.base.errors import ConvergenceError, InputError
+
+if TYPE_CHECKING:
+    from regionlens.api import apply, bench, draft_table, example, haxby, load, run, simulate
+    from regionlens.estimators import BackpropClassifier, MKLClassifier, MKLRegressor
+    from regionlens.result import AnalysisResult, Result
+
+__all__ = [
+    "AnalysisResult",
+    "BackpropClassifier",
+    "ConvergenceError",
+    "InputError",
+    "MKLClassifier",
+    "MKLRegressor",
+    "Result",
+    "__version__",
+    "apply",
+    "bench",
+    "draft_table",
+    "example",
+    "haxby",
+    "load",
+    "run",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Modules are imported when first used, so that a command starts only what it needs."""
+    if name in __all__:
+        for module in ("result", "api", "estimators"):
+            if hasattr(found := import_module(f"regionlens.{module}"), name):
+                return getattr(found, name)
+    raise AttributeError(f"module 'regionlens' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

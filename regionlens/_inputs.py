@@ -1,0 +1,161 @@
+"""A Python caller's arguments, as the settings and the source that `core` reads."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from nibabel.spatialimages import SpatialImage
+
+from regionlens._tables import sample_table
+from regionlens.core.base.arrays import Array, Ints
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.formats.images import Image, image_in_memory, open_image
+from regionlens.core.data.sources.memory import ArraySource, MemorySource
+from regionlens.core.data.sources.source import FILES, Source
+from regionlens.core.settings import DataSettings, Settings, in_memory
+
+S = TypeVar("S", bound=Settings)
+D = TypeVar("D", bound=DataSettings)
+_IMAGE_SETTINGS = ("mask", "atlas", "anatomy")
+_NEED_A_BRAIN = ("mask", "smooth", "space", "atlas_space", "align", "alignment", "anatomy", "orientation")
+
+
+def settings_from(kind: type[S], options: Mapping[str, Any]) -> S:
+    """NumPy's values count as Python's, and one value as a list of one."""
+    values = {}
+    for name, value in options.items():
+        plain = _plain(value)
+        is_single = plain is not None and not isinstance(plain, list)
+        values[name] = [plain] if is_single and name in kind.model_fields and kind.takes_many(name) else plain
+    return kind.of(**values)
+
+
+def data_from(kind: type[D], data: Any, y: Any, groups: Any, options: Mapping[str, Any]) -> tuple[D, Source]:
+    given = _Given({name: value for name, value in options.items() if value is not None})
+    table, columns = sample_table(data, y, groups, given.options)
+    given.options |= columns
+    if isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
+        source = given.array_source(data, table)
+    else:
+        source = given.image_source(data, table, is_positional=y is not None and not isinstance(y, str))
+    return settings_from(kind, given.options), source
+
+
+@dataclass
+class _Given:
+    """Options, from which objects are taken out and replaced by the names that stand for them."""
+
+    options: dict[str, Any]
+    images: dict[str, Image] = field(default_factory=dict)
+
+    def image_source(self, data: Any, table: pd.DataFrame | None, is_positional: bool) -> Source:
+        for setting in _IMAGE_SETTINGS:
+            self._take_image(setting)
+        names = self._take_names()
+        if _is_path(data) and not is_positional:
+            self.options["data"], scans = Path(data).expanduser(), None
+        else:
+            self.options["data"], scans = in_memory("data"), self._scans(data)
+            _require(table)
+        if table is None and names is None and not self.images:
+            return FILES
+        return MemorySource(scans, table, self.images, names)
+
+    def array_source(self, data: Any, table: pd.DataFrame | None) -> Source:
+        if idle := [name for name in _NEED_A_BRAIN if self.options.get(name, False) is not False]:
+            raise InputError(f"⟦{idle[0]}⟧ needs images, since the columns of an array have no place. Leave it out.")
+        X = _numbers(data)
+        labels, names = _column_labels(self.options.get("atlas"), X.shape[1])
+        names = self._take_names() or names
+        self.options |= {"data": in_memory("data"), "mask": in_memory("mask"), "space": "native"}
+        self.options["atlas"] = "none" if labels is None else in_memory("atlas")
+        return ArraySource.of(X, _require(table), labels, names)
+
+    def _scans(self, data: Any) -> list[Image]:
+        items = list(data) if isinstance(data, list | tuple | np.ndarray | pd.Series) else [data]
+        if not items or not all(_is_path(item) or isinstance(item, SpatialImage) for item in items):
+            raise InputError(
+                "⟦data⟧ should be a path, a nibabel image, a list of either, or a (samples, features) NumPy array."
+            )
+        orientation, scans = self.options.get("orientation"), []
+        for number, item in enumerate(items):
+            if not _is_path(item):
+                name = in_memory(f"data[{number}]" if len(items) > 1 else "data")
+                scans.append(image_in_memory(item, name, orientation))
+            elif Path(item).is_dir():
+                raise InputError(f"{item} is a folder, whose images have no order for ⟦y⟧ to follow. Give a list.")
+            else:
+                scans.append(open_image(Path(item).expanduser().absolute(), orientation))
+        return scans
+
+    def _take_image(self, setting: str) -> None:
+        value, name = self.options.get(setting), in_memory(setting)
+        if isinstance(value, SpatialImage):
+            self.images[name] = image_in_memory(value, name, self.options.get("orientation"))
+            self.options[setting] = name
+        elif value is not None and not _is_path(value):
+            raise InputError(f"With images, ⟦{setting}⟧ should be a nibabel image or a path.")
+
+    def _take_names(self) -> dict[int, str] | None:
+        names = self.options.get("atlas_labels")
+        if names is None or _is_path(names):
+            return None
+        if not isinstance(names, Mapping) or not all(str(label).isdecimal() for label in names):
+            raise InputError("⟦atlas_labels⟧ should be a path, or a dict of names by label such as {1: 'Insula_L'}.")
+        self.options["atlas_labels"] = in_memory("atlas_labels")
+        return {int(label): str(name) for label, name in names.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple | range):
+        return [str(item) if isinstance(item, bool | np.bool_) else _plain(item) for item in value]
+    return value
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _require(table: pd.DataFrame | None) -> pd.DataFrame:
+    if table is None:
+        raise InputError("Nothing says what each sample is. Give ⟦y⟧ and ⟦groups⟧, or a ⟦table⟧ with a row for each.")
+    return table
+
+
+def _numbers(data: Any) -> Array:
+    if np.ndim(data) != 2 or 0 in data.shape:
+        raise InputError(
+            f"⟦data⟧ has the shape {data.shape}, and an array must be (samples, features). For volumes, give a "
+            "nibabel image, whose affine says where they lie."
+        )
+    if isinstance(data, pd.DataFrame):
+        if words := data.select_dtypes(exclude=["number", "bool"]).columns.tolist():
+            raise InputError(f"The column '{words[0]}' of ⟦data⟧ does not hold numbers. Give the features alone.")
+        return np.asarray(data.to_numpy(float, na_value=np.nan))
+    if data.dtype.kind not in "biuf":
+        raise InputError(f"⟦data⟧ holds {data.dtype} values, and must hold real numbers.")
+    return np.asarray(np.ma.filled(data.astype(float), np.nan) if np.ma.is_masked(data) else data)
+
+
+def _column_labels(atlas: Any, width: int) -> tuple[Ints | None, dict[int, str] | None]:
+    """Each column's label, and the regions' names if it was given by name."""
+    if atlas is None or (isinstance(atlas, str) and atlas.lower() == "none"):
+        return None, None
+    if _is_path(atlas) or np.shape(atlas) != (width,):
+        raise InputError(f"With an array, ⟦atlas⟧ should list the region of each of its {width:,} columns.")
+    regions = pd.Series(np.asarray(atlas, object)).infer_objects()
+    if not pd.api.types.is_numeric_dtype(regions):
+        codes, names = pd.factorize(regions.astype("string").replace("", None), sort=True)
+        return codes + 1, dict(enumerate(names.tolist(), 1))
+    labels = regions.fillna(0).to_numpy(float)
+    if (labels % 1).any() or not 0 <= labels.min() <= labels.max() < 2**31:
+        raise InputError("⟦atlas⟧ should hold names, or whole numbers from 1, with 0 for a column in no region.")
+    return labels.astype(int), None

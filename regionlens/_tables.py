@@ -1,0 +1,105 @@
+"""`y`, `groups`, confounds and a table from Python, joined as the one sample table that `core` reads."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.layouts.table_design import read_sample_table
+from regionlens.core.settings import in_memory
+
+
+def sample_table(
+    data: Any, y: Any, groups: Any, options: Mapping[str, Any]
+) -> tuple[pd.DataFrame | None, dict[str, Any]]:
+    """The table, or None if all is to be read from files; and the settings that name its columns."""
+    settings: dict[str, Any] = {}
+    parts: dict[str, pd.DataFrame] = {}
+    for keyword, setting, values in (("y", "target", y), ("groups", "group", groups)):
+        if values is not None and setting in options:
+            raise InputError(f"⟦{keyword}⟧ and ⟦{setting}⟧ say the same thing. Give one of them.")
+        if isinstance(values, str):
+            settings[setting] = values
+        elif values is not None:
+            parts[keyword] = _column(values, keyword, default_name=setting)
+            settings[setting] = parts[keyword].columns[0]
+    if (confounds := _confounds(options.get("confounds"))) is not None:
+        parts["confounds"], settings["confounds"] = confounds, list(confounds.columns)
+    if (table := _table(data, options, is_needed=bool(parts))) is not None:
+        parts = {"table": table, **parts}
+    if not parts:
+        return None, settings
+
+    if "y" not in parts and "table" not in parts:
+        raise InputError(f"⟦{next(iter(parts))}⟧ has values for each sample, so it needs ⟦y⟧ or a ⟦table⟧ too.")
+    if "table" not in parts and groups is None and "group" not in options:
+        raise InputError(
+            "Give each sample's subject or run as ⟦groups⟧, so that no fold splits one. If every sample is another "
+            "person, say so with ⟦group none⟧."
+        )
+    _require_same_rows({"data": data, "table": table, "y": y, "groups": groups, "confounds": options.get("confounds")})
+    return _joined(parts), settings | {"table": in_memory("table")}
+
+
+def _column(values: Any, keyword: str, default_name: str) -> pd.DataFrame:
+    if np.ndim(values) == 2 and np.shape(values)[1] == 1:
+        values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else np.ravel(values)
+    if np.ndim(values) != 1:
+        raise InputError(f"⟦{keyword}⟧ should have one value for each sample, but its shape is {np.shape(values)}.")
+    name = getattr(values, "name", None)
+    return pd.DataFrame({name if isinstance(name, str) and name else default_name: list(values)}, dtype=object)
+
+
+def _confounds(given: Any) -> pd.DataFrame | None:
+    """None if they are the names of a table's columns."""
+    if isinstance(given, pd.DataFrame | Mapping):
+        columns = [_column(list(values), "confounds", str(name)) for name, values in given.items()]
+    elif given is None or (not isinstance(given, pd.Series) and all(isinstance(item, str) for item in given)):
+        return None
+    elif np.ndim(given) == 2:
+        columns = [_column(values, "confounds", f"confound_{n}") for n, values in enumerate(np.transpose(given), 1)]
+    else:
+        columns = [_column(given, "confounds", "confound")]
+    if len({len(column) for column in columns}) != 1:
+        raise InputError("⟦confounds⟧ should have one or more columns, each with a value for every sample.")
+    return pd.concat(columns, axis=1)
+
+
+def _table(data: Any, options: Mapping[str, Any], is_needed: bool) -> pd.DataFrame | None:
+    """A table on disk is left for `core` to read, unless it must be joined to something in memory."""
+    table = options.get("table")
+    if table is None or isinstance(table, pd.DataFrame):
+        return table
+    if not isinstance(table, str | os.PathLike):
+        raise InputError("⟦table⟧ should be a DataFrame or a path.")
+    if isinstance(data, str | os.PathLike) and not is_needed:
+        return None
+    return read_sample_table(Path(table).expanduser(), options.get("target"), options.get("group"))
+
+
+def _require_same_rows(given: dict[str, Any]) -> None:
+    """Rows go by position. Indexes that list the same rows in another order show that this was not meant."""
+    indexes = {name: value.index for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)}
+    for name, index in indexes.items():
+        first, reference = next(iter(indexes.items()))
+        if not index.equals(reference) and set(index) == set(reference):
+            raise InputError(
+                f"The indexes of ⟦{first}⟧ and ⟦{name}⟧ list the same rows in different orders. Rows are matched by "
+                "position, so put them in one order."
+            )
+
+
+def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    if len({len(part) for part in parts.values()}) > 1:
+        lengths = ", ".join(f"⟦{name}⟧ has {len(part)}" for name, part in parts.items())
+        raise InputError(f"Each needs one value for every sample, but {lengths}.")
+    columns: dict[str, pd.Series] = {}
+    for keyword, part in parts.items():
+        for name, values in part.reset_index(drop=True).astype(object).items():
+            if not columns.setdefault(str(name), values).equals(values):
+                raise InputError(f"⟦{keyword}⟧ has a column '{name}', and so has another argument. Rename one.")
+    return pd.DataFrame(columns)

@@ -1,0 +1,318 @@
+"""The commands, as functions. Each makes the request that the command line and the dashboard make."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+from regionlens._inputs import data_from, settings_from
+from regionlens.core.base.errors import InputError
+from regionlens.core.base.messages import as_keyword
+from regionlens.core.base.progress import Progress
+from regionlens.core.base.workers import Workers
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.layouts.name_table import table_from_names
+from regionlens.core.kinds.analysis import AnalysisRequest, HaxbyRequest
+from regionlens.core.kinds.apply import ApplyRequest
+from regionlens.core.kinds.bench import BenchRequest
+from regionlens.core.kinds.registry import open_result
+from regionlens.core.kinds.study import StudyRequest
+from regionlens.core.results import result as core
+from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.store import check_destination, write_result
+from regionlens.core.results.summary import Summary
+from regionlens.core.settings import APPLY_FIXES, ApplySettings, DataSettings, HaxbySettings, RunSettings
+from regionlens.core.simulation.settings import BenchSettings, StudySettings
+from regionlens.result import AnalysisResult, Result
+
+_RUNNING = ("out", "overwrite", "jobs", "scheduler", "progress")  # how a result is computed and kept, not what it is
+
+
+def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> AnalysisResult:
+    """Analyse a data set, as `regionlens run` does.
+
+    Parameters
+    ----------
+    data : path, nibabel image, list of either, or array of shape (n_samples, n_features)
+        A path is anything that the command line takes. Images are 3D or 4D, with their volumes in the order of `y`.
+        The columns of an array or DataFrame are treated as voxels that have no place.
+    y : array-like of shape (n_samples,), optional
+        Classes, or numbers with ``task="regression"``. Not needed if a table or events say what each sample is.
+    groups : array-like of shape (n_samples,), optional
+        Each sample's subject or run. With `y` it is required, unless ``group="none"`` says that all are other people.
+    **options
+        Any option of the command, with underscores: ``classes=["heat", "warmth"]``, ``space="mni"``, ``jobs=2``,
+        ``out="result"``. ``progress=False`` hides the bar. These also take objects in place of files:
+
+        - `mask`, `atlas`, `anatomy`: a nibabel image
+        - `atlas`, with an array: each column's region, shape (n_features,), as names or as labels with 0 for none
+        - `atlas_labels`: a dict of names by label
+        - `table`: a DataFrame with a row for each sample
+        - `confounds`: a DataFrame, dict or array of shape (n_samples, n_confounds)
+
+    Returns
+    -------
+    AnalysisResult
+
+    Raises
+    ------
+    InputError
+        If the input cannot be used, or leaves a doubt. The message names the keyword that settles it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import regionlens as rl
+    >>> X = np.random.default_rng(0).normal(size=(40, 60))  # simulated
+    >>> y, subjects = np.tile(["heat", "warmth"], 20), np.repeat(range(20), 2)
+    >>> X[y == "heat", :20] += 1
+    >>> result = rl.run(X, y=y, groups=subjects, atlas=np.repeat(["insula", "thalamus", "cuneus"], 20))
+    >>> result.regions.query("p_fwe <= 0.05")["region"].tolist()
+    ['insula']
+    """
+    running = _take_running(options)
+    settings, source = data_from(RunSettings, data, y, groups, options)
+    result = _compute(partial(AnalysisRequest(settings=settings).compute, source=source), **running)
+    return AnalysisResult(result.of_kind(AnalysisSummary), source)
+
+
+def apply(
+    result: AnalysisResult | str | os.PathLike[str], data: Any, *, y: Any = None, groups: Any = None, **options: Any
+) -> AnalysisResult:
+    """Refit a finished analysis on all its data and predict another data set, as `regionlens apply` does.
+
+    Parameters
+    ----------
+    result : AnalysisResult or path
+        If its data came from memory, the object that `run` returned: a saved result does not hold them.
+    data, y, groups, **options
+        The new data, as for `run`. The analysis fixes the classes, confounds, smoothing and atlas. Where it was given
+        confounds as values, give the new samples' as `confounds` too.
+
+    Returns
+    -------
+    AnalysisResult
+        Its scores and predictions are for the new data; its rankings and region test are the training data's.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import regionlens as rl
+    >>> y, subjects = np.tile(["heat", "warmth"], 20), np.repeat(range(20), 2)
+    >>> X = np.random.default_rng(0).normal(size=(40, 60)) + (y == "heat")[:, None]  # simulated
+    >>> trained = rl.run(X[:30], y=y[:30], groups=subjects[:30])
+    >>> rl.apply(trained, X[30:], y=y[30:], groups=subjects[30:]).scores.loc["svm", "n_correct"].item()
+    10
+    """
+    running = _take_running(options)
+    trained = result if isinstance(result, Result) else load(result)
+    settings, source = data_from(ApplySettings, data, y, groups, options)
+    settings = ApplySettings.of(**_without_fixed(settings, options))
+    request = ApplyRequest.of(trained._result, settings)
+    applied = _compute(partial(request.compute, source=source, training_source=trained._source), **running)
+    return AnalysisResult(applied.of_kind(AnalysisSummary))
+
+
+def load(folder: str | os.PathLike[str]) -> Any:
+    """Open a result folder, made by any release in Python, on the command line or in the dashboard.
+
+    Parameters
+    ----------
+    folder : path
+
+    Returns
+    -------
+    AnalysisResult, or Result for a simulation
+
+    Examples
+    --------
+    >>> import regionlens as rl
+    >>> rl.simulate(categories=3, repeats=2, network="backprop2").save("study")
+    >>> rl.load("study").summary["kind"]
+    'study'
+    """
+    result = open_result(Path(folder).expanduser())
+    is_analysis = isinstance(result.summary, AnalysisSummary)
+    return AnalysisResult(result.of_kind(AnalysisSummary)) if is_analysis else Result(result)
+
+
+def simulate(**options: Any) -> Result:
+    """Score voxel readouts on simulated data with known truth, as `regionlens simulate` does.
+
+    Parameters
+    ----------
+    **options
+        Any option of the command, with underscores. The defaults are the poster's.
+
+    Returns
+    -------
+    Result
+        Its table ``auc`` has a row for each readout and repeat.
+
+    Examples
+    --------
+    >>> import regionlens as rl
+    >>> study = rl.simulate(categories=3, repeats=2, network="backprop2", output_layer="sigmoid")
+    >>> study.summary["auc"]["glm_beta"] > 0.8
+    True
+    """
+    running = _take_running(options)
+    return Result(_compute(StudyRequest(settings=settings_from(StudySettings, options)).compute, **running))
+
+
+def bench(data: Any = None, *, y: Any = None, groups: Any = None, **options: Any) -> Result:
+    """Score region rankings against a simulated signal planted in known regions, as `regionlens bench` does.
+
+    Parameters
+    ----------
+    data, y, groups : optional
+        Data to plant the signal in, as for `run`. By default, simulated noise.
+    **options
+        Any option of the command, with underscores.
+
+    Returns
+    -------
+    Result
+        Its table ``auc`` has a row for each scenario, strength, readout and repeat.
+
+    Examples
+    --------
+    >>> import regionlens as rl
+    >>> found = rl.bench(scenarios="few", strengths=1, repeats=1, methods="svm")
+    >>> found.summary["auc"]["few"]["1"]["svm_nw"] > 0.9
+    True
+    """
+    running = _take_running(options)
+    own = {name: options.pop(name) for name in BenchSettings.model_fields if name in options}
+    if data is None:
+        request = BenchRequest(settings=settings_from(BenchSettings, own | options))
+        return Result(_compute(request.compute, **running))
+    data_settings, source = data_from(DataSettings, data, y, groups, options)
+    request = BenchRequest(settings=settings_from(BenchSettings, own), data=data_settings)
+    return Result(_compute(partial(request.compute, source=source), **running))
+
+
+def haxby(**options: Any) -> AnalysisResult:
+    """Download one subject of Haxby et al. (2001), about 300 MB, and run the published comparison.
+
+    Parameters
+    ----------
+    **options
+        Any option of `regionlens haxby`, with underscores.
+
+    Returns
+    -------
+    AnalysisResult
+
+    Examples
+    --------
+    >>> import regionlens as rl
+    >>> result = rl.haxby(subject=1)  # doctest: +SKIP
+    """
+    running = _take_running(options)
+    request = HaxbyRequest(settings=settings_from(HaxbySettings, options))
+    return AnalysisResult(_compute(request.compute, **running).of_kind(AnalysisSummary))
+
+
+def example(out: str | os.PathLike[str], seed: int = 0) -> Path:
+    """Write the simulated face/house example's files.
+
+    Parameters
+    ----------
+    out : path
+        A new folder.
+    seed : int
+
+    Returns
+    -------
+    pathlib.Path
+        The folder, ready for `run`.
+
+    Examples
+    --------
+    >>> import regionlens as rl
+    >>> (rl.example("simulated") / "SIMULATED").is_file()
+    True
+    """
+    from regionlens.core.simulation.example import write_example_folder  # scipy.signal is slow to start
+
+    folder = Path(out).expanduser()
+    with _bar(shown=True) as progress:
+        write_example_folder(folder, seed, progress)
+    return folder
+
+
+def draft_table(folder: str | os.PathLike[str]) -> pd.DataFrame:
+    """Draft a sample table from the names of a folder's images, as `regionlens table` does.
+
+    Parameters
+    ----------
+    folder : path
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each image. Check it, and give it to `run` as `table`.
+
+    Examples
+    --------
+    >>> import pathlib, nibabel, numpy as np
+    >>> import regionlens as rl
+    >>> pathlib.Path("maps").mkdir()
+    >>> for name in ("sub-01_heat", "sub-01_warmth", "sub-02_heat", "sub-02_warmth"):
+    ...     nibabel.save(nibabel.Nifti1Image(np.ones((2, 2, 2)), np.eye(4)), f"maps/{name}.nii")
+    >>> rl.draft_table("maps")["condition"].tolist()
+    ['heat', 'warmth', 'heat', 'warmth']
+    """
+    return table_from_names(Folder.scan(Path(folder).expanduser()))
+
+
+def _take_running(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in _RUNNING if name in options}
+
+
+def _without_fixed(settings: ApplySettings, options: dict[str, Any]) -> dict[str, Any]:
+    """The values that were set, less those that the analysis decides. Confounds may be given, as values."""
+    if fixed := [name for name in APPLY_FIXES if options.get(name) is not None and name != "confounds"]:
+        raise InputError(f"⟦{fixed[0]}⟧ is decided by the analysis that is applied. Leave it out.")
+    return {name: getattr(settings, name) for name in settings.model_fields_set if name not in APPLY_FIXES}
+
+
+def _compute(
+    compute: Callable[[Workers, Progress], core.Result[Summary]],
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> core.Result[Summary]:
+    folder = None if out is None else Path(out).expanduser()
+    if folder:
+        check_destination(folder, overwrite)
+    with _bar(progress) as report:
+        result = compute(Workers.of(jobs, scheduler), report)
+    if folder:
+        write_result(result, folder, overwrite)
+    for note in result.summary.notes:
+        if note.level == "warning":
+            warnings.warn(note.plain(as_keyword), stacklevel=3)
+    return result
+
+
+@contextmanager
+def _bar(shown: bool) -> Iterator[Progress]:
+    """A bar that appears only if the work takes a while."""
+    layout = "{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
+    with tqdm(total=1.0, bar_format=layout, delay=0.5, miniters=0, leave=False, disable=not shown) as bar:
+
+        def show(fraction: float, message: str) -> None:
+            bar.set_description_str(message, refresh=False)
+            bar.update(min(fraction, 1) - bar.n)
+
+        yield Progress(show)

@@ -1,0 +1,252 @@
+"""Results, as Python callers hold them."""
+
+import html
+import os
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.messages import as_keyword
+from regionlens.core.data.sources.source import FILES, Source
+from regionlens.core.kinds.registry import kind_of
+from regionlens.core.reporting.wording import evidence_text
+from regionlens.core.results import result as core
+from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.store import as_record, write_result
+from regionlens.core.results.summary import Summary
+
+_REGIONS_SHOWN = 10
+
+
+class Result:
+    """A result of any kind. It is made by `simulate`, `bench` or `load`, and displays itself in a notebook.
+
+    Attributes
+    ----------
+    summary : dict
+        As in summary.json.
+    notes : list of str
+        Whatever was dropped, resampled or assumed.
+    table_names, image_names : list of str
+        What `table` and `image` can give.
+
+    Examples
+    --------
+    >>> import regionlens as rl
+    >>> study = rl.simulate(categories=3, repeats=2, network="backprop2")
+    >>> "auc" in study.table_names
+    True
+    """
+
+    def __init__(self, result: core.Result[Summary], source: Source = FILES) -> None:
+        self._result, self._source = result, source
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return as_record(self._result.summary)
+
+    @property
+    def notes(self) -> list[str]:
+        return [note.sentence(as_keyword) for note in self._result.summary.notes]
+
+    @property
+    def table_names(self) -> list[str]:
+        return sorted(self._result.files.tables)
+
+    @property
+    def image_names(self) -> list[str]:
+        return sorted(self._result.files.images)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the result's tables.
+
+        Parameters
+        ----------
+        name : str
+            Its file's name without ``.tsv``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A copy, with the file's rows and columns.
+
+        Examples
+        --------
+        >>> import regionlens as rl
+        >>> rl.simulate(categories=3, repeats=2, network="backprop2").table("auc")["repeat"].nunique()
+        2
+        """
+        if name not in self.table_names:
+            raise InputError(f"This result has no table '{name}'. It has {listed(self.table_names, 20)}.")
+        return self._result.table(name).copy()
+
+    def image(self, name: str) -> nib.Nifti1Image:
+        """A map on the data's grid, ready for `nilearn.plotting`.
+
+        Parameters
+        ----------
+        name : str
+            A readout such as ``svm_nw`` or ``mkl_d``; or ``mask``, ``mean`` or ``atlas``.
+
+        Returns
+        -------
+        nibabel.Nifti1Image
+            A copy. It is 3D, or 4D with a volume for each class.
+
+        Examples
+        --------
+        >>> import nibabel, numpy as np
+        >>> import regionlens as rl
+        >>> scans = nibabel.Nifti1Image(np.random.default_rng(0).normal(size=(6, 6, 6, 20)), np.eye(4))  # simulated
+        >>> rl.run(scans, y=["a", "b"] * 10, groups=np.arange(20) // 2).image("svm_nw").shape
+        (6, 6, 6)
+        """
+        if name not in self.image_names:
+            others = f"It has {listed(self.image_names, 20)}." if self.image_names else "For an array, use `maps`."
+            raise InputError(f"This result has no image '{name}'. {others}")
+        image = self._result.files.images[name]
+        return nib.Nifti1Image(np.asarray(image.dataobj).copy(), image.affine.copy(), image.header)
+
+    def save(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the folder that the command line writes. `load` and the dashboard open it.
+
+        Parameters
+        ----------
+        out : path
+            A new or empty folder.
+        overwrite : bool
+            Whether an earlier result there may be replaced. Nothing else ever is.
+
+        Examples
+        --------
+        >>> import regionlens as rl
+        >>> rl.simulate(categories=3, repeats=2, network="backprop2").save("saved")
+        """
+        write_result(self._result, Path(out).expanduser(), overwrite)
+
+    def report(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write one HTML file that opens offline. Only this imports Dash, whose components it shares.
+
+        Parameters
+        ----------
+        out : path
+        overwrite : bool
+            Whether a file there may be replaced.
+
+        Examples
+        --------
+        >>> import regionlens as rl
+        >>> rl.simulate(categories=3, repeats=2, network="backprop2").report("study.html")
+        """
+        from regionlens.dashboard.views.report import report_html
+
+        path = Path(out).expanduser()
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists already. Choose another ⟦out⟧, or add ⟦overwrite⟧.")
+        path.write_text(report_html(self._result), encoding="utf-8")
+
+    def __repr__(self) -> str:
+        heading, *sentences = self._sentences()
+        return "\n".join([f"<Regionlens result: {heading}>", *sentences])
+
+    def _repr_html_(self) -> str:
+        heading, *sentences = map(html.escape, self._sentences())
+        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
+        parts = [
+            f"<p><strong>{heading}</strong></p>",
+            *(f"<p>{sentence}</p>" for sentence in sentences),
+            self._table_html(),
+            f"<details><summary>Notes</summary><ul>{notes}</ul></details>" if notes else "",
+        ]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def _sentences(self) -> list[str]:
+        kind, summary = kind_of(self._result), self._result.summary
+        pressing = [note.sentence(as_keyword) for note in summary.notes if note.level in ("notice", "warning")]
+        return [kind.subtitle(summary), *pressing, *kind.findings(summary)]
+
+    def _table_html(self) -> str:
+        return ""
+
+
+class AnalysisResult(Result):
+    """The result of `run`, `apply` or `haxby`. It has all that a `Result` has.
+
+    Attributes
+    ----------
+    regions : pandas.DataFrame
+        A row for each region, as in regions.tsv: each readout's score, and the region test's `p_fwe`.
+    predictions : pandas.DataFrame
+        A row for each method and held-out sample, as in predictions.tsv.
+    scores : pandas.DataFrame
+        A row for each method, indexed by its name: its scores, their 95% interval, chance, and any p-value.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import regionlens as rl
+    >>> X = np.random.default_rng(0).normal(size=(20, 30))  # simulated
+    >>> result = rl.run(X, y=["a", "b"] * 10, groups=np.arange(20) // 2, atlas=np.repeat([1, 2, 3], 10))
+    >>> result.scores.index.tolist(), len(result.regions), len(result.predictions)
+    (['svm', 'mkl'], 3, 40)
+    """
+
+    _result: core.Result[AnalysisSummary]
+
+    @property
+    def regions(self) -> pd.DataFrame:
+        return self.table("regions")
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.table("predictions")
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        rows = {name: method.as_row() for name, method in self._result.summary.methods.items()}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+
+    def maps(self, readout: str) -> Floats:
+        """A readout's weights as an array.
+
+        Parameters
+        ----------
+        readout : str
+            Such as ``svm_nw`` or ``mkl_d``.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_maps, n_features)
+            One map, or one for each class. The features are the array's columns, or the voxels of ``image("mask")``
+            in the order of nilearn's maskers.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import regionlens as rl
+        >>> X = np.random.default_rng(0).normal(size=(20, 30))  # simulated
+        >>> rl.run(X, y=["a", "b"] * 10, groups=np.arange(20) // 2).maps("svm_nw").shape
+        (1, 30)
+        """
+        if readout not in (readouts := self._result.summary.readouts):
+            raise InputError(f"This result has no readout '{readout}'. It has {listed(readouts, 20)}.")
+        return self._result.maps(readout)
+
+    def _table_html(self) -> str:
+        summary, regions = self._result.summary, self.regions
+        if regions.empty:
+            return ""
+        readouts = {name: f"{summary.readouts[name].title}, %" for name in summary.main_readouts}
+        evidence = {"p_fwe": "Region test, p"} if summary.has_test else {}
+        order = [*evidence, *readouts]
+        first = regions.sort_values(order, ascending=[name in evidence for name in order]).head(_REGIONS_SHOWN)
+        shown = first[["region", *order]].rename(columns={"region": "Region", **evidence, **readouts})
+        formats = dict.fromkeys(evidence.values(), evidence_text) | dict.fromkeys(readouts.values(), "{:.2f}".format)
+        by = "evidence" if evidence else "the first readout"
+        caption = f"<p>The first {len(first)} rows of <code>regions</code>, by {by}:</p>"
+        return caption + str(shown.to_html(index=False, border=0, formatters=formats, na_rep=""))
