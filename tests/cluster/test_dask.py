@@ -94,7 +94,7 @@ def test_cancelling_frees_the_cluster(cluster, settings, tmp_path, how):
         return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
 
     process = subprocess.Popen(
-        [sys.executable, "-m", "dashboard", *command],
+        [sys.executable, "-m", "regionlens", *command],
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background jobs ignore it
