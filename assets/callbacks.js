@@ -43,24 +43,11 @@
       if (click) regionSelection.select(figure.layout.meta.regions[click.points[0].y], "heat map");
     },
 
-    unsaved() {
-      if (document.getElementById("unsaved")) dash_clientside.set_props("unsaved", { className: "row unsaved" });
-    },
-
-    // The rows are asked of the grid itself, so that a cell still being edited is saved too.
-    async save(clicks) {
-      if (!clicks.some(Boolean)) return;
-      const rows = [];
-      if (document.getElementById("draft")) {
-        const grid = await dash_ag_grid.getApiAsync("draft");
-        grid.stopEditing();
-        grid.forEachNode((node) => rows.push({ ...node.data }));
-      }
-      dash_clientside.set_props("saving", { data: { rows, nonce: Math.random() } });
-    },
-
-    rememberComparison(keys) {
-      history.replaceState({}, "", `/compare?${new URLSearchParams((keys ?? []).map((key) => ["r", key]))}`);
+    // `values` are those of the controls, each of which may be a list or empty.
+    address(names, values) {
+      const pairs = names.flatMap((name, place) => [values[place] ?? []].flat().map((value) => [name, value]));
+      const query = new URLSearchParams(pairs.filter(([, value]) => value !== "(all)")).toString();
+      history.replaceState({}, "", query ? `${location.pathname}?${query}` : location.pathname);
     },
 
     threshold(position, steps) {
@@ -103,10 +90,22 @@
     const response = await plainFetch(address, options).catch((error) => error);
     // Leaving or reloading the page cuts requests short, which is no fault.
     if (response instanceof Error && performance.now() - leftAt < 5000) return new Promise(() => {});
-    document.body.classList.toggle("unreachable", response instanceof Error || response.status === 401);
+    document.body.classList.toggle("unreachable", response instanceof Error);
+    document.body.classList.toggle("unknown", response.status === 401);
     if (response instanceof Error) throw response;
     return response;
   };
+
+  // The second click of a double-click would repeat the action, or land on whatever has been drawn in its place.
+  document.addEventListener(
+    "click",
+    (event) => {
+      if (event.detail < 2 || !event.target.closest?.(".button, summary")) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    { capture: true },
+  );
 
   document.addEventListener("click", (event) => {
     if (event.target.matches?.("#toast .dismiss")) dash_clientside.set_props("toast", { children: null });

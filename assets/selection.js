@@ -1,16 +1,17 @@
 // The one selected region of a page, by name. Lists, the table, the slices and the heat map all follow it.
 window.regionSelection = {
   name: null,
+  atlas: "0", // one name may stand for other regions in another of the page's atlases
 
   // `origin` is what was clicked, and so needs no moving.
-  select(name, origin) {
-    this.name = name;
+  select(name, origin, atlas = "0") {
+    Object.assign(this, { name, atlas });
     for (const row of document.querySelectorAll(".rank-row[data-region]")) {
-      row.classList.toggle("chosen", row.dataset.region === name);
+      row.classList.toggle("chosen", row.dataset.region === name && row.parentElement.dataset.atlas === atlas);
     }
     this.markHeatMap();
     if (origin !== "table") this.markTable();
-    document.dispatchEvent(new CustomEvent("region-selected", { detail: { name, origin } }));
+    document.dispatchEvent(new CustomEvent("region-selected", { detail: { name, origin, atlas } }));
   },
 
   async markTable() {
@@ -33,5 +34,5 @@ window.regionSelection = {
 
 document.addEventListener("click", (event) => {
   const row = event.target.closest?.(".rank-row[data-region]");
-  if (row) regionSelection.select(row.dataset.region, "list");
+  if (row) regionSelection.select(row.dataset.region, "list", row.parentElement.dataset.atlas);
 });

@@ -1,18 +1,30 @@
 // Drop zones: files and folders go to the server in chunks, and an interrupted upload carries on where it stopped.
+// Uploads take turns, and show in a bar of their own, which stays when the page changes.
 (() => {
-  const PENDING = "regionlens-upload";
+  const PENDING = "regionlens-unfinished-upload";
   const RETRIES = 20;
-  let busy = false;
+  const bar = Object.assign(document.createElement("div"), { id: "uploads", role: "status" });
+  let queue = Promise.resolve();
+  let active = 0;
 
   class Refusal extends Error {}
 
-  function show(zone, text, { fraction, kind } = {}) {
-    const message = Object.assign(document.createElement("p"), {
-      textContent: text,
-      className: kind ? `notice ${kind}` : "",
-    });
-    const bar = fraction === undefined ? [] : [Object.assign(document.createElement("progress"), { value: fraction })];
-    zone.querySelector(".upload-state").replaceChildren(...bar, message);
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const pending = () => JSON.parse(localStorage.getItem(PENDING));
+
+  function newLine() {
+    document.body.append(bar);
+    return bar.appendChild(make("div", { className: "upload" }));
+  }
+
+  function showProgress(line, text, fraction) {
+    line.replaceChildren(make("progress", { value: fraction }), make("small", { textContent: text }));
+  }
+
+  function showEnd(line, text, kind, ...actions) {
+    const close = make("button", { className: "button", textContent: "Close", onclick: () => line.remove() });
+    line.replaceChildren(make("p", { className: `notice ${kind}`, textContent: text }), ...actions, close);
+    return close;
   }
 
   async function call(address, options, retries = RETRIES) {
@@ -31,43 +43,70 @@
     );
   }
 
-  // `items` are [name within the data set, File].
-  async function upload(zone, items) {
-    if (busy) return;
-    busy = true;
+  // `items` are [name within the data set, File]. `dataset` is the one to add them to, or null for a new one.
+  function submit(items, dataset, question) {
     items = items
       .filter(([name]) => !name.split("/").some((part) => part.startsWith(".")))
       .sort(([a], [b]) => (a < b ? -1 : 1));
     const files = items.map(([name, file]) => ({ name, size: file.size, modified: file.lastModified }));
     const total = files.reduce((sum, file) => sum + file.size, 0);
-    const megabytes = (bytes) => (bytes / 2 ** 20).toLocaleString("en", { maximumFractionDigits: 0 });
-    try {
-      const manifest = JSON.stringify({ files, dataset: zone.dataset.dataset || null });
-      const { id, received, chunk } = await call("/upload", { method: "POST", body: manifest }, 2);
-      localStorage.setItem(PENDING, files[0].name.split("/")[0]);
-      let sent = received.reduce((sum, bytes) => sum + bytes, 0);
-      for (const [index, [name, file]] of items.entries()) {
-        let offset = received[index];
-        while (offset < file.size) {
-          show(zone, `${megabytes(sent)} of ${megabytes(total)} MiB · ${name}`, { fraction: sent / total });
-          const answer = await call(`/upload/${id}/${index}/${offset}`, {
-            method: "PUT",
-            body: file.slice(offset, offset + chunk),
-          });
-          sent += answer.received - offset;
-          offset = answer.received;
-        }
+    const signature = JSON.stringify([files.length, total, files[0], files.at(-1)]);
+    const name = files[0]?.name.split("/")[0] ?? "";
+
+    // The same files carry on to where they were going, whichever page they are dropped on.
+    const resumes = pending()?.signature === signature;
+    if (resumes) dataset = pending().dataset;
+    else if (question && !confirm(question)) return;
+    bar.querySelector(".unfinished")?.remove();
+
+    const [line, page] = [newLine(), location.pathname];
+    showProgress(line, `${name} is waiting for the upload before it`, 0);
+    active += 1;
+    queue = queue
+      .then(() => send(items, { files, dataset }, { name, signature, total }, line))
+      .then((outcome) => arrive(outcome, line, page))
+      .catch((error) => {
+        const lost =
+          "The upload stopped: the server or a file could not be reached. Drop the same files again to carry on.";
+        if (error instanceof Refusal) localStorage.removeItem(PENDING);
+        showEnd(line, error instanceof Refusal ? error.message : lost, "error");
+      })
+      .finally(() => (active -= 1));
+  }
+
+  async function send(items, manifest, { name, signature, total }, line) {
+    const megabytes = (bytes) => (bytes / 2 ** 20).toLocaleString("en", { maximumFractionDigits: 1 });
+    const { id, received, chunk } = await call("/upload", { method: "POST", body: JSON.stringify(manifest) }, 2);
+    localStorage.setItem(PENDING, JSON.stringify({ name, signature, dataset: manifest.dataset }));
+    let sent = received.reduce((sum, bytes) => sum + bytes, 0);
+    for (const [index, [path, file]] of items.entries()) {
+      let offset = received[index];
+      while (offset < file.size) {
+        showProgress(line, `${megabytes(sent)} of ${megabytes(total)} MiB · ${path}`, sent / total);
+        const body = file.slice(offset, offset + chunk);
+        const answer = await call(`/upload/${id}/${index}/${offset}`, { method: "PUT", body });
+        sent += answer.received - offset;
+        offset = answer.received;
       }
-      show(zone, "Storing the files", { fraction: 1 });
-      localStorage.removeItem(PENDING);
-      location.assign((await call(`/upload/${id}/finish`, { method: "POST" }, 0)).url);
-    } catch (error) {
-      const lost =
-        "The upload stopped: the server or a file could not be reached. Drop the same files again to carry on.";
-      show(zone, error instanceof Refusal ? error.message : lost, { kind: "error" });
-    } finally {
-      busy = false;
     }
+    showProgress(line, "Storing the files", 1);
+    const outcome = await call(`/upload/${id}/finish`, { method: "POST" }, 0);
+    localStorage.removeItem(PENDING);
+    return outcome;
+  }
+
+  // Only a user who has stayed where they dropped the files is taken to them.
+  function arrive({ url, message, jobs }, line, page) {
+    dash_clientside.set_props("launch", { data: { keys: jobs, nonce: Math.random() } });
+    const redraw = () => dash_clientside.set_props("redraw", { data: Math.random() });
+    const open = () => {
+      line.remove();
+      if (location.pathname === url) redraw();
+      else dash_clientside.shell.goTo({ url });
+    };
+    if (location.pathname === url || (location.pathname === page && active === 1)) return open();
+    if (["/", "/data"].includes(location.pathname)) redraw();
+    showEnd(line, message, "good", make("button", { className: "button primary", textContent: "Open", onclick: open }));
   }
 
   async function filesOf(entry) {
@@ -75,13 +114,14 @@
     if (entry.isFile) return [[entry.fullPath.slice(1), await promised((...ends) => entry.file(...ends))]];
     if (entry.name.startsWith(".")) return [];
     const [reader, found] = [entry.createReader(), []];
-    for (let batch; (batch = await promised((...ends) => reader.readEntries(...ends))).length;) {
+    for (let batch; (batch = await promised((...ends) => reader.readEntries(...ends))).length; ) {
       found.push(...(await Promise.all(batch.map(filesOf))).flat());
     }
     return found;
   }
 
   const zoneOf = (event) => event.target.closest?.(".drop-zone");
+  const datasetOf = (zone) => zone?.dataset.dataset || null;
 
   document.addEventListener("dragover", (event) => {
     event.preventDefault();
@@ -89,43 +129,39 @@
   });
   document.addEventListener("dragleave", (event) => zoneOf(event)?.classList.remove("over"));
   document.addEventListener("drop", async (event) => {
-    const zone = document.querySelector(".drop-zone"); // a drop that just misses it counts too
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    if (!zone) return;
-    zone.classList.remove("over");
+    const zone = document.querySelector(".drop-zone");
+    zone?.classList.remove("over");
+    const dataset = datasetOf(zone);
+    const missed = dataset ? "Add these files to this data set?" : "Make a new data set of these files?";
+    const question = zoneOf(event) || (zone && !dataset) ? null : missed;
     const dropped = [...event.dataTransfer.items]
       .filter((item) => item.kind === "file")
       .map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
     try {
       const lists = await Promise.all(dropped.map(([entry, file]) => (entry ? filesOf(entry) : [[file.name, file]])));
-      upload(zone, lists.flat());
+      submit(lists.flat(), dataset, question);
     } catch (error) {
-      show(zone, `The browser could not read what you dropped (${error.message}). Use the buttons instead.`, {
-        kind: "error",
-      });
+      const text = `The browser could not read what you dropped (${error.message}). Use the buttons instead.`;
+      showEnd(newLine(), text, "error");
     }
   });
   document.addEventListener("click", (event) => {
     const kind = event.target.dataset?.choose;
     if (!kind) return;
-    const [zone, input] = [zoneOf(event), document.createElement("input")];
-    Object.assign(input, { type: "file", multiple: true, webkitdirectory: kind === "folder" });
-    input.onchange = () =>
-      upload(
-        zone,
-        [...input.files].map((file) => [file.webkitRelativePath || file.name, file]),
-      );
+    const dataset = datasetOf(zoneOf(event));
+    const input = make("input", { type: "file", multiple: true, webkitdirectory: kind === "folder" });
+    const named = (file) => [file.webkitRelativePath || file.name, file];
+    input.onchange = () => submit([...input.files].map(named), dataset);
     input.click();
   });
-  window.addEventListener("beforeunload", (event) => busy && localStorage.getItem(PENDING) && event.preventDefault());
+  window.addEventListener("beforeunload", (event) => active && event.preventDefault());
 
-  new MutationObserver(() => {
-    const zone = document.querySelector(".drop-zone:has(.upload-state:empty)");
-    const pending = zone && !busy && localStorage.getItem(PENDING);
-    if (pending)
-      show(zone, `The upload of “${pending}” did not finish. Drop it again to carry on where it stopped.`, {
-        kind: "info",
-      });
-  }).observe(document.body, { childList: true, subtree: true });
+  if (pending()) {
+    const line = newLine();
+    line.classList.add("unfinished");
+    const text = `The upload of “${pending().name}” did not finish. Drop it again to carry on where it stopped.`;
+    showEnd(line, text, "info").addEventListener("click", () => localStorage.removeItem(PENDING));
+  }
 })();

@@ -59,8 +59,10 @@
       const step = config.mni ? 2 : Math.max(...bounds.map(([low, high]) => high - low)) / 110;
       this.mosaic = new slices.Mosaic(bounds, step, config.compact);
       this.centre = bounds.map(([low, high]) => (low + high) / 2);
-      if (shared.page !== location.pathname) {
-        shared = { page: location.pathname, point: null };
+      this.atlasKey = String(config.atlasKey ?? 0);
+      const page = [location.pathname, ...new URLSearchParams(location.search).getAll("r")].join();
+      if (shared.page !== page) {
+        shared = { page, point: null };
         regionSelection.name = null;
       }
       // A viewer with something to show chooses where to start, whichever loads first.
@@ -171,7 +173,7 @@
 
     choose(place) {
       const name = this.regionAt(...place)?.region ?? null;
-      if (name !== regionSelection.name) regionSelection.select(name, "slices");
+      if (name !== regionSelection.name) regionSelection.select(name, "slices", this.atlasKey);
       moveTo(place);
     }
 
@@ -239,9 +241,10 @@
       const labels = mosaic.sample(shared.point, (x, y, z) => this.atlas?.at(x, y, z));
       const around = (wanted) =>
         mosaic.outline(labels, new Set(config.regions.filter(wanted).map((region) => region.label)));
+      const selected = regionSelection.atlas === this.atlasKey ? regionSelection.name : null;
       const paths = [
         [around((region) => whole || region.supported), whole ? "#ffb347" : "#fff", whole ? 0.7 : 1],
-        [around((region) => region.region === regionSelection.name), "#35e0c2", 2.2],
+        [around((region) => region.region === selected), "#35e0c2", 2.2],
         [mosaic.crosshair(shared.point), "rgba(53,224,194,0.55)", 1],
       ];
       return paths.map(([path, color, width]) => ({ type: "path", path: path || "M0,0", line: { color, width } }));
@@ -282,10 +285,11 @@
     }
   }
 
-  document.addEventListener("region-selected", ({ detail: { name, origin } }) => {
+  document.addEventListener("region-selected", ({ detail: { name, origin, atlas } }) => {
     if (origin === "slices") return;
     for (const viewer of viewers) {
-      const region = viewer.element.isConnected && viewer.config.regions.find((own) => own.region === name);
+      const shows = viewer.element.isConnected && viewer.atlasKey === atlas;
+      const region = shows && viewer.config.regions.find((own) => own.region === name);
       if (region) return moveTo(viewer.placeOf(region));
     }
   });
@@ -298,7 +302,8 @@
       if (element.mounted !== text) return;
       for (const viewer of viewers) if (viewer.element === element || !viewer.element.isConnected) viewer.close();
       new Viewer(element, config, volumes);
-      if (regionSelection.name) regionSelection.select(regionSelection.name, "slices"); // for the new table and heat map
+      const { name, atlas } = regionSelection;
+      if (name) regionSelection.select(name, "slices", atlas); // for the new table and heat map
     } catch (error) {
       element.replaceChildren(make("p", { className: "notice error" }, `The slices cannot be shown: ${error.message}`));
     }

@@ -10,8 +10,12 @@ def run_url(run: str) -> str:
     return f"/runs/{quote(run)}"
 
 
-def data_url(dataset: str) -> str:
-    return f"/data/{quote(dataset)}"
+def data_url(dataset: str, failed_run: str | None = None) -> str:
+    return f"/data/{quote(dataset)}" + (f"?{urlencode({'run': failed_run})}" if failed_run else "")
+
+
+def simulate_url(like: str) -> str:
+    return f"/simulate?{urlencode({'like': like})}"
 
 
 def analysis_url(dataset: str, like: str | None = None) -> str:

@@ -25,7 +25,7 @@ from regionlens.core.kinds.registry import open_result
 from regionlens.core.kinds.study import StudyRequest
 from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.store import check_destination, write_result
+from regionlens.core.results.store import Destination
 from regionlens.core.results.summary import Summary
 from regionlens.core.settings import APPLY_FIXES, ApplySettings, DataSettings, HaxbySettings, RunSettings
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
@@ -292,13 +292,11 @@ def _compute(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> core.Result[Summary]:
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        check_destination(folder, overwrite)
+    destination = None if out is None else Destination.of(Path(out).expanduser(), overwrite)
     with _bar(progress) as report:
         result = compute(Workers.of(jobs, scheduler), report)
-    if folder:
-        write_result(result, folder, overwrite)
+    if destination:
+        destination.write(result)
     for note in result.summary.notes:
         if note.level == "warning":
             warnings.warn(note.plain(as_keyword), stacklevel=3)

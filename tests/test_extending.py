@@ -83,12 +83,12 @@ def test_a_new_kind_of_result_is_queued_stored_listed_shown_and_loaded(monkeypat
         return [html.P(f"Faces: {len(result.table('faces'))}")]
 
     kind = Kind(DiceSummary, (DiceRequest,), lambda _: "A die", lambda summary: [f"Its mean is {summary.mean}."])
-    view = View(DiceSummary, lambda _, __, result: shown(result), shown, lambda *_: None)
+    view = View(DiceSummary, lambda _, __, result, ___: shown(result), shown, lambda *_: None)
     monkeypatch.setitem(kinds.KINDS, "dice", kind)
     monkeypatch.setattr(views, "VIEWS", [*views.VIEWS, view])
 
     job = workspace.add_run("d8", DiceRequest(settings=Dice(sides=8)))
     host(ServerSettings(workspace.root), workspace.key(job))
-    assert "A die" in text_of(runs.layout(workspace)) and "Nothing to compare" in text_of(compare.layout(workspace, []))
+    assert "A die" in text_of(runs.layout(workspace)) and "Nothing to compare" in text_of(compare.layout(workspace, {}))
     assert "Faces: 8" in text_of(run.layout(workspace, job)) and "Faces: 8" in report_html(job.result())
     assert "Its mean is 4.5." in repr(rl.load(job.result_folder))

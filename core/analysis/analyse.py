@@ -78,7 +78,7 @@ def analyse(
     n_features, n_regions = dataset.X.shape[1], len(dataset.regions.named)
     require_memory(memory_needs(settings, targets, n_features, n_regions, methods, len(folds), workers))
     if settings.permutations and (obstacle := Exchange(targets).obstacle):
-        notes.append(Note("no-permutations", f"No refit permutations were run. {obstacle}"))
+        notes.append(Note("no-permutations", f"No refit permutations were run. {obstacle}", "notice"))
         settings = settings.but(permutations=0)
 
     results, share, test = [], _FITTING_SHARE / len(methods), None

@@ -72,6 +72,12 @@ class NoTableError(InputError):
     code = "no-table"
 
 
+class StaleResultError(InputError):
+    """A finished analysis cannot be carried on, since its own data are not as they were."""
+
+    code = "stale-result"
+
+
 class AlignmentError(InputError):
     """The template could not be fitted to the scans."""
 

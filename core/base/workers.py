@@ -5,14 +5,18 @@ workers there are.
 """
 
 import logging
+import os
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
 import joblib
+import psutil
 import scipy.linalg  # noqa: F401  loads SciPy's own BLAS, so that the controller finds it
 from threadpoolctl import ThreadpoolController
 
@@ -65,7 +69,9 @@ class Workers:
             with one_blas_thread():
                 yield from self.threads(partial(task, shared), items)
         else:
-            yield from _parallel(task, shared, items, n_jobs=self.jobs, batch_size=1)
+            yield from _parallel(
+                task, shared, items, n_jobs=self.jobs, batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
+            )
 
 
 SERIAL = Workers()
@@ -79,6 +85,19 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 @cache
 def _controller() -> Any:
     return ThreadpoolController()
+
+
+def _end_with(parent: int) -> None:
+    """In a worker process. A parent that is killed outright cannot end its workers, so they watch for that."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run(task: Callable[[Shared, Item], Out], shared: Shared, item: Item) -> Out:

@@ -21,6 +21,7 @@ class Dataset:
     target_name: str = "condition"
     group_name: str = "group"
     atlas_name: str | None = None
+    atlas_digest: str | None = None
     mask_source: str | None = None  # where the mask came from, in words
     notes: tuple[Note, ...] = ()
     files: tuple[Path, ...] = ()  # all that were read

@@ -3,12 +3,14 @@
 from functools import partial
 
 from regionlens.core.analysis.analyse import analyse, check_design
+from regionlens.core.base.errors import InputError
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.data.sources import haxby
 from regionlens.core.data.sources.checksums import Fingerprint, checksums, load_unchanged
 from regionlens.core.data.sources.load import load_dataset
 from regionlens.core.data.sources.source import FILES, Source, unpacked
+from regionlens.core.evidence.exchange import Exchange
 from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.kind import Kind, Request
 from regionlens.core.reporting import wording
@@ -29,6 +31,8 @@ class AnalysisRequest(Request):
 
     @classmethod
     def with_permutations(cls, summary: AnalysisSummary, count: int) -> "AnalysisRequest":
+        if summary.why_no_permutations:
+            raise InputError(f"This design allows no permutations. {summary.why_no_permutations}")
         settings = summary.settings.but(permutations=count)
         return cls(settings=settings, earlier=summary.fingerprint, published=summary.published)
 
@@ -42,6 +46,8 @@ class AnalysisRequest(Request):
             load = partial(load_dataset, local, progress.part(0, reading), check, source)
             if self.earlier:
                 dataset, inputs = load_unchanged(load, self.earlier, local.data)
+                if obstacle := Exchange(dataset.targets).obstacle:  # which a result of 0.1.0 does not record
+                    raise InputError(f"This design allows no permutations. {obstacle}")
             else:
                 dataset = load()
                 inputs = checksums(dataset, local.data)

@@ -17,8 +17,10 @@ from regionlens.core.data.formats.events import TARGET_NAMES
 from regionlens.core.data.formats.images import open_image
 from regionlens.core.data.formats.tables import matching
 from regionlens.core.data.layouts.design import Design
+from regionlens.core.data.layouts.roles import is_events
 from regionlens.core.data.sampling.confounds import code_column
 from regionlens.core.data.sampling.selection import all_classes, judge_confound, select
+from regionlens.core.data.sources.checksums import digest
 from regionlens.core.data.sources.load import load_dataset
 from regionlens.core.data.sources.source import FILES
 from regionlens.core.data.spaces.atlas import named_atlas
@@ -32,6 +34,8 @@ from regionlens.core.results.summary import DataSummary
 from regionlens.core.settings import DataSettings, names_a_file
 
 _ON_SPACE = ("space", "atlas-space")  # notes on what the user is yet to say
+_SOURCE_ROLES = {".json": "Sidecar", ".fsf": "FEAT design"}
+_SETTING_ROLES = {"mask": "Mask", "atlas": "Atlas", "atlas_labels": "Region names", "anatomy": "Anatomy, for aligning"}
 
 
 class PreviewSummary(DataSummary):
@@ -40,8 +44,9 @@ class PreviewSummary(DataSummary):
     atlas_in_mni: bool = False  # the user's own
     all_classes: list[str]
     columns: list[str]  # those that could be confounds
-    table: str | None
     scan_files: list[str]
+    roles: dict[str, str] | None = None  # what each file is used as, by its path within the data
+    scan_digests: dict[str, str] | None = None  # the SHA-256 of each of `scan_files`
     delay: float
     questions: tuple[Question, ...] = ()
 
@@ -58,6 +63,7 @@ class PreviewRequest(Request):
         settings = _without_claims(self.settings, atlas_in_mni)
         design = FILES.design(settings)
         dataset = load_dataset(settings, progress, design=design)
+        scans = {_name(image.path, settings): image.path for image in design.images}
         summary = PreviewSummary(
             **dataset_fields(dataset, counted=dataset),
             notes=[note for note in dataset.notes if note.code not in _ON_SPACE],
@@ -65,13 +71,30 @@ class PreviewRequest(Request):
             atlas_in_mni=atlas_in_mni,
             all_classes=all_classes(design) if dataset.targets.task.categorical else [],
             columns=_other_columns(design, settings),
-            table=None if design.has_events else str(design.sources[0]),
-            scan_files=[os.path.relpath(image.path, settings.data) for image in design.images],
+            scan_files=list(scans),
+            roles={_name(path, settings): role for path, role in _roles(design, dataset, self.settings).items()},
+            scan_digests={name: digest(path) for name, path in scans.items()},
             delay=settings.delay,
             questions=tuple(_column_questions(design, settings)),
         )
         tables = {"samples": _samples(dataset), "ties": _ties(design, dataset, settings), **_timing(design)}
         return Result(summary, Files(tables) | dataset.space.reference_files(dataset.regions) | _overlay(dataset))
+
+
+def _name(path: Path, settings: DataSettings) -> str:
+    return Path(os.path.relpath(path, settings.data)).as_posix()
+
+
+def _roles(design: Design, dataset: Dataset, settings: DataSettings) -> dict[Path, str]:
+    """Later entries overrule earlier ones."""
+    roles = dict.fromkeys(dataset.files, "Read with another file")
+    for path in design.sources:
+        roles[path] = _SOURCE_ROLES.get(path.suffix.lower(), "Timing or confounds") if design.has_events else "Table"
+    roles |= {path: "Events" for path in design.sources if design.has_events and is_events(path)}
+    roles |= {file: "Scans" for image in design.images for file in image.files}
+    roles |= dict.fromkeys(design.masks if settings.mask is None else (), "Mask")
+    roles |= {design.anatomy: _SETTING_ROLES["anatomy"]} if design.anatomy and not settings.anatomy else {}
+    return roles | {path: _SETTING_ROLES[name] for name, path in settings.paths.items() if name in _SETTING_ROLES}
 
 
 def _without_claims(settings: DataSettings, atlas_in_mni: bool) -> DataSettings:

@@ -23,9 +23,12 @@ class StudyRequest(Request):
 
 def _subtitle(summary: StudySummary) -> str:
     settings = summary.settings
+    sweep = f" sweep of {settings.sweep_text}, from" if settings.sweep else ":"
+    voxels = (
+        f"{settings.categories} categories of {settings.coding_voxels} voxels, {settings.noise_voxels} noise voxels"
+    )
     return (
-        f"Simulated: {settings.categories} categories of {settings.coding_voxels} voxels, {settings.noise_voxels} "
-        f"noise voxels, {counted(settings.repeats, 'repeat')}, counting errors of {settings.error_count}"
+        f"Simulated{sweep} {voxels}, {counted(settings.repeats, 'repeat')}, counting errors of {settings.error_count}"
     )
 
 

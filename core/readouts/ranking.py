@@ -1,4 +1,4 @@
-"""Region scores from voxel maps, their ranks, and the distance between two rankings."""
+"""Region scores from voxel maps, and their ranks."""
 
 from dataclasses import dataclass
 
@@ -58,11 +58,3 @@ def ranks(scores: Floats) -> Floats:
     """1 for the highest score along the last axis. Ties share their mean rank, and NaN stays NaN."""
     ranked = rankdata(np.where(np.isnan(scores), np.inf, -scores), axis=-1)
     return np.where(np.isnan(scores), np.nan, ranked)
-
-
-def ranking_distance(first: Floats, second: Floats) -> float:
-    """The share of region pairs that two rankings order oppositely, over regions that both score."""
-    both = ~(np.isnan(first) | np.isnan(second))
-    a, b = first[both], second[both]
-    opposite = (a[:, None] > a) & (b[:, None] < b)
-    return float(opposite.sum() / (len(a) * (len(a) - 1) / 2)) if len(a) > 1 else float("nan")

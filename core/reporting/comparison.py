@@ -1,16 +1,14 @@
-"""Numbers that compare the methods and rankings of one run or several."""
+"""How the methods of one run or several differ, in their scores and their settings."""
 
 import itertools
+import os
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Array, Floats, recode
+from regionlens.core.base.arrays import Array, recode
 from regionlens.core.data.task import Task
 from regionlens.core.evidence.intervals import paired_difference
-from regionlens.core.readouts.ranking import ranking_distance
-from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
 from regionlens.core.results.result import Result
 
@@ -71,14 +69,26 @@ def differences(entries: list[Entry]) -> list[Difference]:
     return found
 
 
-def distances(rankings: list[RankedRegions]) -> Floats:
-    """Ranking distance for each pair, over the regions that both name; NaN between different atlases."""
-    matrix = np.full((len(rankings), len(rankings)), np.nan)
-    for (i, a), (j, b) in itertools.product(enumerate(rankings), repeat=2):
-        if a.result.summary.atlas == b.result.summary.atlas:
-            both = a.table.merge(b.table, on=["label", "region"])
-            matrix[i, j] = ranking_distance(both["score_x"].to_numpy(), both["score_y"].to_numpy())
-    return matrix
+def differing_settings(summaries: list[AnalysisSummary]) -> dict[str, list[object]]:
+    """Each setting that is not the same in all, with every result's value. Files within the data go by their names."""
+    described = [_described(summary) for summary in summaries]
+    by_setting = {name: [own[name] for own in described] for name in described[0]}
+    return {name: values for name, values in by_setting.items() if any(value != values[0] for value in values)}
+
+
+def _described(summary: AnalysisSummary) -> dict[str, object]:
+    """Where a default was found from the data, what it turned out to be."""
+    settings = summary.settings
+    files = {name: os.path.relpath(path, settings.data) for name, path in settings.paths.items()}
+    found = {
+        "classes": summary.classes,
+        "target": summary.target,
+        "group": summary.group,
+        "methods": [method.title for method in summary.methods.values()],
+        "atlas": summary.atlas or "none",
+        "alignment": settings.alignment is not None,
+    }
+    return settings.model_dump(mode="json") | files | found | {"data": None}
 
 
 def _first_image(entry: Entry) -> str:

@@ -166,6 +166,7 @@ class AnalysisSummary(DataSummary):
     methods: dict[str, ClassifierSummary | RegressorSummary]
     readouts: dict[str, ReadoutSummary]
     region_test: RegionTestSummary | None
+    why_no_permutations: str | None = None  # if the design allows none
     settings: RunSettings
     inputs: dict[str, str]
     inputs_include_side_files: bool = True

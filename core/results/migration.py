@@ -10,6 +10,7 @@ from regionlens.core.base.notes import Level, Note
 from regionlens.core.results.summary import Record
 
 _WARNING = "Warning: "
+_NO_PERMUTATIONS = ("Only ", "The target changes", "The blocks come")  # among the reasons to withhold the region test
 _FLAG = re.compile(
     r"(?<![\w-])--([a-z][a-z-]*)"
     r"( (?:none|maps|timeseries|regression|sform|qform|mni|native|scans|blocks|betas|FILE)\b)?"
@@ -35,7 +36,13 @@ def analysis_from_format_1(record: Record) -> Record:
         name: readout | pattern if name.endswith("_pattern") else readout
         for name, readout in record["readouts"].items()
     }
-    return record | {"methods": methods, "readouts": readouts, "inputs_include_side_files": False}
+    withheld = (record["region_test"] or {}).get("withheld")
+    return record | {
+        "methods": methods,
+        "readouts": readouts,
+        "inputs_include_side_files": False,
+        "why_no_permutations": withheld if withheld and withheld.startswith(_NO_PERMUTATIONS) else None,
+    }
 
 
 def softmax_twins_from_format_1(titles: dict[str, str]) -> list[Record]:

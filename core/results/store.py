@@ -1,24 +1,23 @@
 """Writing and reading result folders.
 
-A folder appears whole or not at all: it is written under a hidden name, synced, then renamed. It holds
-JSON, TSV and NIfTI only, and its summary lists the other files with their sizes.
+A folder holds JSON, TSV and NIfTI only, and its summary lists the other files with their sizes.
 """
 
 import json
 import os
-import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import nibabel as nib
 from pydantic import ValidationError
 
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.spaces.space import Files
+from regionlens.core.results.folders import is_empty, own_entries, replacing
 from regionlens.core.results.migration import notes_from_format_1
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Record, Summary
@@ -30,40 +29,78 @@ S = TypeVar("S", bound=Summary)
 T = TypeVar("T")
 
 
-def is_empty(folder: Path) -> bool:
-    """But for what a killed writer left."""
-    return folder.is_dir() and all(path.match(".*.partial") for path in folder.iterdir())
+@dataclass(frozen=True)
+class Destination:
+    """Where a result is to go, checked before the work starts and again as it is written."""
+
+    out: Path
+    overwrite: bool
+    replaces: int | None  # when the result that was there at first had been written
+
+    @classmethod
+    def of(cls, out: Path, overwrite: bool = False) -> Self:
+        _check_destination(out, overwrite)
+        return cls(out, overwrite, _written_at(out))
+
+    def write(self, result: Result[Summary]) -> None:
+        """If another command got there first, neither result is lost."""
+        try:
+            with replacing(self.out, self._check_again, last=SUMMARY) as folder:
+                _write_files(result, folder)
+        except _Overtaken:
+            whole = self.out.resolve()
+            beside = whole.with_name(f"{whole.name}-{uuid.uuid4().hex[:6]}")
+            write_result(result, beside)
+            raise InputError(
+                f"Another command wrote {self.out} while this one ran, and was not overwritten. This result is in "
+                f"{beside}. Give each command its own ⟦out⟧."
+            ) from None
+
+    def _check_again(self) -> None:
+        if _written_at(self.out) not in (self.replaces, None):
+            raise _Overtaken
+        _check_destination(self.out, self.overwrite)
 
 
-def check_destination(out: Path, overwrite: bool) -> None:
+class _Overtaken(Exception):
+    pass
+
+
+def write_result(result: Result[Summary], out: Path, overwrite: bool = False) -> None:
+    Destination.of(out, overwrite).write(result)
+
+
+def _written_at(out: Path) -> int | None:
+    return (out / SUMMARY).stat().st_mtime_ns if (out / SUMMARY).is_file() else None
+
+
+def _check_destination(out: Path, overwrite: bool) -> None:
     """Only an empty folder is written to unasked, and only a result is ever replaced."""
     if out.exists() and not is_empty(out):
         if not (out / SUMMARY).is_file():
             raise InputError(f"{out} exists and is not a Regionlens result. Choose a new folder with ⟦out⟧.")
         if not overwrite:
             raise InputError(f"{out} holds a result already. Choose another ⟦out⟧, or add ⟦overwrite⟧.")
-        if others := sorted({path.name for path in out.iterdir()} - {SUMMARY, *read_record(out)["files"]}):
+        if others := sorted({path.name for path in own_entries(out)} - {SUMMARY, *read_record(out)["files"]}):
             raise InputError(f"{out} holds other files too, such as {others[0]}. Move them, or choose another ⟦out⟧.")
     parent = out if is_empty(out) else next(folder for folder in out.absolute().parents if folder.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise InputError(f"{out} cannot be made in {parent}. Choose another ⟦out⟧.")
 
 
-def write_result(result: Result[Summary], out: Path, overwrite: bool = False) -> None:
-    check_destination(out, overwrite)
-    with replacing(out) as folder:
-        for name, table in result.files.tables.items():
-            (folder / f"{name}.tsv").write_text(table_text(table), encoding="utf-8")
-        for name, image in result.files.images.items():
-            nib.Nifti1Image.from_image(image).to_filename(folder / f"{name}.nii.gz")  # a copy, which takes the name
-        for name, text in result.files.texts.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        sizes = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
-        record = as_record(result.summary) | {"files": sizes}
-        (folder / SUMMARY).write_text(json.dumps(record, indent=2, allow_nan=False))
-        for path in folder.iterdir():
-            with path.open("ab") as written:
-                os.fsync(written.fileno())
+def _write_files(result: Result[Summary], folder: Path) -> None:
+    for name, table in result.files.tables.items():
+        (folder / f"{name}.tsv").write_text(table_text(table), encoding="utf-8")
+    for name, image in result.files.images.items():
+        nib.Nifti1Image.from_image(image).to_filename(folder / f"{name}.nii.gz")  # a copy, which takes the name
+    for name, text in result.files.texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    sizes = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
+    record = as_record(result.summary) | {"files": sizes}
+    (folder / SUMMARY).write_text(json.dumps(record, indent=2, allow_nan=False), encoding="utf-8")
+    for path in folder.iterdir():
+        with path.open("ab") as written:
+            os.fsync(written.fileno())
 
 
 def as_record(summary: Summary) -> Record:
@@ -72,28 +109,6 @@ def as_record(summary: Summary) -> Record:
     absent = [name for name, field in type(summary).model_fields.items() if field.default is None and not record[name]]
     present = {name: value for name, value in record.items() if name not in absent}
     return {"format_version": FORMAT_VERSION, **present, "notes": [note.sentence() for note in summary.notes]}
-
-
-@contextmanager
-def replacing(out: Path) -> Iterator[Path]:
-    """A scratch folder that takes the place of `out` if the block ends without an error."""
-    out = out.resolve()
-    in_place = is_empty(out)  # it may be a mount point or the current folder, which must stay where they are
-    scratch = (out if in_place else out.parent) / f".{out.name}-{uuid.uuid4().hex[:8]}.partial"
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-        if in_place:
-            for path in sorted(scratch.iterdir(), key=lambda path: path.name == SUMMARY):
-                path.rename(out / path.name)
-        elif out.exists():
-            old = out.rename(scratch.with_suffix(".old"))
-            scratch.rename(out)
-            shutil.rmtree(old)
-        else:
-            scratch.rename(out)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def read_record(folder: Path) -> Record:

@@ -10,6 +10,7 @@ from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.spaces.space import Files
 from regionlens.core.data.task import Task
 from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.exchange import Exchange
 from regionlens.core.evidence.intervals import score_interval
 from regionlens.core.evidence.region_test import RegionTest
 from regionlens.core.fitting.folds import describe_folds
@@ -58,6 +59,7 @@ def analysis_result(
         methods={result.method.name: _method(dataset, result, settings.seed) for result in results},
         readouts={name: _readout(dataset, result, name) for result in results for name in result.method.readouts},
         region_test=_region_test(analysis.region_test) if analysis.region_test else None,
+        why_no_permutations=Exchange(dataset.targets).obstacle,
         settings=settings,
         inputs=inputs,
         applied_to=transfer.applied_to if transfer else None,
@@ -87,6 +89,7 @@ def dataset_fields(dataset: Dataset, counted: Dataset) -> dict[str, Any]:
         "space": dataset.space.kind,
         "mni": dataset.space.mni,
         "atlas": dataset.atlas_name,
+        "atlas_digest": dataset.atlas_digest,
         "mask": dataset.mask_source,
         "grid": dataset.space.describe(),
     }

@@ -59,6 +59,7 @@ class DataSummary(Summary):
     between_subjects: bool
     time_series: bool
     atlas: str | None
+    atlas_digest: str | None = None  # the SHA-256 of its labels and their places
     mask: str | None  # where it came from, in words
     grid: str
 

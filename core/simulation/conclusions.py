@@ -22,14 +22,14 @@ def study_conclusions(areas: pd.DataFrame, summary: StudySummary) -> list[str]:
     """From (repeats, readouts) AUCs against other categories' voxels."""
     titles, means = summary.readouts, areas.mean()
     conclusions = [
-        f"At telling a category's own voxels from other categories', AUC runs from {means.min():.2f} "
+        f"Against other categories' voxels, AUC runs from {means.min():.2f} "
         f"({titles[means.idxmin()]}) to {means.max():.2f} ({titles[means.idxmax()]})."
     ]
     if blind := [titles[name] for name in titles if means[name] - half_width(areas[name]) <= 0.5]:
-        conclusions.append(f"Not shown to be better than chance at that: {'; '.join(blind)}.")
+        conclusions.append(f"Not shown to be better than chance against them: {'; '.join(blind)}.")
     for model in dict.fromkeys(twins.model for twins in summary.twins):
         effects = [_softmax_effect(areas, twins) for twins in summary.twins if twins.model == model]
-        conclusions.append(f"{model}: softmax {', and '.join(effects)}.")
+        conclusions.append(f"{model}, against them: softmax {', and '.join(effects)}.")
     return conclusions
 
 

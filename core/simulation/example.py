@@ -10,7 +10,7 @@ from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.data.formats.images import as_nifti
 from regionlens.core.data.sources.source import SIMULATED
-from regionlens.core.results.store import is_empty, replacing
+from regionlens.core.results.folders import is_empty, replacing
 from regionlens.core.simulation.brain import (
     BLOCK_SCANS,
     CLASSES,
@@ -36,9 +36,12 @@ def write_example_folder(out: Path, seed: int = 0, progress: Progress = SILENT) 
     """Into a new folder, which appears whole or not at all."""
     if seed < 0:
         raise InputError(f"⟦seed⟧ should be 0 or more, but it is {seed}.")
-    if out.exists() and not is_empty(out):
-        raise InputError(f"{out} exists already. Choose a new folder with ⟦out⟧.")
-    with replacing(out) as folder:
+
+    def check() -> None:
+        if out.exists() and not is_empty(out):
+            raise InputError(f"{out} exists already. Choose a new folder with ⟦out⟧.")
+
+    with replacing(out, check) as folder:
         write_example(folder, seed, progress)
 
 

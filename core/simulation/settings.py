@@ -1,14 +1,31 @@
 """Settings of the two kinds of study. Each field is a command-line option."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from regionlens.core.base.errors import InputError
 from regionlens.core.settings import Settings
 
 MAX_SCORES = 2_000_000  # categories × voxels × repeats
 Swept = Literal["categories", "coding_voxels", "noise_voxels", "signal", "noise", "overlap", "samples", "noise_size"]
 Scenario = Literal["few", "many", "redundant", "suppressor", "noisy"]
+
+
+def _split_at_commas(values: object) -> object:
+    """3,5,7 and 0.1,0.2 are lists. 0,5 may be one number, so it is refused."""
+    if not isinstance(values, list | tuple):
+        return values
+    numbers: list[object] = []
+    for value in values:
+        if not isinstance(value, str):
+            numbers.append(value)
+        elif re.fullmatch(r"-?\d+,\d+", value):
+            raise ValueError("should have a point in each decimal, and a space between two numbers")
+        else:
+            numbers += filter(None, value.split(","))
+    return numbers
 
 
 class StudySettings(Settings):
@@ -34,6 +51,8 @@ class StudySettings(Settings):
     sweep: Swept | None = Field(None, description="a setting to vary")
     sweep_values: tuple[float, ...] = Field((), max_length=20, description="the values that it takes")
 
+    _lists = field_validator("sweep_values", mode="before")(_split_at_commas)
+
     @property
     def stride(self) -> int:
         """From one category's first voxel to the next's."""
@@ -43,8 +62,20 @@ class StudySettings(Settings):
     def n_coding(self) -> int:
         return self.stride * (self.categories - 1) + self.coding_voxels
 
+    @property
+    def sweep_text(self) -> str:
+        """'noise voxels (3, 5, 7)'"""
+        return f"{str(self.sweep).replace('_', ' ')} ({', '.join(f'{value:g}' for value in self.sweep_values)})"
+
     def swept(self) -> list["StudySettings"]:
-        return [self.but(sweep=None, sweep_values=(), **{str(self.sweep): value}) for value in self.sweep_values]
+        return [self._at(value) for value in self.sweep_values]
+
+    def _at(self, value: float) -> "StudySettings":
+        try:
+            return self.but(sweep=None, sweep_values=(), **{str(self.sweep): value})
+        except InputError as error:
+            reason = error.text.replace(f"⟦{self.sweep}⟧", "it").partition(", but it is")[0].rstrip(".")
+            raise ValueError(f"⟦sweep_values⟧ holds {value:g}, which does not suit the sweep: {reason}") from None
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
@@ -69,3 +100,5 @@ class BenchSettings(Settings):
     methods: tuple[str, ...] = Field((), description="default: svm (or ridge) and mkl")
     repeats: int = Field(10, ge=1, le=500, description="data sets for each scenario and strength")
     seed: int = Field(0, ge=0, lt=2**32, description="seed of every random choice")
+
+    _lists = field_validator("strengths", mode="before")(_split_at_commas)

@@ -100,11 +100,11 @@ def table(arguments: Namespace) -> None:
 
 def _compute(arguments: Namespace, request: "Request") -> None:
     from regionlens.core.kinds.registry import kind_of
-    from regionlens.core.results.store import check_destination, write_result
+    from regionlens.core.results.store import Destination
 
-    check_destination(arguments.out, arguments.overwrite)
+    destination = Destination.of(arguments.out, arguments.overwrite)
     result = request.compute(Workers.of(arguments.jobs, arguments.scheduler), _progress())
-    write_result(result, arguments.out, arguments.overwrite)
+    destination.write(result)
     for note in result.summary.notes:
         print(f"Note: {note.sentence()}", file=sys.stderr)
     print(*kind_of(result).findings(result.summary), f"Wrote {arguments.out}", sep="\n")

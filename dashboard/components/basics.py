@@ -14,6 +14,11 @@ from regionlens.dashboard.figures.style import Figure, Panel
 Node = Any  # a Dash component, text, None, or a list of them
 
 
+def flat(nodes: Node) -> list[Node]:
+    """Dash cannot draw a list within a list."""
+    return [part for node in nodes for part in flat(node)] if isinstance(nodes, list | tuple) else [nodes]
+
+
 def data_attributes(**values: object) -> dict[str, Any]:
     return {f"data-{name}": value for name, value in values.items()}
 
@@ -35,7 +40,7 @@ def page_head(title: Node, subtitle: Node = None, actions: Node = None) -> html.
 
 def card(title: Node, *children: Node, caption: Node = None, className: str = "") -> html.Section:
     head = [title and html.H2(title), caption and html.P(caption, className="caption")]
-    return html.Section([*head, *children], className=f"card {className}")
+    return html.Section(flat([head, children]), className=f"card {className}")
 
 
 def notice(text: Node, kind: str = "info") -> html.P:

@@ -11,7 +11,7 @@ from regionlens.core.data.layouts.roles import is_events
 from regionlens.core.data.layouts.table_design import read_sample_table
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
-from regionlens.core.settings import NAMED_ATLASES, DataSettings
+from regionlens.core.settings import NAMED_ATLASES
 from regionlens.dashboard.components.basics import Node, button
 from regionlens.dashboard.components.forms import Form, fields, folded
 from regionlens.dashboard.storage.data import OWN, StoredData
@@ -27,6 +27,7 @@ _CONFIRMED = {
     "position": "The mask and atlas lie where they should",
     "sides": "The atlas's sides are right",
     "names": "The names belong to the atlas",
+    "units": "The units are the same",
     "links": "Linked folders are not to be analysed",
 }
 
@@ -57,13 +58,15 @@ def label_tables(folder: Folder) -> list[str]:
     return [folder.name(path) for path in tables if not is_events(path)][:_MAX_OPTIONS]
 
 
-def data_form(data: StoredData, folder: Folder, problem: str) -> Node:
-    """The usual questions, with the rest folded away unless `problem` is about one of them."""
+def data_form(form: Form, data: StoredData, folder: Folder) -> Node:
+    """The usual questions, with the rest folded away unless the form's problem is about one of them."""
     answers, preview = data.record().answers, data.previewed()
-    form, images = Form(FORM, DataSettings, answers, problem), image_names(folder, preview)
+    images = image_names(folder, preview)
     tables = {folder.name(path): folder.name(path) for path in folder.tables if not is_events(path)}
-    if answers.get("table", "").startswith(OWN):
-        tables = {answers["table"]: "The table built here", **tables}
+    if built := data.record().built_table:
+        tables = {built: "The table built here", **tables}
+    if (chosen := answers.get("table", "")).startswith(OWN) and chosen != built:
+        tables = {chosen: "The table built here, before the last edit", **tables}
     columns = _columns(data, folder, answers.get("table"))
     first = (
         [form.field(name, offered, "") for name, offered in bids.choices(folder).items()]

@@ -29,11 +29,6 @@ def switch(id: Any, text: str, on: bool = False, **more: Any) -> dcc.Checklist:
     return dcc.Checklist(options_of({"on": text}), ["on"] * on, id=id, **more)
 
 
-def remembered(under: str) -> dict[str, Any]:
-    """Properties with which a control keeps its value over a reload."""
-    return {"persistence": under, "persistence_type": "session"}
-
-
 def captioned(label: str, control: Node, hint: str | None = None, className: str = "") -> Node:
     """A label element may hold one control, so a list of boxes gets a group instead."""
     children = [html.Span(label, className="label"), control, hint and html.Small(hint)]
@@ -49,6 +44,7 @@ class Form:
         self, name: str, kind: type[Settings], values: Mapping[str, Any] | None = None, problem: str = ""
     ) -> None:
         self.name, self.kind, self.values, self.problem = name, kind, values or {}, problem
+        self.shown: dict[str, Any] = {}  # each field's value as its control has it
 
     def asks_about(self, *names: str) -> bool:
         return any(option.name in names for option in options_in(self.problem))
@@ -62,6 +58,7 @@ class Form:
             options = self.kind.choices(name) or None
         control: Node
         if field.annotation is bool:
+            self.shown[name] = ["on"] * value
             return html.Div([switch(id, LABELS[name], value), html.Small(hint)], className="field")
         if options is not None and boxes:
             control = dcc.Checklist(options_of(options), list(value), id=id, className="boxes")
@@ -74,6 +71,7 @@ class Form:
         else:  # text, so that a slip is refused with a message and never read as the default
             shown = ("; " if name in _RULES else " ").join(map(_text, value)) if many else _text(value)
             control = dcc.Input(value=shown, id=id, type="text", autoComplete="off")
+        self.shown[name] = control.value
         return captioned(LABELS[name], control, hint, "asked" if self.asks_about(name) else "")
 
     @staticmethod
@@ -83,18 +81,23 @@ class Form:
     @staticmethod
     def read(name: str, kind: type[Settings]) -> dict[str, Any]:
         """The values of the form that the running callback takes as `Form.state(name)`; None where empty."""
-        values: dict[str, Any] = {}
-        for item in (item for group in ctx.states_list if isinstance(group, list) for item in group):
-            if item["id"].get("form") == name:
-                field, value = item["id"]["field"], item.get("value")
-                annotation = kind.model_fields[field].annotation
-                if annotation is bool:
-                    value = bool(value)
-                elif field in _RULES:
-                    value = _rules(field, value or "")
-                elif isinstance(value, str) and kind.takes_many(field):
-                    value = re.sub(r",(\s|$)|;", " ", value).split()  # 0,5 stays whole, and is refused
-                values[field] = None if value in ("", []) else value
+        items = [item for group in ctx.states_list if isinstance(group, list) for item in group]
+        return Form.parsed(
+            kind, {item["id"]["field"]: item.get("value") for item in items if item["id"].get("form") == name}
+        )
+
+    @staticmethod
+    def parsed(kind: type[Settings], controls: Mapping[str, Any]) -> dict[str, Any]:
+        """Settings' values from those of their controls."""
+        values = {}
+        for field, value in controls.items():
+            if kind.model_fields[field].annotation is bool:
+                value = bool(value)
+            elif field in _RULES:
+                value = _rules(field, value or "")
+            elif isinstance(value, str) and kind.takes_many(field):
+                value = re.sub(r",(\s|$)|;", " ", value).split()  # 0,5 stays whole, for the settings to judge
+            values[field] = None if value in ("", []) else value
         return values
 
 

@@ -35,12 +35,12 @@ def method_cards(result: Result[AnalysisSummary], only_supported: bool = False, 
     ]
 
 
-def published_card(result: Result[AnalysisSummary], name: str, shared: set[str]) -> Node:
+def published_card(result: Result[AnalysisSummary], name: str, shared: set[str], atlas: int = 0) -> Node:
     published = result.summary.published
     assert published is not None
     return card(
         f"Published: {result.summary.readouts[name].title}",
-        ranking_list(published_top(published.rankings[name]), shared),
+        ranking_list(published_top(published.rankings[name]), shared, atlas),
         caption=f"Accuracy {published.accuracy[name]:.2%}. {published.source}",
         className="published",
     )

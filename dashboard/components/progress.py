@@ -4,9 +4,12 @@ from dash import MATCH, Dash, Input, Output, State, dcc, html
 
 from regionlens.core.base.errors import InputError
 from regionlens.dashboard.components.basics import Node, button, labelled
-from regionlens.dashboard.jobs.launch import redraw
+from regionlens.dashboard.jobs.launch import launch, redraw
 from regionlens.dashboard.storage.job import Job, Status
+from regionlens.dashboard.storage.reading import undo_reading
 from regionlens.dashboard.storage.workspace import Workspace
+
+_TICKS_TO_RELAUNCH = 25
 
 
 def progress_bar(workspace: Workspace, job: Job, status: Status, interval: int = 400) -> html.Div:
@@ -43,7 +46,15 @@ def register(app: Dash, workspace: Workspace) -> None:
             return None, 0
         if cancelled:
             job.cancel()
+            if data := workspace.owner(job):
+                undo_reading(data)
         status = job.status()
+        if (
+            status.state == "queued"
+            and not status.process
+            and (ticks or 0) % _TICKS_TO_RELAUNCH == _TICKS_TO_RELAUNCH - 1
+        ):
+            launch(workspace, job)  # as after a restart of the server under an open page
         if not status.active:
             redraw()
         return _bar(status), (ticks or 0) + 1 if status.active else 0

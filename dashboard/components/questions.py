@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from dash import ALL, Dash, Input, ctx, html
 
-from regionlens.core.base.errors import Answer, Question
+from regionlens.core.base.errors import Answer, InputError, Question, listed
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 from regionlens.dashboard.components.basics import Node, button, card
@@ -33,6 +33,13 @@ def column_questions(preview: Result[PreviewSummary], job_key: str) -> Node:
     first, more = asked[:_SHOWN_AT_ONCE], asked[_SHOWN_AT_ONCE:]
     caption = "These matter only if you choose the column as a confound."
     return card("Questions about other columns", *first, more and folded(f"{len(more)} more", *more), caption=caption)
+
+
+def require_answered(preview: Result[PreviewSummary], confounds: list[str]) -> None:
+    if asked := [question.column for question in preview.summary.questions if question.column in confounds]:
+        raise InputError(
+            f"There is a question about the column {listed(asked)}. Answer it on the data set's page first."
+        )
 
 
 def register(app: Dash, workspace: Workspace) -> None:

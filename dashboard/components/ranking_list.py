@@ -15,20 +15,23 @@ def _least_shared(lists: int) -> int:
     return 2 if lists <= 4 else lists // 2 + 1
 
 
-def shared_regions(tops: Sequence[pd.DataFrame]) -> set[str]:
+def shared_regions(tops: Sequence[pd.DataFrame], n_lists: int | None = None) -> set[str]:
+    """Among lists of one atlas, on a page that has `n_lists` in all."""
     counts = Counter(region for top in tops for region in top["region"])
-    return {region for region, count in counts.items() if count >= _least_shared(len(tops))}
+    return {region for region, count in counts.items() if count >= _least_shared(n_lists or len(tops))}
 
 
-def ranking_list(top: pd.DataFrame, shared: set[str]) -> Node:
-    """`top` has `rank`, `region` and `score`, and may have `evidence` and `supported`."""
+def ranking_list(top: pd.DataFrame, shared: set[str], atlas: int = 0) -> Node:
+    """`top` has `rank`, `region` and `score`, and may have `evidence` and `supported`. `atlas` tells a page's apart."""
     if top.empty:
         return html.P("No region to show.", className="caption")
     head = html.Div(
         [html.Span(text) for text in ("#", "Region", "Score, %", "", "Region test")], className="rank-row head"
     )
     return html.Div(
-        [head, *(_row(row, top["score"].max(), shared) for row in top.to_dict("records"))], className="ranking"
+        [head, *(_row(row, top["score"].max(), shared) for row in top.to_dict("records"))],
+        className="ranking",
+        **data_attributes(atlas=str(atlas)),
     )
 
 

@@ -5,8 +5,10 @@ from dash import ALL, Dash, Input, State, ctx, html
 from regionlens.core.data.spaces.volume import ALIGNMENT
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
+from regionlens.core.settings import names_a_file
 from regionlens.dashboard.components.basics import Node, button, card, notice
 from regionlens.dashboard.components.brain import served, viewer
+from regionlens.dashboard.components.forms import folded
 from regionlens.dashboard.components.progress import progress_bar
 from regionlens.dashboard.components.words import as_field, in_dashboard_words
 from regionlens.dashboard.jobs.launch import launch, redraw
@@ -17,15 +19,19 @@ from regionlens.dashboard.storage.workspace import Workspace
 
 def space_of(data: StoredData, preview: Result[PreviewSummary]) -> str | None:
     """'mni', 'aligned', 'native', or None while it is not known."""
-    answers = data.record().answers
+    answers = data.answers()
     if "alignment" in answers:
         return "aligned"
     return answers.get("space") or ("mni" if preview.summary.files_say_mni else None)
 
 
+def has_atlas(atlas: str | None, space: str | None) -> bool:
+    return names_a_file(atlas) or (atlas != "none" and space in ("mni", "aligned"))
+
+
 def space_card(workspace: Workspace, data: StoredData, preview: Result[PreviewSummary]) -> Node:
     space, status = space_of(data, preview), data.alignment.status()
-    aligned = space in ("native", "aligned") and status.state == "done"
+    aligned = space in ("native", "aligned") and data.proposed_alignment() is not None
     job = data.alignment if aligned else data.preview
     shown = preview_of(job)
     regions, own_atlas = shown.table("regions"), shown.summary.atlas
@@ -49,12 +55,12 @@ def space_card(workspace: Workspace, data: StoredData, preview: Result[PreviewSu
         reason = "as you said" if "space" in data.record().answers else "as their files say"
         side = [
             notice(f"These scans are in MNI space, {reason}.", "good"),
-            _choice("They are in native space", "native"),
+            _on_second_thoughts("They are in native space", "native"),
         ]
     elif space == "aligned":
         side = [
             notice("You accepted this alignment, so MNI atlases can be used.", "good"),
-            _choice("Discard the alignment", "native"),
+            _on_second_thoughts("Discard the alignment", "native"),
         ]
     elif aligned:
         side = [
@@ -73,9 +79,11 @@ def space_card(workspace: Workspace, data: StoredData, preview: Result[PreviewSu
             advice = "Your atlas names their regions. Align only to use an MNI atlas too."
         side = [
             notice(f"These scans are in native space. {advice}", "good" if own_atlas else "info"),
+            "alignment" in data.record().answers
+            and notice("The alignment that you accepted was made on other scans, so it is not used.", "warning"),
             status.state in ("failed", "interrupted") and notice(in_dashboard_words(status.message), "error"),
             _choice("Align", "align", primary=not own_atlas),
-            _choice("They are in MNI space", "mni"),
+            _on_second_thoughts("They are in MNI space", "mni"),
         ]
     body = html.Div([overlay, html.Div(side, className="stack")], className="split")
     return card("Space", body, caption=caption, className="" if space else "asked")
@@ -92,7 +100,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         if choice == "align":
             launch(workspace, align(data))
         elif choice == "accept":
-            data.answer(alignment=data.keep(ALIGNMENT, data.alignment.result().files.texts[ALIGNMENT]))
+            data.accept_alignment(ALIGNMENT)
         else:
             data.forget_alignment()
             data.answer(space=choice, alignment=None)
@@ -101,3 +109,8 @@ def register(app: Dash, workspace: Workspace) -> None:
 
 def _choice(text: str, choice: str, primary: bool = False) -> Node:
     return button(text, {"type": "space", "choice": choice}, primary)
+
+
+def _on_second_thoughts(text: str, choice: str) -> Node:
+    """Folded away, so that a second click on the answer cannot land on its opposite."""
+    return folded("Change this", _choice(text, choice))

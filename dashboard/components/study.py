@@ -18,9 +18,10 @@ def auc_card(result: Result[StudySummary]) -> Node:
     rows = [[title, *(with_interval(values[name]) for values in by_repeat.values())] for name, title in titles.items()]
     return card(
         "Which readout finds the voxels?",
+        table(["Readout", "AUC against all other voxels", "AUC against other categories' voxels"], rows, "numbers"),
+        html.H3("What the last column shows"),
         bullets(study_conclusions(by_repeat["auc_other_category"], result.summary)),
-        table(["Readout", "AUC", "AUC against other categories' voxels"], rows, "numbers"),
-        caption="The mean over repeats, with its 95% interval; 0.5 is chance. The second column leaves out the voxels "
+        caption="The mean over repeats, with its 95% interval; 0.5 is chance. The last column leaves out the voxels "
         "that are always noise.",
     )
 

@@ -15,7 +15,6 @@ def drop_zone(title: str, hint: str, dataset: str = "") -> html.Div:
             html.Strong(title),
             html.P(hint),
             html.Div(choose, className="row"),
-            html.Div(className="upload-state", role="status"),
         ],
         className="drop-zone",
         **data_attributes(dataset=dataset),

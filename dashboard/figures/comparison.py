@@ -79,18 +79,25 @@ def score_panel(entries: list[Entry]) -> Panel:
     return Panel(f"{first.score_title.capitalize()}{where}: {wording.question(summary)}", caption, plot)
 
 
-def distance_panel(matrix: Floats, titles: list[str]) -> Panel:
+def agreement_panel(matrix: Floats, titles: list[str]) -> Panel:
     letters = [chr(ord("A") + i % 26) * (1 + i // 26) for i in range(len(titles))]  # the runs have the numbers
     rows = [f"{title} ({letter})" for letter, title in zip(letters, titles, strict=True)]
     trace = style.matrix(
-        matrix.tolist(), letters, rows, "Distance", ".2f" if len(titles) <= 10 else None, zmin=0, zmax=0.5
+        matrix.tolist(),
+        letters,
+        rows,
+        "Kendall's τ",
+        ".2f" if len(titles) <= 10 else None,
+        zmin=-1,
+        zmax=1,
+        colorscale=style.SIGNED,
     )
     plot = figure(
         [trace], categories("Ranking"), categories("Ranking", autorange="reversed"), max(320, 80 + 20 * len(titles))
     )
     caption = (
-        "Ranking distance: the share of region pairs that two rankings order oppositely. 0 is agreement. Tied pairs, "
-        "as of regions that MKL leaves out, never count. Different atlases cannot be compared this way."
+        "Kendall's τ between the regions' scores: 1 is the same order, and unrelated rankings are near 0, sparse or "
+        "not. Rankings of different atlases cannot be compared this way, and are left blank."
     )
     return Panel("Rank agreement", caption, plot)
 

@@ -91,13 +91,13 @@ def fold_panel(ranked: RankedRegions, only_supported: bool = False) -> Panel:
     return Panel(f"{ranked.title}: fold by fold", caption, plot, wide=True)
 
 
-def overlap_panel(ranked: RankedRegions) -> Panel:
+def overlap_panel(ranked: RankedRegions, tag: str = "") -> Panel:
     plot = overlap_figure(ranked.class_overlap(), ranked.map_names)
     caption = (
         "The correlation over voxels between two classes' importance. Near 1, the readout credits the same voxels "
         "to both."
     )
-    return Panel(f"{ranked.readout.title}: overlap between classes", caption, plot)
+    return Panel(f"{tag} {ranked.readout.title}: overlap between classes".strip(), caption, plot)
 
 
 def overlap_figure(matrix: Floats, names: list[str], what: str = "Class", height: int = 320) -> style.Figure:

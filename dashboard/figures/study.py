@@ -39,24 +39,23 @@ def study_panels(result: Result[StudySummary]) -> list[Panel]:
         f"The share of coding voxels found at {FALSE_ALARM_RATE:.0%} false alarms. A voxel whose value is near 0 "
         "looks like noise to any readout."
     )
-    panels = [
+    return [
         roc_panel(result.table("roc"), titles, "Coding voxels"),
         Panel("Which voxels are missed", caption, plot, wide=True),
     ]
-    if swept := result.summary.settings.sweep:
-        setting = swept.replace("_", " ")
-        means = result.table("sweep").groupby(["readout", "value"], as_index=False)["auc"].mean()
-        plot = figure(
-            _lines(means, "value", "auc", titles),
-            axis(setting.capitalize()),
-            axis("AUC"),
-            340,
-            shapes=[rule(y=(0.5, 0.5))],
-        )
-        panels.append(
-            Panel(f"AUC against {setting}", "The mean over repeats. The dotted line is chance.", plot, wide=True)
-        )
-    return panels
+
+
+def sweep_panels(result: Result[StudySummary]) -> list[Panel]:
+    if not (swept := result.summary.settings.sweep):
+        return []
+    setting, usual = swept.replace("_", " "), getattr(result.summary.settings, swept)
+    means = result.table("sweep").groupby(["readout", "value"], as_index=False)["auc"].mean()
+    lines = _lines(means, "value", "auc", result.summary.readouts)
+    plot = figure(
+        lines, axis(setting.capitalize()), axis("AUC against all other voxels"), 340, shapes=[rule(y=(0.5, 0.5))]
+    )
+    caption = f"The mean over repeats. The dotted line is chance. Everything below is for {setting} = {usual:g}."
+    return [Panel(f"The sweep: AUC against {setting}", caption, plot, wide=True)]
 
 
 def score_panels(result: Result[StudySummary], name: str | None) -> list[Panel]:

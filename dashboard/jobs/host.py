@@ -15,6 +15,7 @@ from regionlens.dashboard.storage.job import Job
 from regionlens.dashboard.storage.workspace import Workspace
 
 _REPORT_SECONDS = 0.15
+_START_SECONDS = 60  # an earlier job that has no process by then waits for a page to start it, and holds up no other
 
 
 def host(settings: ServerSettings, key: str) -> None:
@@ -23,8 +24,12 @@ def host(settings: ServerSettings, key: str) -> None:
         job = workspace.job(key)
     except InputError:  # deleted before its process started
         return
-    if not job.claim():
-        return
+    with job.hosted() as is_mine:
+        if is_mine:
+            _run(settings, workspace, job)
+
+
+def _run(settings: ServerSettings, workspace: Workspace, job: Job) -> None:
     try:
         # Reading a data set is brief, and should not wait behind an analysis that takes hours.
         with _turn(workspace, job) if workspace.owner(job) is None else contextlib.nullcontext():
@@ -45,9 +50,15 @@ def host(settings: ServerSettings, key: str) -> None:
 def _turn(workspace: Workspace, job: Job) -> Iterator[None]:
     """One run at a time, in the order of submission."""
     lock, mine = FileLock(workspace.root / "cache" / "queue.lock"), (job.status().queued_at, job.id)
-    ahead = workspace.runs()
+    ahead, patient_until = workspace.runs(), time.monotonic() + _START_SECONDS
+
+    def is_ahead(other: Job) -> bool:
+        status = other.status()
+        may_start = status.process is not None or time.monotonic() < patient_until
+        return status.active and may_start and (status.queued_at, other.id) < mine
+
     while True:
-        ahead = [other for other in ahead if (status := other.status()).active and (status.queued_at, other.id) < mine]
+        ahead = list(filter(is_ahead, ahead))
         if not ahead:
             with contextlib.suppress(Timeout):
                 lock.acquire(timeout=0.3)

@@ -28,10 +28,9 @@ def perform(settings: ServerSettings, workspace: Workspace, job: Job, progress: 
 def _confined(workspace: Workspace, settings: DataSettings) -> DataSettings:
     """An imported result names its own files, and so may a table."""
     if not settings.data.exists():
-        raise InputError(f"The data of this run are no longer at {settings.data}. Add them and run it again.")
+        raise InputError(f"The data of this run are no longer at {settings.data}. Add them, and start a new run.")
     is_download = haxby.is_download(settings.data)
     readable = replace(workspace, roots=(settings.data.resolve().parent,)) if is_download else workspace
     for path in settings.paths.values():
         readable.permitted(path)
-    data = settings.data.resolve()
-    return settings.but(confine=data if data.is_dir() else data.parent)
+    return settings.but(confine=readable.readable(settings.data if settings.data.is_dir() else settings.data.parent))

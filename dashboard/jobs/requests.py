@@ -3,13 +3,16 @@
 from typing import Any
 
 from regionlens.core.base.errors import Answer, InputError
+from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.preview import PreviewRequest
 from regionlens.core.kinds.registry import request_type
-from regionlens.core.settings import DataSettings
+from regionlens.core.settings import ApplySettings, DataSettings
 from regionlens.dashboard.jobs.migration import request_from_format_1
+from regionlens.dashboard.storage.built_table import follow_scans
 from regionlens.dashboard.storage.data import StoredData
 from regionlens.dashboard.storage.job import Job
+from regionlens.dashboard.storage.reading import begin_reading
 from regionlens.dashboard.storage.workspace import Workspace
 
 
@@ -28,21 +31,43 @@ def request_of(workspace: Workspace, job: Job) -> Request:
 
 def inspect(data: StoredData) -> Job:
     """Submit the job that finds what a data set holds."""
-    return _submit_preview(data, data.preview)
+    with data.lock():
+        data.note_aligned_scans()
+        follow_scans(data)
+        begin_reading(data)
+        return _submit_preview(data, data.preview)
 
 
 def align(data: StoredData) -> Job:
-    return _submit_preview(data, data.alignment, align=True)
+    with data.lock():
+        return _submit_preview(data, data.alignment, align=True)
 
 
 def answer(workspace: Workspace, job: Job, chosen: Answer) -> Job:
     """Record the answer to a job's question, and submit the job again. A data set keeps its answers for later runs."""
     if data := workspace.owner(job):
-        data.answer(**chosen.applied_to(data.record().answers))
-        return inspect(data)
+        with data.lock():
+            data.answer(**chosen.applied_to(data.record().answers))
+            return inspect(data)
     job.write(job.record().asking(request_of(workspace, job).answered(chosen)))
     job.submit()
     return job
+
+
+def with_present_answers(workspace: Workspace, job: Job) -> Request:
+    """A failed `apply`, with its new data as they are set up now. What its own questions settled is kept."""
+    request = request_of(workspace, job)
+    assert isinstance(request, ApplyRequest)
+    data, before = workspace.dataset(job.record().new_dataset), request.settings
+    now = data.settings(ApplySettings)
+    kept = {
+        "target": before.target if before.target in data.preview_result().summary.columns else now.target,
+        "delay": now.delay if "delay" in now.model_fields_set else request.trained.delay,
+        "space": now.space or before.space,
+        "confirm": (*now.confirm, *before.confirm),
+        "new_subjects": before.new_subjects,
+    }
+    return request.model_copy(update={"settings": now.but(**kept)})
 
 
 def _submit_preview(data: StoredData, job: Job, **changes: Any) -> Job:

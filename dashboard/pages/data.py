@@ -65,13 +65,13 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("run-example", "n_clicks"), prevent_initial_call=True)
     def run_example(clicks: int | None) -> None:
         if clicks:
-            job = workspace.add_run("Simulated example: faces against houses", example_request(workspace), EXAMPLE)
+            job = workspace.add_run_once("Simulated example: faces against houses", example_request(workspace), EXAMPLE)
             launch(workspace, job, then=links.run_url(job.id))
 
     @app.callback(Input("run-haxby", "n_clicks"), prevent_initial_call=True)
     def run_haxby(clicks: int | None) -> None:
         if clicks:
-            job = workspace.add_run("Haxby subject 1: faces against houses", HaxbyRequest())
+            job = workspace.add_run_once("Haxby subject 1: faces against houses", HaxbyRequest())
             launch(workspace, job, then=links.run_url(job.id))
 
     @app.callback(
@@ -91,7 +91,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         if (folder / SUMMARY).is_file():
             go_to(links.run_url(workspace.import_result(folder, folder.name).id))
         else:
-            data = workspace.add_dataset(folder.name, source=folder)
+            data = workspace.add_dataset(folder.name, source=workspace.readable(folder))
             launch(workspace, inspect(data), then=links.data_url(data.id))
 
 
@@ -124,7 +124,9 @@ def _row(data: StoredData) -> list[Node]:
         return [name, contents, added, link_button("Analyse", links.analysis_url(data.id))]
     return [
         name,
-        "Being read" if data.preview.status().active else "Needs your answer",
+        {"queued": "Being read", "running": "Being read", "failed": "Needs your answer"}.get(
+            data.preview.status().state, "Not read yet"
+        ),
         added,
         link_button("Open", url),
     ]

@@ -1,17 +1,18 @@
-"""One data set: what was found in it, and the questions that only the user can answer."""
+"""One data set: its files, what was found in them, and the questions that only the user can answer."""
 
 from typing import Any
 
-from dash import ALL, ClientsideFunction, Dash, Input, State, dcc, html
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 
 from regionlens.core.base.errors import InputError, NoTableError, Question
-from regionlens.core.data.layouts import bids
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.settings import DataSettings
 from regionlens.dashboard import links
-from regionlens.dashboard.components import questions, space, table_editor
+from regionlens.dashboard.components import file_list, questions, space
+from regionlens.dashboard.components.address import Query
 from regionlens.dashboard.components.basics import (
     Node,
+    button,
     card,
     confirmed,
     link_button,
@@ -24,113 +25,154 @@ from regionlens.dashboard.components.basics import (
 )
 from regionlens.dashboard.components.data_form import FORM, data_form, save_button
 from regionlens.dashboard.components.forms import Form
-from regionlens.dashboard.components.progress import progress_bar
 from regionlens.dashboard.components.provenance import subtitle
-from regionlens.dashboard.components.upload import drop_zone
+from regionlens.dashboard.components.reading import reading_card
+from regionlens.dashboard.components.table_editor import table_editor
 from regionlens.dashboard.components.words import in_dashboard_words
 from regionlens.dashboard.figures.data import data_panels
 from regionlens.dashboard.jobs.launch import go_to, launch, redraw
 from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.storage.built_table import save_edits
 from regionlens.dashboard.storage.data import OWN, StoredData
-from regionlens.dashboard.storage.records import clean_name
+from regionlens.dashboard.storage.job import Status
+from regionlens.dashboard.storage.records import clean_name, new_id
 from regionlens.dashboard.storage.workspace import Workspace
 
 
-def layout(workspace: Workspace, data: StoredData) -> Node:
+def layout(workspace: Workspace, data: StoredData, query: Query | None = None) -> Node:
+    """The address may name a `run` that failed on this data set, whose advice is then shown here."""
     identity = dcc.Store(id="dataset", data=data.id)
     delete = confirmed("Delete", "delete-dataset", "Delete this data set from Regionlens? Finished results are kept.")
     try:
-        record = data.record()
-        folder = Folder.scan(workspace.permitted(data.files))
+        folder = Folder.scan(workspace.readable(data.files))
     except InputError as error:
         return [identity, page_head(data.id, None, delete), notice(in_dashboard_words(error.text), "error")]
-    title, status, preview = name_input(record.name, "dataset-name"), data.preview.status(), data.previewed()
-    if status.active:
-        return [
-            identity,
-            page_head(title, None, delete),
-            card("Reading the files", progress_bar(workspace, data.preview, status)),
-        ]
+    title = name_input(data.record().name, "dataset-name")
+    if (reading := reading_card(workspace, data)) is not None:
+        return [identity, page_head(title, None, delete), reading]
 
-    problem = "" if preview else status.message
-    form = card(
-        "How the files are read",
-        *data_form(data, folder, "" if status.answers else problem),
-        html.Div(save_button("Save and read again", not preview), className="row"),
-        html.Div(["Your changes are not saved yet.", save_button("Save", True)], id="unsaved", className="absent"),
-        dcc.Store(id="saving"),
-    )
-    untabled = status.code == NoTableError.code and folder.scans and not bids.is_bids(folder)
-    editor = (
-        table_editor.table_editor(data, folder) if untabled or record.answers.get("table", "").startswith(OWN) else None
-    )
-    more = (
-        None
-        if record.source
-        else card(
-            "Add files", drop_zone("Drop a table, mask or atlas here", "A file of the same name is replaced.", data.id)
-        )
-    )
+    status, preview = data.preview.status(), data.previewed()
+    changes, editor = file_list.change_notices(workspace, data, folder), table_editor(data, folder)
+    files = file_list.files_card(data, folder)
     if not preview:
-        if untabled:
-            message = notice("These images have no table yet. Check the draft below, or add your own.")
-        elif status.answers:
-            message = questions.question_card(Question(problem, status.answers), workspace.key(data.preview))
-        else:
-            message = notice(in_dashboard_words(problem), "error")
-        return [identity, page_head(title, f"{len(folder.files):,} files", delete), message, editor, form, more]
+        form = _form(data, folder, "" if status.answers else status.message, is_next_step=True)
+        head = page_head(title, f"{len(folder.files):,} files", delete)
+        return [identity, head, *changes, _problem(workspace, data, status, editor is not None), editor, form, files]
 
-    summary = preview.summary
-    analyse = link_button(
-        "New analysis", links.analysis_url(data.id), primary=space.space_of(data, preview) is not None
-    )
+    advice, failed_run = _advice_of_run(workspace, query or {})
+    is_ready = space.space_of(data, preview) is not None
+    analyse = link_button("New analysis", links.analysis_url(data.id), primary=is_ready)
     return [
         identity,
         page_head(title, subtitle(preview), [analyse, delete]),
-        *warnings_of(summary.notes),
+        failed_run,
+        *changes,
+        *warnings_of(preview.summary.notes),
         space.space_card(workspace, data, preview),
         questions.column_questions(preview, workspace.key(data.preview)),
         panels(data_panels(preview)),
-        card(
-            "Notes",
-            notes_list(summary.notes),
-            caption="Whatever was dropped, resampled or assumed.",
-        ),
+        card("Notes", notes_list(preview.summary.notes), caption="Whatever was dropped, resampled or assumed."),
         editor,
-        form,
-        more,
+        _form(data, folder, advice, is_next_step=False),
+        files,
     ]
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    space.register(app, workspace)
-    questions.register(app, workspace)
-    saves = Input({"type": "save-data", "text": ALL}, "n_clicks")
-    edits = Input({"form": FORM, "field": ALL}, "value"), Input("draft", "cellValueChanged", allow_optional=True)
-    app.clientside_callback(ClientsideFunction("pages", "unsaved"), *edits, prevent_initial_call=True)
-    app.clientside_callback(ClientsideFunction("pages", "save"), saves, prevent_initial_call=True)
+    for part in (space, questions, file_list):
+        part.register(app, workspace)
+    _register_drafts(app)
+    dataset = State("dataset", "data")
 
-    @app.callback(Input("saving", "data"), State("dataset", "data"), Form.state(FORM), prevent_initial_call=True)
-    def save(saving: dict[str, Any] | None, name: str, _: object) -> None:
-        if not saving:
+    @app.callback(Input("saving", "data"), dataset, prevent_initial_call=True)
+    def save(draft: dict[str, Any] | None, name: str) -> None:
+        if not draft:
             return
-        data, values = workspace.dataset(name), Form.read(FORM, DataSettings)
-        if saving["rows"] and (values["table"] or OWN).startswith(OWN):
-            values["table"] = table_editor.kept_table(data, saving["rows"])
-        checked = data.settings(DataSettings, **values)
-        defaults = DataSettings(data=checked.data)
-        data.answer(
-            **{key: None if getattr(checked, key) == getattr(defaults, key) else value for key, value in values.items()}
-        )
-        launch(workspace, inspect(data))
+        data = workspace.dataset(name)
+        with data.lock():
+            _save(data, draft)
+            launch(workspace, inspect(data))
+        set_props("draft-saved", {"data": {"dataset": name, "nonce": new_id()}})
         redraw()
 
-    @app.callback(Input("dataset-name", "value"), State("dataset", "data"), prevent_initial_call=True)
+    @app.callback(Input("read-again", "n_clicks"), dataset, prevent_initial_call=True)
+    def read_again(clicks: int | None, name: str) -> None:
+        if clicks:
+            launch(workspace, inspect(workspace.dataset(name)))
+            redraw()
+
+    @app.callback(Input("dataset-name", "value"), dataset, prevent_initial_call=True)
     def rename(text: str, name: str) -> None:
         workspace.dataset(name).describe(name=clean_name(text))
 
-    @app.callback(Input("delete-dataset", "submit_n_clicks"), State("dataset", "data"), prevent_initial_call=True)
+    @app.callback(Input("delete-dataset", "submit_n_clicks"), dataset, prevent_initial_call=True)
     def delete(clicks: int | None, name: str) -> None:
         if clicks:
             workspace.delete_dataset(workspace.dataset(name))
             go_to("/data")
+
+
+def _register_drafts(app: Dash) -> None:
+    shown, fields = State("shown", "data"), {"form": FORM, "field": ALL}
+    # Only a callback with an output is called when its page is drawn.
+    app.clientside_callback(ClientsideFunction("drafts", "restore"), Output("restored", "data"), Input("shown", "data"))
+    for function, arguments in {
+        "fieldChanged": (Input(fields, "value"), State(fields, "id"), shown),
+        "cellsChanged": (Input("draft", "cellValueChanged"), shown),
+        "save": (Input({"type": "save-data", "text": ALL}, "n_clicks"), shown),
+        "discard": (Input("discard-draft", "n_clicks"), shown),
+        "forget": (Input("draft-saved", "data"),),
+    }.items():
+        app.clientside_callback(ClientsideFunction("drafts", function), *arguments, prevent_initial_call=True)
+
+
+def _save(data: StoredData, draft: dict[str, Any]) -> None:
+    """`draft` has only the `fields` and `cells` that were changed, and whether the page had the table's `editor`."""
+    values = Form.parsed(DataSettings, draft["fields"])
+    checked, defaults = data.settings(DataSettings, **values), DataSettings(data=data.files)
+    changes = {name: None if getattr(checked, name) == getattr(defaults, name) else values[name] for name in values}
+    if draft["editor"] or draft["cells"]:
+        chosen = (data.record().answers | changes).get("table")
+        is_used = chosen.startswith(OWN) if chosen else "table" not in changes
+        if is_used or draft["cells"]:
+            table = save_edits(data, Folder.scan(data.files), draft["cells"])
+            changes |= {"table": table} if is_used else {}
+    data.answer(**changes)
+
+
+def _form(data: StoredData, folder: Folder, problem: str, is_next_step: bool) -> Node:
+    form = Form(FORM, DataSettings, data.record().answers, problem)
+    unsaved = [
+        html.Span("Your changes are not saved yet.", className="grow"),
+        button("Discard", "discard-draft"),
+        save_button("Save", True),
+    ]
+    return card(
+        "How the files are read",
+        *data_form(form, data, folder),
+        html.Div(save_button("Save and read again", is_next_step), className="row"),
+        html.Div(unsaved, id="unsaved", className="absent"),
+        dcc.Store(id="saving"),
+        dcc.Store(id="restored"),
+        dcc.Store(id="shown", data={"dataset": data.id, "fields": form.shown}),
+    )
+
+
+def _problem(workspace: Workspace, data: StoredData, status: Status, has_editor: bool) -> Node:
+    if status.state in ("cancelled", "interrupted"):
+        text = "Reading stopped before it had finished. Your files and answers are kept."
+        return card(None, html.P(text), html.Div(button("Read the files", "read-again", True), className="row"))
+    if status.code == NoTableError.code and has_editor:
+        return notice("These images have no table yet. Check the draft below, or add your own.")
+    if status.answers:
+        return questions.question_card(Question(status.message, status.answers), workspace.key(data.preview))
+    return notice(in_dashboard_words(status.message), "error")
+
+
+def _advice_of_run(workspace: Workspace, query: Query) -> tuple[str, Node]:
+    for job in workspace.runs() if "run" in query else ():
+        if job.id in query["run"] and (status := job.status()).state == "failed":
+            back = dcc.Link("Back to that run", href=links.run_url(job.id))
+            text = f"“{job.record().name}” failed: {in_dashboard_words(status.message)} "
+            return status.message, notice([text, back], "warning")
+    return "", None

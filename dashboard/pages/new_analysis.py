@@ -4,12 +4,13 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.cells import natural
 from regionlens.core.data.layouts import bids
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.fitting.folds import LEAVE_ONE_OUT
 from regionlens.core.kinds.analysis import AnalysisRequest
+from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.methods import choose_methods, default_methods, suitable_models
 from regionlens.core.reporting.wording import question_of
@@ -19,11 +20,15 @@ from regionlens.dashboard import links
 from regionlens.dashboard.components.basics import Node, button, card, empty_state, notice, page_head
 from regionlens.dashboard.components.data_form import atlas_options, label_tables
 from regionlens.dashboard.components.forms import Form, captioned, dropdown, fields, folded
-from regionlens.dashboard.components.space import space_of
+from regionlens.dashboard.components.questions import require_answered
+from regionlens.dashboard.components.reading import reading_card
+from regionlens.dashboard.components.space import has_atlas, space_of
 from regionlens.dashboard.components.words import LABELS
 from regionlens.dashboard.jobs.launch import go_to, launch
 from regionlens.dashboard.jobs.requests import request_of
+from regionlens.dashboard.jobs.subjects import for_subject
 from regionlens.dashboard.storage.data import StoredData
+from regionlens.dashboard.storage.reading import needs_reading
 from regionlens.dashboard.storage.workspace import Workspace
 
 FORM = "analysis"
@@ -33,13 +38,17 @@ _SHOWN_ANSWERS = ("target", "group", "kind", "mask", "samples", "tr", "delay", "
 def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
     ready = workspace.ready_datasets()
     head = page_head("New analysis", "Choose the classes and press Run. The defaults suit most studies.")
+    if chosen not in ready and workspace.has_dataset(chosen):
+        return [head, _not_ready(workspace, workspace.dataset(chosen))]
     if not ready:
         return [
             head,
             empty_state("No data set is ready", "Add your scans or run the example first.", ("Go to Data", "/data")),
         ]
     data = workspace.dataset(chosen if chosen in ready else next(iter(ready)))
-    preview, folder, answers = data.preview_result(), Folder.scan(data.files), data.record().answers
+    if (reading := reading_card(workspace, data)) is not None:
+        return [head, reading]
+    preview, folder, answers = data.preview_result(), Folder.scan(data.files), data.answers()
     summary, space = preview.summary, space_of(data, preview)
     atlas = answers.get("atlas") or ("aal" if space in ("mni", "aligned") else "none")
     values = {
@@ -48,8 +57,8 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
         "atlas": atlas,
         "methods": default_methods(summary.task, atlas != "none"),
     }
-    if like and isinstance(earlier := request_of(workspace, workspace.run(like)), AnalysisRequest):
-        values |= _choices_of(data.as_answers(earlier.settings), summary)
+    earlier = _earlier_answers(workspace, data, like)
+    values |= _choices_of(earlier, summary) if earlier else {}
     form = Form(FORM, RunSettings, values)
 
     main = [
@@ -62,7 +71,7 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
     if summary.task.categorical:
         main.append(form.field("classes", summary.all_classes, "The first is the positive one"))
     subjects = bids.choices(folder)["subject"] if bids.is_bids(folder) else []
-    own = [answers.get("subject") or subjects[0]] if subjects else []
+    own = [name for name in (earlier.get("subject"), answers.get("subject"), *subjects) if name in subjects][:1]
     main += [
         form.field("atlas", atlas_options(folder, preview), "Regions to rank"),
         form.field("cv", _validations(summary), "Automatic: one group at a time up to 20, else 10 folds"),
@@ -84,7 +93,7 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
     return [
         dcc.Store(id="dataset", data=data.id),
         head,
-        notice("The data set in this address is gone or not ready, so another is shown.", "warning")
+        notice("The data set in this address is gone, so another is shown.", "warning")
         if chosen and chosen != data.id
         else None,
         html.Div(_space_notice(data, space, values["atlas"]), id="space-notice"),
@@ -117,9 +126,9 @@ def register(app: Dash, workspace: Workspace) -> None:
         data = workspace.dataset(name)
         preview = data.preview_result()
         space, task = space_of(data, preview), preview.summary.task
-        has_atlas = _has_atlas(atlas, space)
-        untouched = methods == default_methods(task, not has_atlas)
-        return _space_notice(data, space, atlas), default_methods(task, has_atlas) if untouched else methods
+        with_atlas = has_atlas(atlas, space)
+        untouched = methods == default_methods(task, not with_atlas)
+        return _space_notice(data, space, atlas), default_methods(task, with_atlas) if untouched else methods
 
     @app.callback(
         Input("start-analysis", "n_clicks"),
@@ -132,20 +141,40 @@ def register(app: Dash, workspace: Workspace) -> None:
         if not clicks:
             return
         data, values = workspace.dataset(name), Form.read(FORM, RunSettings)
-        preview, record = data.preview_result(), data.record()
-        answers = {**record.answers, **values}
+        if needs_reading(data) or not (preview := data.previewed()):
+            raise InputError("This data set has changed since the page was drawn. Reload the page.")
+        answers = data.answers() | values
         _check(data, preview, answers)
         about = question_of(answers.get("classes") or [], preview.summary.target)
         unusual = [answers.get("samples"), None if answers["atlas"] in ("aal", "none") else answers["atlas"]]
         about += "".join(f", {word}" for word in unusual if word)
-        atlas_in_mni = preview.summary.atlas_in_mni
+        in_mni = space_of(data, preview) == "mni"
         wanted = {
-            f", subject {subject}": _for_subject(answers, subject, atlas_in_mni)
+            f", subject {subject}": for_subject(data, answers, subject, in_mni, preview.summary.atlas_in_mni)
             for subject in sorted(subjects, key=natural)
         } or {"": answers}
         requests = {whose: AnalysisRequest(settings=data.settings(RunSettings, **own)) for whose, own in wanted.items()}
-        jobs = [workspace.add_run(f"{record.name}{whose}: {about}", own, data.id) for whose, own in requests.items()]
+        jobs = [
+            workspace.add_run_once(f"{data.record().name}{whose}: {about}", own, data.id)
+            for whose, own in requests.items()
+        ]
         launch(workspace, *jobs, then=links.run_url(jobs[0].id) if len(jobs) == 1 else "/runs")
+
+
+def _not_ready(workspace: Workspace, data: StoredData) -> Node:
+    reading = reading_card(workspace, data) if data.is_whole() else None
+    link = ("Open the data set", links.data_url(data.id))
+    return (
+        empty_state("This data set is not ready", "Its page says what it needs.", link) if reading is None else reading
+    )
+
+
+def _earlier_answers(workspace: Workspace, data: StoredData, run: str) -> dict[str, Any]:
+    """Of an analysis, or of the one that a run applied."""
+    request = request_of(workspace, workspace.run(run)) if run else None
+    if isinstance(request, ApplyRequest):
+        return data.as_answers(request.trained)
+    return data.as_answers(request.settings) if isinstance(request, AnalysisRequest) else {}
 
 
 def _as_read(summary: PreviewSummary, answers: dict[str, Any]) -> str:
@@ -169,10 +198,6 @@ def _choices_of(earlier: dict[str, Any], summary: PreviewSummary) -> dict[str, A
         name: earlier.get(name) if set(earlier.get(name) or ()) <= set(own) else None for name, own in offered.items()
     }
     return {name: value for name, value in kept.items() if value is not None}
-
-
-def _has_atlas(atlas: str | None, space: str | None) -> bool:
-    return names_a_file(atlas) or (atlas != "none" and space in ("mni", "aligned"))
 
 
 def _validations(summary: PreviewSummary) -> dict[str, str]:
@@ -200,22 +225,10 @@ def _check(data: StoredData, preview: Result[PreviewSummary], answers: dict[str,
         raise InputError("Choose at least two classes.")
     if not answers["methods"]:
         raise InputError("Choose at least one method.")
-    if asked := [own.column for own in preview.summary.questions if own.column in (answers["confounds"] or ())]:
-        raise InputError(
-            f"There is a question about the column {listed(asked)}. Answer it on the data set's page first."
-        )
-    has_atlas = _has_atlas(answers["atlas"], space_of(data, preview))
-    if answers["atlas"] in NAMED_ATLASES and not has_atlas:
+    require_answered(preview, answers["confounds"] or [])
+    with_atlas = has_atlas(answers["atlas"], space_of(data, preview))
+    if answers["atlas"] in NAMED_ATLASES and not with_atlas:
         raise InputError(
             "That atlas is in MNI space. On the data set's page, say that the scans are too, or align them."
         )
-    choose_methods(data.settings(RunSettings, **answers), preview.summary.task, has_atlas)
-
-
-def _for_subject(answers: dict[str, Any], subject: str, atlas_in_mni: bool) -> dict[str, Any]:
-    """An accepted alignment belongs to one subject. The others are aligned as they are run."""
-    if answers.get("subject", subject) == subject:
-        return answers
-    if answers.get("space") == "native" and names_a_file(answers["atlas"]) and not atlas_in_mni:
-        raise InputError("Your atlas is in one subject's native space, so it cannot be used for the others.")
-    return {**answers, "subject": subject, "alignment": None, "anatomy": None, "align": "alignment" in answers}
+    choose_methods(data.settings(RunSettings, **answers), preview.summary.task, with_atlas)

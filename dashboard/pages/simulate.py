@@ -1,28 +1,41 @@
 """Simulate: data with known truth show which readout can be trusted."""
 
+import numpy as np
 from dash import Dash, Input, Output, State, dcc, html
 
 from regionlens.core.base.errors import InputError
+from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.spaces.atlas import named_atlas
+from regionlens.core.data.task import Classification, Task
 from regionlens.core.kinds.bench import BenchRequest
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.study import StudyRequest
+from regionlens.core.methods import choose_methods
 from regionlens.core.models.registry import MODELS
-from regionlens.core.settings import DataSettings
-from regionlens.core.simulation.planting import SCENARIOS
+from regionlens.core.settings import DataSettings, ModelSettings
+from regionlens.core.simulation.planting import SCENARIOS, choose_truth
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from regionlens.dashboard import links
 from regionlens.dashboard.components.basics import Node, button, card, page_head, table, when
 from regionlens.dashboard.components.forms import Form, captioned, dropdown, fields, folded, options_of
 from regionlens.dashboard.components.progress import state_badge
+from regionlens.dashboard.components.questions import require_answered
+from regionlens.dashboard.components.space import has_atlas, space_of
 from regionlens.dashboard.jobs.launch import launch
+from regionlens.dashboard.jobs.requests import request_of
+from regionlens.dashboard.storage.data import StoredData
 from regionlens.dashboard.storage.workspace import Workspace
 
 STUDY, BENCH, _NOISE = "study", "bench", "/noise"  # no data set's id holds a slash
 
 
-def layout(workspace: Workspace) -> Node:
-    study, bench = Form(STUDY, StudySettings), Form(BENCH, BenchSettings)
+def layout(workspace: Workspace, like: str = "") -> Node:
+    """`like` is a run whose choices the forms start from."""
+    earlier = request_of(workspace, workspace.run(like)) if like else None
+    study = Form(STUDY, StudySettings, dict(earlier.settings) if isinstance(earlier, StudyRequest) else None)
+    planted = earlier if isinstance(earlier, BenchRequest) else BenchRequest()
+    bench = Form(BENCH, BenchSettings, dict(planted.settings))
+    classes, confounds = (list(planted.data.classes), list(planted.data.confounds)) if planted.data else ([], [])
     own = fields(*(study.field(name) for name in StudySettings.model_fields if name != "preset"))
     voxels = card(
         "Which voxel readout finds the truth?",
@@ -36,9 +49,11 @@ def layout(workspace: Workspace) -> Node:
             "Your own settings, or a sweep of one",
             own,
             html.Div(button("Run with these settings", "run-study"), className="row"),
+            opened=isinstance(earlier, StudyRequest),
         ),
     )
     backgrounds = {_NOISE: "Simulated smooth noise", **workspace.ready_datasets()}
+    background = workspace.run(like).record().dataset if planted.data else None
     regions = card(
         "Which region ranking can you trust?",
         html.P(
@@ -46,10 +61,12 @@ def layout(workspace: Workspace) -> Node:
             "effect removed. Every ranking and the region test are scored on finding it."
         ),
         fields(
-            captioned("Plant it in", dropdown("bench-data", backgrounds, _NOISE)),
-            captioned("Classes", dropdown("bench-classes", [], [], multi=True, placeholder="All")),
-            captioned("Confounds", dropdown("bench-confounds", [], [], multi=True, placeholder="None")),
-            bench.field("regions", [], "None: drawn for each repeat"),
+            captioned(
+                "Plant it in", dropdown("bench-data", backgrounds, background if background in backgrounds else _NOISE)
+            ),
+            captioned("Classes", dropdown("bench-classes", classes, classes, multi=True, placeholder="All")),
+            captioned("Confounds", dropdown("bench-confounds", confounds, confounds, multi=True, placeholder="None")),
+            bench.field("regions", planted.settings.regions, "None: drawn for each repeat"),
             *(bench.field(name) for name in ("strengths", "repeats", "seed")),
         ),
         bench.field("scenarios", {name: scenario.title for name, scenario in SCENARIOS.items()}, "", boxes=True),
@@ -77,7 +94,7 @@ def layout(workspace: Workspace) -> Node:
 
 def register(app: Dash, workspace: Workspace) -> None:
     def start(name: str, request: Request, dataset: str | None = None) -> None:
-        job = workspace.add_run(name, request, dataset)
+        job = workspace.add_run_once(name, request, dataset)
         launch(workspace, job, then=links.run_url(job.id))
 
     @app.callback(Input("run-poster", "n_clicks"), prevent_initial_call=True)
@@ -89,7 +106,10 @@ def register(app: Dash, workspace: Workspace) -> None:
     def run_study(clicks: int | None, _: object) -> None:
         if clicks:
             settings = StudySettings.of(**Form.read(STUDY, StudySettings))
-            start("Simulated voxel study", StudyRequest(settings=settings))
+            start(
+                f"Simulated sweep of {settings.sweep_text}" if settings.sweep else "Simulated voxel study",
+                StudyRequest(settings=settings),
+            )
 
     @app.callback(
         Output({"form": BENCH, "field": "regions"}, "options"),
@@ -121,4 +141,26 @@ def register(app: Dash, workspace: Workspace) -> None:
         dataset = None if chosen == _NOISE else workspace.dataset(chosen)
         name = f"Bench: a simulated signal in {dataset.record().name if dataset else 'simulated noise'}"
         data = dataset.settings(DataSettings, classes=classes, confounds=confounds) if dataset else None
-        start(name, BenchRequest(settings=BenchSettings.of(**values), data=data), dataset.id if dataset else None)
+        settings = BenchSettings.of(**values)
+        check_bench(settings, dataset, classes or [], confounds or [])
+        start(name, BenchRequest(settings=settings, data=data), dataset.id if dataset else None)
+
+
+def check_bench(settings: BenchSettings, data: StoredData | None, classes: list[str], confounds: list[str]) -> None:
+    """What can be refused before a job is queued."""
+    task: Task = Classification(("first", "second"))
+    names = list(named_atlas("aal").names.values())
+    if data:
+        preview, name = data.preview_result(), data.record().name
+        task, names = preview.summary.task, preview.table("regions")["region"].tolist()
+        if not has_atlas(data.answers().get("atlas"), space_of(data, preview)):
+            raise InputError(
+                f"The bench plants its signal in atlas regions, and “{name}” has no atlas. On its page, say that it is "
+                "in MNI space, align it, or choose an atlas of your own."
+            )
+        if len(classes) == 1:
+            raise InputError("Choose at least two classes, or none for all.")
+        require_answered(preview, confounds)
+    choose_methods(ModelSettings(methods=settings.methods), task, has_atlas=True)
+    regions, _ = FeatureGroups.sort(np.arange(1, len(names) + 1), dict(enumerate(names, 1)))
+    choose_truth(regions, settings.scenarios[0], settings.regions, np.random.default_rng(0))

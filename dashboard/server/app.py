@@ -3,6 +3,7 @@
 import contextlib
 import html
 import logging
+import mimetypes
 import threading
 import webbrowser
 from urllib.parse import urlencode
@@ -27,6 +28,7 @@ from regionlens.dashboard.storage.job import kill_family
 from regionlens.dashboard.storage.uploads import CHUNK_BYTES
 from regionlens.dashboard.storage.workspace import Workspace
 
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _INDEX = """<!doctype html>
 <html lang="en"><head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body></html>"""
@@ -36,6 +38,8 @@ def create_app(settings: ServerSettings) -> Dash:
     workspace = Workspace(settings.workspace, settings.roots)
     workspace.prepare()
     multiprocess.set_start_method("spawn", force=True)  # a fork can deadlock while another thread is in BLAS
+    for suffix, kind in _TYPES.items():  # the Windows registry may say otherwise, and browsers would then refuse them
+        mimetypes.add_type(kind, suffix)
     server = Flask(__name__, static_folder=None)
     app = Dash(
         __name__,
@@ -79,7 +83,7 @@ def serve_forever(settings: ServerSettings, open_browser: bool) -> None:
     if open_browser:
         # Through a private file, because other users of the machine can read a browser's command line.
         page = settings.workspace / "cache" / "open.html"
-        page.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">')
+        page.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">', encoding="utf-8")
         threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
     try:
         server.run()

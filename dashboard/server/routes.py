@@ -14,6 +14,7 @@ from regionlens.dashboard.components.words import in_dashboard_words
 from regionlens.dashboard.figures.volumes import TEMPLATE, packed_template, packed_volume
 from regionlens.dashboard.jobs.requests import inspect
 from regionlens.dashboard.links import EVERYTHING, REPORT
+from regionlens.dashboard.storage.file_changes import Incoming
 from regionlens.dashboard.storage.job import Job
 from regionlens.dashboard.storage.uploads import CHUNK_BYTES, Manifest, Upload
 from regionlens.dashboard.storage.workspace import Workspace
@@ -43,12 +44,15 @@ def routes(workspace: Workspace, cache: Cache) -> Blueprint:
         return {"received": upload.append(index, offset, request.content_length or 0, request.stream)}
 
     @blueprint.post("/upload/<name>/finish")
-    def finish(name: str) -> dict[str, str]:
+    def finish(name: str) -> dict[str, object]:
+        """Where the files can be seen, what became of them, and the jobs for the page to start."""
         stored = Upload.find(workspace, name).finish(workspace)
         if isinstance(stored, Job):
-            return {"url": links.run_url(stored.id)}
-        inspect(stored)
-        return {"url": links.data_url(stored.id)}
+            return {"url": links.run_url(stored.id), "message": "The result was added.", "jobs": []}
+        if isinstance(stored, Incoming):
+            return _offered(workspace, stored)
+        message = f"The data set “{stored.record().name}” was added."
+        return {"url": links.data_url(stored.id), "message": message, "jobs": [workspace.key(inspect(stored))]}
 
     @blueprint.get("/volume")
     def volume() -> Response:
@@ -84,3 +88,14 @@ def routes(workspace: Workspace, cache: Cache) -> Blueprint:
         return send_file(made, as_attachment=True, download_name=f"regionlens-{job.id}-{file}")
 
     return blueprint
+
+
+def _offered(workspace: Workspace, incoming: Incoming) -> dict[str, object]:
+    """Files that displace nothing are added at once."""
+    data = incoming.data
+    if incoming.displaces or workspace.runs_using(data):
+        message = f"The files for “{data.record().name}” have arrived, and wait for you on its page."
+        return {"url": links.data_url(data.id), "message": message, "jobs": []}
+    incoming.add(workspace)
+    jobs = [workspace.key(inspect(data))] if incoming.added else []
+    return {"url": links.data_url(data.id), "message": data.record().last_change, "jobs": jobs}

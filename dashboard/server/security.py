@@ -5,14 +5,15 @@ import hmac
 import os
 import secrets
 import socket
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from flask import Flask, Response, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
 
 from regionlens.dashboard.config import ServerSettings
 
-_STATIC = ("/assets/", "/_dash-component-suites/", "/_favicon.ico")
+# By route, not by how a path starts: Dash answers any other path with the app itself.
+_STATIC_ROUTES = ("/assets/<", "/_dash-component-suites/<", "/_favicon.ico")
 _POLICY = (
     "default-src 'self' data: blob:; script-src 'self' 'unsafe-inline' 'unsafe-eval'; "
     "style-src 'self' 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
@@ -45,19 +46,17 @@ def protect(server: Flask, settings: ServerSettings, token: str) -> None:
         origin = request.headers.get("Origin")
         if origin and origin.partition("://")[2] != request.headers.get("Host"):
             return "Requests from other sites are refused.", 403
-        if request.path.startswith(_STATIC):
+        if request.url_rule and request.url_rule.rule.startswith(_STATIC_ROUTES):
             return None
         signing_in = request.path == "/login"
         offered = request.form.get("token") if signing_in else request.args.get("token")
         if offered is not None and _same(offered.strip(), token):
-            rest = urlencode([(name, value) for name, value in request.args.items(multi=True) if name != "token"])
-            path = "/" if signing_in else "/" + request.path.lstrip("/\\")
-            response = redirect(f"{path}?{rest}" if rest else path, 303)
+            response = redirect(_wanted_address(), 303)
             response.set_cookie(cookie, secret, httponly=True, samesite="Lax", max_age=30 * 24 * 3600)
             return response
         if _same(request.cookies.get(cookie, ""), secret):
             return None
-        return render_template("login.html", wrong=offered is not None), 401
+        return render_template("login.html", wrong=offered is not None, next=_wanted_address()), 401
 
     server.before_request_funcs.setdefault(None, []).insert(0, check)
 
@@ -67,6 +66,13 @@ def protect(server: Flask, settings: ServerSettings, token: str) -> None:
         response.headers["X-Content-Type-Options"] = "nosniff"
         response.headers["Referrer-Policy"] = "same-origin"
         return response
+
+
+def _wanted_address() -> str:
+    """The page that was asked for, on this server and without the token."""
+    path, _, asked = (request.form.get("next", "") if request.path == "/login" else request.full_path).partition("?")
+    query = urlencode([(name, value) for name, value in parse_qsl(asked) if name != "token"])
+    return "/" + quote(path.lstrip("/\\"), safe="/%") + (f"?{query}" if query else "")
 
 
 def _same(offered: str, expected: str) -> bool:

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, unquote
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html, set_props
 
 from regionlens.core.base.errors import RegionlensError, explain
-from regionlens.dashboard.components.basics import Node, empty_state, notice
+from regionlens.dashboard.components.basics import Node, empty_state, flat, notice
 from regionlens.dashboard.components.words import in_dashboard_words
 from regionlens.dashboard.jobs.launch import launchers
 from regionlens.dashboard.pages import compare, data, dataset, new_analysis, run, runs, simulate
@@ -22,10 +22,15 @@ def shell(workspace: Workspace) -> html.Div:
             dcc.Location(id="url"),
             dcc.Store(id="go-to"),
             dcc.Store(id="redraw"),
+            dcc.Store(id="draft-saved"),
             launchers(workspace),
             html.Header(html.Div([brand, html.Nav(id="nav")]), className="top"),
             html.P(
                 "The server is not answering. Start it again, then reload this page.", className="notice error lost"
+            ),
+            html.P(
+                ["This browser is no longer signed in. ", html.A("Sign in again", href=""), " to carry on here."],
+                className="notice warning signed-out",
             ),
             html.Main(id="page"),
             html.Div(id="toast", role="alert"),
@@ -52,7 +57,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         Input("url", "search"),
         Input("redraw", "data"),
     )
-    def route(path: str | None, search: str | None, _: object) -> tuple[Node, list[Node], None]:
+    def route(path: str | None, search: str | None, drawing: object) -> tuple[Node, list[Node], None]:
         parts = [unquote(part) for part in (path or "").split("/") if part] or ["data"]
         try:
             page = _page(workspace, parts, parse_qs((search or "").lstrip("?")))
@@ -62,7 +67,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             dcc.Link(title, href=f"/{name}", className="current" if name == parts[0] else "")
             for name, title in _SECTIONS.items()
         ]
-        return html.Div(page, key="/".join(parts)), nav, None
+        return html.Div(flat(page), key=f"{path}{search} {drawing}"), nav, None
 
     for page in (data, dataset, new_analysis, runs, run, compare, simulate):
         page.register(app, workspace)
@@ -73,17 +78,17 @@ def _page(workspace: Workspace, parts: list[str], query: dict[str, list[str]]) -
         case ["data"]:
             return data.layout(workspace)
         case ["data", name]:
-            return dataset.layout(workspace, workspace.dataset(name))
+            return dataset.layout(workspace, workspace.dataset(name), query)
         case ["new"]:
             return new_analysis.layout(workspace, query.get("data", [""])[0], query.get("like", [""])[0])
         case ["runs"]:
             return runs.layout(workspace)
         case ["runs", name]:
-            return run.layout(workspace, workspace.run(name))
+            return run.layout(workspace, workspace.run(name), query)
         case ["compare"]:
-            return compare.layout(workspace, query.get("r", []))
+            return compare.layout(workspace, query)
         case ["simulate"]:
-            return simulate.layout(workspace)
+            return simulate.layout(workspace, query.get("like", [""])[0])
     return empty_state("There is no such page", "Check the address.", ("Go to Data", "/data"))
 
 

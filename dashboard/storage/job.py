@@ -1,18 +1,21 @@
 """A piece of work and its state, kept in a folder.
 
 `job.json` says what to do, `status.json` how far it got and in which process, and `result/` appears
-whole when it is done. A job whose process is gone reads as interrupted.
+whole when it is done. Its process holds a lock for as long as it lives, so no clock is needed to tell that it has gone.
+A job whose process is gone reads as interrupted if it had started, and as still queued if it had not.
 """
 
 import contextlib
+import os
 import shutil
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import psutil
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import Field
 
 from regionlens.core.base.errors import Answer, InputError, NoTableError
@@ -26,7 +29,6 @@ if TYPE_CHECKING:
     from regionlens.core.kinds.kind import Request
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
-UNCLAIMED_SECONDS = 120
 _GONE = "Its process stopped before it finished: it was killed, or ran out of memory or disk space."
 
 
@@ -55,7 +57,6 @@ class _StatusRecord(Record):
     answers: tuple[Answer, ...] = ()
     code: str = ""
     pid: int | None = None
-    started: float = 0.0  # its process, in seconds from boot
 
     def from_format_1(self) -> Self:
         """That format had only the message's wording to go by."""
@@ -116,7 +117,10 @@ class Job:
             record = self._read_status()
         except InputError as error:
             record = _StatusRecord(state="damaged", queued_at=0, message=error.text)
-        process = _alive(record)
+        process = self._host(record)
+        if record.state == "running" and not process:  # it may have ended, and said how, since the first look
+            with contextlib.suppress(InputError):
+                record = self._read_status()
         # Looked at after the process, so that a job which ends in between never reads as interrupted.
         if record.state == "done" or self.result_folder.exists():
             try:
@@ -124,9 +128,8 @@ class Job:
             except InputError as error:
                 return Status("damaged", error.text)
             return Status("done", fraction=1)
-        waiting = record.pid is None and time.time() - record.queued_at < UNCLAIMED_SECONDS
-        if record.state in ("queued", "running") and not (process or waiting):
-            return Status("interrupted", _GONE if record.pid else "It was never started, as its page was closed.")
+        if record.state == "running" and not process:
+            return Status("interrupted", _GONE)
         return Status(
             record.state, record.message, record.fraction, record.queued_at, process, record.answers, record.code
         )
@@ -139,17 +142,17 @@ class Job:
                 shutil.rmtree(leftover, ignore_errors=True)
             self._write_status(_StatusRecord(state="queued", message="Starting", queued_at=time.time()))
 
-    def claim(self) -> bool:
-        """Make this process the job's host, unless it has one or is no longer wanted."""
-        if not self.folder.is_dir():
-            return False
-        with self._lock():
-            status = self.status()
-            if status.state != "queued" or status.process:
-                return False
-            me = psutil.Process()
-            self.update(pid=me.pid, started=_start_time(me))
-            return True
+    @contextlib.contextmanager
+    def hosted(self) -> Iterator[bool]:
+        """Make this process the job's host. False if it has one, or is no longer wanted."""
+        with contextlib.ExitStack() as holding:
+            is_free = self.folder.is_dir()
+            with self._lock() if is_free else contextlib.nullcontext():
+                is_free = is_free and (status := self.status()).state == "queued" and not status.process
+                if is_free:
+                    holding.enter_context(self._host_lock())
+                    self.update(pid=os.getpid())
+            yield is_free
 
     def update(self, **changes: Any) -> None:
         self._write_status(self._read_status().but(**changes))
@@ -177,24 +180,22 @@ class Job:
         record.write(self.folder / "status.json", durable=False)
 
     def _lock(self) -> FileLock:
-        return FileLock(self.folder / ".lock")
+        return FileLock(self.folder / ".lock", is_singleton=True)
 
+    def _host_lock(self) -> FileLock:
+        return FileLock(self.folder / ".host")
 
-def _start_time(process: psutil.Process) -> float:
-    """Seconds from boot, which a correction of the clock does not change."""
-    return process.create_time() - psutil.boot_time()
-
-
-def _alive(record: _StatusRecord) -> psutil.Process | None:
-    """The job's process. Its start time tells it from a later one that was given the same number."""
-    if record.pid is None:
+    def _host(self, record: _StatusRecord) -> psutil.Process | None:
+        """Looking takes the host's lock for a moment if it is free, so those who look take turns."""
+        if record.pid is None or record.state not in ("queued", "running"):
+            return None
+        try:
+            with self._lock(), self._host_lock().acquire(blocking=False):
+                return None
+        except Timeout:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return psutil.Process(record.pid)
         return None
-    with contextlib.suppress(psutil.Error):
-        process = psutil.Process(record.pid)
-        same = abs(_start_time(process) - record.started) < 1.5 and record.queued_at > psutil.boot_time()
-        if same and process.status() != psutil.STATUS_ZOMBIE:
-            return process
-    return None
 
 
 def kill_family(process: psutil.Process) -> None:

@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from regionlens.core.base.errors import InputError
 
 FORMAT_VERSION = 2
 MAX_NAME = 200
+# Windows refuses to replace a file while it is read, and to read one while it is replaced.
+_patiently = Retrying(
+    retry=retry_if_exception_type(PermissionError), wait=wait_fixed(0.02), stop=stop_after_delay(2), reraise=True
+)
 
 
 class Record(BaseModel):
@@ -22,7 +27,7 @@ class Record(BaseModel):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(_patiently(path.read_bytes))
             if stored["format_version"] <= FORMAT_VERSION:
                 return cls.model_validate(stored)
         except (OSError, ValueError, KeyError, TypeError):
@@ -37,7 +42,7 @@ class Record(BaseModel):
                 file.flush()
                 if durable:
                     os.fsync(file.fileno())
-            scratch.replace(path)
+            _patiently(scratch.replace, path)
         finally:
             scratch.unlink(missing_ok=True)
 

@@ -16,6 +16,7 @@ from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, require_di
 from regionlens.core.data.formats.archive import inside, unpack
 from regionlens.core.results.store import SUMMARY
 from regionlens.dashboard.storage.data import StoredData
+from regionlens.dashboard.storage.file_changes import Incoming, require_own_files
 from regionlens.dashboard.storage.job import Job
 from regionlens.dashboard.storage.records import Record
 from regionlens.dashboard.storage.workspace import Workspace
@@ -52,7 +53,7 @@ class Upload:
         if len(paths) < len(manifest.files) or any(parent in paths for path in paths for parent in path.parents):
             raise InputError("Two of these files have the same name. Put them in folders of their own.")
         if manifest.dataset:
-            _editable(workspace, manifest.dataset)
+            require_own_files(workspace.dataset(manifest.dataset))
         digest = hashlib.sha256(json.dumps(manifest.model_dump(exclude={"format_version"})).encode()).hexdigest()[:20]
         upload = cls(workspace.root / "uploads" / digest)
         require_disk(workspace.root, total - sum(upload.received(manifest)))
@@ -84,14 +85,16 @@ class Upload:
                     shutil.copyfileobj(stream, part, 2**20)
             return self._size(index)
 
-    def finish(self, workspace: Workspace) -> StoredData | Job:
-        """Make a data set of the files, add them to one, or import them if they are a result folder."""
+    def finish(self, workspace: Workspace) -> StoredData | Job | Incoming:
+        """Make a data set of the files, hand them to one, or import them if they are a result folder."""
         with FileLock(self.folder / ".lock"):
             manifest = self.manifest()
             if self.received(manifest) != [file.size for file in manifest.files]:
                 raise InputError("Some of the files have not arrived whole. Drop them again to carry on.")
+            data = workspace.dataset(manifest.dataset) if manifest.dataset else None
             try:
-                return _store(workspace, manifest, *self._assemble(manifest))
+                files, name = self._assemble(manifest)
+                return Incoming.receive(data, files) if data else _store(workspace, files, name)
             finally:
                 shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -111,6 +114,8 @@ class Upload:
                 own.mkdir()
                 unpack(archive, own)
                 archive.unlink()
+                if manifest.dataset and len(manifest.files) == 1:  # an archive's name is no folder of the data set
+                    return own, own.name
         name = Path(manifest.files[0].name).name.partition(".")[0] if len(manifest.files) == 1 else "Uploaded files"
         while len(entries := _visible(files)) == 1 and entries[0].is_dir() and not manifest.dataset:
             files, name = entries[0], entries[0].name
@@ -125,29 +130,7 @@ def _visible(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
 
 
-def _editable(workspace: Workspace, name: str) -> StoredData:
-    data = workspace.dataset(name)
-    if data.record().source:
-        raise InputError(
-            "This data set is a folder on the server, which Regionlens never changes. Add the files there."
-        )
-    workspace.require_idle(data)
-    return data
-
-
-def _store(workspace: Workspace, manifest: Manifest, files: Path, name: str) -> StoredData | Job:
-    if not manifest.dataset:
-        if (files / SUMMARY).is_file() and b'"format_version"' in (files / SUMMARY).read_bytes()[:100]:
-            return workspace.import_result(files, name)
-        data = workspace.add_dataset(name, files.rename)
-    else:
-        data = _editable(workspace, manifest.dataset)
-        previewed = data.previewed()
-        table = Path(previewed.summary.table or "") if previewed else Path()
-        if table.is_relative_to(data.files):  # an added table of region names must not put this one in doubt
-            data.describe(answers={"table": table.relative_to(data.files).as_posix(), **data.record().answers})
-        for path in [path for path in files.rglob("*") if path.is_file()]:
-            target = data.files / path.relative_to(files)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(target)
-    return data
+def _store(workspace: Workspace, files: Path, name: str) -> StoredData | Job:
+    if (files / SUMMARY).is_file() and b'"format_version"' in (files / SUMMARY).read_bytes()[:100]:
+        return workspace.import_result(files, name)
+    return workspace.add_dataset(name, files.rename)

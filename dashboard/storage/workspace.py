@@ -9,8 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from filelock import FileLock
+
 from regionlens.core.base.errors import InputError, listed
-from regionlens.core.results.store import SUMMARY, check_whole, replacing
+from regionlens.core.results.folders import replacing
+from regionlens.core.results.store import SUMMARY, check_whole
+from regionlens.dashboard.storage.access import file_links, is_annexed
 from regionlens.dashboard.storage.data import DataRecord, StoredData
 from regionlens.dashboard.storage.job import Job, JobRecord
 from regionlens.dashboard.storage.records import MAX_NAME, Record, new_id
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from regionlens.core.kinds.kind import Request
 
 MAX_QUEUED = 100
+_SECOND_PRESS_SECONDS = 5
 _SCRATCH_SECONDS = 7 * 24 * 3600
 
 
@@ -121,6 +126,19 @@ class Workspace:
         record = JobRecord(name=name, created=time.time(), dataset=dataset, new_dataset=new_dataset)
         return self.queue(record.asking(request))
 
+    def add_run_once(
+        self, name: str, request: "Request", dataset: str | None = None, new_dataset: str | None = None
+    ) -> Job:
+        """For a button: a second press gives the run of the first."""
+        arguments = request.model_dump(mode="json")
+        with FileLock(self.root / "cache" / "submit.lock"):
+            for job in self.runs():
+                record = job.record()
+                is_recent = abs(time.time() - record.created) < _SECOND_PRESS_SECONDS
+                if is_recent and (record.task, record.arguments) == (request.task, arguments) and job.status().active:
+                    return job
+            return self.add_run(name, request, dataset, new_dataset)
+
     def queue(self, record: JobRecord) -> Job:
         if sum(job.status().active for job in self.runs()) >= MAX_QUEUED:
             raise InputError(f"{MAX_QUEUED} runs are waiting already. Let some finish, or cancel them.")
@@ -141,10 +159,12 @@ class Workspace:
             Job(scratch).write(JobRecord(name=self._run_name(name), created=time.time()))
         return Job(folder)
 
-    def require_idle(self, data: StoredData) -> None:
+    def runs_using(self, data: StoredData) -> list[str]:
         active = [job.record() for job in self.runs() if job.status().active]
-        using = [record.name for record in active if data.id in (record.dataset, record.new_dataset)]
-        if using:
+        return [record.name for record in active if data.id in (record.dataset, record.new_dataset)]
+
+    def require_idle(self, data: StoredData) -> None:
+        if using := self.runs_using(data):
             raise InputError(f"This data set is in use by {listed(using, 3)}. Wait for that to finish, or cancel it.")
 
     def delete_dataset(self, data: StoredData) -> None:
@@ -160,10 +180,24 @@ class Workspace:
 
     def permitted(self, path: Path) -> Path:
         """The path's real place, which must lie in a stored data set or under a root."""
-        real = path.expanduser().resolve()
+        path = path.expanduser()
+        real = path.parent.resolve() / path.name if path.is_symlink() and is_annexed(path) else path.resolve()
         if not any(real.is_relative_to(root) for root in (self.root / "datasets", *self.roots)):
             hint = f"It may open folders under {listed(self.roots)}" if self.roots else "It was started with no --root"
             raise InputError(f"The dashboard may not open {path}. {hint}; restart it with --root to allow another.")
+        return real
+
+    def readable(self, folder: Path) -> Path:
+        """The same for a folder, none of whose files may be a link to anywhere else."""
+        real = self.permitted(folder)
+        for link in file_links(real):
+            try:
+                self.permitted(link)
+            except InputError:
+                raise InputError(
+                    f"{link.relative_to(real)} is a link to a file outside the folders that the dashboard may open. "
+                    "Replace it with a copy, or restart the dashboard with another --root for that place."
+                ) from None
         return real
 
     def _dataset_names(self) -> list[str]:

@@ -9,9 +9,10 @@ from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.dashboard import links
+from regionlens.dashboard.components.address import Query, chosen, keep_in_address
 from regionlens.dashboard.components.basics import Node, card, graph, link_button, notice, panels
 from regionlens.dashboard.components.brain import alignment_card, ranking_viewer, served
-from regionlens.dashboard.components.forms import captioned, dropdown, options_of, remembered, switch
+from regionlens.dashboard.components.forms import captioned, dropdown, options_of, switch
 from regionlens.dashboard.components.method_cards import chance_notice, method_cards
 from regionlens.dashboard.components.region_grid import grid_columns, grid_rows, region_grid
 from regionlens.dashboard.figures.performance import performance_panels
@@ -22,10 +23,10 @@ from regionlens.dashboard.views import next_steps
 from regionlens.dashboard.views.analysis_report import report
 from regionlens.dashboard.views.view import View
 
-_ALL = "all"
+_ALL = "(all)"
 
 
-def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary]) -> list[Node]:
+def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query: Query) -> list[Node]:
     summary, has_regions = result.summary, bool(result.summary.n_regions)
     readouts = summary.readouts
     first = next(
@@ -39,7 +40,7 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary]) -> lis
                 className="grow",
             ),
             html.Div(
-                switch("only-supported", "Only supported regions", **remembered(job.id)),
+                switch("only-supported", "Only supported regions", tested and "supported" in query),
                 className="" if tested else "absent",
             ),
         ],
@@ -49,11 +50,17 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary]) -> lis
         captioned(
             "Readout",
             dropdown(
-                "readout", {name: readout.title for name, readout in readouts.items()}, first, **remembered(job.id)
+                "readout",
+                {name: readout.title for name, readout in readouts.items()},
+                chosen(query, "readout", readouts, first),
             ),
             className="grow",
         ),
-        html.Div(captioned("Class", dropdown("map", {}, None)), id="map-field", className="absent"),
+        html.Div(
+            captioned("Class", dropdown("map", query.get("class", [])[:1], query.get("class", [None])[0])),
+            id="map-field",
+            className="absent",
+        ),
         captioned(
             "Search",
             dcc.Input(id="search", type="search", placeholder="Region"),
@@ -80,6 +87,7 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary]) -> lis
 
 
 def register(app: Dash, workspace: Workspace) -> None:
+    keep_in_address(app, readout="readout", supported="only-supported", **{"class": "map"})
     run, only = State("run", "data"), Input("only-supported", "value")
 
     @app.callback(Output("method-cards", "children"), only, run)
@@ -100,17 +108,17 @@ def register(app: Dash, workspace: Workspace) -> None:
         only,
         run,
     )
-    def show_readout(readout: str, chosen: str | None, only_supported: list[str], name: str) -> tuple[Any, ...]:
+    def show_readout(readout: str, shown: str | None, only_supported: list[str], name: str) -> tuple[Any, ...]:
         job = workspace.run(name)
         result, hide = job.result().of_kind(AnalysisSummary), bool(only_supported)
         maps = RankedRegions(result, readout).map_names
         options = {_ALL: "Mean of classes"} if result.summary.n_regions or len(maps) == 1 else {}
-        options |= {str(i): label for i, label in enumerate(maps) if len(maps) > 1}
-        chosen = chosen if chosen in options else next(iter(options))
-        ranked = RankedRegions(result, readout, None if chosen == _ALL else int(chosen or 0))
+        options |= {label: label for label in maps if len(maps) > 1}
+        shown = shown if shown in options else next(iter(options))
+        ranked = RankedRegions(result, readout, maps.index(shown) if shown in maps else None)
         return (
             options_of(options),
-            chosen,
+            shown,
             "grow" if len(maps) > 1 else "absent",
             grid_columns(ranked),
             grid_rows(ranked, hide),

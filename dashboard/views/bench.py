@@ -5,6 +5,7 @@ from dash import Dash, Input, Output, State, html
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.summaries import BenchSummary
 from regionlens.dashboard.components import bench
+from regionlens.dashboard.components.address import Query, chosen, keep_in_address
 from regionlens.dashboard.components.basics import Node, panels
 from regionlens.dashboard.components.brain import Locate, served
 from regionlens.dashboard.components.forms import captioned, dropdown
@@ -13,18 +14,28 @@ from regionlens.dashboard.storage.workspace import Workspace
 from regionlens.dashboard.views.view import View
 
 
-def page(workspace: Workspace, job: Job, result: Result[BenchSummary]) -> list[Node]:
+def page(workspace: Workspace, job: Job, result: Result[BenchSummary], query: Query) -> list[Node]:
     scenarios = {name: scenario.title for name, scenario in result.summary.scenarios.items()}
     readouts = result.summary.readouts
     strengths = {repr(value): f"{value:g}" for value in bench.strengths(result)}
     controls = [
         captioned(
-            "Strength", dropdown("bench-strength", strengths, repr(bench.middle_strength(result))), className="grow"
+            "Strength",
+            dropdown(
+                "bench-strength", strengths, chosen(query, "strength", strengths, repr(bench.middle_strength(result)))
+            ),
+            className="grow",
         ),
         captioned(
-            "Scenario on the brain", dropdown("bench-scenario", scenarios, next(iter(scenarios))), className="grow"
+            "Scenario on the brain",
+            dropdown("bench-scenario", scenarios, chosen(query, "scenario", scenarios, next(iter(scenarios)))),
+            className="grow",
         ),
-        captioned("Readout on the brain", dropdown("bench-readout", readouts, next(iter(readouts))), className="grow"),
+        captioned(
+            "Readout on the brain",
+            dropdown("bench-readout", readouts, chosen(query, "readout", readouts, next(iter(readouts)))),
+            className="grow",
+        ),
     ]
     return [html.Div(controls, className="row"), html.Div(id="bench-view"), panels(bench.power_panels(result))]
 
@@ -46,6 +57,8 @@ def report(result: Result[BenchSummary], locate: Locate) -> Node:
 
 
 def register(app: Dash, workspace: Workspace) -> None:
+    keep_in_address(app, strength="bench-strength", scenario="bench-scenario", readout="bench-readout")
+
     @app.callback(
         Output("bench-view", "children"),
         Input("bench-scenario", "value"),

@@ -37,7 +37,9 @@ def cards(workspace: Workspace, job: Job, summary: AnalysisSummary) -> Node:
         [
             card(
                 "What does chance look like?",
-                html.Div(permute, className="row bottom"),
+                notice(f"This design allows no permutations. {summary.why_no_permutations}")
+                if summary.why_no_permutations
+                else html.Div(permute, className="row bottom"),
                 caption="Repeat the whole analysis with permuted targets, for chance bands and a p-value, which is a "
                 "sharper test than the interval.",
             ),
@@ -63,7 +65,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             raise InputError("Ask for at least one permutation.")
         request = AnalysisRequest.with_permutations(earlier.result().of_kind(AnalysisSummary).summary, count)
         record = earlier.record()
-        job = workspace.add_run(f"{record.name} ({count} permutations)", request, record.dataset)
+        job = workspace.add_run_once(f"{record.name} ({count} permutations)", request, record.dataset)
         launch(workspace, job, then=links.run_url(job.id))
 
     @app.callback(Input("apply", "n_clicks"), State("apply-to", "value"), run, prevent_initial_call=True)
@@ -75,5 +77,5 @@ def register(app: Dash, workspace: Workspace) -> None:
         earlier, new = workspace.run(name), workspace.dataset(other)
         trained, record = earlier.result().of_kind(AnalysisSummary), earlier.record()
         request = ApplyRequest.of(trained, new.as_new_data(trained.summary))
-        job = workspace.add_run(f"{record.name}, applied to {new.record().name}", request, record.dataset, new.id)
+        job = workspace.add_run_once(f"{record.name}, applied to {new.record().name}", request, record.dataset, new.id)
         launch(workspace, job, then=links.run_url(job.id))

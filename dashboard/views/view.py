@@ -8,6 +8,7 @@ from dash import Dash
 
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
+from regionlens.dashboard.components.address import Query
 from regionlens.dashboard.components.basics import Node
 from regionlens.dashboard.components.brain import Locate
 from regionlens.dashboard.storage.job import Job
@@ -19,7 +20,7 @@ S = TypeVar("S", bound=Summary)
 @dataclass(frozen=True)
 class View(Generic[S]):
     summary: type[S]
-    page: Callable[[Workspace, Job, Result[S]], list[Node]]  # between the title and the list of files
+    page: Callable[[Workspace, Job, Result[S], Query], list[Node]]  # between the title and the list of files
     report: Callable[[Result[S], Locate], Node]  # the same without callbacks
     register: Callable[[Dash, Workspace], None]  # the page's callbacks
     actions: Callable[[Job], Node] = lambda job: None  # buttons beside the title

@@ -43,9 +43,10 @@ def upload(page, folder):
     chooser.value.set_files(folder)
 
 
-def drop(page, folder):
+def drop(page, folder, on=".drop-zone"):
     """Drag a folder from the desktop onto the drop zone."""
-    box = page.locator(".drop-zone").bounding_box()
+    page.locator(on).scroll_into_view_if_needed()
+    box = page.locator(on).bounding_box()
     drag = {
         "x": box["x"] + 20,
         "y": box["y"] + 20,

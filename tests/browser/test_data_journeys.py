@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import nibabel as nib
 import numpy as np
@@ -12,7 +13,7 @@ from tests.studies import write_bids, write_maps
 def test_a_table_is_built_from_names_and_edited(page, tmp_path):
     upload(page, write_maps(tmp_path / "untabled", table=False))
     sees(page, "These images have no table yet")
-    page.locator(".ag-row[row-index='0'] [col-id=condition]").click()
+    page.locator("#draft .ag-row[row-index='0'] [col-id=condition]").click()
     page.keyboard.press("Control+a")
     page.keyboard.press("Delete")
     press(page, "Save the table")
@@ -74,6 +75,7 @@ def test_bad_files_get_a_message_and_can_be_replaced(page, tmp_path):
     with page.expect_file_chooser() as chooser:
         press(page, "Choose files")
     chooser.value.set_files(image)
+    press(page, "Replace")
     sees(page, "24 samples")
     new_analysis(page)
     page.get_by_text("MKL", exact=True).click()
@@ -109,10 +111,13 @@ def test_regression_with_a_confound_is_applied_to_other_data(page, root):
 
 
 def test_bids_subjects_are_queued_together_and_compared(page, root):
-    open_folder(page, write_bids(root / "bids"))
+    data = write_bids(root / "bids")
+    for subject in ("01", "02"):
+        shutil.copy(data / "mask.nii.gz", data / f"sub-{subject}_mask.nii.gz")
+    open_folder(page, data)
     sees(page, "Choose one with “Subject”")
     choose(page, "Subject", "01")
-    choose(page, "Mask", "mask.nii.gz")
+    choose(page, "Mask", "sub-01_mask.nii.gz")
     press(page, "Save and read again")
     sees(page, "The design")
     press(page, "No, they are in native space")

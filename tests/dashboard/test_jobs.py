@@ -1,7 +1,6 @@
 """Jobs under faults: nothing stored is lost, and the state afterwards is clear."""
 
 import errno
-import json
 import multiprocessing
 import os
 import shutil
@@ -9,7 +8,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from dataclasses import replace
 
 import nibabel as nib
@@ -21,10 +19,10 @@ from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.reporting.methods_text import methods_text
 from regionlens.dashboard.cli.main import main
 from regionlens.dashboard.components.method_cards import method_cards
+from regionlens.dashboard.jobs import host as host_module
 from regionlens.dashboard.jobs.host import host
 from regionlens.dashboard.jobs.requests import inspect
 from regionlens.dashboard.pages import runs
-from regionlens.dashboard.storage import job as job_module
 from tests.dashboard.pages import text_of
 from tests.refusals import refused
 from tests.server import is_alive, wait_for
@@ -163,16 +161,23 @@ def test_deleting_a_folder_opened_in_place_leaves_its_files(workspace, tmp_path)
 
 def test_a_job_has_one_host_and_a_reused_process_number_is_not_taken_for_it(submit):
     job = submit()
-    assert job.claim() and not job.claim()
-    job.update(started=json.loads((job.folder / "status.json").read_text())["started"] - 60)
+    with job.hosted() as first, job.hosted() as second:
+        job.update(state="running")
+        assert (first, second, job.status().process.pid) == (True, False, os.getpid())
     assert job.status().state == "interrupted"
 
 
-def test_a_job_that_was_never_started_does_not_wait_for_ever(workspace, submit):
-    job = submit()
-    assert workspace.unclaimed() == [job]
-    job.update(queued_at=time.time() - job_module.UNCLAIMED_SECONDS)
-    assert job.status().state == "interrupted"
+def test_a_job_that_was_waiting_when_the_server_stopped_is_still_queued(
+    settings, workspace, submit, spawn, monkeypatch
+):
+    first, second, third = submit(**ENDLESS), submit(), submit(methods=["glm"])
+    waiting = spawn(second)
+    wait_for(lambda: "Waiting for 1" in second.status().message)
+    waiting.kill()
+    waiting.join()
+    assert workspace.unclaimed() == [first, second, third]
+    monkeypatch.setattr(host_module, "_START_SECONDS", 0.5)
+    assert finish(settings, workspace, third).state == "done"  # those that no page starts hold up no other
 
 
 def test_a_run_keeps_the_settings_that_it_was_queued_with(settings, workspace, data, submit):

@@ -1,11 +1,16 @@
 import stat
+from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 
 from regionlens.dashboard.server.security import load_token
+from tests.core.data.files import write
+from tests.refusals import refused
 from tests.server import TOKEN
 
 PRIVATE = ["/", "/runs", "/_dash-layout", "/_dash-dependencies", "/volume?name=template", "/download/x/summary.json"]
+PRIVATE += ["/assets/", "/_favicon.ico/runs", "/_favicon.icon", "/_dash-component-suites/x"]
 
 
 def test_nothing_but_static_files_answers_without_the_token(stranger):
@@ -52,3 +57,30 @@ def test_only_folders_under_a_root_may_be_opened(workspace, tmp_path, name):
     assert workspace.permitted(tmp_path / "allowed") == tmp_path / "allowed"
     with pytest.raises(Exception, match="may not open"):
         workspace.permitted(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"), [("/compare?r=a%2Fb", "/compare?r=a%2Fb"), ("//other.example", "/other.example"), ("", "/")]
+)
+def test_signing_in_leads_to_the_page_that_was_asked_for_and_never_away(stranger, wanted, expected):
+    assert 'value="/compare?r=a%2Fb"' in stranger.get("/compare?r=a/b&token=wrong").text
+    assert stranger.post("/login", data={"token": TOKEN, "next": wanted}).location == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "is_allowed"),
+    [
+        ("repository/allowed/other.nii", True),
+        ("repository/.git/annex/objects/ab/MD5E-s1.nii", True),
+        ("repository/.git/config", False),
+        ("repository/private.nii", False),
+        ("foreign/.git/annex/objects/ab/MD5E-s1.nii", False),
+    ],
+)
+def test_a_link_leads_out_of_the_root_only_into_its_own_annex(workspace, tmp_path, target, is_allowed):
+    root = tmp_path / "repository" / "allowed"
+    link, rooted = root / "study" / ".hidden" / "scan.nii", replace(workspace, roots=(root,))
+    link.parent.mkdir(parents=True)
+    link.symlink_to(write(tmp_path / target, "x"))
+    with nullcontext() if is_allowed else refused("scan.nii is a link to a file outside"):
+        assert rooted.readable(root / "study") == root / "study"

@@ -106,7 +106,7 @@ def test_the_lists_open_and_reading_changes_no_file(old):
         "SVM 100.0% · MKL 100.0% · 2-layer network 100.0%" in listing and "Ridge 0.56 · Elastic-net MKL 0.62" in listing
     )
     assert "You cancelled it." in listing
-    assert "Rankings" in text_of(compare.layout(old, ["classes", "regression"]))
+    assert "Rankings" in text_of(compare.layout(old, {"r": ["classes", "regression"]}))
     assert "cold vs hot · 12 samples" in text_of(data.layout(old))
     assert "your atlas" in text_of(dataset.layout(old, old.dataset("maps")))
     assert "12 samples in 6 groups" in text_of(new_analysis.layout(old, "maps", like="classes"))

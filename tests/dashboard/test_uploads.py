@@ -92,11 +92,6 @@ def test_an_added_table_of_region_names_leaves_the_sample_table_in_use(client, s
     assert data.previewed().summary.n_samples == 24
 
 
-def test_files_are_not_changed_under_a_run(client, data, submit):
-    submit()
-    assert "in use" in start(client, {"samples.tsv": b"x"}, dataset=data.id).json["error"]
-
-
 def test_a_2_gb_file_takes_little_memory_and_outlasts_a_killed_server(tmp_path):
     server, size = Server(tmp_path / "workspace"), 2 * 2**30
 

@@ -9,7 +9,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.kinds.study import StudyRequest
-from regionlens.core.reporting.comparison import Entry, differences, distances
+from regionlens.core.reporting.agreement import agreements
+from regionlens.core.reporting.comparison import Entry, differences
 from regionlens.core.reporting.methods_text import methods_text
 from regionlens.core.reporting.rankings import RankedRegions, overlap
 from regionlens.core.reporting.wording import chance_warning, p_text
@@ -75,8 +76,8 @@ def test_differences_are_paired_only_on_the_same_images(tmp_path):
             for e in (pair.first, pair.second)
         )
         assert pair.value == pytest.approx(a - b)
-    matrix = distances([RankedRegions(result, "svm_nw") for result in (first, second)])
-    assert matrix[0, 0] == 0 < matrix[0, 1] == matrix[1, 0]
+    matrix = agreements([RankedRegions(result, "svm_nw") for result in (first, second)])
+    assert matrix[0, 0] == pytest.approx(1) and matrix[0, 1] == matrix[1, 0] < 1
 
 
 def test_scores_of_different_questions_are_not_averaged(tmp_path):

@@ -1,20 +1,27 @@
 """Names and archives from outside, kept inside the folder that they are meant for."""
 
 import lzma
+import re
 import shutil
 import zipfile
 import zlib
 from pathlib import Path, PureWindowsPath
 
+from bs4.dammit import UnicodeDammit
+
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")  # joiners and narrow spaces are ordinary parts of names
+_MAX_NAME_BYTES = 255
+_UTF8_FLAG = 0x800
 
 
 def inside(folder: Path, name: str) -> Path:
     """Where a relative file name lies in `folder`. Any name that could lead elsewhere is refused."""
     path = PureWindowsPath(name)  # splits at both kinds of slash, and knows drives
-    unsafe = any(not part.strip(". ") or len(part.encode(errors="replace")) > 240 for part in path.parts)
-    if path.anchor or unsafe or not path.parts or not name.isprintable() or len(name) > 1000:
+    unsafe = any(not part.strip(". ") or len(part.encode(errors="replace")) > _MAX_NAME_BYTES for part in path.parts)
+    if path.anchor or unsafe or not path.parts or _CONTROL.search(name) or len(name) > 1000:
         raise InputError(f"The file name {name[:200]!r} is not a plain relative name. Rename the file.")
     return folder.joinpath(*path.parts)
 
@@ -30,7 +37,7 @@ def unpack(archive: Path, folder: Path) -> None:
                     f"{archive.name} unpacks to {size_text(total)} in {len(members):,} files. The limits are "
                     f"{size_text(MAX_DATASET_BYTES)} and {MAX_FILES:,} files. Pack only what the analysis needs."
                 )
-            targets = [inside(folder, member.filename) for member in members]
+            targets = [inside(folder, _name(member)) for member in members]
             if len(set(targets)) < len(targets):
                 raise InputError(f"{archive.name} holds two files of the same name. Pack it again.")
             require_disk(folder, total)
@@ -50,3 +57,10 @@ def unpack(archive: Path, folder: Path) -> None:
         IsADirectoryError,
     ) as error:
         raise InputError(f"{archive.name} cannot be unpacked ({error}). Pack it again, with no password.") from None
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without saying so, and zipfile then reads it as cp437."""
+    if member.flag_bits & _UTF8_FLAG:
+        return member.filename
+    return UnicodeDammit(member.orig_filename.encode("cp437"), ["utf-8", "cp437"]).unicode_markup or ""

@@ -9,16 +9,18 @@ from regionlens.core.data.doubts import confirmed
 from regionlens.core.data.formats.content import require_content
 from regionlens.core.data.formats.foreign import no_images
 from regionlens.core.data.formats.images import is_image, stem
+from regionlens.core.data.formats.tables import read_text
 from regionlens.core.data.layouts.bids import bids_runs, is_bids
-from regionlens.core.data.layouts.design import Design
+from regionlens.core.data.layouts.design import MIN_SCANS, Design
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.pairing import pair_runs
 from regionlens.core.data.layouts.roles import is_anatomy, is_mask
 from regionlens.core.data.layouts.run_design import run_design
-from regionlens.core.data.layouts.table_design import table_design
+from regionlens.core.data.layouts.table_design import has_target, read_sample_table, table_design
 from regionlens.core.data.layouts.table_images import lists_files
 from regionlens.core.settings import DataSettings
 
+_LINES_OF_NOTES = 10  # a longer file that cannot be read is more likely a table with a fault, which is then named
 _LINKS_REMEDY = "Links to folders are not followed: copy the folders in, or link their files one by one."
 
 
@@ -112,6 +114,9 @@ def _only_table(folder: Folder, settings: DataSettings) -> Path:
             "that out; otherwise add a table that does."
         )
     tables = [path for path in tables if path != settings.atlas_labels]
+    # Beside a table that says what is predicted, the others are something else. Any other .txt file may be notes.
+    spreadsheets = [path for path in tables if path.suffix.lower() != ".txt" or _has_columns(path)]
+    tables = [path for path in tables if has_target(path, settings.target)] or spreadsheets
     if not tables:
         raise NoTableError(
             "There is no table or events file to say what each image is. Add a table with the columns file, "
@@ -121,6 +126,14 @@ def _only_table(folder: Folder, settings: DataSettings) -> Path:
     if len(tables) > 1:
         raise InputError(f"There are several tables: {listed(map(folder.name, tables))}. Choose one with ⟦table⟧.")
     return tables[0]
+
+
+def _has_columns(path: Path) -> bool:
+    try:
+        table = read_sample_table(path)
+    except InputError:
+        return len(read_text(path).splitlines()) > _LINES_OF_NOTES
+    return table.shape[1] > 1 and len(table) >= MIN_SCANS
 
 
 def _with_companions(design: Design, folder: Folder, settings: DataSettings) -> Design:

@@ -33,6 +33,14 @@ def read_sample_table(path: Path, *chosen: str | None) -> pd.DataFrame:
     return read_table(path, [*FILE_NAMES, *TARGET_NAMES, *GROUP_NAMES, *filter(None, chosen)])
 
 
+def has_target(path: Path, chosen: str | None) -> bool:
+    """Whether a file is a table with the column to predict. Notes and lists of regions are not."""
+    try:
+        return bool(matching(read_sample_table(path, chosen), [chosen] if chosen else TARGET_NAMES))
+    except InputError:
+        return False
+
+
 def table_design(folder: Folder, path: Path, settings: DataSettings) -> Design:
     table = read_sample_table(path, settings.target, settings.group)
     design = design_of_table(table, path.name, partial(find_images, folder, path, settings=settings), settings)

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
-from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.errors import InputError, StaleResultError, listed
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.formats.images import is_image
 
@@ -22,7 +22,7 @@ class Fingerprint(BaseModel):
 def checksums(dataset: Dataset, data: Path) -> dict[str, str]:
     """By each file's path from the data's folder, or the name of what came from memory."""
     names = {path: Path(os.path.relpath(path, _base(data))).as_posix() for path in dataset.files}
-    return {name: _digest(path) for path, name in names.items()} | dataset.digests
+    return {name: digest(path) for path, name in names.items()} | dataset.digests
 
 
 def load_unchanged(load: Callable[[], Dataset], earlier: Fingerprint, data: Path) -> tuple[Dataset, dict[str, str]]:
@@ -31,17 +31,17 @@ def load_unchanged(load: Callable[[], Dataset], earlier: Fingerprint, data: Path
         dataset = load()
     except InputError as error:
         present = {name: _base(data) / name for name in earlier.inputs}
-        _require_unchanged({name: _digest(path) for name, path in present.items() if path.is_file()}, earlier, data)
+        _require_unchanged({name: digest(path) for name, path in present.items() if path.is_file()}, earlier, data)
         # Without its answers, which would change an analysis that is finished.
-        raise InputError(
-            f"The analysis's own data cannot be read as they were, so run it again. {error.text}"
+        raise StaleResultError(
+            f"The analysis's own data cannot be read as they were. {error.text} Then analyse them afresh."
         ) from None
     inputs = checksums(dataset, data)
     _require_unchanged(inputs, earlier, data)
     return dataset, inputs
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -56,9 +56,9 @@ def _require_unchanged(now: dict[str, str], earlier: Fingerprint, data: Path) ->
         added = [name for name in added if is_image(Path(name))]
     removed = [name for name in before if name not in current and not (_base(data) / name).exists()]
     if differing := changed + added + removed:
-        raise InputError(
+        raise StaleResultError(
             f"The files of {data.name} have changed since the analysis was run ({listed(differing, 4)}). "
-            "Restore them, or run the analysis again."
+            "Restore them, or analyse them afresh."
         )
 
 

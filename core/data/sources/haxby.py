@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from regionlens.core.base.downloads import download_failure
 from regionlens.core.base.errors import AlignmentError, Answer, InputError
 from regionlens.core.settings import HaxbySettings, RunSettings
 
@@ -41,8 +42,8 @@ def haxby_analysis(settings: HaxbySettings) -> RunSettings:
             files = fetch_haxby(subjects=[settings.subject], verbose=0)
     except requests.RequestException as error:
         raise InputError(
-            f"The Haxby data could not be downloaded; this machine may be offline ({type(error).__name__}). "
-            "Try again with a connection, or copy nilearn's data folder here and name it in NILEARN_DATA."
+            f"The Haxby data could not be downloaded: {download_failure(error)}, or copy nilearn's data folder here "
+            "and name it in NILEARN_DATA."
         ) from None
     except (OSError, ValueError, KeyError, EOFError, RuntimeError, tarfile.TarError, zlib.error) as error:
         if isinstance(error, OSError) and error.errno:  # a full disk, or a folder that may not be written

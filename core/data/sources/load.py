@@ -130,6 +130,7 @@ def _dataset(plan: _Plan, found: Voxels, kept: Bools, progress: Progress) -> Dat
         target_name=design.target_name,
         group_name=design.group_name,
         atlas_name=plan.anatomy.atlas.name if plan.anatomy.atlas else None,
+        atlas_digest=plan.anatomy.atlas.digest if plan.anatomy.atlas else None,
         mask_source=found.source,
         notes=tuple(dict.fromkeys(notes + placed.notes + _processing_notes(design, settings))),
         files=(*(file for image in images for file in image.files), *design.sources, *plan.anatomy.files),

@@ -1,6 +1,9 @@
 """Atlases: the bundled AAL, nilearn's by name, or the user's own; and their regions among the data's voxels."""
 
+import hashlib
+import tarfile
 import warnings
+import zlib
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +14,7 @@ import numpy as np
 from nibabel.filebasedimages import ImageFileError
 
 from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.base.downloads import download_failure
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.notes import Note
 from regionlens.core.data.formats.grid import Grid, resample
@@ -30,6 +34,14 @@ class Atlas:
     names: dict[int, str]
     tables: tuple[Path, ...] = ()  # that its names were read from
     in_mni: bool = True  # or else in the scans' own space
+
+    @property
+    def digest(self) -> str:
+        """Of its labels and their places, whatever file they came from."""
+        places = np.round(self.grid.affine, 3) + 0.0
+        return hashlib.sha256(
+            self.labels.astype("<i4").tobytes() + places.tobytes() + str(self.grid.shape).encode()
+        ).hexdigest()
 
     def moved(self, mni_to_data: Floats) -> "Atlas":
         return replace(self, grid=Grid(self.grid.shape, mni_to_data @ self.grid.affine))
@@ -53,10 +65,10 @@ def named_atlas(name: str) -> Atlas:
         labels = np.rint(np.asarray(image.dataobj)).astype(np.int32).reshape(image.shape[:3])
     except OSError as error:  # requests' errors are OSErrors too
         raise InputError(
-            f"The atlas {name} could not be downloaded; this machine may be offline ({type(error).__name__}). "
-            "Use aal, which is bundled, or copy nilearn's data folder here and name it in NILEARN_DATA."
+            f"The atlas {name} could not be downloaded: {download_failure(error)}, or use aal, which is bundled, or "
+            "copy nilearn's data folder here and name it in NILEARN_DATA."
         ) from None
-    except (ValueError, SyntaxError, EOFError, ImageFileError) as error:
+    except (ValueError, SyntaxError, EOFError, ImageFileError, tarfile.TarError, zlib.error) as error:
         raise InputError(
             f"The downloaded atlas {name} is damaged ({error}). Delete it from nilearn's data folder and try again."
         ) from None

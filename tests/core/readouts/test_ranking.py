@@ -1,9 +1,7 @@
 import numpy as np
-import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import kendalltau
 
-from regionlens.core.readouts.ranking import rank_kernel_weights, rank_maps, ranking_distance, ranks
+from regionlens.core.readouts.ranking import rank_kernel_weights, rank_maps, ranks
 from tests.core.synthetic import regions_of
 
 
@@ -27,9 +25,3 @@ def test_kernel_weights_leave_out_unlabelled_voxels_and_select_above_a_ten_thous
 
 def test_ties_share_their_rank():
     assert_array_equal(ranks(np.array([0, np.nan, 5, 0])), [2.5, np.nan, 1, 2.5])
-
-
-def test_ranking_distance_is_the_share_of_opposite_pairs():
-    a, b = np.random.default_rng(0).random((2, 30))
-    assert ranking_distance(a, b) == pytest.approx((1 - kendalltau(a, b).statistic) / 2)
-    assert ranking_distance(np.array([np.nan, 3, 0, 0]), np.array([9.0, 2, 3, 1])) == pytest.approx(1 / 3)

@@ -1,0 +1,77 @@
+// Unsaved changes on a data set's page. They are kept as differences from what was shown, so that they outlast
+// leaving the page, and saving them never undoes what another tab has saved.
+(() => {
+  const storageKey = (dataset) => `regionlens-draft-${dataset}`;
+  const read = (dataset) => JSON.parse(sessionStorage.getItem(storageKey(dataset))) ?? { fields: {}, cells: {} };
+  const comparable = (value) => JSON.stringify(value === "" || value?.length === 0 ? null : (value ?? null));
+  const isEmpty = (draft) => !Object.keys(draft.fields).length && !Object.keys(draft.cells).length;
+  const grid = () => (document.getElementById("draft") ? dash_ag_grid.getApiAsync("draft") : null);
+
+  function keep(dataset, draft) {
+    sessionStorage.setItem(storageKey(dataset), JSON.stringify(draft));
+    if (!document.getElementById("unsaved")) return;
+    dash_clientside.set_props("unsaved", { className: isEmpty(draft) ? "absent" : "row unsaved" });
+  }
+
+  function withCell(draft, { data, colId, value }) {
+    draft.cells[data.file] = { ...draft.cells[data.file], [colId]: value ?? "" };
+    return draft;
+  }
+
+  const drafts = {
+    // `shown` has the data set's id, and each field's value as the server gave it.
+    async restore(shown) {
+      const draft = read(shown.dataset);
+      for (const [field, value] of Object.entries(draft.fields)) {
+        if (field in shown.fields) dash_clientside.set_props({ form: "data", field }, { value });
+      }
+      keep(shown.dataset, draft);
+      (await grid())?.forEachNode((node) => {
+        if (draft.cells[node.data.file]) node.setData({ ...node.data, ...draft.cells[node.data.file] });
+      });
+      return true;
+    },
+
+    fieldChanged(values, ids, shown) {
+      const draft = read(shown.dataset);
+      const touched = dash_clientside.callback_context.triggered.map(({ prop_id }) => prop_id);
+      if (touched.length === ids.length) return; // the form has only just been drawn
+      ids.forEach(({ field }, place) => {
+        if (!touched.some((name) => name.includes(`"field":"${field}"`))) return;
+        if (comparable(values[place]) === comparable(shown.fields[field])) delete draft.fields[field];
+        else draft.fields[field] = values[place] ?? null;
+      });
+      keep(shown.dataset, draft);
+    },
+
+    cellsChanged(changes, shown) {
+      if (changes) keep(shown.dataset, changes.reduce(withCell, read(shown.dataset)));
+    },
+
+    // The last cell that was edited may not have reported yet, so each row is compared with what it was.
+    async save(clicks, shown) {
+      if (!clicks.some(Boolean)) return;
+      const [draft, table] = [read(shown.dataset), await grid()];
+      table?.stopEditing();
+      table?.forEachNode(({ data }) => {
+        for (const [colId, before] of Object.entries(data.shown_as)) {
+          if ((data[colId] ?? "") !== before) withCell(draft, { data, colId, value: data[colId] });
+        }
+      });
+      keep(shown.dataset, draft);
+      dash_clientside.set_props("saving", { data: { ...draft, editor: Boolean(table), nonce: Math.random() } });
+    },
+
+    discard(clicks, shown) {
+      if (!clicks) return;
+      drafts.forget({ dataset: shown.dataset });
+      dash_clientside.set_props("redraw", { data: Math.random() });
+    },
+
+    forget(saved) {
+      if (saved) sessionStorage.removeItem(storageKey(saved.dataset));
+    },
+  };
+
+  window.dash_clientside = { ...window.dash_clientside, drafts };
+})();

@@ -1,0 +1,12 @@
+"""Why one of nilearn's downloads failed."""
+
+
+def download_failure(error: OSError) -> str:
+    """Completes "… could not be downloaded: "."""
+    import requests
+
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return f"its server refused it ({error.response.status_code}). Try again later"
+    if isinstance(error, requests.exceptions.ChunkedEncodingError):
+        return "the connection was cut. Try again"
+    return f"this machine may be offline ({type(error).__name__}). Try again with a connection"

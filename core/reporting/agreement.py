@@ -1,0 +1,72 @@
+"""Whether results share an atlas, and how far their rankings of its regions agree."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import numpy as np
+from scipy.stats import kendalltau
+
+from regionlens.core.base.arrays import Floats
+from regionlens.core.reporting.rankings import RankedRegions
+from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.result import Result
+from regionlens.core.settings import names_a_file
+
+_SHARED_NAMES = 0.9  # small regions drop out of some subjects' masks
+
+
+def atlas_numbers(results: Sequence[Result[AnalysisSummary]]) -> list[int]:
+    """For each result, the position of the first one that has the same atlas."""
+    numbers: list[int] = []
+    for position, result in enumerate(results):
+        same = (numbers[earlier] for earlier in range(position) if same_atlas(results[earlier], result))
+        numbers.append(next(same, position))
+    return numbers
+
+
+def same_atlas(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> bool:
+    """By content: one label image, or subjects' own copies of one atlas. A file's name says nothing."""
+    if _fingerprints(first.summary) & _fingerprints(second.summary):
+        return True
+    if first.summary.mni and second.summary.mni:
+        return False
+    ours, theirs = _named_labels(first), _named_labels(second)
+    return bool(ours) and len(ours & theirs) >= _SHARED_NAMES * max(len(ours), len(theirs))
+
+
+def agreements(rankings: list[RankedRegions]) -> Floats:
+    """`rank_agreement` for each pair, over the regions that both have; NaN between different atlases."""
+    atlases = atlas_numbers([ranked.result for ranked in rankings])
+    matrix = np.full((len(rankings), len(rankings)), np.nan)
+    for (i, a), (j, b) in itertools.product(enumerate(rankings), repeat=2):
+        if atlases[i] == atlases[j]:
+            both = a.table.merge(b.table, on="label").query("label > 0")
+            matrix[i, j] = rank_agreement(both["score_x"].to_numpy(), both["score_y"].to_numpy())
+    return matrix
+
+
+def rank_agreement(first: Floats, second: Floats) -> float:
+    """Kendall's τ-b: 1 for the same order and about 0 for unrelated ones, however many regions are tied at 0."""
+    return float(kendalltau(first, second).statistic) if len(first) > 1 else float("nan")
+
+
+def _fingerprints(summary: AnalysisSummary) -> set[str]:
+    """Results of 0.1.0 have no digest of the labels, only the atlas's name or its file's checksum."""
+    if not summary.atlas:
+        return set()
+    if names_a_file(summary.settings.atlas):
+        file = PurePath(summary.settings.atlas or "").name
+        known = {checksum for name, checksum in summary.inputs.items() if PurePath(name).name == file}
+    else:
+        known = {summary.atlas}
+    return known | ({summary.atlas_digest} if summary.atlas_digest else set())
+
+
+def _named_labels(result: Result[AnalysisSummary]) -> set[tuple[int, str]]:
+    """Empty if the names are only numbered, as 'Region 3' and 'ROI_3' are."""
+    regions = result.table("regions").query("label > 0")
+    if len({re.sub(r"\d+", "", name) for name in regions["region"]}) <= 2:  # one stem, or one for each side
+        return set()
+    return set(zip(regions["label"], regions["region"], strict=True))

@@ -1,0 +1,18 @@
+"""Choices that are kept in the page's address, so that a reload or a link shows the same and nothing carries over."""
+
+import json
+from collections.abc import Iterable
+
+from dash import Dash, Input
+
+Query = dict[str, list[str]]
+
+
+def chosen(query: Query, name: str, options: Iterable[str], default: str | None) -> str | None:
+    return next((value for value in query.get(name, []) if value in options), default)
+
+
+def keep_in_address(app: Dash, **controls: str) -> None:
+    """`controls` has a control's id for each of the address's parameters."""
+    script = f"(...values) => dash_clientside.pages.address({json.dumps(list(controls))}, values)"
+    app.clientside_callback(script, *(Input(id, "value") for id in controls.values()))

@@ -1,0 +1,131 @@
+"""A data set's files, with what each is used as; and uploads that wait for the user's word."""
+
+from pathlib import Path
+
+from dash import ALL, Dash, Input, State, ctx, html
+from dash_ag_grid import AgGrid
+
+from regionlens.core.base.errors import InputError, counted, listed
+from regionlens.core.data.layouts.folder import Folder
+from regionlens.dashboard.components.basics import Node, button, card, confirmed, notice
+from regionlens.dashboard.components.upload import drop_zone
+from regionlens.dashboard.jobs.launch import launch, redraw
+from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.storage.data import OWN, StoredData
+from regionlens.dashboard.storage.file_changes import Incoming, remove_files
+from regionlens.dashboard.storage.workspace import Workspace
+
+_UNUSED = "Not used"
+
+
+def files_card(data: StoredData, folder: Folder) -> Node:
+    roles, can_change = _roles(data, folder), data.record().source is None
+    rows = [{"file": name, "role": roles[name], "size": _size(data.files / name)} for name in roles]
+    kibibytes = {"function": "Math.ceil(params.value / 1024).toLocaleString('en') + ' KiB'"}
+    selection = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}} if can_change else {}
+    grid = AgGrid(
+        id="files",
+        rowData=rows,
+        columnDefs=[
+            {"field": "file", "headerName": "File", "flex": 3, "filter": True},
+            {"field": "role", "headerName": "Used as", "flex": 1, "filter": True},
+            {"field": "size", "headerName": "Size", "width": 130, "type": "numericColumn", "valueFormatter": kibibytes},
+        ],
+        dashGridOptions={"rowHeight": 28, "headerHeight": 32, **selection},
+        className="grid short",
+        style={"height": None},
+    )
+    title = f"Files ({len(rows):,})"
+    if not can_change:
+        return card(
+            title, grid, caption=f"In {data.files}. Regionlens never changes them, and reads them again if you do."
+        )
+    remove = confirmed("Remove ticked files", "remove-files", "Remove the ticked files from this data set?")
+    zone = drop_zone("Drop new or corrected files here", "You are asked before any file is replaced.", data.id)
+    return card(title, grid, html.Div(remove, className="row"), zone)
+
+
+def change_notices(workspace: Workspace, data: StoredData, folder: Folder) -> list[Node]:
+    """What the last upload did, and the questions of those that wait."""
+    record, roles = data.record(), _roles(data, folder)
+    unused = [name for name in record.last_added if roles.get(name) == _UNUSED]
+    advice = f"Added, but not used: {listed(unused, 5)}. Choose it below if it is a table, mask or atlas."
+    return [
+        *(_question(workspace, incoming) for incoming in Incoming.waiting(data)),
+        record.last_change and html.P(f"Last change to the files: {record.last_change}", className="caption"),
+        notice(advice, "warning") if unused else None,
+    ]
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    dataset = State("dataset", "data")
+
+    @app.callback(
+        Input("remove-files", "submit_n_clicks"), State("files", "selectedRows"), dataset, prevent_initial_call=True
+    )
+    def remove(clicks: int | None, rows: list[dict[str, str]] | None, name: str) -> None:
+        if not clicks:
+            return
+        if not rows:
+            raise InputError("Tick the files that you want to remove.")
+        data = workspace.dataset(name)
+        remove_files(workspace, data, [row["file"] for row in rows])
+        launch(workspace, inspect(data))
+        redraw()
+
+    @app.callback(
+        Input({"type": "incoming", "upload": ALL, "choice": ALL}, "n_clicks"), dataset, prevent_initial_call=True
+    )
+    def decide(clicks: list[int | None], name: str) -> None:
+        if not any(clicks) or not ctx.triggered_id:
+            return
+        data, choice = workspace.dataset(name), ctx.triggered_id["choice"]
+        with data.lock():
+            for incoming in Incoming.waiting(data):
+                if incoming.folder.name != ctx.triggered_id["upload"]:
+                    continue
+                if choice == "discard":
+                    incoming.discard()
+                else:
+                    incoming.add(workspace, keep_old=choice == "keep")
+                    launch(workspace, inspect(data))
+        redraw()
+
+
+def _question(workspace: Workspace, incoming: Incoming) -> Node:
+    def choice(text: str, name: str) -> Node:
+        return button(text, {"type": "incoming", "upload": incoming.folder.name, "choice": name}, primary=name == "use")
+
+    sentences, choices = [], [choice("Add them", "use")]
+    if incoming.replaced:
+        sentences.append(
+            f"They would replace {counted(len(incoming.replaced), 'file')}: {listed(incoming.replaced, 5)}."
+        )
+        choices = [choice("Replace", "use"), choice("Keep the old, and add the rest", "keep")]
+    if incoming.added:
+        sentences.append(f"New: {listed(incoming.added, 5)}.")
+    if rival := incoming.rival_table:
+        present = "the table built here" if (incoming.present_table or "").startswith(OWN) else incoming.present_table
+        sentences.append(f"Should {rival} be used in place of {present}?")
+        use = f"Replace, and use {rival}" if incoming.replaced else f"Use {rival}"
+        choices = [choice(use, "use"), choice(f"Keep using {present}", "keep")]
+    if using := workspace.runs_using(incoming.data):
+        sentences.append(f"They can be added once {listed(using, 3)} has finished or is cancelled.")
+    buttons = html.Div([*choices, choice("Discard the upload", "discard")], className="row")
+    return card("Uploaded files are waiting", html.P(" ".join(sentences)), buttons, className="asked")
+
+
+def _roles(data: StoredData, folder: Folder) -> dict[str, str]:
+    """By file name, with the scans, which are many, last. Nothing is known of a data set that has not been read."""
+    preview, names = data.previewed(), list(map(folder.name, folder.files))
+    if preview is None:
+        return dict.fromkeys(names, "")
+    summary = preview.summary
+    if summary.roles is None:  # read by version 0.1.0
+        return dict.fromkeys(names, "") | dict.fromkeys(set(summary.scan_files) & set(names), "Scans")
+    roles = {name: summary.roles.get(name, _UNUSED) for name in names}
+    return dict(sorted(roles.items(), key=lambda item: {"Scans": 2, _UNUSED: 1}.get(item[1], 0)))
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
