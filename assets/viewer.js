@@ -24,6 +24,8 @@
     [1, "#c4c4c4"],
   ]);
   const MARGIN = { l: 10, r: 74, t: 20, b: 20 };
+  // Who places the crosshair, whichever loads first: a ranking outranks a plain map, and the user both.
+  const CLAIM = { anatomy: 0, map: 1, ranking: 2, user: 3 };
   const viewers = new Set();
   const choices = new Map(); // by viewer name, so that they outlast a change of readout
   let shared = { page: null, point: null };
@@ -38,7 +40,7 @@
   }
 
   function moveTo(point) {
-    Object.assign(shared, { point, chosen: true });
+    Object.assign(shared, { point, claim: CLAIM.user });
     drawAll();
   }
 
@@ -54,6 +56,7 @@
       this.topScore = Math.max(...config.regions.map((region) => region.score ?? 0), 0) || 1;
       this.lowScore = Math.min(...config.regions.map((region) => region.score ?? 0), 0.9 * this.topScore);
       this.choice = choices.get(config.name) ?? { mode: config.mode ?? "regions", regions: 0, voxels: 30 };
+      if (config.threshold) this.choice.voxels = (100 * config.threshold) / this.limit;
       if (config.name) choices.set(config.name, this.choice);
       const bounds = config.mni ? MNI_BOUNDS : anatomy.bounds();
       const step = config.mni ? 2 : Math.max(...bounds.map(([low, high]) => high - low)) / 110;
@@ -65,9 +68,8 @@
         shared = { page, point: null };
         regionSelection.name = null;
       }
-      // A viewer with something to show chooses where to start, whichever loads first.
-      const shows = Boolean(this.scored || map);
-      if (!shared.point || (shows && !shared.chosen)) Object.assign(shared, { point: this.start(), chosen: shows });
+      const claim = this.scored ? CLAIM.ranking : map ? CLAIM.map : CLAIM.anatomy;
+      if (!shared.point || claim > shared.claim) Object.assign(shared, { point: this.start(), claim });
       this.build();
       this.resizing = new ResizeObserver(() => this.plot.clientWidth !== this.width && this.draw());
       this.resizing.observe(element);
@@ -81,7 +83,7 @@
     }
 
     get limit() {
-      return this.mode === "voxels" ? this.map.quantile(0.998) : this.topScore;
+      return this.mode === "voxels" ? Math.max(this.map.quantile(0.998), this.config.threshold ?? 0) : this.topScore;
     }
 
     get threshold() {
@@ -96,7 +98,7 @@
     }
 
     placeOf(region) {
-      return region.x === undefined ? this.atlas.centreOf(region.label) : [region.x, region.y, region.z];
+      return region.x_mm === undefined ? this.atlas.centreOf(region.label) : [region.x_mm, region.y_mm, region.z_mm];
     }
 
     close() {

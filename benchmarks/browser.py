@@ -24,7 +24,7 @@ def waited(page: Page, action: Callable[[], object], selector: str) -> float:
 
 
 def measure(page: Page, url: str) -> None:
-    drawn = "body:has(.ag-row):has(.rank-row) .viewer[data-draw-ms]"
+    drawn = "body:has(.ag-row):has(.rank-row) .viewer[data-draw-ms]:not(.z-map *)"
     page.goto(f"{url}/?token={TOKEN}")
     example = page.get_by_role("button", name="Run the example")
     example.wait_for()
@@ -48,8 +48,8 @@ def measure(page: Page, url: str) -> None:
     page.get_by_role("button", name="Voxel weights").click()
     times = []
     for key in ["PageUp", "ArrowUp", "ArrowLeft"] * 10:
-        page.locator(".slices").press(key)
-        times.append(float(page.locator(".viewer").get_attribute("data-draw-ms")))
+        page.locator(".slices").first.press(key)
+        times.append(float(page.locator(".viewer").first.get_attribute("data-draw-ms")))
     print(f"Redrawing the slices: median {statistics.median(times):.0f} ms, longest {max(times):.0f} ms")
 
     page.goto(f"{url}/simulate")

@@ -18,7 +18,7 @@ from regionlens.core.base.arrays import Floats
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.data.targets import Targets
 from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.intervals import score_interval
+from regionlens.core.evidence.performance import Performance, judge
 from regionlens.core.evidence.refit import beats_every_permutation
 from regionlens.core.evidence.region_test import LEVEL, region_test
 from regionlens.core.fitting.crossval import Validation, cross_validate
@@ -46,12 +46,19 @@ def region_finding(X: Floats, targets: Targets, seed: int, planted: bool) -> boo
 
 
 def interval_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bool:
-    """What a result's `above_chance` says when no permutations were run."""
+    """Whether the interval of accuracy or r lies above chance."""
+    performance = _performance(X, targets, seed)
+    return performance.interval[0] > performance.chance
+
+
+def forced_choice_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bool:
+    """A result's `above_chance` without permutations: by forced choice if there is one, else by the interval."""
+    return _performance(X, targets, seed).above_chance
+
+
+def _performance(X: Floats, targets: Targets, seed: int) -> Performance:
     settings = ModelSettings(seed=seed)
-    validation = _validate(X, targets, _first_method(targets, settings), settings)
-    tested, task = validation.tested, targets.task
-    low = score_interval(targets.y[tested], validation.guesses, targets.groups[tested], task, seed)[0]
-    return low > task.chance
+    return judge(_validate(X, targets, _first_method(targets, settings), settings), seed)
 
 
 def refit_finding(X: Floats, targets: Targets, seed: int, _: bool, folds: int | None = None) -> bool | None:
@@ -66,7 +73,12 @@ def refit_finding(X: Floats, targets: Targets, seed: int, _: bool, folds: int | 
     return beats_every_permutation(_validate(X, targets, method, settings), method, settings)
 
 
-CHECKS: dict[str, Check] = {"regions": region_finding, "interval": interval_finding, "refit": refit_finding}
+CHECKS: dict[str, Check] = {
+    "regions": region_finding,
+    "interval": interval_finding,
+    "forced": forced_choice_finding,
+    "refit": refit_finding,
+}
 
 
 @dataclass(frozen=True)
@@ -143,7 +155,7 @@ def main() -> int:
             print(f"| `{key}` | {design.title} | {design.effect:g} | {false} | {power} |", flush=True)
             if false.total and false.fails():
                 failed.append(f"{name} makes too many false findings in {key}")
-            if name != "interval" and false.withholds_wrongly(design):
+            if name in ("regions", "refit") and false.withholds_wrongly(design):
                 failed.append(f"{name} is withheld in {false.withheld} of {false.total} data sets of {key}")
     print("\nFailed: " + "; ".join(failed) if failed else "\nEvery design passed.")
     return bool(failed)

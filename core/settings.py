@@ -101,6 +101,7 @@ class DataSettings(Settings):
     group: str | None = Field(None, description="the run or subject column; 'none' if each sample is a subject")
     task: Literal["classification", "regression"] = Field("classification", description="what the target is")
     classes: tuple[str, ...] = Field((), description="classes to tell apart, the positive first; default: all but rest")
+    pool: tuple[str, ...] = Field((), description="make one class of several conditions, as animals=cat,dog")
     confounds: tuple[str, ...] = Field((), description="table columns to regress out of the images")
     categorical: tuple[str, ...] = Field((), description="columns whose numbers are codes, such as those of sites")
     numeric: tuple[str, ...] = Field((), description="confounds whose whole numbers are amounts, not codes")
@@ -135,7 +136,8 @@ class DataSettings(Settings):
     space: Literal["mni", "native"] | None = Field(None, description="default: what the files say")
     atlas: str | None = Field(
         None,
-        description="aal, aal3, harvard-oxford, schaefer-N, a label image or none; default: aal in MNI space",
+        description="aal, aal3, harvard-oxford, schaefer-N, a label image, a folder of masks or none; "
+        "default: aal in MNI space",
     )
     atlas_labels: Path | None = Field(None, description="region names for your own atlas")
     atlas_space: Literal["mni", "native"] | None = Field(
@@ -158,6 +160,10 @@ class DataSettings(Settings):
     @property
     def uses_memory(self) -> bool:
         return any(is_in_memory(getattr(self, name)) for name in FILE_SETTINGS)
+
+    def sets_aside(self, image: Path) -> bool:
+        """Whether it is named as the mask or the atlas, or lies in the folder of masks."""
+        return str(image) in (self.mask, self.atlas) or str(image.parent) == self.atlas
 
     def with_paths(self, change: Callable[[Path], Path]) -> Self:
         return self.but(**{name: str(change(path)) for name, path in self.paths.items()})
@@ -190,6 +196,9 @@ class ModelSettings(Settings):
         "samples",
         description="the noise readout counts a class's misclassified samples, or its unit's errors",
     )
+    regions: tuple[str, ...] = Field((), description="use only these regions, and correct over them alone")
+    own_scores: bool = Field(False, description="score each region alone, with the first method")
+    searchlight: float | None = Field(None, gt=0, le=50, description="add a searchlight of this radius in mm")
     permutations: int = Field(0, ge=0, le=100_000, description="refits with permuted targets, for a p-value")
     region_permutations: int = Field(5000, ge=100, le=100_000, description="permutations of the region test")
     seed: int = Field(0, ge=0, lt=2**32, description="seed of every random choice")
@@ -205,10 +214,17 @@ class ModelSettings(Settings):
 class RunSettings(ModelSettings, DataSettings):
     """One analysis."""
 
+    test_classes: tuple[str, ...] = Field(
+        (), description="cross-decoding: score these, which stand for the classes in order"
+    )
+
 
 class ApplySettings(DataSettings):
     """The data that a finished analysis is to predict."""
 
+    test_classes: tuple[str, ...] = Field(
+        (), description="the new data's classes that stand for the analysis's, in order"
+    )
     new_subjects: bool = Field(False, description="groups that are named alike in both data sets are other people")
 
 

@@ -28,6 +28,10 @@ def compare_url(rankings: Iterable[str]) -> str:
     return f"/compare?{urlencode([('r', ranking) for ranking in rankings])}"
 
 
+def shared_regions_url(first: str, second: str) -> str:
+    return f"/shared-regions/{quote(first)}/{quote(second)}"
+
+
 def download_url(run: str, file: str) -> str:
     return f"/download/{quote(run)}/{quote(file)}"
 

@@ -15,7 +15,7 @@ from regionlens.core import __version__
 from regionlens.core.base.errors import ConvergenceError, InputError
 
 if TYPE_CHECKING:
-    from regionlens.api import apply, bench, draft_table, example, haxby, load, run, simulate
+    from regionlens.api import apply, bench, compare, draft_table, example, haxby, load, run, simulate
     from regionlens.estimators import BackpropClassifier, MKLClassifier, MKLRegressor
     from regionlens.result import AnalysisResult, Result
 
@@ -30,6 +30,7 @@ __all__ = [
     "__version__",
     "apply",
     "bench",
+    "compare",
     "draft_table",
     "example",
     "haxby",

@@ -21,7 +21,17 @@ from regionlens.core.settings import DataSettings, Settings, in_memory
 S = TypeVar("S", bound=Settings)
 D = TypeVar("D", bound=DataSettings)
 _IMAGE_SETTINGS = ("mask", "atlas", "anatomy")
-_NEED_A_BRAIN = ("mask", "smooth", "space", "atlas_space", "align", "alignment", "anatomy", "orientation")
+_NEED_A_BRAIN = (
+    "mask",
+    "smooth",
+    "space",
+    "atlas_space",
+    "align",
+    "alignment",
+    "anatomy",
+    "orientation",
+    "searchlight",
+)
 
 
 def settings_from(kind: type[S], options: Mapping[str, Any]) -> S:

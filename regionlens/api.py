@@ -23,6 +23,7 @@ from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.bench import BenchRequest
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.kinds.study import StudyRequest
+from regionlens.core.reporting.contrasts import shared_and_separate
 from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.store import Destination
@@ -117,6 +118,34 @@ def apply(
     request = ApplyRequest.of(trained._result, settings)
     applied = _compute(partial(request.compute, source=source, training_source=trained._source), **running)
     return AnalysisResult(applied.of_kind(AnalysisSummary))
+
+
+def compare(first: AnalysisResult, second: AnalysisResult) -> pd.DataFrame:
+    """List the regions that are supported in both of two results, and in one only. It is no test of a difference.
+
+    Parameters
+    ----------
+    first, second : AnalysisResult
+        With one atlas.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each region: where it is `supported_in`, and each result's `z`, `p_fwe` and `mean_effect`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import regionlens as rl
+    >>> y, subjects = np.tile(["on", "off"], 20), np.repeat(range(20), 2)
+    >>> pain, rejection = np.random.default_rng(0).normal(size=(2, 40, 60))  # simulated
+    >>> pain[::2, :40] += 1
+    >>> rejection[::2, :20] += 1
+    >>> first, second = (rl.run(X, y=y, groups=subjects, atlas=np.repeat([1, 2, 3], 20)) for X in (pain, rejection))
+    >>> rl.compare(first, second)["supported_in"].tolist()
+    ['both', 'first only', 'neither']
+    """
+    return shared_and_separate(first._result, second._result)
 
 
 def load(folder: str | os.PathLike[str]) -> Any:

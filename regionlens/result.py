@@ -91,7 +91,7 @@ class Result:
         Parameters
         ----------
         name : str
-            A readout such as ``svm_nw`` or ``mkl_d``; or ``mask``, ``mean`` or ``atlas``.
+            A readout such as ``svm_nw`` or ``mkl_d``; ``region_z``; ``searchlight_z`` and the like; or ``mask``.
 
         Returns
         -------
@@ -244,7 +244,8 @@ class AnalysisResult(Result):
         readouts = {name: f"{summary.readouts[name].title}, %" for name in summary.main_readouts}
         evidence = {"p_fwe": "Region test, p"} if summary.has_test else {}
         order = [*evidence, *readouts]
-        first = regions.sort_values(order, ascending=[name in evidence for name in order]).head(_REGIONS_SHOWN)
+        ranking = ["z"] if evidence and "z" in regions else order
+        first = regions.sort_values(ranking, ascending=[name in evidence for name in ranking]).head(_REGIONS_SHOWN)
         shown = first[["region", *order]].rename(columns={"region": "Region", **evidence, **readouts})
         formats = dict.fromkeys(evidence.values(), evidence_text) | dict.fromkeys(readouts.values(), "{:.2f}".format)
         by = "evidence" if evidence else "the first readout"

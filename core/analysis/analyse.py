@@ -1,12 +1,17 @@
 """A data set and settings in; scores, rankings and evidence out."""
 
+import itertools
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from regionlens.core.analysis.memory import memory_needs
+from regionlens.core.analysis.own_scores import own_scores
+from regionlens.core.analysis.searchlight import Searchlight, run_searchlight
 from regionlens.core.base.arrays import Array, Floats, Ints
+from regionlens.core.base.errors import InputError
 from regionlens.core.base.limits import require_memory
 from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import SILENT, Progress
@@ -14,17 +19,17 @@ from regionlens.core.base.workers import SERIAL, Workers, one_blas_thread
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.targets import Targets
 from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.mean_effect import mean_effects
+from regionlens.core.evidence.performance import Performance, judge
 from regionlens.core.evidence.refit import Null, refit_permutations
 from regionlens.core.evidence.region_test import RegionTest, region_test
 from regionlens.core.fitting.crossval import FoldFit, Validation, cross_validate
 from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.folds import Fold, fold_notes, make_folds
+from regionlens.core.fitting.folds import Fold, fold_notes, make_folds, trained_on
 from regionlens.core.methods import Method, choose_methods
 from regionlens.core.readouts.kernel_weights import kernel_weights
 from regionlens.core.readouts.ranking import Ranking
 from regionlens.core.settings import ModelSettings
-
-_FITTING_SHARE = 0.9  # of the progress; the rest is the region test's
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class MethodResult:
     seconds: float
     weight_path: dict[float, Floats]  # μ → (regions,) kernel weights in percent
     null: Null | None
+    performance: Performance
 
     @property
     def moved_thresholds(self) -> bool:
@@ -53,12 +59,23 @@ class Analysis:
     methods: list[MethodResult]
     region_test: RegionTest | None
     notes: list[Note]
+    mean_effects: Floats | None = None  # (regions,)
+    own_scores: dict[int, Performance] | None = None  # by the region's position
+    searchlight: Searchlight | None = None
 
 
-def check_design(settings: ModelSettings, targets: Targets, n_regions: int, workers: Workers = SERIAL) -> None:
+def check_design(
+    settings: ModelSettings,
+    targets: Targets,
+    n_regions: int,
+    workers: Workers = SERIAL,
+    folds: list[Fold] | None = None,
+) -> None:
     """Raise what can be known to go wrong before any voxel is read."""
     methods = choose_methods(settings, targets.task, n_regions > 0)
-    folds = make_folds(targets, settings.cv, settings.seed)
+    if settings.own_scores and not n_regions:
+        raise InputError("⟦own_scores⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
+    folds = folds or make_folds(targets, settings.cv, settings.seed)
     require_memory(memory_needs(settings, targets, 0, n_regions, methods, len(folds), workers))
 
 
@@ -69,7 +86,7 @@ def analyse(
     progress: Progress = SILENT,
     folds: list[Fold] | None = None,
 ) -> Analysis:
-    """Given `folds` of the caller's own, the region test sees only samples that some fold trains on."""
+    """Given `folds` of the caller's own, the tests see only samples that some fold trains on."""
     targets, notes = dataset.targets, []
     methods = choose_methods(settings, targets.task, dataset.has_atlas)
     if folds is None:
@@ -81,17 +98,29 @@ def analyse(
         notes.append(Note("no-permutations", f"No refit permutations were run. {obstacle}", "notice"))
         settings = settings.but(permutations=0)
 
-    results, share, test = [], _FITTING_SHARE / len(methods), None
+    stages = _stages(progress, len(methods), settings)
+    test = effects = alone = searchlight = None
     with one_blas_thread():
-        for i, method in enumerate(methods):
-            results.append(
-                run_method(dataset, method, folds, settings, workers, progress.part(i * share, (i + 1) * share))
-            )
-            notes += _method_notes(results[-1])
+        results = [run_method(dataset, method, folds, settings, workers, next(stages)) for method in methods]
+        notes += [note for result in results for note in _method_notes(result)]
+        testing, scoring, searching = stages
         if dataset.has_atlas:
-            test = _test_regions(dataset, folds, settings, workers, progress.part(_FITTING_SHARE, 1))
+            X, trained = _training_samples(dataset, folds)
+            features = Features(X, dataset.regions, workers)
+            test = region_test(features, trained, settings.region_permutations, settings.seed, testing)
             notes += [Note("region-test", text) for text in test.notes]
-    return Analysis(dataset, folds, results, test, notes)
+            effects = mean_effects(X, dataset.regions, trained)
+        if settings.own_scores:
+            alone = own_scores(dataset, methods[0].pipeline, folds, workers, scoring)
+        if settings.searchlight:
+            searchlight = run_searchlight(dataset, folds, settings, workers, searching)
+    return Analysis(dataset, folds, results, test, notes, effects, alone, searchlight)
+
+
+def _stages(progress: Progress, n_methods: int, settings: ModelSettings) -> Iterator[Progress]:
+    """One for each method, and then for the region test, the own scores and the searchlight."""
+    shares = [*[9 / n_methods] * n_methods, 1, 15 * settings.own_scores, 8 * bool(settings.searchlight)]
+    return itertools.starmap(progress.part, itertools.pairwise(np.cumsum([0, *shares]) / sum(shares)))
 
 
 def run_method(
@@ -118,6 +147,8 @@ def run_method(
         fitting(0.8 + 0.2 * len(maps) / len(method.readouts), f"{method.title}: mapping {readout.title}")
         fold_maps = readout.maps(validation)
         maps[name], rankings[name] = fold_maps.mean(axis=0), readout.rank(validation, fold_maps)
+        if readout.sparse:  # each of two overlapping regions has weights of its own
+            maps[name] = dataset.regions.summed_over_copies(maps[name])
     seconds = time.perf_counter() - started
 
     null = None
@@ -135,20 +166,13 @@ def run_method(
         seconds=seconds,
         weight_path=_weight_path(validation),
         null=null,
+        performance=judge(validation, settings.seed, null),
     )
 
 
-def _test_regions(
-    dataset: Dataset, folds: list[Fold], settings: ModelSettings, workers: Workers, progress: Progress
-) -> RegionTest:
-    trained_on = _trained_on(folds)
-    X = dataset.X if len(trained_on) == len(dataset.X) else dataset.X[trained_on]
-    features, targets = Features(X, dataset.regions, workers), dataset.targets.take(trained_on)
-    return region_test(features, targets, settings.region_permutations, settings.seed, progress)
-
-
-def _trained_on(folds: list[Fold]) -> Ints:
-    return np.unique(np.concatenate([fold.train for fold in folds]))
+def _training_samples(dataset: Dataset, folds: list[Fold]) -> tuple[Floats, Targets]:
+    rows = trained_on(folds)
+    return dataset.X if len(rows) == len(dataset.X) else dataset.X[rows], dataset.targets.take(rows)
 
 
 def _weight_path(validation: Validation) -> dict[float, Floats]:
@@ -156,7 +180,7 @@ def _weight_path(validation: Validation) -> dict[float, Floats]:
     chosen = sorted((fit.model for fit in validation.fits), key=lambda model: model.parameter or 0)
     path = {}
     for mu, model in chosen[len(chosen) // 2].sparsity_path().items():
-        train = _trained_on([fit.fold for fit in validation.fits])
+        train = trained_on([fit.fold for fit in validation.fits])
         pipeline = replace(validation.pipeline, candidates=(model,))
         (fit,) = cross_validate(validation.features, validation.targets, pipeline, [Fold(train, train)]).fits
         path[mu] = 100 * kernel_weights(fit).mean(axis=0)

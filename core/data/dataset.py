@@ -8,6 +8,7 @@ from regionlens.core.base.notes import Note
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.spaces.space import Space
 from regionlens.core.data.targets import Targets
+from regionlens.core.data.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,12 @@ class Dataset:
     files: tuple[Path, ...] = ()  # all that were read
     digests: dict[str, str] = field(default_factory=dict)  # checksums of whatever came from memory instead
     people: tuple[str | None, ...] = ()  # (samples,) from a table's column of subjects, whatever the groups are
+    test_classes: tuple[str, ...] = ()  # in cross-decoding, what the tested samples' codes stand for
+
+    @property
+    def scored_task(self) -> Task:
+        """With the classes as the tested samples have them."""
+        return Task.of(self.test_classes or self.targets.classes)
 
     @property
     def has_atlas(self) -> bool:

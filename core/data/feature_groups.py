@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Ints
+from regionlens.core.base.arrays import Array, Floats, Ints
 
 UNLABELLED = "Unlabelled"
 
@@ -21,6 +22,7 @@ class FeatureGroups:
     names: tuple[str, ...]
     modalities: tuple[str, ...]  # empty text where the data have only one
     bounds: Ints  # (groups + 1,)
+    origins: Ints | None = None  # (columns,) where groups overlap, a number that the copies of one feature share
 
     def __post_init__(self) -> None:
         sizes_agree = len(self.labels) == len(self.names) == len(self.modalities) == len(self.bounds) - 1
@@ -40,6 +42,25 @@ class FeatureGroups:
         starts = np.flatnonzero(np.r_[True, changes])
         named = tuple(names[label] if label else UNLABELLED for label in labels[starts].tolist())
         return cls(labels[starts], named, tuple(modalities[starts].tolist()), np.append(starts, len(labels))), order
+
+    @classmethod
+    def one(cls, n_columns: int) -> "FeatureGroups":
+        return cls(np.array([1]), ("All",), ("",), np.array([0, n_columns]))
+
+    @cached_property
+    def copies(self) -> Ints:
+        """(columns,) how many columns hold the same feature."""
+        return np.ones(self.bounds[-1], int) if self.origins is None else np.bincount(self.origins)[self.origins]
+
+    @property
+    def n_distinct(self) -> int:
+        """Features, counting each once."""
+        return int(self.bounds[-1]) if self.origins is None else len(np.unique(self.origins))
+
+    def summed_over_copies(self, maps: Floats) -> Floats:
+        """(maps, columns) in which every copy of a feature has the sum of all its copies."""
+        origins = self.origins
+        return maps if origins is None else np.array([np.bincount(origins, values)[origins] for values in maps])
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -62,9 +83,12 @@ class FeatureGroups:
 
     def take(self, columns: Ints) -> "FeatureGroups":
         """The groups of some columns, given in rising order. Groups keep their positions, and may become empty."""
-        return replace(self, bounds=np.searchsorted(columns, self.bounds))
+        origins = None if self.origins is None else self.origins[columns]
+        return replace(self, bounds=np.searchsorted(columns, self.bounds), origins=origins)
 
     def without_empty(self) -> "FeatureGroups":
         kept = np.flatnonzero(self.sizes)
         names, modalities = (tuple(values[m] for m in kept) for values in (self.names, self.modalities))
-        return FeatureGroups(self.labels[kept], names, modalities, np.append(self.bounds[kept], self.bounds[-1]))
+        return FeatureGroups(
+            self.labels[kept], names, modalities, np.append(self.bounds[kept], self.bounds[-1]), self.origins
+        )

@@ -111,11 +111,14 @@ class Classification(Task):
         from sklearn.metrics import roc_auc_score
 
         present = [code for code in range(self.n_outputs) if 0 < (y == code).sum() < len(y)]
+        areas = [roc_auc_score(y == code, decisions[:, code]) for code in present]
+        recalls = {"sensitivity": 0, "specificity": 1} if len(self.classes) == 2 else {}
         return {
+            **{name: float((guesses[y == code] == code).mean()) for name, code in recalls.items() if code in y},
+            **({"auc": float(np.mean(areas))} if areas else {}),
             "accuracy": float((y == guesses).mean()),
             "n_correct": int((y == guesses).sum()),
             "balanced_accuracy": float(self.score(y, guesses)[0]),
-            "auc": float(np.mean([roc_auc_score(y == code, decisions[:, code]) for code in present])),
         }
 
     def shown(self, y: Array) -> Array:

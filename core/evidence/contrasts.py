@@ -5,6 +5,7 @@ longer blocks, so the units are first made more alike here. Nothing that is done
 has which label, so a permutation test that was exact stays so.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -61,6 +62,18 @@ class Contrasts:
         """A stack of targets, from (draws, groups) signs."""
         raise NotImplementedError
 
+    def unit_images(self) -> Floats:
+        """(units, features) the residuals that the kernels are made of, as float32 of order 1."""
+        images = np.hstack([self._residual_images(block) for _, block in self.features.blocks()], dtype=np.float32)
+        return divide(images, np.abs(images).max()).astype(np.float32)
+
+    def voxel_terms(self, images: Floats) -> Callable[[Floats], Floats]:
+        """A function from a stack of targets to (features, draws) terms, whose sum over a region is its statistic."""
+        raise NotImplementedError
+
+    def _residual_images(self, block: Floats) -> Floats:
+        return _residuals(self.units(block), self.basis)
+
     def _moved(self, orders: Ints) -> Floats:
         return np.moveaxis(self.target[orders.T], 1, 2)
 
@@ -113,6 +126,27 @@ class WithinGroups(Contrasts):
         turned = self.target[:, :, None] * signs.T[self.groups, None]
         return _unit_length(_residuals(turned, self.basis))
 
+    def group_maps(self, images: Floats) -> Floats:
+        """(groups, contrasts, features) each group's contrast maps."""
+        target = self.target.astype(np.float32)
+        return np.array([target[self.groups == g].T @ images[self.groups == g] for g in range(self.groups.max() + 1)])
+
+    def voxel_terms(self, images: Floats) -> Callable[[Floats], Floats]:
+        members = [np.flatnonzero(self.groups == group) for group in range(self.groups.max() + 1)]
+        by_group = [images[own].T for own in members]
+
+        def terms(stack: Floats) -> Floats:
+            pairs = np.zeros((images.shape[1], stack.shape[2]), np.float32)
+            for targets in stack.astype(np.float32).transpose(1, 0, 2):
+                earlier = np.zeros_like(pairs)
+                for own, values in zip(members, by_group, strict=True):
+                    maps = values @ targets[own]
+                    pairs += earlier * maps
+                    earlier += maps
+            return pairs
+
+        return terms
+
     @cached_property
     def _members(self) -> list[Ints]:
         """(groups, units) positions for each size of group, so that groups of one size are whitened together."""
@@ -161,6 +195,19 @@ class BetweenSubjects(Contrasts):
     def flipped(self, signs: Floats) -> Floats:
         observed = self.permuted(self.groups[None])
         return _orthonormal(_residuals(observed * signs.T[:, None], self._weighted_basis))
+
+    def voxel_terms(self, images: Floats) -> Callable[[Floats], Floats]:
+        own_variances = self._unmixing.astype(np.float32) @ images**2  # U-centring, as in `kernel`
+
+        def terms(stack: Floats) -> Floats:
+            targets = stack.astype(np.float32)
+            squares = sum((images.T @ own) ** 2 for own in targets.transpose(1, 0, 2))
+            return np.asarray(squares - own_variances.T @ (targets**2).sum(axis=1))
+
+        return terms
+
+    def _residual_images(self, block: Floats) -> Floats:
+        return _residuals(super()._residual_images(block) * self._weights[:, None], self._weighted_basis)
 
     @cached_property
     def _weights(self) -> Floats:

@@ -13,7 +13,7 @@ from regionlens.core.data.task import Task
 
 RESAMPLES = 2000
 _SHARED_TRAINING = 2  # the variance of a cross-validated score, over what resampling shows
-_Z = float(special.ndtri(0.975))
+Z = float(special.ndtri(0.975))
 _NEARLY_ONE = 1 - 1e-9
 
 
@@ -35,14 +35,19 @@ def _fisher(y: Array, r: float, resampled: Floats, reach: float) -> tuple[float,
         return -1.0, 1.0
     centre = np.arctanh(np.clip(r, -_NEARLY_ONE, _NEARLY_ONE))
     moved = np.arctanh(np.clip(resampled, -_NEARLY_ONE, _NEARLY_ONE))
-    half = np.sqrt(_SHARED_TRAINING * max(reach**2 * moved.var(), _Z**2 / (len(y) - 3)))
+    half = np.sqrt(_SHARED_TRAINING * max(reach**2 * moved.var(), Z**2 / (len(y) - 3)))
     return float(np.tanh(centre - half)), float(np.tanh(centre + half))
 
 
 def _wilson(y: Array, score: float, resampled: Floats, reach: float) -> tuple[float, float]:
     sizes, spread = np.bincount(recode(y)), score * (1 - score)
-    independent = _Z**2 * (1 / sizes).sum() / len(sizes) ** 2
-    k = _SHARED_TRAINING * max(reach**2 * resampled.var() / spread if spread else 0, independent)  # Wilson's z² / n
+    independent = Z**2 * (1 / sizes).sum() / len(sizes) ** 2
+    return wilson(score, max(reach**2 * resampled.var() / spread if spread else 0, independent))
+
+
+def wilson(score: float, z2_over_n: float) -> tuple[float, float]:
+    """With twice the variance, since folds share their training data."""
+    k, spread = _SHARED_TRAINING * z2_over_n, score * (1 - score)
     centre, half = (score + k / 2) / (1 + k), np.sqrt(k * spread + k**2 / 4) / (1 + k)
     return float(np.clip(centre - half, 0, score)), float(np.clip(centre + half, score, 1))
 

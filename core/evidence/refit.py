@@ -13,6 +13,7 @@ from regionlens.core.base.arrays import Floats
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.forced_choice import forced_choice
 from regionlens.core.evidence.refit_statistics import STATISTICS, choose_statistics
 from regionlens.core.fitting.crossval import Validation, fit_fold
 from regionlens.core.fitting.features import Features
@@ -32,6 +33,7 @@ class Null:
     frequencies: dict[str, Floats]  # readout → (permutations, regions) the share of folds that selected the region
     p_value: float
     statistics: tuple[str, ...]  # the names of those compared; p is the largest of their p-values
+    forced_choice_p: float | None = None  # where there is one, and the design is balanced so that permuting is exact
 
     @property
     def studentised(self) -> bool:
@@ -53,6 +55,7 @@ class _Shared:
 class _Outcome:
     score: float
     statistics: tuple[float, ...]
+    forced_choice: float
     rankings: dict[str, tuple[Floats, Floats]]  # readout → region scores and selection frequencies
 
 
@@ -77,12 +80,14 @@ def refit_permutations(
         for name in outcomes[0].rankings
     }
     reached = np.array([own.statistics for own in outcomes]) >= np.array(_statistics(shared, validation)) - _TIE
+    forced = _forced_choice(shared, validation)
     return Null(
         np.array([own.score for own in outcomes]),
         {name: values[:, 0] for name, values in stacked.items()},
         {name: values[:, 1] for name, values in stacked.items()},
         (1 + int(reached.sum(axis=0).max())) / (1 + count),
         shared.statistics,
+        None if np.isnan(forced) else (1 + sum(own.forced_choice >= forced - _TIE for own in outcomes)) / (1 + count),
     )
 
 
@@ -102,6 +107,13 @@ def _share(validation: Validation, method: Method, settings: ModelSettings) -> _
 
 def _statistics(shared: _Shared, validation: Validation) -> tuple[float, ...]:
     return tuple(STATISTICS[name](validation, shared.exchange) for name in shared.statistics)
+
+
+def _forced_choice(shared: _Shared, validation: Validation) -> float:
+    if not shared.exchange.balanced:
+        return np.nan
+    forced = forced_choice(validation.targets, validation.tested, validation.decisions)
+    return forced.score if forced else np.nan
 
 
 def _batch(shared: _Shared, numbers: range) -> list[_Outcome]:
@@ -124,4 +136,4 @@ def _outcomes(shared: _Shared, numbers: range) -> Iterator[_Outcome]:
             if len(features.regions.named) and (readout.sparse or number < MAPPED)
         }
         summaries = {name: (own.scores, own.selected.mean(axis=0)) for name, own in rankings.items()}
-        yield _Outcome(validation.score, _statistics(shared, validation), summaries)
+        yield _Outcome(validation.score, _statistics(shared, validation), _forced_choice(shared, validation), summaries)

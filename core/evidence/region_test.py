@@ -15,11 +15,12 @@ from functools import partial
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints, divide
+from regionlens.core.base.arrays import Floats, divide
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.data.targets import Targets
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.contrasts import BetweenSubjects, Contrasts, WithinGroups
+from regionlens.core.evidence.draws import draw_orders, draw_signs
 from regionlens.core.evidence.exchange import Exchange
 from regionlens.core.fitting.features import Features
 
@@ -32,6 +33,7 @@ _DRAWS_AT_ONCE = 512
 class RegionTest:
     p: Floats  # (regions,) family-wise p-values; NaN for unlabelled voxels, and throughout if withheld
     z: Floats  # (regions,) the standardised statistic; with sign flips too, the smaller of the two
+    p_uncorrected: Floats  # (regions,) each by itself
     n_permutations: int = 0
     exact: bool = False
     smallest_p: float | None = None
@@ -48,20 +50,22 @@ def region_test(
 ) -> RegionTest:
     """Test every named region, with up to `n_permutations` permutations and as many sign flips."""
     exchange, named = Exchange(targets), features.regions.named
-    p, z = np.full((2, len(features.regions.labels)), np.nan)
+    p, z, uncorrected = np.full((3, len(features.regions.labels)), np.nan)
     unequal_within = not targets.between and not exchange.balanced
     whiten = unequal_within and exchange.contributing < MIN_GROUPS_TO_FLIP
     flip = not exchange.balanced and not whiten
     contrasts = BetweenSubjects(features, exchange) if targets.between else WithinGroups(features, exchange, whiten)
     if reason := exchange.obstacle or contrasts.obstacle():
-        return RegionTest(p, z, withheld=reason, notes=(f"The region test's p-values are withheld. {reason}",))
+        return RegionTest(
+            p, z, uncorrected, withheld=reason, notes=(f"The region test's p-values are withheld. {reason}",)
+        )
 
     rng = np.random.default_rng(seed)
-    orders, exact = _orders(contrasts, n_permutations, rng)
+    orders, exact = draw_orders(contrasts, n_permutations, rng)
     stacks, n_flips = [contrasts.permuted(orders)], 0
     exhausted = [f"all {len(orders):,} permutations"] if exact else []
     if flip:
-        signs, all_signs = _signs(int(contrasts.groups.max()) + 1, n_permutations, rng)
+        signs, all_signs = draw_signs(int(contrasts.groups.max()) + 1, n_permutations, rng)
         stacks.append(contrasts.flipped(signs))
         n_flips = len(signs) - (not all_signs)
         if all_signs:
@@ -71,6 +75,7 @@ def region_test(
     nulls = [_standardised(own) for own in np.split(statistics, [len(orders)]) if len(own)]
     z[named] = np.min([scores[0] for scores in nulls], axis=0)
     p[named] = np.max([_family_wise_p(scores, scores[0]) for scores in nulls], axis=0)
+    uncorrected[named] = np.max([(scores >= scores[0] - 1e-8).mean(axis=0) for scores in nulls], axis=0)
     smallest = max(float(_family_wise_p(scores, scores.max(keepdims=True)[0])[0]) for scores in nulls)
 
     notes = []
@@ -80,6 +85,7 @@ def region_test(
     return RegionTest(
         p,
         z,
+        uncorrected,
         n_permutations=len(orders) - (not exact),
         exact=exact,
         smallest_p=smallest,
@@ -102,24 +108,6 @@ def _design_notes(exchange: Exchange) -> list[str]:
     if not exchange.targets.between and exchange.contributing < n_groups:
         notes.append(f"{exchange.contributing} of {n_groups} groups contribute to the region test.")
     return notes
-
-
-def _orders(contrasts: Contrasts, count: int, rng: np.random.Generator) -> tuple[Ints, bool]:
-    """(draws, units) permutations with the observed one first, and whether they are all that there are."""
-    exchange = contrasts.exchange
-    every = exchange.arrangements(contrasts.target.round(10), count)
-    if every is not None:
-        return every, True
-    return np.vstack([np.arange(len(exchange.y)), exchange.draw(rng, count)]), False
-
-
-def _signs(n_groups: int, count: int, rng: np.random.Generator) -> tuple[Floats, bool]:
-    """(draws, groups) signs with the observed ones first, and whether they are all that there are."""
-    distinct = 2 ** (n_groups - 1)  # turning every group changes nothing, so the last can keep its sign
-    if distinct <= count:
-        bits = (np.arange(distinct)[:, None] >> np.arange(n_groups)) & 1
-        return 1.0 - 2 * bits, True
-    return np.vstack([np.ones(n_groups), rng.choice([-1.0, 1.0], (count, n_groups))]), False
 
 
 def _standardised(statistics: Floats) -> Floats:

@@ -61,8 +61,8 @@ class Features:
 
     @cached_property
     def gram(self) -> Floats:
-        """(samples, samples) dot products over all features."""
-        return np.asarray(sum(self._over_stretches(lambda stretch: self._gram(self.blocks(stretch)))))
+        """(samples, samples) dot products over all features, each counted once."""
+        return np.asarray(sum(self._over_stretches(lambda stretch: self._gram(self._once(self.blocks(stretch))))))
 
     @cached_property
     def kernel_regions(self) -> Ints:
@@ -80,6 +80,11 @@ class Features:
 
         list(self.workers.threads(fill, range(len(packed))))
         return packed
+
+    def _once(self, blocks: Blocks) -> Blocks:
+        if self.regions.origins is None:
+            return blocks
+        return ((columns, block / np.sqrt(self.regions.copies[columns])) for columns, block in blocks)
 
     def _gram(self, blocks: Blocks) -> Floats:
         total = np.zeros((self.n_samples, self.n_samples))

@@ -30,7 +30,7 @@ class FoldData:
         centred = self.residuals.apply(self.residuals.apply(self.features.gram).T)
         kernel = centred[:, self.train]
         total = kernel[self.train, np.arange(len(self.train))].sum()
-        variance = max(total, 0) / len(self.train) / self.features.n_features or 1.0
+        variance = max(total, 0) / len(self.train) / self.features.regions.n_distinct or 1.0
         return kernel / variance, float(np.sqrt(variance))
 
     @property

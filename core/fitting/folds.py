@@ -53,6 +53,10 @@ def make_folds(targets: Targets, cv: str | None, seed: int) -> list[Fold]:
     return folds
 
 
+def trained_on(folds: list[Fold]) -> Ints:
+    return np.unique(np.concatenate([fold.train for fold in folds]))
+
+
 def fold_notes(targets: Targets, cv: str | None, n_folds: int) -> list[Note]:
     """A note if `make_folds` overruled `cv`."""
     if cv in (None, str(n_folds)) or _most_folds(targets) is None:

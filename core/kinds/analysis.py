@@ -3,12 +3,15 @@
 from functools import partial
 
 from regionlens.core.analysis.analyse import analyse, check_design
+from regionlens.core.analysis.chosen_regions import check_regions, within_regions
+from regionlens.core.analysis.cross_decoding import as_cross_decoding, cross_folds, with_both_contrasts
+from regionlens.core.analysis.searchlight import check_radius
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.data.sources import haxby
 from regionlens.core.data.sources.checksums import Fingerprint, checksums, load_unchanged
-from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.data.sources.load import Outline, load_dataset
 from regionlens.core.data.sources.source import FILES, Source, unpacked
 from regionlens.core.evidence.exchange import Exchange
 from regionlens.core.kinds.apply import ApplyRequest
@@ -33,28 +36,44 @@ class AnalysisRequest(Request):
     def with_permutations(cls, summary: AnalysisSummary, count: int) -> "AnalysisRequest":
         if summary.why_no_permutations:
             raise InputError(f"This design allows no permutations. {summary.why_no_permutations}")
-        settings = summary.settings.but(permutations=count)
-        return cls(settings=settings, earlier=summary.fingerprint, published=summary.published)
+        return cls.extending(summary, permutations=count)
+
+    @classmethod
+    def extending(cls, summary: AnalysisSummary, **more: object) -> "AnalysisRequest":
+        """A finished analysis again, with something more."""
+        return cls(settings=summary.settings.but(**more), earlier=summary.fingerprint, published=summary.published)
 
     def compute(
         self, workers: Workers = SERIAL, progress: Progress = SILENT, source: Source = FILES
     ) -> Result[AnalysisSummary]:
         settings = self.settings.absolute()
         reading = 0.05 if settings.permutations else 0.3
-        check = partial(check_design, settings, workers=workers)
-        with unpacked(settings) as local:
+        check = partial(_check, settings, workers)
+        with unpacked(with_both_contrasts(settings)) as local:
             load = partial(load_dataset, local, progress.part(0, reading), check, source)
             if self.earlier:
                 dataset, inputs = load_unchanged(load, self.earlier, local.data)
-                if obstacle := Exchange(dataset.targets).obstacle:  # which a result of 0.1.0 does not record
+                if settings.permutations and (obstacle := Exchange(dataset.targets).obstacle):  # unknown to 0.1.0
                     raise InputError(f"This design allows no permutations. {obstacle}")
             else:
                 dataset = load()
                 inputs = checksums(dataset, local.data)
-        analysis = analyse(dataset, settings, workers, progress.part(reading, 0.97))
+        dataset, folds = within_regions(dataset, settings.regions), None
+        if settings.test_classes:
+            dataset, folds = as_cross_decoding(dataset, settings)
+        analysis = analyse(dataset, settings, workers, progress.part(reading, 0.97), folds)
         progress(0.97, "Making the tables and maps")
         result = analysis_result(analysis, settings, inputs, run_command("run", settings))
         return result.with_summary(published=self.published)
+
+
+def _check(settings: RunSettings, workers: Workers, outline: Outline) -> None:
+    """All that can be refused before a voxel is read."""
+    check_regions(settings.regions, outline.region_names)
+    if settings.searchlight:
+        check_radius(settings.searchlight, outline.grid)
+    targets, folds = cross_folds(outline.targets, settings) if settings.test_classes else (outline.targets, None)
+    check_design(settings, targets, len(settings.regions or outline.region_names), workers, folds)
 
 
 class HaxbyRequest(Request):

@@ -1,10 +1,13 @@
 """Refit a finished analysis on its own data, and predict another data set."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from regionlens.core.analysis.analyse import analyse
+from regionlens.core.analysis.chosen_regions import within_regions
+from regionlens.core.analysis.cross_decoding import check_test_classes
 from regionlens.core.analysis.shared_people import transfer_folds
 from regionlens.core.analysis.transfer import join
 from regionlens.core.base.errors import Answer, InputError, listed
@@ -42,15 +45,26 @@ class ApplyRequest(Request):
         if not isinstance(summary, AnalysisSummary) or summary.applied_to:
             name = result.folder.name if result.folder else "This"
             raise InputError(f"{name} is not the result of 'regionlens run', so it cannot be applied.")
+        if summary.test_classes:
+            raise InputError("This is a cross-decoding. Apply an analysis of its training classes alone.")
+        if new.test_classes:
+            check_test_classes(new.test_classes, summary.classes)
         if "delay" not in new.model_fields_set:
             new = new.but(delay=summary.settings.delay)
         return cls(
             settings=new,
-            trained=summary.settings.but(permutations=0),
+            trained=summary.settings.but(permutations=0, searchlight=None),
             fingerprint=summary.fingerprint,
             classes=summary.classes,
             result=result.folder.absolute() if result.folder else None,
         )
+
+    @classmethod
+    def extending(cls, summary: AnalysisSummary, **more: object) -> "ApplyRequest":
+        """A finished one again, with something more."""
+        assert summary.applied_to is not None
+        new, trained = summary.applied_to.settings, summary.settings.but(**more)
+        return cls(settings=new, trained=trained, fingerprint=summary.fingerprint, classes=summary.classes, result=None)
 
     def compute(
         self,
@@ -62,14 +76,17 @@ class ApplyRequest(Request):
         new = _inheriting(self.settings.absolute(), self.trained, self.classes)
         with unpacked(new) as local:
             design = source.design(local)
-            _require_classes(design, self.classes)
+            _require_classes(design, local)
             first, inputs = self._training_data(training_source, progress.part(0, 0.3))
+            first = within_regions(first, self.trained.regions)
             local = local.but(**_confounds_read_as_in(first, self.trained), **self._not_inherited(design))
             second = load_new_data(local, design, progress.part(0.3, 0.6), source)
             applied_to = AppliedTo(settings=new, inputs=checksums(second, local.data))
         _require_comparable(first, second, self.trained, new)
 
         dataset = join(first, second, new)
+        if list(map(identity, second.targets.classes)) != list(map(identity, first.targets.classes)):
+            dataset = replace(dataset, test_classes=second.targets.classes)
         folds, notes = transfer_folds(first, second, dataset, self.trained, new)
         analysis = analyse(dataset.noting(notes), self.trained, workers, progress.part(0.6, 1), folds)
         return analysis_result(
@@ -108,7 +125,7 @@ def _transfer(first: Dataset, second: Dataset, applied_to: AppliedTo, on_shared_
     trained_on = f"all {len(first.X)} samples of one data set"
     if on_shared_groups:
         trained_on = "one data set, less any group being tested,"
-    return Transfer(first, second, applied_to, f"training on {trained_on} and testing on another", steps)
+    return Transfer(first, applied_to, f"training on {trained_on} and testing on another", steps)
 
 
 def _inheriting(new: ApplySettings, settings: RunSettings, classes: list[str]) -> ApplySettings:
@@ -116,7 +133,8 @@ def _inheriting(new: ApplySettings, settings: RunSettings, classes: list[str]) -
     fixed = {name: getattr(settings, name) for name in ("task", "confounds", "samples", "smooth")}
     return new.but(
         **fixed,
-        classes=classes,
+        classes=new.test_classes or classes,
+        pool=new.pool or settings.pool,
         atlas="none",
         atlas_labels=None,
         align=False,
@@ -138,12 +156,16 @@ def _confounds_read_as_in(first: Dataset, settings: RunSettings) -> dict[str, An
     }
 
 
-def _require_classes(design: Design, classes: list[str]) -> None:
-    present = all_classes(design)
-    if not set(map(identity, classes)) <= set(map(identity, present)):
+def _require_classes(design: Design, new: ApplySettings) -> None:
+    """One of the model's classes is enough. Test classes are named for these data, so all must be there."""
+    present = all_classes(design, new)
+    absent = [name for name in new.classes if identity(name) not in map(identity, present)]
+    if new.test_classes and absent:
+        raise InputError(f"⟦test_classes⟧ names {listed(absent)}, but the new data hold {listed(present, 20)}.")
+    if absent and len(absent) == len(new.classes):
         raise InputError(
-            f"The model tells apart {listed(classes)}, but the new data's {design.target_name} holds "
-            f"{listed(present)}. Both data sets must have the same classes."
+            f"The model tells apart {listed(new.classes)}, but the new data's {design.target_name} holds "
+            f"{listed(present)}. Say which of those stand for the model's classes, in their order, with ⟦test_classes⟧."
         )
 
 

@@ -65,11 +65,11 @@ class PreviewRequest(Request):
         dataset = load_dataset(settings, progress, design=design)
         scans = {_name(image.path, settings): image.path for image in design.images}
         summary = PreviewSummary(
-            **dataset_fields(dataset, counted=dataset),
+            **dataset_fields(dataset, counted=dataset.targets),
             notes=[note for note in dataset.notes if note.code not in _ON_SPACE],
             files_say_mni=all(image.says_mni for image in design.images),
             atlas_in_mni=atlas_in_mni,
-            all_classes=all_classes(design) if dataset.targets.task.categorical else [],
+            all_classes=all_classes(design, settings) if dataset.targets.task.categorical else [],
             columns=_other_columns(design, settings),
             scan_files=list(scans),
             roles={_name(path, settings): role for path, role in _roles(design, dataset, self.settings).items()},
@@ -94,6 +94,7 @@ def _roles(design: Design, dataset: Dataset, settings: DataSettings) -> dict[Pat
     roles |= {file: "Scans" for image in design.images for file in image.files}
     roles |= dict.fromkeys(design.masks if settings.mask is None else (), "Mask")
     roles |= {design.anatomy: _SETTING_ROLES["anatomy"]} if design.anatomy and not settings.anatomy else {}
+    roles |= {path: "Region mask" for path in dataset.files if str(path.parent) == settings.atlas}
     return roles | {path: _SETTING_ROLES[name] for name, path in settings.paths.items() if name in _SETTING_ROLES}
 
 

@@ -33,7 +33,11 @@ class Entry:
     def aim(self) -> tuple[str, ...]:
         """What was predicted, and in which data. Scores are averaged only over runs that share it."""
         summary = self.result.summary
-        return (*(sorted(summary.classes) or [summary.target]), "new" if summary.applied_to else "held out")
+        return (
+            *(sorted(summary.classes) or [summary.target]),
+            *(summary.test_classes or ()),
+            "new" if summary.applied_to else "held out",
+        )
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -82,6 +86,7 @@ def _described(summary: AnalysisSummary) -> dict[str, object]:
     files = {name: os.path.relpath(path, settings.data) for name, path in settings.paths.items()}
     found = {
         "classes": summary.classes,
+        "test_classes": summary.test_classes or [],
         "target": summary.target,
         "group": summary.group,
         "methods": [method.title for method in summary.methods.values()],

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from regionlens.core.base.errors import counted
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting.wording import sample_kind
-from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
+from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.settings import names_a_file
 
 REFERENCES = {
@@ -24,6 +24,8 @@ REFERENCES = {
     "neuroimaging. NeuroImage 87:96–110.",
     "max": "Nichols TE, Holmes AP (2002). Nonparametric permutation tests for functional neuroimaging: a primer with "
     "examples. Human Brain Mapping 15:1–25.",
+    "searchlight": "Kriegeskorte N, Goebel R, Bandettini P (2006). Information-based functional brain mapping. PNAS "
+    "103:3863–3868.",
     "dipy": "Garyfallidis E, et al. (2014). Dipy, a library for the analysis of diffusion MRI data. Frontiers in "
     "Neuroinformatics 8:8.",
     "sklearn": "Pedregosa F, et al. (2011). Scikit-learn: machine learning in Python. Journal of Machine Learning "
@@ -47,7 +49,14 @@ _STATISTICS = {
 def methods_text(summary: AnalysisSummary) -> tuple[str, list[str]]:
     """The paragraph, and the references that its numbers in brackets stand for."""
     writer = _Writer(summary)
-    parts = [*writer.data(), *writer.atlas(), *writer.models(), *writer.scoring(), *writer.regions()]
+    parts = [
+        *writer.data(),
+        *writer.atlas(),
+        *writer.models(),
+        *writer.scoring(),
+        *writer.regions(),
+        *writer.searchlight(),
+    ]
     return " ".join(parts), [REFERENCES[key] for key in writer.cited]
 
 
@@ -68,14 +77,19 @@ class _Writer:
 
     def data(self) -> Iterator[str]:
         summary, settings = self.summary, self.settings
-        sizes = ", ".join(f"{name}: {size}" for name, size in zip(summary.classes, summary.class_sizes, strict=True))
+        sizes = ", ".join(
+            f"{name}: {size}" for name, size in zip(summary.scored_classes, summary.class_sizes, strict=True)
+        )
         source = summary.group.lower()
         source = {"run": "run", "chunks": "run", "session": "session", "subject": "subject"}.get(source, "group")
         samples = f"{summary.n_samples} {sample_kind(summary)}{f' ({sizes})' if sizes else ''}"
         samples += f" from {counted(summary.n_groups, source)}"
-        doing = f"trained on {summary.n_training} {sample_kind(summary)}, and tested on another data set of"
+        doing = "analysed"
+        if summary.is_transfer:
+            tested_on = "tested on another data set of" if self.applied else "tested on"
+            doing = f"trained on {summary.n_training} {sample_kind(summary)}, and {tested_on}"
         yield (
-            f"We {doing if self.applied else 'analysed'} {samples} with Regionlens "
+            f"We {doing} {samples} with Regionlens "
             f"{summary.versions['regionlens']}, "
             f"which builds on scikit-learn{self.cite('sklearn')} and nilearn{self.cite('nilearn')}."
         )
@@ -110,6 +124,10 @@ class _Writer:
             f"{method.description}{self.cite(method.citation)}{_details(method)}" for method in summary.methods.values()
         ]
         yield f"To {aim} we used {'; '.join(models)}."
+        if summary.test_classes:
+            pairs = [f"{tested} for {name}" for tested, name in zip(summary.test_classes, classes, strict=True)]
+            whose = "the second data set's samples" if self.applied else "the held-out groups' samples"
+            yield f"For cross-decoding, models fitted on these classes were scored on {whose}, with {_and(pairs)}."
         if any(method.moved_thresholds for method in summary.methods.values()):
             yield (
                 "Where training classes were unequal, thresholds were put midway between the classes' mean decision "
@@ -127,6 +145,15 @@ class _Writer:
             f"Performance is {score}, {how}. Its 95% {interval} interval uses twice the variance found by resampling "
             "groups, or twice that of independent samples if that is larger."
         )
+        if any(
+            isinstance(own, ClassifierSummary) and own.forced_choice is not None for own in summary.methods.values()
+        ):
+            yield (
+                "Forced choice is the share of a held-out group's pairs of samples, one of each class, that the "
+                "decision values put in the right order, averaged over groups; its interval is formed alike."
+            )
+        if self.settings.own_scores:
+            yield "Each region's own score is that of the first model on its voxels alone, in the same folds."
         if count := max(method.n_permutations for method in summary.methods.values()):
             drawn = ", drawn so as to keep their tie to the confounds" if self.settings.confounds else ""
             yield (
@@ -140,7 +167,7 @@ class _Writer:
             return
         yield (
             "Region rankings and tests describe the training data alone."
-            if self.applied
+            if summary.is_transfer
             else "Maps and any kernel weights were averaged over folds."
         )
         yield "A map's region score is its mean absolute value in the region, as a percentage of the sum over regions."
@@ -167,6 +194,23 @@ class _Writer:
             yield (
                 f"The test was repeated with {flips:,} sign flips of {whose} contributions in place of the "
                 "permutations, and the larger p-value is reported."
+            )
+
+    def searchlight(self) -> Iterator[str]:
+        if not (own := self.summary.searchlight):
+            return
+        spheres = f"a sphere of {own.radius:g} mm radius around each voxel (median {own.median_size} voxels)"
+        yield f"A searchlight{self.cite('searchlight')} used {spheres}."
+        if self.summary.task.categorical:
+            yield "Each sphere's accuracy is that of Gaussian naive Bayes, averaged over the same folds."
+        if not own.withheld:
+            draws = {"permutations": own.n_permutations, "sign flips of whole groups": own.n_flips}
+            used = _and(f"{count:,} {name}" for name, count in draws.items() if count)
+            larger = "; the larger p-value is reported" if all(draws.values()) else ""
+            yield (
+                "Each sphere was tested for information that repeats across groups with a linear-kernel statistic and "
+                f"{used}, controlling the family-wise error over all spheres by the maximum "
+                f"statistic{self.cite('max')}{larger}."
             )
 
     def _compared(self) -> str:

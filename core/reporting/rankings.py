@@ -71,7 +71,7 @@ class RankedRegions:
     @cached_property
     def table(self) -> pd.DataFrame:
         """Best first, without regions that the readout cannot score. A score of 0 has no rank."""
-        regions = self.result.table("regions")[["label", "region", "voxels", "p_fwe", "x", "y", "z"]]
+        regions = self.result.table("regions")[["label", "region", "voxels", "p_fwe", "x_mm", "y_mm", "z_mm"]]
         table = regions.astype({"p_fwe": float}).assign(
             score=self._scores[0].mean(axis=0),
             expected_rank=ranks(self.by_fold).mean(axis=0),

@@ -2,8 +2,9 @@
 
 import itertools
 
+from regionlens.core.base.errors import listed
 from regionlens.core.evidence import LEVEL
-from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
+from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.results.summary import DataSummary
 
 _FEW_GROUPS = 6
@@ -45,13 +46,19 @@ def question_of(classes: list[str], target: str) -> str:
     return " vs ".join(classes) or target
 
 
+def experiment(summary: AnalysisSummary) -> str:
+    """The question, and in cross-decoding what it was tested on."""
+    tested = summary.test_classes
+    return f"{question(summary)}, tested on {question_of(tested, summary.target)}" if tested else question(summary)
+
+
 def sample_kind(summary: AnalysisSummary) -> str:
     kinds = {"scans": "scans", "blocks": "block means", "betas": "beta maps"}
     return kinds[summary.settings.samples] if summary.time_series else "maps"
 
 
 def subtitle(summary: AnalysisSummary) -> str:
-    parts = [question(summary), f"{summary.n_samples} {sample_kind(summary)}", f"{summary.n_voxels:,} voxels"]
+    parts = [experiment(summary), f"{summary.n_samples} {sample_kind(summary)}", f"{summary.n_voxels:,} voxels"]
     if summary.atlas:
         parts.append(f"{summary.n_regions} regions ({summary.atlas})")
     if summary.settings.confounds:
@@ -60,7 +67,11 @@ def subtitle(summary: AnalysisSummary) -> str:
 
 
 def findings(summary: AnalysisSummary) -> list[str]:
-    sentences = [*map(method_sentence, summary.methods.values()), region_test_sentence(summary)]
+    sentences = [
+        *map(method_sentence, summary.methods.values()),
+        region_test_sentence(summary),
+        searchlight_sentence(summary),
+    ]
     return [sentence for sentence in sentences if sentence]
 
 
@@ -69,10 +80,12 @@ def scores_in_brief(summary: AnalysisSummary) -> str:
 
 
 def applied_sentence(summary: AnalysisSummary) -> str | None:
-    if not summary.applied_to:
+    if not summary.is_transfer:
         return None
+    tested = f"{'new ' * bool(summary.applied_to)}{sample_kind(summary)}"
+    tested += f" of {question_of(summary.test_classes, summary.target)}" if summary.test_classes else ""
     return (
-        f"The scores are on the {summary.n_samples} new {sample_kind(summary)}. The rankings, maps and region test "
+        f"The scores are on the {summary.n_samples} {tested}. The rankings, maps and region test "
         f"come from the {summary.n_training} that the model was trained on, and are not a replication."
     )
 
@@ -84,7 +97,17 @@ def interval_text(method: MethodSummary) -> str:
 def method_sentence(method: MethodSummary) -> str:
     context = [f"95% interval {interval_text(method)}", f"chance {method.format(method.chance)}", permutation_p(method)]
     score = f"{method.title}: {method.score_name} {method.format(method.score)} ({'; '.join(filter(None, context))})."
-    return score if method.above_chance else f"{score} {_verdict(method, 'This', 'its ranking')}"
+    verdict = None if method.above_chance else _verdict(method, "This", "its ranking")
+    return " ".join(filter(None, [score, forced_choice_sentence(method), verdict]))
+
+
+def forced_choice_sentence(method: MethodSummary) -> str | None:
+    if not isinstance(method, ClassifierSummary) or method.forced_choice is None or not method.forced_choice_interval:
+        return None
+    low, high = method.forced_choice_interval
+    p = "" if method.forced_choice_p is None else f"; p = {p_text(method.forced_choice_p)}"
+    score = f"{method.forced_choice:.1%} in {method.forced_choice_groups} groups"
+    return f"Forced choice {score} (95% interval {low:.1%} to {high:.1%}{p})."
 
 
 def chance_warning(method: MethodSummary) -> str | None:
@@ -93,13 +116,20 @@ def chance_warning(method: MethodSummary) -> str | None:
 
 def _verdict(method: MethodSummary, model: str, ranking: str) -> str:
     """For a model that is not shown to be above chance. With few groups, even a high score's interval reaches it."""
+    if method.chance == 1:
+        return "The new data hold one class, so a good score cannot be told from a model that always guesses it."
+    if method.is_transfer:
+        return (
+            f"{model} is not shown to be above chance in the tested samples. That says nothing against {ranking}, "
+            "which is the training data's."
+        )
     is_high = method.score > (1 + method.chance) / 2
     if is_high and method.resampled_groups < _FEW_GROUPS and method.p_value is None:
         return (
             f"{model} is not shown to be above chance: {method.resampled_groups} groups are too few for a narrow "
             f"interval. Run refit permutations before you rely on {ranking}."
         )
-    return f"{model} is not shown to be above chance, so {ranking} means nothing: a ranking has a winner even on noise."
+    return f"{model} is not shown to be above chance. Read {ranking} with care: a ranking has a winner even on noise."
 
 
 def region_test_sentence(summary: AnalysisSummary) -> str | None:
@@ -111,7 +141,7 @@ def region_test_sentence(summary: AnalysisSummary) -> str | None:
     draws = f"{test.n_permutations:,} permutations"
     if test.n_flips:
         draws += f" and {test.n_flips:,} sign flips"
-    where = "In the training data, " if summary.applied_to else ""
+    where = "In the training data, " if summary.is_transfer else ""
     verb = "is" if test.n_supported == 1 else "are"
     sentences = [
         f"{where}{test.n_supported} of {summary.n_regions} regions {verb} supported by the region test "
@@ -123,3 +153,48 @@ def region_test_sentence(summary: AnalysisSummary) -> str | None:
     if len(summary.classes) > 2:
         sentences.append(ANY_CLASS)
     return " ".join(sentences)
+
+
+def searchlight_sentence(summary: AnalysisSummary) -> str | None:
+    if not (own := summary.searchlight):
+        return None
+    if own.withheld:
+        return f"The searchlight's p-values are withheld. {own.withheld}"
+    where = "In the training data, " if summary.is_transfer else ""
+    spheres = f"{own.n_supported:,} of {own.n_spheres:,} spheres of {own.radius:g} mm"
+    sentence = f"{where}{spheres} are supported (family-wise p ≤ {LEVEL:g})."
+    if own.smallest_p and own.smallest_p > LEVEL:
+        return f"{sentence} With so few groups p cannot be under {own.smallest_p:.2g}."
+    return sentence
+
+
+def effect_name(summary: AnalysisSummary) -> str:
+    return "Mean effect, d" if summary.task.categorical else "Mean effect, r"
+
+
+def findings_caption(summary: AnalysisSummary, has_own_scores: bool) -> str:
+    sentences = ["Ranked by z, the region test's standardised statistic, which parts regions that tie in p."]
+    if len(summary.classes) <= 2:
+        rises = f"is higher for {summary.classes[0]}" if summary.classes else f"rises with {summary.target}"
+        sentences.append(
+            f"A positive mean effect says that the region's mean signal {rises}; a pattern can inform without one."
+        )
+    if has_own_scores:
+        title = next(iter(summary.methods.values())).title
+        tested = " They are the tested samples'." if summary.is_transfer else ""
+        sentences.append(
+            f"Own scores are those of {title} on the region alone, with no correction for their number.{tested}"
+        )
+        sentences.append("† is not shown to be above chance.")
+    return " ".join(sentences)
+
+
+def supported_but_weak(regions: list[str], summary: AnalysisSummary) -> str:
+    """For regions that are supported, and whose own score is not shown to be above chance."""
+    start = f"Supported, but with an own score that is not shown to be above chance: {listed(regions)}."
+    if summary.is_transfer:
+        return f"{start} Support is the training data's, and the score is the tested samples'."
+    return (
+        f"{start} That is no contradiction. The region test pools the size of a weak effect over all groups, while a "
+        "model must first learn the pattern from noisy samples, and its score counts only how often it is right."
+    )

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, Literal
 
+import pandas as pd
+
 from regionlens.core.data.sources.checksums import Fingerprint
 from regionlens.core.data.task import Classification, Regression
-from regionlens.core.results.migration import analysis_from_format_1
+from regionlens.core.results.migration import analysis_from_format_1, regions_from_format_1
 from regionlens.core.results.summary import DataSummary, Part, Record
 from regionlens.core.settings import ApplySettings, RunSettings
 
@@ -28,6 +30,7 @@ class MethodSummary(Part, ABC):
     studentised: bool
     statistics: list[str]  # those that its refit permutations compared
     above_chance: bool
+    is_transfer: bool = False  # whether its scores are for other data or classes than its rankings
     anova: float | None
     moved_thresholds: bool
     largest_duality_gap: float | None
@@ -51,7 +54,7 @@ class MethodSummary(Part, ABC):
 
     def as_row(self) -> dict[str, float | bool | None]:
         """For a table of methods: this task's own scores, and how the headline compares with chance."""
-        scores = self.model_dump(exclude=set(MethodSummary.model_fields))
+        scores = self.model_dump(exclude={*MethodSummary.model_fields, "forced_choice_interval"}, exclude_none=True)
         low, high = self.interval
         p_value = float("nan") if self.p_value is None else self.p_value
         return scores | {
@@ -71,7 +74,13 @@ class ClassifierSummary(MethodSummary):
     accuracy: float
     n_correct: int
     balanced_accuracy: float
-    auc: float
+    auc: float | None = None  # it needs two classes in the tested data
+    sensitivity: float | None = None
+    specificity: float | None = None
+    forced_choice: float | None = None
+    forced_choice_interval: tuple[float, float] | None = None
+    forced_choice_groups: int | None = None
+    forced_choice_p: float | None = None
 
     @property
     def score(self) -> float:
@@ -86,7 +95,13 @@ class ClassifierSummary(MethodSummary):
         return f"{100 * difference:+z.1f}"
 
     def other_scores(self) -> list[str]:
-        return [f"{self.n_correct} right", f"AUC {self.auc:.2f}"]
+        recalls = {"sensitivity": self.sensitivity, "specificity": self.specificity}
+        area = [] if self.auc is None else [f"AUC {self.auc:.2f}"]
+        return [
+            f"{self.n_correct} right",
+            *area,
+            *(f"{name} {own:.0%}" for name, own in recalls.items() if own is not None),
+        ]
 
 
 class RegressorSummary(MethodSummary):
@@ -143,6 +158,18 @@ class RegionTestSummary(Part):
     n_supported: int | None
 
 
+class SearchlightSummary(Part):
+    radius: float
+    n_spheres: int
+    median_size: int
+    n_permutations: int
+    n_flips: int
+    smallest_p: float | None
+    withheld: str | None
+    n_supported: int | None
+    seconds: float
+
+
 class AppliedTo(Part):
     settings: ApplySettings
     inputs: dict[str, str]
@@ -157,7 +184,7 @@ class Published(Part):
 
 
 class AnalysisSummary(DataSummary):
-    """After `apply`, the counts of samples and groups are those of the new data."""
+    """After `apply` or cross-decoding, the counts of samples and groups are of those that were tested."""
 
     kind: Literal["analysis"] = "analysis"
     n_folds: int
@@ -166,6 +193,8 @@ class AnalysisSummary(DataSummary):
     methods: dict[str, ClassifierSummary | RegressorSummary]
     readouts: dict[str, ReadoutSummary]
     region_test: RegionTestSummary | None
+    searchlight: SearchlightSummary | None = None
+    test_classes: list[str] | None = None  # in cross-decoding, those that were scored
     why_no_permutations: str | None = None  # if the design allows none
     settings: RunSettings
     inputs: dict[str, str]
@@ -177,6 +206,18 @@ class AnalysisSummary(DataSummary):
     @classmethod
     def upgrade(cls, record: Record, version: int) -> Record:
         return analysis_from_format_1(record) if version == 1 else record
+
+    @classmethod
+    def upgrade_table(cls, name: str, table: pd.DataFrame, version: int) -> pd.DataFrame:
+        return regions_from_format_1(table) if (name, version) == ("regions", 1) else table
+
+    @property
+    def scored_classes(self) -> list[str]:
+        return self.test_classes or self.classes
+
+    @property
+    def is_transfer(self) -> bool:
+        return bool(self.applied_to or self.test_classes)
 
     @property
     def fingerprint(self) -> Fingerprint:

@@ -6,9 +6,12 @@ That format kept notes as sentences and knew readouts by name. This is the only 
 import re
 from dataclasses import asdict
 
+import pandas as pd
+
 from regionlens.core.base.notes import Level, Note
 from regionlens.core.results.summary import Record
 
+PLACE_COLUMNS = ("x_mm", "y_mm", "z_mm")
 _WARNING = "Warning: "
 _NO_PERMUTATIONS = ("Only ", "The target changes", "The blocks come")  # among the reasons to withhold the region test
 _FLAG = re.compile(
@@ -28,7 +31,12 @@ def notes_from_format_1(sentences: list[str]) -> list[Record]:
 
 def analysis_from_format_1(record: Record) -> Record:
     methods = {
-        name: method | {"details": _details(name, record), "statistics": _statistics(method, record)}
+        name: method
+        | {
+            "details": _details(name, record),
+            "statistics": _statistics(method, record),
+            "is_transfer": "applied_to" in record,
+        }
         for name, method in record["methods"].items()
     }
     pattern = {"definition": "Patterns are each voxel's correlation with the model's output.", "citation": "pattern"}
@@ -43,6 +51,11 @@ def analysis_from_format_1(record: Record) -> Record:
         "inputs_include_side_files": False,
         "why_no_permutations": withheld if withheld and withheld.startswith(_NO_PERMUTATIONS) else None,
     }
+
+
+def regions_from_format_1(table: pd.DataFrame) -> pd.DataFrame:
+    """Its `z` was a coordinate, and is now the region test's statistic."""
+    return table.rename(columns=dict(zip("xyz", PLACE_COLUMNS, strict=True)))
 
 
 def softmax_twins_from_format_1(titles: dict[str, str]) -> list[Record]:

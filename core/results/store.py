@@ -8,11 +8,11 @@ import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
 import nibabel as nib
+import pandas as pd
 from pydantic import ValidationError
 
 from regionlens.core.base.errors import InputError
@@ -152,8 +152,11 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
     def named(suffix: str) -> dict[str, Path]:
         return {name.removesuffix(suffix): folder / name for name in names if name.endswith(suffix)}
 
+    def read_table(path: Path) -> pd.DataFrame:
+        return kind.upgrade_table(path.stem, read_tsv(path, summary.text_columns), version)
+
     files = Files(
-        tables=_OnDemand(named(".tsv"), partial(read_tsv, text_columns=summary.text_columns)),
+        tables=_OnDemand(named(".tsv"), read_table),
         images=_OnDemand(named(".nii.gz"), _read_image),
         texts={f"{name}.txt": path.read_text(encoding="utf-8") for name, path in named(".txt").items()},
     )

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from regionlens.core.analysis.analyse import Analysis, MethodResult
+from regionlens.core.analysis.cross_decoding import NO_PERMUTATIONS
+from regionlens.core.analysis.searchlight import Searchlight
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.spaces.space import Files
+from regionlens.core.data.targets import Targets
 from regionlens.core.data.task import Task
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.intervals import score_interval
 from regionlens.core.evidence.region_test import RegionTest
-from regionlens.core.fitting.folds import describe_folds
+from regionlens.core.fitting.folds import describe_folds, trained_on
 from regionlens.core.methods import Method
 from regionlens.core.results.analysis_summary import (
     METHOD_SUMMARIES,
@@ -23,8 +25,10 @@ from regionlens.core.results.analysis_summary import (
     ReadoutSummary,
     RegionTestSummary,
     RegressorSummary,
+    SearchlightSummary,
 )
 from regionlens.core.results.result import Result
+from regionlens.core.results.searchlight_files import searchlight_files
 from regionlens.core.results.tables import analysis_tables, map_names
 from regionlens.core.settings import RunSettings
 
@@ -34,7 +38,6 @@ class Transfer:
     """Of an analysis that was trained on one data set and tested on another."""
 
     trained_on: Dataset
-    tested_on: Dataset
     applied_to: AppliedTo
     validation: str
     steps: list[str]
@@ -48,38 +51,49 @@ def analysis_result(
     transfer: Transfer | None = None,
 ) -> Result[AnalysisSummary]:
     dataset, results = analysis.dataset, analysis.methods
-    own_validation = describe_folds(dataset.targets, len(analysis.folds), dataset.group_name)
+    is_transfer = bool(transfer or dataset.test_classes)
+    trained = dataset.targets.take(trained_on(analysis.folds))
+    own_validation = describe_folds(trained, len(analysis.folds), dataset.group_name)
+    why_no_permutations = NO_PERMUTATIONS if dataset.test_classes else Exchange(trained).obstacle
     summary = AnalysisSummary(
-        **dataset_fields(dataset, counted=transfer.tested_on if transfer else dataset),
+        **dataset_fields(dataset, counted=dataset.targets.take(np.sort(results[0].tested))),
         notes=[*dataset.notes, *analysis.notes],
         command=command,
         n_folds=len(analysis.folds),
         validation=transfer.validation if transfer else own_validation,
         preprocessing=transfer.steps if transfer else dataset.steps,
-        methods={result.method.name: _method(dataset, result, settings.seed) for result in results},
+        methods={result.method.name: _method(dataset, result, is_transfer) for result in results},
         readouts={name: _readout(dataset, result, name) for result in results for name in result.method.readouts},
         region_test=_region_test(analysis.region_test) if analysis.region_test else None,
-        why_no_permutations=Exchange(dataset.targets).obstacle,
+        searchlight=_searchlight(analysis.searchlight) if analysis.searchlight else None,
+        test_classes=list(dataset.test_classes) or None,
+        why_no_permutations=why_no_permutations,
         settings=settings,
         inputs=inputs,
         applied_to=transfer.applied_to if transfer else None,
-        n_training=len(transfer.trained_on.X) if transfer else None,
+        n_training=len(transfer.trained_on.X) if transfer else len(trained.y) if is_transfer else None,
     )
     maps = {name: values for result in results for name, values in result.maps.items()}
-    space = dataset.space
-    return Result(
-        summary, Files(analysis_tables(analysis)) | space.map_files(maps) | space.reference_files(dataset.regions)
+    if (test := analysis.region_test) and not test.withheld:
+        maps["region_z"] = np.repeat(np.nan_to_num(test.z), dataset.regions.sizes)[None]
+    files = (
+        Files(analysis_tables(analysis))
+        | dataset.space.map_files(maps)
+        | dataset.space.reference_files(dataset.regions)
     )
+    return Result(summary, files | searchlight_files(analysis.searchlight, dataset) if analysis.searchlight else files)
 
 
-def dataset_fields(dataset: Dataset, counted: Dataset) -> dict[str, Any]:
+def dataset_fields(dataset: Dataset, counted: Targets) -> dict[str, Any]:
     """Those of a `DataSummary`, with the samples and groups of `counted`."""
     targets = dataset.targets
     return {
-        "n_samples": len(counted.X),
-        "n_groups": len(counted.group_names),
-        "class_sizes": np.bincount(counted.targets.y).tolist() if targets.task.categorical else [],
-        "n_voxels": dataset.X.shape[1],
+        "n_samples": len(counted.y),
+        "n_groups": counted.n_groups,
+        "class_sizes": np.bincount(counted.y, minlength=len(targets.classes)).tolist()
+        if targets.task.categorical
+        else [],
+        "n_voxels": dataset.regions.n_distinct,
         "n_regions": len(dataset.regions.named),
         "classes": list(targets.classes),
         "target": dataset.target_name,
@@ -109,6 +123,21 @@ def _region_test(test: RegionTest) -> RegionTestSummary:
     )
 
 
+def _searchlight(searchlight: Searchlight) -> SearchlightSummary:
+    test = searchlight.test
+    return SearchlightSummary(
+        radius=searchlight.radius,
+        n_spheres=len(test.z),
+        median_size=searchlight.median_size,
+        n_permutations=test.n_permutations,
+        n_flips=test.n_flips,
+        smallest_p=test.smallest_p,
+        withheld=test.withheld,
+        n_supported=None if test.withheld else int((test.p <= LEVEL).sum()),
+        seconds=searchlight.seconds,
+    )
+
+
 def _readout(dataset: Dataset, result: MethodResult, name: str) -> ReadoutSummary:
     readout = result.method.readouts[name]
     return ReadoutSummary(
@@ -123,42 +152,39 @@ def _readout(dataset: Dataset, result: MethodResult, name: str) -> ReadoutSummar
     )
 
 
-def _method(dataset: Dataset, result: MethodResult, seed: int) -> ClassifierSummary | RegressorSummary:
+def _method(dataset: Dataset, result: MethodResult, is_transfer: bool) -> ClassifierSummary | RegressorSummary:
     targets, method, null = dataset.targets, result.method, result.null
     task, y = targets.task, targets.y[result.tested]
-    groups = targets.groups[result.tested]
-    if not np.ptp(groups):  # new data of one run or subject: its blocks are all that can be resampled
-        groups = targets.blocks[result.tested]
-    low, high = score_interval(y, result.guesses, groups, task, seed)
+    performance = result.performance
     reports = [fit.fitted.solver_report for fit in result.fits]
     scores: dict[str, Any] = task.all_scores(y, result.decisions, result.guesses)
+    if forced := performance.forced_choice:
+        scores |= {
+            "forced_choice": forced.score,
+            "forced_choice_interval": forced.interval,
+            "forced_choice_groups": len(forced.by_group),
+            "forced_choice_p": null.forced_choice_p if null else None,
+        }
     return METHOD_SUMMARIES[task.name](
         **scores,
         title=method.title,
         description=method.model.description,
         citation=method.model.citation,
         details=_details(method, task),
-        chance=task.chance,
-        interval=(low, high),
-        resampled_groups=len(np.unique(groups)),
+        chance=performance.chance,
+        interval=performance.interval,
+        resampled_groups=performance.resampled_groups,
         p_value=null.p_value if null else None,
         n_permutations=len(null.scores) if null else 0,
         studentised=bool(null and null.studentised),
         statistics=list(null.statistics) if null else [],
-        above_chance=_is_above_chance(result, low, task),
+        above_chance=performance.above_chance,
+        is_transfer=is_transfer,
         anova=method.pipeline.anova,
         moved_thresholds=result.moved_thresholds,
         largest_duality_gap=max((own["duality_gap"] for own in reports if "duality_gap" in own), default=None),
         seconds=result.seconds,
     )
-
-
-def _is_above_chance(result: MethodResult, low: float, task: Task) -> bool:
-    """By the permutations, if there were enough to reach the level; otherwise by the interval's lower end."""
-    if result.null and 1 / (1 + len(result.null.scores)) <= LEVEL:
-        return result.null.p_value <= LEVEL and result.score > task.chance
-    shown = METHOD_SUMMARIES[task.name].format  # an interval must never seem to touch chance and yet clear it
-    return low > task.chance and shown(low) != shown(task.chance)
 
 
 def _details(method: Method, task: Task) -> list[str]:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from regionlens.core import __version__
@@ -38,10 +39,26 @@ class Summary(Part):
         """The fields that are this kind's own, from an earlier format."""
         return record
 
+    @classmethod
+    def upgrade_table(cls, name: str, table: pd.DataFrame, version: int) -> pd.DataFrame:
+        return table
+
     @property
     def text_columns(self) -> tuple[str, ...]:
         """Those of its tables that hold names, even where they look like numbers."""
-        return ("region", "column", "class", "sample", "group", "file", "role", "scenario", "modality")
+        return (
+            "region",
+            "column",
+            "class",
+            "sample",
+            "group",
+            "file",
+            "role",
+            "scenario",
+            "modality",
+            "regions",
+            "peak_region",
+        )
 
 
 class DataSummary(Summary):

@@ -7,8 +7,10 @@ import pandas as pd
 
 from regionlens.core.analysis.analyse import Analysis, MethodResult
 from regionlens.core.data.dataset import Dataset
+from regionlens.core.evidence.performance import Performance
 from regionlens.core.evidence.refit import Null
 from regionlens.core.readouts.ranking import Ranking, ranks
+from regionlens.core.results.migration import PLACE_COLUMNS
 
 NamedTables = Iterator[tuple[str, pd.DataFrame]]  # those of one name are stacked
 _BANDS = {"low": 0.05, "median": 0.5, "high": 0.95}
@@ -45,10 +47,31 @@ def _regions(analysis: Analysis) -> pd.DataFrame:
                 counts = ranking.selected.sum(axis=0)
                 scores[f"{result.method.name}_selected_folds"] = np.where(regions.labels, counts, np.nan)
             expected_ranks[f"{name}_expected_rank"] = ranks(ranking.by_fold.mean(axis=1)).mean(axis=0)
-    p_fwe = analysis.region_test.p if analysis.region_test else np.nan
-    x, y, z = dataset.space.centres(regions).T
-    table = _identity(dataset).assign(voxels=regions.sizes, **scores, p_fwe=p_fwe, **expected_ranks, x=x, y=y, z=z)
+    test = analysis.region_test
+    evidence = {
+        "p_fwe": test.p if test else np.nan,
+        "z": test.z if test else np.nan,
+        "p_uncorrected": test.p_uncorrected if test else np.nan,
+        "mean_effect": np.nan if analysis.mean_effects is None else analysis.mean_effects,
+    }
+    places = dict(zip(PLACE_COLUMNS, dataset.space.centres(regions).T, strict=True))
+    table = _identity(dataset).assign(voxels=regions.sizes, **scores, **evidence, **expected_ranks, **places)
+    table = table.join(_own_scores(analysis.own_scores)) if analysis.own_scores else table
     return table if dataset.has_atlas else table.iloc[:0]
+
+
+def _own_scores(scores: dict[int, Performance]) -> pd.DataFrame:
+    rows = {
+        position: {
+            "own_score": own.score,
+            "own_score_low": own.interval[0],
+            "own_score_high": own.interval[1],
+            **({"own_forced_choice": own.forced_choice.score} if own.forced_choice else {}),
+            "own_above_chance": float(own.above_chance),
+        }
+        for position, own in scores.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def _fitting(dataset: Dataset, result: MethodResult) -> NamedTables:
@@ -102,8 +125,8 @@ def _predictions(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
         "sample": np.array(dataset.sample_names)[tested],
         "group": np.array(dataset.group_names)[targets.groups[tested]],
         "fold": np.repeat(np.arange(len(fold_sizes)) + 1, fold_sizes),
-        "true": targets.task.shown(targets.y[tested]),
-        **targets.task.prediction_columns(result.decisions, result.guesses),
+        "true": dataset.scored_task.shown(targets.y[tested]),
+        **dataset.scored_task.prediction_columns(result.decisions, result.guesses),
     }
     return pd.DataFrame(columns).iloc[np.argsort(tested)]
 
@@ -115,7 +138,7 @@ def _fits(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
             "fold": number,
             "n_train": len(fit.fold.train),
             "n_test": len(fit.fold.test),
-            "n_voxels": dataset.X.shape[1] if fit.selected is None else len(fit.selected),
+            "n_voxels": (dataset.regions if fit.selected is None else dataset.regions.take(fit.selected)).n_distinct,
             "parameter": np.nan if fit.model.parameter is None else fit.model.parameter,
             **{name: float(value) for name, value in fit.fitted.solver_report.items()},
         }

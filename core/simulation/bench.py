@@ -68,6 +68,8 @@ def run_bench(
         raise InputError(
             "The bench plants its signal in atlas regions, and these data have no atlas. Check ⟦space⟧ and ⟦atlas⟧."
         )
+    if brain.regions.origins is not None:
+        raise InputError("The bench needs regions that do not overlap. Choose another ⟦atlas⟧.")
     check_design(ModelSettings(methods=settings.methods), brain.targets, len(brain.regions.named))
     seeds = np.random.SeedSequence(settings.seed).spawn(settings.repeats)
     truths: dict[str, list[Truth]] = {

@@ -72,6 +72,18 @@ def haxby(arguments: Namespace) -> None:
     _compute(arguments, HaxbyRequest(settings=from_options(HaxbySettings, arguments)))
 
 
+def compare(arguments: Namespace) -> None:
+    from regionlens.core.kinds.registry import open_result
+    from regionlens.core.reporting.contrasts import NO_TEST_OF_DIFFERENCE, SUPPORT, shared_and_separate
+    from regionlens.core.results.analysis_summary import AnalysisSummary
+    from regionlens.core.results.tsv import table_text
+
+    regions = shared_and_separate(*(open_result(folder).of_kind(AnalysisSummary) for folder in arguments.results))
+    _write_file(arguments, table_text(regions))
+    counts = ", ".join(f"{support} {(regions['supported_in'] == support).sum()}" for support in SUPPORT)
+    print(f"Supported in: {counts}. {NO_TEST_OF_DIFFERENCE}")
+
+
 def report(arguments: Namespace) -> None:
     from regionlens.core.kinds.registry import open_result
     from regionlens.dashboard.views.report import report_html

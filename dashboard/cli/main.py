@@ -74,6 +74,11 @@ def build_parser() -> argparse.ArgumentParser:
     apply.add_argument("data", metavar="DATA", help=data_help)
     add_options(apply, ApplySettings, skip=APPLY_FIXES)
 
+    compare = command(
+        "compare", "list the regions that two results share, and those of one only", "the TSV file", computes=False
+    )
+    compare.add_argument("results", type=Path, nargs=2, metavar="RESULT", help="result folders with one atlas")
+
     report = command("report", "write a result as one HTML file that opens offline", "the HTML file", computes=False)
     report.add_argument("result", type=Path, metavar="RESULT", help="a result folder")
 

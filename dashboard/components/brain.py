@@ -30,7 +30,7 @@ def served(workspace: Workspace, job: Job) -> Locate:
 
 
 def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **config: Any) -> Node:
-    """`regions` has `label` and `region`, and may have `score`, `p_text`, `supported`, `x`, `y` and `z`."""
+    """`regions` has `label` and `region`, and may have `score`, `p_text`, `supported`, `x_mm`, `y_mm` and `z_mm`."""
     return _VIEWERS[result.summary.space](locate, result, regions, **config)
 
 
@@ -42,7 +42,7 @@ def ranking_viewer(locate: Locate, ranked: RankedRegions, only_supported: bool =
     return viewer(
         locate,
         ranked.result,
-        ranked.table[["label", "region", "score", "p_text", "supported", "x", "y", "z"]],
+        ranked.table[["label", "region", "score", "p_text", "supported", "x_mm", "y_mm", "z_mm"]],
         weights=None if index is None else (ranked.name, index),
         mapTitle="{} (+) vs {} (−)".format(*classes) if contrast else ranked.map_names[index or 0],
         title=ranked.title,

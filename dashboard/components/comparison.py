@@ -8,12 +8,13 @@ from regionlens.core.reporting import wording
 from regionlens.core.reporting.agreement import agreements, atlas_numbers
 from regionlens.core.reporting.comparison import Entry, differences, differing_settings
 from regionlens.core.reporting.rankings import RankedRegions
-from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.results.result import Result
 from regionlens.dashboard.components.basics import Node, card, notice, panels, table
 from regionlens.dashboard.components.brain import Locate, ranking_viewer
 from regionlens.dashboard.components.method_cards import chance_notice, published_card
 from regionlens.dashboard.components.ranking_list import published_top, ranking_key, ranking_list, shared_regions
+from regionlens.dashboard.components.shared_regions import shared_region_cards
 from regionlens.dashboard.components.words import LABELS
 from regionlens.dashboard.figures.comparison import agreement_panel, score_panel
 from regionlens.dashboard.figures.stability import overlap_panel
@@ -23,6 +24,7 @@ _MAX_BRAINS, _MAX_PAIRED, _MAX_COLUMNS = 8, 16, 8
 
 @dataclass(frozen=True, eq=False)
 class ComparedRun:
+    id: str
     tag: str  # such as [2]; empty if only one run is compared
     name: str
     result: Result[AnalysisSummary]
@@ -69,6 +71,7 @@ def comparison(compared: list[tuple[ComparedRun, str]], choices: Choices) -> Nod
     return [
         _runs_card(runs),
         [notice(f"{run.tag} {run.name} has no class {choices.class_name}, so it is not drawn.") for run in lacking],
+        shared_region_cards(runs),
         _lists(ranked_regions, choices),
         _brains(shown),
         _overlaps(compared),
@@ -178,13 +181,21 @@ def _overlaps(compared: list[tuple[ComparedRun, str]]) -> Node:
     return panels(overlap_panel(ranked, run.tag) for run, ranked in rankings if len(ranked.map_names) > 1)
 
 
+def _above_chance(method: MethodSummary) -> str:
+    """A forced choice decides where there is one, so the score's interval beside it may hold chance."""
+    verdict = "Yes" if method.above_chance else "Not shown"
+    if isinstance(method, ClassifierSummary) and method.forced_choice is not None:
+        return f"{verdict} (forced choice {method.forced_choice:.1%})"
+    return verdict
+
+
 def _scores(entries: list[Entry], runs: list[ComparedRun]) -> Node:
     rows = [
         (
             entry.title,
             entry.method.format(entry.method.score),
             wording.interval_text(entry.method),
-            "Yes" if entry.method.above_chance else "Not shown",
+            _above_chance(entry.method),
         )
         for entry in entries
     ]

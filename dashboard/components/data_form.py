@@ -46,10 +46,14 @@ def image_names(folder: Folder, preview: Result[PreviewSummary] | None) -> list[
 
 def atlas_options(folder: Folder, preview: Result[PreviewSummary] | None) -> dict[str, str]:
     named = {name: title if name == "aal" else f"{title} (download)" for name, title in NAMED_ATLASES.items()}
+    images = image_names(folder, preview)
+    with_scans = {name.rpartition("/")[0] for name in preview.summary.scan_files} if preview else set()
+    folders = [own for own in dict.fromkeys(name.rpartition("/")[0] for name in images) if own not in {"", *with_scans}]
     return {
         **named,
         "none": "None: voxel maps only",
-        **{name: f"Yours: {name}" for name in image_names(folder, preview)},
+        **{name: f"Your folder of masks: {name}" for name in folders},
+        **{name: f"Yours: {name}" for name in images},
     }
 
 
@@ -95,6 +99,7 @@ def data_form(form: Form, data: StoredData, folder: Folder) -> Node:
     rows = {
         "keep": form.field("keep", hint="Such as site=NYU,UCLA; age>=18. A row must meet all."),
         "drop": form.field("drop", hint="Such as trial_type=button; motion>0.5. Any one is enough."),
+        "pool": form.field("pool", hint="Such as animals=cat,dog; tools=saw,drill"),
         "missing": form.field("missing", hint="Such as -9999, or iq=0 for one column"),
         "categorical": form.field("categorical", columns, "Their numbers stand for sites or the like"),
         "numeric": form.field("numeric", columns, "Their whole numbers measure something"),

@@ -13,7 +13,7 @@ from regionlens.dashboard.components.words import LABELS, in_dashboard_words
 
 Options = Mapping[str, str] | Iterable[str]
 
-_RULES = ("keep", "drop", "missing")  # their values hold commas and spaces, so semicolons part them
+_RULES = ("keep", "drop", "missing", "pool")  # their values hold commas and spaces, so semicolons part them
 
 
 def options_of(options: Options) -> list[Any]:
@@ -64,7 +64,7 @@ class Form:
             control = dcc.Checklist(options_of(options), list(value), id=id, className="boxes")
         elif options is not None:
             optional = many or field.default is None
-            placeholder = "None" if many or name == "sweep" else "Automatic"
+            placeholder = "All" if name == "regions" else "None" if many or name == "sweep" else "Automatic"
             control = dropdown(
                 id, options, list(value) if many else value, multi=many, clearable=optional, placeholder=placeholder
             )

@@ -9,6 +9,8 @@ from regionlens.core.results.result import Result
 from regionlens.dashboard.components.basics import Node, card, notice
 from regionlens.dashboard.components.ranking_list import published_top, ranking_key, ranking_list, shared_regions
 
+_FORCED_CHOICE = "How often a held-out group's two classes are put in the right order. Chance is 50%."
+
 
 def method_cards(result: Result[AnalysisSummary], only_supported: bool = False, count: int = 10) -> Node:
     published = result.summary.published
@@ -57,6 +59,7 @@ def score_head(method: MethodSummary) -> html.Div:
         return 100 * (value - method.lowest_score) / (1 - method.lowest_score)
 
     context = [f"95% interval {wording.interval_text(method)}", *method.other_scores(), wording.permutation_p(method)]
+    forced = wording.forced_choice_sentence(method)
     low, high = map(place, method.interval)
     chance = f"chance {method.format(method.chance)}"
     gauge = [
@@ -71,6 +74,7 @@ def score_head(method: MethodSummary) -> html.Div:
                 [
                     html.Div(gauge, className="gauge"),
                     html.Small(" · ".join(filter(None, context))),
+                    forced and html.P(forced, className="forced-choice", title=_FORCED_CHOICE),
                 ],
                 className="grow",
             ),

@@ -40,6 +40,8 @@ def _command(summary: Summary, opened: bool) -> Node:
     details = [table(["Setting", "Value"], settings), table(["Package", "Version"], summary.versions.items())]
     return card(
         "The command that repeats this",
-        html.Pre(summary.command) if summary.command else html.P("There is none: its data were given in Python."),
+        html.Pre(summary.command)
+        if summary.command
+        else html.P("There is none: it rests on data that were given in Python, or on another run."),
         folded("Settings and versions", html.Div(details, className="columns"), opened=opened),
     )

@@ -15,6 +15,8 @@ LABELS = {
     "categorical": "Columns of codes", "numeric": "Columns of amounts", "missing": "Codes for not measured",
     "keep": "Keep rows", "drop": "Leave out rows", "row_order": "Order of scans", "bids_pipeline": "BIDS pipeline",
     "atlas_space": "Space of your atlas", "confirm": "Confirmed", "new_subjects": "They are other people",
+    "pool": "Pooled classes", "test_classes": "Test classes", "own_scores": "Score each region alone",
+    "searchlight": "Searchlight radius (mm)",
     "use_anatomy": "Align the anatomical image",
     "categories": "Categories", "coding_voxels": "Coding voxels", "noise_voxels": "Noise voxels", "signal": "Signal",
     "noise": "Noise", "overlap": "Overlap", "repeats": "Repeats", "network": "Network", "sweep": "Sweep",

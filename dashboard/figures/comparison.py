@@ -76,7 +76,7 @@ def score_panel(entries: list[Entry]) -> Panel:
     caption += " Runs are in the order of their numbers." * any(entry.run for entry in entries)
     summary = entries[0].result.summary
     where = " in new data" if summary.applied_to else ""
-    return Panel(f"{first.score_title.capitalize()}{where}: {wording.question(summary)}", caption, plot)
+    return Panel(f"{first.score_title.capitalize()}{where}: {wording.experiment(summary)}", caption, plot)
 
 
 def agreement_panel(matrix: Floats, titles: list[str]) -> Panel:

@@ -26,7 +26,8 @@ def performance_panels(result: Result[AnalysisSummary], name: str) -> list[Panel
 
     title, predictions = method.title, own("predictions")
     if summary.task.categorical:
-        panels = [_confusion(predictions, summary.classes, title), _roc(predictions, summary.classes, title)]
+        panels = [_confusion(predictions, summary.scored_classes, title)]
+        panels += [_roc(predictions, summary.scored_classes, title)] if predictions["true"].nunique() > 1 else []
     else:
         panels = [_predicted(predictions, summary.target, title)]
     if len(null := own("null_scores")):
@@ -52,6 +53,8 @@ def _roc(predictions: pd.DataFrame, classes: list[str], title: str) -> Panel:
     traces = []
     for index, (name, column) in enumerate(columns.items()):
         truth = predictions["true"] == name
+        if not truth.any():
+            continue
         false_alarms, hits, _ = roc_curve(truth, predictions[column])
         traces.append(line(false_alarms, hits, f"{name}, AUC {roc_auc_score(truth, predictions[column]):.2f}", index))
     inside = {"legend": {"x": 1, "y": 0.02, "xanchor": "right"}} if len(traces) == 1 else {}

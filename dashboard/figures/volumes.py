@@ -12,20 +12,33 @@ import numpy as np
 from regionlens.core.base.arrays import Array
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.grid import Grid
+from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
 TEMPLATE = "template"
+LOG_P, ACCURACY_ABOVE_CHANCE = "searchlight_log_p", "searchlight_gain"  # made for the viewer, where 0 is not drawn
 
 
 def packed_volume(result: Result[Summary], name: str, index: int = 0) -> bytes:
+    if name == LOG_P:
+        p, grid = _volume(result, "searchlight_p_fwe")
+        return _pack(-np.log10(p), grid)
+    if name == ACCURACY_ABOVE_CHANCE:
+        (accuracy, grid), (mask, _) = _volume(result, "searchlight_accuracy"), _volume(result, "mask")
+        sizes = result.of_kind(AnalysisSummary).summary.class_sizes
+        return _pack(100 * (accuracy - max(sizes) / sum(sizes)) * mask, grid)  # against always guessing the commonest
+    return _pack(*_volume(result, name, index))
+
+
+def _volume(result: Result[Summary], name: str, index: int = 0) -> tuple[Array, Grid]:
     if name not in result.files.images:
         raise InputError(f"This result has no image {name}.")
     image = result.files.images[name]
     volumes = image.dataobj.reshape((*image.shape[:3], -1))  # type: ignore[attr-defined]
     if not 0 <= index < volumes.shape[3]:
         raise InputError(f"{name} has no map {index + 1}.")
-    return _pack(volumes[..., index], Grid(volumes.shape[:3], image.affine))
+    return volumes[..., index], Grid(volumes.shape[:3], image.affine)
 
 
 @cache

@@ -65,6 +65,7 @@ def with_present_answers(workspace: Workspace, job: Job) -> Request:
         "delay": now.delay if "delay" in now.model_fields_set else request.trained.delay,
         "space": now.space or before.space,
         "confirm": (*now.confirm, *before.confirm),
+        "test_classes": before.test_classes,
         "new_subjects": before.new_subjects,
     }
     return request.model_copy(update={"settings": now.but(**kept)})

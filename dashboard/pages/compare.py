@@ -91,6 +91,7 @@ def compared(workspace: Workspace, keys: list[str]) -> list[tuple[ComparedRun, s
     jobs = [workspace.run(name) for name in dict.fromkeys(name for name, _ in pairs)]
     runs = {
         job.id: ComparedRun(
+            job.id,
             f"[{number}]" if len(jobs) > 1 else "",
             job.record().name,
             job.result().of_kind(AnalysisSummary),

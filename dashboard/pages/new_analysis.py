@@ -1,13 +1,16 @@
 """New analysis: classes, methods and atlas, with the rest folded away behind right defaults."""
 
+import contextlib
 from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
 
+from regionlens.core.analysis.cross_decoding import with_both_contrasts
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.cells import natural
 from regionlens.core.data.layouts import bids
 from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.data.sources.anatomy import region_names
 from regionlens.core.fitting.folds import LEAVE_ONE_OUT
 from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.core.kinds.apply import ApplyRequest
@@ -15,11 +18,11 @@ from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.methods import choose_methods, default_methods, suitable_models
 from regionlens.core.reporting.wording import question_of
 from regionlens.core.results.result import Result
-from regionlens.core.settings import NAMED_ATLASES, ModelSettings, RunSettings, names_a_file
+from regionlens.core.settings import NAMED_ATLASES, DataSettings, ModelSettings, RunSettings, names_a_file
 from regionlens.dashboard import links
 from regionlens.dashboard.components.basics import Node, button, card, empty_state, notice, page_head
 from regionlens.dashboard.components.data_form import atlas_options, label_tables
-from regionlens.dashboard.components.forms import Form, captioned, dropdown, fields, folded
+from regionlens.dashboard.components.forms import Form, captioned, dropdown, fields, folded, options_of
 from regionlens.dashboard.components.questions import require_answered
 from regionlens.dashboard.components.reading import reading_card
 from regionlens.dashboard.components.space import has_atlas, space_of
@@ -32,7 +35,20 @@ from regionlens.dashboard.storage.reading import needs_reading
 from regionlens.dashboard.storage.workspace import Workspace
 
 FORM = "analysis"
-_SHOWN_ANSWERS = ("target", "group", "kind", "mask", "samples", "tr", "delay", "smooth", "denoise", "keep", "drop")
+_SHOWN_ANSWERS = (
+    "target",
+    "group",
+    "kind",
+    "mask",
+    "samples",
+    "tr",
+    "delay",
+    "smooth",
+    "denoise",
+    "keep",
+    "drop",
+    "pool",
+)
 
 
 def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
@@ -85,6 +101,12 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
     methods = {name: model.title for name, model in suitable_models(summary.task).items()}
     more = [
         form.field("confounds", summary.columns),
+        form.field("regions", values.get("regions", []), "Only regions chosen before you saw the data"),
+        form.field("own_scores"),
+        form.field("searchlight", hint="Such as 8. It needs no atlas."),
+        form.field("test_classes", summary.all_classes, "Cross-decoding: these stand for the classes, in order")
+        if len(summary.all_classes) >= 4
+        else None,
         *(form.field(name) for name in ("anova", "anova_compare", "tune", "permutations", "region_permutations", "mu")),
         *(form.field(name) for name in ("output_layer", "noise_size", "error_count") if summary.task.categorical),
         form.field("atlas_labels", label_tables(folder)),
@@ -131,6 +153,18 @@ def register(app: Dash, workspace: Workspace) -> None:
         return _space_notice(data, space, atlas), default_methods(task, with_atlas) if untouched else methods
 
     @app.callback(
+        Output({"form": FORM, "field": "regions"}, "options"),
+        Input({"form": FORM, "field": "atlas"}, "value"),
+        Input({"form": FORM, "field": "atlas_labels"}, "value"),
+        State("dataset", "data"),
+    )
+    def offer_regions(atlas: str | None, labels: str | None, name: str) -> list[object]:
+        data = workspace.dataset(name)
+        with contextlib.suppress(InputError):  # the run will say what is wrong with the atlas
+            return options_of(region_names(data.settings(DataSettings, atlas=atlas, atlas_labels=labels)))
+        return []
+
+    @app.callback(
         Input("start-analysis", "n_clicks"),
         State("dataset", "data"),
         State("analysis-subjects", "value"),
@@ -146,6 +180,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         answers = data.answers() | values
         _check(data, preview, answers)
         about = question_of(answers.get("classes") or [], preview.summary.target)
+        about += f", tested on {question_of(tested, '')}" if (tested := answers.get("test_classes")) else ""
         unusual = [answers.get("samples"), None if answers["atlas"] in ("aal", "none") else answers["atlas"]]
         about += "".join(f", {word}" for word in unusual if word)
         in_mni = space_of(data, preview) == "mni"
@@ -191,6 +226,7 @@ def _choices_of(earlier: dict[str, Any], summary: PreviewSummary) -> dict[str, A
     }
     offered = {
         "classes": summary.all_classes,
+        "test_classes": summary.all_classes,
         "confounds": summary.columns,
         "methods": suitable_models(summary.task),
     }
@@ -231,4 +267,4 @@ def _check(data: StoredData, preview: Result[PreviewSummary], answers: dict[str,
         raise InputError(
             "That atlas is in MNI space. On the data set's page, say that the scans are too, or align them."
         )
-    choose_methods(data.settings(RunSettings, **answers), preview.summary.task, with_atlas)
+    choose_methods(with_both_contrasts(data.settings(RunSettings, **answers)), preview.summary.task, with_atlas)

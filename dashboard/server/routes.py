@@ -1,5 +1,6 @@
 """What Dash callbacks are not made for: uploads, downloads and binary volumes."""
 
+import io
 import tempfile
 import zipfile
 
@@ -8,7 +9,10 @@ from flask_caching import Cache
 from pydantic import ValidationError
 
 from regionlens.core.base.errors import InputError, RegionlensError, explain
+from regionlens.core.reporting.contrasts import shared_and_separate
+from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.store import SUMMARY
+from regionlens.core.results.tsv import table_text
 from regionlens.dashboard import links
 from regionlens.dashboard.components.words import in_dashboard_words
 from regionlens.dashboard.figures.volumes import TEMPLATE, packed_template, packed_volume
@@ -66,6 +70,13 @@ def routes(workspace: Workspace, cache: Cache) -> Blueprint:
             if (packed := cache.get(key)) is None:
                 cache.set(key, packed := packed_volume(result, name, index))
         return Response(packed, mimetype="application/octet-stream", headers={"Cache-Control": "private, max-age=3600"})
+
+    @blueprint.get("/shared-regions/<first>/<second>")
+    def shared_regions(first: str, second: str) -> Response:
+        table = shared_and_separate(
+            *(workspace.run(name).result().of_kind(AnalysisSummary) for name in (first, second))
+        )
+        return send_file(io.BytesIO(table_text(table).encode()), as_attachment=True, download_name="shared-regions.tsv")
 
     @blueprint.get("/download/<run>/<file>")
     def download(run: str, file: str) -> Response:

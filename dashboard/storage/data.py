@@ -4,6 +4,7 @@ Whatever is derived from the files records what it was derived from, and counts 
 """
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -127,10 +128,12 @@ class StoredData:
         """From the answers as they stand."""
         return kind.of(**self.resolved(self.answers() | changes))
 
-    def as_new_data(self, trained: DataSummary) -> ApplySettings:
+    def as_new_data(self, trained: DataSummary, test_classes: Sequence[str] = ()) -> ApplySettings:
         """With the analysis's target, if this data set was set up to predict another of its columns."""
         has_target = key(trained.target) in map(key, self.preview_result().summary.columns)
-        return self.settings(ApplySettings, **({"target": trained.target} if has_target else {}))
+        return self.settings(
+            ApplySettings, test_classes=test_classes, **({"target": trained.target} if has_target else {})
+        )
 
     def resolved(self, answers: dict[str, Any]) -> dict[str, Any]:
         """Answers as settings, which name files by their full paths."""

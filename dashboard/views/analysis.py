@@ -12,9 +12,11 @@ from regionlens.dashboard import links
 from regionlens.dashboard.components.address import Query, chosen, keep_in_address
 from regionlens.dashboard.components.basics import Node, card, graph, link_button, notice, panels
 from regionlens.dashboard.components.brain import alignment_card, ranking_viewer, served
+from regionlens.dashboard.components.findings import findings_card
 from regionlens.dashboard.components.forms import captioned, dropdown, options_of, switch
 from regionlens.dashboard.components.method_cards import chance_notice, method_cards
 from regionlens.dashboard.components.region_grid import grid_columns, grid_rows, region_grid
+from regionlens.dashboard.components.searchlight import searchlight_card
 from regionlens.dashboard.figures.performance import performance_panels
 from regionlens.dashboard.figures.stability import fold_panel, overlap_panel
 from regionlens.dashboard.storage.job import Job
@@ -80,6 +82,8 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query:
         else html.Div([evidence, notice("There is no atlas, so this result has voxel maps and no regions.")]),
         html.Div(id="method-cards"),
         card(None, html.Div([table, html.Div(id="brain")], className="explorer" if has_regions else "explorer voxels")),
+        findings_card(served(workspace, job), result, next_steps.own_scores_button(workspace, summary)),
+        searchlight_card(served(workspace, job), result),
         html.Div(id="readout-figures"),
         alignment_card(served(workspace, job), result),
         None if summary.applied_to else next_steps.cards(workspace, job, summary),

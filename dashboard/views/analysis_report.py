@@ -8,8 +8,10 @@ from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.dashboard.components.basics import Node, card, panels, table
 from regionlens.dashboard.components.brain import Locate, alignment_card, ranking_viewer
+from regionlens.dashboard.components.findings import findings_card
 from regionlens.dashboard.components.forms import folded
 from regionlens.dashboard.components.method_cards import chance_notice, method_cards
+from regionlens.dashboard.components.searchlight import searchlight_card
 from regionlens.dashboard.figures.performance import performance_panels
 from regionlens.dashboard.figures.stability import fold_panel, overlap_panel
 
@@ -19,6 +21,8 @@ def report(result: Result[AnalysisSummary], locate: Locate) -> Node:
     return [
         evidence and html.P(f"{evidence} {wording.USEFUL_OR_INFORMATIVE}"),
         method_cards(result),
+        findings_card(locate, result),
+        searchlight_card(locate, result),
         alignment_card(locate, result),
         [_readout(RankedRegions(result, name), locate) for name in result.summary.readouts],
     ]

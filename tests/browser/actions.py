@@ -69,8 +69,10 @@ def new_analysis(page):
 
 
 def slices(page):
-    expect(page.locator(".slices svg").first).to_be_attached()
-    return page.locator(".slices").first
+    """The first ranking's, once they are drawn."""
+    first = page.locator(".slices:not(.z-map *)").first
+    expect(first.locator("svg").first).to_be_attached()
+    return first
 
 
 def download(page, click):

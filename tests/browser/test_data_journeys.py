@@ -183,14 +183,14 @@ def test_a_command_line_result_opens_and_its_names_stay_text(page, tmp_path):
     assert main(["run", str(data), *options, "--jobs", "1", "--out", str(tmp_path / "made")]) == 0
     upload(page, tmp_path / "made")
     slices(page)
-    expect(page.locator(".where")).to_contain_text(names[0])
+    expect(page.locator(".where").first).to_contain_text(names[0])
     expect(page.locator(".ag-row[row-index='0']")).to_contain_text(names[0])
     expect(page.locator("#folds .ytick text").first).to_contain_text(names[0])
     sees(page, "Grey bands hold 90% of 20 permutations")
     choose(page, "Readout", "2-layer network path strength")
     choose(page, "Class", "<i>one</i>")
     press(page, "Voxel weights")
-    expect(page.locator(".slices .cbtitle")).to_have_text("<i>one</i>")
+    expect(page.locator(".slices .cbtitle").first).to_have_text("<i>one</i>")
     sees(page, "overlap between classes")
     sees(page, "training curves")
 

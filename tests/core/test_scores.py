@@ -8,6 +8,7 @@ from regionlens.core.data.task import Classification, Regression
 def test_classification_scores_by_hand():
     task, y, decisions = Classification(("a", "b")), np.array([0, 0, 0, 1]), np.array([[2.0], [1], [-2], [-1]])
     scores = task.all_scores(y, decisions, task.guesses(decisions, np.zeros(1)))
+    assert (scores.pop("sensitivity"), scores.pop("specificity")) == (2 / 3, 1)
     assert scores == pytest.approx({"accuracy": 3 / 4, "n_correct": 3, "balanced_accuracy": 5 / 6, "auc": 2 / 3})
 
 

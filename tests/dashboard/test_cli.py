@@ -140,7 +140,7 @@ def test_what_cannot_fit_in_memory_is_refused_before_any_voxel_is_read(maps, cap
 
 def test_a_model_at_chance_says_so(tmp_path, capsys):
     assert run("run", write_maps(tmp_path / "noise", effect=0), "--out", tmp_path / "out") == 0
-    assert "its ranking means nothing" in capsys.readouterr().out
+    assert "is not shown to be above chance" in capsys.readouterr().out
 
 
 def test_apply_scores_another_data_set(maps, tmp_path):
@@ -154,7 +154,7 @@ def test_apply_scores_another_data_set(maps, tmp_path):
 def test_apply_names_a_target_or_classes_that_differ(maps, tmp_path, capsys):
     other = write_maps(tmp_path / "other", classes=("cat", "dog"), seed=1)
     assert run("run", maps, "--out", "classes") == 0 and run("apply", "classes", other, "--out", "out") == 2
-    assert "must have the same classes" in capsys.readouterr().err
+    assert "holds cat, dog. Say which of those stand for" in capsys.readouterr().err
     assert (
         run("run", maps, "--out", "age", "--task", "regression", "--target", "age", "--kind", "maps", "--cv", "2") == 0
     )

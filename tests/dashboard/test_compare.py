@@ -21,7 +21,7 @@ def analysed(data, **settings):
 
 
 def shown(results, choices=ALL):
-    runs = [ComparedRun(f"[{n}]", "run", result, lambda *_: "") for n, result in enumerate(results, 1)]
+    runs = [ComparedRun(str(n), f"[{n}]", "run", result, lambda *_: "") for n, result in enumerate(results, 1)]
     return text_of(comparison([(run, run.result.summary.main_readouts[0]) for run in runs], choices))
 
 

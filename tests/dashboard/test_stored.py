@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 import shutil
 from itertools import product
@@ -23,6 +24,7 @@ from regionlens.dashboard.views.report import report_html
 from tests.dashboard.pages import text_of
 
 STORED = Path(__file__).parents[1] / "stored"
+FILES_WRITTEN = 1_700_000_000  # git keeps no times, and a data set is read again if its files' times have changed
 
 # As version 0.1.0 showed them. Both workspaces hold the same simulated maps and requests.
 SHOWN = {
@@ -30,7 +32,8 @@ SHOWN = {
         "cold vs hot · 12 maps · 432 voxels · 6 regions (atlas) · 3-fold stratified cross-validation",
         "These maps are simulated.",
         "1 of 6 regions is supported by the region test (family-wise p ≤ 0.05, 64 permutations).",
-        "SVM 100.0% balanced accuracy chance 50.0% 95% interval 61.0% to 100.0% · 12 right · AUC 1.00 · p = 0.167",
+        "SVM 100.0% balanced accuracy chance 50.0% 95% interval 61.0% to 100.0% · 12 right · AUC 1.00",
+        "p = 0.167, the smallest that 5 permutations allow",
         "1 ◆ Alpha_L 33.61 ✓ 0.031 2 ◆ Alpha_R 14.79 0.094 3 ◆ Gamma_L 13.63 0.688",
         "MKL region weights # Region Score, % Region test 1 ◆ Alpha_L 100.00 ✓ 0.031",
         "(C = 1, largest relative duality gap ",
@@ -50,6 +53,8 @@ SHOWN = {
 
 def opened(version, tmp_path):
     workspace = Workspace(shutil.copytree(STORED / f"workspace-{version}", tmp_path / "workspace"))
+    for path in workspace.root.glob("datasets/*/files/**/*"):
+        os.utime(path, (FILES_WRITTEN, FILES_WRITTEN))
     workspace.prepare()
     return workspace
 
@@ -88,7 +93,10 @@ def test_p_values_of_0_1_0_are_shown_as_they_were_computed(tmp_path):
 def test_python_gives_the_stored_tables_and_maps(old, name):
     folder = old.run(name).result_folder
     result, stored = rl.load(folder), json.loads((folder / "summary.json").read_text())
-    assert_frame_equal(result.regions, pd.read_table(folder / "regions.tsv"), check_dtype=False)
+    regions = pd.read_table(folder / "regions.tsv")
+    if stored["format_version"] == 1:
+        regions = regions.rename(columns={"x": "x_mm", "y": "y_mm", "z": "z_mm"})
+    assert_frame_equal(result.regions, regions, check_dtype=False)
     assert result.summary["notes"] == stored["notes"]
     for method, score in product(stored["methods"], result.scores.columns.intersection(["n_correct", "auc", "r"])):
         assert result.scores.loc[method, score] == stored["methods"][method][score]

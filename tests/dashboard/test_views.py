@@ -53,17 +53,17 @@ def test_the_page_ranks_what_regions_tsv_holds(tmp_path, classes):
     )
 
 
-def test_only_a_model_at_chance_is_said_to_mean_nothing(tmp_path):
-    assert text_of(method_cards(analysed(tmp_path / "a", {"effect": 0}))).count("ranking means nothing") == 2
+def test_only_a_model_at_chance_is_said_not_to_be_above_it(tmp_path):
+    assert text_of(method_cards(analysed(tmp_path / "a", {"effect": 0}))).count("is not shown to be above chance") == 2
     cards = text_of(method_cards(analysed(tmp_path / "b"), only_supported=True))
-    assert "means nothing" not in cards and [name for name in NAMES if name in cards] == ["Alpha_L"]
+    assert "not shown" not in cards and [name for name in NAMES if name in cards] == ["Alpha_L"]
 
 
 def test_a_high_score_from_few_groups_is_sent_to_permutations(tmp_path):
     method = analysed(tmp_path, {"subjects": 3}, methods=["svm"]).summary.methods["svm"]
     assert method.balanced_accuracy == 1 and not method.above_chance
     assert "3 groups are too few" in chance_warning(method)
-    assert "means nothing" in chance_warning(method.model_copy(update={"balanced_accuracy": 0.6}))
+    assert "a winner even on noise" in chance_warning(method.model_copy(update={"balanced_accuracy": 0.6}))
 
 
 def test_differences_are_paired_only_on_the_same_images(tmp_path):

@@ -140,15 +140,14 @@ def _with_companions(design: Design, folder: Folder, settings: DataSettings) -> 
     """Add the mask and anatomical image that lie beside the scans, where there is just one."""
     used, scans = {image.path for image in design.images}, set(folder.scans)
     others = [path for path in folder.own_files if is_image(path) and path not in used]
-    masks = [path for path in others if is_mask(path)]
+    masks = [path for path in others if is_mask(path) and str(path.parent) != settings.atlas]
     anatomy = [path for path in others if is_anatomy(path) and path not in scans]
     notes = list(design.notes)
     if len(masks) > 1 and settings.mask is None:
         text = f"None of the several masks was used ({listed(map(folder.name, masks))}); choose one with ⟦mask⟧."
         notes.append(Note("several-masks", text))
     accounted = {*masks, *(anatomy if len(anatomy) == 1 else [])}
-    named = (settings.mask, settings.atlas)
-    if unused := [folder.name(path) for path in others if path not in accounted and str(path) not in named]:
+    if unused := [folder.name(path) for path in others if path not in accounted and not settings.sets_aside(path)]:
         text = f"Did not use {counted(len(unused), 'other image')} in the folder: {listed(unused, 4)}."
         notes.append(Note("unused", text))
     return replace(

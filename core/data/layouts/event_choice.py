@@ -15,6 +15,7 @@ from regionlens.core.data.formats.tables import find_column, matching
 from regionlens.core.data.layouts.design import REST
 from regionlens.core.data.layouts.missing_codes import blank_codes
 from regionlens.core.data.layouts.pairing import RunFiles
+from regionlens.core.data.layouts.pools import conditions_of
 from regionlens.core.data.layouts.rules import Rule, choose_rows, rules_of
 from regionlens.core.data.layouts.trial_parts import ask_about_parts
 from regionlens.core.settings import DataSettings
@@ -120,6 +121,6 @@ def _left_out_as(targets: pd.Series, columns: pd.DataFrame, rules: list[Rule]) -
 
 def _is_class(timing: pd.DataFrame, settings: DataSettings) -> pd.Series:
     if settings.classes and settings.task == "classification":
-        return timing["target"].map(identity).isin(set(map(identity, settings.classes)))
+        return timing["target"].map(identity).isin(set(map(identity, conditions_of(settings))))
     has_kept_events = timing.groupby("target")["kept"].transform("any")
     return (timing["target"].map(key) != REST) & has_kept_events

@@ -187,7 +187,7 @@ def _implied_files(
 ) -> tuple[dict[int, _Place], list[Note]]:
     """Each row's image, where the table names none: the one with the row's subject, or the only 4D image."""
     scans = folder.scans if settings.data.is_dir() else [settings.data]
-    scans = [file for file in scans if str(file) not in (settings.mask, settings.atlas)]
+    scans = [file for file in scans if not settings.sets_aside(file)]
     if len(scans) > 1 and (files := images_by_subject(folder, table[needed], scans, path.name)):
         row, file = next(iter(files.items()))
         notes = [

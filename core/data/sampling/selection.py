@@ -15,6 +15,7 @@ from regionlens.core.data.formats.cells import identity, is_number, key, natural
 from regionlens.core.data.formats.tables import find_column
 from regionlens.core.data.layouts.design import REST, Design
 from regionlens.core.data.layouts.missing_codes import ask_about_codes
+from regionlens.core.data.layouts.pools import check_pools, pooled, pools_of
 from regionlens.core.data.sampling.confounds import code_column, is_categorical
 from regionlens.core.settings import DataSettings
 
@@ -34,16 +35,25 @@ class Selection:
     notes: list[Note]
 
 
-def all_classes(design: Design) -> list[str]:
-    return sorted(set(design.rows["target"].dropna()), key=natural)
+def all_classes(design: Design, settings: DataSettings | None = None) -> list[str]:
+    """With the settings' pools in place of their conditions."""
+    conditions = design.rows["target"].dropna().unique().tolist()
+    return sorted(set(filter(None, pooled(conditions, settings) if settings else conditions)), key=natural)
 
 
-def select(design: Design, settings: DataSettings) -> Selection:
+def select(design: Design, settings: DataSettings, predicted_only: bool = False) -> Selection:
+    """Samples that are `predicted_only` need not hold every one of the settings' classes."""
     if key(design.target_name) in map(key, settings.confounds):
         raise InputError(f"{design.target_name} is the target, so it cannot be one of the ⟦confounds⟧ too.")
-    targets = [None if pd.isna(cell) else cell for cell in design.rows["target"]]
-    y, classes, keep = _targets(design, targets, settings)
-    notes = []
+    if not predicted_only:
+        check_pools(all_classes(design), settings)
+    targets = pooled((None if pd.isna(cell) else cell for cell in design.rows["target"]), settings)
+    y, classes, keep = _targets(design, targets, settings, predicted_only)
+    notes = [
+        Note("pool", f"The class {name} pools {listed(members, 50)}.", "step")
+        for name, members in pools_of(settings).items()
+        if name in classes
+    ]
     if others := Counter(cell for cell, kept in zip(targets, keep, strict=True) if cell is not None and not kept):
         counts = listed((f"{count} {name}" for name, count in others.items()), 20)
         notes.append(
@@ -56,7 +66,7 @@ def select(design: Design, settings: DataSettings) -> Selection:
         complete = keep & design.columns[name].notna().to_numpy()
         notes += _gap_notes(design, name, numbered, keep, complete)
         keep = complete
-    if len(np.unique(y[keep])) < max(2, len(classes)):
+    if len(np.unique(y[keep])) < (1 if predicted_only and classes else max(2, len(classes))):
         raise InputError(
             f"{design.target_name} has too few different values among the complete rows to learn from. "
             "Check ⟦target⟧, and fill in the missing values."
@@ -85,7 +95,9 @@ def judge_confound(design: Design, name: str, rows: Bools, settings: DataSetting
     return is_categorical(cells.tolist(), name, settings)
 
 
-def _targets(design: Design, cells: list[str | None], settings: DataSettings) -> tuple[Array, tuple[str, ...], Bools]:
+def _targets(
+    design: Design, cells: list[str | None], settings: DataSettings, predicted_only: bool
+) -> tuple[Array, tuple[str, ...], Bools]:
     """Each row's class code or value, the classes, and which rows have one."""
     if settings.task == "regression":
         cells = [None if cell and key(cell) == REST else cell for cell in cells]
@@ -94,7 +106,11 @@ def _targets(design: Design, cells: list[str | None], settings: DataSettings) ->
         return values, (), ~np.isnan(values)
     if not settings.classes:
         ask_about_codes(cells, design.target_name, settings.missing)
-    classes = _classes(design, settings)
+    spelled = {identity(name): name for name in all_classes(design, settings)}
+    if predicted_only:
+        classes = tuple(spelled.get(identity(name), name) for name in settings.classes)
+    else:
+        classes = _classes(design, settings)
     codes = pd.Index(classes).get_indexer(cells)
     return codes, classes, codes >= 0
 
@@ -115,7 +131,7 @@ def _gap_notes(design: Design, confound: str, numbered: Array, keep: Bools, comp
 
 
 def _classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
-    present, target = all_classes(design), design.target_name
+    present, target = all_classes(design, settings), design.target_name
     chosen = sorted((name for name in present if key(name) != REST), key=lambda name: key(name) in _CONTROLS)
     if list(map(identity, chosen)) == ["0", "1"]:
         chosen.reverse()

@@ -1,5 +1,6 @@
 """Which space the scans are in, which atlas names their voxels, and how it gets there."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from regionlens.core.base.progress import Progress
 from regionlens.core.data.alignment.align import check_register, fit_alignment, read_alignment
 from regionlens.core.data.formats.content import require_content
 from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.images import Image
+from regionlens.core.data.formats.images import Image, stem
 from regionlens.core.data.formats.orientation import require_sides
-from regionlens.core.data.sources.source import Source
+from regionlens.core.data.sources.source import FILES, Source
 from regionlens.core.data.spaces.atlas import Atlas, label_voxels, named_atlas
-from regionlens.core.data.spaces.own_atlas import own_atlas
+from regionlens.core.data.spaces.mask_folder import as_labels, mask_paths, place_masks
+from regionlens.core.data.spaces.own_atlas import own_atlas, own_names
 from regionlens.core.settings import NAMED_ATLASES, DataSettings, is_in_memory, names_a_file
 
 _WAYS_FORWARD = (
@@ -27,7 +29,8 @@ _WAYS_FORWARD = (
 
 @dataclass(frozen=True)
 class Placed:
-    labels: Ints  # (voxels,)
+    positions: Ints  # (columns,) among the voxels; one that is in several masks occurs once for each
+    labels: Ints  # (columns,)
     names: dict[int, str]
     alignment: Floats | None  # MNI mm → the data's mm
     notes: list[Note]
@@ -37,32 +40,52 @@ class Placed:
 class Anatomy:
     settings: DataSettings
     mni: bool  # whether the scans are in MNI space
-    atlas: Atlas | None
-    atlas_image: Image | None  # if it is the user's own
+    atlases: list[Atlas]  # none, one, or one for each of a folder's masks
+    atlas_images: list[Image]  # if they are the user's own
     structural: Image | None  # to align in place of the mean scan
     notes: list[Note]
 
     @property
     def images(self) -> list[Image]:
-        return [image for image in (self.atlas_image, self.structural) if image]
+        return [image for image in (*self.atlas_images, self.structural) if image]
 
     @property
     def files(self) -> list[Path]:
         """Those that are no images."""
-        tables = self.atlas.tables if self.atlas else ()
+        tables = [table for atlas in self.atlases for table in atlas.tables]
         return [path for path in (*tables, self.settings.alignment) if path]
+
+    @property
+    def region_names(self) -> list[str]:
+        return [name for atlas in self.atlases for name in atlas.names.values()]
+
+    @property
+    def atlas_name(self) -> str | None:
+        if _is_folder(self.settings):
+            return Path(self.settings.atlas or "").name
+        return self.atlases[0].name if self.atlases else None
+
+    @property
+    def atlas_digest(self) -> str | None:
+        digests = [atlas.digest for atlas in self.atlases]
+        return hashlib.sha256("".join(digests).encode()).hexdigest() if len(digests) > 1 else next(iter(digests), None)
 
     def place(self, mean: Floats, grid: Grid, voxels: Ints, progress: Progress) -> Placed:
         """Label the voxels, after any alignment to the scans' `mean`."""
         alignment, notes = self._alignment(mean, grid, progress)
-        atlas = self.atlas
-        if atlas is None:
-            return Placed(np.zeros(len(voxels), int), {}, alignment, notes)
-        if alignment is not None and atlas.in_mni:
-            atlas = atlas.moved(alignment)
-            notes.append(Note("atlas-space", f"The atlas {atlas.name} was carried from MNI space into the data's."))
-        labels, names, label_notes = label_voxels(atlas, grid, voxels, self.settings)
-        return Placed(labels, names, alignment, notes + label_notes)
+        atlases, everyone = self.atlases, np.arange(len(voxels))
+        if not atlases:
+            return Placed(everyone, np.zeros(len(voxels), int), {}, alignment, notes)
+        if alignment is not None and any(atlas.in_mni for atlas in atlases):
+            atlases = [atlas.moved(alignment) if atlas.in_mni else atlas for atlas in atlases]
+            notes.append(
+                Note("atlas-space", f"The atlas {self.atlas_name} was carried from MNI space into the data's.")
+            )
+        if _is_folder(self.settings):
+            positions, labels, names, mask_notes = place_masks(atlases, grid, voxels)
+            return Placed(positions, labels, names, alignment, notes + mask_notes)
+        labels, names, label_notes = label_voxels(atlases[0], grid, voxels, self.settings)
+        return Placed(everyone, labels, names, alignment, notes + label_notes)
 
     def _alignment(self, mean: Floats, grid: Grid, progress: Progress) -> tuple[Floats | None, list[Note]]:
         if saved := self.settings.alignment:
@@ -85,19 +108,39 @@ class Anatomy:
 def choose_anatomy(scans: list[Image], structural: Path | None, settings: DataSettings, source: Source) -> Anatomy:
     """An MNI atlas is used only on scans that are known to be in MNI space or are aligned: overlap cannot tell."""
     mni, notes = _is_mni(scans, settings)
-    atlas: Atlas | None
-    atlas_image = None
-    if names_a_file(settings.atlas):
-        atlas_image = _open_atlas(Path(settings.atlas or ""), settings, source)
-        atlas, atlas_notes = own_atlas(atlas_image, source.region_names(), scans[0], mni, settings)
+    atlases, images = [], []
+    if _is_folder(settings):
+        images = [source.image(path, settings) for path in mask_paths(Path(settings.atlas or ""))]
+        for label, mask in enumerate(images, 1):
+            atlas, atlas_notes = own_atlas(as_labels(mask, label), {label: stem(mask.path)}, scans[0], mni, settings)
+            atlases.append(atlas)
+            notes += atlas_notes
+    elif names_a_file(settings.atlas):
+        images = [_open_atlas(Path(settings.atlas or ""), settings, source)]
+        atlas, atlas_notes = own_atlas(images[0], source.region_names(), scans[0], mni, settings)
+        atlases, notes = [atlas], notes + atlas_notes
     else:
-        atlas, atlas_notes = _named_or_none(settings, fits_mni=mni or settings.is_aligned)
+        named, atlas_notes = _named_or_none(settings, fits_mni=mni or settings.is_aligned)
+        atlases, notes = [named] if named else [], notes + atlas_notes
 
     aligned_to = None
     if structural and settings.align and not settings.alignment:
         aligned_to = source.image(structural, settings)
         notes += require_sides([(structural, aligned_to.sides)], settings.orientation)
-    return Anatomy(settings, mni, atlas, atlas_image, aligned_to, notes + atlas_notes)
+    return Anatomy(settings, mni, atlases, images, aligned_to, notes)
+
+
+def region_names(settings: DataSettings) -> list[str]:
+    """Those of the settings' atlas, without looking at any scan. Nothing is downloaded for this."""
+    if _is_folder(settings):
+        return list(map(stem, mask_paths(Path(settings.atlas or ""))))
+    if names_a_file(settings.atlas):
+        return own_names(FILES.image(Path(settings.atlas or ""), settings), settings)
+    return list(named_atlas("aal").names.values()) if (settings.atlas or "aal").lower() == "aal" else []
+
+
+def _is_folder(settings: DataSettings) -> bool:
+    return names_a_file(settings.atlas) and Path(settings.atlas or "").is_dir()
 
 
 def _is_mni(scans: list[Image], settings: DataSettings) -> tuple[bool, list[Note]]:

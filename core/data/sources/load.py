@@ -1,7 +1,7 @@
 """From a source and the user's settings to a `Dataset`. Cheap checks come before any voxel is read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.formats.cells import natural
+from regionlens.core.data.formats.grid import Grid
 from regionlens.core.data.formats.images import Image
 from regionlens.core.data.formats.orientation import require_sides
 from regionlens.core.data.formats.tables import matching
@@ -30,7 +31,17 @@ from regionlens.core.data.spaces.volume import VolumeSpace
 from regionlens.core.data.targets import Targets
 from regionlens.core.settings import DataSettings
 
-Check = Callable[[Targets, int], object]  # given the targets and the atlas's number of regions
+
+@dataclass(frozen=True)
+class Outline:
+    """What is known before any voxel is read."""
+
+    targets: Targets
+    region_names: list[str]
+    grid: Grid
+
+
+Check = Callable[[Outline], object]
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ def load_dataset(
     _check_groups(design, selection)
     plan = _plan(settings, source, design, selection)
     if check:
-        check(plan.targets, len(plan.anatomy.atlas.names) if plan.anatomy.atlas else 0)
+        check(Outline(plan.targets, plan.anatomy.region_names, plan.scans[0].grid))
     voxels = _read(plan, progress)
     return _dataset(plan, voxels, _varying(voxels), progress)
 
@@ -70,8 +81,8 @@ def load_dataset(
 def load_new_data(
     settings: DataSettings, design: Design, progress: Progress = SILENT, source: Source = FILES
 ) -> Dataset:
-    """Data that are only predicted. They may be one group, and their maps may agree in some voxels, as lesions do."""
-    plan = _plan(settings, source, design, select(design, settings))
+    """Data that are only predicted. They may be one group or class, and may agree in some voxels, as lesions do."""
+    plan = _plan(settings, source, design, select(design, settings, predicted_only=True))
     voxels = _read(plan, progress)
     return _dataset(plan, voxels, _varying(voxels) if plan.targets.timed else voxels.finite, progress)
 
@@ -79,7 +90,8 @@ def load_new_data(
 def _plan(settings: DataSettings, source: Source, design: Design, selection: Selection) -> _Plan:
     notes = source.notes(settings) + idle_settings(design, settings)
     targets, group_names = _targets(design, selection)
-    design = spare_target(design, selection, settings)
+    if np.ptp(selection.y):
+        design = spare_target(design, selection, settings)
     scans = images_to_read(design, selection)
     notes += design.notes + selection.notes + _design_notes(design, targets)
     notes += require_sides([(scan.path, scan.sides) for scan in scans], settings.orientation) + check_grids(scans)
@@ -117,6 +129,9 @@ def _dataset(plan: _Plan, found: Voxels, kept: Bools, progress: Progress) -> Dat
     voxels = np.flatnonzero(found.mask)[kept]
     placed = plan.anatomy.place(found.mean, first.grid, voxels, progress.part(0.5, 1))
     regions, order = FeatureGroups.sort(placed.labels, placed.names)
+    order = placed.positions[order]
+    if len(order) > len(voxels):
+        regions = replace(regions, origins=order)
 
     images = [*plan.scans, *plan.masks, *plan.anatomy.images]
     people = matching(design.columns, SUBJECT_NAMES)
@@ -129,8 +144,8 @@ def _dataset(plan: _Plan, found: Voxels, kept: Bools, progress: Progress) -> Dat
         group_names=plan.group_names,
         target_name=design.target_name,
         group_name=design.group_name,
-        atlas_name=plan.anatomy.atlas.name if plan.anatomy.atlas else None,
-        atlas_digest=plan.anatomy.atlas.digest if plan.anatomy.atlas else None,
+        atlas_name=plan.anatomy.atlas_name,
+        atlas_digest=plan.anatomy.atlas_digest,
         mask_source=found.source,
         notes=tuple(dict.fromkeys(notes + placed.notes + _processing_notes(design, settings))),
         files=(*(file for image in images for file in image.files), *design.sources, *plan.anatomy.files),

@@ -53,6 +53,13 @@ def own_atlas(
     return atlas, notes + _side_notes(atlas, settings)
 
 
+def own_names(image: Image, settings: DataSettings) -> list[str]:
+    values, table = np.unique(_labels(image)).tolist(), _table_of_names(image.path, settings)
+    values = [value for value in values if value]
+    names = read_labels(table, values).names if table else {}
+    return [names.get(value) or f"Region {value}" for value in values]
+
+
 def _labels(image: Image) -> Ints:
     """Integers with a scale factor hold a label only to within half of that factor."""
     volume = image.single("an atlas (for a probabilistic one, use its max-prob image)")

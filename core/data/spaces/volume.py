@@ -35,9 +35,9 @@ class VolumeSpace(Space):
     def take(self, columns: Ints) -> Self:
         return replace(self, voxels=self.voxels[columns])
 
-    def volume(self, values: Array) -> Array:
-        """One value per column of X, as a volume on `grid` with 0 elsewhere."""
-        volume = np.zeros(self.grid.size, values.dtype)
+    def volume(self, values: Array, outside: float = 0) -> Array:
+        """One value per column of X, as a volume on `grid`."""
+        volume = np.full(self.grid.size, outside, values.dtype)
         volume[self.voxels] = values
         return volume.reshape(self.grid.shape)
 

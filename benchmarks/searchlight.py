@@ -1,0 +1,182 @@
+"""The searchlight's family-wise error in smooth noise, and its speed against nilearn's.
+
+python -m benchmarks.searchlight errors [--nulls N] [DESIGN ...]
+python -m benchmarks.searchlight speed [--threads N]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+from nilearn.decoding import SearchLight
+from scipy.ndimage import gaussian_filter
+from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.naive_bayes import GaussianNB
+
+from benchmarks.brains import experiment, write_files
+from benchmarks.calibration import MAX_FALSE, Rate
+from benchmarks.speed import timed
+from regionlens.core.analysis.searchlight import run_searchlight, spheres_of
+from regionlens.core.base.workers import Workers, one_blas_thread
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.formats.grid import Grid
+from regionlens.core.data.formats.images import as_nifti
+from regionlens.core.data.spaces.volume import VolumeSpace
+from regionlens.core.data.targets import Targets
+from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.sphere_test import sphere_test
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.folds import make_folds
+from regionlens.core.settings import ModelSettings
+from regionlens.core.simulation.brain import autocorrelated
+
+GRID = Grid((8, 8, 8), np.diag([3.0, 3, 3, 1]))
+RADIUS, DRAWS, PEER_SPHERES = 6, 499, 300
+Rng = np.random.Generator
+Study = tuple[np.ndarray, Targets]
+
+
+def smooth(rng: Rng, count: int) -> np.ndarray:
+    """Noise of 7 mm FWHM and SD 1."""
+    noise = gaussian_filter(rng.standard_normal((count, *GRID.shape)), (0, 1, 1, 1), mode="wrap").reshape(count, -1)
+    return noise / noise.std()
+
+
+def within(groups: int, sds: tuple[float, ...], pattern: tuple[int, ...]) -> Callable[[Rng], Study]:
+    def simulate(rng: Rng) -> Study:
+        y, group = np.tile(pattern, groups), np.arange(groups).repeat(len(pattern))
+        X = smooth(rng, len(y)) * np.array(sds)[y, None] + smooth(rng, groups)[group]
+        return X, Targets(y, tuple("abc"[: len(sds)]), group, np.arange(len(y)))
+
+    return simulate
+
+
+def between(sizes: tuple[int, ...], sds: tuple[float, ...]) -> Callable[[Rng], Study]:
+    def simulate(rng: Rng) -> Study:
+        y = np.repeat(range(len(sizes)), sizes)
+        return smooth(rng, len(y)) * np.array(sds)[y, None], Targets(y, ("a", "b"), *[np.arange(len(y))] * 2)
+
+    return simulate
+
+
+def regression(rng: Rng) -> Study:
+    return smooth(rng, 40), Targets(rng.standard_normal(40), (), *[np.arange(40)] * 2)
+
+
+def blocks(runs: int) -> Callable[[Rng], Study]:
+    def simulate(rng: Rng) -> Study:
+        block = np.arange(6 * runs).repeat(4)
+        y = rng.permuted(np.tile([0, 1], (runs, 3)), axis=1).ravel()[block]
+        X = np.vstack([autocorrelated(smooth(rng, 24)) for _ in range(runs)])
+        return X, Targets(y, ("a", "b"), block // 6, block, timed=True)
+
+    return simulate
+
+
+def confounded(simulate: Callable[[Rng], Study]) -> Callable[[Rng], Study]:
+    def with_confound(rng: Rng) -> Study:
+        X, targets = simulate(rng)
+        confound = 0.6 * (targets.y - targets.y.mean()) / targets.y.std() + 0.8 * rng.standard_normal(len(X))
+        return X + confound[:, None] * smooth(rng, 1), replace(targets, confounds={"confound": confound})
+
+    return with_confound
+
+
+DESIGNS = {
+    "paired": within(20, (1, 1), (0, 1)),
+    "blocks_12": blocks(12),
+    "blocks_4": blocks(4),
+    "rare_maps": within(12, (1.5, 1), (0, 1, 1, 1)),
+    "three_maps": within(7, (2, 1, 1), (0, 1, 2)),
+    "confound_paired": confounded(within(20, (1, 1), (0, 1))),
+    "small": between((10, 10), (1, 1)),
+    "noisy_few": between((15, 45), (1.5, 1)),
+    "confound": confounded(between((20, 20), (1, 1))),
+    "regression": regression,
+}
+
+
+def false_findings(name: str, count: int) -> Rate:
+    spheres = spheres_of(VolumeSpace(GRID, np.arange(GRID.size), GRID, np.ones(GRID.shape)), RADIUS)
+    outcomes = []
+    for number in range(count):
+        X, targets = DESIGNS[name](np.random.default_rng([number, *name.encode()]))
+        features = Features(X.astype(np.float32), FeatureGroups.one(GRID.size))
+        test = sphere_test(features, targets, spheres, DRAWS, number)
+        outcomes.append(None if test.withheld else bool(test.p.min() <= LEVEL))
+    return Rate(outcomes.count(True), outcomes.count(None), count)
+
+
+def speed(threads: int) -> bool:
+    data = experiment()
+    targets, folds = data.targets, make_folds(data.targets, None, 0)
+    with one_blas_thread():
+        seconds, ours = timed(lambda: run_searchlight(data, folds, ModelSettings(searchlight=RADIUS), Workers(threads)))
+    space, scans = ours.space, data.space.map_files({"scans": data.X}).images["scans"]
+    mask = as_nifti(space.volume(np.ones(len(space.voxels), np.uint8)), space.grid)
+
+    def peer(count: int) -> tuple[float, np.ndarray, np.ndarray]:
+        chosen = np.sort(np.random.default_rng(0).choice(len(space.voxels), count, replace=False))
+        centres = as_nifti(space.volume(np.isin(np.arange(len(space.voxels)), chosen).astype(np.uint8)), space.grid)
+        model = SearchLight(mask, centres, RADIUS, GaussianNB(), n_jobs=threads, cv=LeaveOneGroupOut())
+        with warnings.catch_warnings(action="ignore"):
+            took = timed(lambda: model.fit(scans, targets.y, targets.groups))[0]
+        return took, chosen, model.scores_.ravel()[space.voxels[chosen]]
+
+    peer(2)  # starts its workers
+    start_up = peer(2)[0]
+    took, chosen, scores = peer(PEER_SPHERES + 2)
+    slow = start_up + (took - start_up) * len(space.voxels) / PEER_SPHERES
+    apart = np.abs(scores - ours.accuracy[chosen]).max()
+    print(f"{len(data.X)} × {len(space.voxels):,}, {threads} threads: nilearn would take {slow:.0f} s")
+    print(f"In memory: {seconds:.2f} s, {slow / seconds:.0f}×. Accuracies differ by at most {apart:.1g}.")
+
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--searchlight", str(RADIUS), "--jobs", str(threads), "--out", f"{folder}/out", "--overwrite"]
+        command = [sys.executable, "-m", "regionlens", "run", *write_files(data, Path(folder), "maps"), *options]
+        for name, more in {"without an atlas": ["--atlas", "none"], "with an atlas": []}.items():
+            runs = [timed(partial(_peak_memory, command + more)) for _ in range(3)]
+            whole, peak = np.median(runs, axis=0)
+            print(f"The whole command {name}: {whole:.1f} s, {slow / whole:.0f}×, {peak / 2**30:.2f} GiB")
+    return bool(apart < 1e-9)
+
+
+def _peak_memory(command: list[str]) -> int:
+    peak, process = 0, psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while True:
+        peak = max(peak, process.memory_info().rss)
+        try:
+            if process.wait(0.02):
+                sys.exit("The command failed.")
+            return peak
+        except psutil.TimeoutExpired:
+            continue
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["errors", "speed"])
+    parser.add_argument("designs", nargs="*", default=list(DESIGNS))
+    parser.add_argument("--nulls", type=int, default=1000)
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_intermixed_args()
+    if options.what == "speed":
+        return not speed(options.threads)
+    rates = []
+    with one_blas_thread():
+        for name in options.designs:
+            rates.append(false_findings(name, options.nulls))
+            print(f"| `{name}` | {rates[-1]} |", flush=True)
+    return any(rate.share > MAX_FALSE for rate in rates)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

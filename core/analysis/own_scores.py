@@ -1,0 +1,45 @@
+"""Each region's own score: one method on that region's features alone, in the same folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.evidence.performance import Performance, judge
+from regionlens.core.fitting.crossval import Pipeline, cross_validate
+from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.folds import Fold
+
+_BRIEF_FITS = 2000  # fewer are not worth starting processes for
+
+
+@dataclass(frozen=True, eq=False)
+class _Shared:
+    dataset: Dataset
+    pipeline: Pipeline
+    folds: list[Fold]
+
+
+def own_scores(
+    dataset: Dataset, pipeline: Pipeline, folds: list[Fold], workers: Workers = SERIAL, progress: Progress = SILENT
+) -> dict[int, Performance]:
+    """By the position of each named region."""
+    positions = dataset.regions.named.tolist()
+    is_brief = len(positions) * len(folds) * len(pipeline.candidates) < _BRIEF_FITS
+    scores: list[Performance] = []
+    for score in workers.spread(_alone, _Shared(dataset, pipeline, folds), positions, brief=is_brief):
+        scores.append(score)
+        progress(len(scores) / len(positions), f"Own scores: region {len(scores)} of {len(positions)}")
+    return dict(zip(positions, scores, strict=True))
+
+
+def _alone(shared: _Shared, position: int) -> Performance:
+    dataset = shared.dataset
+    X = np.ascontiguousarray(dataset.X[:, dataset.regions.columns(position)])
+    validation = cross_validate(
+        Features(X, FeatureGroups.one(X.shape[1])), dataset.targets, shared.pipeline, shared.folds
+    )
+    return judge(validation, shared.pipeline.seed)

@@ -1,0 +1,54 @@
+"""Forced choice: in a held-out group, how often the positive class's map gets the higher decision value.
+
+A person's baseline cancels, so this can find what accuracy misses.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.data.targets import Targets
+from regionlens.core.evidence.intervals import Z, wilson
+
+CHANCE = 0.5
+
+
+@dataclass(frozen=True)
+class ForcedChoice:
+    by_group: Floats  # the share of each group's pairs that are in the right order; a tie counts as half
+    variances: Floats  # of each share under chance, as a multiple of that of one pair
+
+    @property
+    def score(self) -> float:
+        return float(self.by_group.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """As for accuracy: doubled in variance since folds share training data, and never narrower than by chance."""
+        n, spread = len(self.by_group), self.score * (1 - self.score)
+        between_groups = special.stdtrit(n - 1, 0.975) ** 2 * self.by_group.var(ddof=1) / n / spread if spread else 0
+        return wilson(self.score, max(between_groups, Z**2 * self.variances.sum() / n**2))
+
+
+def forced_choice(targets: Targets, tested: Ints, decisions: Floats) -> ForcedChoice | None:
+    """None unless the samples are maps of two classes, and at least half of the tested groups hold both."""
+    if len(targets.classes) != 2 or targets.timed or _confounded_within_groups(targets):
+        return None
+    y, groups, values = targets.y[tested], targets.groups[tested], decisions[:, 0]
+    shares, variances = [], []
+    for group in np.unique(groups):
+        first, second = (values[(groups == group) & (y == code)] for code in (0, 1))
+        if len(first) and len(second):
+            shares.append((1 + np.sign(first[:, None] - second).mean()) / 2)
+            variances.append((len(first) + len(second) + 1) / (3 * len(first) * len(second)))  # Mann and Whitney's
+    if len(shares) < max(2, len(np.unique(groups)) / 2):
+        return None
+    return ForcedChoice(np.array(shares), np.array(variances))
+
+
+def _confounded_within_groups(targets: Targets) -> bool:
+    """The error of a confound's fit does not cancel within a pair, and can order most pairs rightly in pure noise."""
+    _, first, group = np.unique(targets.groups, return_index=True, return_inverse=True)
+    return any((values != values[first][group]).any() for values in targets.confounds.values())

@@ -1,0 +1,53 @@
+"""Which way each region's mean signal goes. A pattern can inform with no mean effect."""
+
+import numpy as np
+
+from regionlens.core.base.arrays import Floats, divide, first_of, mean_by, one_hot, sum_by
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.targets import Targets
+
+
+def mean_effects(X: Floats, regions: FeatureGroups, targets: Targets) -> Floats:
+    """(regions,) Cohen's d of the first class less the second, or r for regression; NaN for more classes."""
+    if len(targets.classes) > 2:
+        return np.full(len(regions), np.nan)
+    means = np.column_stack([X[:, regions.columns(m)].mean(axis=1, dtype=float) for m in range(len(regions))])
+    if targets.confounds:
+        means = _without_confounds(means, targets)
+    if not targets.task.categorical:
+        return _correlation(means, targets)
+    counts = sum_by(targets.groups, targets.coded)
+    holds_both = (counts > 0).all(axis=1)
+    if holds_both.sum() >= max(2, len(counts) / 2):
+        weights = divide(targets.coded, counts[targets.groups]) @ [1, -1]
+        differences = sum_by(targets.groups, means * weights[:, None])[holds_both]
+        return divide(differences.mean(axis=0), differences.std(axis=0, ddof=1))
+    return _unpaired(means, targets)
+
+
+def _without_confounds(means: Floats, targets: Targets) -> Floats:
+    """Their slopes are fitted beside the target, so that they take none of its effect."""
+    confounds = targets.covariates[:, 1:]
+    confounds = divide(confounds - confounds.mean(axis=0), confounds.std(axis=0))
+    baseline = np.ones((len(means), 1)) if targets.between else one_hot(targets.groups)
+    design = np.hstack([confounds, targets.coded / targets.coded.std(), baseline])
+    slopes = np.linalg.lstsq(design, means, rcond=1e-10)[0][: confounds.shape[1]]
+    return np.asarray(means - confounds @ slopes)
+
+
+def _unpaired(means: Floats, targets: Targets) -> Floats:
+    """Over each group's mean of each class, with the pooled SD."""
+    cells = np.unique(2 * targets.groups + targets.y, return_inverse=True)[1]
+    values, y = mean_by(cells, means), targets.y[first_of(cells)]
+    by_class = mean_by(y, values)
+    variance = ((values - by_class[y]) ** 2).sum(axis=0) / max(len(y) - 2, 1)
+    return divide(by_class[0] - by_class[1], np.sqrt(variance))
+
+
+def _correlation(means: Floats, targets: Targets) -> Floats:
+    """Between the groups' means, or within groups, as the region test has it."""
+    values = np.column_stack([targets.y, means])
+    by_group = mean_by(targets.groups, values)
+    centred = by_group - by_group.mean(axis=0) if targets.between else values - by_group[targets.groups]
+    unit = divide(centred, np.linalg.norm(centred, axis=0))
+    return np.asarray(unit[:, 0] @ unit[:, 1:])

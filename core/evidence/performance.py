@@ -1,0 +1,47 @@
+"""How well held-out samples were predicted, and whether that is shown to be above chance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.forced_choice import CHANCE, ForcedChoice, forced_choice
+from regionlens.core.evidence.intervals import score_interval
+from regionlens.core.evidence.refit import Null
+from regionlens.core.fitting.crossval import Validation
+
+
+@dataclass(frozen=True)
+class Performance:
+    score: float
+    interval: tuple[float, float]
+    chance: float
+    resampled_groups: int
+    forced_choice: ForcedChoice | None
+    above_chance: bool
+
+
+def judge(validation: Validation, seed: int, null: Null | None = None) -> Performance:
+    """Permutations decide, if there were enough to reach the level; otherwise an interval's lower end does.
+
+    Either is that of the forced choice where there is one, since it is the sharper score.
+    """
+    targets, tested = validation.targets, validation.tested
+    task, y, groups = targets.task, targets.y[tested], targets.groups[tested]
+    if not np.ptp(groups):  # new data of one run or subject: its blocks are all that can be resampled
+        groups = targets.blocks[tested]
+    interval = score_interval(y, validation.guesses, groups, task, seed)
+    # Where classes are absent from new data, always guessing one of the others would score this.
+    chance = 1 / len(np.unique(y)) if task.categorical else task.chance
+    forced = forced_choice(targets, tested, validation.decisions)
+
+    if null and 1 / (1 + len(null.scores)) <= LEVEL:
+        if forced and null.forced_choice_p is not None:
+            above = null.forced_choice_p <= LEVEL and forced.score > CHANCE
+        else:
+            above = null.p_value <= LEVEL and validation.score > chance
+    else:
+        low, floor = (forced.interval[0], CHANCE) if forced else (interval[0], chance)
+        digits = 3 if task.categorical else 2  # as shown: an interval must never seem to touch chance and yet clear it
+        above = round(low, digits) > round(floor, digits)
+    return Performance(validation.score, interval, chance, len(np.unique(groups)), forced, bool(above))

@@ -1,0 +1,38 @@
+"""The regions that two contrasts share, and those that only one has."""
+
+import numpy as np
+import pandas as pd
+
+from regionlens.core.base.errors import InputError
+from regionlens.core.evidence import LEVEL
+from regionlens.core.reporting.agreement import same_atlas
+from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.result import Result
+
+SUPPORT = ("both", "first only", "second only", "neither")
+NO_TEST_OF_DIFFERENCE = (
+    "This is no test of a difference: a region that is supported in one contrast only may just have missed in the "
+    "other. Nor need a region that is supported in both hold one pattern for both; cross-decoding asks that."
+)
+_EVIDENCE = ["z", "p_fwe", "mean_effect"]
+
+
+def why_not_comparable(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> str | None:
+    if not (first.summary.has_test and second.summary.has_test):
+        return "Both results need a region test, and so an atlas and a design that allows one."
+    return (
+        None if same_atlas(first, second) else "The two results have different atlases, so their regions do not match."
+    )
+
+
+def shared_and_separate(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> pd.DataFrame:
+    """A row for each region that both tested: where it is `supported_in`, and each one's evidence."""
+    if reason := why_not_comparable(first, second):
+        raise InputError(reason)
+    ours, theirs = (own.table("regions").reindex(columns=["label", "region", *_EVIDENCE]) for own in (first, second))
+    table = ours.query("label > 0").merge(theirs.drop(columns="region"), on="label", suffixes=("_first", "_second"))
+    in_first, in_second = table["p_fwe_first"] <= LEVEL, table["p_fwe_second"] <= LEVEL
+    kind = np.select([in_first & in_second, in_first, in_second], [0, 1, 2], 3)
+    table.insert(2, "supported_in", np.array(SUPPORT)[kind])
+    strength = table[["z_first", "z_second"]].max(axis=1).fillna(0)
+    return table.iloc[np.lexsort((-strength, kind))].reset_index(drop=True)

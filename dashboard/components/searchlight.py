@@ -1,0 +1,66 @@
+"""A searchlight's maps and clusters."""
+
+import math
+
+import pandas as pd
+from dash import html
+
+from regionlens.core.evidence import LEVEL
+from regionlens.core.reporting import wording
+from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.result import Result
+from regionlens.dashboard.components.basics import Node, card, table
+from regionlens.dashboard.components.brain import Locate, viewer
+from regionlens.dashboard.components.forms import folded
+from regionlens.dashboard.figures.volumes import ACCURACY_ABOVE_CHANCE, LOG_P
+
+_CLUSTERS_SHOWN = 8
+
+
+def searchlight_card(locate: Locate, result: Result[AnalysisSummary]) -> Node:
+    searchlight = result.summary.searchlight
+    if searchlight is None:
+        return None
+
+    def shown(image: str, title: str, legend: str, threshold: float, caption: str) -> Node:
+        names = result.table("regions")[["label", "region"]]
+        slices = viewer(
+            locate, result, names, weights=(image, 0), title=title, mapTitle=legend, threshold=threshold, compact=True
+        )
+        return html.Div([html.H3(title), html.P(caption, className="caption"), slices])
+
+    maps = []
+    if not searchlight.withheld:
+        supported = f"It opens on the centres with family-wise p ≤ {LEVEL:g}."
+        maps.append(shown(LOG_P, "Corrected p", "−log10 p", -math.log10(LEVEL) - 1e-4, supported))
+        maps.append(shown("searchlight_z", "z", "z", 2, "It opens at |z| > 2, which is no test."))
+    if "searchlight_accuracy" in result.files.images:
+        caption = "Naive Bayes on held-out samples. It opens at 10 points from chance, which is no test."
+        maps.append(shown(ACCURACY_ABOVE_CHANCE, "Accuracy", "Points above chance", 10, caption))
+    return card(
+        "Searchlight",
+        html.P(html.Strong(wording.searchlight_sentence(result.summary))),
+        _clusters(result.table("clusters")) if result.has("clusters") else None,
+        html.Div(maps, className="columns"),
+        caption="A supported centre says that its sphere carries information, not that the voxel does.",
+    )
+
+
+def _clusters(clusters: pd.DataFrame) -> Node:
+    header = ["Regions, by share of the cluster", "Centres", "Peak z", "p", "Accuracy there", "Peak, mm"]
+    rows = [
+        (
+            row.regions or f"Cluster {row.cluster}",
+            f"{row.size:,}",
+            f"{row.peak_z:.1f}",
+            wording.p_text(row.p_fwe),
+            f"{row.peak_accuracy:.0%}" if pd.notna(row.peak_accuracy) else "n/a",
+            "\N{NO-BREAK SPACE}".join(f"{mm:z.0f}" for mm in (row.x_mm, row.y_mm, row.z_mm)),
+        )
+        for row in clusters.itertuples()
+    ]
+    first, rest = rows[:_CLUSTERS_SHOWN], rows[_CLUSTERS_SHOWN:]
+    return [
+        table(header, first, "numbers") if first else None,
+        folded(f"{len(rest)} smaller clusters", table(header, rest, "numbers")) if rest else None,
+    ]

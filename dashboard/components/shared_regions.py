@@ -1,0 +1,50 @@
+"""In Compare: the regions that are supported in both of two contrasts, and in one only."""
+
+import itertools
+from typing import TYPE_CHECKING
+
+from dash import html
+
+from regionlens.core.reporting.contrasts import NO_TEST_OF_DIFFERENCE, SUPPORT, shared_and_separate, why_not_comparable
+from regionlens.core.reporting.wording import question
+from regionlens.dashboard import links
+from regionlens.dashboard.components.basics import Node, card, notice, table
+
+if TYPE_CHECKING:
+    from regionlens.dashboard.components.comparison import ComparedRun
+
+_MAX_PAIRS = 3
+
+
+def shared_region_cards(runs: list["ComparedRun"]) -> Node:
+    """Runs that train on the same classes of the same files are one contrast, and the first stands for it."""
+    contrasts: dict[object, ComparedRun] = {}
+    for run in runs:
+        summary = run.result.summary
+        aim = frozenset(summary.classes or [summary.target])
+        contrasts.setdefault((aim, frozenset(summary.inputs.values()), summary.atlas, summary.settings.keep), run)
+    pairs = [
+        pair
+        for pair in itertools.combinations(contrasts.values(), 2)
+        if not why_not_comparable(*(own.result for own in pair))
+    ]
+    more = f"Shared regions are listed for the first {_MAX_PAIRS} of {len(pairs)} pairs of contrasts."
+    return [[_card(*pair) for pair in pairs[:_MAX_PAIRS]], len(pairs) > _MAX_PAIRS and notice(more)]
+
+
+def _card(first: "ComparedRun", second: "ComparedRun") -> Node:
+    regions = shared_and_separate(first.result, second.result)
+    one, other = (f"{run.tag} {question(run.result.summary)}" for run in (first, second))
+    rows = []
+    for support, title in zip(SUPPORT, ("Both", f"{one} only", f"{other} only"), strict=False):
+        names = regions.loc[regions["supported_in"] == support, "region"]
+        rows.append((html.Strong(title), len(names), ", ".join(names) or "none"))
+    download = html.A(
+        "Download the table", href=links.shared_regions_url(first.id, second.id), download="", className="button"
+    )
+    return card(
+        f"Shared and separate regions: {one}, and {other}",
+        table(["Supported in", "Count", "Regions, strongest first"], rows),
+        html.Div(download, className="row"),
+        caption=NO_TEST_OF_DIFFERENCE,
+    )
