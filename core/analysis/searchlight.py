@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from regionlens.core.base.arrays import Floats, Ints, divide
+from regionlens.core.base.arrays import Floats, Ints, divide, first_of
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.limits import require_memory
 from regionlens.core.base.progress import SILENT, Progress
@@ -55,7 +55,7 @@ def run_searchlight(
     if radius is None or not isinstance(dataset.space, VolumeSpace):
         raise InputError("⟦searchlight⟧ needs images, whose voxels have places.")
     progress(0, "Searchlight: forming the spheres")
-    columns = np.unique(dataset.space.voxels, return_index=True)[1]  # each voxel once, with its neighbours near it
+    columns = first_of(dataset.space.voxels)  # each voxel once, with its neighbours near it
     space, X = dataset.space.take(columns), dataset.X.take(columns, axis=1)
     spheres = spheres_of(space, radius)
 

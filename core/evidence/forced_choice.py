@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.base.arrays import Floats, Ints, first_of, recode
 from regionlens.core.data.targets import Targets
 from regionlens.core.evidence.intervals import Z, wilson
 
@@ -50,5 +50,5 @@ def forced_choice(targets: Targets, tested: Ints, decisions: Floats) -> ForcedCh
 
 def _confounded_within_groups(targets: Targets) -> bool:
     """The error of a confound's fit does not cancel within a pair, and can order most pairs rightly in pure noise."""
-    _, first, group = np.unique(targets.groups, return_index=True, return_inverse=True)
-    return any((values != values[first][group]).any() for values in targets.confounds.values())
+    first_in_group = first_of(targets.groups)[recode(targets.groups)]
+    return any((values != values[first_in_group]).any() for values in targets.confounds.values())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, divide, first_of, mean_by, one_hot, sum_by
+from regionlens.core.base.arrays import Floats, divide, first_of, mean_by, one_hot, recode, sum_by
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.targets import Targets
 
@@ -37,7 +37,7 @@ def _without_confounds(means: Floats, targets: Targets) -> Floats:
 
 def _unpaired(means: Floats, targets: Targets) -> Floats:
     """Over each group's mean of each class, with the pooled SD."""
-    cells = np.unique(2 * targets.groups + targets.y, return_inverse=True)[1]
+    cells = recode(2 * targets.groups + targets.y)
     values, y = mean_by(cells, means), targets.y[first_of(cells)]
     by_class = mean_by(y, values)
     variance = ((values - by_class[y]) ** 2).sum(axis=0) / max(len(y) - 2, 1)

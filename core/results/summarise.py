@@ -15,6 +15,7 @@ from regionlens.core.data.task import Task
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.exchange import Exchange
 from regionlens.core.evidence.region_test import RegionTest
+from regionlens.core.evidence.sphere_test import SphereTest
 from regionlens.core.fitting.folds import describe_folds, trained_on
 from regionlens.core.methods import Method
 from regionlens.core.results.analysis_summary import (
@@ -109,6 +110,10 @@ def dataset_fields(dataset: Dataset, counted: Targets) -> dict[str, Any]:
     }
 
 
+def _n_supported(test: RegionTest | SphereTest) -> int | None:
+    return None if test.withheld else int((test.p <= LEVEL).sum())
+
+
 def _region_test(test: RegionTest) -> RegionTestSummary:
     return RegionTestSummary(
         n_permutations=test.n_permutations,
@@ -119,7 +124,7 @@ def _region_test(test: RegionTest) -> RegionTestSummary:
         n_flips=test.n_flips,
         whitened=test.whitened,
         weighted=test.weighted,
-        n_supported=None if test.withheld else int((test.p <= LEVEL).sum()),
+        n_supported=_n_supported(test),
     )
 
 
@@ -133,7 +138,7 @@ def _searchlight(searchlight: Searchlight) -> SearchlightSummary:
         n_flips=test.n_flips,
         smallest_p=test.smallest_p,
         withheld=test.withheld,
-        n_supported=None if test.withheld else int((test.p <= LEVEL).sum()),
+        n_supported=_n_supported(test),
         seconds=searchlight.seconds,
     )
 

@@ -27,21 +27,21 @@ def findings_card(locate: Locate, result: Result[AnalysisSummary], action: Node 
     if has_own:
         header += [f"Own {method.score_name} (95% interval)", *["Own forced choice"] * ("own_forced_choice" in regions)]
         rows = [row + _own(region, method) for row, (_, region) in zip(rows, regions.iterrows(), strict=True)]
-    weak = (
-        regions.query("p_fwe <= @LEVEL and own_above_chance == 0", local_dict={"LEVEL": LEVEL})
-        if has_own
-        else regions[:0]
-    )
-    rest = folded(f"The other {len(rows) - _SHOWN} regions", table(header, rows[_SHOWN:], "numbers"))
-    listed = html.Div([table(header, rows[:_SHOWN], "numbers"), rest if rows[_SHOWN:] else None])
+    first, rest = rows[:_SHOWN], rows[_SHOWN:]
+    others = folded(f"The other {len(rest)} regions", table(header, rest, "numbers")) if rest else None
+    listed = html.Div([table(header, first, "numbers"), others])
     z_map = _z_map(locate, result, regions, compact=has_own)
     return card(
         "Findings by region",
         html.Div([listed, z_map], className="columns" if z_map and not has_own else ""),
-        notice(wording.supported_but_weak(weak["region"].tolist(), summary)) if len(weak) else None,
-        None if has_own else action,
+        _weak_notice(regions, summary) if has_own else action,
         caption=wording.findings_caption(summary, has_own),
     )
+
+
+def _weak_notice(regions: pd.DataFrame, summary: AnalysisSummary) -> Node:
+    weak = regions.loc[(regions["p_fwe"] <= LEVEL) & (regions["own_above_chance"] == 0), "region"].tolist()
+    return notice(wording.supported_but_weak(weak, summary)) if weak else None
 
 
 def _z_map(locate: Locate, result: Result[AnalysisSummary], regions: pd.DataFrame, compact: bool) -> Node:
