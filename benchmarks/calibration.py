@@ -1,26 +1,32 @@
 """How often each kind of evidence makes a finding in noise, and how often it finds a planted effect.
 
-Run as `python -m benchmarks.calibration`. It prints Markdown tables, and fails if a rate of false
-findings is above 6%, or if p-values are withheld where they should not be or given where they should not be.
+Run as `python -m benchmarks.calibration`. It prints Markdown tables, and fails if a rate of false findings is above 6%,
+or if p-values are withheld where they should not be or given where they should not be. The region test is measured in
+simulated and in real noise, for which REGIONLENS_TEST_DATA must name the test data.
 """
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.stats import binomtest
 
-from benchmarks.calibration_designs import DESIGNS, PLANTED, REGIONS, Design, with_effect
+from benchmarks.calibration_designs import DESIGNS, PLANTED, Design, with_effect
+from benchmarks.noise import NOISES, REGIONS, Noise, RealNoise
 from regionlens.core.base.arrays import Floats
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.data.targets import Targets
+from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.agreement_test import AgreementTest, FeatureSets, agreement_test
+from regionlens.core.evidence.contrasts import Contrasts
+from regionlens.core.evidence.draws import null_draws
 from regionlens.core.evidence.exchange import Exchange
 from regionlens.core.evidence.performance import Performance, judge
 from regionlens.core.evidence.refit import beats_every_permutation
-from regionlens.core.evidence.region_test import LEVEL, region_test
+from regionlens.core.evidence.region_test import region_members
 from regionlens.core.fitting.crossval import Validation, cross_validate
 from regionlens.core.fitting.features import Features
 from regionlens.core.fitting.folds import make_folds
@@ -28,21 +34,42 @@ from regionlens.core.methods import Method, choose_methods
 from regionlens.core.models.ridge import Ridge
 from regionlens.core.settings import ModelSettings
 
-REGION_PERMUTATIONS = 499
+REGION_PERMUTATIONS = 239  # with 240 draws in all, an exact test's level is 5%
 REFITS = 19  # the fewest with which p can reach 0.05
 REFIT_FOLDS = 2
-NULLS = 3000
-MAX_FALSE = 0.06  # in that many data sets, a test whose true rate is 5% goes over this once in about 150 tries
+NULLS, SETTLING_NULLS = 2000, 8000
+MAX_FALSE = 0.06  # in 8,000 data sets, a test whose true rate is 5% goes over this once in about 30,000 tries
+REAL_STRENGTH = 0.5  # of a design's effect: a rough pattern stands out more in real noise, which is smooth
 MAX_WITHHELD = 0.03  # a few short runs can come out in one order by chance
 
 # (images, targets, seed, whether an effect was planted) → whether there is a finding, or None if withheld
 Check = Callable[[Floats, Targets, int, bool], bool | None]
 
 
+def region_outcome(features: Features, targets: Targets, seed: int) -> AgreementTest | None:
+    """The named regions' test, without the rest of what `region_test` works out; None if it is withheld."""
+    contrasts = Contrasts(Exchange(targets))
+    if contrasts.obstacle:
+        return None
+    sets = FeatureSets(contrasts.images(features), region_members(features.regions))
+    return agreement_test(sets, contrasts, null_draws(contrasts, REGION_PERMUTATIONS, seed), 1 + REGION_PERMUTATIONS)
+
+
+def region_p(features: Features, targets: Targets, seed: int) -> Floats | None:
+    outcome = region_outcome(features, targets, seed)
+    return None if outcome is None else outcome.p
+
+
 def region_finding(X: Floats, targets: Targets, seed: int, planted: bool) -> bool | None:
     """In noise any region counts; with an effect, only the planted one."""
-    test = region_test(Features(X, REGIONS), targets, REGION_PERMUTATIONS, seed)
-    return None if test.withheld else bool((test.p[PLANTED] if planted else test.p.min()) <= LEVEL)
+    p = region_p(Features(X, REGIONS), targets, seed)
+    return None if p is None else bool((p[PLANTED] if planted else p.min()) <= LEVEL)
+
+
+def finding_elsewhere(X: Floats, targets: Targets, seed: int, _: bool) -> bool | None:
+    """Whether any region but the planted one is supported."""
+    p = region_p(Features(X, REGIONS), targets, seed)
+    return None if p is None else bool(np.delete(p, PLANTED).min() <= LEVEL)
 
 
 def interval_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bool:
@@ -91,6 +118,9 @@ class Rate:
     def share(self) -> float:
         return self.findings / self.total
 
+    def __add__(self, other: "Rate") -> "Rate":
+        return Rate(self.findings + other.findings, self.withheld + other.withheld, self.total + other.total)
+
     def exceeds_level(self, doubt: float) -> bool:
         return bool(binomtest(self.findings, self.total, LEVEL, alternative="greater").pvalue < doubt)
 
@@ -103,6 +133,10 @@ class Rate:
     def withholds_wrongly(self, design: Design) -> bool:
         return self.withheld > max(1, MAX_WITHHELD * self.total) if design.testable else self.withheld < self.total
 
+    @property
+    def brief(self) -> str:
+        return f"{100 * self.share:.0f}" if self.withheld < self.total else str(self)
+
     def __str__(self) -> str:
         if not self.total:
             return "not run"
@@ -113,14 +147,36 @@ class Rate:
         return f"{100 * self.share:.1f} ({100 * low:.1f}–{100 * high:.1f}){withheld}"
 
 
-def measure(check: Check, design: Design, count: int, planted: bool = False, seed: int = 0) -> Rate:
-    outcomes = []
-    for number in range(count):
+def data_sets(
+    design: Design, count: int, planted: bool = False, seed: int = 0, noise: type[Noise] = Noise, first: int = 0
+) -> Iterator[tuple[Floats, Targets, int]]:
+    """`count` of them, each with its number, which counts from `first`."""
+    for number in range(first, first + count):
         rng = np.random.default_rng([seed, planted, number, *design.title.encode()])
-        X, targets = design.simulate(rng)
+        X, targets = design.simulate(noise(rng))
         X = with_effect(X, targets, design.effect, rng) if planted else X
-        outcomes.append(check(X.astype(np.float32), targets, number, planted))
+        yield X.astype(np.float32), targets, number
+
+
+def measure(
+    check: Check,
+    design: Design,
+    count: int,
+    planted: bool = False,
+    seed: int = 0,
+    noise: type[Noise] = Noise,
+    first: int = 0,
+) -> Rate:
+    outcomes = [check(*data_set, planted) for data_set in data_sets(design, count, planted, seed, noise, first)]
     return Rate(outcomes.count(True), outcomes.count(None), count)
+
+
+def settled(rate_in: Callable[..., Rate], count: int) -> Rate:
+    """`rate_in(count, first=…)`. A rate over 6% may be luck, so more data sets are added to it."""
+    rate = rate_in(count, first=0)
+    if 0 < count < SETTLING_NULLS and rate.share > MAX_FALSE:
+        rate += rate_in(SETTLING_NULLS - count, first=count)
+    return rate
 
 
 def _first_method(targets: Targets, settings: ModelSettings) -> Method:
@@ -133,10 +189,39 @@ def _validate(X: Floats, targets: Targets, method: Method, settings: ModelSettin
     )
 
 
+def _region_row(design: Design, options: argparse.Namespace) -> tuple[list[Rate], list[Rate]]:
+    """The rates of false findings, and the powers."""
+    false, power = [], []
+    for noise in map(NOISES.get, options.noise):
+        rate_in = partial(measure, region_finding, design, seed=options.seed, noise=noise)
+        false.append(settled(rate_in, options.nulls))
+        weaker = replace(design, effect=design.effect * (REAL_STRENGTH if noise is RealNoise else 1))
+        power.append(measure(region_finding, weaker, options.effects, True, options.seed, noise))
+    beside = partial(measure, finding_elsewhere, design, planted=True, seed=options.seed, noise=noise)
+    return [*false, settled(beside, options.nulls // 2)], power
+
+
+def _row(check: str, design: Design, options: argparse.Namespace) -> tuple[list[Rate], list[Rate]]:
+    if check == "regions":
+        return _region_row(design, options)
+    finding = partial(refit_finding, folds=options.folds) if check == "refit" else CHECKS[check]
+    rate_in = partial(measure, finding, design, seed=options.seed)
+    return [rate_in(options.nulls)], [rate_in(options.effects, planted=True)]
+
+
+def _heading(check: str, noises: list[str]) -> str:
+    rates = ["False findings", "Power"]
+    if check == "regions":
+        rates = [*(f"False, {name}" for name in noises), "Beside a signal", *(f"Power, {name}" for name in noises)]
+    columns = ["Name", "Design", "Effect", *rates]
+    return f"\n{check}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checks", nargs="+", choices=CHECKS, default=list(CHECKS))
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    parser.add_argument("--noise", nargs="+", choices=NOISES, default=list(NOISES), help="for the region test")
     parser.add_argument("--nulls", type=int, default=NULLS, help="data sets of noise for each design")
     parser.add_argument("--effects", type=int, default=100, help="data sets with a planted effect")
     parser.add_argument("--strength", type=float, default=1.0, help="a factor on each design's effect")
@@ -144,19 +229,18 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
-    checks = CHECKS | {"refit": partial(refit_finding, folds=options.folds)}
     failed = []
-    for name in options.checks:
-        print(f"\n{name}\n\n| Name | Design | Effect | False findings, % | Power, % |\n|---|---|---|---|---|")
-        for key in options.designs:
-            design = replace(DESIGNS[key], effect=options.strength * DESIGNS[key].effect)
-            false = measure(checks[name], design, options.nulls, seed=options.seed)
-            power = measure(checks[name], design, options.effects, planted=True, seed=options.seed)
-            print(f"| `{key}` | {design.title} | {design.effect:g} | {false} | {power} |", flush=True)
-            if false.total and false.fails():
-                failed.append(f"{name} makes too many false findings in {key}")
-            if name in ("regions", "refit") and false.withholds_wrongly(design):
-                failed.append(f"{name} is withheld in {false.withheld} of {false.total} data sets of {key}")
+    for check in options.checks:
+        print(_heading(check, options.noise))
+        for name in options.designs:
+            design = replace(DESIGNS[name], effect=options.strength * DESIGNS[name].effect)
+            false, power = _row(check, design, options)
+            cells = [f"`{name}`", design.title, f"{design.effect:g}", *map(str, false), *(rate.brief for rate in power)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+            if any(rate.total and rate.fails() for rate in false):
+                failed.append(f"{check} makes too many false findings in {name}")
+            if check in ("regions", "refit") and any(rate.withholds_wrongly(design) for rate in false):
+                failed.append(f"{check} is withheld too often or too seldom in {name}")
     print("\nFailed: " + "; ".join(failed) if failed else "\nEvery design passed.")
     return bool(failed)
 

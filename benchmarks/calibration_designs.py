@@ -1,4 +1,4 @@
-"""Small simulated studies in which no region carries information, one for each kind of design."""
+"""Small studies in which no region carries information, one for each kind of design."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,18 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import signal, stats
 
+from benchmarks.noise import REGIONS, SIZES, Noise
 from regionlens.core.base.arrays import Array, Floats, Ints, first_of, mean_by
-from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.layouts.design import Run
 from regionlens.core.data.sampling.betas import trial_weights
 from regionlens.core.data.targets import Targets
 
-SIZES = (2, 4, 6, 10, 14, 20, 28, 40, 56, 80)  # voxels
-REGIONS, _ = FeatureGroups.sort(
-    np.repeat(np.arange(1, len(SIZES) + 1), SIZES), {m + 1: f"R{m + 1}" for m in range(len(SIZES))}
-)
 PLANTED = 5  # the position of the region that gets the effect
-RUNS, BLOCK_SCANS, AUTOCORRELATION = 8, 6, 0.4
+RUNS, BLOCK_SCANS = 8, 6
 _EVENT_DESIGNS = 100
 _TWO_AND_SIX = (0, 0, 1, 1, 1, 1, 1, 1)
 
@@ -31,17 +27,9 @@ Study = tuple[Floats, Targets]
 @dataclass(frozen=True)
 class Design:
     title: str
-    simulate: Callable[[Rng], Study]
+    simulate: Callable[[Noise], Study]
     effect: float  # for power: the difference between classes in noise SDs per voxel, or over two SDs of the target
     testable: bool = True  # if not, permutation tests must withhold their p-values
-
-
-def noise(rng: Rng, n: int) -> Floats:
-    """Unit variance, of which a tenth is common to a region's voxels and a twentieth to all."""
-    regional = rng.standard_normal((n, len(SIZES))).repeat(SIZES, axis=1)
-    return (
-        np.sqrt(0.85) * rng.standard_normal(regional.shape) + np.sqrt(0.1) * regional + rng.normal(0, 0.05**0.5, (n, 1))
-    )
 
 
 def with_effect(X: Floats, targets: Targets, effect: float, rng: Rng) -> Floats:
@@ -51,63 +39,60 @@ def with_effect(X: Floats, targets: Targets, effect: float, rng: Rng) -> Floats:
     return X
 
 
-def blocks(rng: Rng, orders: Ints, lengths: tuple[int, ...] = (BLOCK_SCANS,) * 3) -> Study:
+def blocks(noise: Noise, orders: Ints, lengths: tuple[int, ...] = (BLOCK_SCANS,) * 3) -> Study:
     """Runs of adjoining blocks in the given (runs, blocks) orders, with a slow response that every run shares.
 
     `lengths` are the scans in a block of each class.
     """
     sizes = np.array(lengths)[orders]
     runs, scans = len(orders), sizes[0].sum()
-    white = noise(rng, runs * (scans + 10)).reshape(runs, scans + 10, -1)
-    series = signal.lfilter([np.sqrt(1 - AUTOCORRELATION**2)], [1, -AUTOCORRELATION], white, axis=1)[:, 10:]
-    series += 0.3 * np.exp(-np.arange(scans) / BLOCK_SCANS)[:, None] * noise(rng, 1)
+    series = noise.series(runs, scans)
+    series += 0.3 * np.exp(-np.arange(scans) / BLOCK_SCANS)[:, None] * noise.images(1)
     series = signal.detrend(series, axis=1)
     X = (series / series.std(axis=1, keepdims=True)).reshape(runs * scans, -1)
     block = np.arange(orders.size).repeat(sizes.ravel())
     return X, Targets(orders.ravel()[block], _classes(orders), block // orders.shape[1], block, timed=True)
 
 
-def random_blocks(rng: Rng, codes: tuple[int, ...] = (0, 0, 1, 1), runs: int = RUNS, **options: Any) -> Study:
-    return blocks(rng, rng.permuted(np.tile(codes, (runs, 1)), axis=1), **options)
+def random_blocks(noise: Noise, codes: tuple[int, ...] = (0, 0, 1, 1), runs: int = RUNS, **options: Any) -> Study:
+    return blocks(noise, noise.rng.permuted(np.tile(codes, (runs, 1)), axis=1), **options)
 
 
-def spaced_blocks(rng: Rng) -> Study:
+def spaced_blocks(noise: Noise) -> Study:
     """Two conditions of long runs, as faces and houses are in Haxby's experiment."""
-    X, targets = random_blocks(rng, codes=(0, 1, 2, 2, 2, 2, 2, 2), runs=12)
+    X, targets = random_blocks(noise, codes=(0, 1, 2, 2, 2, 2, 2, 2), runs=12)
     kept = np.flatnonzero(targets.y < 2)
     return X[kept], replace(targets.take(kept), classes=targets.classes[:2])
 
 
-def labelled_scans(rng: Rng, **options: Any) -> Study:
+def labelled_scans(noise: Noise, **options: Any) -> Study:
     """Random blocks given as a label for each scan, so that adjoining blocks of one class are read as one."""
-    X, targets = random_blocks(rng, **options)
+    X, targets = random_blocks(noise, **options)
     starts = (np.diff(targets.y, prepend=-1) != 0) | (np.diff(targets.groups, prepend=-1) != 0)
     return X, replace(targets, blocks=np.cumsum(starts) - 1)
 
 
-def block_means(rng: Rng) -> Study:
+def block_means(noise: Noise) -> Study:
     """The means of `labelled_scans`' blocks, whose lengths no longer show which were merged."""
-    X, targets = labelled_scans(rng)
+    X, targets = labelled_scans(noise)
     return mean_by(targets.blocks, X), targets.take(first_of(targets.blocks))
 
 
-def startled(rng: Rng) -> Study:
+def startled(noise: Noise) -> Study:
     """One block in four is of the rare class, and every run opens with the same strong response."""
-    X, targets = random_blocks(rng, codes=(0, 1, 1, 1))
+    X, targets = random_blocks(noise, codes=(0, 1, 1, 1))
     opening = targets.blocks % 4 == 0
-    return X + 2 * opening[:, None] * noise(rng, 1), targets
+    return X + 2 * opening[:, None] * noise.images(1), targets
 
 
-def rapid_events(rng: Rng, runs: int = RUNS, counts: tuple[int, ...] = (12, 12), spacing: float = 4.0) -> Study:
+def rapid_events(noise: Noise, runs: int = RUNS, counts: tuple[int, ...] = (12, 12), spacing: float = 4.0) -> Study:
     """Betas of single trials whose responses overlap. Every trial evokes the same response, whatever its class."""
     designs = _event_designs(counts, spacing)
-    chosen = [designs[number] for number in rng.choice(len(designs), runs, replace=False)]
-    evoked, betas = 0.5 * noise(rng, 1), []
-    for _, weights, response in chosen:
-        scans = signal.lfilter(
-            [np.sqrt(1 - AUTOCORRELATION**2)], [1, -AUTOCORRELATION], noise(rng, len(response)), axis=0
-        )
-        betas.append(weights @ (scans + response[:, None] * evoked))
+    chosen = [designs[number] for number in noise.rng.choice(len(designs), runs, replace=False)]
+    evoked, betas = 0.5 * noise.images(1), []
+    series = noise.series(runs, max(len(response) for _, _, response in chosen))
+    for scans, (_, weights, response) in zip(series, chosen, strict=True):
+        betas.append(weights @ (scans[: len(response)] + response[:, None] * evoked))
     X, y = np.vstack(betas), np.concatenate([codes for codes, _, _ in chosen])
     groups = np.arange(runs).repeat(sum(counts))
     return X / X.std(axis=0), Targets(y, _classes(y), groups, np.arange(len(y)), timed=True, trials=True)
@@ -128,78 +113,122 @@ def _event_designs(counts: tuple[int, ...], spacing: float) -> list[tuple[Ints, 
     return designs
 
 
-def repeated_blocks(rng: Rng, orders: list[list[int]]) -> Study:
-    return blocks(rng, np.tile(orders, (RUNS // len(orders), 1)))
+def repeated_blocks(noise: Noise, orders: list[list[int]]) -> Study:
+    return blocks(noise, np.tile(orders, (RUNS // len(orders), 1)))
 
 
-def within(rng: Rng, subjects: int = 20, maps: int = 2, regression: bool = False) -> Study:
+def within(noise: Noise, subjects: int = 20, maps: int = 2, regression: bool = False) -> Study:
     """Several maps per subject. Subjects differ in their mean image and in their noise level."""
     groups = np.arange(subjects).repeat(maps)
-    X = noise(rng, len(groups)) * rng.lognormal(0, 0.25, subjects)[groups, None] + noise(rng, subjects)[groups]
+    X = (
+        noise.images(len(groups)) * noise.rng.lognormal(0, 0.25, subjects)[groups, None]
+        + noise.images(subjects)[groups]
+    )
     y = (
-        rng.standard_normal(len(X)) + 0.5 * rng.standard_normal(subjects)[groups]
+        noise.rng.standard_normal(len(X)) + 0.5 * noise.rng.standard_normal(subjects)[groups]
         if regression
         else np.arange(len(X)) % 2
     )
     return X, Targets(y, () if regression else _classes(y), groups, np.arange(len(X)))
 
 
-def unequal_within(rng: Rng, groups: int, sizes: tuple[int, ...], sds: tuple[float, ...]) -> Study:
+def unequal_within(noise: Noise, groups: int, sizes: tuple[int, ...], sds: tuple[float, ...]) -> Study:
     """Groups, such as sites or subjects, that each hold the same unequal classes."""
     y, group = np.tile(np.arange(len(sizes)).repeat(sizes), groups), np.arange(groups).repeat(sum(sizes))
-    X = noise(rng, len(y)) * np.array(sds)[y, None] + 0.5 * noise(rng, groups)[group]
+    X = noise.images(len(y)) * np.array(sds)[y, None] + 0.5 * noise.images(groups)[group]
     return X, Targets(y, _classes(y), group, np.arange(len(y)))
 
 
-def locally_noisy(rng: Rng, simulate: Callable[[Rng], Study]) -> Study:
+def locally_noisy(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
     """In the three largest regions alone, the first class is twice as noisy."""
-    X, targets = simulate(rng)
+    X, targets = simulate(noise)
     rows, start = targets.y == 0, REGIONS.bounds[-4]
-    X[rows, start:] += np.sqrt(3) * noise(rng, rows.sum())[:, start:]
+    X[rows, start:] += np.sqrt(3) * noise.images(rows.sum())[:, start:]
     return X, targets
 
 
-def smoothed(rng: Rng, simulate: Callable[[Rng], Study]) -> Study:
+def smoothed(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
     """Neighbouring voxels correlate 0.8, so that a region holds few independent values."""
-    X, targets = simulate(rng)
+    X, targets = simulate(noise)
     X = signal.lfilter([1], [1, -0.8], X, axis=1)
     return X / X.std(), targets
 
 
-def visits(rng: Rng, subjects: int = 40) -> Study:
+def visits(noise: Noise, subjects: int = 40) -> Study:
     """One to three visits for each subject, and a target, such as age, that changes little between them."""
-    groups = np.arange(subjects).repeat(rng.integers(1, 4, subjects))
-    X = 0.8 * noise(rng, subjects)[groups] + 0.6 * noise(rng, len(groups))
-    y = rng.standard_normal(subjects)[groups] + 0.3 * rng.standard_normal(len(X))
+    groups = np.arange(subjects).repeat(noise.rng.integers(1, 4, subjects))
+    X = 0.8 * noise.images(subjects)[groups] + 0.6 * noise.images(len(groups))
+    y = noise.rng.standard_normal(subjects)[groups] + 0.3 * noise.rng.standard_normal(len(X))
     return X, Targets(y, (), groups, np.arange(len(X)))
 
 
-def between(rng: Rng, sizes: tuple[int, ...], sds: tuple[float, ...] | None = None) -> Study:
+def between(noise: Noise, sizes: tuple[int, ...], sds: tuple[float, ...] | None = None) -> Study:
     y = np.arange(len(sizes)).repeat(sizes)
-    X = noise(rng, len(y)) * (np.array(sds)[y, None] if sds else 1)
+    X = noise.images(len(y)) * (np.array(sds)[y, None] if sds else 1)
     return X, Targets(y, _classes(y), np.arange(len(y)), np.arange(len(y)))
 
 
-def regression(rng: Rng, subjects: int = 40) -> Study:
+def regression(noise: Noise, subjects: int = 40) -> Study:
     """A skewed score, with noisier images where it is high."""
-    y = rng.gamma(3, size=subjects)
-    X = noise(rng, subjects) * (0.7 + 0.1 * y[:, None])
+    y = noise.rng.gamma(3, size=subjects)
+    X = noise.images(subjects) * (0.7 + 0.1 * y[:, None])
     return X, Targets(y, (), np.arange(subjects), np.arange(subjects))
 
 
-def extreme_regression(rng: Rng) -> Study:
+def extreme_regression(noise: Noise) -> Study:
     """A few subjects have huge scores, and images that are noisier in proportion."""
-    X, targets = regression(rng)
+    X, targets = regression(noise)
     y = np.exp((targets.y - targets.y.mean()) / targets.y.std())
     return X * y[:, None], replace(targets, y=y)
 
 
-def confounded(rng: Rng, simulate: Callable[[Rng], Study]) -> Study:
+def families(noise: Noise, target: str, n_families: int = 30) -> Study:
+    """One to four relatives, whose images are alike. Each family is a group.
+
+    The target is a "class" that relatives share, a "score" in which they are alike, or "discordant": one of two to four
+    siblings is a patient, and noisier.
+    """
+    sizes = noise.rng.integers(2 if target == "discordant" else 1, 5, n_families)
+    groups = np.arange(n_families).repeat(sizes)
+    X = 0.7 * noise.images(n_families)[groups] + 0.7 * noise.images(len(groups))
+    if target == "score":
+        y = 0.8 * noise.rng.standard_normal(n_families)[groups] + 0.6 * noise.rng.standard_normal(len(X))
+    elif target == "class":  # the larger families are the likelier to be of the first class
+        y = (np.argsort(np.argsort(-sizes + noise.rng.standard_normal(n_families))) >= n_families / 2).astype(int)[
+            groups
+        ]
+    else:
+        y = (np.diff(groups, prepend=-1) == 0).astype(int)
+        X[y == 0] += 0.7 * noise.images(n_families)
+    return X, Targets(y, () if target == "score" else _classes(y), groups, np.arange(len(X)))
+
+
+def sites(noise: Noise, regression: bool = False) -> Study:
+    """People at four sites, with the site as a confound. Sites differ in their mean image, noise and target."""
+    site = np.arange(4).repeat([8, 12, 20, 40])
+    X = noise.images(len(site)) * np.array([1.6, 0.7, 1.3, 1])[site, None] + noise.images(4)[site]
+    if regression:
+        y = noise.rng.gamma(4, np.array([2, 0.5, 1.5, 1])[site])
+    else:
+        y = (np.arange(len(site)) - first_of(site)[site] >= np.array([4, 2, 10, 8])[site]).astype(int)
+    confounds = {f"site={number}": (site == number).astype(float) for number in range(4)}
+    everyone = np.arange(len(y))
+    return X, Targets(y, () if regression else _classes(y), everyone, everyone, confounds=confounds)
+
+
+def dosed(noise: Noise) -> Study:
+    """Paired maps, with a confound such as a dose that is 0 in the second class. The noise grows with it."""
+    X, targets = within(noise)
+    dose = (targets.y == 0) * noise.rng.lognormal(0, 1, len(X))
+    return X + 0.5 * dose[:, None] * noise.images(len(X)), replace(targets, confounds={"dose": dose})
+
+
+def confounded(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
     """Add a confound that correlates 0.6 with the target, and moves every voxel by about one noise SD."""
-    X, targets = simulate(rng)
+    X, targets = simulate(noise)
     y = targets.y - (targets.y.mean() if targets.between else mean_by(targets.groups, targets.y)[targets.groups])
-    confound = 0.6 * y / y.std() + 0.8 * rng.standard_normal(len(y))
-    return X + confound[:, None] * noise(rng, 1), replace(targets, confounds={"confound": confound})
+    confound = 0.6 * y / y.std() + 0.8 * noise.rng.standard_normal(len(y))
+    return X + confound[:, None] * noise.images(1), replace(targets, confounds={"confound": confound})
 
 
 def _classes(codes: Array) -> tuple[str, ...]:
@@ -249,13 +278,17 @@ DESIGNS = {
     "small": Design("10 against 10", partial(between, sizes=(10, 10)), 1.2),
     "noisy_few": Design("15 against 45, SDs 1.5 and 1", partial(between, sizes=(15, 45), sds=(1.5, 1)), 1.0),
     "noisy_many": Design("15 against 45, SDs 1 and 1.5", partial(between, sizes=(15, 45), sds=(1, 1.5)), 1.0),
+    "noisy_rare": Design("6 against 60, SDs 2 and 1", partial(between, sizes=(6, 60), sds=(2, 1)), 2.0),
+    "quiet_rare": Design("6 against 60, SDs 1 and 2", partial(between, sizes=(6, 60), sds=(1, 2)), 2.0),
     "three": Design("10, 15 and 25, SDs 1.5, 1.2 and 1", partial(between, sizes=(10, 15, 25), sds=(1.5, 1.2, 1)), 1.4),
+    "three_equal": Design("12, 12 and 12, SDs 2, 1 and 1", partial(between, sizes=(12, 12, 12), sds=(2, 1, 1)), 2.0),
     "regression": Design("Regression, 40 subjects", regression, 0.9),
     "visits": Design("Regression, 40 subjects with 1 to 3 visits", visits, 0.9),
     "confound": Design("Confound, 20 against 20", partial(confounded, simulate=partial(between, sizes=(20, 20))), 1.0),
     "confound_regression": Design("Confound, regression", partial(confounded, simulate=regression), 1.1),
     "confound_visits": Design("Confound, regression with visits", partial(confounded, simulate=visits), 1.1),
     "confound_paired": Design("Confound, paired maps", partial(confounded, simulate=within), 1.1),
+    "confound_dose": Design("Paired maps, with a dose in one class that adds noise", dosed, 1.3),
     "confound_within": Design(
         "Confound, regression within 12 subjects",
         partial(confounded, simulate=partial(within, subjects=12, maps=4, regression=True)),
@@ -299,6 +332,15 @@ DESIGNS = {
         "10 against 30, noisier in three regions only",
         partial(locally_noisy, simulate=partial(between, sizes=(10, 30))),
         1.2,
+    ),
+    "families": Design("30 families of 1 to 4, each of one class", partial(families, target="class"), 1.0),
+    "families_score": Design("Regression, 30 families of 1 to 4", partial(families, target="score"), 0.9),
+    "siblings": Design(
+        "A noisier patient against 1 to 3 siblings in 30 families", partial(families, target="discordant"), 0.6
+    ),
+    "sites_confound": Design("80 people at 4 sites that differ in noise and in their share of patients", sites, 0.9),
+    "sites_score": Design(
+        "Regression, at 4 sites that differ in noise and in range", partial(sites, regression=True), 0.9
     ),
     "smooth_4": Design(
         "Two blocks of 10 scans against six of 3, 4 runs, smooth images",

@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.calibration import MAX_FALSE, REGION_PERMUTATIONS, Rate
-from benchmarks.calibration_designs import DESIGNS, PLANTED, REGIONS, Design, Rng, with_effect, within
+from benchmarks.calibration import MAX_FALSE, Rate, region_outcome
+from benchmarks.calibration_designs import DESIGNS, PLANTED, Design, Rng, with_effect, within
+from benchmarks.noise import NOISES, REGIONS, Noise
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.group_test import GroupTest, group_test, prevalence
-from regionlens.core.evidence.region_test import region_test
 from regionlens.core.fitting.features import Features
 from regionlens.core.reporting.group_wording import MOST
 
@@ -26,22 +26,24 @@ KINDS = {  # each subject's design is drawn from one of these lists
 }
 
 
-def study(rng: Rng, designs: list[Design], effects: Sequence[float]) -> tuple[GroupTest, float]:
+def study(
+    rng: Rng, designs: list[Design], effects: Sequence[float], noise: type[Noise] = Noise
+) -> tuple[GroupTest, float]:
     """The group's test, and the lower bound of the planted region's prevalence. Every pattern is drawn afresh."""
     tests = []
     for effect in effects:
-        X, targets = designs[rng.integers(len(designs))].simulate(rng)
+        X, targets = designs[rng.integers(len(designs))].simulate(noise(rng))
         features = Features(with_effect(X, targets, effect, rng).astype(np.float32), REGIONS)
-        tests.append(region_test(features, targets, REGION_PERMUTATIONS, int(rng.integers(2**32))))
-    nulls = [test.null for test in tests if test.null is not None]
+        tests.append(region_outcome(features, targets, int(rng.integers(2**32))))
+    nulls = [test.null for test in tests]
     group = group_test(np.array([test.z for test in tests]), nulls, 999, int(rng.integers(2**32)))
     passed = sum(test.p_uncorrected[PLANTED] <= LEVEL for test in tests)
     return group, float(prevalence(np.array(passed), np.array(len(tests)))[1])
 
 
-def false_findings(designs: list[Design], n_subjects: int, count: int) -> Rate:
+def false_findings(designs: list[Design], n_subjects: int, count: int, noise: type[Noise] = Noise) -> Rate:
     rng = np.random.default_rng([0, n_subjects])
-    return Rate(sum(study(rng, designs, [0] * n_subjects)[0].p.min() <= LEVEL for _ in range(count)), 0, count)
+    return Rate(sum(study(rng, designs, [0] * n_subjects, noise)[0].p.min() <= LEVEL for _ in range(count)), 0, count)
 
 
 def planted(effects: Sequence[float], count: int) -> tuple[Rate, Rate]:
@@ -56,6 +58,7 @@ def planted(effects: Sequence[float], count: int) -> tuple[Rate, Rate]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--designs", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--noise", choices=NOISES, default="real")
     parser.add_argument("--nulls", type=int, default=2000)
     parser.add_argument("--effects", type=int, default=200)
     options = parser.parse_args()
@@ -73,7 +76,7 @@ def main() -> int:
     worst = 0.0
     for name in options.designs:
         for n_subjects in (5, 20):
-            rate = false_findings(KINDS[name], n_subjects, options.nulls)
+            rate = false_findings(KINDS[name], n_subjects, options.nulls, NOISES[options.noise])
             worst = max(worst, rate.share)
             print(f"| `{name}` | {n_subjects} | {rate} |", flush=True)
     return int(worst > MAX_FALSE)

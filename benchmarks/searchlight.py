@@ -22,9 +22,9 @@ from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.brains import experiment, write_files
-from benchmarks.calibration import MAX_FALSE, Rate
+from benchmarks.calibration import REGION_PERMUTATIONS, Rate, settled
 from benchmarks.speed import timed
-from regionlens.core.analysis.searchlight import run_searchlight, spheres_of
+from regionlens.core.analysis.searchlight import Spheres, run_searchlight, sphere_test
 from regionlens.core.base.workers import Workers, one_blas_thread
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.formats.grid import Grid
@@ -32,14 +32,13 @@ from regionlens.core.data.formats.images import as_nifti
 from regionlens.core.data.spaces.volume import VolumeSpace
 from regionlens.core.data.targets import Targets
 from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.sphere_test import sphere_test
 from regionlens.core.fitting.features import Features
 from regionlens.core.fitting.folds import make_folds
 from regionlens.core.settings import ModelSettings
 from regionlens.core.simulation.brain import autocorrelated
 
 GRID = Grid((8, 8, 8), np.diag([3.0, 3, 3, 1]))
-RADIUS, DRAWS, PEER_SPHERES = 6, 499, 300
+RADIUS, PEER_SPHERES = 6, 300
 Rng = np.random.Generator
 Study = tuple[np.ndarray, Targets]
 
@@ -96,6 +95,7 @@ DESIGNS = {
     "blocks_4": blocks(4),
     "rare_maps": within(12, (1.5, 1), (0, 1, 1, 1)),
     "three_maps": within(7, (2, 1, 1), (0, 1, 2)),
+    "rare_maps_4": within(4, (2, 1), (0, 0, 1, 1, 1, 1, 1, 1)),
     "confound_paired": confounded(within(20, (1, 1), (0, 1))),
     "small": between((10, 10), (1, 1)),
     "noisy_few": between((15, 45), (1.5, 1)),
@@ -104,14 +104,15 @@ DESIGNS = {
 }
 
 
-def false_findings(name: str, count: int) -> Rate:
-    spheres = spheres_of(VolumeSpace(GRID, np.arange(GRID.size), GRID, np.ones(GRID.shape)), RADIUS)
+def false_findings(name: str, count: int, first: int = 0) -> Rate:
+    spheres = VolumeSpace(GRID, np.arange(GRID.size), GRID, np.ones(GRID.shape)).neighbours().within(RADIUS)
     outcomes = []
-    for number in range(count):
+    for number in range(first, first + count):
         X, targets = DESIGNS[name](np.random.default_rng([number, *name.encode()]))
         features = Features(X.astype(np.float32), FeatureGroups.one(GRID.size))
-        test = sphere_test(features, targets, spheres, DRAWS, number)
-        outcomes.append(None if test.withheld else bool(test.p.min() <= LEVEL))
+        settings = ModelSettings(region_permutations=REGION_PERMUTATIONS, seed=number)
+        test = sphere_test(features, targets, spheres, settings).outcome
+        outcomes.append(None if test is None else bool(test.p.min() <= LEVEL))
     return Rate(outcomes.count(True), outcomes.count(None), count)
 
 
@@ -119,8 +120,10 @@ def speed(threads: int) -> bool:
     data = experiment()
     targets, folds = data.targets, make_folds(data.targets, None, 0)
     with one_blas_thread():
-        seconds, ours = timed(lambda: run_searchlight(data, folds, ModelSettings(searchlight=RADIUS), Workers(threads)))
-    space, scans = ours.space, data.space.map_files({"scans": data.X}).images["scans"]
+        seconds, ours = timed(
+            lambda: run_searchlight(data, Spheres.of(data, RADIUS), folds, ModelSettings(), Workers(threads))
+        )
+    space, scans = ours.spheres.space, data.space.map_files({"scans": data.X}).images["scans"]
     mask = as_nifti(space.volume(np.ones(len(space.voxels), np.uint8)), space.grid)
 
     def peer(count: int) -> tuple[float, np.ndarray, np.ndarray]:
@@ -135,7 +138,7 @@ def speed(threads: int) -> bool:
     start_up = peer(2)[0]
     took, chosen, scores = peer(PEER_SPHERES + 2)
     slow = start_up + (took - start_up) * len(space.voxels) / PEER_SPHERES
-    apart = np.abs(scores - ours.accuracy[chosen]).max()
+    apart = np.abs(scores - ours.scores[chosen]).max()
     print(f"{len(data.X)} × {len(space.voxels):,}, {threads} threads: nilearn would take {slow:.0f} s")
     print(f"In memory: {seconds:.2f} s, {slow / seconds:.0f}×. Accuracies differ by at most {apart:.1g}.")
 
@@ -173,9 +176,9 @@ def main() -> int:
     rates = []
     with one_blas_thread():
         for name in options.designs:
-            rates.append(false_findings(name, options.nulls))
+            rates.append(settled(partial(false_findings, name), options.nulls))
             print(f"| `{name}` | {rates[-1]} |", flush=True)
-    return any(rate.share > MAX_FALSE for rate in rates)
+    return any(rate.fails() for rate in rates)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,3 @@
 """Computing for Regionlens: files → data set → folds → fitted models → readouts → result folder."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

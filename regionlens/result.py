@@ -24,7 +24,7 @@ from regionlens.core.reporting.wording import evidence_text
 from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
-from regionlens.core.results.null_files import REGION_NULL, SEARCHLIGHT_NULL
+from regionlens.core.results.null_files import NULL_IMAGES
 from regionlens.core.results.store import as_record, write_result
 from regionlens.core.results.summary import Summary
 
@@ -69,7 +69,7 @@ class Result:
     @property
     def image_names(self) -> list[str]:
         surfaces = {file.partition(".")[0] for file in self._result.files.surfaces}
-        return sorted({*self._result.files.images, *surfaces} - {REGION_NULL, SEARCHLIGHT_NULL})
+        return sorted({*self._result.files.images, *surfaces} - NULL_IMAGES)
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the result's tables.
@@ -128,7 +128,7 @@ class Result:
             and "map_1" in result.files.tables.get(name, ())
         ):
             return painted(result.files, name)
-        if name not in result.files.images or name in (REGION_NULL, SEARCHLIGHT_NULL):
+        if name not in result.files.images or name in NULL_IMAGES:
             others = f"It has {listed(self.image_names, 20)}." if self.image_names else "For an array, use `maps`."
             raise InputError(f"This result has no image '{name}'. {others}")
         image = result.files.images[name]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from regionlens.core.analysis.memory import memory_needs
 from regionlens.core.analysis.own_scores import own_scores
-from regionlens.core.analysis.searchlight import Searchlight, run_searchlight
+from regionlens.core.analysis.searchlight import Searchlight, Spheres, run_searchlight
 from regionlens.core.analysis.single_modalities import SingleModalities, single_modalities
 from regionlens.core.analysis.subgroups import mean_within, subgroup_scores
 from regionlens.core.base.arrays import Array, Floats, Ints
@@ -104,6 +104,7 @@ def analyse(
         notes.append(Note("no-permutations", f"No refit permutations were run. {obstacle}", "notice"))
         settings = settings.but(permutations=0)
 
+    spheres = Spheres.of(dataset, settings.searchlight) if settings.searchlight else None
     stages = _stages(progress, len(methods), settings)
     test = effects = alone = searchlight = None
     with one_blas_thread():
@@ -113,19 +114,20 @@ def analyse(
         if dataset.has_atlas:
             X, trained = _training_samples(dataset, folds)
             features = Features(X, dataset.regions, workers)
-            test = region_test(features, trained, settings.region_permutations, settings.seed, testing)
+            are_people = dataset.has_one_sample_each
+            test = region_test(features, trained, settings.region_permutations, settings.seed, testing, are_people)
             notes += [Note("region-test", text) for text in test.notes] + _site_notes(dataset, test)
-            effects = mean_effects(X, dataset.regions, trained, dataset.has_one_sample_each)
+            effects = mean_effects(X, dataset.regions, trained, are_people)
         if settings.own_scores:
             alone = own_scores(dataset, methods[0].pipeline, folds, workers, scoring)
-        if settings.searchlight:
-            searchlight = run_searchlight(dataset, folds, settings, workers, searching)
+        if spheres:
+            searchlight = run_searchlight(dataset, spheres, folds, settings, workers, searching)
     return Analysis(dataset, folds, results, test, notes, effects, alone, searchlight)
 
 
 def _site_notes(dataset: Dataset, test: RegionTest) -> list[Note]:
     targets, name = dataset.targets, dataset.group_name
-    if not (dataset.has_one_sample_each and test.n_flips) or targets.between:
+    if test.withheld or targets.between or not dataset.has_one_sample_each:
         return []
     text = (
         f"The region test asked whether effects repeat across the {targets.n_groups} values of {name}, which is far "

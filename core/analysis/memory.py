@@ -7,7 +7,8 @@ import numpy as np
 
 from regionlens.core.base.workers import Workers
 from regionlens.core.data.targets import Targets
-from regionlens.core.evidence.pair_sums import BATCH_BYTES, lists_pairs
+from regionlens.core.evidence.agreement_test import ROUND_BYTES
+from regionlens.core.evidence.draws import MOST_TO_HOLD
 from regionlens.core.fitting.features import fold_bytes, is_tall, stores_kernels
 from regionlens.core.methods import Method
 from regionlens.core.settings import ModelSettings
@@ -56,12 +57,10 @@ def _fitting(n: int, features: int, regions: int, method: Method, shares_copy: b
 def _testing(settings: ModelSettings, targets: Targets, features: int, regions: int, jobs: int) -> dict[str, float]:
     units, outputs = len(np.unique(targets.units)), targets.task.n_outputs
     images = 4.0 * units * features
-    if lists_pairs(units, features, regions):
-        sums = min(BATCH_BYTES, 2.0 * regions * units**2) + 24.0 * units**2 * jobs
-    else:
-        sums = min(BATCH_BYTES, images) + 3e3 * features * jobs
+    terms = min(ROUND_BYTES, images + 4.0 * units * regions * (2 * len(targets.confounds) + 4))
+    whitening = 64.0 * units * min(units, features / regions)  # several copies of one region
     draws = 2 * settings.region_permutations  # at most as many sign flips as permutations
     return {
-        _FEWER_SAMPLES: images * targets.between + sums + 6e3 * units * outputs * jobs,
-        "use fewer ⟦region_permutations⟧": 8.0 * draws * (min(units, 1000) + 4 * regions),
+        _FEWER_SAMPLES: images + terms + (whitening + 6e3 * units * outputs) * jobs,
+        "use fewer ⟦region_permutations⟧": draws * (4.0 * min(units * outputs, MOST_TO_HOLD) + 500),
     }

@@ -1,88 +1,90 @@
-"""Draws from the null: permutations of units, and signs for groups."""
+"""Draws from the null: what the target might as well have been, if the images had nothing to do with it.
+
+Permuting units is exact if they are alike in noise, however skewed it is. Unless there are two equal classes, one may
+be so much noisier that standardising does not quite make up for it. Flipping the signs of whole runs or subjects allows
+for that, if the noise is symmetric. So there a set must pass both, if there are enough groups to flip.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats, Ints
+from regionlens.core.base.arrays import Floats, Ints
 from regionlens.core.evidence.contrasts import Contrasts
 
-_DRAWS_AT_ONCE = 256
-_MOST_TO_HOLD = 1000  # units; for more, each batch is drawn only when it is needed, from a generator of its own
+DRAWS_AT_ONCE = 256
+MOST_TO_HOLD = 1000  # rows times contrasts; for more, each batch is drawn again whenever it is needed
+_MOST_TO_ARRANGE = 1000  # units
+
+
+@dataclass(frozen=True)
+class Batch:
+    first: int  # the number of its first draw
+    targets: Callable[[], Floats]  # makes a (contrasts, rows, draws) stack
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Targets under the null, with the observed one first."""
+    """One kind of draw, in random order and without the observed target."""
 
-    batches: list[Callable[[], Floats]]  # each makes a (units, contrasts, draws) stack
-    size: int
+    name: str
+    batches: list[Batch]
+    n_others: int
     are_all: bool  # that there are
 
     @property
     def count(self) -> int:
-        """As it is reported: random draws do not include the observed one."""
-        return self.size - (not self.are_all)
+        """As it is reported: all arrangements include the observed one, and random draws do not."""
+        return self.n_others + 1 if self.are_all else self.n_others
 
 
-def permutations(contrasts: Contrasts, count: int, rng: np.random.Generator) -> Draws:
-    n_units = len(contrasts.groups)
-    if n_units <= _MOST_TO_HOLD:
-        return _held(contrasts.permuted, *draw_orders(contrasts, count, rng))
-    return _on_demand(contrasts.permuted, np.arange(n_units), contrasts.exchange.draw, count, rng)
+def null_draws(contrasts: Contrasts, count: int, seed: int) -> list[Draws]:
+    """Permutations, and sign flips if the design needs them: `count` of each, or all if there are no more."""
+    draws = [permutations(contrasts, count, seed)]
+    if contrasts.flips_signs:
+        draws.append(_sign_flips(contrasts, count, seed))
+    return draws
 
 
-def sign_flips(contrasts: Contrasts, count: int, rng: np.random.Generator) -> Draws:
-    n_groups = int(contrasts.groups.max()) + 1
-    if n_groups <= _MOST_TO_HOLD:
-        return _held(contrasts.flipped, *draw_signs(n_groups, count, rng))
-
-    def draw(own: np.random.Generator, size: int) -> Ints:
-        return 1 - 2 * own.integers(2, size=(size, n_groups), dtype=bool).view(np.int8)
-
-    return _on_demand(contrasts.flipped, np.ones(n_groups), draw, count, rng)
+def permutations(contrasts: Contrasts, count: int, seed: int) -> Draws:
+    exchange, every = contrasts.exchange, None
+    if len(exchange.y) <= _MOST_TO_ARRANGE:
+        every = exchange.arrangements(contrasts.unit_target.round(10), count)
+    return _in_batches("permutations", contrasts, contrasts.permuted, every, exchange.draw, count, [seed, 0])
 
 
-def _held(targets_of: Callable[[Array], Floats], draws: Array, are_all: bool) -> Draws:
-    batches = np.split(draws, range(_DRAWS_AT_ONCE, len(draws), _DRAWS_AT_ONCE))
-    return Draws([partial(targets_of, batch) for batch in batches], len(draws), are_all)
+def _sign_flips(contrasts: Contrasts, count: int, seed: int) -> Draws:
+    n_groups, every = len(contrasts.groups.sizes), None
+    if n_groups - 1 <= np.log2(count):  # turning every group changes nothing, so the last can keep its sign
+        bits = (np.arange(2 ** (n_groups - 1))[:, None] >> np.arange(n_groups)) & 1
+        every = (1 - 2 * bits).astype(np.int8)
+
+    def draw(rng: np.random.Generator, size: int) -> Ints:
+        return 1 - 2 * rng.integers(2, size=(size, n_groups), dtype=bool).view(np.int8)
+
+    return _in_batches("sign flips", contrasts, contrasts.flipped, every, draw, count, [seed, 1])
 
 
-def _on_demand(
-    targets_of: Callable[[Array], Floats],
-    observed: Array,
-    draw: Callable[[np.random.Generator, int], Array],
+def _in_batches(
+    name: str,
+    contrasts: Contrasts,
+    targets_of: Callable[[Ints], Floats],
+    every: Ints | None,
+    draw: Callable[[np.random.Generator, int], Ints],
     count: int,
-    rng: np.random.Generator,
+    seed: list[int],
 ) -> Draws:
-    def batch(seed: int, size: int) -> Floats:
-        return targets_of(draw(np.random.default_rng(seed), size))
+    """From `every` draw that there is, with the observed one first, or else from `count` random ones."""
+    others = None if every is None else np.random.default_rng(seed).permutation(every[1:])
+    count = count if others is None else len(others)
 
-    sizes = np.diff([*range(0, count, _DRAWS_AT_ONCE), count])
-    random = [partial(batch, int(rng.integers(2**63)), size) for size in sizes]
-    return Draws([partial(targets_of, observed[None]), *random], count + 1, are_all=False)
+    def targets(first: int) -> Floats:
+        if others is not None:
+            return targets_of(others[first : first + DRAWS_AT_ONCE])
+        return targets_of(draw(np.random.default_rng([*seed, first]), min(DRAWS_AT_ONCE, count - first)))
 
-
-def draw_orders(contrasts: Contrasts, count: int, rng: np.random.Generator) -> tuple[Ints, bool]:
-    """(draws, units) permutations with the observed one first, and whether they are all that there are."""
-    exchange = contrasts.exchange
-    every = exchange.arrangements(contrasts.target.round(10), count)
-    if every is not None:
-        return every, True
-    return np.vstack([np.arange(len(exchange.y)), exchange.draw(rng, count)]), False
-
-
-def draw_signs(n_groups: int, count: int, rng: np.random.Generator) -> tuple[Floats, bool]:
-    """(draws, groups) signs with the observed ones first, and whether they are all that there are."""
-    distinct = 2 ** (n_groups - 1)  # turning every group changes nothing, so the last can keep its sign
-    if distinct <= count:
-        bits = (np.arange(distinct)[:, None] >> np.arange(n_groups)) & 1
-        return 1.0 - 2 * bits, True
-    return np.vstack([np.ones(n_groups), rng.choice([-1.0, 1.0], (count, n_groups))]), False
-
-
-def some_draws(draws: Array, count: int, rng: np.random.Generator) -> Array:
-    """The observed one, which is first, and others at random: at most `count` in all."""
-    return draws[np.r_[0, 1 + rng.permutation(len(draws) - 1)[: count - 1]]]
+    make = cache(targets) if contrasts.target.size <= MOST_TO_HOLD else targets
+    batches = [Batch(first, partial(make, first)) for first in range(0, count, DRAWS_AT_ONCE)]
+    return Draws(name, batches, count, are_all=others is not None)

@@ -13,8 +13,10 @@ from scipy import special
 
 from regionlens.core.base.arrays import Array, Floats, Ints, divide
 from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.step_down import Peaks, step_down
 
 _VALUES_AT_ONCE = 2**22
+_TIE = 0.01  # stored draws are rounded
 
 
 @dataclass(frozen=True)
@@ -30,25 +32,30 @@ def group_test(z: Floats, nulls: Sequence[Floats], n_draws: int, seed: int) -> G
     Each of `nulls` is that subject's (draws, places), with the observed draw among them. Under the null any one of
     those could have been observed, so picking one for each subject is exact however few there are.
     """
-    is_present = ~np.isnan(z)
-    scale = divide(np.ones(z.shape[1]), np.sqrt(is_present.sum(axis=0))).astype(np.float32)
-    observed = np.nansum(z, axis=0) * scale
-    pools = [np.where(present, null, 0).astype(np.float32) for null, present in zip(nulls, is_present, strict=True)]
+    is_tested = ~np.isnan(z).all(axis=0)
+    is_present = ~np.isnan(z[:, is_tested])
+    scale = 1 / np.sqrt(is_present.sum(axis=0), dtype=np.float32)
+    observed = np.nansum(z[:, is_tested], axis=0) * scale
+    pools = [
+        np.where(present, null[:, is_tested], 0).astype(np.float32)
+        for null, present in zip(nulls, is_present, strict=True)
+    ]
     rng = np.random.default_rng(seed)
     picks = [rng.integers(len(pool), size=n_draws) for pool in pools]
 
-    maxima, reached, step = np.empty(n_draws), np.zeros(z.shape[1]), max(1, _VALUES_AT_ONCE // z.shape[1])
-    threshold = observed - 0.01  # stored draws are rounded, and a tie must count
+    lowest_tie = observed - _TIE
+    peaks, reached, step = [], np.zeros(len(observed)), max(1, _VALUES_AT_ONCE // len(observed))
     for start in range(0, n_draws, step):
-        sums = np.zeros((len(picks[0][start : start + step]), z.shape[1]), np.float32)
+        sums = np.zeros((len(picks[0][start : start + step]), len(observed)), np.float32)
         for pool, pick in zip(pools, picks, strict=True):
             sums += pool[pick[start : start + step]]
         sums *= scale
-        maxima[start : start + step] = sums.max(axis=1)
-        reached += (sums >= threshold).sum(axis=0)
-    exceeded = n_draws - np.searchsorted(np.sort(maxima), threshold)
-    tested = np.where(is_present.any(axis=0), 1, np.nan)
-    return GroupTest(observed * tested, (1 + exceeded) / (1 + n_draws) * tested, (1 + reached) / (1 + n_draws) * tested)
+        peaks.append(Peaks.of(observed, sums.T, start))
+        reached += (sums >= lowest_tie).sum(axis=0)
+
+    columns = np.full((3, z.shape[1]), np.nan)
+    columns[:, is_tested] = observed, step_down(observed, peaks, n_draws, lowest_tie).p, (1 + reached) / (1 + n_draws)
+    return GroupTest(*columns)
 
 
 def prevalence(k: Ints, n: Ints) -> tuple[Floats, Floats]:

@@ -1,123 +1,111 @@
-"""Every region's Σ ⟨x_i, x_j⟩ ⟨y_i, y_j⟩ over pairs of units in different groups, for many targets y at once.
+"""Σ H_ij ⟨y_i, y_j⟩ over pairs of rows in different groups, for many sets and many targets y at once.
 
-With few units it is quickest to list the pairs. With many, the same sum is the squared length of the contrast map
-Σ y_i x_i, less what the pairs within groups add to it, and takes time in proportion to the units.
+With few rows it is quickest to list the pairs. With many, the same sum is the squared length of the whitened contrast
+map, less what the pairs within groups add to it, and takes time in proportion to the rows.
+
+Both ways have `terms`, which keeps what is needed of some sets' kernels. A list of such terms makes the object that is
+called with a (contrasts, rows, draws) stack of targets, and returns (sets, draws).
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints, members_of
-from regionlens.core.evidence.contrasts import Contrasts
+from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.evidence.row_groups import Pairs, RowGroups
+from regionlens.core.evidence.whitening import Kernels
 
-BATCH_BYTES = 2**30  # regions are taken in batches that fit in this
-_SMALL_GROUP = 32  # units; the pairs within such a group are listed, and a larger one gets a map of its own
-_PAIRS_AT_ONCE = 1024
-
-# From a (units, contrasts, draws) stack of targets: the sums as (regions, draws), and as (draws,) the squared
-# lengths of the groups' own maps, summed over groups and regions.
-PairSums = Callable[[Floats], tuple[Floats, Floats]]
+_PRODUCTS_AT_ONCE = 2**18
+_COST_OF_A_PASS = 50  # an operation on each element of an array takes as long as this many within a matrix product
+_MANY_ROWS = 500  # from here, columns that `Kernels` does not need would move a z by about 0.01
 
 
-def lists_pairs(n_units: int, n_features: int, n_regions: int) -> bool:
-    return n_units <= 64 or n_regions * n_units < 2 * n_features
+def lists_pairs(n_rows: int, n_contrasts: int, widths: Ints) -> bool:
+    """Whether that is the quicker way, for sets whose factors have these widths."""
+    by_pairs = n_rows**2 / 2 * (len(widths) + 3 * _COST_OF_A_PASS * n_contrasts)
+    by_maps = (n_rows + _COST_OF_A_PASS) * n_contrasts * float(widths.sum())
+    return by_pairs < by_maps
 
 
-def batches_of_regions(contrasts: Contrasts) -> list[Ints]:
-    """The named regions."""
-    regions, n_units = contrasts.features.regions, len(contrasts.groups)
-    sizes = regions.sizes[regions.named]
-    values = n_units * (np.full(len(sizes), n_units / 2) if _lists_pairs(contrasts) else sizes + _SMALL_GROUP / 2)
-    numbers = np.cumsum(values) * np.dtype(contrasts.precision).itemsize // BATCH_BYTES
-    return np.split(regions.named, np.flatnonzero(np.diff(numbers)) + 1)
+def _weighted_sums(entries: Floats, pairs: Pairs, targets: Floats) -> Floats:
+    """(sets, draws) Σ entry × ⟨y_i, y_j⟩, for (sets, pairs) entries."""
+    sums = np.zeros((len(entries), targets.shape[2]), np.float32)
+    step = max(256, _PRODUCTS_AT_ONCE // (targets.shape[0] * targets.shape[2]))
+    for start in range(0, len(pairs), step):
+        some = slice(start, start + step)
+        products = pairs.products(targets, some)
+        sums += entries[:, some] @ (products[0] if len(products) == 1 else products.sum(axis=0))
+    return sums
 
 
-def pair_sums(contrasts: Contrasts, regions: Ints) -> PairSums:
-    return _ByPairs(contrasts, regions) if _lists_pairs(contrasts) else _ByMaps(contrasts, regions)
+class ByPairs:
+    @staticmethod
+    def terms(kernels: Kernels) -> Floats:
+        pairs = kernels.groups.pairs_across
+        matrices = kernels.signed @ kernels.factor.mT
+        return np.multiply(matrices[:, pairs.first, pairs.second], 2, dtype=np.float32)
+
+    def __init__(self, terms: list[Floats], groups: RowGroups) -> None:
+        self.entries, self.pairs = np.vstack(terms), groups.pairs_across
+
+    def __call__(self, targets: Floats) -> Floats:
+        return _weighted_sums(self.entries, self.pairs, np.ascontiguousarray(targets))
 
 
-def _lists_pairs(contrasts: Contrasts) -> bool:
-    regions = contrasts.features.regions
-    return lists_pairs(len(contrasts.groups), regions.sizes[regions.named].sum(), len(regions.named))
+@dataclass(frozen=True)
+class MapTerms:
+    columns: Floats  # (sets × columns, rows) the factors
+    signs: Floats
+    within: Floats  # (sets, pairs) H within the small groups
+
+    def squared_lengths(self, maps: Floats) -> Floats:
+        """(sets, draws) from (sets × columns, draws)."""
+        squares = np.square(maps).reshape(-1, len(self.signs), maps.shape[1])
+        return np.asarray(self.signs @ squares) if len(self.signs) > 1 else squares[:, 0]
 
 
-class _ByPairs:
-    def __init__(self, contrasts: Contrasts, regions: Ints) -> None:
-        groups, precision = contrasts.groups, contrasts.precision
-        same_group, lower = groups[:, None] == groups, np.flatnonzero(np.tri(len(groups), dtype=bool))
+class ByMaps:
+    @staticmethod
+    def terms(kernels: Kernels) -> MapTerms:
+        groups, pairs = kernels.groups, _pairs_in_small_groups(kernels.groups)
+        can_shorten = groups.n_rows >= _MANY_ROWS and not groups.by_size[-1].is_large
+        needed = slice(kernels.n_needed if can_shorten else None)
+        return MapTerms(
+            np.ascontiguousarray(kernels.factor[..., needed].mT, np.float32).reshape(-1, groups.n_rows),
+            kernels.signs[needed].astype(np.float32),
+            (kernels.entries_within[:, : len(pairs)] * pairs.counts).astype(np.float32),
+        )
 
-        def kernels_of(region: int) -> tuple[Floats, Floats]:
-            images = contrasts.images(region)
-            kernel = images @ images.T
-            within = kernel * same_group
-            if (variances := contrasts.own_variances(images)) is not None:
-                np.fill_diagonal(within, variances)
-            kernel -= within
-            kernel.flat[:: len(kernel) + 1] /= 2
-            return kernel.take(lower), within
-
-        self.kernels, within = np.empty((len(regions), len(lower)), precision), np.zeros(same_group.shape)
-        for row, (apart, own) in enumerate(contrasts.features.workers.threads(kernels_of, regions)):
-            self.kernels[row] = apart
-            within += own
-        self.within: Floats = within.astype(precision)
-
-    def __call__(self, stack: Floats) -> tuple[Floats, Floats]:
-        """The targets' products are formed once for all regions, a few rows of the lower triangle at a time."""
-        y: Floats = np.ascontiguousarray(stack, self.kernels.dtype)
-        sums = np.zeros((len(self.kernels), y.shape[2]))
-        products, done, filled = np.empty((_PAIRS_AT_ONCE + len(y), y.shape[2]), y.dtype), 0, 0
-        for i in range(len(y)):
-            np.einsum("cp,jcp->jp", y[i], y[: i + 1], out=products[filled : filled + i + 1])
-            filled += i + 1
-            if filled >= _PAIRS_AT_ONCE or i == len(y) - 1:
-                sums += self.kernels[:, done : done + filled] @ products[:filled]
-                done, filled = done + filled, 0
-        return sums, (y * np.tensordot(self.within, y, axes=1)).sum(axis=(0, 1), dtype=float)
-
-
-class _ByMaps:
-    def __init__(self, contrasts: Contrasts, regions: Ints) -> None:
-        groups, precision = contrasts.groups, contrasts.precision
-        is_large = np.bincount(groups)[groups] > _SMALL_GROUP
-        self.order = np.lexsort((groups, is_large))  # the units of small groups, then each large group's
-        edges = np.flatnonzero(np.diff(np.where(is_large, groups, -1)[self.order], prepend=-1, append=-2))
-        self.small, self.large = slice(edges[0]), list(map(slice, edges[:-1], edges[1:]))
-        self.in_order = bool((np.diff(self.order) > 0).all())
-        members = members_of(groups[self.order][self.small])
-        self.pairs = [
-            (own[:, a], own[:, b]) for own in members for a, b in zip(*np.triu_indices(own.shape[1]), strict=True)
+    def __init__(self, terms: list[MapTerms], groups: RowGroups) -> None:
+        self.parts, self.pairs = terms, _pairs_in_small_groups(groups)
+        self.within = np.vstack([part.within for part in terms])
+        self.large = [
+            slice(start, start + same.n_rows)
+            for same in groups.by_size
+            if same.is_large
+            for start in range(same.rows.start, same.rows.stop, same.n_rows)
         ]
-        self.bounds = np.r_[0, np.cumsum(contrasts.features.regions.sizes[regions])]
-        self.images = np.empty((self.bounds[-1], len(groups)), precision)
-        self.within = [np.empty((len(regions), len(first)), precision) for first, _ in self.pairs]
+        self.small = slice(self.large[0].start if self.large else None)
 
-        def fill(row: int) -> None:
-            images = contrasts.images(regions[row])
-            variances = contrasts.own_variances(images)
-            images = images if self.in_order else images[self.order]
-            self.images[self.bounds[row] : self.bounds[row + 1]] = images.T
-            for within, (a, b) in zip(self.within, self.pairs, strict=True):
-                within[row] = np.vecdot(images[a], images[b]) * (1 + (a != b)) if variances is None else variances
+    def __call__(self, targets: Floats) -> Floats:
+        sums = np.vstack([sum(self._squared_maps(part, contrast) for contrast in targets) for part in self.parts])
+        if len(self.pairs):
+            sums -= self.within @ self.pairs.products(targets[:, self.small]).sum(axis=0)
+        return sums
 
-        list(contrasts.features.workers.threads(fill, range(len(regions))))
+    def _squared_maps(self, part: MapTerms, contrast: Floats) -> Floats:
+        """The squared length of the whole contrast map, less those of the large groups' own maps."""
+        whole = part.columns[:, self.small] @ contrast[self.small]
+        within: Floats | float = 0.0
+        for rows in self.large:
+            group_map = part.columns[:, rows] @ contrast[rows]
+            within = within + part.squared_lengths(group_map)
+            whole += group_map
+        return part.squared_lengths(whole) - within
 
-    def __call__(self, stack: Floats) -> tuple[Floats, Floats]:
-        whole, within = np.zeros((2, len(self.bounds) - 1, stack.shape[2]))
-        for contrast in stack.transpose(1, 2, 0):
-            y = contrast.astype(self.images.dtype, copy=False)  # (draws, units)
-            y = y if self.in_order else y.take(self.order, axis=1)
-            maps = self.images[:, self.small] @ y[:, self.small].T
-            for products, (a, b) in zip(self.within, self.pairs, strict=True):
-                are_singles = len(a) == y.shape[1]
-                within += products @ (np.square(y) if are_singles else y.take(a, axis=1) * y.take(b, axis=1)).T
-            for units in self.large:
-                own = self.images[:, units] @ y[:, units].T
-                within += self._squared_lengths(own)
-                maps += own
-            whole += self._squared_lengths(maps)
-        return (whole - within) / 2, within.sum(axis=0)
 
-    def _squared_lengths(self, maps: Floats) -> Floats:
-        return np.asarray(np.add.reduceat(np.square(maps), self.bounds[:-1], axis=0, dtype=float))
+def _pairs_in_small_groups(groups: RowGroups) -> Pairs:
+    n_large_rows = sum(same.n_groups * same.n_rows for same in groups.by_size if same.is_large)
+    pairs = groups.pairs_within
+    kept = slice(len(pairs) - n_large_rows)
+    return Pairs(pairs.first[kept], pairs.second[kept])

@@ -1,106 +1,122 @@
-"""The region test: does a region, by itself, carry information that repeats across groups?
-
-Each group gives a contrast map, the sum of its images weighted by the target. A region's statistic sums the dot
-products of different groups' maps, which is Σ K_ij ⟨y_i, y_j⟩ over pairs of units in different groups. It is
-standardised over draws from the null, and compared with their maximum over regions, which controls the family-wise
-error. No model is fitted.
-
-There are two ways to draw. Permuting units is exact if they are alike in noise, however skewed it is. Flipping the
-signs of whole groups is exact if the noise is symmetric, however the units differ. Where both are needed and
-possible, a region must pass both. Where groups are too few to flip, their units are whitened before they are permuted.
-"""
+"""The region test: which regions carry information by themselves, how much, and whether by level or by pattern."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 
 import numpy as np
+from scipy import sparse
 
-from regionlens.core.base.arrays import Floats, Ints, divide
+from regionlens.core.base.arrays import Floats, Ints
 from regionlens.core.base.progress import SILENT, Progress
+from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.targets import Targets
 from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.contrasts import BetweenSubjects, Contrasts, WithinGroups
-from regionlens.core.evidence.draws import Draws, permutations, sign_flips, some_draws
+from regionlens.core.evidence.agreement_test import FeatureSets, agreement_test
+from regionlens.core.evidence.contrasts import MIN_CLASS, Contrasts
+from regionlens.core.evidence.draws import Draws, null_draws
 from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.pair_sums import batches_of_regions, pair_sums
+from regionlens.core.evidence.pattern_effect import PatternEffects, Projections
 from regionlens.core.fitting.features import Features
 
-MIN_GROUPS_TO_FLIP = 8  # fewer runs have so few patterns of signs that real effects would be missed; they are whitened
 _DRAWS_KEPT = 1000
 
 
 @dataclass(frozen=True)
 class RegionTest:
-    p: Floats  # (regions,) family-wise p-values; NaN for unlabelled voxels, and throughout if withheld
-    z: Floats  # (regions,) the standardised statistic; with sign flips too, the smaller of the two
-    p_uncorrected: Floats  # (regions,) each by itself
+    """Arrays are (regions,), with NaN for unlabelled features, and throughout if the test is withheld."""
+
+    p: Floats  # family-wise
+    z: Floats
+    p_uncorrected: Floats
+    p_level: Floats  # family-wise, of the region's mean signal alone
+    p_pattern: Floats  # of what is left without that mean; NaN for a region of one feature
+    effects: PatternEffects
     n_permutations: int = 0
-    exact: bool = False
+    n_flips: int = 0  # 0 where signs were not flipped
+    exact: bool = False  # whether those were all the permutations that there are
     smallest_p: float | None = None
     counterbalanced: bool = False
-    n_flips: int = 0  # 0 where signs were not flipped
-    whitened: bool = False
-    weighted: bool = False
     withheld: str | None = None
     notes: tuple[str, ...] = ()
-    null: Floats | None = None  # (draws, regions) z-scores with the observed ones first, for a group to be tested by
+    # (draws, regions) z-scores with the observed ones first, by the column of p-values that they give a group
+    nulls: dict[str, Floats] = field(default_factory=dict)
+
+
+def region_members(regions: FeatureGroups) -> sparse.csr_array:
+    """(named regions, features) with 1 for a member."""
+    n_features = int(regions.bounds[-1])
+    members = sparse.csr_array((np.ones(n_features, np.float32), np.arange(n_features), regions.bounds))
+    return members[regions.named]
 
 
 def region_test(
-    features: Features, targets: Targets, n_permutations: int, seed: int, progress: Progress = SILENT
+    features: Features,
+    targets: Targets,
+    n_permutations: int,
+    seed: int,
+    progress: Progress = SILENT,
+    are_people: bool = False,
 ) -> RegionTest:
-    """Test every named region, with up to `n_permutations` permutations and as many sign flips."""
-    exchange, named = Exchange(targets), features.regions.named
-    p, z, uncorrected = np.full((3, len(features.regions.labels)), np.nan)
-    unequal_within = not targets.between and not exchange.balanced
-    whiten = unequal_within and exchange.contributing < MIN_GROUPS_TO_FLIP
-    flip = not exchange.balanced and not whiten
-    contrasts = BetweenSubjects(features, exchange) if targets.between else WithinGroups(features, exchange, whiten)
-    if reason := exchange.obstacle or contrasts.obstacle():
-        return RegionTest(
-            p, z, uncorrected, withheld=reason, notes=(f"The region test's p-values are withheld. {reason}",)
-        )
+    """Test every named region. `are_people` says that each sample is another person, so that any groups are sites."""
+    contrasts, regions = Contrasts(Exchange(targets)), features.regions
+    if reason := contrasts.obstacle:
+        nothing = np.full(len(regions), np.nan)
+        effects = PatternEffects(nothing, nothing, nothing, nothing, nothing)
+        note = f"The region test's p-values are withheld. {reason}"
+        return RegionTest(nothing, nothing, nothing, nothing, nothing, effects, withheld=reason, notes=(note,))
 
     progress(0, "Testing regions")
-    contrasts.prepare()
-    rng = np.random.default_rng(seed)
-    draws = {"permutations": permutations(contrasts, n_permutations, rng)}
-    if flip:
-        draws["sign flips"] = sign_flips(contrasts, n_permutations, rng)
-    statistics, squared_lengths = _statistics(contrasts, list(draws.values()), progress)
-    if unequal_within:  # or permutations that give the rare label to noisy units would hide an effect in quiet ones
-        statistics = divide(statistics, squared_lengths[:, None])
+    draws, images = null_draws(contrasts, n_permutations, seed), contrasts.images(features)
+    members, sizes = region_members(regions), regions.sizes[regions.named]
+    n_kept, workers = 1 if targets.between else _DRAWS_KEPT, features.workers
+    has_pattern = np.flatnonzero(sizes > 1)
+    edges = [0, 0.48, 0.52, 1] if len(has_pattern) else [0, 1, 1, 1]
+    whole_part, level_part, pattern_part = itertools.starmap(progress.part, itertools.pairwise(edges))
 
-    tie = 1e-4 if contrasts.precision == np.float32 else 1e-8
-    parts = np.split(statistics, [draws["permutations"].size])
-    nulls = [_standardised(own, tie / 10) for own in parts if len(own)]
-    z[named] = np.min([scores[0] for scores in nulls], axis=0)
-    p[named] = np.max([_family_wise_p(scores, scores[0] - tie) for scores in nulls], axis=0)
-    uncorrected[named] = np.max([(scores >= scores[0] - tie).mean(axis=0) for scores in nulls], axis=0)
-    smallest = max(float(_family_wise_p(scores, scores.max(keepdims=True)[0] - tie)[0]) for scores in nulls)
+    projections = Projections(len(sizes), contrasts)
+    whole = agreement_test(FeatureSets(images, members), contrasts, draws, n_kept, workers, whole_part, projections.add)
+    effects = projections.effects(whole.z, are_people)
 
-    kept = some_draws(nulls[-1], _DRAWS_KEPT, rng)
-    null = np.zeros((len(kept), len(p)))
-    null[:, named] = kept
+    def placed(values: Floats, positions: Ints = regions.named) -> Floats:
+        """(…, regions) from the values of some."""
+        everywhere = np.full((*values.shape[:-1], len(regions)), np.nan)
+        everywhere[..., positions] = values
+        return everywhere
 
-    notes = []
-    if exhausted := [f"all {own.count:,} {name}" for name, own in draws.items() if own.are_all]:
-        hopeless = f", so no region can reach {LEVEL:g}" if smallest > LEVEL else ""
-        notes.append(f"The region test used {' and '.join(exhausted)}; p cannot be under {smallest:.3g}{hopeless}.")
+    level, p_pattern = whole, np.full(len(regions), np.nan)
+    nulls = {"p_fwe": placed(whole.null)}
+    if len(has_pattern):
+        levels = FeatureSets(members @ images, sparse.eye_array(len(sizes), format="csr"))
+        level = agreement_test(levels, contrasts, draws, n_kept, workers, level_part)
+        patterns = FeatureSets(images, members[has_pattern], without_level=True)
+        pattern = agreement_test(patterns, contrasts, draws, n_kept, workers, pattern_part)
+        p_pattern = placed(pattern.p, regions.named[has_pattern])
+        nulls["p_pattern"] = placed(pattern.null, regions.named[has_pattern])
+    nulls["p_level"] = placed(level.null)
+
     return RegionTest(
-        p,
-        z,
-        uncorrected,
-        n_permutations=draws["permutations"].count,
-        exact=draws["permutations"].are_all,
-        smallest_p=smallest,
-        counterbalanced=exchange.counterbalanced,
-        n_flips=draws["sign flips"].count if flip else 0,
-        whitened=whiten,
-        weighted=targets.between,
-        notes=(*notes, *_design_notes(exchange)),
-        null=None if targets.between else null,
+        placed(whole.p),
+        placed(whole.z),
+        placed(whole.p_uncorrected),
+        placed(level.p),
+        p_pattern,
+        PatternEffects(*(placed(getattr(effects, column.name)) for column in fields(effects))),
+        n_permutations=draws[0].count,
+        n_flips=draws[1].count if contrasts.flips_signs else 0,
+        exact=draws[0].are_all,
+        smallest_p=whole.smallest_p,
+        counterbalanced=contrasts.exchange.counterbalanced,
+        notes=(*_draws_notes(draws, whole.smallest_p), *_design_notes(contrasts.exchange)),
+        nulls={} if targets.between else nulls,
     )
+
+
+def _draws_notes(draws: list[Draws], smallest_p: float) -> list[str]:
+    exhausted = [f"all {kind.count:,} {kind.name}" for kind in draws if kind.are_all]
+    if not exhausted:
+        return []
+    hopeless = f", so no region can reach {LEVEL:g}" if smallest_p > LEVEL else ""
+    return [f"The region test used {' and '.join(exhausted)}; p cannot be under {smallest_p:.3g}{hopeless}."]
 
 
 def _design_notes(exchange: Exchange) -> list[str]:
@@ -115,33 +131,6 @@ def _design_notes(exchange: Exchange) -> list[str]:
         notes.append("Stretches of one label that are as long as several blocks were taken to be that many blocks.")
     if not exchange.targets.between and exchange.contributing < n_groups:
         notes.append(f"{exchange.contributing} of {n_groups} groups contribute to the region test.")
+    if exchange.targets.between and exchange.targets.classes and (fewest := np.bincount(exchange.y).min()) <= MIN_CLASS:
+        notes.append(f"One class has only {fewest} subjects, so the region test can miss even a large effect in it.")
     return notes
-
-
-def _standardised(statistics: Floats, rounding: float) -> Floats:
-    """(draws, regions) z-scores over the draws; 0 for a region whose statistic never changes."""
-    spread = statistics.std(axis=0)
-    varies = spread > rounding * np.abs(statistics).max(axis=0)
-    return divide(statistics - statistics.mean(axis=0), spread * varies)
-
-
-def _family_wise_p(scores: Floats, observed: Floats) -> Floats:
-    """For each observed value, the share of draws whose largest score over the regions reaches it."""
-    return np.asarray((scores.max(axis=1)[:, None] >= observed).mean(axis=0))
-
-
-def _statistics(contrasts: Contrasts, draws: list[Draws], progress: Progress) -> tuple[Floats, Floats]:
-    """(draws, named regions); and (draws,) the squared lengths of all groups' contrast maps in all regions."""
-    stacks = [batch for own in draws for batch in own.batches]
-    batches, finished = batches_of_regions(contrasts), itertools.count(1)
-
-    def of_regions(regions: Ints) -> tuple[Floats, Floats]:
-        sums_of, parts = pair_sums(contrasts, regions), []
-        for part in contrasts.features.workers.threads(lambda stack: sums_of(stack()), stacks):
-            parts.append(part)
-            progress(next(finished) / (len(batches) * len(stacks)), "Testing regions")
-        sums, lengths = zip(*parts, strict=True)
-        return np.hstack(sums), np.concatenate(lengths)
-
-    sums, lengths = zip(*map(of_regions, batches), strict=True)
-    return np.vstack(sums).T, np.sum(lengths, axis=0)

@@ -1,68 +1,194 @@
-"""Make the units of one run or subject alike in noise, without looking at their labels.
+"""Whiten the noise of a set of features, without looking at the target or at any other feature.
 
-If some units are noisier than others, or neighbours correlate, the variance of a contrast depends on which units it
-sets against which, and the observed contrast is not one permutation among equals. After whitening, every contrast
-has about the same variance.
+In real images most of a region's noise lies in a few broad components, which would rule plain dot products. If K holds
+those products, the region test uses H = K (K + λI)⁻¹, in which every strong component counts about the same.
+
+Arrays hold a stack of sets that have one size, as (sets, rows, columns).
 """
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from regionlens.core.base.arrays import Floats, divide
+from regionlens.core.evidence.contrasts import Contrasts, residuals
+from regionlens.core.evidence.row_groups import RowGroups
 
-_MEDIAN_STEPS = 4
-_NEAREST = 0.1  # of the mean distance: a unit that lies on the centre would otherwise get an infinite weight
-_ROUNDING = 1e-9
+_MIN_FEATURES_TO_SCALE = 3  # unit length would leave fewer little but their signs
+_SMALLEST_GROUP = 1e-3  # of the mean size: a group that holds only rounding error is not blown up
+_QUIETEST_SUBJECT = 0.7  # of the median size: one can lie near the mean by chance, and must not dominate
+_LEAST_TRUST = 0.05  # with less, the weights would all be about 1
+_REWEIGHTINGS = 4
+_JITTER = 1e-10
+_REFITS = 3
 
 
-def whitened(images: Floats, others: Floats) -> Floats:
-    """Each group's (groups, units, voxels) images, whitened to a squared length of about 1 from one of order 1.
+@dataclass(frozen=True)
+class Kernels:
+    """For each set, the (rows, rows) matrix H = factor · diag(signs) · factorᵀ."""
 
-    The (groups, units, k) `others` are mixed as the images are, and follow them on the last axis.
+    factor: Floats
+    signs: Floats
+    groups: RowGroups
+    n_needed: int | None = None  # how many leading columns suffice for yᵀHy where rows are many; by default all
+
+    @cached_property
+    def signed(self) -> Floats:
+        return self.factor if (self.signs > 0).all() else self.factor * self.signs
+
+    @cached_property
+    def entries_within(self) -> Floats:
+        """(sets, pairs) H for the groups' `pairs_within`."""
+        return self.groups.dot_products_within(self.signed, self.factor)
+
+    @property
+    def diagonal(self) -> Floats:
+        pairs = self.groups.pairs_within
+        return self.entries_within[:, pairs.first == pairs.second]
+
+    def within(self, values: Floats) -> Floats:
+        """Multiply (sets or 1, rows, k) values by the blocks of H that tie a group to itself."""
+        product = np.empty((*self.factor.shape[:2], values.shape[2]))
+        for groups in self.groups.by_size:
+            left, right, part = groups.of(self.signed), groups.of(self.factor), groups.of(values)
+            if groups.is_large:
+                part = left @ (right.mT @ part)
+            elif groups.n_rows == 1:
+                part = np.vecdot(left, right)[..., None] * part
+            else:
+                part = (left @ right.mT) @ part
+            product[:, groups.rows] = part.reshape(len(product), -1, values.shape[2])
+        return product
+
+    def across(self, values: Floats) -> Floats:
+        """Multiply by the rest of H, so that each row gets what the other groups say of it."""
+        return np.asarray(self.signed @ (self.factor.mT @ values) - self.within(values))
+
+
+def whitened_kernels(images: Floats, n_features: int, contrasts: Contrasts) -> Kernels:
+    """Kernels whose entries between different groups have a mean of 0 in noise.
+
+    `images` are free of the covariates, and have `n_features` independent columns.
     """
-    _, n_units, n_voxels = images.shape
-    values = _centred(np.concatenate([images, others], axis=2))
-    varies = np.square(values[..., :n_voxels]).sum(axis=(1, 2)) > _ROUNDING
-    values[varies] = _centred(_directions(values[varies], n_voxels))
-    values[~varies] = 0
-    # Few voxels say little about how many units correlate, and undoing chance correlations would cost power.
-    values = _decorrelated(values, values[..., :n_voxels], ridge=n_units / n_voxels)
-    totals = np.square(values[..., :n_voxels]).sum(axis=(1, 2))
-    return np.asarray(values * np.sqrt(divide(np.full(len(values), n_units - 1), totals))[:, None, None])
+    lengths = np.sqrt(np.einsum("ijk,ijk->i", images, images) / images.shape[1])[:, None, None]
+    images = images * divide(np.ones(1), lengths)
+    # A subject's weight follows its own noise a little, which in skewed noise moves the classes' means. That error
+    # grows with subjects / features, so the weights are trusted only as far as the features outnumber the subjects.
+    trust = min(1, n_features / images.shape[1]) if contrasts.is_between else 1
+    is_scaled = n_features >= _MIN_FEATURES_TO_SCALE and trust >= _LEAST_TRUST
+    weights = _subject_weights(images, contrasts.covariates) ** trust if is_scaled and contrasts.is_between else None
+
+    images = _no_wider_than_tall(images)
+    covariates = np.broadcast_to(contrasts.covariates, (len(images), *contrasts.covariates.shape))
+    if is_scaled:
+        both = np.concatenate([images, covariates], axis=2)
+        if weights is None:
+            _make_groups_alike(both, images.shape[2], n_features, contrasts.groups)
+        else:
+            both *= weights[..., None]
+        images, covariates = np.split(both, [images.shape[2]], axis=2)
+        if covariates.size:  # the error of their fit is in every image, and has been scaled with it
+            covariates = covariates @ _inverse_root(covariates.mT @ covariates)
+            images = residuals(images, covariates)
+
+    products = images.mT @ images
+    ridge = np.trace(products, axis1=1, axis2=2) / min(n_features, contrasts.freedom) + _JITTER
+    products += ridge[:, None, None] * np.eye(images.shape[2])
+    whitened = images @ _inverse_root(products)
+    whitened[lengths[:, 0, 0] == 0] = 0
+
+    kernels = Kernels(whitened, np.ones(whitened.shape[2]), contrasts.groups)
+    if not covariates.size:
+        return kernels
+    correction, signs = _covariates_correction(kernels, covariates, contrasts.freedom)
+    return Kernels(
+        np.concatenate([whitened, correction], axis=2),
+        np.concatenate([kernels.signs, signs]),
+        contrasts.groups,
+        n_needed=None if is_scaled else whitened.shape[2],  # targets are free of covariates that were not scaled
+    )
 
 
-def inverse_root(matrices: Floats) -> Floats:
-    """Of (…, n, n) positive semi-definite matrices with entries of order 1. Null directions stay 0."""
-    values, vectors = np.linalg.eigh(matrices)
-    kept = values > _ROUNDING * np.maximum(values[..., -1:], 1)
-    gains = divide(np.ones(values.shape), np.sqrt(values * kept))
-    return np.asarray((vectors * gains[..., None, :]) @ vectors.mT)
+def _no_wider_than_tall(images: Floats) -> Floats:
+    """Images that have the same dot products, and at most as many columns as rows."""
+    _, n_rows, n_columns = images.shape
+    if n_columns <= n_rows:
+        return images
+    return np.linalg.cholesky(images @ images.mT + _JITTER * np.eye(n_rows))
 
 
-def _centred(values: Floats) -> Floats:
-    return np.asarray(values - values.mean(axis=1, keepdims=True))
+def _subject_weights(images: Floats, covariates: Floats) -> Floats:
+    """(sets, subjects) the inverse size of each one's image about the mean, so that a few noisy subjects do not decide.
 
-
-def _directions(values: Floats, n_voxels: int) -> Floats:
-    """Each image's direction from its group's spatial median, at length 1.
-
-    The mean would not do as the centre: a noisy unit moves it, and so passes its noise to all the others.
-    A few of Weiszfeld's steps from the mean come near enough to the median.
+    The image's level is left out of its size. It is one number, so it says little about the noise, and would weigh
+    down the very subjects in whom a shift of level is plainest. A very noisy subject moves the mean, and so everyone's
+    residuals. The fit is therefore reweighted in turn.
     """
-    closeness = np.ones(values.shape[:2])
-    for _ in range(1 + _MEDIAN_STEPS):
-        shares = closeness / closeness.sum(axis=1, keepdims=True)
-        from_centre = values - shares[:, None, :] @ values
-        distances = np.linalg.norm(from_centre[..., :n_voxels], axis=2)
-        closeness = 1 / np.maximum(distances, _NEAREST * distances.mean(axis=1, keepdims=True))
-    return np.asarray(closeness[:, :, None] * from_centre)
+    images = images - images.mean(axis=2, keepdims=True)
+    lengths = np.vecdot(images, images)
+
+    def weights_for(squared_sizes: Floats) -> Floats:
+        least = _QUIETEST_SUBJECT**2 * np.median(squared_sizes, axis=1, keepdims=True) + _SMALLEST_GROUP**2
+        return np.asarray(np.sqrt(least / np.maximum(squared_sizes, least)))
+
+    weights = weights_for(lengths)
+    for _ in range(_REWEIGHTINGS - 1):
+        weighted = covariates.T * np.square(weights)[:, None]
+        slopes = np.linalg.inv(weighted @ covariates) @ (weighted @ images)  # (sets, covariates, columns)
+        weights = weights_for(
+            lengths + np.vecdot(covariates @ (slopes @ slopes.mT) - 2 * images @ slopes.mT, covariates)
+        )
+    return weights
 
 
-def _decorrelated(values: Floats, D: Floats, ridge: float) -> Floats:
-    """(D Dᵀ + ridge · I)^−½ · values, worked out on the smaller side of each group's (units, voxels) D."""
-    n_units, n_voxels = D.shape[1:]
-    if n_units <= n_voxels:
-        return np.asarray(inverse_root(D @ D.mT + ridge * np.eye(n_units)) @ values)
-    variances, axes = np.linalg.eigh(D.mT @ D)
-    roots = np.sqrt(1 + variances.clip(min=0) / ridge)
-    core = (axes / (ridge * roots * (1 + roots))[:, None, :]) @ axes.mT
-    return np.asarray((values - D @ (core @ (D.mT @ values))) / np.sqrt(ridge))
+def _make_groups_alike(both: Floats, n_columns: int, n_features: int, groups: RowGroups) -> None:
+    """Give every group's images one size, and whiten a small group's rows among themselves, in place.
+
+    The images are the first `n_columns` of `both`. The covariates follow them, and are treated as they are.
+    """
+    images = both[..., :n_columns]
+    sizes = np.sqrt(groups.sums(np.vecdot(images, images)) / groups.sizes)
+    both /= np.maximum(sizes, _SMALLEST_GROUP)[:, groups.of_row, None]
+    for same in groups.by_size:
+        if same.n_rows > 1 and not same.is_large:
+            values = same.of(both)
+            # Few features say little about how rows correlate, and undoing chance correlations would cost power.
+            mixing = _decorrelation(values[..., :n_columns], ridge=(same.n_rows + 1) / n_features)
+            both[:, same.rows] = (mixing @ values).reshape(len(both), -1, both.shape[2])
+
+
+def _decorrelation(images: Floats, ridge: float) -> Floats:
+    """For each group's (…, rows, columns) images X, (X Xᵀ + ridge · I)^−½, scaled so that X keeps its size."""
+    variances, axes = np.linalg.eigh(images @ images.mT)
+    variances = variances.clip(min=_JITTER)
+    gains = 1 / (variances + ridge)
+    gains *= variances.sum(axis=-1, keepdims=True) / np.vecdot(variances, gains)[..., None]
+    return np.asarray((axes * np.sqrt(gains)[..., None, :]) @ axes.mT)
+
+
+def _covariates_correction(kernels: Kernels, covariates: Floats, freedom: int) -> tuple[Floats, Floats]:
+    """Further columns of the factor and their signs, which undo what taking off the covariates C did to H.
+
+    That spreads each group's noise to the others, so even unrelated images seem to agree or disagree. For such images,
+    I − H − CCᵀ is about F − WWᵀ. Here F ties each group only to itself, and W = FC (CᵀFC)^−½. So H + CCᵀ − WWᵀ is 0
+    between groups. F is found by refitting. With no whitening and one covariate, the mean, this would be U-centring
+    (Székely and Rizzo 2014).
+    """
+    ones = np.ones(covariates.shape[2])
+
+    def within(factor: Floats) -> Floats:
+        return Kernels(factor, ones, kernels.groups).within(covariates)
+
+    unexplained = covariates - kernels.within(covariates) - within(covariates)
+    mean_leverage = kernels.diagonal.sum(axis=1) / freedom
+    spread = covariates * np.sqrt(1 - mean_leverage)[:, None, None]  # W, if all groups were alike
+    for _ in range(_REFITS):
+        weighted = unexplained + within(spread)  # FC
+        spread = weighted @ _inverse_root(covariates.mT @ weighted)
+    return np.concatenate([covariates, spread], axis=2), np.concatenate([ones, -ones])
+
+
+def _inverse_root(matrices: Floats) -> Floats:
+    """R with R Rᵀ equal to the inverse of each positive definite matrix."""
+    return np.linalg.inv(np.linalg.cholesky(matrices)).mT

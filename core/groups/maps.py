@@ -64,7 +64,7 @@ def region_images(reference: Member, regions: pd.DataFrame) -> Files:
 
 
 def mean_maps(members: list[Member], common: CommonVoxels) -> Files:
-    names = [*members[0].summary.readouts, *{"searchlight_accuracy"} & set(members[0].files.images)]
+    names = [*members[0].summary.readouts, *{"searchlight_accuracy", "searchlight_r"} & set(members[0].files.images)]
     images = {name: common.image(common.values(members, name).mean(axis=0)) for name in names}
     return Files(images=images | {"mask": as_nifti(common.mask.astype(np.uint8), common.grid, mni=True)})
 

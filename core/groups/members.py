@@ -19,9 +19,9 @@ from regionlens.core.data.layouts.subjects import SUBJECT_NAMES
 from regionlens.core.reporting.agreement import has_real_names, same_atlas
 from regionlens.core.reporting.wording import experiment
 from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.null_files import REGION_NULL, SEARCHLIGHT_NULL
+from regionlens.core.results.null_files import REGION_NULLS, SEARCHLIGHT_NULL
 from regionlens.core.results.result import Result
-from regionlens.core.results.summary import Summary
+from regionlens.core.results.summary import PLAIN_TEST, Summary
 
 Member = Result[AnalysisSummary]
 Members = Mapping[str, Member]  # by the subjects' names
@@ -65,6 +65,7 @@ def check_members(members: Members) -> list[Note]:
     for what, value in _MUST_AGREE.items():
         if difference := _difference(members, value):
             raise InputError(f"The results differ in their {what}: {difference}. Run them with the same settings.")
+    _require_one_test(members)
     _require_other_scans(members)
     notes = _atlas_notes(members)
     for name in _SHOULD_AGREE:
@@ -85,7 +86,7 @@ def _as_member(result: Result[Summary], name: str) -> Member:
     if summary.modalities:
         raise InputError(f"{name} has several modalities. A group takes one at a time: choose it with ⟦keep⟧.")
     has_spheres = summary.searchlight and not summary.searchlight.withheld
-    needed = [*[REGION_NULL] * summary.has_test, *[SEARCHLIGHT_NULL] * bool(has_spheres)]
+    needed = [*[REGION_NULLS["p_fwe"]] * summary.has_test, *[SEARCHLIGHT_NULL] * bool(has_spheres)]
     if any(image not in result.files.images for image in needed):
         raise InputError(f"{name} was made before results kept the null draws that a group test needs. Run it again.")
     return result.of_kind(AnalysisSummary)
@@ -106,6 +107,16 @@ def _difference(members: Members, value: Callable[[AnalysisSummary], object]) ->
     odd = [f"{name} has {own}" for name, own in values.items() if own != usual]
     others = listed((name for name, own in values.items() if own == usual), 3)
     return f"{listed(odd, 4)}, against {usual} in {others}" if odd else None
+
+
+def _require_one_test(members: Members) -> None:
+    """The two tests' z-scores do not measure the same thing, so they cannot be summed."""
+    earlier = [name for name, member in members.items() if member.summary.test_version == PLAIN_TEST]
+    if 0 < len(earlier) < len(members):
+        raise InputError(
+            f"{listed(earlier, 4)} had the earlier, unwhitened region test of Regionlens 0.2.0, and the other subjects "
+            "the present one. A group takes one test. Run the earlier ones again."
+        )
 
 
 def _require_other_scans(members: Members) -> None:

@@ -8,9 +8,10 @@ from regionlens.core.base.errors import counted, listed
 from regionlens.core.base.notes import Note
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.group_test import group_test, prevalence
+from regionlens.core.evidence.pattern_effect import with_intervals
 from regionlens.core.groups.members import Member, Members
 from regionlens.core.results.migration import PLACE_COLUMNS
-from regionlens.core.results.null_files import REGION_NULL, null_draws
+from regionlens.core.results.null_files import REGION_NULLS, null_draws
 
 N_DRAWS = 10_000
 
@@ -23,7 +24,8 @@ def subject_regions(members: Members) -> pd.DataFrame:
         counts = own.filter(like="_selected_folds")
         selected = (2 * counts >= summary.n_folds).astype(int).rename(columns=lambda own: own.removesuffix("_folds"))
         kept = own[["label", "region", "name", *summary.readouts, "z", "p_fwe", "p_uncorrected", "mean_effect"]]
-        tables.append(kept.join(selected).assign(subject=name))
+        kinds = own.filter(["pattern_effect", "p_level", "p_pattern"])
+        tables.append(kept.join(selected).join(kinds).assign(subject=name))
     table = pd.concat(tables, ignore_index=True)
     return table[["subject", *table.columns[:-1]]]
 
@@ -38,8 +40,8 @@ def group_regions(members: Members, by_subject: pd.DataFrame, reference: Member,
     tested = {name: own for name, own in members.items() if own.summary.has_test}
     table[["z", "p_fwe", "p_uncorrected"]] = np.nan
     if len(tested) > 1:
-        z = by_subject.pivot(index="subject", columns="label", values="z").reindex(index=tested, columns=table.index)
-        test = group_test(z.to_numpy(float), [_null(own, table.index) for own in tested.values()], N_DRAWS, seed)
+        z = _by_label(by_subject, "z", tested, table.index)
+        test = group_test(z, [_null(own, "p_fwe", table.index) for own in tested.values()], N_DRAWS, seed)
         table = table.assign(z=test.z, p_fwe=test.p, p_uncorrected=test.p_uncorrected)
 
     able = by_subject[by_subject["subject"].isin([name for name, own in tested.items() if _can_pass(own)])]
@@ -47,7 +49,38 @@ def group_regions(members: Members, by_subject: pd.DataFrame, reference: Member,
     k, n = (counts.reindex(table.index, fill_value=0).to_numpy(int) for counts in (passed.sum(), passed.size()))
     mode, low = prevalence(k, n)
     table = table.assign(n_tested=n, n_passed=k, prevalence=mode, prevalence_low=low)
-    return table.join(reference.table("regions").set_index("label")[list(PLACE_COLUMNS)]).reset_index()
+    table = table.join(reference.table("regions").set_index("label")[list(PLACE_COLUMNS)])
+    if len(tested) > 1 and "pattern_effect" in by_subject:
+        table = table.join(_mean_effects(_by_label(by_subject, "pattern_effect", tested, table.index), table.index))
+        for column in ("p_level", "p_pattern"):
+            table[column] = _test_of_kind(by_subject, column, tested, table.index, seed)
+    return table.reset_index()
+
+
+def _by_label(by_subject: pd.DataFrame, column: str, subjects: Members, labels: pd.Index) -> Floats:
+    """(subjects, labels) of one column, with NaN where a subject lacks a region."""
+    values = by_subject.pivot(index="subject", columns="label", values=column)
+    return np.asarray(values.reindex(index=list(subjects), columns=labels), float)
+
+
+def _mean_effects(effects: Floats, labels: pd.Index) -> pd.DataFrame:
+    """The subjects' mean `pattern_effect` with its interval and that of its rank, for regions that two or more have."""
+    counts = np.isfinite(effects).sum(axis=0)
+    effects, labels, counts = effects[:, counts > 1], labels[counts > 1], counts[counts > 1]
+    means = np.nanmean(effects, axis=0)
+    deviations = np.nan_to_num(effects - means).T
+    sds = np.sqrt(np.vecdot(deviations, deviations) / (counts * (counts - 1)))
+    return pd.DataFrame(with_intervals(means, sds, deviations, counts - 1).columns(), labels)
+
+
+def _test_of_kind(by_subject: pd.DataFrame, column: str, tested: Members, labels: pd.Index, seed: int) -> Floats:
+    """The group's `p_level` or `p_pattern`. Each subject's observed z is the first of their draws."""
+    having = {name: own for name, own in tested.items() if REGION_NULLS[column] in own.files.images}
+    if not having:  # every region is one feature, and has no pattern
+        return np.full(len(labels), np.nan)
+    nulls = [_null(own, column, labels) for own in having.values()]
+    is_absent = np.isnan(_by_label(by_subject, column, having, labels))
+    return group_test(np.where(is_absent, np.nan, [null[0] for null in nulls]), nulls, N_DRAWS, seed).p
 
 
 def region_notes(members: Members, regions: pd.DataFrame) -> list[Note]:
@@ -73,7 +106,8 @@ def _can_pass(member: Member) -> bool:
     return test is not None and (test.smallest_p or 1) <= LEVEL
 
 
-def _null(member: Member, labels: pd.Index) -> Floats:
+def _null(member: Member, column: str, labels: pd.Index) -> Floats:
     """(draws, labels), with 0 for regions that the subject lacks."""
-    draws = pd.DataFrame(null_draws(member.files.images[REGION_NULL]), columns=member.table("regions")["label"])
+    image = member.files.images[REGION_NULLS[column]]
+    draws = pd.DataFrame(null_draws(image), columns=member.table("regions")["label"])
     return np.asarray(draws.reindex(columns=labels, fill_value=0))

@@ -5,7 +5,7 @@ from functools import partial
 from regionlens.core.analysis.analyse import analyse, check_design
 from regionlens.core.analysis.chosen_regions import check_regions, within_regions
 from regionlens.core.analysis.cross_decoding import as_cross_decoding, cross_folds, with_both_contrasts
-from regionlens.core.analysis.searchlight import check_radius
+from regionlens.core.analysis.searchlight import NEEDS_PLACES, check_radius
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
@@ -71,11 +71,9 @@ class AnalysisRequest(Request):
 def _check(settings: RunSettings, workers: Workers, outline: Outline) -> None:
     """All that can be refused before a voxel is read."""
     check_regions(settings.regions, outline.region_names)
-    if settings.searchlight:
+    if settings.searchlight and not outline.is_surface:
         if outline.grid is None:
-            raise InputError(
-                "⟦searchlight⟧ needs volumes of one kind. Leave it out for surfaces, tables and modalities."
-            )
+            raise InputError(NEEDS_PLACES)
         check_radius(settings.searchlight, outline.grid)
     targets, folds = cross_folds(outline.targets, settings) if settings.test_classes else (outline.targets, None)
     check_design(settings, targets, len(settings.regions or outline.region_names), workers, folds)

@@ -12,6 +12,7 @@ from regionlens.core.kinds.kind import Kind, Request
 from regionlens.core.reporting.command import as_options, command, run_command
 from regionlens.core.results.result import Result
 from regionlens.core.settings import DataSettings
+from regionlens.core.simulation.conclusions import detection_sentences
 from regionlens.core.simulation.settings import BenchSettings
 from regionlens.core.simulation.summaries import BenchSummary
 
@@ -53,7 +54,7 @@ def _findings(summary: BenchSummary) -> list[str]:
         for strength, areas in strengths.items():
             listed = ", ".join(f"{name} {auc:.2f}" for name, auc in areas.items())
             lines.append(f"{scenario}, strength {strength}: AUC {listed}")
-    return lines
+    return [*lines, *detection_sentences(summary)]
 
 
 KIND = Kind(BenchSummary, (BenchRequest,), _subtitle, _findings)

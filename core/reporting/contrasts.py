@@ -14,12 +14,18 @@ NO_TEST_OF_DIFFERENCE = (
     "This is no test of a difference: a region that is supported in one contrast only may just have missed in the "
     "other. Nor need a region that is supported in both hold one pattern for both; cross-decoding asks that."
 )
+MIXED_TESTS = (
+    "These results had different region tests: that of Regionlens 0.2.0 and before was unwhitened, and supports far "
+    "fewer regions. Run the earlier analysis again before you compare which regions are supported."
+)
 _EVIDENCE = ["z", "p_fwe", "mean_effect"]
 
 
 def why_not_comparable(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> str | None:
     if not (first.summary.has_test and second.summary.has_test):
         return "Both results need a region test, and so an atlas and a design that allows one."
+    if first.summary.test_version != second.summary.test_version:
+        return MIXED_TESTS
     return (
         None if same_atlas(first, second) else "The two results have different atlases, so their regions do not match."
     )

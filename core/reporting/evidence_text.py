@@ -36,57 +36,70 @@ def region_test_text(summary: AnalysisSummary, cite: Cite) -> Iterator[str]:
     if not test or test.withheld:
         return
     yield "Each region was tested for information that repeats across groups, without a model."
-    yield from _between_subjects(summary, test) if summary.between_subjects else _within_groups(summary, test)
-    yield from _draws(summary, test, cite)
+    yield from _statistic(summary, "region", cite)
+    yield from draws_text(summary, test, cite)
     yield (
-        "Each region's statistic was standardised (z) by its mean and SD over the draws, the observed one included. "
-        "Its family-wise p is the share of draws whose largest z over all regions reaches the observed "
-        f"z{cite('max')}, and it is called supported at p ≤ {LEVEL:g}."
+        f"Family-wise p-values were found by the step-down maximum statistic{cite('step-down')}"
+        f"{', and the larger of the two is reported' if test.n_flips else ''}. A region is called supported at "
+        f"p ≤ {LEVEL:g}."
     )
-    if test.n_flips:
-        yield "The larger of the two p-values is reported, with the smaller z."
+    if summary.n_voxels > summary.n_regions:
+        yield (
+            "The test was repeated on each region's mean signal (its level), and on what is left without that mean "
+            "(its pattern)."
+        )
+    size = "Cohen's d between the classes" if summary.classes else "the correlation with the target"
+    yield (
+        f"A region's pattern effect is {size}, of each group's projections on the whitened pattern of the other "
+        "groups. Its 95% interval, and that of its rank, came from leaving out one group at a time."
+    )
 
 
-def _target(summary: AnalysisSummary) -> str:
+def sphere_test_text(summary: AnalysisSummary, cite: Cite) -> Iterator[str]:
+    if not (own := summary.searchlight) or own.withheld:
+        return
+    if summary.has_test:
+        yield "Each sphere was tested as the regions were, with correction over all spheres."
+        return
+    yield "Each sphere was tested for information that repeats across groups."
+    yield from _statistic(summary, "sphere", cite)
+    flips = f" and {own.n_flips:,} sign flips{cite('flips')}, of which the larger p counts" if own.n_flips else ""
+    yield (
+        f"Family-wise p-values were found by the step-down maximum statistic{cite('step-down')}, from "
+        f"{own.n_permutations:,} permutations{flips}."
+    )
+
+
+def _statistic(summary: AnalysisSummary, place: str, cite: Cite) -> Iterator[str]:
+    confounds = " and the confounds" if summary.settings.confounds else ""
+    if summary.between_subjects:
+        yield f"Each subject's mean values x and {target_text(summary)} were freed of the mean{confounds}."
+        scaling = "subjects were weighted down by their residual SD, as far as the features outnumbered them"
+    else:
+        summed = ", and summed within blocks" if summary.time_series and summary.settings.samples == "scans" else ""
+        yield f"The values x and {target_text(summary)} were freed of each group's mean{confounds}{summed}."
+        scaling = "each group's contrasts were decorrelated and scaled to one length"
+    if summary.n_voxels > summary.n_regions:
+        yield (
+            f"In each {place} of three or more {summary.features}, {scaling}. The values were then whitened, without "
+            "using the target: their dot products K were replaced by H = K (K + λI)⁻¹, where λ is the mean of K's "
+            "non-zero eigenvalues."
+        )
+    else:
+        yield "H holds the products of the values."
+    yield (
+        "The statistic is Σ H_ij y_i·y_j over all pairs from different groups, less its expected value in noise. It "
+        f"was divided by its SD in noise (z), which allowed for unequal noise in each draw{cite('studentised')}."
+    )
+
+
+def target_text(summary: AnalysisSummary) -> str:
     if len(summary.classes) > 2:
         return f"the target y ({len(summary.classes) - 1} orthonormal contrasts of the classes)"
     return "the target y (±1)" if summary.classes else "the target y"
 
 
-def _within_groups(summary: AnalysisSummary, test: RegionTestSummary) -> Iterator[str]:
-    confounds = " and the confounds" if summary.settings.confounds else ""
-    summed = ", and summed within each block" if summary.time_series and summary.settings.samples == "scans" else ""
-    summed = ", and summed within each group and class" if test.counterbalanced else summed
-    yield f"The region's voxel values x and {_target(summary)} were freed of each group's mean{confounds}{summed}."
-    if test.whitened:
-        yield (
-            "Each group's images were then whitened, without using the target: they were replaced by their centred "
-            "directions from the group's spatial median, and multiplied by (D + λI)^−½, where D holds the directions' "
-            "dot products and λ is their number over that of the voxels."
-        )
-    yield (
-        "Each group g gave a contrast map b_g = Σ y·x, with y scaled to unit length over all groups. The statistic is "
-        "the sum of the dot products b_g·b_h over all pairs of different groups."
-    )
-    if test.whitened or test.n_flips:
-        yield "It was divided by Σ b_g·b_g, summed over groups and over regions scaled to equal total variance."
-
-
-def _between_subjects(summary: AnalysisSummary, test: RegionTestSummary) -> Iterator[str]:
-    confounds = " and the confounds" if summary.settings.confounds else ""
-    yield f"Each subject's mean voxel values x and {_target(summary)} were freed of the mean{confounds}."
-    if test.weighted:
-        yield (
-            "For this, each subject was weighted by the inverse of their images' residual SD over all regions, found "
-            "in five rounds of reweighting and capped at twice the median weight, and y was made orthonormal."
-        )
-    yield (
-        "The statistic is Σ K_ij y_i·y_j over all pairs of different subjects. K is the U-centred matrix of the "
-        "dot products x_i·x_j: with R the residualising projection, K − R diag(u) R, where u makes its diagonal 0."
-    )
-
-
-def _draws(summary: AnalysisSummary, test: RegionTestSummary, cite: Cite) -> Iterator[str]:
+def draws_text(summary: AnalysisSummary, test: RegionTestSummary, cite: Cite) -> Iterator[str]:
     units = (
         "blocks" if summary.time_series and summary.settings.samples in ("scans", "blocks") else sample_kind(summary)
     )

@@ -1,5 +1,8 @@
 """What an analysis found: its regions in order of evidence, a headline, and a paragraph for a paper."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -10,30 +13,89 @@ from regionlens.core.reporting import wording
 from regionlens.core.reporting.breakdown import modality_sentences, subgroup_sentences
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 
 _LEADERS, _IN_PARAGRAPH = 3, 5
+_FIRST_SHARE = 1 / 4  # of the regions: one whose rank is surely among these is clearly among the strongest
+_WIDESPREAD = 1 / 4  # of the regions
+
+
+def has_effects(regions: pd.DataFrame) -> bool:
+    """Results of the earlier region test have none."""
+    return "pattern_effect" in regions
 
 
 def by_evidence(regions: pd.DataFrame) -> pd.DataFrame:
     """The tested rows of a table of regions, strongest first, with `supported`, `p_text` and `strength`.
 
-    Strength is z. A result of 0.1.0 has none, and gets −log10 p.
+    Strength is the pattern effect. A result of 0.2.0 has z in its place, and one of 0.1.0 has −log10 p.
     """
     tested = regions.astype({"p_fwe": float}).dropna(subset="p_fwe")
+    stored = tested.filter(["pattern_effect", "z"])
     tested = tested.assign(
-        strength=tested["z"] if "z" in tested else -np.log10(tested["p_fwe"]),
+        strength=stored.iloc[:, 0].fillna(0) if len(stored.columns) else -np.log10(tested["p_fwe"]),
         supported=tested["p_fwe"] <= LEVEL,
         p_text=tested["p_fwe"].map(wording.p_text),
     )
     return tested.sort_values(["supported", "strength"], ascending=False, kind="stable")
 
 
-def strength_name(regions: pd.DataFrame) -> str:
-    return "z" if "z" in regions else "−log10 p"
+@dataclass(frozen=True)
+class Strength:
+    """What `by_evidence` orders regions by, and how that is shown."""
+
+    symbol: str
+    title: str
+    phrase: str  # within a sentence
+    decimals: int
+    least_range: float  # of a scale, so that noise does not fill it
+
+    @classmethod
+    def of(cls, regions: pd.DataFrame, classes: list[str]) -> "Strength":
+        if has_effects(regions):
+            symbol = "d" if classes else "r"
+            return cls(symbol, f"Pattern effect, {symbol}", f"the pattern effect {symbol}", 2, 0.5 if classes else 0.25)
+        symbol = "z" if "z" in regions else "−log10 p"
+        return cls(symbol, f"Region test, {symbol}", f"the region test's {symbol}", 1, 1)
+
+    def text(self, value: float) -> str:
+        return f"{value:z.{self.decimals}f}"
+
+    def colour_range(self, tested: pd.DataFrame) -> tuple[float, float]:
+        """For the supported rows of `by_evidence`."""
+        supported = tested.loc[tested["supported"], "strength"]
+        if supported.empty:
+            return 0, self.least_range
+        steps = 10 ** (self.decimals - 1)
+        low = math.floor(steps * min(supported.min(), 0.8 * supported.max())) / steps
+        return max(low, 0), max(supported.max(), 1 / steps)
 
 
-def direction(summary: AnalysisSummary, effect: float) -> str:
+def informs_by(region: pd.Series) -> str:
+    """'level', 'pattern' or 'both'; 'unclear' if a supported region passes by neither alone; else empty."""
+    if not region["p_fwe"] <= LEVEL:
+        return ""
+    by_level, by_pattern = region["p_level"] <= LEVEL, region["p_pattern"] <= LEVEL
+    if by_level and by_pattern:
+        return "both"
+    if by_level or pd.isna(region["p_pattern"]):  # one feature has nothing but its level
+        return "level"
+    return "pattern" if by_pattern else "unclear"
+
+
+def effect_text(region: pd.Series) -> str:
+    """The pattern effect with its interval."""
+    effect, low, high = region[["pattern_effect", "pattern_effect_low", "pattern_effect_high"]]
+    return f"{effect:z.2f} ({low:z.2f} to {high:z.2f})"
+
+
+def rank_text(region: pd.Series) -> str:
+    low, high = region[["rank_low", "rank_high"]]
+    return f"{low:.0f}" if low == high else f"{low:.0f} to {high:.0f}"
+
+
+def direction(summary: AnalysisSummary | GroupSummary, effect: float) -> str:
     """The sign of a region's mean effect, in words."""
     if summary.classes:
         return f"higher for {wording.coded_by(summary.classes, summary.target)}{summary.classes[int(effect < 0)]}"
@@ -65,9 +127,9 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
     return " ".join(filter(None, sentences))
 
 
-def leaders(regions: pd.DataFrame) -> str:
+def leaders(regions: pd.DataFrame, count: int = _LEADERS) -> str:
     """The first few of a table's regions, for a sentence."""
-    names = [in_a_sentence(name) for name in regions["name"].head(_LEADERS)]
+    names = [in_a_sentence(name) for name in regions["name"].head(count)]
     return joined(f"{name.replace(', ', ' (', 1)})" if ", " in name else name for name in names)
 
 
@@ -116,8 +178,24 @@ def _where(result: Result[AnalysisSummary]) -> str:
             "information."
         )
     verb = "carries" if len(supported) == 1 else "carry"
-    named = f", led by {leaders(supported)}" if len(supported) > _LEADERS else f": {leaders(supported)}"
-    return f"{start}{len(supported)} of {counted(summary.n_regions, summary.row_name)} {verb} information{named}."
+    sentence = f"{start}{len(supported)} of {counted(summary.n_regions, summary.row_name)} {verb} information"
+    if len(supported) <= (_IN_PARAGRAPH if has_effects(supported) else _LEADERS):
+        return f"{sentence}: {leaders(supported, _IN_PARAGRAPH)}."
+    if not has_effects(supported):
+        return f"{sentence}, led by {leaders(supported)}."
+    return f"{sentence}{_standing_out(supported, summary.n_regions)}"
+
+
+def _standing_out(supported: pd.DataFrame, n_regions: int) -> str:
+    """How a sentence on many supported regions ends. It names only those whose ranks are sure to be high."""
+    clear = supported[supported["rank_high"] <= max(1, _FIRST_SHARE * n_regions)]
+    if clear.empty:
+        if len(supported) >= _WIDESPREAD * n_regions:
+            return ". It is widespread, and no region is clearly the strongest."
+        return f", led by {leaders(supported)}, but their order is uncertain."
+    if len(clear) > _IN_PARAGRAPH:
+        return f". Clearly among the strongest are {len(clear)}, led by {leaders(clear)}."
+    return f". Clearly among the strongest {'is' if len(clear) == 1 else 'are'} {leaders(clear, _IN_PARAGRAPH)}."
 
 
 def _method_result(summary: AnalysisSummary, method: MethodSummary) -> str:
@@ -142,24 +220,46 @@ def _supported_regions(result: Result[AnalysisSummary]) -> list[str]:
     level = f"a family-wise p ≤ {LEVEL:g}"
     if supported.empty:
         return [f"No region was supported at {level} (smallest p = {wording.p_text(regions['p_fwe'].min())})."]
-    described = []
-    for _, region in supported.head(_IN_PARAGRAPH).iterrows():
-        facts = [f"z = {region['z']:.1f}"] if "z" in region else []
-        facts.append(f"p = {region['p_text']}")
-        if pd.notna(effect := region.get("mean_effect")):
-            facts.append(f"{'d' if summary.classes else 'r'} = {effect:z.2f}")
-        described.append(f"{in_a_sentence(region['name'])} ({', '.join(facts)})")
-    strongest = ". The evidence was strongest in" if len(supported) > _IN_PARAGRAPH else ":"
+    described = [
+        f"{in_a_sentence(region['name'])} ({_region_facts(summary, region)})"
+        for _, region in supported.head(_IN_PARAGRAPH).iterrows()
+    ]
+    opening = ". The pattern effect was largest in" if has_effects(regions) else ". The evidence was strongest in"
     sentences = [
         f"The region test supported {len(supported)} of {counted(len(regions), summary.row_name)} at "
-        f"{level}{strongest} {joined(described)}."
+        f"{level}{opening if len(supported) > _IN_PARAGRAPH else ':'} {joined(described)}."
     ]
+    if has_effects(regions) and supported["p_pattern"].notna().any():
+        kinds = supported.apply(informs_by, axis=1).value_counts()
+        level_only, pattern_only, both = (kinds.get(kind, 0) for kind in ("level", "pattern", "both"))
+        sentences.append(
+            f"Of the supported ones, {level_only} informed by their level, {pattern_only} by their pattern and {both} "
+            "by both."
+        )
     if "mean_effect" in supported and supported["mean_effect"].notna().any():
         sentences.append(
-            f"A positive {'d' if summary.classes else 'r'} is a mean signal that "
-            f"{'is ' * bool(summary.classes)}{direction(summary, 1)}."
+            f"A positive {'mean effect' if has_effects(regions) else _symbol(summary)} is a mean signal that "
+            f"{'is ' if summary.classes else ''}{direction(summary, 1)}."
         )
     return sentences
+
+
+def _symbol(summary: AnalysisSummary) -> str:
+    return "d" if summary.classes else "r"
+
+
+def _region_facts(summary: AnalysisSummary, region: pd.Series) -> str:
+    facts, mean_name = [], _symbol(summary)
+    if "pattern_effect" in region:
+        low, high = region[["pattern_effect_low", "pattern_effect_high"]]
+        facts.append(f"{_symbol(summary)} = {region['pattern_effect']:z.2f}, 95% interval {low:z.2f} to {high:z.2f}")
+        mean_name = f"mean effect {mean_name}"
+    if "z" in region:
+        facts.append(f"z = {region['z']:.1f}")
+    facts.append(f"p = {region['p_text']}")
+    if pd.notna(effect := region.get("mean_effect")):
+        facts.append(f"{mean_name} = {effect:z.2f}")
+    return ", ".join(facts)
 
 
 def _ranking_result(ranked: RankedRegions) -> str:

@@ -6,7 +6,7 @@ from regionlens.core.base.errors import counted, joined
 from regionlens.core.data.spaces.plain_names import in_a_sentence
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting.findings import aim, by_evidence, leaders
-from regionlens.core.reporting.wording import question_of
+from regionlens.core.reporting.wording import earlier_test_sentence, question_of
 from regionlens.core.results.group_summary import GroupScore, GroupSummary
 from regionlens.core.results.result import Result
 
@@ -61,19 +61,21 @@ def test_sentence(summary: GroupSummary) -> str | None:
         return None
     if not (test := summary.region_test):
         return "No region can be called supported: fewer than two subjects have a region test."
-    return (
+    sentence = (
         f"{test.n_supported} of {counted(summary.n_regions, 'region')} {'is' if test.n_supported == 1 else 'are'} "
         f"supported over {test.n_subjects} subjects (family-wise p ≤ {LEVEL:g}, {test.n_draws:,} draws)."
     )
+    return " ".join(filter(None, [sentence, earlier_test_sentence(summary)]))
 
 
 def searchlight_sentence(summary: GroupSummary) -> str | None:
     if not (own := summary.searchlight):
         return None
-    return (
+    sentence = (
         f"{own.n_supported:,} of {own.n_spheres:,} spheres of {own.radius:g} mm are supported over the subjects "
         f"(family-wise p ≤ {LEVEL:g})."
     )
+    return " ".join(filter(None, [sentence, None if summary.region_test else earlier_test_sentence(summary)]))
 
 
 def headline(result: Result[GroupSummary]) -> list[str]:
@@ -124,10 +126,12 @@ def methods_text(summary: GroupSummary) -> tuple[str, list[str]]:
     if not (test := summary.region_test or summary.searchlight):
         return "\n\n".join(paragraphs), summary.subject_references
     places = joined([*["region"] * bool(summary.region_test), *["sphere"] * bool(summary.searchlight)])
+    stepping = " over it and the weaker ones" if summary.corrected_by_steps else ""
     paragraphs[-1] += (
         f" For each {places}, the subjects' z were summed and divided by the root of their number. This was compared "
-        f"with the maximum of the same sums in {test.n_draws:,} draws, each taking one of every subject's own null "
-        f"draws [{first}]. That shows information in some subjects, and not in the population [{first + 1}]. If k of n "
+        f"with the maximum of the same sums{stepping} in {test.n_draws:,} draws, each taking one of every subject's "
+        f"own null draws [{first}]. That shows information in some subjects, and not in the population "
+        f"[{first + 1}]. If k of n "
         f"subjects had an uncorrected p ≤ {LEVEL:g} in a region, θ is Beta(k + 1, n − k + 1) cut to [{LEVEL:g}, 1], "
         f"and prevalence is (θ − {LEVEL:g}) / {1 - LEVEL:g}; we give its mode and its 95% lower bound [{first + 2}]."
     )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from regionlens.core.base.errors import counted, joined
 from regionlens.core.data.spaces import desikan
-from regionlens.core.reporting.evidence_text import interval_text, region_test_text
+from regionlens.core.reporting import evidence_text, plain_test_text
 from regionlens.core.reporting.wording import sample_kind
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from regionlens.core.results.summary import PLAIN_TEST
 from regionlens.core.settings import NAMED_ATLASES, names_a_file
 
 REFERENCES = {
@@ -25,6 +26,10 @@ REFERENCES = {
     "neuroimaging. NeuroImage 87:96–110.",
     "max": "Nichols TE, Holmes AP (2002). Nonparametric permutation tests for functional neuroimaging: a primer with "
     "examples. Human Brain Mapping 15:1–25.",
+    "step-down": "Westfall PH, Young SS (1993). Resampling-Based Multiple Testing: Examples and Methods for p-Value "
+    "Adjustment. Wiley.",
+    "studentised": "Chung E, Romano JP (2013). Exact and asymptotically robust permutation tests. Annals of Statistics "
+    "41:484–507.",
     "flips": "Winkler AM, Ridgway GR, Webster MA, Smith SM, Nichols TE (2014). Permutation inference for the general "
     "linear model. NeuroImage 92:381–397.",
     "regions": "Schrouff J, Monteiro JM, Portugal L, Rosa MJ, Phillips C, Mourão-Miranda J (2018). Embedding "
@@ -64,11 +69,16 @@ _STATISTICS = {
 def methods_text(summary: AnalysisSummary) -> tuple[str, list[str]]:
     """Paragraphs parted by empty lines, and the references that their numbers in brackets stand for."""
     writer = _Writer(summary)
+    test = plain_test_text if summary.test_version == PLAIN_TEST else evidence_text
     paragraphs = [
         [*writer.data(), *writer.atlas()],
         [*writer.models(), *writer.readouts()],
         [*writer.scoring()],
-        [*region_test_text(summary, writer.cite), *writer.searchlight()],
+        [
+            *test.region_test_text(summary, writer.cite),
+            *writer.searchlight(),
+            *test.sphere_test_text(summary, writer.cite),
+        ],
     ]
     text = "\n\n".join(" ".join(sentences) for sentences in paragraphs if sentences)
     return text, [REFERENCES[key] for key in writer.cited]
@@ -180,7 +190,7 @@ class _Writer:
             score = "the correlation r of the target with held-out predictions, less their training mean"
         how = "in the second data set" if self.applied else f"in {summary.validation}"
         yield f"Performance is {score}, {how}."
-        yield from interval_text(summary)
+        yield from evidence_text.interval_text(summary)
         if any(
             isinstance(own, ClassifierSummary) and own.forced_choice is not None for own in summary.methods.values()
         ):
@@ -220,19 +230,14 @@ class _Writer:
     def searchlight(self) -> Iterator[str]:
         if not (own := self.summary.searchlight):
             return
-        spheres = f"a sphere of {own.radius:g} mm radius around each voxel (median {own.median_size} voxels)"
-        yield f"A searchlight{self.cite('searchlight')} used {spheres}."
-        if self.summary.task.categorical:
+        summary = self.summary
+        centres = f"around each {summary.feature} (median {own.median_size} {summary.features})"
+        joined_up = ", of those that the mesh joins to the centre within it" if summary.space == "surface" else ""
+        yield f"A searchlight{self.cite('searchlight')} used a sphere of {own.radius:g} mm radius {centres}{joined_up}."
+        if summary.task.categorical:
             yield "Each sphere's accuracy is that of Gaussian naive Bayes, averaged over the same folds."
-        if not own.withheld:
-            draws = {"permutations": own.n_permutations, "sign flips of whole groups": own.n_flips}
-            used = joined(f"{count:,} {name}" for name, count in draws.items() if count)
-            larger = "; the larger p-value is reported" if all(draws.values()) else ""
-            yield (
-                "Each sphere was tested for information that repeats across groups with a linear-kernel statistic and "
-                f"{used}, controlling the family-wise error over all spheres by the maximum "
-                f"statistic{self.cite('max')}{larger}."
-            )
+        elif summary.test_version != PLAIN_TEST:
+            yield "Each sphere's r is that of a Gaussian naive Bayes regression, in the same folds."
 
     def _compared(self) -> str:
         """The clause that names the refit permutations' statistics, unless they compared plain accuracy alone."""

@@ -6,7 +6,7 @@ from regionlens.core.base.errors import counted, listed
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting.breakdown import combination_sentence, subgroup_sentences
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
-from regionlens.core.results.summary import DataSummary
+from regionlens.core.results.summary import PLAIN_TEST, DataSummary, Summary
 
 _FEW_GROUPS = 6
 
@@ -14,6 +14,7 @@ USEFUL_OR_INFORMATIVE = (
     "A large share means that a region is useful to the model, if only to cancel noise; “supported” means that "
     "it carries information by itself."
 )
+SMOOTHING = "Smoothing, and a border that does not fit, can carry a neighbour's signal into a region."
 ANY_CLASS = "Support means that a region tells some of the classes apart, not that it responds to any one of them."
 
 
@@ -148,6 +149,20 @@ def _verdict(method: MethodSummary, model: str, ranking: str) -> str:
     return f"{model} is not shown to be above chance. Read {ranking} with care: a ranking has a winner even on noise."
 
 
+def earlier_test_sentence(summary: Summary) -> str | None:
+    if summary.test_version != PLAIN_TEST:
+        return None
+    return (
+        "This is the earlier, unwhitened region test of Regionlens 0.2.0 and before, which misses most "
+        "patterns. Run it again for the present one."
+    )
+
+
+def smoothing_caveat(summary: Summary) -> str | None:
+    """Only images have borders for a signal to cross."""
+    return SMOOTHING if summary.spaces & {"volume", "surface"} else None
+
+
 def region_test_sentence(summary: AnalysisSummary) -> str | None:
     test = summary.region_test
     if not test:
@@ -168,7 +183,7 @@ def region_test_sentence(summary: AnalysisSummary) -> str | None:
         sentences.append(f"With so few {few} p cannot be under {test.smallest_p:.2g}.")
     if len(summary.classes) > 2:
         sentences.append(ANY_CLASS)
-    return " ".join(sentences)
+    return " ".join(filter(None, [*sentences, earlier_test_sentence(summary)]))
 
 
 def searchlight_sentence(summary: AnalysisSummary) -> str | None:
@@ -180,8 +195,9 @@ def searchlight_sentence(summary: AnalysisSummary) -> str | None:
     spheres = f"{own.n_supported:,} of {own.n_spheres:,} spheres of {own.radius:g} mm"
     sentence = f"{where}{spheres} are supported (family-wise p ≤ {LEVEL:g})."
     if own.smallest_p and own.smallest_p > LEVEL:
-        return f"{sentence} With so few groups p cannot be under {own.smallest_p:.2g}."
-    return sentence
+        sentence += f" With so few groups p cannot be under {own.smallest_p:.2g}."
+    earlier = None if summary.has_test else earlier_test_sentence(summary)
+    return f"{sentence} {earlier}" if earlier else sentence
 
 
 def effect_name(summary: AnalysisSummary) -> str:
@@ -190,6 +206,11 @@ def effect_name(summary: AnalysisSummary) -> str:
 
 def findings_caption(summary: AnalysisSummary, has_own_scores: bool) -> str:
     sentences = ["Ranked by z, the region test's standardised statistic, which parts regions that tie in p."]
+    if summary.test_version != PLAIN_TEST:
+        sentences = [
+            "Ranked by the pattern effect, supported regions first. Ranges are 95% intervals. The p-values of the "
+            "level and of the pattern are family-wise too."
+        ]
     if len(summary.classes) <= 2:
         rises = f"is higher for {summary.classes[0]}" if summary.classes else f"rises with {summary.target}"
         sentences.append(

@@ -43,6 +43,7 @@ class GroupSummary(Summary):
     readouts: dict[str, ReadoutSummary]
     region_test: GroupTestSummary | None
     searchlight: GroupSearchlight | None = None
+    corrected_by_steps: bool = False  # whether its p-values are step-down ones, as they are since 0.3.0
     common_space: bool  # whether voxel maps were averaged
     drawn_on: str  # the subject whose atlas and mean image it holds
     subject_methods: str  # the methods text of that subject's analysis

@@ -8,8 +8,10 @@ import numpy as np
 
 from regionlens.core.base.arrays import Floats
 
-REGION_NULL = "region_null"  # its places are the rows of regions.tsv
+# By the column of p-values that each gives a group. Their places are the rows of regions.tsv.
+REGION_NULLS = {"p_fwe": "region_null", "p_level": "region_null_level", "p_pattern": "region_null_pattern"}
 SEARCHLIGHT_NULL = "searchlight_null"  # the voxels of mask.nii.gz, in the order of nilearn's maskers
+NULL_IMAGES = {*REGION_NULLS.values(), SEARCHLIGHT_NULL}
 _STEP = 0.01
 
 

@@ -40,6 +40,10 @@ class Result(Generic[S]):
     def has(self, table: str) -> bool:
         return table in self.files.tables
 
+    def has_map(self, name: str) -> bool:
+        """Whether it holds a volume or a surface of this name."""
+        return name in self.files.images or any(file.partition(".")[0] == name for file in self.files.surfaces)
+
     def table(self, name: str) -> pd.DataFrame:
         """Treat it as read-only: it is kept for the next call."""
         return self.files.tables[name]

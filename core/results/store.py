@@ -22,10 +22,10 @@ from regionlens.core.data.spaces.space import Files
 from regionlens.core.results.folders import is_empty, own_entries, replacing
 from regionlens.core.results.migration import notes_from_format_1
 from regionlens.core.results.result import Result
-from regionlens.core.results.summary import Record, Summary
+from regionlens.core.results.summary import PLAIN_TEST, Record, Summary
 from regionlens.core.results.tsv import read_tsv, table_text
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUMMARY = "summary.json"
 MEMBERS = "subjects"  # the folder of their folders
 _SURFACES = (".dscalar.nii", ".gii", ".mgh")
@@ -191,6 +191,8 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
     try:
         if version == 1:
             record["note_records"] = notes_from_format_1(record["notes"])
+        if version < 3:
+            record["test_version"] = PLAIN_TEST
         summary = kind.model_validate(kind.upgrade(record, version))
     except (ValidationError, KeyError, TypeError, AttributeError):
         raise _not_a_result(folder) from None

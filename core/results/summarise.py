@@ -17,7 +17,6 @@ from regionlens.core.data.task import Task
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.exchange import Exchange
 from regionlens.core.evidence.region_test import RegionTest
-from regionlens.core.evidence.sphere_test import SphereTest
 from regionlens.core.fitting.folds import describe_folds, trained_on
 from regionlens.core.methods import Method
 from regionlens.core.results.analysis_summary import (
@@ -31,7 +30,7 @@ from regionlens.core.results.analysis_summary import (
     RegressorSummary,
     SearchlightSummary,
 )
-from regionlens.core.results.null_files import REGION_NULL, null_image
+from regionlens.core.results.null_files import REGION_NULLS, null_image
 from regionlens.core.results.result import Result
 from regionlens.core.results.searchlight_files import searchlight_files
 from regionlens.core.results.summary import space_fields
@@ -70,7 +69,7 @@ def analysis_result(
         preprocessing=transfer.steps if transfer else dataset.steps,
         methods={result.method.name: _method(dataset, result, is_transfer) for result in results},
         readouts={name: _readout(dataset, result, name) for result in results for name in result.method.readouts},
-        region_test=_region_test(analysis.region_test) if analysis.region_test else None,
+        region_test=_region_test(analysis.region_test, trained) if analysis.region_test else None,
         searchlight=_searchlight(analysis.searchlight) if analysis.searchlight else None,
         test_classes=list(dataset.test_classes) or None,
         why_no_permutations=why_no_permutations,
@@ -88,8 +87,8 @@ def analysis_result(
         | dataset.space.map_files(maps)
         | dataset.space.reference_files(dataset.regions)
     )
-    if test and test.null is not None:
-        files |= Files(images={REGION_NULL: null_image(test.null)})
+    if test:
+        files |= Files(images={REGION_NULLS[column]: null_image(null) for column, null in test.nulls.items()})
     return Result(summary, files | searchlight_files(analysis.searchlight, dataset) if analysis.searchlight else files)
 
 
@@ -117,11 +116,7 @@ def dataset_fields(dataset: Dataset, counted: Targets) -> dict[str, Any]:
     }
 
 
-def _n_supported(test: RegionTest | SphereTest) -> int | None:
-    return None if test.withheld else int((test.p <= LEVEL).sum())
-
-
-def _region_test(test: RegionTest) -> RegionTestSummary:
+def _region_test(test: RegionTest, targets: Targets) -> RegionTestSummary:
     return RegionTestSummary(
         n_permutations=test.n_permutations,
         exact=test.exact,
@@ -129,23 +124,23 @@ def _region_test(test: RegionTest) -> RegionTestSummary:
         withheld=test.withheld,
         counterbalanced=test.counterbalanced,
         n_flips=test.n_flips,
-        whitened=test.whitened,
-        weighted=test.weighted,
-        n_supported=_n_supported(test),
+        whitened=not test.withheld,
+        weighted=targets.between and not test.withheld,
+        n_supported=None if test.withheld else int((test.p <= LEVEL).sum()),
     )
 
 
 def _searchlight(searchlight: Searchlight) -> SearchlightSummary:
-    test = searchlight.test
+    spheres, test, outcome = searchlight.spheres, searchlight.test, searchlight.test.outcome
     return SearchlightSummary(
-        radius=searchlight.radius,
-        n_spheres=len(test.z),
-        median_size=searchlight.median_size,
+        radius=spheres.radius,
+        n_spheres=len(spheres.columns),
+        median_size=spheres.median_size,
         n_permutations=test.n_permutations,
         n_flips=test.n_flips,
-        smallest_p=test.smallest_p,
+        smallest_p=outcome.smallest_p if outcome else None,
         withheld=test.withheld,
-        n_supported=_n_supported(test),
+        n_supported=int((outcome.p <= LEVEL).sum()) if outcome else None,
         seconds=searchlight.seconds,
     )
 

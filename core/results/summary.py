@@ -15,6 +15,7 @@ from regionlens.core.data.task import Task
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba")
 _FEATURES: dict[str | None, str] = {"surface": "vertex", "table": "feature"}
+PLAIN_TEST, WHITENED_TEST = 1, 2  # the region test up to Regionlens 0.2.0, and since
 Record = dict[str, Any]  # as JSON has it
 
 
@@ -53,6 +54,7 @@ class Summary(Part):
     versions: dict[str, str] = Field(default_factory=_versions)
     notes: list[Note] = Field(default=[], alias="note_records")  # the file's `notes` are their sentences
     command: str | None = None  # the one that repeats it; None if its data came from memory
+    test_version: int = WHITENED_TEST  # of the test behind any p-values of regions and spheres
     space: str | None = None  # the kind of space that its maps are in, if it has any
     mni: bool = False
     modalities: dict[str, ModalitySummary] | None = None  # if there are several

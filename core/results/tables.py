@@ -8,6 +8,7 @@ import pandas as pd
 from regionlens.core.analysis.analyse import Analysis, MethodResult
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.spaces.plain_names import plain_names
+from regionlens.core.evidence.pattern_effect import EFFECT_COLUMNS
 from regionlens.core.evidence.performance import Performance
 from regionlens.core.evidence.refit import Null
 from regionlens.core.readouts.ranking import Ranking, ranks
@@ -75,6 +76,8 @@ def _regions(analysis: Analysis) -> pd.DataFrame:
     table = _identity(dataset).assign(voxels=regions.sizes, **scores, **evidence, **expected_ranks, **places)
     table.insert(2, "name", plain_names(regions.names))
     table = table.join(_own_scores(analysis.own_scores)) if analysis.own_scores else table
+    table = table.assign(**(test.effects.columns() if test else dict.fromkeys(EFFECT_COLUMNS, np.nan)))
+    table = table.assign(p_level=test.p_level if test else np.nan, p_pattern=test.p_pattern if test else np.nan)
     return table if dataset.has_atlas else table.iloc[:0]
 
 

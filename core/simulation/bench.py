@@ -16,17 +16,30 @@ from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.spaces.space import Files
 from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.contrasts import Contrasts
+from regionlens.core.evidence.draws import permutations
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.voxelwise import voxelwise_test
+from regionlens.core.fitting.features import Features
 from regionlens.core.readouts.ranking import ranks
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import space_fields
 from regionlens.core.settings import ModelSettings
 from regionlens.core.simulation.brain import noise_dataset
-from regionlens.core.simulation.planting import SCENARIOS, Truth, choose_truth, plant, shuffled, without_effect
+from regionlens.core.simulation.planting import (
+    SCENARIOS,
+    Truth,
+    choose_truth,
+    plant,
+    regions_near,
+    shuffled,
+    without_effect,
+)
 from regionlens.core.simulation.roc import area, curve_table, hit_rates
 from regionlens.core.simulation.settings import BenchSettings
-from regionlens.core.simulation.summaries import BenchSummary, ScenarioSummary
+from regionlens.core.simulation.summaries import BenchSummary, Detection, ScenarioSummary
 
-REGION_TEST = "region_test"
+REGION_TEST, MAX_T = "region_test", "max_t"
 _REGION_PERMUTATIONS = 1000
 
 
@@ -42,7 +55,7 @@ class _Trial:
     roles: Array  # (named regions,) "signal", "none" or the kind of decoy
     scores: dict[str, Floats]  # readout → (named regions,)
     titles: dict[str, str]
-    supported: Bools | None
+    detection: dict[str, float]  # a row of that table; empty if the tests were withheld
     accuracy: dict[str, float]
 
     @property
@@ -72,10 +85,11 @@ def run_bench(
     if brain.regions.origins is not None:
         raise InputError("The bench needs regions that do not overlap. Choose another ⟦atlas⟧.")
     check_design(ModelSettings(methods=settings.methods), brain.targets, len(brain.regions.named))
+    scenarios, scenario_notes = _possible_scenarios(settings, brain)
     seeds = np.random.SeedSequence(settings.seed).spawn(settings.repeats)
     truths: dict[str, list[Truth]] = {
         name: [choose_truth(brain.regions, name, settings.regions, np.random.default_rng(seed)) for seed in seeds]
-        for name in settings.scenarios
+        for name in scenarios
     }
     shared = _Shared(settings, dataset and without_effect(dataset), truths)
     baseline = [0.0] if settings.regions else []
@@ -88,12 +102,12 @@ def run_bench(
         progress((i + 1) / len(tasks), f"Data set {i + 1} of {len(tasks)}")
 
     tables = _tables(brain, trials)
-    notes = list(brain.notes)
+    notes = [*brain.notes, *scenario_notes]
     if dataset:
         text = "The signal is simulated. The data set's real effect was removed and its labels were permuted."
         notes.insert(0, Note("simulated", text, "notice"))
     if "detection" not in tables:
-        notes.append(Note("region-test", "The region test is left out, since this design does not allow it."))
+        notes.append(Note("region-test", "The region test and max-t are left out, since this design allows neither."))
     means = tables["auc"].groupby(["scenario", "strength", "readout"], sort=False)["auc"].mean()
     auc: dict[str, Any] = {}
     for (scenario, strength, readout), value in means.items():
@@ -107,8 +121,28 @@ def run_bench(
             name: ScenarioSummary(title=SCENARIOS[name].title, meaning=SCENARIOS[name].meaning) for name in truths
         },
         auc=auc,
+        power=_by_strength(tables.get("detection"), "power"),
+        neighbours=_by_strength(tables.get("detection"), "neighbours"),
     )
     return Result(summary, Files(tables) | brain.space.reference_files(brain.regions))
+
+
+def _by_strength(detection: pd.DataFrame | None, column: str) -> dict[str, Detection] | None:
+    if detection is None or column not in detection:
+        return None
+    means = detection.query("strength > 0").groupby("strength")[[column, f"{column}_max_t"]].mean().dropna()
+    return {f"{strength:g}": Detection(region_test=ours, max_t=peer) for strength, ours, peer in means.itertuples()}
+
+
+def _possible_scenarios(settings: BenchSettings, brain: Dataset) -> tuple[list[str], list[Note]]:
+    """Smoothing needs features that have neighbours."""
+    unsmoothed: list[str] = [name for name in settings.scenarios if not SCENARIOS[name].fwhm]
+    if len(unsmoothed) == len(settings.scenarios) or brain.space.neighbours():
+        return list(settings.scenarios), []
+    why = "Smoothing needs volumes, or surfaces with a mesh, of one kind."
+    if not unsmoothed:
+        raise InputError(f"{why} Choose other ⟦scenarios⟧.")
+    return unsmoothed, [Note("not-smoothed", f"The smoothed signal is left out. {why}")]
 
 
 def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
@@ -118,20 +152,43 @@ def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
     base = shuffled(shared.dataset, rng) if shared.dataset else noise_dataset(rng)
     settings = ModelSettings(methods=shared.settings.methods, region_permutations=_REGION_PERMUTATIONS, seed=repeat)
     truth = shared.truths[scenario][repeat]
-    analysis = analyse(plant(base, scenario, truth, strength, rng), settings)
+    planted = plant(base, scenario, truth, strength, rng)
+    analysis = analyse(planted, settings)
     named, scores, titles = base.regions.named, {}, {}
     for result in analysis.methods:
         for name, readout in result.method.readouts.items():
             scores[name] = result.rankings[name].scores[named]
             titles[name] = f"{result.method.title} {readout.title}"
-    supported = None
+    detection = {}
     if analysis.region_test and not analysis.region_test.withheld:
         scores[REGION_TEST], titles[REGION_TEST] = analysis.region_test.z[named], "Region test"
-        supported = analysis.region_test.p[named] <= LEVEL
+        contrasts = Contrasts(Exchange(planted.targets))
+        draws = permutations(contrasts, _REGION_PERMUTATIONS, repeat)
+        voxelwise = voxelwise_test(Features(planted.X, planted.regions), contrasts, draws)
+        scores[MAX_T], titles[MAX_T] = voxelwise.t, "Voxelwise max-t"
+        detection = _detection(planted, scenario, truth, analysis.region_test.p[named] <= LEVEL, voxelwise.p <= LEVEL)
     roles = np.select(
         [np.isin(named, truth.signal), named == truth.decoy], ["signal", SCENARIOS[scenario].decoy or ""], "none"
     )
-    return _Trial(roles, scores, titles, supported, {result.method.name: result.score for result in analysis.methods})
+    return _Trial(roles, scores, titles, detection, {result.method.name: result.score for result in analysis.methods})
+
+
+def _detection(dataset: Dataset, scenario: str, truth: Truth, supported: Bools, by_max_t: Bools) -> dict[str, float]:
+    """How many planted regions each test found, and whether it found any that no signal reached."""
+    has_signal = np.isin(dataset.regions.named, truth.signal)
+    is_empty, leaks = ~has_signal, {}
+    if fwhm := SCENARIOS[scenario].fwhm:
+        touching, reached = regions_near(dataset, truth, fwhm)
+        is_empty &= ~reached
+        if touching.any():
+            leaks = {"neighbours": supported[touching].mean(), "neighbours_max_t": by_max_t[touching].mean()}
+    return {
+        "power": supported[has_signal].mean(),
+        "false_findings": float(supported[is_empty].any()),
+        "power_max_t": by_max_t[has_signal].mean(),
+        "false_findings_max_t": float(by_max_t[is_empty].any()),
+        **leaks,
+    }
 
 
 def _tables(brain: Dataset, trials: dict[tuple[str, float], list[_Trial]]) -> dict[str, pd.DataFrame]:
@@ -168,11 +225,6 @@ def _case_tables(brain: Dataset, trials: list[_Trial]) -> dict[str, pd.DataFrame
         "regions": pd.DataFrame(regions | {name: first.scores.get(name, np.nan) for name in names}),
         "accuracy": pd.DataFrame([trial.accuracy for trial in trials]).mean().to_frame().T,
     }
-    found = [
-        (trial.supported[trial.signal].mean(), trial.supported[~trial.signal].any())
-        for trial in trials
-        if trial.supported is not None
-    ]
-    if found:
-        tables["detection"] = pd.DataFrame([np.mean(found, axis=0)], columns=["power", "false_findings"])
+    if found := [trial.detection for trial in trials if trial.detection]:
+        tables["detection"] = pd.DataFrame(found).mean().to_frame().T
     return tables

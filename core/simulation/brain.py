@@ -1,4 +1,4 @@
-"""Simulated scans on the AAL brain: spatially smooth noise, autocorrelated in time."""
+"""Simulated scans on the AAL brain: smooth noise with a few broad components, autocorrelated in time."""
 
 import numpy as np
 from nibabel.affines import from_matvec
@@ -15,7 +15,8 @@ from regionlens.core.data.targets import Targets
 
 RUNS, BLOCK_SCANS = 12, 9
 AUTOCORRELATION = 0.4
-FWHM_MM = 8.0
+FWHM_MM, BROAD_FWHM_MM = 8.0, 40.0
+BROAD_SHARES = np.array([0.25, 0.06, 0.03, 0.03, 0.03])  # of the variance, about as in the pain study's real maps
 CLASSES = ("face", "house")
 _CORNER, _EXTENT = np.array([-78.0, -112.0, -66.0]), np.array([156, 192, 156])
 
@@ -27,9 +28,9 @@ def aal_brain(mm: float) -> tuple[Grid, Ints, dict[int, str]]:
     return grid, atlas.on(grid), atlas.names
 
 
-def smooth_noise(rng: np.random.Generator, grid: Grid, mask: Bools, count: int) -> Floats:
+def smooth_noise(rng: np.random.Generator, grid: Grid, mask: Bools, count: int, fwhm: float = FWHM_MM) -> Floats:
     """(count, voxels in the mask) independent images of unit variance."""
-    sigma = FWHM_MM / 2.355 / grid.voxel_mm
+    sigma = fwhm / 2.355 / grid.voxel_mm
     noise = np.array(
         [
             ndimage.gaussian_filter(rng.standard_normal(grid.shape, np.float32), sigma, mode="wrap")[mask]
@@ -37,6 +38,22 @@ def smooth_noise(rng: np.random.Generator, grid: Grid, mask: Bools, count: int) 
         ]
     )
     return np.asarray(noise / noise.std())
+
+
+class BrainNoise:
+    """Smooth noise, and a few strong components that span the brain. The strongest is mostly the image's level."""
+
+    def __init__(self, rng: np.random.Generator, grid: Grid, mask: Bools) -> None:
+        self.rng, self.grid, self.mask = rng, grid, mask
+        shapes = smooth_noise(rng, grid, mask, len(BROAD_SHARES), BROAD_FWHM_MM)
+        shapes[0] += 2
+        self.components = shapes * np.sqrt(BROAD_SHARES / np.square(shapes).mean(axis=1))[:, None]
+
+    def images(self, count: int) -> Floats:
+        """(count, voxels in the mask) independent images, whose variance is 1 on average."""
+        broad = self.rng.standard_normal((count, len(self.components))) @ self.components
+        local = smooth_noise(self.rng, self.grid, self.mask, count)
+        return np.asarray(np.sqrt(1 - BROAD_SHARES.sum()) * local + broad, np.float32)
 
 
 def autocorrelated(noise: Floats, rho: float = AUTOCORRELATION) -> Floats:
@@ -57,7 +74,8 @@ def noise_dataset(rng: np.random.Generator, mm: float = 6.0) -> Dataset:
     grid, labels, names = aal_brain(mm)
     mask = labels > 0
     regions, order = FeatureGroups.sort(labels[mask], names)
-    X = np.vstack([autocorrelated(smooth_noise(rng, grid, mask, 2 * BLOCK_SCANS)) for _ in range(RUNS)])
+    noise = BrainNoise(rng, grid, mask)
+    X = np.vstack([autocorrelated(noise.images(2 * BLOCK_SCANS)) for _ in range(RUNS)])
     blocks = np.arange(len(X)) // BLOCK_SCANS
     simulated = f"All data are simulated: {len(X)} scans of smooth, autocorrelated noise in {RUNS} runs, at {mm:g} mm."
     return Dataset(

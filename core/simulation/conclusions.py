@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from regionlens.core.base.errors import joined
-from regionlens.core.simulation.summaries import SoftmaxTwins, StudySummary
+from regionlens.core.simulation.summaries import BenchSummary, Detection, SoftmaxTwins, StudySummary
 
 
 def half_width(values: pd.Series) -> float:
@@ -17,6 +17,26 @@ def with_interval(values: pd.Series) -> str:
     """For an AUC, about which an interval wider than its range says only that there are too few repeats."""
     half = half_width(values)
     return f"{values.mean():.2f} ± {half:.2f}" if half <= 0.5 else f"{values.mean():.2f} (too few repeats)"
+
+
+def detection_sentences(summary: BenchSummary) -> list[str]:
+    """The region test beside voxelwise max-t, and what smoothing does to both."""
+
+    def by_strength(shares: dict[str, Detection]) -> str:
+        return joined(
+            f"{found.region_test:.0%} at strength {strength} (max-t {found.max_t:.0%})"
+            for strength, found in shares.items()
+        )
+
+    sentences = []
+    if summary.power:
+        sentences.append(f"Of the planted regions, the region test supported {by_strength(summary.power)}.")
+    if summary.neighbours:
+        sentences.append(
+            "Smoothing carries a signal over a region's border. Of the regions that only touch a smoothed signal, the "
+            f"test supported {by_strength(summary.neighbours)}."
+        )
+    return sentences
 
 
 def study_headline(areas: pd.DataFrame, titles: dict[str, str]) -> str:

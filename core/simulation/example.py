@@ -15,6 +15,7 @@ from regionlens.core.simulation.brain import (
     BLOCK_SCANS,
     CLASSES,
     RUNS,
+    BrainNoise,
     aal_brain,
     autocorrelated,
     block_orders,
@@ -54,11 +55,12 @@ def write_example(folder: Path, seed: int = 0, progress: Progress = SILENT) -> N
     strengths = np.array([PLANTED.get(names.get(label, ""), 0) for label in labels[mask]])
     pattern = strengths * (0.6 + 0.8 * smooth_noise(rng, grid, mask, 1)[0])
     starts = REST_SCANS + np.arange(2) * (BLOCK_SCANS + REST_SCANS)
+    noise = BrainNoise(rng, grid, mask)
 
     folder.mkdir(parents=True, exist_ok=True)
     for run, order in enumerate(block_orders(rng), 1):
         progress(run / RUNS, f"Simulating run {run} of {RUNS}")
-        scans = autocorrelated(smooth_noise(rng, grid, mask, starts[-1] + BLOCK_SCANS + REST_SCANS))
+        scans = autocorrelated(noise.images(starts[-1] + BLOCK_SCANS + REST_SCANS))
         for start, code in zip(starts + LAG_SCANS, order, strict=True):
             scans[start : start + BLOCK_SCANS] += (0.5 - code) * pattern
         volumes = np.zeros((*grid.shape, len(scans)), np.int16, order="F")

@@ -8,7 +8,7 @@ import pandas as pd
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.data.formats.images import as_nifti
 from regionlens.core.data.sources.source import SIMULATED
-from regionlens.core.simulation.brain import CLASSES, aal_brain, smooth_noise
+from regionlens.core.simulation.brain import CLASSES, BrainNoise, aal_brain, smooth_noise
 
 N_SUBJECTS, RUNS = 12, 8
 PLANTED = {"Fusiform_R": 12, "Fusiform_L": 12, "Lingual_L": 6, "Precuneus_R": 1}  # in the first so many subjects
@@ -27,7 +27,7 @@ def write_group_example(folder: Path, seed: int = 0, progress: Progress = SILENT
         has_signal = np.array([number < PLANTED.get(names[label], 0) for label in labels[mask]])
         pattern = _STRENGTH * has_signal * smooth_noise(rng, grid, mask, 1)[0]
         volumes = np.full((*grid.shape, len(codes)), np.nan, np.float32)
-        volumes[mask] = (smooth_noise(rng, grid, mask, len(codes)) + np.outer(0.5 - codes, pattern)).T
+        volumes[mask] = (BrainNoise(rng, grid, mask).images(len(codes)) + np.outer(0.5 - codes, pattern)).T
         own = folder / f"sub-{number + 1:02}"
         own.mkdir(parents=True)
         as_nifti(volumes, grid, mni=True).to_filename(own / "betas.nii")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from regionlens.core.base.arrays import Floats, Ints, divide, one_hot
+from regionlens.core.base.arrays import Bools, Floats, Ints, divide, one_hot
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.feature_groups import FeatureGroups
@@ -20,6 +20,7 @@ class Scenario:
     n_regions: int  # with signal, unless the user chooses them
     shared_noise: float = 0  # SD of a fluctuation common to the signal regions, in units of the strength
     decoy: str | None = None
+    fwhm: float = 0  # mm, by which the signal is smoothed after it was planted
 
 
 SCENARIOS = {
@@ -37,6 +38,12 @@ SCENARIOS = {
         "suppressor",
     ),
     "noisy": Scenario("Noisy region", "One more region has three times the noise, and no signal.", 3, 0, "noisy"),
+    "smoothed": Scenario(
+        "Smoothed signal",
+        "A few regions carry the signal, and smoothing by 8 mm spreads it over their borders.",
+        3,
+        fwhm=8,
+    ),
 }
 NOISY_GAIN = 3
 SUPPRESSOR_GAIN = 2
@@ -62,6 +69,19 @@ def choose_truth(regions: FeatureGroups, name: str, chosen: tuple[str, ...], rng
     if not signal or scenario.n_regions > SCENARIOS["few"].n_regions:
         signal += spare[: max(0, min(scenario.n_regions, len(regions.named) // 2) - len(signal))]
     return Truth(np.array(signal), decoy if scenario.decoy else None)
+
+
+def regions_near(dataset: Dataset, truth: Truth, fwhm: float) -> tuple[Bools, Bools]:
+    """(named regions,) twice: the other regions that touch one with a signal, and all that smoothing carries it to."""
+    regions, neighbours = dataset.regions, dataset.space.neighbours()
+    assert neighbours is not None
+    is_planted = np.isin(np.arange(len(regions)), truth.signal)
+    signal = np.repeat(is_planted, regions.sizes).astype(float)
+
+    def holding(values: Floats) -> Bools:
+        return np.asarray((np.add.reduceat(values, regions.bounds[:-1]) > 0) & ~is_planted)[regions.named]
+
+    return holding(neighbours.touching @ signal), holding(neighbours.smoothed(signal[None], fwhm)[0])
 
 
 def without_effect(dataset: Dataset) -> Dataset:
@@ -95,16 +115,23 @@ def plant(dataset: Dataset, name: str, truth: Truth, strength: float, rng: np.ra
         codes = (coded - targets.task.chance) / np.sqrt(2)
     shared = scenario.shared_noise * rng.standard_normal(codes.shape)
 
-    def add(region: int, course: Floats) -> None:
+    def patterns_in(region: int) -> Floats:
+        """(outputs, the region's features)"""
         block = X[:, dataset.regions.columns(region)]
-        patterns: Floats = rng.standard_normal((course.shape[1], block.shape[1]))
-        patterns = divide(patterns, np.sqrt((patterns**2).mean(axis=1, keepdims=True)))
-        block += strength * course @ (patterns * block.std(axis=0))
+        patterns: Floats = rng.standard_normal((codes.shape[1], block.shape[1]))
+        return divide(patterns * block.std(axis=0), np.sqrt((patterns**2).mean(axis=1, keepdims=True)))
 
+    signal: Floats = np.zeros((codes.shape[1], X.shape[1]))
     for region in truth.signal:
-        add(region, codes + shared)
+        signal[:, dataset.regions.columns(region)] = patterns_in(region)
+    if scenario.fwhm and (neighbours := dataset.space.neighbours()):
+        inside, spread = signal.any(axis=0), neighbours.smoothed(signal, scenario.fwhm)
+        signal = divide(spread * np.linalg.norm(signal), float(np.linalg.norm(spread[:, inside])))
+    reached = signal.any(axis=0)
+    X[:, reached] += strength * (codes + shared) @ signal[:, reached]
+
     if truth.decoy is not None and scenario.decoy == "suppressor":
-        add(truth.decoy, SUPPRESSOR_GAIN * shared)
+        X[:, dataset.regions.columns(truth.decoy)] += strength * SUPPRESSOR_GAIN * shared @ patterns_in(truth.decoy)
     elif truth.decoy is not None:
         X[:, dataset.regions.columns(truth.decoy)] *= NOISY_GAIN
     return replace(dataset, X=X)

@@ -10,7 +10,7 @@ from regionlens.core.settings import Settings
 
 MAX_SCORES = 2_000_000  # categories × voxels × repeats
 Swept = Literal["categories", "coding_voxels", "noise_voxels", "signal", "noise", "overlap", "samples", "noise_size"]
-Scenario = Literal["few", "many", "redundant", "suppressor", "noisy"]
+Scenario = Literal["few", "many", "redundant", "suppressor", "noisy", "smoothed"]
 
 
 def _split_at_commas(values: object) -> object:
@@ -103,7 +103,7 @@ class BenchSettings(Settings):
     """The ground-truth bench: a signal planted in atlas regions."""
 
     scenarios: tuple[Scenario, ...] = Field(
-        ("few", "many", "redundant", "suppressor", "noisy"), min_length=1, description="default: all"
+        ("few", "many", "redundant", "suppressor", "noisy", "smoothed"), min_length=1, description="default: all"
     )
     regions: tuple[str, ...] = Field((), description="regions to plant the signal in; default: drawn for each repeat")
     strengths: tuple[Annotated[float, Field(ge=0, le=10)], ...] = Field(

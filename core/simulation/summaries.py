@@ -51,6 +51,13 @@ class ScenarioSummary(Part):
     meaning: str
 
 
+class Detection(Part):
+    """At one strength, the share of regions that each test supported."""
+
+    region_test: float
+    max_t: float
+
+
 class BenchSummary(Summary):
     kind: Literal["bench"] = "bench"
     space: str = "volume"
@@ -58,5 +65,7 @@ class BenchSummary(Summary):
     readouts: dict[str, str]  # titles by name
     scenarios: dict[str, ScenarioSummary]
     auc: dict[str, dict[str, dict[str, float]]]  # scenario → strength → readout
+    power: dict[str, Detection] | None = None  # by strength: of the planted regions, over all scenarios
+    neighbours: dict[str, Detection] | None = None  # of those that only touch a smoothed signal
     data_settings: DataSettings | None = None
     inputs: dict[str, str] | None = None

@@ -1,12 +1,15 @@
 """What the ground-truth bench found."""
 
+from typing import Any
+
 import pandas as pd
 from dash import html
 
 from regionlens.core.base.errors import counted
 from regionlens.core.data.spaces.plain_names import plain_names
+from regionlens.core.reporting.wording import earlier_test_sentence
 from regionlens.core.results.result import Result, told_apart
-from regionlens.core.simulation.conclusions import with_interval
+from regionlens.core.simulation.conclusions import detection_sentences, with_interval
 from regionlens.core.simulation.summaries import BenchSummary
 from regionlens.dashboard.components.basics import Node, card, table
 from regionlens.dashboard.components.brain import Locate, viewer
@@ -121,11 +124,19 @@ def _sentence(result: Result[BenchSummary], scenario: str, strength: float, read
 def power_panels(result: Result[BenchSummary]) -> list[Panel]:
     if not result.has("detection"):
         return []
+    panels = [Panel("How strong an effect could be detected?", *_power(result, "the region test", ""))]
+    if "power_max_t" in result.table("detection"):
+        panels.append(Panel("The same for voxelwise max-t", *_power(result, "max-t", "_max_t")))
+    return panels
+
+
+def _power(result: Result[BenchSummary], test: str, suffix: str) -> tuple[str, dict[str, Any]]:
+    """A caption and a figure for one test, whose columns of the table `detection` end in `suffix`."""
     detection, traces, reached = result.table("detection"), [], []
     for index, (name, scenario) in enumerate(result.summary.scenarios.items()):
         own = detection[detection["scenario"] == name]
-        traces.append(line(own["strength"], own["power"], scenario.title, index, mode="lines+markers"))
-        enough = own.loc[own["power"] >= _POWER, "strength"]
+        traces.append(line(own["strength"], own[f"power{suffix}"], scenario.title, index, mode="lines+markers"))
+        enough = own.loc[own[f"power{suffix}"] >= _POWER, "strength"]
         reached.append(f"{scenario.title.lower()}, {f'{enough.min():g}' if len(enough) else 'not reached'}")
     y = axis("Planted regions supported", range=[0, 1.03], tickformat=".0%")
     plot = figure(
@@ -136,12 +147,19 @@ def power_panels(result: Result[BenchSummary]) -> list[Panel]:
         showlegend=True,
     )
     caption = (
-        f"The weakest strength at which the region test supported {_POWER:.0%} of the planted regions: "
-        f"{'; '.join(reached)}. "
-        f"It supported a region without signal in {detection['false_findings'].mean():.0%} of the data sets, which "
-        f"share the noise of {counted(result.summary.settings.repeats, 'repeat')}."
+        f"The weakest strength at which {test} supported {_POWER:.0%} of the planted regions: {'; '.join(reached)}. "
+        f"It supported a region without signal in {detection[f'false_findings{suffix}'].mean():.0%} of the data sets, "
+        f"which share the noise of {counted(result.summary.settings.repeats, 'repeat')}."
     )
-    return [Panel("How strong an effect could be detected?", caption, plot)]
+    return caption, plot
+
+
+def tests_card(result: Result[BenchSummary]) -> Node:
+    """How the region test did beside voxelwise max-t, and with a smoothed signal."""
+    if not result.has("detection"):
+        return None
+    sentences = [*detection_sentences(result.summary), earlier_test_sentence(result.summary)]
+    return card("The region test", [html.P(sentence) for sentence in sentences if sentence]) if any(sentences) else None
 
 
 def _case(result: Result[BenchSummary], name: str, scenario: str, strength: float) -> pd.DataFrame:

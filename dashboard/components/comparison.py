@@ -7,9 +7,11 @@ from dash import html
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.agreement import agreements, atlas_numbers
 from regionlens.core.reporting.comparison import Entry, differences, differing_settings
+from regionlens.core.reporting.contrasts import MIXED_TESTS
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.results.result import Result
+from regionlens.core.results.summary import PLAIN_TEST
 from regionlens.dashboard.components.basics import Node, card, notice, panels, table
 from regionlens.dashboard.components.brain import Locate, ranking_viewer
 from regionlens.dashboard.components.method_cards import chance_notice, published_card
@@ -70,6 +72,7 @@ def comparison(compared: list[tuple[ComparedRun, str]], choices: Choices) -> Nod
         figures.append(agreement_panel(matrix, [own.title for own in ranked_regions]))
     return [
         _runs_card(runs),
+        notice(MIXED_TESTS) if len(_test_versions(runs)) > 1 else None,
         [notice(f"{run.tag} {run.name} has no class {choices.class_name}, so it is not drawn.") for run in lacking],
         shared_region_cards(runs),
         _lists(ranked_regions, choices),
@@ -88,6 +91,10 @@ def _for_class(ranked: RankedRegions, chosen: str | None) -> list[RankedRegions]
     return [RankedRegions(ranked.result, ranked.name, i) for i, name in enumerate(names) if chosen in (None, name)]
 
 
+def _test_versions(runs: list[ComparedRun]) -> set[int]:
+    return {run.result.summary.test_version for run in runs if run.result.summary.has_test}
+
+
 def _runs_card(runs: list[ComparedRun]) -> Node:
     rows = [(f"{run.tag} {run.name}", wording.subtitle(run.result.summary)) for run in runs]
     return card(None, table(["Run", "Data and settings"], rows), _differences(runs) if len(runs) > 1 else None)
@@ -99,6 +106,10 @@ def _differences(runs: list[ComparedRun]) -> Node:
     inputs = [frozenset((run.result.summary.applied_to or run.result.summary).inputs.values()) for run in runs]
     if len(set(inputs)) > 1:
         rows["Files read"] = [f"set {list(dict.fromkeys(inputs)).index(own) + 1}" for own in inputs]
+    if len(_test_versions(runs)) > 1:
+        rows["Region test"] = [
+            "earlier" if run.result.summary.test_version == PLAIN_TEST else "whitened" for run in runs
+        ]
     if not rows:
         return html.P("These runs have the same files and settings.", className="caption")
     if len(runs) > _MAX_COLUMNS:

@@ -5,6 +5,7 @@ from dash import html
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
+from regionlens.core.reporting.findings import Strength, by_evidence, effect_text, has_effects, rank_text
 from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
 from regionlens.core.results.result import Result
 from regionlens.dashboard.components.basics import Node, card, notice, table
@@ -31,7 +32,10 @@ def findings_card(result: Result[AnalysisSummary], action: Node = None, *, fill_
 def findings_table(result: Result[AnalysisSummary]) -> Node:
     summary, regions = result.summary, result.regions.query("label > 0")
     method, has_own = next(iter(summary.methods.values())), "own_score" in regions
-    regions = regions.sort_values(["z", "own_score"] if has_own else "z", ascending=False)
+    if summary.has_test:
+        regions = by_evidence(regions)
+    elif has_own:
+        regions = regions.sort_values("own_score", ascending=False)
     header = [
         "Region",
         summary.features.capitalize(),
@@ -41,6 +45,12 @@ def findings_table(result: Result[AnalysisSummary]) -> Node:
         wording.effect_name(summary),
     ]
     rows = [_evidence(row) for _, row in regions.iterrows()]
+    if summary.has_test and has_effects(regions):
+        header[2:2] = [Strength.of(regions, summary.classes).title, "Rank"]
+        header += ["p, level", "p, pattern"]
+        for row, (_, region) in zip(rows, regions.iterrows(), strict=True):
+            row[2:2] = effect_text(region), rank_text(region)
+            row += [wording.p_text(p) if pd.notna(p) else "n/a" for p in region[["p_level", "p_pattern"]]]
     if has_own:
         header += [f"Own {method.score_name} (95% interval)", *["Own forced choice"] * ("own_forced_choice" in regions)]
         rows = [row + _own(region, method) for row, (_, region) in zip(rows, regions.iterrows(), strict=True)]

@@ -5,16 +5,16 @@ from collections.abc import Callable
 import pandas as pd
 from dash import html
 
-from regionlens.core.reporting import group_wording
+from regionlens.core.reporting import group_wording, wording
 from regionlens.core.reporting.group_tables import mean_ranking, subject_scores
 from regionlens.core.reporting.rankings import share_name, sign_meaning, voxel_title
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 from regionlens.dashboard.components.basics import Node, card, notice, table
 from regionlens.dashboard.components.brain import Locate, viewer
-from regionlens.dashboard.components.lead import evidence_view, lead
+from regionlens.dashboard.components.lead import evidence_key, evidence_view, lead
 from regionlens.dashboard.components.ranking_list import ranking_key, ranking_list, shared_regions
-from regionlens.dashboard.components.region_details import bars, details_panel, evidence_fact
+from regionlens.dashboard.components.region_details import bars, details_panel, evidence_facts
 from regionlens.dashboard.components.searchlight import sphere_maps
 
 _RANKED, _BESIDE_BRAIN = 10, 16
@@ -33,6 +33,7 @@ def group_lead(locate: Locate, result: Result[GroupSummary], details: Node = Non
         f"{group_wording.test_sentence(summary)} {group_wording.SOME_OR_MOST} Its 95% lower bound is in "
         f"brackets.{whose}"
     )
+    caption = " ".join(filter(None, [caption, evidence_key(summary, regions), wording.smoothing_caveat(summary)]))
     view = evidence_view(locate, result, regions, group_wording.question(summary), prevalence, details)
     return lead(sentences, html.Div(view, className="of-group"), html.P(caption, className="caption"))
 
@@ -49,7 +50,7 @@ def group_region_details(result: Result[GroupSummary], code: str | None) -> Node
         else None
     )
     facts = {
-        "Evidence": evidence_fact(region),
+        **evidence_facts(region, summary.classes),
         "Prevalence": group_wording.prevalence_text(region),
         "Subjects": [f"{region['n_subjects']} of {summary.n_subjects} have this region", each],
     }
@@ -130,7 +131,7 @@ def mean_maps(locate: Locate, result: Result[GroupSummary], readout: str, index:
 
 
 def group_searchlight_card(locate: Locate, result: Result[GroupSummary]) -> Node:
-    if "searchlight_accuracy" not in result.files.images and not result.summary.searchlight:
+    if not any(map(result.has_map, ("searchlight_accuracy", "searchlight_r", "searchlight_z"))):
         return None
     sentence = group_wording.searchlight_sentence(result.summary)
     caption = "A supported centre says that its sphere carries information in some of the subjects."

@@ -1,16 +1,14 @@
 """What a result opens with: a sentence, the supported regions on the brain, and those regions in order of evidence."""
 
-import math
-
 import pandas as pd
 from dash import html
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.findings import by_evidence, direction, headline, strength_name
+from regionlens.core.reporting.findings import Strength, by_evidence, direction, has_effects, headline, informs_by
 from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
-from regionlens.core.results.summary import Summary
 from regionlens.dashboard.components.basics import Node, card, notice
 from regionlens.dashboard.components.brain import Locate, viewer
 from regionlens.dashboard.components.ranking_list import evidence_list
@@ -25,14 +23,13 @@ def analysis_lead(locate: Locate, result: Result[AnalysisSummary], details: Node
         )
         return lead(headline(result), notice(why), html.Div(details, className="dock away"))
     regions = result.regions
-    effect = _mean_effects(summary, regions)
+    effect = None if has_effects(regions) else _mean_effects(summary, regions)
+    key = _effect_key(summary) if effect is not None else evidence_key(summary, regions)
+    caption = [wording.region_test_sentence(summary), key, wording.smoothing_caveat(summary)]
     return lead(
         headline(result),
         evidence_view(locate, result, regions, wording.question(summary), effect, details),
-        html.P(
-            f"{wording.region_test_sentence(summary)} {_effect_key(summary) if effect is not None else ''}",
-            className="caption",
-        ),
+        html.P(" ".join(filter(None, caption)), className="caption"),
     )
 
 
@@ -44,15 +41,18 @@ def lead(sentences: list[str], *content: Node) -> Node:
 
 def evidence_view(
     locate: Locate,
-    result: Result[Summary],
+    result: Result[AnalysisSummary] | Result[GroupSummary],
     regions: pd.DataFrame,
     question: str,
     extra: pd.Series | None,
     details: Node,
 ) -> Node:
     """`extra` is a named column of texts for the list, with the index of `regions`."""
-    tested, name = by_evidence(regions), strength_name(regions)
+    tested, strength = by_evidence(regions), Strength.of(regions, result.summary.classes)
     supported = tested.query("supported")
+    low, high = strength.colour_range(tested)
+    columns = [_kinds(tested)] if has_effects(regions) else []
+    columns += [] if extra is None else [extra]
     brain = viewer(
         locate,
         result,
@@ -60,17 +60,45 @@ def evidence_view(
         name="evidence",
         arrangement="large",
         title=f"Supported regions: {question}",
-        legend=f"Region test, {name}",
-        unit=f"{name} = #",
-        low=math.floor(min(supported["strength"].min(), 0.8 * tested["strength"].max())) if len(supported) else 0,
+        legend=strength.title,
+        unit=f"{strength.symbol} = #",
+        low=low,
+        high=high,
         onlySupported=True,
         note=f"Coloured: family-wise p ≤ {LEVEL:g}."
         if len(supported)
         else "No region is supported, so none is coloured.",
         **({} if len(supported) else {"regionKeys": []}),
     )
-    beside = html.Div([evidence_list(tested, name, extra), html.Div(details, className="dock")], className="beside")
+    beside = html.Div(
+        [evidence_list(tested, strength, columns), html.Div(details, className="dock")], className="beside"
+    )
     return html.Div([brain, beside], className="evidence")
+
+
+def evidence_key(summary: AnalysisSummary | GroupSummary, regions: pd.DataFrame) -> str | None:
+    """What the list's effect and its word for each region mean."""
+    if not has_effects(regions):
+        return None
+    size = "d is how far apart the classes lie" if summary.classes else f"r is how well {summary.target} is followed"
+    sentences = [f"{size} in held-out data, from the region alone."]
+    if regions["p_pattern"].notna().any():
+        sentences.append("A region informs by its level (its mean signal), by the pattern within it, or by both.")
+    if regions["mean_effect"].notna().any():
+        sentences.append(f"↑ is a level that {'is ' if summary.classes else ''}{direction(summary, 1)}.")
+    return " ".join(sentences)
+
+
+def _kinds(tested: pd.DataFrame) -> pd.Series:
+    """For each region a word on how it informs, with the direction of a level that does."""
+
+    def kind(region: pd.Series) -> str:
+        word = informs_by(region)
+        if word in ("level", "both") and pd.notna(region["mean_effect"]):
+            return f"{word} {'↑' if region['mean_effect'] > 0 else '↓'}"
+        return word
+
+    return pd.Series([kind(region) for _, region in tested.iterrows()], tested.index, name="Informs by")
 
 
 def _mean_effects(summary: AnalysisSummary, regions: pd.DataFrame) -> pd.Series | None:

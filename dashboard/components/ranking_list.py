@@ -9,6 +9,7 @@ from dash import html
 
 from regionlens.core.data.feature_groups import UNLABELLED
 from regionlens.core.data.spaces.plain_names import plain_names
+from regionlens.core.reporting.findings import Strength
 from regionlens.core.reporting.wording import evidence_text
 from regionlens.dashboard.components.basics import Node, data_attributes
 
@@ -50,22 +51,22 @@ def ranking_list(
     return _list(share_name, ["Region test, p", *(str(own.name) for own in more)], rows, atlas)
 
 
-def evidence_list(tested: pd.DataFrame, strength_name: str, extra: pd.Series | None) -> Node:
-    """Every region, from `by_evidence`. `extra` is one more named column of texts."""
-    strongest = max(tested["strength"].max(), 1)
-    more = [] if extra is None else [extra.fillna("n/a")]
+def evidence_list(tested: pd.DataFrame, strength: Strength, extra: list[pd.Series]) -> Node:
+    """Every region, from `by_evidence`. `extra` has further named columns of texts."""
+    strongest = max(tested["strength"].max(), strength.least_range)
+    more = [column.fillna("n/a") for column in extra]
     rows = [
         _row(
             {**row, "evidence": evidence_text(row["p_fwe"])},
             rank,
             False,
-            f"{row['strength']:z.1f}",
+            strength.text(row["strength"]),
             row["strength"] / strongest,
             *(column[index] for column in more),
         )
         for rank, (index, row) in enumerate(tested.to_dict("index").items(), 1)
     ]
-    return _list(strength_name, ["p", *(str(column.name) for column in more)], rows, 0, "by-evidence")
+    return _list(strength.symbol, ["p", *(str(column.name) for column in more)], rows, 0, "by-evidence")
 
 
 def named(name: str, code: str) -> list[Node]:

@@ -8,7 +8,7 @@ from dash import html
 from regionlens.core.base.arrays import Floats, divide
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.findings import direction
+from regionlens.core.reporting.findings import direction, effect_text, informs_by, rank_text
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
@@ -23,7 +23,7 @@ def region_details(result: Result[AnalysisSummary], code: str | None) -> Node:
         return None
     summary, region = result.summary, found.iloc[0]
     facts = {
-        "Evidence": evidence_fact(region),
+        **evidence_facts(region, summary.classes),
         "Direction": _direction(summary, region),
         "Alone": _own_score(summary, region),
     }
@@ -44,7 +44,18 @@ def details_panel(region: pd.Series, *groups: dict[str, Node], size: str | None 
     return [html.Div([html.H3(region["name"]), html.Small(small)]), *lists, close]
 
 
-def evidence_fact(region: pd.Series) -> Node:
+def evidence_facts(region: pd.Series, classes: list[str]) -> dict[str, Node]:
+    facts = {"Evidence": _verdict(region)}
+    if pd.notna(region.get("pattern_effect")):
+        facts["Effect"] = f"{'d' if classes else 'r'} = {effect_text(region)}; rank {rank_text(region)}"
+    if pd.notna(region.get("p_pattern")):
+        both = f"level p = {wording.p_text(region['p_level'])}, pattern p = {wording.p_text(region['p_pattern'])}"
+        kind = informs_by(region)
+        facts["Informs by"] = f"{kind.capitalize()}: {both}" if kind else both.capitalize()
+    return facts
+
+
+def _verdict(region: pd.Series) -> Node:
     if pd.isna(p := region["p_fwe"]):
         return "Not tested"
     verdict = html.Span("✓ Supported", className="supported-mark") if p <= LEVEL else "Not supported"

@@ -27,7 +27,7 @@ def searchlight_card(locate: Locate, result: Result[AnalysisSummary]) -> Node:
         html.P(html.Strong(wording.searchlight_sentence(result.summary))),
         _clusters(result.table("clusters")) if result.has("clusters") else None,
         sphere_maps(locate, result),
-        caption="A supported centre says that its sphere carries information, not that the voxel does.",
+        caption=f"A supported centre says that its sphere informs, not that the {result.summary.feature} does.",
     )
 
 
@@ -40,28 +40,36 @@ def sphere_maps(locate: Locate, result: Result[Summary]) -> Node:
         return html.Div([html.H3(title), html.P(caption, className="caption"), slices])
 
     maps = []
-    if "searchlight_p_fwe" in result.files.images:
+    if result.has_map("searchlight_p_fwe"):
         level = {"threshold": -math.log10(LEVEL) - 1e-4, "test": f"Shown: centres with family-wise p ≤ {LEVEL:g}."}
         maps.append(shown(LOG_P, "Corrected p", "−log10 p", "Corrected over all spheres.", positive=True, **level))
         maps.append(shown("searchlight_z", "z", "z", "The test's standardised statistic.", threshold=2))
-    if "searchlight_accuracy" in result.files.images:
+    if result.has_map("searchlight_accuracy"):
         caption = "Naive Bayes on held-out samples."
         maps.append(shown(ACCURACY_ABOVE_CHANCE, "Accuracy", "Points above chance", caption, threshold=10))
+    if result.has_map("searchlight_r"):
+        maps.append(shown("searchlight_r", "Score", "r", "Naive Bayes on held-out samples.", threshold=0.2))
     return html.Div(maps, className="columns")
 
 
 def _clusters(clusters: pd.DataFrame) -> Node:
-    header = ["Regions, by share of the cluster", "Centres", "Peak z", "p", "Accuracy there", "Peak, mm"]
+    if "peak_r" in clusters:
+        score, scores = "r there", clusters["peak_r"].map("{:z.2f}".format)
+    else:
+        score, scores = "Accuracy there", clusters["peak_accuracy"].map("{:.0%}".format, na_action="ignore")
+    header = ["Regions, by share of the cluster", "Centres", "Peak z", "p", score, "Peak, mm"]
     rows = [
         (
             row.regions or f"Cluster {row.cluster}",
             f"{row.size:,}",
             f"{row.peak_z:.1f}",
             wording.p_text(row.p_fwe),
-            f"{row.peak_accuracy:.0%}" if pd.notna(row.peak_accuracy) else "n/a",
-            "\N{NO-BREAK SPACE}".join(f"{mm:z.0f}" for mm in (row.x_mm, row.y_mm, row.z_mm)),
+            there if pd.notna(there) else "n/a",
+            "\N{NO-BREAK SPACE}".join(f"{mm:z.0f}" for mm in (row.x_mm, row.y_mm, row.z_mm))
+            if pd.notna(row.x_mm)
+            else "n/a",
         )
-        for row in clusters.itertuples()
+        for row, there in zip(clusters.itertuples(), scores, strict=True)
     ]
     first, rest = rows[:_CLUSTERS_SHOWN], rows[_CLUSTERS_SHOWN:]
     return [

@@ -29,17 +29,21 @@ def packed_volume(result: Result[Summary], name: str, index: int = 0) -> bytes:
     for modality in result.summary.modalities or ():
         if name.endswith(file_mark(modality)):
             return packed_volume(result.of_modality(modality), name.removesuffix(file_mark(modality)), index)
+    return _pack(*_shown(result, name, index))
+
+
+def _shown(result: Result[Summary], name: str, index: int = 0) -> tuple[Array, Grid]:
+    if name == LOG_P:
+        p, grid = _shown(result, "searchlight_p_fwe")
+        return -np.log10(np.where(p > 0, p, 1)), grid  # a mesh's vertices that the data lack are 0
+    if name == ACCURACY_ABOVE_CHANCE:
+        (accuracy, grid), (mask, _) = _shown(result, "searchlight_accuracy"), _shown(result, "mask")
+        sizes = next(iter(result.members.values()), result).of_kind(AnalysisSummary).summary.class_sizes
+        return 100 * (accuracy - max(sizes) / sum(sizes)) * mask, grid  # against always guessing the commonest
     if result.summary.space == "surface":
         values = _of_surface(result, name, index)[..., None]
-        return _pack(values, Grid(values.shape, np.eye(4)))
-    if name == LOG_P:
-        p, grid = _volume(result, "searchlight_p_fwe")
-        return _pack(-np.log10(p), grid)
-    if name == ACCURACY_ABOVE_CHANCE:
-        (accuracy, grid), (mask, _) = _volume(result, "searchlight_accuracy"), _volume(result, "mask")
-        sizes = next(iter(result.members.values()), result).of_kind(AnalysisSummary).summary.class_sizes
-        return _pack(100 * (accuracy - max(sizes) / sum(sizes)) * mask, grid)  # against always guessing the commonest
-    return _pack(*_volume(result, name, index))
+        return values, Grid(values.shape, np.eye(4))
+    return _volume(result, name, index)
 
 
 def _volume(result: Result[Summary], name: str, index: int = 0) -> tuple[Array, Grid]:

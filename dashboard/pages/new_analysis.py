@@ -134,7 +134,9 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
             empty="All",
         ),
         form.field("own_scores"),
-        form.field("searchlight", hint="Such as 8. It needs no atlas.") if summary.space == "volume" else None,
+        form.field("searchlight", hint="Such as 8. It needs no atlas.")
+        if summary.space in ("volume", "surface")
+        else None,
         form.field("test_classes", summary.all_classes, "Cross-decoding: these stand for the classes, in order")
         if len(summary.all_classes) >= 4
         else None,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import nibabel as nib
 import numpy as np
 import pandas as pd
 
@@ -14,14 +13,15 @@ from regionlens.core.data.spaces.modalities import file_mark
 from regionlens.core.data.spaces.volume import ALIGNMENT
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.findings import by_evidence, leaders, strength_name
+from regionlens.core.reporting.findings import Strength, by_evidence, leaders
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 from regionlens.dashboard.paper import brains
 from regionlens.dashboard.paper.brains import BrainMap, Scale
-from regionlens.dashboard.paper.on_brain import OnBrain, by_feature, by_region, count_undrawn, is_drawn, reaches_cortex
+from regionlens.dashboard.paper.on_brain import by_feature, by_region, count_undrawn, is_drawn, reaches_cortex
 from regionlens.dashboard.paper.plate import Plate
 
 SHOWN_SHARE = 0.1  # of a voxel map's voxels, those with the largest values
@@ -51,30 +51,34 @@ def analysis_brains(result: Result[AnalysisSummary], within: str = "") -> Iterat
         yield from searchlight(result, wording.question(summary), str(wording.searchlight_sentence(summary)))
 
 
-def supported_regions(result: Result[Summary], regions: pd.DataFrame, question: str) -> Iterator[Plate]:
+def supported_regions(
+    result: Result[AnalysisSummary] | Result[GroupSummary], regions: pd.DataFrame, question: str
+) -> Iterator[Plate]:
     tested = by_evidence(regions)
-    supported, name = tested.query("supported"), strength_name(tested)
-    high = max(tested["strength"].max(), 1)
-    low = np.floor(min(supported["strength"].min(), 0.8 * high)) if len(supported) else 0
-    scale = Scale(f"Region test, {name}; shown where family-wise p ≤ {LEVEL:g}", brains.WARM, max(low, 0), high)
+    supported, strength = tested.query("supported"), Strength.of(tested, result.summary.classes)
+    label = f"{strength.title}; shown where family-wise p ≤ {LEVEL:g}"
+    scale = Scale(label, brains.WARM, *strength.colour_range(tested))
     undrawn = count_undrawn(result, supported["label"])
     count = f"{len(supported)} of {len(tested)}" + f", {undrawn} not drawn" * bool(undrawn)
     title = f"Supported regions ({count}): {question}"
     shown = BrainMap(title, by_region(result, supported["label"], supported["strength"]), (scale,), piecewise=True)
     caption = (
         f"Regions that carry information about {question}: {len(supported)} of {counted(len(tested), 'region')} at a "
-        f"family-wise p ≤ {LEVEL:g}, coloured by the region test's {name}."
+        f"family-wise p ≤ {LEVEL:g}, coloured by {strength.phrase}."
     )
-    caption += f" The evidence is strongest in {leaders(supported)}." if len(supported) else ""
+    caption += f" It is largest in {leaders(supported)}." if len(supported) else ""
     return _views(result, "supported", [shown], caption)
 
 
 def searchlight(result: Result[Summary], question: str, sentence: str) -> Iterator[Plate]:
-    z, p = (result.files.images[f"searchlight_{name}"] for name in ("z", "p_fwe"))
-    values = z.get_fdata() * (p.get_fdata() <= np.float32(LEVEL))
-    scale = Scale(f"z; shown where family-wise p ≤ {LEVEL:g}", brains.WARM_FROM_ZERO, 0, max(values.max(), 1))
-    shown = BrainMap(f"Searchlight: {question}", OnBrain(nib.Nifti1Image(values, z.affine)), (scale,))
-    caption = f"Searchlight for {question}. {sentence} A coloured centre says that its sphere informs, not its voxel."
+    z, p = (by_feature(result, f"searchlight_{name}")[0] for name in ("z", "p_fwe"))
+    supported = z.where(p, at_most=np.float32(LEVEL))
+    scale = Scale(f"z; shown where family-wise p ≤ {LEVEL:g}", brains.WARM_FROM_ZERO, 0, max(supported.largest, 1))
+    shown = BrainMap(f"Searchlight: {question}", supported, (scale,))
+    caption = (
+        f"Searchlight for {question}. {sentence} A coloured centre says that its sphere informs, not its "
+        f"{result.summary.feature}."
+    )
     return _views(result, "searchlight", [shown], caption)
 
 

@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.curves import roc_curves
-from regionlens.core.reporting.findings import by_evidence, strength_name
+from regionlens.core.reporting.findings import Strength, by_evidence, has_effects
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary
 from regionlens.core.results.result import Result
@@ -49,19 +49,21 @@ def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[Plate]:
         )
         yield Plate("roc", caption, partial(_roc, result))
     if summary.has_test:
-        yield evidence_plate(result.regions, wording.question(summary))
+        yield evidence_plate(result.regions, summary.classes, wording.question(summary))
     for name in summary.readouts if summary.n_regions else ():
         yield from _readout_plates(RankedRegions(result, name))
 
 
-def evidence_plate(regions: pd.DataFrame, question: str) -> Plate:
-    tested = by_evidence(regions)
-    rows, name = tested.head(min(_MAX_ROWS, max(tested["supported"].sum() + 5, 12))), strength_name(tested)
+def evidence_plate(regions: pd.DataFrame, classes: list[str], question: str) -> Plate:
+    tested, strength = by_evidence(regions), Strength.of(regions, classes)
+    rows = tested.head(min(_MAX_ROWS, max(tested["supported"].sum() + 5, 12)))
     caption = (
-        f"The {len(rows)} of {len(tested)} regions with the most evidence of information about {question}, by the "
-        f"region test's {name}, with family-wise p-values. {KEY}"
+        f"The first {len(rows)} of {len(tested)} regions by their information about {question}, as {strength.phrase} "
+        f"measures it, with family-wise p-values. {KEY}"
     )
-    return Plate("evidence", caption, partial(ranked_bars, rows, rows["strength"], f"Region test, {name}", question))
+    bounds = rows["pattern_effect_low"].clip(lower=0).rename("95% lower bound") if has_effects(rows) else None
+    caption += "" if bounds is None else " Black ticks are the lower ends of 95% intervals, cut at 0."
+    return Plate("evidence", caption, partial(ranked_bars, rows, rows["strength"], strength.title, question, bounds))
 
 
 def _readout_plates(ranked: RankedRegions) -> Iterator[Plate]:

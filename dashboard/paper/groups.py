@@ -34,7 +34,7 @@ def group_plates(result: Result[GroupSummary]) -> Iterator[Plate]:
     )
     yield Plate("scores", caption, partial(_scores, result))
     if summary.region_test:
-        yield evidence_plate(regions, question)
+        yield evidence_plate(regions, summary.classes, question)
         yield from _subject_plates(result, question)
     for name in summary.readouts if summary.n_regions else ():
         yield from _readout_plates(result, name, question)

@@ -26,6 +26,19 @@ class OnBrain:
         assert self.image is not None
         return OnBrain(nib.Nifti1Image(self.image.dataobj, affine @ self.image.affine))
 
+    def where(self, other: "OnBrain", at_most: np.float32) -> "OnBrain":
+        """These values where the other's, which lie in the same places, are at most so large; and 0 elsewhere."""
+        cortex = {side: (mesh, own * (other.cortex[side][1] <= at_most)) for side, (mesh, own) in self.cortex.items()}
+        if self.image is None or other.image is None:
+            return OnBrain(None, cortex)
+        volume = self.image.get_fdata() * (other.image.get_fdata() <= at_most)
+        return OnBrain(nib.Nifti1Image(volume, self.image.affine), cortex)
+
+    @property
+    def largest(self) -> float:
+        parts = [own for _, own in self.cortex.values()] + ([] if self.image is None else [self.image.get_fdata()])
+        return float(max(part.max() for part in parts))
+
 
 def is_drawn(result: Result[Summary]) -> bool:
     return "mask" in result.files.images or has_mesh(result.files)

@@ -39,7 +39,7 @@ def page(workspace: Workspace, job: Job, result: Result[BenchSummary], query: Qu
     ]
     return {
         "Finding": card(None, html.Div(controls, className="row"), html.Div(id="bench-view"), className="lead"),
-        "ROC and power": html.Div(id="bench-curves"),
+        "ROC and power": [bench.tests_card(result), html.Div(id="bench-curves")],
         "Numbers": html.Div(id="bench-numbers"),
     }
 
@@ -57,6 +57,7 @@ def report(result: Result[BenchSummary], locate: Locate) -> Node:
     return [
         cases,
         [bench.auc_card(result, value) for value in bench.strengths(result)],
+        bench.tests_card(result),
         panels(bench.power_panels(result)),
     ]
 

@@ -1,12 +1,17 @@
 """Real scans, against values from an independent implementation."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 from regionlens.core.analysis.analyse import analyse
 from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.evidence.contrasts import Contrasts
+from regionlens.core.evidence.draws import permutations
 from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.voxelwise import voxelwise_test
+from regionlens.core.fitting.features import Features
 from regionlens.core.results.tables import analysis_tables
 from regionlens.core.settings import DataSettings, ModelSettings
 from tests.core.synthetic import validate
@@ -30,7 +35,35 @@ def test_pain_counts(pain):
     assert max(fit.fitted.solver_report["duality_gap"] for fit in mkl.fits) <= 1e-6
     shares = mkl.rankings["mkl_d"].selected.mean(axis=0)
     assert [(shares > 0).sum(), (shares >= 0.5).sum(), (shares == 1).sum()] == [43, 25, 10]
-    assert (pain.region_test.p <= 0.05).sum() == pytest.approx(39, abs=2)
+
+
+def test_pain_region_test(pain, real_data):
+    """Two sets of 5,000 permutations differ in p by an SD of up to 0.01."""
+    reference = pd.read_table(real_data.parent / "reference/pain_whitened.tsv")
+    table = analysis_tables(pain)["regions"].query("label > 0").reset_index()
+    assert_allclose(table["z"], reference["z"], atol=1e-3)
+    assert_allclose(table[["p_fwe", "p_pattern"]], reference[["p_fwe", "p_pattern"]], atol=0.04)
+    positive = reference["pattern_effect"] > 0  # ours keeps negative ones nearer to 0
+    assert_allclose(table["pattern_effect"][positive], reference["pattern_effect"][positive], atol=1e-3)
+    # The reference scales each person's level by their size over all regions, and ours does not.
+    assert_allclose(table["p_level"], reference["p_level"], atol=0.08)
+    assert_allclose((table[["p_fwe", "p_level", "p_pattern"]] <= 0.05).sum(), [72, 25, 58], atol=2)
+
+
+def test_pain_by_voxelwise_max_t_is_nilearns(pain):
+    from nilearn.mass_univariate import permuted_ols
+
+    data, contrasts = pain.dataset, Contrasts(Exchange(pain.dataset.targets))
+    ours = voxelwise_test(Features(data.X, data.regions), contrasts, permutations(contrasts, 2000, 0))
+    start = data.regions.bounds[1]
+    differences = np.float64(data.X[::2] - data.X[1::2])[:, start:]
+    peer = permuted_ols(np.ones((59, 1)), differences, model_intercept=False, n_perm=1000, random_state=0)
+    t, log_p = (
+        np.maximum.reduceat(np.abs(peer[key][0]), data.regions.bounds[1:-1] - start) for key in ("t", "logp_max_t")
+    )
+    assert_allclose(ours.t, t, rtol=1e-3)
+    assert_allclose(ours.p, 10**-log_p, atol=0.06)
+    assert (ours.p <= 0.05).sum() == pytest.approx(52, abs=2)
 
 
 @pytest.mark.parametrize(
@@ -41,11 +74,9 @@ def test_pain_counts(pain):
         ("svm_pattern", 0.02),
         ("mkl_d", 0.1),
         ("mkl_selected_folds", 1),
-        ("p_fwe", 0.04),
     ],
 )
 def test_pain_regions(pain, real_data, column, tolerance):
-    """Two sets of 5,000 permutations differ in p by an SD of up to 0.01."""
     reference, table = pd.read_table(real_data.parent / "reference/pain_regions.tsv"), analysis_tables(pain)["regions"]
     assert list(table["region"]) == list(reference["region"])
     assert_allclose(table[column], reference[column], atol=tolerance, rtol=0)

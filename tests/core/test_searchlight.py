@@ -2,6 +2,7 @@
 
 import nibabel as nib
 import numpy as np
+import pandas as pd
 import pytest
 from nilearn.decoding import SearchLight
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,12 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import regionlens as rl
 from benchmarks.searchlight import DESIGNS, GRID, false_findings
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.evidence.contrasts import BetweenSubjects, WithinGroups
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.pair_sums import pair_sums
-from regionlens.core.evidence.sphere_test import _of_group_maps
-from regionlens.core.fitting.features import Features
+from regionlens.core.data.spaces.neighbours import Neighbours
 from tests.refusals import refused
 
 AFFINE = np.diag([-3.0, 2.5, 4, 1])
@@ -47,20 +43,58 @@ def test_accuracies_are_nilearns(pattern):
     assert_allclose(ours[where], peer[where], atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["paired", "three_maps", "blocks_4", "confound_paired", "noisy_few", "confound"])
-def test_voxel_terms_sum_to_the_region_tests_statistic(name):
+@pytest.mark.parametrize("name", ["paired", "three_maps", "rare_maps_4", "confound_paired", "noisy_few", "regression"])
+def test_the_same_voxels_get_the_same_z_as_a_region_and_as_a_sphere(name):
+    X, targets = DESIGNS[name](np.random.default_rng(0))
+    images = nib.Nifti1Image(np.float32(X.T.reshape(*GRID.shape, -1)), GRID.affine)
+    sphere = np.linalg.norm(np.indices(GRID.shape) - 3, axis=0) <= 2
+    result = rl.run(
+        images,
+        y=targets.task.shown(targets.y),
+        groups=targets.groups,
+        confounds=pd.DataFrame(targets.confounds) if targets.confounds else None,
+        atlas=nib.Nifti1Image(sphere.astype(np.int16), GRID.affine),
+        searchlight=6,
+        **QUICK | {"methods": "glm" if targets.classes else "ridge"},
+    )
+    as_region = result.regions.query("label == 1")["z"].item()
+    assert result.image("searchlight_z").get_fdata()[3, 3, 3] == pytest.approx(as_region, abs=1e-3)
+
+
+def test_the_same_voxels_get_the_same_p_when_one_sphere_holds_them_all():
+    y, groups = np.tile([0, 1, 1], 10), np.arange(30) // 3
+    everything = nib.Nifti1Image(np.ones(SHAPE, np.int16), AFFINE)
+    result = rl.run(scans(y, 0.7), y=y, groups=groups, atlas=everything, searchlight=50, **QUICK)
+    p = result.regions["p_fwe"].item()
+    assert 0.01 < p < 0.9
+    assert_allclose(result.image("searchlight_p_fwe").get_fdata(), p, rtol=1e-6)
+
+
+def test_regression_gets_the_r_of_naive_bayes_predictions(tmp_path):
     rng = np.random.default_rng(0)
-    X, targets = DESIGNS[name](rng)
-    features, exchange = Features(X.astype(np.float32), FeatureGroups.one(GRID.size)), Exchange(targets)
-    contrasts = BetweenSubjects(features, exchange) if targets.between else WithinGroups(features, exchange, False)
-    signs = rng.choice([-1.0, 1], (20, contrasts.groups.max() + 1))
-    stack = np.concatenate([contrasts.permuted(exchange.draw(rng, 20)), contrasts.flipped(signs)], axis=2)
-    expected, images = pair_sums(contrasts, features.regions.named)(stack)[0][0], contrasts.unit_images()
-    found = contrasts.voxel_terms(images)(stack).sum(axis=0)
-    assert_allclose(found / found.std(), expected / expected.std(), atol=1e-3)
-    if not targets.between and not targets.confounds:
-        quick = _of_group_maps(contrasts.group_maps(images), np.ones((1, GRID.size), np.float32))(signs)[0]
-        assert_allclose(quick / quick.std(), expected[20:] / expected[20:].std(), atol=1e-3)
+    y, groups = rng.normal(50, 10, 40), np.arange(40) // 10
+    values = rng.standard_normal((*SHAPE, 40))
+    values[:2, :2, :2] += 0.1 * y
+    options = QUICK | {"methods": "ridge", "cv": "leave-one-group-out"}
+    result = rl.run(nib.Nifti1Image(np.float32(values), AFFINE), y=y, groups=groups, searchlight=3, **options)
+
+    X, predictions = values[[0, 1, 0], [0, 0, 1], 0].T, np.empty(40)  # the corner's sphere
+    for train, test in LeaveOneGroupOut().split(X, y, groups):
+        slopes, intercepts = np.polyfit(y[train] - y[train].mean(), X[train], 1)
+        noise = np.var(X[train] - np.outer(y[train] - y[train].mean(), slopes), axis=0)
+        predictions[test] = (X[test] - intercepts) @ (slopes / noise) / (1 / y[train].var() + slopes @ (slopes / noise))
+    assert result.image("searchlight_r").get_fdata()[0, 0, 0] == pytest.approx(np.corrcoef(y, predictions)[0, 1], 1e-4)
+    assert result.table("clusters")["peak_r"][0] > 0.7
+    result.report(tmp_path / "report.html")
+    assert "r there" in (tmp_path / "report.html").read_text()
+
+
+def test_a_sphere_on_the_cortex_does_not_jump_a_sulcus():
+    """A strip that runs 20 mm down, and comes back up 2 mm beside itself."""
+    points = np.array([[0, 0, -z] for z in range(21)] + [[2, 0, -z] for z in range(20, -1, -1)], float)
+    strip = Neighbours(points, np.column_stack([np.arange(41), np.arange(1, 42)]), is_folded=True)
+    assert list(np.flatnonzero(strip.within(3).toarray()[0])) == [0, 1, 2, 3]
+    assert list(np.flatnonzero(strip.within(3).toarray()[20])) == [17, 18, 19, 20, 21, 22, 23]
 
 
 @pytest.mark.parametrize(
@@ -87,11 +121,11 @@ def test_smooth_noise_seldom_gives_a_finding(name):
 
 
 def test_what_cannot_be_tested_keeps_its_accuracy_and_a_tiny_radius_is_refused(tmp_path):
-    y, groups = np.tile([0, 1, 2], 4), np.arange(12) // 3
+    y, groups = np.repeat([0, 1], [3, 9]), np.arange(12)
     result = rl.run(scans(y), y=y, groups=groups, searchlight=5, **QUICK)
-    assert "needs 6 groups" in repr(result) and [name for name in result.image_names if "search" in name] == [
-        "searchlight_accuracy"
-    ]
+    assert "With 3 against 9 subjects" in repr(result) and [
+        name for name in result.image_names if "search" in name
+    ] == ["searchlight_accuracy"]
     result.report(tmp_path / "report.html")
     with refused(r"radius of 2 mm, under one voxel \(2.5 mm\)"):
         rl.run(scans(y), y=y, groups=groups, searchlight=2, **QUICK)

@@ -34,6 +34,7 @@ class Outline:
     targets: Targets
     region_names: list[str]
     grid: Grid | None  # if the data are volumes of one kind
+    is_surface: bool  # whether they are surfaces of one kind
 
 
 Check = Callable[[Outline], object]
@@ -132,7 +133,7 @@ def _outline(targets: Targets, plans: dict[str, ImagePlan], tables: dict[str, Pa
     names = [name for plan in plans.values() for name in plan.anatomy.region_names]
     names += [name for part in tables.values() for name in part.regions.names]
     scan = next(iter(plans.values())).scans[0] if len(plans) == 1 and not tables else None
-    return Outline(targets, names, scan.grid if scan and not scan.surface else None)
+    return Outline(targets, names, scan.grid if scan and not scan.surface else None, bool(scan and scan.surface))
 
 
 def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, ...]]:

@@ -22,13 +22,12 @@ from regionlens.core.data.formats.surfaces import Greyordinates
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.sources.anatomy import Placed
 from regionlens.core.data.spaces import desikan
-from regionlens.core.data.spaces.surface import SurfaceSpace
+from regionlens.core.data.spaces.surface import FSAVERAGE5, SurfaceSpace
 from regionlens.core.settings import DataSettings, names_a_file
 
 _NO_REGION = re.compile(r"([lr]h_)?(\?\?\?|background|unlabell?ed|none|)", re.I)
 _MEDIAL_WALL = re.compile(r"unknown|medial.?wall|corpus.?callosum", re.I)
 _MAX_WALL = 0.2  # of the vertices; where more are unknown, the atlas is of a few regions only
-_FSAVERAGE5 = 10242
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ def _atlas(
         return open_image(found[0]), [Note("atlas", f"The atlas is the folder's only one, {found[0].name}.")]
     if (
         is_fsaverage
-        and _FSAVERAGE5 in scan.surface.n_vertices.values()
+        and FSAVERAGE5 in scan.surface.n_vertices.values()
         and (name == desikan.NAME or not (name or found))
     ):
         return desikan.on_fsaverage5(), []

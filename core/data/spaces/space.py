@@ -11,6 +11,7 @@ import pandas as pd
 from regionlens.core.base.arrays import Bools, Floats, Ints
 from regionlens.core.base.notes import Note
 from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.spaces.neighbours import Neighbours
 
 T = TypeVar("T")
 
@@ -78,6 +79,10 @@ class Space(ABC):
     @abstractmethod
     def centres(self, regions: FeatureGroups) -> Floats:
         """(regions, 3) a point within each, in mm; NaN where features have no place."""
+
+    def neighbours(self) -> Neighbours | None:
+        """Which features lie near each other, if that is known."""
+        return None
 
     @abstractmethod
     def reference_files(self, regions: FeatureGroups) -> Files:

@@ -12,10 +12,20 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.formats.cifti import cifti_image, from_cifti_image
 from regionlens.core.data.formats.hemispheres import CIFTI, MESH, side_of
-from regionlens.core.data.formats.surfaces import Greyordinates, SurfaceData, from_hemispheres, hemisphere_images
+from regionlens.core.data.formats.surfaces import (
+    PARTS,
+    VOXELS,
+    Greyordinates,
+    SurfaceData,
+    from_hemispheres,
+    hemisphere_images,
+)
+from regionlens.core.data.spaces.neighbours import Neighbours, touching_voxels
 from regionlens.core.data.spaces.space import Carried, Files, Space
 
 ON_FSAVERAGE = "fsaverage.txt"  # in a result, says that its vertices are fsaverage's
+FSAVERAGE5 = 10242  # vertices in a hemisphere
+_FAR_APART = 1e4  # mm
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +48,31 @@ class SurfaceSpace(Space):
         """A mesh may be inflated, so its coordinates are no places in the brain."""
         return np.full((len(regions), 3), np.nan)
 
+    def neighbours(self) -> Neighbours | None:
+        """Along each hemisphere's mesh, and among any subcortical voxels."""
+        part, index = self.places.part[self.positions], self.places.index[self.positions]
+        points, edges = np.empty((len(part), 3)), []
+        for number in np.unique(part):
+            features = np.flatnonzero(part == number)
+            if PARTS[number] == VOXELS and (grid := self.places.grid):
+                places, pairs = grid.world(index[features]), touching_voxels(index[features], grid.shape)
+            elif mesh := self._mesh_for_distances(PARTS[number]):
+                places, pairs = mesh[0][index[features]], _edges_among(index[features], *mesh)
+            else:
+                return None
+            points[features] = places + number * _FAR_APART
+            edges.append(features[pairs])
+        return Neighbours(points, np.vstack(edges), is_folded=True)
+
+    def _mesh_for_distances(self, side: str) -> tuple[Floats, Ints] | None:
+        """Points and triangles. For fsaverage5 they are those of the mid-cortex, which no inflation has stretched."""
+        if self.is_fsaverage and self.places.n_vertices[side] == FSAVERAGE5:
+            from nilearn.datasets import load_fsaverage  # slow to start
+
+            pial, white = (load_fsaverage()[name].parts[side] for name in ("pial", "white_matter"))
+            return (pial.coordinates + white.coordinates) / 2, pial.faces
+        return self.meshes[side].agg_data(("pointset", "triangle")) if side in self.meshes else None
+
     def reference_files(self, regions: FeatureGroups) -> Files:
         """The vertices used, their labels, and the meshes to draw them on."""
         maps: dict[str, Array] = {"mask": np.ones((1, len(self.positions)))}
@@ -47,13 +82,13 @@ class SurfaceSpace(Space):
         texts = {ON_FSAVERAGE: "These vertices are fsaverage's.\n"} if self.is_fsaverage else {}
         return self.map_files(maps) | Files(surfaces=meshes, texts=texts)
 
-    def map_files(self, maps: Mapping[str, Floats]) -> Files:
+    def map_files(self, maps: Mapping[str, Floats], outside: float = 0) -> Files:
         surfaces: dict[str, Any] = {}
         for name, own in maps.items():
             if self.places.format == "cifti":
-                surfaces[f"{name}.dscalar.nii"] = cifti_image(name, self.places, self._in_place(own))
+                surfaces[f"{name}.dscalar.nii"] = cifti_image(name, self.places, self._in_place(own, outside))
             else:
-                surfaces |= hemisphere_images(name, self.places, self._in_place(own))
+                surfaces |= hemisphere_images(name, self.places, self._in_place(own, outside))
         return Files(surfaces=surfaces)
 
     @staticmethod
@@ -74,11 +109,19 @@ class SurfaceSpace(Space):
         covered = np.isin(found, other.positions)
         return Carried(other._in_place(X)[:, found], covered, [])
 
-    def _in_place(self, values: Array) -> Floats:
-        """(rows, features) as (rows, places), with 0 where there is no feature."""
-        whole = np.zeros((len(values), len(self.places.part)), np.float32)
+    def _in_place(self, values: Array, outside: float = 0) -> Floats:
+        """(rows, features) as (rows, places), with `outside` where there is no feature."""
+        whole = np.full((len(values), len(self.places.part)), outside, np.float32)
         whole[:, self.positions] = values
         return whole
+
+
+def _edges_among(vertices: Ints, points: Floats, triangles: Ints) -> Ints:
+    """(pairs, 2) the mesh's edges between some of its vertices, as positions among those."""
+    position = np.full(len(points), -1)
+    position[vertices] = np.arange(len(vertices))
+    pairs = position[triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)]
+    return np.asarray(pairs[(pairs >= 0).all(axis=1)])
 
 
 def stored_images(files: Files, name: str) -> dict[str, Any]:

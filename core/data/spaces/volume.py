@@ -14,6 +14,7 @@ from regionlens.core.base.notes import Note
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.formats.grid import Grid, resample
 from regionlens.core.data.formats.images import as_nifti
+from regionlens.core.data.spaces.neighbours import Neighbours, touching_voxels
 from regionlens.core.data.spaces.space import Carried, Files, Space
 
 ALIGNMENT = "alignment.txt"
@@ -28,6 +29,11 @@ class VolumeSpace(Space):
     stored: Grid  # as the user's files store it; maps are written on this one
     mean: Floats  # the mean image, on `grid`
     alignment: Floats | None = None  # MNI mm → the data's mm
+
+    @property
+    def positions(self) -> Ints:
+        """The name that a surface has for `voxels`."""
+        return self.voxels
 
     def describe(self) -> str:
         return self.grid.describe()
@@ -55,6 +61,9 @@ class VolumeSpace(Space):
             centres[position] = points[distances.argmin()]
         return centres.round(2)
 
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.grid.world(self.voxels), touching_voxels(self.voxels, self.grid.shape))
+
     def reference_files(self, regions: FeatureGroups) -> Files:
         """The mean image, the voxels used, their labels, and any alignment."""
         volumes = {"mean": self.mean.astype(np.float32), "mask": self.volume(np.ones(len(self.voxels), np.uint8))}
@@ -67,8 +76,11 @@ class VolumeSpace(Space):
             texts[ALIGNMENT] = text.getvalue()
         return Files(images={name: self.image([volume]) for name, volume in volumes.items()}, texts=texts)
 
-    def map_files(self, maps: Mapping[str, Floats]) -> Files:
-        images = {name: self.image([self.volume(row.astype(np.float32)) for row in own]) for name, own in maps.items()}
+    def map_files(self, maps: Mapping[str, Floats], outside: float = 0) -> Files:
+        images = {
+            name: self.image([self.volume(row.astype(np.float32), outside) for row in own])
+            for name, own in maps.items()
+        }
         return Files(images=images)
 
     @staticmethod

@@ -5,27 +5,73 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
-from benchmarks import calibration
-from benchmarks.calibration import Rate, interval_finding, measure, refit_finding, region_finding
+from benchmarks import calibration, real_noise
+from benchmarks.calibration import Rate, data_sets, interval_finding, measure, refit_finding, region_finding
 from benchmarks.calibration_designs import DESIGNS
+from benchmarks.noise import REGIONS, Noise, RealNoise
+from benchmarks.real_studies import STUDIES
+from regionlens.core.evidence.contrasts import Contrasts
+from regionlens.core.fitting.features import Features
 
-DOUBT = 0.005  # with 60 data sets, 9 false findings fail
-HARD = ("extreme", "three_maps_4", "three_maps_5", "block_means")  # these have tests of their own
+DOUBT = 0.005
+TESTABLE = [name for name in DESIGNS if DESIGNS[name].testable]
+WEAK = ("extreme", "three_maps_4", "three_maps_5", "trials_4")  # these have little power, and tests of their own
+
+# One design's few data sets cannot tell a family-wise rate of 5% from 10%. Its regions' own p-values can, since they
+# are ten times as many; and so can the family-wise p-values of many designs together.
+SETS, MOST_UNCORRECTED, MOST_FAMILY_WISE = 70, 0.08, 0.07
+BATCHES = [TESTABLE[start::4] for start in range(4)]
 
 
-@pytest.mark.parametrize("name", [name for name in DESIGNS if DESIGNS[name].testable and name not in HARD])
-def test_the_region_test_keeps_its_level_and_finds_an_effect(name):
-    false = measure(region_finding, DESIGNS[name], 60)
-    assert not false.exceeds_level(DOUBT)
-    assert false.withheld <= 1
+def false_findings(name, noise):
+    """The shares of regions that pass by themselves, and of data sets in which any passes after correction."""
+    sets = data_sets(DESIGNS[name], SETS, noise=noise)
+    tests = [calibration.region_outcome(Features(X, REGIONS), targets, seed) for X, targets, seed in sets]
+    assert tests.count(None) <= 2
+    tests = list(filter(None, tests))
+    return np.mean([test.p_uncorrected <= 0.05 for test in tests]), np.mean([test.p.min() <= 0.05 for test in tests])
+
+
+@pytest.mark.parametrize("names", BATCHES, ids=lambda names: f"{names[0]} and others")
+def test_the_region_test_keeps_its_level_in_real_noise(real_data, names):
+    rates = {name: false_findings(name, RealNoise) for name in names}
+    assert {name: share for name, (share, _) in rates.items() if share > MOST_UNCORRECTED} == {}
+    assert np.mean([share for _, share in rates.values()]) <= MOST_FAMILY_WISE
+
+
+def test_a_true_rate_of_ten_percent_would_fail_those_bounds():
+    values, sets = SETS * len(REGIONS), SETS * min(map(len, BATCHES))
+    assert binom.cdf(MOST_UNCORRECTED * values, values, 0.1) < 0.05
+    assert binom.cdf(MOST_FAMILY_WISE * sets, sets, 0.1) < 0.001
+
+
+def test_a_test_that_ignored_unequal_noise_would_fail_them(monkeypatch):
+    assert false_findings("sites", Noise)[0] <= MOST_UNCORRECTED
+    monkeypatch.setattr(Contrasts, "weighs_units_alike", True)
+    assert false_findings("sites", Noise)[0] > MOST_UNCORRECTED
+
+
+@pytest.mark.parametrize("name", [name for name in TESTABLE if name not in WEAK])
+def test_the_region_test_finds_an_effect(name):
     assert measure(region_finding, DESIGNS[name], 6, planted=True).findings >= 4
 
 
-@pytest.mark.parametrize("name", ["three_maps_4", "three_maps_5"])
-def test_a_few_maps_of_unequal_noise_keep_the_level_and_show_an_effect_more_often(name):
-    assert not measure(region_finding, DESIGNS[name], 60).exceeds_level(DOUBT)
+@pytest.mark.parametrize("name", WEAK[1:])
+def test_a_few_groups_of_three_classes_show_an_effect_more_often_than_noise(name):
     assert measure(region_finding, DESIGNS[name], 20, planted=True).exceeds_level(DOUBT)
+
+
+@pytest.mark.parametrize(("shape", "times"), real_noise.LEAST_POWER.items())
+def test_in_real_maps_it_has_the_promised_power_beside_max_t(real_data, shape, times):
+    ours, max_t = real_noise.power(STUDIES["pairs"], shape, 8)
+    assert ours >= times * max_t > 0.2
+
+
+def test_intervals_of_effects_and_ranks_cover_the_truth_in_a_real_table(real_data):
+    *shares, mean_in_noise = real_noise.coverage(STUDIES["sites_age"], 12).values()
+    assert min(shares) >= 0.9 and abs(mean_in_noise) < 0.02
 
 
 def test_the_region_test_keeps_its_level_with_a_heavy_tailed_target():
@@ -73,6 +119,6 @@ def test_a_score_is_rarely_called_above_chance_in_noise_and_often_with_an_effect
 @pytest.mark.parametrize("name", ["confound_paired", "confound_unequal", "confound_scans", "confound_4"])
 def test_noise_is_not_decoded_through_a_confound_that_follows_the_target(name):
     """With the fit taken off the images alone, these score 58%, 60%, 59% and 32%."""
-    studies = [DESIGNS[name].simulate(np.random.default_rng(seed)) for seed in range(25)]
+    studies = [DESIGNS[name].simulate(Noise(np.random.default_rng(seed))) for seed in range(25)]
     scores = [calibration.performance_of(X.astype(np.float32), targets, 0).score for X, targets in studies]
     assert np.mean(scores) == pytest.approx(0.5, abs=0.04)

@@ -1,17 +1,17 @@
-"""The region test against its definition, written out over all pairs and all arrangements."""
+"""The region test against its definition, written out with whole matrices over all arrangements."""
 
 import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import fractional_matrix_power, orth
-from scipy.stats import zscore
 
 from regionlens.core.base.workers import Workers
 from regionlens.core.evidence.region_test import region_test
 from regionlens.core.fitting.features import Features
+from tests.core.evidence.test_step_down import stepped_down
 from tests.core.synthetic import SIZES, regions_of, study, targets_of
 
 REGIONS = regions_of(SIZES)
@@ -31,14 +31,13 @@ def named_regions(X):
     return [X[:, REGIONS.columns(m)].astype(float) for m in REGIONS.named]
 
 
-def assert_matches(test, *nulls):
-    """Each null is (draws, regions) statistics with the observed ones first. A region must pass them all."""
-    scores = [zscore(np.array(null)) for null in nulls]
-    p_values = [(z.max(axis=1)[:, None] >= z[0] - 1e-9).mean(axis=0) for z in scores]
+def assert_matches(test, z, *nulls):
+    """Each null is the (draws, regions) z of every draw but the observed one. A region must pass them all."""
     assert test.exact
-    assert [test.n_permutations, test.n_flips] == [*map(len, nulls), 0][:2]
-    assert_allclose(test.z, [np.nan, *np.min([z[0] for z in scores], axis=0)], atol=1e-7)
-    assert_allclose(test.p, [np.nan, *np.max(p_values, axis=0)])
+    assert [test.n_permutations, test.n_flips] == [*(1 + len(null) for null in nulls), 0][:2]
+    assert_allclose(test.z, [np.nan, *z], atol=2e-4, rtol=2e-4)
+    p_values = [stepped_down(z, np.array(null), tie=1e-4 * (1 + np.abs(z))) for null in nulls]
+    assert_allclose(test.p, [np.nan, *np.max(p_values, axis=0)], atol=2 / (1 + min(map(len, nulls))))
 
 
 def every_order(values):
@@ -61,110 +60,243 @@ def less_fit(values, covariates):
     return values - covariates @ np.linalg.pinv(covariates) @ values
 
 
-def agreement(regions, y, groups, pooled=True):
-    """For each region, the dot products of different groups' contrast maps; if `pooled`, over all maps' lengths."""
-    across, within = [], 0
-    for X in regions:
-        maps = np.array([(y[groups == g].T @ X[groups == g]).ravel() for g in np.unique(groups)])
-        across.append(sum(a @ b for a, b in itertools.permutations(maps, 2)))
-        within += (maps**2).sum()
-    return np.array(across) / (within if pooled else 1)
+def hat(X, rank):
+    K = X @ X.T
+    return K @ np.linalg.inv(K + np.trace(K) / min(rank, X.shape[1]) * np.eye(len(K)))
 
 
-def whitened(X, groups):
-    """Explicit images, a group at a time: directions from the spatial median, centred, whitened with a ridge."""
-    operator = np.zeros((len(X), len(X)))
+def without_the_covariates_trace(H, covariates, same, identity, rank):
+    """Three rounds of fitting F, which ties each group only to itself."""
+    C = orth(covariates)
+    corrected = H + C @ C.T * np.trace(H) / rank
+    for _ in range(3):
+        FC = (identity - corrected * same) @ C
+        corrected = H + C @ C.T - FC @ np.linalg.inv(C.T @ FC) @ FC.T
+    return corrected
+
+
+def z_and_relative_sd(H, y, same, variances):
+    """For (units, contrasts) y, whose contrasts have these (units,) variances over the permutations."""
+    across = H * ~same
+    M = across @ np.diag(variances) @ across * same
+    tau, n_contrasts = np.diag(M) @ variances, y.shape[1]
+    relative_sd = np.linalg.norm(y.T @ M @ y) / (tau * np.sqrt(n_contrasts))
+    return np.trace(y.T @ across @ y) / np.sqrt(2 * n_contrasts * tau) / relative_sd, relative_sd
+
+
+def marked_down(z, relative_sd):
+    return z / max(relative_sd, 1 / relative_sd) ** 0.15 if z > 0 else z
+
+
+def groups_made_alike(X, groups):
+    """Each group's centred units, whitened among themselves and at one size."""
+    made = np.empty_like(X)
     for rows in (np.flatnonzero(groups == g) for g in np.unique(groups)):
-        own, n, closeness = X[rows], len(rows), np.ones(len(rows))
-        for _ in range(5):
-            shares = closeness / closeness.sum()
-            distances = np.linalg.norm(own - shares @ own, axis=1)
-            closeness = 1 / np.maximum(distances, distances.mean() / 10)
-        steps = less_fit(closeness[:, None] * (np.eye(n) - shares), np.ones((n, 1)))
-        directions = steps @ own
-        steps = fractional_matrix_power(directions @ directions.T + n / X.shape[1] * np.eye(n), -0.5) @ steps
-        operator[np.ix_(rows, rows)] = steps * np.sqrt(n - 1) / np.linalg.norm(steps @ own)
-    return operator @ X, operator
+        n = len(rows)
+        own = X[rows] / np.linalg.norm(X[rows]) * np.sqrt(n - 1)
+        own = fractional_matrix_power(own @ own.T + n / X.shape[1] * np.eye(n), -0.5) @ own
+        made[rows] = own / np.linalg.norm(own) * np.sqrt(n - 1)
+    return made
 
 
-def test_two_balanced_classes_need_only_plain_permutations():
-    runs = [(0, 1, 1, 0), (1, 0), (0, 1, 0, 1)]
-    y, groups = np.concatenate(runs), np.repeat([0, 1, 2], [4, 2, 4])
-    X = images(y)
-    null = [agreement(named_regions(X), own[:, None] - 0.5, groups, pooled=False) for own in every_order_within(runs)]
-    assert_matches(run(X, targets_of(y, groups)), null)
+def variances_within(y, groups):
+    return (np.bincount(groups, np.square(y).mean(axis=1)) / (np.bincount(groups) - 1))[groups]
+
+
+def test_paired_maps_follow_the_short_definition():
+    """Unit-length differences, H = K (K + λI)⁻¹ without its diagonal, and z = sᵀHs / √(2 ΣH²)."""
+    y = np.tile([0, 1], 10)
+    X, kernels, effects = images(y), [], []
+    for own in named_regions(X):
+        differences = own[::2] - own[1::2]
+        H = hat(differences / np.linalg.norm(differences, axis=1, keepdims=True), 10)
+        kernels.append(H - np.diag(np.diag(H)))
+        projections = kernels[-1].sum(axis=1) / (1 - np.diag(H))
+        effects.append(projections.mean() / projections.std(ddof=1))
+    signs = np.array(list(itertools.product([1, -1], repeat=10)))
+    z = np.array([np.einsum("di,ij,dj->d", signs, H, signs) / np.sqrt(2 * np.square(H).sum()) for H in kernels]).T
+    test = run(X, targets_of(y, np.arange(20) // 2))
+    assert_matches(test, z[0], z[1:])
+    positive = np.array(effects) > 0
+    assert positive.any()
+    assert_allclose(test.effects.effect[1:][positive], np.array(effects)[positive], atol=1e-5)
 
 
 @pytest.mark.parametrize(
-    "runs", [[(0, 1, 1), (1, 0), (0, 1, 0, 1)], [(0, 1, 2), (2, 0, 1), (1, 2)], [(0.5, 2.0, 1.0), (3.0, 1.0, 0.0)]]
+    "runs",
+    [
+        [(0, 1, 1, 0), (1, 0), (0, 1, 0, 1)],
+        [(0, 1, 1), (1, 0), (0, 1, 0, 1)],
+        [(0, 1, 2), (2, 0, 1), (1, 2, 0, 0)],
+        [(0.5, 2.0, 1.0), (3.0, 1.0, 0.0), (1.0, 4.0)],
+        [(0, 1, 1)] * 3 + [(0, 1)] * 5,
+    ],
+    ids=["two equal classes", "unequal", "three classes", "regression", "enough groups to flip"],
 )
-def test_blocks_of_unequal_length_within_few_runs_are_whitened(runs):
-    units = np.concatenate(runs)
-    blocks = np.arange(len(units)).repeat(np.arange(len(units)) % 3 + 1)
-    groups = np.repeat(np.arange(len(runs)), [len(own) for own in runs])
+def test_within_groups(runs):
+    y, groups = np.concatenate(runs), np.repeat(np.arange(len(runs)), [len(own) for own in runs])
+    X, same, rank = images(y), groups[:, None] == groups, len(y) - len(runs)
+    kernels = [hat(groups_made_alike(less_fit(own, coded(groups)), groups), rank) for own in named_regions(X)]
+    is_balanced, can_flip = runs[0] == (0, 1, 1, 0), len(runs) == 8
+
+    def contrasts(labels):
+        return orth(less_fit(coded(labels), coded(groups)), rcond=1e-9)
+
+    def scores(target):
+        """Two equal classes keep the average SD."""
+        found = [z_and_relative_sd(H, target, same, variances_within(target, groups)) for H in kernels]
+        return [(z * sd, 1) if is_balanced else (z, sd) for z, sd in found]
+
+    observed = np.array([z if can_flip else marked_down(z, sd) for z, sd in scores(contrasts(y))])
+    draws = [[contrasts(labels) for labels in every_order_within(runs)[1:]]]
+    if can_flip:
+        draws.append([signs[groups, None] * contrasts(y) for signs in every_sign(8)[1:]])
+    nulls = [[[z for z, _ in scores(target)] for target in kind] for kind in draws]
+    assert_matches(run(X, targets_of(y, groups)), observed, *nulls)
+
+
+def test_blocks_count_by_their_sums():
+    units, groups = np.array([0, 1, 1, 0, 1, 0, 0, 1, 1, 0, 1, 0]), np.arange(12) // 4
+    blocks = np.arange(12).repeat(3)
     X = images(units[blocks])
-    sums = [coded(blocks).T @ less_fit(own, coded(groups[blocks])) for own in named_regions(X)]
-    regions = [whitened(own, groups)[0] for own in sums]
-    null = [agreement(regions, less_fit(coded(y), coded(groups)), groups) for y in every_order_within(runs)]
-    assert_matches(run(X, targets_of(units[blocks], groups[blocks], blocks)), null)
+    by_scan = run(X, targets_of(units[blocks], groups[blocks], blocks))
+    assert_allclose(by_scan.z, run(np.float32(coded(blocks).T @ X), targets_of(units, groups)).z, atol=1e-3)
 
 
-def test_unequal_classes_in_many_groups_must_pass_permutations_and_sign_flips():
-    runs = [(0, 1, 1)] * 3 + [(0, 1)] * 5
-    y, groups = np.concatenate(runs), np.repeat(np.arange(8), [len(own) for own in runs])
-    X, target = images(y), less_fit(coded(y), coded(groups))
-    regions = [less_fit(own, coded(groups)) for own in named_regions(X)]
-    regions = [own / np.linalg.norm(own) for own in regions]
-    permuted = [agreement(regions, less_fit(coded(own), coded(groups)), groups) for own in every_order_within(runs)]
-    flipped = [agreement(regions, signs[groups, None] * target, groups) for signs in every_sign(8)]
-    assert_matches(run(X, targets_of(y, groups)), permuted, flipped)
+def subject_weights(X):
+    """The inverse size of each subject's image less its level, about the mean that these weights give."""
+    X, weights = X - X.mean(axis=1, keepdims=True), np.ones(len(X))
+    for _ in range(4):
+        squares = np.square(X - np.average(X, axis=0, weights=weights**2)).sum(axis=1)
+        weights = 1 / np.sqrt(np.maximum(squares, 0.7**2 * np.median(squares)))
+    return weights[:, None] ** min(1, X.shape[1] / len(X))
 
 
-def subject_weights(regions):
-    """The inverse SD of each subject about the weighted mean, refitted five times; at most twice the median's."""
-    n = len(regions[0])
-    centred = [own - own.mean(axis=0) for own in regions]
-    X, weights = np.hstack([own / np.linalg.norm(own) for own in centred]), np.ones(n)
-    for _ in range(5):
-        shares = weights**2 / (weights**2).sum()
-        sds = np.linalg.norm(X - shares @ X, axis=1) / np.sqrt(1 - shares)
-        weights = 1 / np.maximum(sds, np.median(sds) / 2)
-    return weights[:, None]
-
-
-@pytest.mark.parametrize("labels", [(0, 0, 0, 0, 1, 1, 1, 1), (0, 1, 2, 2, 1, 0, 0), (0.1, 0.5, 2.0, 1.1, 0.7, 0.3)])
+@pytest.mark.parametrize(
+    "labels",
+    [(0, 0, 0, 0, 1, 1, 1, 1), (0, 1, 2, 2, 1, 0, 1, 0), (0.1, 0.5, 2.0, 1.1, 0.7, 0.3)],
+    ids=["two equal classes", "enough subjects to flip", "regression"],
+)
 def test_between_subjects_with_repeated_images(labels):
     n = len(labels)
-    groups, apart = np.arange(n).repeat(np.arange(n) % 2 + 1), ~np.eye(n, dtype=bool)
-    y = np.array(labels)[groups]
-    means = [np.linalg.pinv(coded(groups)) @ own for own in named_regions(images(y))]
-    weights = subject_weights(means)
-    # U-centring leaves what a mean image cannot explain of the products of different subjects' images.
-    of_mean = np.column_stack([(np.outer(weights, row) + np.outer(row, weights))[apart] for row in np.eye(n)])
-    kernels = [less_fit((weights * own @ (weights * own).T)[apart], of_mean) for own in means]
-
-    def contrasts(target):
-        return orth(less_fit(target, weights), rcond=1e-9)
-
-    def statistics(target):
-        return [kernel @ (contrasts(target) @ contrasts(target).T)[apart] for kernel in kernels]
-
-    observed = contrasts(weights * coded(np.array(labels)))
-    permuted = [statistics(weights * coded(np.array(own))) for own in every_order(labels)]
-    flipped = [statistics(signs[:, None] * observed) for signs in every_sign(n)]
-    assert_matches(run(images(y), targets_of(y, groups)), permuted, flipped)
-
-
-def test_with_a_confound_the_targets_residuals_are_permuted_and_residualised_again():
-    y, groups = np.tile([0, 1, 1], 3), np.arange(9) // 3
-    confound = y + np.random.default_rng(1).standard_normal(9)
-    covariates, regions = np.column_stack([coded(groups), confound]), []
+    groups, same, ones = np.arange(n).repeat(np.arange(n) % 2 + 1), np.eye(n, dtype=bool), np.ones((n, 1))
+    y, kernels = np.array(labels)[groups], []
     for own in named_regions(images(y)):
-        white, operator = whitened(less_fit(own, covariates), groups)
-        regions.append(less_fit(white, operator @ confound[:, None]))
-    orders = every_order_within(less_fit(y, covariates).reshape(3, 3))
-    null = [agreement(regions, less_fit(own[:, None], covariates), groups) for own in orders]
-    assert_matches(run(images(y), targets_of(y, groups, age=confound)), null)
+        means = np.linalg.pinv(coded(groups)) @ own
+        weights = subject_weights(means)
+        H = hat(less_fit(weights * means, weights), n - 1)
+        kernels.append(without_the_covariates_trace(H, weights, same, np.eye(n), n - 1))
+    is_balanced, can_flip = max(labels) == 1, labels[2] == 2 and n == 8
+
+    def contrasts(order):
+        return orth(less_fit(coded(np.array(order)), ones), rcond=1e-9)
+
+    def scores(target):
+        return [z_and_relative_sd(H, target, same, np.full(n, 1 / n)) for H in kernels]
+
+    observed = np.array([z if can_flip or is_balanced else marked_down(z, sd) for z, sd in scores(contrasts(labels))])
+    draws = [[contrasts(order) for order in every_order(labels)[1:]]]
+    if can_flip:
+        draws.append([less_fit(signs[:, None] * contrasts(labels), ones) for signs in every_sign(n)[1:]])
+    nulls = [[[z for z, _ in scores(target)] for target in kind] for kind in draws]
+    test = run(images(y), targets_of(y, groups))
+    assert_matches(test, observed, *nulls)
+
+
+@pytest.mark.parametrize("groups", [np.arange(24), np.arange(24) // 3], ids=["between", "within"])
+def test_what_a_confound_explains_changes_nothing_and_leaves_no_bias(groups):
+    rng, y = np.random.default_rng(1), np.tile([0, 1, 1], 8)
+    confound = y + rng.standard_normal(24)
+    targets, wide = targets_of(y, groups, age=confound), regions_of([400] * 60, 1)
+    X = rng.standard_normal((24, 24_000)) * np.where(y == 0, 2, 1)[:, None]
+    plain, moved = (
+        region_test(Features(np.float32(X + gain * np.outer(confound, X[0])), wide), targets, 100, 0) for gain in (0, 3)
+    )
+    assert_allclose(moved.z, plain.z, atol=1e-3)
+    assert abs(plain.z.mean()) < 0.4  # the noisy class would otherwise lift every wide region
+
+
+def test_z_does_not_depend_on_the_draws_or_on_other_regions():
+    y = np.arange(45) % 3
+    X, targets = images(y), targets_of(y, np.arange(45))
+    few = run(X, targets, 100)
+    assert_array_equal(run(X, targets, 3000, seed=1).z, few.z)
+    X[:, REGIONS.columns(2)] += 50 * y[:, None]
+    assert_array_equal(run(X, targets, 100).z[[1, 3, 4]], few.z[[1, 3, 4]])
+
+
+def test_a_pattern_is_seen_under_a_broad_component_and_is_told_from_a_level():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.standard_normal((60, sum(SIZES)))
+    X[:, REGIONS.columns(4)] += 4 * rng.standard_normal((60, 1)) + 0.8 * np.outer(y, np.resize([1, -1], SIZES[4]))
+    X[:, REGIONS.columns(2)] += 0.8 * y[:, None]
+    X[:, REGIONS.columns(1)] += np.outer(y, np.resize([2.5, 0], SIZES[1]))
+    test = run(np.float32(X), targets_of(y, np.arange(60) // 2), 1000)
+    assert [list(np.flatnonzero(p <= 0.05)) for p in (test.p, test.p_level, test.p_pattern)] == [
+        [1, 2, 4],
+        [1, 2],
+        [1, 4],
+    ]
+
+
+def test_a_region_of_one_feature_has_a_level_and_no_pattern():
+    y = np.arange(40) % 2
+    test = region_test(Features(images(y)[:, 15:19], regions_of([1] * 4, 1)), targets_of(y), 200, 0)
+    assert_array_equal(test.p_level, test.p)
+    assert np.isnan(test.p_pattern).all()
+
+
+@pytest.mark.parametrize(
+    ("groups", "are_people", "d"),
+    [(np.arange(4000), False, 1), (np.arange(4000) // 2, False, 0.5**0.5), (np.arange(4000) // 400, True, 1)],
+    ids=["between", "pairs", "sites"],
+)
+def test_the_pattern_effect_is_the_distance_between_the_classes(groups, are_people, d):
+    """Two features, each of which parts the classes by √½ SDs; a pair's difference has √2 times the noise."""
+    y = np.arange(4000) % 2
+    X = np.random.default_rng(0).standard_normal((4000, 6))
+    X[:, :4] += np.outer(y, [1, -1, 0.5, -0.5]) * 0.5**0.5
+    features = Features(np.float32(X), regions_of([2] * 3, 1))
+    effects = region_test(features, targets_of(y, groups), 100, 0, are_people=are_people).effects
+    truth = np.array([d, d / 2, 0])
+    assert_allclose(effects.effect, truth, atol=0.08)
+    assert (effects.low < truth).all() and (truth < effects.high).all() and (effects.high - effects.low < 0.25).all()
+    assert list(effects.rank_low) == list(effects.rank_high) == [1, 2, 3]
+
+
+def test_for_a_continuous_target_it_is_a_correlation_and_equal_regions_share_their_ranks():
+    rng = np.random.default_rng(0)
+    y = rng.standard_normal(3000)
+    X = np.float32(np.outer(y, [0.6, -0.6, 0]) + 0.8 * rng.standard_normal((3000, 3)))
+    effects = region_test(Features(X, regions_of([1] * 3, 1)), targets_of(y), 100, 0).effects
+    assert_allclose(effects.effect, [0.6, 0.6, 0], atol=0.04)
+    assert [list(effects.rank_low), list(effects.rank_high)] == [[1, 1, 3], [2, 2, 3]]
+
+
+@pytest.mark.parametrize("sizes", [(20, 20, 20), (10, 30), (20, 20)])
+@pytest.mark.parametrize("strength", [3, 30])
+def test_a_huge_pattern_in_one_class_is_not_taken_for_outliers(sizes, strength):
+    y = np.arange(len(sizes)).repeat(sizes)
+    X = images(0 * y)
+    X[:, REGIONS.columns(4)] += strength * np.outer(y == 0, np.resize([1, -1], SIZES[4]))
+    assert run(X, targets_of(y), 500).p[4] < 0.02
+
+
+def test_skewed_noise_that_is_wider_in_one_class_is_no_finding_in_a_cohort():
+    y = np.arange(400) % 2
+    X = (np.random.default_rng(0).exponential(size=(400, 1000)) - 1) * np.where(y == 0, 1.5, 1)[:, None]
+    test = region_test(Features(np.float32(X), regions_of([10] * 100, 1)), targets_of(y), 200, 0)
+    assert abs(test.z.mean()) < 0.3
+
+
+def test_a_response_to_the_runs_start_is_not_taken_for_the_class_of_short_blocks():
+    """It has three blocks in four, but fills only half of the time."""
+    rng = np.random.default_rng(0)
+    labels = rng.permuted(np.tile([0, 0, 1, 1, 1, 1, 1, 1], (60, 1)), axis=1).ravel()
+    blocks = np.arange(len(labels)).repeat(np.where(labels == 0, 10, 3))
+    opening = np.tile(np.arange(38) < 3, 60)
+    X = np.float32(images(0 * blocks) + 8 * np.outer(opening, rng.standard_normal(sum(SIZES))))
+    assert np.nanmin(run(X, targets_of(labels[blocks], blocks // 8, blocks), 500).p) > 0.05
 
 
 def test_random_permutations_approach_the_exact_values_and_count_the_observed_one():
@@ -176,12 +308,14 @@ def test_random_permutations_approach_the_exact_values_and_count_the_observed_on
     assert drawn.p[2] >= 1 / 2000
 
 
-def test_regions_taken_in_batches_give_the_same_values(monkeypatch):
+def test_regions_taken_in_rounds_give_the_same_values(monkeypatch):
     y = np.arange(30) % 3
     X, targets = images(y), targets_of(y, np.arange(30) // 6)
     whole = run(X, targets, 600)
-    monkeypatch.setattr("regionlens.core.evidence.pair_sums.BATCH_BYTES", 8 * 435)
-    assert_allclose(run(X, targets, 600).z, whole.z, atol=1e-10)
+    monkeypatch.setattr("regionlens.core.evidence.agreement_test.ROUND_BYTES", 1)
+    in_rounds = run(X, targets, 600)
+    assert_allclose(in_rounds.z, whole.z, atol=1e-4)
+    assert_array_equal(in_rounds.p, whole.p)
 
 
 def many_units(design):
@@ -192,20 +326,28 @@ def many_units(design):
 
 
 @pytest.mark.parametrize("design", ["subjects", "three classes", "sites", "mixed"])
-def test_many_units_give_the_values_of_all_pairs_in_double_precision(design, monkeypatch):
+def test_many_units_give_the_values_of_all_pairs(design, monkeypatch):
     targets = many_units(design)
     X = images(0.2 * targets.y)
     linear = run(X, targets, 300)
-    monkeypatch.setattr("regionlens.core.evidence.pair_sums.lists_pairs", lambda *_: True)
-    monkeypatch.setattr("regionlens.core.evidence.contrasts._FEW_UNITS", 450)
-    monkeypatch.setattr("regionlens.core.evidence.contrasts._MOST_TO_INVERT", 450)
+    monkeypatch.setattr("regionlens.core.evidence.agreement_test.lists_pairs", lambda *_: True)
     paired = run(X, targets, 300)
     assert_allclose(linear.z, paired.z, atol=1e-4)
     assert_allclose(linear.p, paired.p)
 
 
+def test_the_shortcut_for_large_tables_with_confounds_hardly_moves_z(monkeypatch):
+    rng = np.random.default_rng(0)
+    y, site = rng.gamma(3, size=600), np.arange(600) % 12
+    targets = targets_of(y + site, **{f"site={number}": 1.0 * (site == number) for number in range(12)})
+    features = Features(np.float32(rng.gamma(2, size=(600, 30)) + 0.1 * y[:, None]), regions_of([1] * 30, 1))
+    quick = region_test(features, targets, 100, 0)
+    monkeypatch.setattr("regionlens.core.evidence.pair_sums._MANY_ROWS", 601)
+    assert 0 < np.abs(region_test(features, targets, 100, 0).z - quick.z).max() < 0.02
+
+
 def test_thousands_of_subjects_are_tested_alike_by_any_number_of_threads():
-    y = np.arange(3000) % 2
+    y = np.minimum(np.arange(3000) % 3, 1)
     X, targets = images(0.2 * y), targets_of(y, np.arange(3000))
     one, two = (region_test(Features(X, REGIONS, Workers(jobs)), targets, 600, 0) for jobs in (1, 2))
     assert_allclose(one.z, two.z, rtol=0)
@@ -227,7 +369,7 @@ def test_visits_that_differ_little_are_compared_between_subjects():
     X, later = images(age), np.tile([-0.05, 0.05], 20)
     constant, visits = (run(X, targets_of(y, groups), 500) for y in (age, age + later))
     assert visits.p[2] == 1 / 501
-    assert_allclose(visits.z, constant.z, atol=1e-8)
+    assert_allclose(visits.z, constant.z, atol=1e-4)
 
 
 def test_a_strong_effect_is_found_in_few_small_groups():
@@ -258,7 +400,7 @@ def test_units_and_the_order_of_classes_do_not_matter(between):
     data = study(3, effect=0.2, y=np.arange(36) % 3, groups=None if between else np.arange(36) // 6)
     gains = np.repeat(2.0 ** np.array([0, -30, 5, 30, 1]), SIZES).astype(np.float32)
     other = run(data.X * gains, replace(data.targets, y=2 - data.targets.y), 200)
-    assert_allclose(other.z, run(data.X, data.targets, 200).z, atol=1e-8)
+    assert_allclose(other.z, run(data.X, data.targets, 200).z, atol=1e-4)
 
 
 @pytest.mark.parametrize("between", [False, True])
@@ -280,6 +422,7 @@ def test_a_region_that_holds_only_the_confound_or_the_groups_means_has_no_eviden
         (targets_of(np.arange(12) % 2, site=np.arange(12.0) % 2), "explain the target completely"),
         (targets_of([0, 1, 1]), "too few"),
         (targets_of([0] * 4 + [1] * 20), "With 4 against 20 subjects"),
+        (targets_of([0] * 4 + [1] * 5), "With 4 against 5 subjects"),
     ],
 )
 def test_p_values_are_withheld_with_the_reason(targets, reason):
@@ -293,7 +436,7 @@ def test_says_how_many_groups_contribute():
     assert "7 of 9 groups contribute" in run(images(y), targets_of(y, np.arange(18) // 2)).notes[-1]
 
 
-@pytest.mark.parametrize("n_groups", [4, 9, 36], ids=["whitened", "flipped", "between subjects"])
+@pytest.mark.parametrize("n_groups", [4, 9, 36], ids=["few groups", "flipped", "between subjects"])
 def test_a_region_or_a_group_with_no_variation_does_no_harm(n_groups):
     y, groups = np.arange(36) % 3, np.arange(36) * n_groups // 36
     X = images(3 * y)

@@ -16,7 +16,7 @@ from regionlens.core.settings import ModelSettings, RunSettings
 from tests.core.synthetic import study
 
 STORED = Path(__file__).parents[2] / "stored" / "workspace-1" / "runs"
-STEPS = ("sign flips", "whitened", "weighted by", "margin", "rank correlation")
+STEPS = ("sign flips", "whitened", "weighted", "margin", "rank correlation")
 
 
 def steps_in(summary):
@@ -40,10 +40,10 @@ def test_results_of_the_first_release_are_described_as_they_were_run(name):
 @pytest.mark.parametrize(
     ("data", "steps"),
     [
-        (study(), []),
+        (study(), ["whitened"]),
         (study(3), ["whitened", "margin"]),
-        (study(y=np.arange(24) % 3, groups=np.arange(24) // 3), ["sign flips", "margin"]),
-        (study(y=np.linspace(0, 1, 20)), ["sign flips", "weighted by", "rank correlation"]),
+        (study(y=np.arange(24) % 3, groups=np.arange(24) // 3), ["sign flips", "whitened", "margin"]),
+        (study(y=np.linspace(0, 1, 20)), ["sign flips", "whitened", "weighted", "rank correlation"]),
     ],
     ids=["balanced", "few groups", "many groups", "regression between subjects"],
 )

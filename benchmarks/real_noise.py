@@ -1,0 +1,148 @@
+"""The region test beside voxelwise max-t, in studies of real size and real noise.
+
+python -m benchmarks.real_noise power|errors|coverage [STUDY ...] [--count N]
+
+REGIONLENS_TEST_DATA must name the test data. Each check prints a Markdown table, and fails if it misses its bound.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from benchmarks.calibration import REGION_PERMUTATIONS, Rate, region_p, settled
+from benchmarks.calibration_designs import Rng
+from benchmarks.real_studies import STUDIES, RealStudy, signal_map, with_signal
+from regionlens.core.base.arrays import Floats
+from regionlens.core.base.workers import one_blas_thread
+from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.contrasts import Contrasts
+from regionlens.core.evidence.draws import permutations
+from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.region_test import region_test
+from regionlens.core.evidence.voxelwise import voxelwise_test
+from regionlens.core.fitting.features import Features
+
+PLANTED_SHARE = 20 / 116  # of the regions
+LEAST_POWER = {"level": 1.0, "blob": 0.75, "pattern": 2.0}  # times that of max-t, for images
+LEAST_COVERAGE = 0.9
+STRONG = 3  # times a study's usual size of signal
+
+
+def _some_regions(study: RealStudy, size: float, rng: Rng) -> Floats:
+    """(named regions,) `size` for the planted ones, and 0 for the others."""
+    n_regions = len(study.brain().regions.named)
+    return size * (rng.permutation(n_regions) < PLANTED_SHARE * n_regions)
+
+
+def power(study: RealStudy, shape: str, count: int) -> tuple[float, float]:
+    """The share of planted regions that the region test finds, and that max-t finds."""
+    brain, shares = study.brain(), []
+    for number in range(count):
+        rng = np.random.default_rng([0, number])
+        sizes, (X, targets) = _some_regions(study, study.sizes[shape], rng), study.noise(rng)
+        features = Features(with_signal(X, targets, signal_map(brain, shape, sizes, rng)), brain.regions)
+        if (ours := region_p(features, targets, number)) is not None:
+            contrasts = Contrasts(Exchange(targets))
+            peer = voxelwise_test(features, contrasts, permutations(contrasts, REGION_PERMUTATIONS, number)).p
+            shares.append([np.mean(p[sizes > 0] <= LEVEL) for p in (ours, peer)])
+    return tuple(np.mean(shares, axis=0))
+
+
+def false_findings(study: RealStudy, strength: float, count: int, first: int = 0) -> Rate:
+    """In regions with no signal, while others have a shift of level, which follows the noise's broad components."""
+    brain, outcomes = study.brain(), []
+    for number in range(first, first + count):
+        rng = np.random.default_rng([1, bool(strength), number])
+        sizes, (X, targets) = _some_regions(study, strength * study.sizes["level"], rng), study.noise(rng)
+        X = with_signal(X, targets, signal_map(brain, "level", sizes, rng)) if strength else X
+        p = region_p(Features(X, brain.regions), targets, number)
+        outcomes.append(None if p is None else bool(p[sizes == 0].min() <= LEVEL))
+    return Rate(outcomes.count(True), outcomes.count(None), count)
+
+
+def coverage(study: RealStudy, count: int) -> dict[str, float]:
+    """How often the 95% intervals hold the truth, when half of the regions have signals of graded sizes.
+
+    A region's true effect is 0 if it has no signal, and else its mean over the studies. Regions without a signal tie
+    for the last ranks.
+    """
+    brain, rng = study.brain(), np.random.default_rng(2)
+    named, shape = brain.regions.named, list(study.sizes)[-1]
+    grades = np.linspace(-2, 2, len(named)).clip(min=0)
+    sizes = study.sizes[shape] * rng.permutation(grades)
+    signal, found = signal_map(brain, shape, sizes, rng), []
+    for number in range(count):
+        X, targets = study.noise(rng)
+        test = region_test(Features(with_signal(X, targets, signal), brain.regions), targets, 100, number)
+        if not test.withheld:
+            found.append([column[named] for column in vars(test.effects).values()])
+    effect, low, high, rank_low, rank_high = np.swapaxes(found, 0, 1)
+
+    has_signal = sizes > 0
+    truth = np.where(has_signal, effect.mean(axis=0), 0)
+    best, worst = 1 + (truth > truth[:, None]).sum(axis=1), (truth >= truth[:, None]).sum(axis=1)
+    holds_effect, holds_rank = (low <= truth) & (truth <= high), (rank_low <= worst) & (best <= rank_high)
+    return {
+        "effect, with a signal": holds_effect[:, has_signal].mean(),
+        "effect, without": holds_effect[:, ~has_signal].mean(),
+        "rank, with a signal": holds_rank[:, has_signal].mean(),
+        "rank of the strongest": holds_rank[:, truth.argmax()].mean(),
+        "mean effect without a signal": effect[:, ~has_signal].mean(),
+    }
+
+
+def _power_row(study: RealStudy, count: int) -> tuple[list[str], bool]:
+    found = {shape: power(study, shape, count) for shape in study.sizes}
+    cells = [
+        f"{100 * found[shape][0]:.0f}, {100 * found[shape][1]:.0f}" if shape in found else "" for shape in LEAST_POWER
+    ]
+    # A table's column is one feature, so there the two tests ask the same, and no bound is set.
+    is_table = study.brain().places is None
+    return cells, is_table or all(ours >= LEAST_POWER[shape] * peer for shape, (ours, peer) in found.items())
+
+
+def _errors_row(study: RealStudy, count: int) -> tuple[list[str], bool]:
+    rates = [settled(partial(false_findings, study, strength), count) for strength in (0, STRONG)]
+    return list(map(str, rates)), not any(rate.fails() for rate in rates)
+
+
+def _coverage_row(study: RealStudy, count: int) -> tuple[list[str], bool]:
+    *shares, bias = coverage(study, count).values()
+    return [*(f"{100 * share:.0f}" for share in shares), f"{bias:+z.2f}"], min(shares) >= LEAST_COVERAGE
+
+
+# The columns, how a row is made, and the usual number of studies
+CHECKS: dict[str, tuple[list[str], Callable[[RealStudy, int], tuple[list[str], bool]], int]] = {
+    "power": ([f"{shape.capitalize()}: ours, max-t" for shape in LEAST_POWER], _power_row, 100),
+    "errors": (["In noise", "Beside strong signals"], _errors_row, 1000),
+    "coverage": (
+        ["Effect", "Effect of 0", "Rank", "Rank of the strongest", "Mean effect in noise"],
+        _coverage_row,
+        100,
+    ),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("check", choices=CHECKS)
+    parser.add_argument("studies", nargs="*", default=list(STUDIES))
+    parser.add_argument("--count", type=int, help="studies for each cell")
+    options = parser.parse_intermixed_args()
+    columns, row_of, count = CHECKS[options.check]
+    print(f"| Study | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
+    failed = []
+    for name in options.studies:
+        cells, passes = row_of(STUDIES[name], options.count or count)
+        print(f"| {STUDIES[name].title} | {' | '.join(cells)} |", flush=True)
+        failed += [] if passes else [name]
+    print(f"\nFailed: {', '.join(failed)}" if failed else "\nEvery study passed.")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    with one_blas_thread():
+        sys.exit(main())

@@ -1,0 +1,158 @@
+"""Studies of real size in real noise, in which no region carries information until a signal is planted.
+
+The maps are the rejection study's, the time series are Haxby's, and the table is ABIDE's. Signs and labels are drawn at
+random, so whatever these data really show is only noise.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.cluster.vq import kmeans2
+from scipy.spatial import KDTree
+
+from benchmarks.calibration_designs import Rng, Study
+from benchmarks.noise import data_folder, difference_maps, haxby_runs, paired_study
+from regionlens.core.base.arrays import Floats, Ints, one_hot, recode
+from regionlens.core.data.feature_groups import FeatureGroups
+from regionlens.core.data.targets import Targets
+
+BLOB_SD_MM, PATTERN_SD_MM = 4.0, 3.4  # the pattern is smoothed to 8 mm FWHM
+_TILES, _BLOCK_SCANS = 12, 9
+
+
+@dataclass(frozen=True, eq=False)
+class Brain:
+    regions: FeatureGroups
+    sds: Floats  # (features,) of the noise
+    places: Floats | None = None  # (features, 3) in mm
+
+
+@dataclass(frozen=True)
+class RealStudy:
+    title: str
+    brain: Callable[[], Brain]
+    noise: Callable[[Rng], Study]
+    sizes: dict[str, float]  # of each shape of signal: its RMS over the region, in SDs of the noise
+
+
+def signal_map(brain: Brain, shape: str, sizes: Floats, rng: Rng) -> Floats:
+    """(features,) a shift of "level", one small "blob" or a "pattern" with no mean, in each named region."""
+    values = np.zeros(len(brain.sds))
+    smooth = _smoothing(brain) @ rng.standard_normal(len(values)) if shape == "pattern" else values
+    for region, size in zip(brain.regions.named, sizes, strict=True):
+        columns = brain.regions.columns(region)
+        if shape == "level":
+            planted = np.ones(columns.stop - columns.start)
+        elif shape == "blob":
+            places = brain.places[columns]
+            planted = np.exp(-np.square(places - rng.choice(places)).sum(axis=1) / (2 * BLOB_SD_MM**2))
+        else:
+            planted = smooth[columns] - smooth[columns].mean()
+        values[columns] = size * planted * _rms(brain.sds[columns]) / _rms(planted)
+    return values
+
+
+def with_signal(X: Floats, targets: Targets, signal: Floats) -> Floats:
+    """The signal is the difference between the classes, or the change over two SDs of a continuous target."""
+    course = (targets.y == 0) - 0.5 if targets.classes else (targets.y - targets.y.mean()) / targets.y.std() / 2
+    return (X + np.outer(course, signal)).astype(np.float32)
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+@cache
+def _smoothing(brain: Brain) -> sparse.coo_array:
+    tree = KDTree(brain.places)
+    weights = tree.sparse_distance_matrix(tree, 3 * PATTERN_SD_MM, output_type="coo_matrix")
+    weights.data = np.exp(-np.square(weights.data) / (2 * PATTERN_SD_MM**2))
+    return sparse.coo_array(weights)
+
+
+@cache
+def _whole_brain() -> Brain:
+    study = paired_study("rejection")
+    return Brain(study.regions, difference_maps("rejection").std(axis=0), study.space.grid.world(study.space.voxels))
+
+
+def _pairs(rng: Rng) -> Study:
+    halves = rng.permutation(difference_maps("rejection"))[:30] * rng.choice([-0.5, 0.5], (30, 1)).astype(np.float32)
+    samples = np.arange(60)
+    return np.stack([halves, -halves], axis=1).reshape(60, -1), Targets(samples % 2, ("a", "b"), samples // 2, samples)
+
+
+def _two_groups(rng: Rng) -> Study:
+    return difference_maps("rejection"), Targets(rng.permutation(59) % 2, ("a", "b"), *[np.arange(59)] * 2)
+
+
+def _score(rng: Rng) -> Study:
+    return difference_maps("rejection"), Targets(rng.gamma(4, size=59), (), *[np.arange(59)] * 2)
+
+
+@cache
+def _tiles() -> tuple[FeatureGroups, Ints]:
+    labels = kmeans2(haxby_runs()[1].data, _TILES, minit="++", rng=0)[1] + 1
+    return FeatureGroups.sort(labels, {label: f"Tile {label}" for label in labels})
+
+
+@cache
+def _slice() -> Brain:
+    regions, order = _tiles()
+    return Brain(regions, np.ones(len(order)), haxby_runs()[1].data[order])
+
+
+def _blocks(rng: Rng) -> Study:
+    """Four adjoining blocks in each run, at one time in all of them, and in random order."""
+    series, scans = haxby_runs()[0], 4 * _BLOCK_SCANS
+    start = rng.integers(series.shape[1] - scans + 1)
+    X = np.vstack(series[:, start : start + scans])[:, _tiles()[1]]
+    blocks = np.arange(len(X)) // _BLOCK_SCANS
+    y = rng.permuted(np.tile([0, 0, 1, 1], (len(series), 1)), axis=1).ravel()
+    return X, Targets(y[blocks], ("a", "b"), blocks // 4, blocks, timed=True)
+
+
+@cache
+def _abide() -> tuple[Floats, Ints, pd.DataFrame]:
+    """(people, columns) cortical thicknesses and subcortical volumes, each person's site, and their phenotypes."""
+    folder = data_folder() / "abide"
+    names = ("lh.aparc_table_thickness.tsv", "rh.aparc_table_thickness.tsv", "aseg_table.tsv")
+    table = pd.concat([pd.read_table(folder / name, index_col=0) for name in names], axis=1)
+    table = table.filter(regex=r"^([lr]h_[a-z]+_thickness|Left-|Right-)").loc[:, lambda columns: columns.std() > 0]
+    people = pd.read_csv(folder / "phenotypes.csv").drop_duplicates("FILE_ID").set_index("FILE_ID").loc[table.index]
+    return table.to_numpy(np.float32), recode(people["SITE_ID"].to_numpy(str)), people
+
+
+@cache
+def _table() -> Brain:
+    values = _abide()[0]
+    labels = np.arange(1, values.shape[1] + 1)
+    regions = FeatureGroups.sort(labels, {label: f"Column {label}" for label in labels})[0]
+    return Brain(regions, values.std(axis=0))
+
+
+def _at_sites(column: str, rng: Rng) -> Study:
+    """A real phenotype, dealt out afresh within each site, which is a confound."""
+    X, site, people = _abide()
+    y = np.empty(len(X))
+    y[np.argsort(site, kind="stable")] = people[column].to_numpy()[np.argsort(site + rng.random(len(X)))]
+    confounds = {f"site={number}": values for number, values in enumerate(one_hot(site).T)}
+    y, classes = (y, ()) if column == "AGE_AT_SCAN" else (recode(y), ("a", "b"))
+    return X, Targets(y, classes, *[np.arange(len(X))] * 2, confounds=confounds)
+
+
+_UNPAIRED = {"level": 0.65, "blob": 0.25, "pattern": 0.22}
+STUDIES = {
+    "pairs": RealStudy("30 pairs of maps", _whole_brain, _pairs, {"level": 0.45, "blob": 0.2, "pattern": 0.2}),
+    "two_groups": RealStudy("29 maps against 30", _whole_brain, _two_groups, _UNPAIRED),
+    "score": RealStudy("A skewed score of 59 people", _whole_brain, _score, _UNPAIRED),
+    "blocks": RealStudy("Blocks in 12 runs", _slice, _blocks, {"level": 0.25, "blob": 0.13, "pattern": 0.13}),
+    "sites_sex": RealStudy("A table: sex at 20 sites", _table, lambda rng: _at_sites("SEX", rng), {"level": 0.3}),
+    "sites_age": RealStudy(
+        "A table: age at 20 sites", _table, lambda rng: _at_sites("AGE_AT_SCAN", rng), {"level": 0.3}
+    ),
+}

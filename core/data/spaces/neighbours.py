@@ -1,0 +1,64 @@
+"""Which features lie near each other, in a volume or along the cortex."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from regionlens.core.base.arrays import Floats, Ints
+from regionlens.core.base.limits import require_memory
+
+_BYTES_PER_PAIR = 60
+_PROBES = 200
+_REACH = 1.5  # of a Gaussian, in its widths; there it has fallen to 0.2%
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    points: Floats  # (features, 3) in mm; pieces that are not joined, such as the hemispheres' meshes, lie far apart
+    edges: Ints  # (pairs, 2) the features that touch
+    is_folded: bool = False  # whether points can be close in space and far apart on the way, as across a sulcus
+
+    @cached_property
+    def touching(self) -> sparse.csr_array:
+        """(features, features) with 1 for each feature itself and those that it touches."""
+        return self._as_matrix(self.edges)
+
+    def within(self, radius: float) -> sparse.csr_array:
+        """(features, features) with 1 where the second lies within `radius` mm of the first.
+
+        On the cortex it must also be reached along the mesh without leaving that sphere.
+        """
+        tree = KDTree(self.points)
+        probes = self.points[:: max(1, len(self.points) // _PROBES)]
+        n_pairs = len(self.points) * tree.query_ball_point(probes, radius, return_length=True).mean()
+        require_memory({"use a smaller ⟦searchlight⟧ or mask": _BYTES_PER_PAIR * n_pairs})
+        near = self._as_matrix(tree.query_pairs(radius + 1e-4, output_type="ndarray"))
+        if not self.is_folded:
+            return near
+        reached = newest = sparse.eye_array(len(self.points), dtype=np.float32, format="csr")
+        while newest.nnz:
+            newest = (newest @ self.touching).sign() * (near - reached)
+            reached = reached + newest
+        return sparse.csr_array(reached)
+
+    def smoothed(self, maps: Floats, fwhm: float) -> Floats:
+        """(maps, features) that are mostly 0, spread by a Gaussian of this width in mm. Their scale is not kept."""
+        sources = np.flatnonzero(maps.any(axis=0))
+        trees = KDTree(self.points[sources]), KDTree(self.points)
+        weights = trees[0].sparse_distance_matrix(trees[1], _REACH * fwhm, output_type="coo_matrix")
+        weights.data = 2.0 ** -np.square(2 * weights.data / fwhm)
+        return np.asarray(maps[:, sources] @ weights)
+
+    def _as_matrix(self, pairs: Ints) -> sparse.csr_array:
+        n = len(self.points)
+        upper = sparse.csr_array((np.ones(len(pairs), np.float32), tuple(pairs.astype(np.int32).T)), shape=(n, n))
+        return sparse.csr_array(upper + upper.T + sparse.eye_array(n, dtype=np.float32)).sign()
+
+
+def touching_voxels(flat_positions: Ints, shape: tuple[int, ...]) -> Ints:
+    """(pairs, 2) which of these voxels touch, if only by a corner."""
+    indices = np.column_stack(np.unravel_index(flat_positions, shape))
+    return np.asarray(KDTree(indices).query_pairs(1, p=np.inf, output_type="ndarray"))

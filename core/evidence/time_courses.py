@@ -1,0 +1,29 @@
+"""What to take off a time series whose classes have blocks of different lengths.
+
+Even in random order, such classes are not equally likely at every time: a run opens with each block equally often,
+but is mostly filled by the long ones. A response that all runs share, such as one to the run's start, would then differ
+between the classes. So each run is freed of the time course that each class has on average over all orders.
+"""
+
+import numpy as np
+
+from regionlens.core.base.arrays import Floats, Ints, split_by
+from regionlens.core.evidence.exchange import Exchange
+
+_ORDERS = 1000
+
+
+def average_courses(exchange: Exchange) -> list[tuple[Ints, Floats]]:
+    """For each run, its samples and (samples, classes) the centred share of orders that put each class there."""
+    targets = exchange.targets
+    if not (targets.timed and targets.classes) or targets.between or exchange.counterbalanced or not exchange.lopsided:
+        return []
+    rng, lengths = np.random.default_rng(0), np.bincount(exchange.unit)
+    courses = []
+    for samples in split_by(targets.groups):
+        blocks = np.unique(exchange.unit[samples])
+        orders = rng.permuted(np.tile(blocks, (_ORDERS, 1)), axis=1).ravel()
+        labels = np.repeat(exchange.y[orders], lengths[orders]).reshape(_ORDERS, len(samples))
+        shares = np.column_stack([(labels == code).mean(axis=0) for code in range(len(targets.classes))])
+        courses.append((samples, shares - shares.mean(axis=0)))
+    return courses

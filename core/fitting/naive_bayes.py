@@ -1,0 +1,82 @@
+"""Gaussian naive Bayes in every sphere of a searchlight, for classes and for a continuous target.
+
+It takes the features to be independent given the target. Its log-likelihood is then a sum over them, so one sparse
+product predicts in all spheres.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from regionlens.core.base.arrays import Floats, Ints, divide
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.targets import Targets
+from regionlens.core.fitting.folds import Fold
+from regionlens.core.fitting.residuals import Residuals
+
+_SMOOTHING = 1e-9  # of a feature's variance, added to each class's
+
+
+def naive_bayes_scores(
+    X: Floats, targets: Targets, folds: list[Fold], spheres: sparse.csr_array, workers: Workers = SERIAL
+) -> Floats:
+    """(spheres,) the accuracy averaged over the folds; or for regression r, of the pooled held-out predictions."""
+    centred, spheres = X - X.mean(axis=0, dtype=float), spheres.astype(float)
+    if targets.task.categorical:
+        squares = None if targets.confounds else centred**2
+        in_fold = partial(_fold_accuracy, centred, squares, targets, spheres)
+        return np.asarray(np.mean(list(workers.threads(in_fold, folds)), axis=0))
+
+    y = targets.y[np.concatenate([fold.test for fold in folds])]
+    moments = workers.threads(partial(_fold_moments, centred, targets, y.mean(), spheres), folds)
+    means, mean_squares, covariances = sum(moments, np.zeros((3, 1))) / len(y)
+    return divide(covariances, np.sqrt(np.abs(mean_squares - means**2) * y.var()))
+
+
+def _fold_moments(X: Floats, targets: Targets, tested_mean: float, spheres: sparse.csr_array, fold: Fold) -> Floats:
+    """(3, spheres) the sums of a fold's centred predictions, of their squares, and of their products with the target.
+
+    Each feature is a line in the target, plus noise. The prediction is the target's mean given all of them.
+    """
+    X = Residuals.fit(targets, fold.train).apply(X)
+    y, trained = targets.y[fold.train] - targets.y[fold.train].mean(), X[fold.train]
+    slopes = divide(y @ trained, y @ y)
+    variances = np.einsum("ij,ij->j", trained, trained) / len(y)
+    variances *= variances > 1e-12 * np.einsum("ij,ij->j", X, X) / len(X)
+    weights = divide(slopes, np.maximum(variances - slopes**2 * y.var(), _SMOOTHING * variances) * (variances > 0))
+    precisions = 1 + y.var() * (spheres @ (weights * slopes))
+    predictions = y.var() * (spheres @ (X[fold.test] * weights).T) / precisions[:, None]
+    truth = targets.y[fold.test] - tested_mean
+    return np.array([predictions.sum(axis=1), np.vecdot(predictions, predictions), predictions @ truth])
+
+
+def _fold_accuracy(
+    X: Floats, squares: Floats | None, targets: Targets, spheres: sparse.csr_array, fold: Fold
+) -> Floats:
+    if squares is None:
+        X = Residuals.fit(targets, fold.train).apply(X)
+        squares = X**2
+    members = np.zeros_like(targets.coded)
+    members[fold.train] = targets.coded[fold.train]
+    priors = members.sum(axis=0) / len(fold.train)
+    averaging = (members / members.sum(axis=0)).T
+    means, mean_squares = averaging @ X, averaging @ squares  # (classes, voxels)
+    overall = priors @ mean_squares - (priors @ means) ** 2
+    varies = overall > 1e-12 * (priors @ mean_squares)  # a voxel that does not says nothing of the class
+    variances = (np.maximum(mean_squares - means**2, 0) + _SMOOTHING * overall) * varies
+    precisions, logs = divide(np.ones_like(variances), variances), np.log(np.where(varies, variances, 1))
+
+    held_out = np.ascontiguousarray(X[fold.test].T)  # (voxels, samples)
+
+    def cost(code: int) -> Floats:
+        return np.asarray((held_out - means[code, :, None]) ** 2 * precisions[code, :, None] + logs[code, :, None])
+
+    first = cost(0)
+    best: Ints = np.zeros(held_out.shape, int)
+    least = np.zeros(held_out.shape)
+    for code in range(1, len(priors)):
+        extra = spheres @ (cost(code) - first) - 2 * np.log(priors[code] / priors[0])
+        best[extra < least] = code
+        np.minimum(least, extra, out=least)
+    return np.asarray((best == targets.y[fold.test]).mean(axis=1))
