@@ -21,7 +21,7 @@ from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.evidence.contrasts import Contrasts
 from regionlens.core.evidence.draws import Batch, Draws
-from regionlens.core.evidence.null_spread import NullSpread, SpreadTerms
+from regionlens.core.evidence.null_spread import NullSpread, SpreadTerms, joined_terms
 from regionlens.core.evidence.pair_sums import ByMaps, ByPairs, lists_pairs
 from regionlens.core.evidence.step_down import Peaks, step_down
 from regionlens.core.evidence.whitening import Kernels, whitened_kernels
@@ -81,20 +81,23 @@ def agreement_test(
     way: Any = ByPairs if by_pairs else ByMaps
     set_bytes = 4 * n_rows * (np.full(n_sets, n_rows / 2) if by_pairs else widths + 2.0)
 
+    spread = NullSpread(contrasts)
+
     def terms_of(stack: Ints) -> tuple[object, SpreadTerms]:
         kernels = sets.kernels(stack, contrasts)
         if also:
             also(stack, kernels)
-        return way.terms(kernels), SpreadTerms.of(kernels, contrasts)
+        return way.terms(kernels), spread.terms(kernels)
 
     z = np.empty(n_sets, np.float32)
     tallies = [_Tally(kind, n_sets, n_kept - 1 if kind is draws[-1] else 0) for kind in draws]
     n_steps, done = n_sets * sum(len(kind.batches) for kind in draws), 0
     for stacks in _rounds(_stacks(sets.sizes, widths, n_rows), set_bytes):
         chosen = np.concatenate(stacks)
-        sum_terms, spread_terms = zip(*workers.threads(terms_of, stacks), strict=True)
-        z_of = partial(_z_scores, way(sum_terms, contrasts.groups), NullSpread(list(spread_terms), contrasts))
-        z[chosen] = z_of(contrasts.observed, is_observed=True)[:, 0]
+        sum_terms, each_spread = zip(*workers.threads(terms_of, stacks), strict=True)
+        spread_terms = joined_terms(each_spread)
+        z_of = partial(_z_scores, way(sum_terms, contrasts.groups), spread, spread_terms)
+        z[chosen] = spread.marked_down(spread_terms, z_of(contrasts.observed)[:, 0])
         for tally in tallies:
             for outcome in workers.threads(partial(tally.draw, z_of, z[chosen]), tally.draws.batches):
                 tally.add(chosen, outcome)
@@ -142,10 +145,8 @@ class _Tally:
         self.kept[outcome.first_draw : outcome.first_draw + len(outcome.kept), sets] = outcome.kept
 
 
-def _z_scores(
-    pair_sums: Callable[[Floats], Floats], spread: NullSpread, targets: Floats, is_observed: bool = False
-) -> Floats:
-    return spread.standardise(pair_sums(targets), targets, is_observed)
+def _z_scores(pair_sums: Callable[[Floats], Floats], spread: NullSpread, terms: SpreadTerms, targets: Floats) -> Floats:
+    return spread.standardise(terms, pair_sums(targets), targets)
 
 
 def _lowest_tie(z: Floats) -> Floats:

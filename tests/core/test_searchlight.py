@@ -55,7 +55,7 @@ def test_the_same_voxels_get_the_same_z_as_a_region_and_as_a_sphere(name):
         confounds=pd.DataFrame(targets.confounds) if targets.confounds else None,
         atlas=nib.Nifti1Image(sphere.astype(np.int16), GRID.affine),
         searchlight=6,
-        **QUICK | {"methods": "glm" if targets.classes else "ridge"},
+        **QUICK | ({} if targets.classes else {"methods": "ridge", "task": "regression"}),
     )
     as_region = result.regions.query("label == 1")["z"].item()
     assert result.image("searchlight_z").get_fdata()[3, 3, 3] == pytest.approx(as_region, abs=1e-3)
@@ -64,7 +64,7 @@ def test_the_same_voxels_get_the_same_z_as_a_region_and_as_a_sphere(name):
 def test_the_same_voxels_get_the_same_p_when_one_sphere_holds_them_all():
     y, groups = np.tile([0, 1, 1], 10), np.arange(30) // 3
     everything = nib.Nifti1Image(np.ones(SHAPE, np.int16), AFFINE)
-    result = rl.run(scans(y, 0.7), y=y, groups=groups, atlas=everything, searchlight=50, **QUICK)
+    result = rl.run(scans(y, 0.55), y=y, groups=groups, atlas=everything, searchlight=50, **QUICK)
     p = result.regions["p_fwe"].item()
     assert 0.01 < p < 0.9
     assert_allclose(result.image("searchlight_p_fwe").get_fdata(), p, rtol=1e-6)
@@ -75,7 +75,7 @@ def test_regression_gets_the_r_of_naive_bayes_predictions(tmp_path):
     y, groups = rng.normal(50, 10, 40), np.arange(40) // 10
     values = rng.standard_normal((*SHAPE, 40))
     values[:2, :2, :2] += 0.1 * y
-    options = QUICK | {"methods": "ridge", "cv": "leave-one-group-out"}
+    options = QUICK | {"methods": "ridge", "task": "regression", "cv": "leave-one-group-out"}
     result = rl.run(nib.Nifti1Image(np.float32(values), AFFINE), y=y, groups=groups, searchlight=3, **options)
 
     X, predictions = values[[0, 1, 0], [0, 0, 1], 0].T, np.empty(40)  # the corner's sphere

@@ -75,13 +75,14 @@ def without_the_covariates_trace(H, covariates, same, identity, rank):
     return corrected
 
 
-def z_and_relative_sd(H, y, same, variances):
+def z_and_relative_sd(H, y, same, variances, is_balanced):
     """For (units, contrasts) y, whose contrasts have these (units,) variances over the permutations."""
     across = H * ~same
     M = across @ np.diag(variances) @ across * same
+    N = H * same * (same @ np.diag(M) / (same @ np.diag(H)))
     tau, n_contrasts = np.diag(M) @ variances, y.shape[1]
-    relative_sd = np.linalg.norm(y.T @ M @ y) / (tau * np.sqrt(n_contrasts))
-    return np.trace(y.T @ across @ y) / np.sqrt(2 * n_contrasts * tau) / relative_sd, relative_sd
+    by_n, by_m = (1 if is_balanced else np.linalg.norm(y.T @ A @ y) / (tau * np.sqrt(n_contrasts)) for A in (N, M))
+    return np.trace(y.T @ across @ y) / np.sqrt(2 * n_contrasts * tau) / by_n, by_m
 
 
 def marked_down(z, relative_sd):
@@ -143,9 +144,7 @@ def test_within_groups(runs):
         return orth(less_fit(coded(labels), coded(groups)), rcond=1e-9)
 
     def scores(target):
-        """Two equal classes keep the average SD."""
-        found = [z_and_relative_sd(H, target, same, variances_within(target, groups)) for H in kernels]
-        return [(z * sd, 1) if is_balanced else (z, sd) for z, sd in found]
+        return [z_and_relative_sd(H, target, same, variances_within(target, groups), is_balanced) for H in kernels]
 
     observed = np.array([z if can_flip else marked_down(z, sd) for z, sd in scores(contrasts(y))])
     draws = [[contrasts(labels) for labels in every_order_within(runs)[1:]]]
@@ -192,9 +191,9 @@ def test_between_subjects_with_repeated_images(labels):
         return orth(less_fit(coded(np.array(order)), ones), rcond=1e-9)
 
     def scores(target):
-        return [z_and_relative_sd(H, target, same, np.full(n, 1 / n)) for H in kernels]
+        return [z_and_relative_sd(H, target, same, np.full(n, 1 / n), is_balanced) for H in kernels]
 
-    observed = np.array([z if can_flip or is_balanced else marked_down(z, sd) for z, sd in scores(contrasts(labels))])
+    observed = np.array([z if can_flip else marked_down(z, sd) for z, sd in scores(contrasts(labels))])
     draws = [[contrasts(order) for order in every_order(labels)[1:]]]
     if can_flip:
         draws.append([less_fit(signs[:, None] * contrasts(labels), ones) for signs in every_sign(n)[1:]])
@@ -375,6 +374,15 @@ def test_visits_that_differ_little_are_compared_between_subjects():
 def test_a_strong_effect_is_found_in_few_small_groups():
     y = np.tile([1, 0, 0], 5)
     assert run(images(10 * y), targets_of(y, np.arange(15) // 3)).p[2] == 1 / 3**5
+
+
+@pytest.mark.parametrize("strength", [1, 5, 20])
+def test_a_large_region_with_an_effect_stands_out_from_many_in_four_unequal_runs(strength):
+    rng, y = np.random.default_rng(0), np.tile([0, 0, 1, 1, 1, 1, 1, 1], 4)
+    X = rng.standard_normal((32, 150 * 100))
+    X[:, :150] += strength * np.outer(y, rng.standard_normal(150))
+    test = region_test(Features(np.float32(X), regions_of([150] * 100, 1)), targets_of(y, np.arange(32) // 8), 500, 0)
+    assert test.p[0] == 1 / 501
 
 
 def test_a_class_that_is_noisier_in_one_region_only_is_no_finding():
