@@ -28,7 +28,7 @@ from regionlens.core.evidence.whitening import Kernels, whitened_kernels
 
 ROUND_BYTES = 2**29  # the sets are tested in rounds, whose terms fit in this
 _SETS_IN_A_ROUND = 2048
-_VALUES_IN_A_STACK = 2**18
+_VALUES_IN_A_STACK = 2**17
 _TIE = 1e-4  # z-scores that differ by less, times 1 + |z|, differ only by the rounding of float32
 
 
@@ -75,8 +75,9 @@ def agreement_test(
 
     `null` gets up to `n_kept` rows, from the last kind. `also` is shown each stack of sets with its kernels.
     """
-    n_sets, n_rows = len(sets.sizes), contrasts.groups.n_rows
-    widths = np.minimum(sets.sizes, n_rows) + 2 * contrasts.covariates.shape[1]
+    groups = contrasts.groups.as_single_rows if contrasts.swaps_classes else contrasts.groups
+    n_sets, n_rows, observed = len(sets.sizes), groups.n_rows, draws[0].observed
+    widths = np.minimum(sets.sizes, contrasts.groups.n_rows) + 2 * contrasts.covariates.shape[1]
     by_pairs = lists_pairs(n_rows, contrasts.target.shape[1], widths)
     way: Any = ByPairs if by_pairs else ByMaps
     set_bytes = 4 * n_rows * (np.full(n_sets, n_rows / 2) if by_pairs else widths + 2.0)
@@ -87,17 +88,19 @@ def agreement_test(
         kernels = sets.kernels(stack, contrasts)
         if also:
             also(stack, kernels)
+        if contrasts.swaps_classes:
+            kernels = kernels.summed_by_group(contrasts.target)
         return way.terms(kernels), spread.terms(kernels)
 
     z = np.empty(n_sets, np.float32)
     tallies = [_Tally(kind, n_sets, n_kept - 1 if kind is draws[-1] else 0) for kind in draws]
     n_steps, done = n_sets * sum(len(kind.batches) for kind in draws), 0
-    for stacks in _rounds(_stacks(sets.sizes, widths, n_rows), set_bytes):
+    for stacks in _rounds(_stacks(sets.sizes, widths, contrasts.groups.n_rows), set_bytes):
         chosen = np.concatenate(stacks)
         sum_terms, each_spread = zip(*workers.threads(terms_of, stacks), strict=True)
         spread_terms = joined_terms(each_spread)
-        z_of = partial(_z_scores, way(sum_terms, contrasts.groups), spread, spread_terms)
-        z[chosen] = spread.marked_down(spread_terms, z_of(contrasts.observed)[:, 0])
+        z_of = partial(_z_scores, way(sum_terms, groups), spread, spread_terms)
+        z[chosen] = spread.marked_down(spread_terms, z_of(observed)[:, 0], observed)
         for tally in tallies:
             for outcome in workers.threads(partial(tally.draw, z_of, z[chosen]), tally.draws.batches):
                 tally.add(chosen, outcome)

@@ -20,6 +20,7 @@ _ROUNDING = 1e-20  # a sum of squares that has shrunk by this factor holds only 
 _RANK_TOLERANCE = 1e-7
 _LEAST_COURSE = 0.025  # a smaller one is only the error of averaging over random orders
 _MIN_GROUPS_TO_FLIP = 8  # fewer have so few patterns of signs that real effects would be missed
+_MIN_GROUPS_TO_SWAP = 10  # which gives p down to 1/512
 MIN_CLASS = 5  # subjects in the second largest class, unless the largest has no more
 
 
@@ -95,6 +96,14 @@ class Contrasts:
         return 2 * int(exchange.y.sum()) == len(exchange.y) if self.is_between else exchange.balanced
 
     @property
+    def swaps_classes(self) -> bool:
+        """Whether permutations only swap whole classes within groups, which turns the sign of a group's contrast map.
+
+        With two equal classes in many groups there are enough of those, and they cost far less.
+        """
+        return self.weighs_units_alike and not self.is_between and self.exchange.contributing >= _MIN_GROUPS_TO_SWAP
+
+    @property
     def flips_signs(self) -> bool:
         """Whether sign flips are needed beside permutations, and there are enough groups for them."""
         n_groups = self.groups.n_rows if self.is_between else self.exchange.contributing
@@ -110,11 +119,6 @@ class Contrasts:
             varies = squares > _ROUNDING * np.einsum("ij,ij->j", block, block)
             images[columns] = (rows * divide(varies, np.where(is_tabular[columns], np.sqrt(squares), 1))).T
         return images
-
-    @property
-    def observed(self) -> Floats:
-        """The real target, as a stack of one."""
-        return self.target.T[:, :, None].astype(np.float32)
 
     def permuted(self, orders: Ints) -> Floats:
         """A stack of targets as float32, from (draws, units) permutations. Each is freed of the covariates again."""

@@ -30,6 +30,7 @@ class Draws:
     """One kind of draw, in random order and without the observed target."""
 
     name: str
+    observed: Floats  # the real target in the form of these draws, as a stack of one
     batches: list[Batch]
     n_others: int
     are_all: bool  # that there are
@@ -40,11 +41,22 @@ class Draws:
         return self.n_others + 1 if self.are_all else self.n_others
 
 
+@dataclass(frozen=True)
+class _Source:
+    """Orders of the units, or signs of the groups."""
+
+    observed: Ints
+    draw: Callable[[np.random.Generator, int], Ints]  # so many at random
+    every: Ints | None  # all that there are, with the observed one first, if they are few enough
+
+
 def null_draws(contrasts: Contrasts, count: int, seed: int) -> list[Draws]:
     """Permutations, and sign flips if the design needs them: `count` of each, or all if there are no more."""
+    if contrasts.swaps_classes:
+        return [_sign_flips("permutations", contrasts, _as_stack, count, seed)]
     draws = [permutations(contrasts, count, seed)]
     if contrasts.flips_signs:
-        draws.append(_sign_flips(contrasts, count, seed))
+        draws.append(_sign_flips("sign flips", contrasts, contrasts.flipped, count, seed))
     return draws
 
 
@@ -52,10 +64,16 @@ def permutations(contrasts: Contrasts, count: int, seed: int) -> Draws:
     exchange, every = contrasts.exchange, None
     if len(exchange.y) <= _MOST_TO_ARRANGE:
         every = exchange.arrangements(contrasts.unit_target.round(10), count)
-    return _in_batches("permutations", contrasts, contrasts.permuted, every, exchange.draw, count, [seed, 0])
+    units = _Source(np.arange(len(exchange.y)), exchange.draw, every)
+    return _in_batches("permutations", units, contrasts.permuted, count, [seed, 0])
 
 
-def _sign_flips(contrasts: Contrasts, count: int, seed: int) -> Draws:
+def _as_stack(signs: Ints) -> Floats:
+    """A target with one row for each group, for kernels that were summed by group."""
+    return np.ascontiguousarray(signs.T[None], np.float32)
+
+
+def _sign_flips(name: str, contrasts: Contrasts, targets_of: Callable[[Ints], Floats], count: int, seed: int) -> Draws:
     n_groups, every = len(contrasts.groups.sizes), None
     if n_groups - 1 <= np.log2(count):  # turning every group changes nothing, so the last can keep its sign
         bits = (np.arange(2 ** (n_groups - 1))[:, None] >> np.arange(n_groups)) & 1
@@ -64,27 +82,19 @@ def _sign_flips(contrasts: Contrasts, count: int, seed: int) -> Draws:
     def draw(rng: np.random.Generator, size: int) -> Ints:
         return 1 - 2 * rng.integers(2, size=(size, n_groups), dtype=bool).view(np.int8)
 
-    return _in_batches("sign flips", contrasts, contrasts.flipped, every, draw, count, [seed, 1])
+    return _in_batches(name, _Source(np.ones(n_groups, np.int8), draw, every), targets_of, count, [seed, 1])
 
 
-def _in_batches(
-    name: str,
-    contrasts: Contrasts,
-    targets_of: Callable[[Ints], Floats],
-    every: Ints | None,
-    draw: Callable[[np.random.Generator, int], Ints],
-    count: int,
-    seed: list[int],
-) -> Draws:
-    """From `every` draw that there is, with the observed one first, or else from `count` random ones."""
-    others = None if every is None else np.random.default_rng(seed).permutation(every[1:])
+def _in_batches(name: str, source: _Source, targets_of: Callable[[Ints], Floats], count: int, seed: list[int]) -> Draws:
+    others = None if source.every is None else np.random.default_rng(seed).permutation(source.every[1:])
     count = count if others is None else len(others)
 
     def targets(first: int) -> Floats:
         if others is not None:
             return targets_of(others[first : first + DRAWS_AT_ONCE])
-        return targets_of(draw(np.random.default_rng([*seed, first]), min(DRAWS_AT_ONCE, count - first)))
+        return targets_of(source.draw(np.random.default_rng([*seed, first]), min(DRAWS_AT_ONCE, count - first)))
 
-    make = cache(targets) if contrasts.target.size <= MOST_TO_HOLD else targets
+    observed = targets_of(source.observed[None])
+    make = cache(targets) if observed.size <= MOST_TO_HOLD else targets
     batches = [Batch(first, partial(make, first)) for first in range(0, count, DRAWS_AT_ONCE)]
-    return Draws(name, batches, count, are_all=others is not None)
+    return Draws(name, observed, batches, count, are_all=others is not None)

@@ -40,11 +40,12 @@ class NullSpread:
         self.is_cautious = not (contrasts.weighs_units_alike or contrasts.flips_signs)
 
     def terms(self, kernels: Kernels) -> SpreadTerms:
-        groups, variances, pairs = self.contrasts.groups, self.contrasts.target_variances, self.pairs
+        groups, pairs = kernels.groups, kernels.groups.pairs_within
+        variances = np.ones(groups.n_rows) if self.contrasts.swaps_classes else self.contrasts.target_variances
         m = groups.dot_products_within(kernels.across(variances[:, None] * kernels.factor), kernels.signed)
         diagonal = m[:, pairs.first == pairs.second]
         tau = diagonal @ variances
-        tau[tau < _ROUNDING * variances.mean() ** 2] = 0
+        tau[tau < _ROUNDING * self.contrasts.target_variances.mean() ** 2] = 0
         inverse_sds = divide(np.ones(1), np.sqrt(2 * self.contrasts.target.shape[1] * tau)).astype(np.float32)
 
         nothing = np.empty((len(tau), 0), np.float32)
@@ -61,7 +62,7 @@ class NullSpread:
             sums /= self._relative_sds(terms.noise, targets)
         return sums
 
-    def marked_down(self, terms: SpreadTerms, z: Floats) -> Floats:
+    def marked_down(self, terms: SpreadTerms, z: Floats, observed: Floats) -> Floats:
         """The (sets,) observed z, made smaller where its SD is in doubt.
 
         A few groups tell that SD only roughly, and no sign flips back it up. So the further M says that it lies from
@@ -69,7 +70,7 @@ class NullSpread:
         """
         if not self.is_cautious:
             return z
-        relative_sds = self._relative_sds(terms.noise_and_effect, self.contrasts.observed)[:, 0]
+        relative_sds = self._relative_sds(terms.noise_and_effect, observed)[:, 0]
         return np.minimum(z, z / np.maximum(relative_sds, 1 / relative_sds) ** _CAUTION)
 
     def _restored(self, entries: Floats, tau: Floats) -> Floats:

@@ -72,6 +72,10 @@ class RowGroups:
         return values if len(self.sizes) == self.n_rows else np.add.reduceat(values, self.starts, axis=1)
 
     @cached_property
+    def as_single_rows(self) -> "RowGroups":
+        return RowGroups(np.ones(len(self.sizes), int))
+
+    @cached_property
     def pairs_across(self) -> Pairs:
         """The pairs of rows in different groups."""
         return Pairs(*np.nonzero(self.of_row[:, None] > self.of_row))

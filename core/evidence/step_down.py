@@ -26,12 +26,16 @@ class Peaks:
     def of(cls, z: Floats, null: Floats, first_draw: int) -> "Peaks":
         """From some sets' observed z, and their (sets, draws) z in some consecutive draws."""
         order = np.argsort(z)
-        running = null[order]
-        np.maximum.accumulate(running, axis=0, out=running)
-        is_peak = np.ones(running.shape, bool)
-        np.greater(running[1:], running[:-1], out=is_peak[1:])
-        places, draws = np.divmod(np.flatnonzero(is_peak), running.shape[1])
-        return cls(first_draw + draws, z[order][places], running[places, draws])
+        highest = np.full(null.shape[1], -np.inf, null.dtype)
+        found = []
+        # A true running maximum is slow. Comparing blocks of doubling size with all before them keeps a few values
+        # that are no peaks, and those do no harm.
+        for block in np.split(order, 2 ** np.arange(len(z).bit_length())):
+            values = null[block]
+            places, draws = np.divmod(np.flatnonzero(values > highest), len(highest))
+            found.append((first_draw + draws, z[block[places]], values[places, draws]))
+            np.maximum(highest, values.max(axis=0, initial=-np.inf), out=highest)
+        return cls(*map(np.concatenate, zip(*found, strict=True)))
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def voxelwise_test(features: Features, contrasts: Contrasts, draws: Draws) -> Vo
         lengths = np.linalg.norm(targets, axis=1, keepdims=True)
         return np.asarray(sum(np.square(images @ contrast) for contrast in targets / np.maximum(lengths, _TIE)))
 
-    observed = np.maximum.reduceat(explained(contrasts.observed)[:, 0], regions.bounds[:-1])[regions.named]
+    observed = np.maximum.reduceat(explained(draws.observed)[:, 0], regions.bounds[:-1])[regions.named]
     maxima = np.concatenate([explained(batch.targets()).max(axis=0) for batch in draws.batches])
     reached = (maxima[:, None] >= observed * (1 - _TIE)).sum(axis=0)
     n_contrasts = contrasts.target.shape[1]

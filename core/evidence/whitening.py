@@ -65,14 +65,19 @@ class Kernels:
         """Multiply by the rest of H, so that each row gets what the other groups say of it."""
         return np.asarray(self.signed @ (self.factor.mT @ values) - self.within(values))
 
+    def summed_by_group(self, target: Floats) -> "Kernels":
+        """With one row for each group: its contrast map for a (rows, 1) target."""
+        maps = [(same.of(target[None]).mT @ same.of(self.factor))[:, :, 0] for same in self.groups.by_size]
+        return Kernels(np.concatenate(maps, axis=1), self.signs, self.groups.as_single_rows)
+
 
 def whitened_kernels(images: Floats, n_features: int, contrasts: Contrasts) -> Kernels:
     """Kernels whose entries between different groups have a mean of 0 in noise.
 
-    `images` are free of the covariates, and have `n_features` independent columns.
+    `images` are free of the covariates, and have `n_features` independent columns. They are overwritten.
     """
-    lengths = np.sqrt(np.einsum("ijk,ijk->i", images, images) / images.shape[1])[:, None, None]
-    images = images * divide(np.ones(1), lengths)
+    lengths = np.sqrt(np.einsum("ijk,ijk->i", images, images) / images.shape[1])
+    images *= divide(np.ones(1), lengths)[:, None, None]
     # A subject's weight follows its own noise a little, which in skewed noise moves the classes' means. That error
     # grows with subjects / features, so the weights are trusted only as far as the features outnumber the subjects.
     trust = min(1, n_features / images.shape[1]) if contrasts.is_between else 1
@@ -82,9 +87,9 @@ def whitened_kernels(images: Floats, n_features: int, contrasts: Contrasts) -> K
     images = _no_wider_than_tall(images)
     covariates = np.broadcast_to(contrasts.covariates, (len(images), *contrasts.covariates.shape))
     if is_scaled:
-        both = np.concatenate([images, covariates], axis=2)
+        both = np.concatenate([images, covariates], axis=2) if covariates.size else images
         if weights is None:
-            _make_groups_alike(both, images.shape[2], n_features, contrasts.groups)
+            _make_groups_alike(both, images.shape[2], n_features, contrasts)
         else:
             both *= weights[..., None]
         images, covariates = np.split(both, [images.shape[2]], axis=2)
@@ -96,7 +101,7 @@ def whitened_kernels(images: Floats, n_features: int, contrasts: Contrasts) -> K
     ridge = np.trace(products, axis1=1, axis2=2) / min(n_features, contrasts.freedom) + _JITTER
     products += ridge[:, None, None] * np.eye(images.shape[2])
     whitened = images @ _inverse_root(products)
-    whitened[lengths[:, 0, 0] == 0] = 0
+    whitened[lengths == 0] = 0
 
     kernels = Kernels(whitened, np.ones(whitened.shape[2]), contrasts.groups)
     if not covariates.size:
@@ -142,15 +147,15 @@ def _subject_weights(images: Floats, covariates: Floats) -> Floats:
     return weights
 
 
-def _make_groups_alike(both: Floats, n_columns: int, n_features: int, groups: RowGroups) -> None:
-    """Give every group's images one size, and whiten a small group's rows among themselves, in place.
+def _make_groups_alike(both: Floats, n_columns: int, n_features: int, contrasts: Contrasts) -> None:
+    """Give every group's images one size, in place. If unequal noise can harm, also whiten a small group's rows.
 
     The images are the first `n_columns` of `both`. The covariates follow them, and are treated as they are.
     """
-    images = both[..., :n_columns]
-    sizes = np.sqrt(groups.sums(np.vecdot(images, images)) / groups.sizes)
-    both /= np.maximum(sizes, _SMALLEST_GROUP)[:, groups.of_row, None]
-    for same in groups.by_size:
+    images, groups = both[..., :n_columns], contrasts.groups
+    sizes = np.sqrt(groups.sums(np.einsum("ijk,ijk->ij", images, images)) / groups.sizes)
+    both *= 1 / np.maximum(sizes, _SMALLEST_GROUP)[:, groups.of_row, None]
+    for same in () if contrasts.weighs_units_alike else groups.by_size:
         if same.n_rows > 1 and not same.is_large:
             values = same.of(both)
             # Few features say little about how rows correlate, and undoing chance correlations would cost power.
