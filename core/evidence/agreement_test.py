@@ -24,11 +24,11 @@ from regionlens.core.evidence.draws import Batch, Draws
 from regionlens.core.evidence.null_spread import NullSpread, SpreadTerms, joined_terms
 from regionlens.core.evidence.pair_sums import ByMaps, ByPairs, lists_pairs
 from regionlens.core.evidence.step_down import Peaks, step_down
-from regionlens.core.evidence.whitening import Kernels, whitened_kernels
+from regionlens.core.evidence.whitening import Kernels, Whitened, whiten
 
 ROUND_BYTES = 2**29  # the sets are tested in rounds, whose terms fit in this
-_SETS_IN_A_ROUND = 2048
-_VALUES_IN_A_STACK = 2**17
+_SETS_IN_A_ROUND = 8192
+_VALUES_IN_A_STACK = 2**18
 _TIE = 1e-4  # z-scores that differ by less, times 1 + |z|, differ only by the rounding of float32
 
 
@@ -43,14 +43,14 @@ class FeatureSets:
     def sizes(self) -> Ints:
         return np.asarray(np.diff(self.members.indptr))
 
-    def kernels(self, chosen: Ints, contrasts: Contrasts) -> Kernels:
-        """Of some sets that have one size."""
+    def whitened(self, chosen: Ints, contrasts: Contrasts) -> Whitened:
+        """Some sets that have one size."""
         starts = self.members.indptr[chosen]
         size = int(self.members.indptr[chosen[0] + 1] - starts[0])
         values = self.images[self.members.indices[starts[:, None] + np.arange(size)]].astype(float)
         if self.without_level:
             values -= values.mean(axis=1, keepdims=True)
-        return whitened_kernels(values.mT, size - 1 if self.without_level else size, contrasts)
+        return whiten(values.mT, size - 1 if self.without_level else size, contrasts)
 
 
 @dataclass(frozen=True)
@@ -85,11 +85,10 @@ def agreement_test(
     spread = NullSpread(contrasts)
 
     def terms_of(stack: Ints) -> tuple[object, SpreadTerms]:
-        kernels = sets.kernels(stack, contrasts)
+        whitened = sets.whitened(stack, contrasts)
         if also:
-            also(stack, kernels)
-        if contrasts.swaps_classes:
-            kernels = kernels.summed_by_group(contrasts.target)
+            also(stack, whitened.kernels)
+        kernels = whitened.kernels_of_groups if contrasts.swaps_classes else whitened.kernels
         return way.terms(kernels), spread.terms(kernels)
 
     z = np.empty(n_sets, np.float32)
@@ -160,8 +159,9 @@ def _stacks(sizes: Ints, widths: Ints, n_rows: int) -> Iterator[Ints]:
     """Sets of one size, as many at a time as stay in the cache."""
     for of_each_size in members_of(sizes):
         for alike in of_each_size:
-            step = max(1, _VALUES_IN_A_STACK // (n_rows * int(max(sizes[alike[0]], widths[alike[0]]))))
-            yield from np.split(alike, range(min(step, _SETS_IN_A_ROUND), len(alike), min(step, _SETS_IN_A_ROUND)))
+            n_values = n_rows * int(max(sizes[alike[0]], widths[alike[0]]))
+            step = np.clip(_VALUES_IN_A_STACK // n_values, 1, _SETS_IN_A_ROUND)
+            yield from np.split(alike, range(step, len(alike), step))
 
 
 def _rounds(stacks: Iterator[Ints], set_bytes: Floats) -> Iterator[list[Ints]]:

@@ -22,6 +22,7 @@ _LEAST_TRUST = 0.05  # with less, the weights would all be about 1
 _REWEIGHTINGS = 4
 _JITTER = 1e-10
 _REFITS = 3
+_SMALL_MATRIX = 12
 
 
 @dataclass(frozen=True)
@@ -65,17 +66,42 @@ class Kernels:
         """Multiply by the rest of H, so that each row gets what the other groups say of it."""
         return np.asarray(self.signed @ (self.factor.mT @ values) - self.within(values))
 
-    def summed_by_group(self, target: Floats) -> "Kernels":
-        """With one row for each group: its contrast map for a (rows, 1) target."""
-        maps = [(same.of(target[None]).mT @ same.of(self.factor))[:, :, 0] for same in self.groups.by_size]
-        return Kernels(np.concatenate(maps, axis=1), self.signs, self.groups.as_single_rows)
+
+@dataclass(frozen=True)
+class Whitened:
+    """Sets whose whitened images are `images @ root`."""
+
+    images: Floats
+    root: Floats
+    covariates: Floats
+    contrasts: Contrasts
+    is_scaled: bool
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        """Their entries between different groups have a mean of 0 in noise."""
+        groups, width = self.contrasts.groups, self.root.shape[2]
+        kernels = Kernels(self.images @ self.root, np.ones(width), groups)
+        if not self.covariates.size:
+            return kernels
+        correction, signs = _covariates_correction(kernels, self.covariates, self.contrasts.freedom)
+        return Kernels(
+            np.concatenate([kernels.factor, correction], axis=2),
+            np.concatenate([kernels.signs, signs]),
+            groups,
+            n_needed=None if self.is_scaled else width,  # targets are free of covariates that were not scaled
+        )
+
+    @property
+    def kernels_of_groups(self) -> Kernels:
+        """With one row for each group, its contrast map. For one contrast and no covariates."""
+        groups, target = self.contrasts.groups, self.contrasts.target[None]
+        maps = [(same.of(target).mT @ same.of(self.images))[:, :, 0] for same in groups.by_size]
+        return Kernels(np.concatenate(maps, axis=1) @ self.root, np.ones(self.root.shape[2]), groups.as_single_rows)
 
 
-def whitened_kernels(images: Floats, n_features: int, contrasts: Contrasts) -> Kernels:
-    """Kernels whose entries between different groups have a mean of 0 in noise.
-
-    `images` are free of the covariates, and have `n_features` independent columns. They are overwritten.
-    """
+def whiten(images: Floats, n_features: int, contrasts: Contrasts) -> Whitened:
+    """`images` are free of the covariates, and have `n_features` independent columns. They are overwritten."""
     lengths = np.sqrt(np.einsum("ijk,ijk->i", images, images) / images.shape[1])
     images *= divide(np.ones(1), lengths)[:, None, None]
     # A subject's weight follows its own noise a little, which in skewed noise moves the classes' means. That error
@@ -100,19 +126,9 @@ def whitened_kernels(images: Floats, n_features: int, contrasts: Contrasts) -> K
     products = images.mT @ images
     ridge = np.trace(products, axis1=1, axis2=2) / min(n_features, contrasts.freedom) + _JITTER
     products += ridge[:, None, None] * np.eye(images.shape[2])
-    whitened = images @ _inverse_root(products)
-    whitened[lengths == 0] = 0
-
-    kernels = Kernels(whitened, np.ones(whitened.shape[2]), contrasts.groups)
-    if not covariates.size:
-        return kernels
-    correction, signs = _covariates_correction(kernels, covariates, contrasts.freedom)
-    return Kernels(
-        np.concatenate([whitened, correction], axis=2),
-        np.concatenate([kernels.signs, signs]),
-        contrasts.groups,
-        n_needed=None if is_scaled else whitened.shape[2],  # targets are free of covariates that were not scaled
-    )
+    root = _inverse_root(products)
+    root[lengths == 0] = 0
+    return Whitened(images, root, covariates, contrasts, is_scaled)
 
 
 def _no_wider_than_tall(images: Floats) -> Floats:
@@ -196,4 +212,17 @@ def _covariates_correction(kernels: Kernels, covariates: Floats, freedom: int) -
 
 def _inverse_root(matrices: Floats) -> Floats:
     """R with R Rᵀ equal to the inverse of each positive definite matrix."""
-    return np.linalg.inv(np.linalg.cholesky(matrices)).mT
+    return _inverse_of_lower(np.linalg.cholesky(matrices)).mT
+
+
+def _inverse_of_lower(lower: Floats) -> Floats:
+    """Invert triangular matrices by halves. NumPy ignores their shape, and SciPy's loop would block other threads."""
+    size = lower.shape[-1]
+    if size <= _SMALL_MATRIX:
+        return np.linalg.inv(lower)
+    first, second = slice(size // 2), slice(size // 2, None)
+    inverse = np.zeros_like(lower)
+    inverse[:, first, first] = _inverse_of_lower(lower[:, first, first])
+    inverse[:, second, second] = _inverse_of_lower(lower[:, second, second])
+    inverse[:, second, first] = -inverse[:, second, second] @ lower[:, second, first] @ inverse[:, first, first]
+    return inverse

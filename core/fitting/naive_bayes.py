@@ -16,20 +16,21 @@ from regionlens.core.fitting.folds import Fold
 from regionlens.core.fitting.residuals import Residuals
 
 _SMOOTHING = 1e-9  # of a feature's variance, added to each class's
+_SAMPLES_AT_ONCE = 16
 
 
 def naive_bayes_scores(
     X: Floats, targets: Targets, folds: list[Fold], spheres: sparse.csr_array, workers: Workers = SERIAL
 ) -> Floats:
     """(spheres,) the accuracy averaged over the folds; or for regression r, of the pooled held-out predictions."""
-    centred, spheres = X - X.mean(axis=0, dtype=float), spheres.astype(float)
+    centre, spheres = X.mean(axis=0, dtype=float), spheres.astype(float)
     if targets.task.categorical:
-        squares = None if targets.confounds else centred**2
-        in_fold = partial(_fold_accuracy, centred, squares, targets, spheres)
+        of_all = _class_sums(X, centre, targets, np.arange(len(X)))
+        in_fold = partial(_fold_accuracy, X, centre, of_all, targets, spheres)
         return np.asarray(np.mean(list(workers.threads(in_fold, folds)), axis=0))
 
     y = targets.y[np.concatenate([fold.test for fold in folds])]
-    moments = workers.threads(partial(_fold_moments, centred, targets, y.mean(), spheres), folds)
+    moments = workers.threads(partial(_fold_moments, X - centre, targets, y.mean(), spheres), folds)
     means, mean_squares, covariances = sum(moments, np.zeros((3, 1))) / len(y)
     return divide(covariances, np.sqrt(np.abs(mean_squares - means**2) * y.var()))
 
@@ -51,23 +52,34 @@ def _fold_moments(X: Floats, targets: Targets, tested_mean: float, spheres: spar
     return np.array([predictions.sum(axis=1), np.vecdot(predictions, predictions), predictions @ truth])
 
 
+def _class_sums(X: Floats, centre: Floats, targets: Targets, samples: Ints) -> Floats:
+    """(2, classes, features) the sums of these samples' centred values, and of their squares."""
+    sums = np.zeros((2, len(targets.classes), X.shape[1]))
+    for some in np.array_split(samples, 1 + len(samples) // _SAMPLES_AT_ONCE):
+        values = X[some] - centre
+        sums[0] += targets.coded[some].T @ values
+        sums[1] += targets.coded[some].T @ np.square(values, out=values)
+    return sums
+
+
 def _fold_accuracy(
-    X: Floats, squares: Floats | None, targets: Targets, spheres: sparse.csr_array, fold: Fold
+    X: Floats, centre: Floats, of_all: Floats, targets: Targets, spheres: sparse.csr_array, fold: Fold
 ) -> Floats:
-    if squares is None:
-        X = Residuals.fit(targets, fold.train).apply(X)
-        squares = X**2
-    members = np.zeros_like(targets.coded)
-    members[fold.train] = targets.coded[fold.train]
-    priors = members.sum(axis=0) / len(fold.train)
-    averaging = (members / members.sum(axis=0)).T
-    means, mean_squares = averaging @ X, averaging @ squares  # (classes, voxels)
+    """`of_all` holds the class sums of all samples, from which those of the few that are left out can be taken."""
+    if targets.confounds:
+        X, centre = Residuals.fit(targets, fold.train).apply(X - centre), np.zeros_like(centre)
+        sums = _class_sums(X, centre, targets, fold.train)
+    else:
+        sums = of_all - _class_sums(X, centre, targets, np.setdiff1d(np.arange(len(X)), fold.train))
+    counts = targets.coded[fold.train].sum(axis=0)
+    priors = counts / len(fold.train)
+    means, mean_squares = sums / counts[:, None]  # (classes, voxels)
     overall = priors @ mean_squares - (priors @ means) ** 2
-    varies = overall > 1e-12 * (priors @ mean_squares)  # a voxel that does not says nothing of the class
+    varies = overall > 1e-12 * of_all[1].sum(axis=0) / len(X)  # a voxel that does not says nothing of the class
     variances = (np.maximum(mean_squares - means**2, 0) + _SMOOTHING * overall) * varies
     precisions, logs = divide(np.ones_like(variances), variances), np.log(np.where(varies, variances, 1))
 
-    held_out = np.ascontiguousarray(X[fold.test].T)  # (voxels, samples)
+    held_out = np.ascontiguousarray((X[fold.test] - centre).T)  # (voxels, samples)
 
     def cost(code: int) -> Floats:
         return np.asarray((held_out - means[code, :, None]) ** 2 * precisions[code, :, None] + logs[code, :, None])

@@ -60,5 +60,11 @@ class Neighbours:
 
 def touching_voxels(flat_positions: Ints, shape: tuple[int, ...]) -> Ints:
     """(pairs, 2) which of these voxels touch, if only by a corner."""
-    indices = np.column_stack(np.unravel_index(flat_positions, shape))
-    return np.asarray(KDTree(indices).query_pairs(1, p=np.inf, output_type="ndarray"))
+    padded = tuple(size + 2 for size in shape)  # so that no step leaves the grid or wraps round it
+    places = np.ravel_multi_index(np.add(np.unravel_index(flat_positions, shape), 1), padded)
+    numbers = np.full(np.prod(padded), -1)
+    numbers[places] = np.arange(len(places))
+    cube = np.ravel_multi_index(np.indices((3, 3, 3)), padded).ravel()
+    steps = cube[14:] - cube[13]  # from its middle to the later half, which finds each pair once
+    neighbours = numbers[places[:, None] + steps]
+    return np.column_stack([np.nonzero(neighbours >= 0)[0], neighbours[neighbours >= 0]])
