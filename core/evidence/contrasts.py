@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 
 from regionlens.core.base.arrays import Floats, Ints, divide, mean_by, members_of, sum_by
 from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.row_groups import MAX_SMALL_GROUP, RowGroups
+from regionlens.core.evidence.row_groups import MAX_SMALL_GROUP, RowGroups, SameSize
 from regionlens.core.evidence.time_courses import average_courses
 from regionlens.core.fitting.features import Features
 
@@ -102,6 +102,13 @@ class Contrasts:
         With two equal classes in many groups there are enough of those, and they cost far less.
         """
         return self.weighs_units_alike and not self.is_between and self.exchange.contributing >= _MIN_GROUPS_TO_SWAP
+
+    @property
+    def to_decorrelate(self) -> list[SameSize]:
+        """The groups whose rows are whitened among themselves: small ones, where unequal noise can harm."""
+        if self.weighs_units_alike:
+            return []
+        return [same for same in self.groups.by_size if same.n_rows > 1 and not same.is_large]
 
     @property
     def flips_signs(self) -> bool:

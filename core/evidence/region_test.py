@@ -36,6 +36,8 @@ class RegionTest:
     exact: bool = False  # whether those were all the permutations that there are
     smallest_p: float | None = None
     counterbalanced: bool = False
+    swapped_classes: bool = False  # whether permutations only swapped whole classes within groups
+    decorrelated: bool = False  # whether a group's rows were whitened among themselves
     withheld: str | None = None
     notes: tuple[str, ...] = ()
     # (draws, regions) z-scores with the observed ones first, by the column of p-values that they give a group
@@ -106,6 +108,8 @@ def region_test(
         exact=draws[0].are_all,
         smallest_p=whole.smallest_p,
         counterbalanced=contrasts.exchange.counterbalanced,
+        swapped_classes=contrasts.swaps_classes or contrasts.exchange.counterbalanced,
+        decorrelated=bool(contrasts.to_decorrelate),
         notes=(*_draws_notes(draws, whole.smallest_p), *_design_notes(contrasts.exchange)),
         nulls={} if targets.between else nulls,
     )

@@ -171,12 +171,11 @@ def _make_groups_alike(both: Floats, n_columns: int, n_features: int, contrasts:
     images, groups = both[..., :n_columns], contrasts.groups
     sizes = np.sqrt(groups.sums(np.einsum("ijk,ijk->ij", images, images)) / groups.sizes)
     both *= 1 / np.maximum(sizes, _SMALLEST_GROUP)[:, groups.of_row, None]
-    for same in () if contrasts.weighs_units_alike else groups.by_size:
-        if same.n_rows > 1 and not same.is_large:
-            values = same.of(both)
-            # Few features say little about how rows correlate, and undoing chance correlations would cost power.
-            mixing = _decorrelation(values[..., :n_columns], ridge=(same.n_rows + 1) / n_features)
-            both[:, same.rows] = (mixing @ values).reshape(len(both), -1, both.shape[2])
+    for same in contrasts.to_decorrelate:
+        values = same.of(both)
+        # Few features say little about how rows correlate, and undoing chance correlations would cost power.
+        mixing = _decorrelation(values[..., :n_columns], ridge=(same.n_rows + 1) / n_features)
+        both[:, same.rows] = (mixing @ values).reshape(len(both), -1, both.shape[2])
 
 
 def _decorrelation(images: Floats, ridge: float) -> Floats:

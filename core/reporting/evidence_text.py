@@ -78,7 +78,8 @@ def _statistic(summary: AnalysisSummary, place: str, cite: Cite) -> Iterator[str
     else:
         summed = ", and summed within blocks" if summary.time_series and summary.settings.samples == "scans" else ""
         yield f"The values x and {target_text(summary)} were freed of each group's mean{confounds}{summed}."
-        scaling = "each group's contrasts were decorrelated and scaled to one length"
+        decorrelated = "decorrelated and " if summary.region_test and summary.region_test.decorrelated else ""
+        scaling = f"each group's contrasts were {decorrelated}scaled to one length"
     if summary.n_voxels > summary.n_regions:
         yield (
             f"In each {place} of three or more {summary.features}, {scaling}. The values were then whitened, without "
@@ -103,7 +104,7 @@ def draws_text(summary: AnalysisSummary, test: RegionTestSummary, cite: Cite) ->
     units = (
         "blocks" if summary.time_series and summary.settings.samples in ("scans", "blocks") else sample_kind(summary)
     )
-    units = "whole classes" if test.counterbalanced else units
+    units = "whole classes" if test.swapped_classes else units
     units = "subjects" if summary.between_subjects else f"{units} within groups"
     again = ", each residualised again" if summary.settings.confounds else ""
     yield f"Null draws were {'all ' * test.exact}{test.n_permutations:,} permutations of y across {units}{again}."

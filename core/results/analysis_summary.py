@@ -165,6 +165,8 @@ class RegionTestSummary(Part):
     n_flips: int = 0
     whitened: bool = False
     weighted: bool = False
+    swapped_classes: bool = False
+    decorrelated: bool = False
     n_supported: int | None
 
 

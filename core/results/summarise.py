@@ -123,6 +123,8 @@ def _region_test(test: RegionTest, targets: Targets) -> RegionTestSummary:
         smallest_p=test.smallest_p,
         withheld=test.withheld,
         counterbalanced=test.counterbalanced,
+        swapped_classes=test.swapped_classes,
+        decorrelated=test.decorrelated,
         n_flips=test.n_flips,
         whitened=not test.withheld,
         weighted=targets.between and not test.withheld,

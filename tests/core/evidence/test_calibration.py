@@ -104,7 +104,7 @@ def test_permuting_scans_in_place_of_blocks_is_caught():
     def by_scan(X, targets, seed, planted):
         return region_finding(X, replace(targets, blocks=np.arange(len(X)), timed=False), seed, planted)
 
-    assert measure(by_scan, DESIGNS["spaced"], 60).exceeds_level(DOUBT)
+    assert measure(by_scan, DESIGNS["blocks"], 200).exceeds_level(DOUBT)
 
 
 @pytest.mark.parametrize(

@@ -89,13 +89,14 @@ def marked_down(z, relative_sd):
     return z / max(relative_sd, 1 / relative_sd) ** 0.15 if z > 0 else z
 
 
-def groups_made_alike(X, groups):
+def groups_made_alike(X, groups, decorrelate=True):
     """Each group's centred units, whitened among themselves and at one size."""
     made = np.empty_like(X)
     for rows in (np.flatnonzero(groups == g) for g in np.unique(groups)):
         n = len(rows)
         own = X[rows] / np.linalg.norm(X[rows]) * np.sqrt(n - 1)
-        own = fractional_matrix_power(own @ own.T + n / X.shape[1] * np.eye(n), -0.5) @ own
+        if decorrelate:
+            own = fractional_matrix_power(own @ own.T + n / X.shape[1] * np.eye(n), -0.5) @ own
         made[rows] = own / np.linalg.norm(own) * np.sqrt(n - 1)
     return made
 
@@ -114,7 +115,7 @@ def test_paired_maps_follow_the_short_definition():
         kernels.append(H - np.diag(np.diag(H)))
         projections = kernels[-1].sum(axis=1) / (1 - np.diag(H))
         effects.append(projections.mean() / projections.std(ddof=1))
-    signs = np.array(list(itertools.product([1, -1], repeat=10)))
+    signs = np.array(every_sign(10))
     z = np.array([np.einsum("di,ij,dj->d", signs, H, signs) / np.sqrt(2 * np.square(H).sum()) for H in kernels]).T
     test = run(X, targets_of(y, np.arange(20) // 2))
     assert_matches(test, z[0], z[1:])
@@ -137,8 +138,9 @@ def test_paired_maps_follow_the_short_definition():
 def test_within_groups(runs):
     y, groups = np.concatenate(runs), np.repeat(np.arange(len(runs)), [len(own) for own in runs])
     X, same, rank = images(y), groups[:, None] == groups, len(y) - len(runs)
-    kernels = [hat(groups_made_alike(less_fit(own, coded(groups)), groups), rank) for own in named_regions(X)]
     is_balanced, can_flip = runs[0] == (0, 1, 1, 0), len(runs) == 8
+    centred = [less_fit(own, coded(groups)) for own in named_regions(X)]
+    kernels = [hat(groups_made_alike(own, groups, decorrelate=not is_balanced), rank) for own in centred]
 
     def contrasts(labels):
         return orth(less_fit(coded(labels), coded(groups)), rcond=1e-9)
@@ -152,6 +154,21 @@ def test_within_groups(runs):
         draws.append([signs[groups, None] * contrasts(y) for signs in every_sign(8)[1:]])
     nulls = [[[z for z, _ in scores(target)] for target in kind] for kind in draws]
     assert_matches(run(X, targets_of(y, groups)), observed, *nulls)
+
+
+def test_two_equal_classes_in_many_groups_are_swapped_whole():
+    runs = [(0, 1, 1, 0), (1, 0), (1, 1, 0, 0, 1, 0)] * 3 + [(0, 1)]
+    y, groups = np.concatenate(runs), np.repeat(np.arange(10), [len(own) for own in runs])
+    X, signs, z = images(y), np.array(every_sign(10)), []
+    contrasts = coded(groups) * (2 * y - 1)[:, None]
+    for own in named_regions(X):
+        H = hat(groups_made_alike(less_fit(own, coded(groups)), groups, decorrelate=False), len(y) - 10)
+        agreements = contrasts.T @ H @ contrasts * ~np.eye(10, dtype=bool)
+        sums = np.einsum("di,ij,dj->d", signs, agreements, signs)
+        z.append(sums / sums.std())
+    test = run(X, targets_of(y, groups))
+    assert_matches(test, np.transpose(z)[0], np.transpose(z)[1:])
+    assert test.swapped_classes and not test.decorrelated
 
 
 def test_blocks_count_by_their_sums():
