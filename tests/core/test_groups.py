@@ -58,13 +58,19 @@ def test_the_group_test_keeps_its_level():
 
 
 def test_patterns_that_differ_in_every_subject_are_found_in_regions_and_spheres(tmp_path):
-    found = group_of(write_group(tmp_path / "study", [1] * 7, mni=True), searchlight=4, methods=["svm", "mkl"])
+    study = write_group(tmp_path / "study", [1] * 7, mni=True, seed=1)
+    found = group_of(study, searchlight=4, methods=["svm", "mkl"])
     regions = found.regions.set_index("region")
     assert regions.query("p_fwe <= 0.05").index.tolist() == ["Alpha_L"]
     assert regions.loc["Alpha_L", ["prevalence", "mkl_selected_subjects", "n_subjects"]].tolist() == [1, 7, 7]
     assert "the left Alpha does so in most people" in headline(found._result)[1]
     subjects = list(found.subjects.values())
     assert_allclose(regions["svm_nw"], np.mean([own.regions["svm_nw"] for own in subjects], axis=0))
+    effects = np.array([own.regions["pattern_effect"] for own in subjects])
+    interval = stats.ttest_1samp(effects, 0).confidence_interval()
+    assert_allclose(regions["pattern_effect"], effects.mean(axis=0))
+    assert_allclose(regions[["pattern_effect_low", "pattern_effect_high"]].T, interval)
+    assert regions.loc["Alpha_L", "rank_high"] == 1 and regions.query("p_pattern <= 0.05").index.tolist() == ["Alpha_L"]
     for name, scale in (("svm_nw", 7), ("searchlight_accuracy", 7), ("searchlight_z", 7**0.5)):
         assert_allclose(
             found.image(name).get_fdata(), sum(own.image(name).get_fdata() for own in subjects) / scale, atol=1e-5

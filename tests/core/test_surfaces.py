@@ -67,6 +67,16 @@ def test_pairs_of_hemispheres_on_fsaverage5_get_the_bundled_atlas(tmp_path, name
     assert labels[labels > 0][rl.load(tmp_path / "out").maps("svm_nw").argmax()] == desikan.label_of("rh_cuneus")
 
 
+def test_a_searchlight_on_the_cortex_finds_the_planted_parcel_and_is_stored(tmp_path):
+    write_hemispheres(tmp_path / "data", region="rh_cuneus")
+    rl.run(tmp_path / "data", methods="svm", searchlight=8, out=tmp_path / "out", **QUICK)
+    result = rl.load(tmp_path / "out")
+    p = np.concatenate([side.agg_data() for side in result.image("searchlight_p_fwe").values()])
+    is_planted = fsaverage5_labels() == desikan.label_of("rh_cuneus")
+    assert (p[is_planted] <= 0.05).mean() > 0.5 and (p[: len(p) // 2] > 0.05).all()
+    assert result.table("clusters")["peak_region"][0] == "rh_cuneus"
+
+
 def test_a_table_may_list_either_hemisphere_or_both(tmp_path):
     write_hemispheres(tmp_path)
     clean, table = load(tmp_path), pd.read_table(tmp_path / "samples.tsv")
@@ -122,10 +132,8 @@ def test_what_does_not_fit_the_mesh_is_refused_by_name(tmp_path, real_data):
         ),
         ({"mesh": mesh}, "mesh S1200.L.* has 32,492 left"),
         ({"atlas": "aal"}, "The atlas aal is for volumes"),
-        *(
-            ({name: value}, f"--{name} needs volumes")
-            for name, value in {"align": True, "smooth": 4, "searchlight": 6}.items()
-        ),
+        ({"align": True}, "--align needs volumes"),
+        ({"smooth": 4}, "--smooth needs volumes"),
     ]:
         with refused(message):
             rl.run(tmp_path, **options)

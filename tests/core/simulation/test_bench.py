@@ -24,6 +24,16 @@ def test_the_bench_finds_what_it_planted_and_not_the_users_real_effect():
     assert regions["role"][regions["svm_nw"].idxmax()] == "noisy"
 
 
+def test_the_bench_sets_max_t_beside_the_region_test_and_measures_what_smoothing_carries_next_door():
+    settings = BenchSettings(scenarios=("few", "smoothed"), methods=("glm",), strengths=(3,), repeats=2)
+    result = run_bench(settings)
+    detection = result.table("detection").query("strength == 3").set_index("scenario")
+    assert result.summary.readouts["max_t"] == "Voxelwise max-t" and result.summary.auc["few"]["3"]["max_t"] > 0.95
+    assert detection.loc["few", ["power", "power_max_t"]].tolist() == [1, 1]
+    assert np.isnan(detection.loc["few", "neighbours"]) and detection.loc["smoothed", "neighbours"] > 0.05
+    assert result.summary.neighbours["3"].region_test == detection.loc["smoothed", "neighbours"]
+
+
 def test_chance_is_one_half_even_for_a_readout_that_favours_some_regions():
     data = study(effect=0, sizes=(20,) * 9)
     data = replace(data, X=data.X * 3 ** data.regions.column_labels.astype(np.float32))  # betas follow the noise
@@ -40,6 +50,11 @@ def test_chance_is_one_half_even_for_a_readout_that_favours_some_regions():
 def test_autocorrelated_noise_is_stationary_from_the_first_scan():
     series = autocorrelated(np.random.default_rng(0).standard_normal((4, 50_000)))
     np.testing.assert_allclose(np.cov(series), 0.4 ** np.abs(np.subtract.outer(range(4), range(4))), atol=0.02)
+
+
+def test_a_few_broad_components_hold_much_of_the_simulated_noise():
+    variances = np.linalg.svdvals(noise_dataset(np.random.default_rng(0)).X) ** 2
+    assert 0.35 < variances[:5].sum() / variances.sum() < 0.55
 
 
 def test_the_simulated_brain_has_every_region_and_a_design_that_can_be_tested():
