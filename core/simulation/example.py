@@ -24,11 +24,11 @@ from regionlens.core.simulation.brain import (
 from regionlens.core.simulation.group_example import write_group_example
 
 PLANTED = {
-    "Fusiform_R": 0.55,
-    "Fusiform_L": 0.45,
-    "Occipital_Inf_R": 0.45,
-    "Lingual_L": -0.4,
-    "Lingual_R": -0.35,
+    "Fusiform_R": 1.0,
+    "Fusiform_L": 0.8,
+    "Occipital_Inf_R": 0.8,
+    "Lingual_L": -0.7,
+    "Lingual_R": -0.65,
 }
 TR, REST_SCANS, LAG_SCANS = 2.5, 6, 2
 _BASELINE, _NOISE_SD = 1000, 20

@@ -61,7 +61,7 @@ def test_pain_from_a_dropped_folder_to_the_comparison(page, real_data, tmp_path)
     expect(page.locator("#brain .where")).to_contain_text(re.compile("Temporal_Mid_L.* not supported"))
     page.get_by_text("Only supported regions").click()
     expect(page.locator(".ag-row")).to_have_count(0)
-    expect(svm).not_to_contain_text("Vermis_8")
+    expect(svm).not_to_contain_text("Cerebelum_10_L")
 
     follow(page, "Compare")
     sees(page, "No clear difference")

@@ -126,5 +126,5 @@ def test_the_bench_plants_a_signal_in_the_users_data(workspace, page):
     sees(page, "real effect was removed")
     sees(page, "Signal: Right Gamma")
     expect(page.locator(".where").first).to_contain_text("Gamma_R")
-    expect(page.locator("tr", has_text="Few regions").locator("strong")).to_have_count(5)
+    expect(page.locator("tr", has_text="Few regions").locator("strong")).to_have_count(6)
     assert b"How strong an effect" in download(page, lambda: follow(page, "Report")).read_bytes()

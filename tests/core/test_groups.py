@@ -41,7 +41,9 @@ def test_the_group_test_is_that_over_every_combination_of_draws():
     sums = np.array([sum(draws) for draws in itertools.product(*lacking)]) / np.sqrt(counts)
     test = group_test(z, list(nulls), 40_000, seed=0)
     assert_allclose(test.z, sums[0], rtol=1e-6)
-    assert_allclose(test.p, (sums.max(axis=1)[:, None] >= sums[0]).mean(axis=0), atol=0.012)
+    order = np.argsort(-sums[0])
+    by_step = [(sums[:, order[step:]].max(axis=1) >= sums[0, order[step]]).mean() for step in range(4)]
+    assert_allclose(test.p[order], np.maximum.accumulate(by_step), atol=0.012)
     assert_allclose(test.p_uncorrected, (sums >= sums[0]).mean(axis=0), atol=0.012)
 
 

@@ -48,7 +48,7 @@ def test_pain_gives_the_reference_values(real_data, tmp_path):
         == 0
     )
     found, ours = summary(out), regions(out)
-    assert (found["n_samples"], found["n_voxels"], found["n_folds"], found["format_version"]) == (118, 24161, 59, 2)
+    assert (found["n_samples"], found["n_voxels"], found["n_folds"], found["format_version"]) == (118, 24161, 59, 3)
     assert [found["methods"][name]["n_correct"] for name in ("svm", "mkl")] == [93, 97]
     reference = pd.read_csv(real_data.parent / "reference" / "pain_regions.tsv", sep="\t", index_col="region")
     for column, tolerance in {
@@ -60,7 +60,7 @@ def test_pain_gives_the_reference_values(real_data, tmp_path):
         "mkl_selected_folds": 0,
     }.items():
         np.testing.assert_allclose(ours.loc[reference.index, column], reference[column], atol=tolerance, rtol=0)
-    assert abs((ours["p_fwe"] <= 0.05).sum() - 39) <= 2
+    assert abs((ours["p_fwe"] <= 0.05).sum() - 72) <= 2
     assert "\tn/a\t" in (out / "regions.tsv").read_text()
 
 

@@ -110,7 +110,8 @@ def test_noise_is_never_headlined_as_a_finding(tmp_path):
 def test_the_headline_and_a_regions_details_say_what_the_tables_hold(left_insula):
     region = left_insula.table("regions").set_index("region").loc["Insula_L"]
     assert headline(left_insula)[1].endswith("carries information: the left insula.")
-    assert f"the left insula (z = {region['z']:.1f}, p = {region['p_fwe']:.3f}" in results_paragraph(left_insula)
+    assert f"the left insula (d = {region['pattern_effect']:.2f}, 95% interval" in results_paragraph(left_insula)
+    assert f"z = {region['z']:.1f}, p = {region['p_fwe']:.3f}" in results_paragraph(left_insula)
     details = text_of(region_details(left_insula, "Insula_L"))
     assert "✓ Supported" in details and f"Rank 1, {region['svm_nw']:.2f}%" in details
     assert "Not supported" in text_of(region_details(left_insula, "Insula_R"))

@@ -130,7 +130,10 @@ def test_a_stored_run_can_be_renamed_and_run_again_where_the_workspace_is_now(ol
     stored = old.run(name)
     stored.write(stored.record().but(name="renamed"))
     report = report_text(finished(old, old.queue(stored.record())))
-    changed = SHOWN[name][2:4] if name == "regression" else []  # its confound now has a slope within subjects
+    changed = {
+        "classes": SHOWN["classes"][5:6],  # the region test's p-values
+        "regression": SHOWN["regression"][2:4],  # its confound now has a slope within subjects
+    }.get(name, [])
     assert [text for text in SHOWN[name] if text not in report] == changed
 
 
