@@ -194,7 +194,7 @@ def _standing_out(supported: pd.DataFrame, n_regions: int) -> str:
             return ". It is widespread, and no region is clearly the strongest."
         return f", led by {leaders(supported)}, but their order is uncertain."
     if len(clear) > _IN_PARAGRAPH:
-        return f". Clearly among the strongest are {len(clear)}, led by {leaders(clear)}."
+        return f". Of these, {len(clear)} are clearly among the strongest, led by {leaders(clear)}."
     return f". Clearly among the strongest {'is' if len(clear) == 1 else 'are'} {leaders(clear, _IN_PARAGRAPH)}."
 
 

@@ -20,7 +20,7 @@ ANY_CLASS = "Support means that a region tells some of the classes apart, not th
 
 def p_text(p: float) -> str:
     """With digits enough that it neither reads as 0, nor seems to reach a level that it misses."""
-    digits = next(n for n in itertools.count(3) if p >= 10**-n and (round(p, n) <= LEVEL) == (p <= LEVEL))
+    digits = next(n for n in itertools.count(3) if round(p, n + 2) >= 10**-n and (round(p, n) <= LEVEL) == (p <= LEVEL))
     return f"{p:.{digits}f}"
 
 

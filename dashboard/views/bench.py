@@ -78,7 +78,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         job = workspace.run(name)
         result = job.result().of_kind(BenchSummary)
         case = bench.case_view(result, served(workspace, job), scenario, float(strength), readout)
-        curves = panels([bench.curves_panel(result, scenario, float(strength)), *bench.power_panels(result)])
+        curves = [panels(bench.power_panels(result)), panels([bench.curves_panel(result, scenario, float(strength))])]
         return case, curves, bench.auc_card(result, float(strength))
 
 

@@ -102,7 +102,7 @@ def test_the_example_and_its_offline_report(page, visit, tmp_path):
     press(page, "Run the example")
     sees(page, "These scans are simulated")
     planted = {"Fusiform_L", "Fusiform_R", "Lingual_L", "Lingual_R", "Occipital_Inf_R"}
-    expect(page.locator(".rank-row.supported")).to_have_count(15)
+    expect(page.locator(".rank-row.supported")).to_have_count(14)  # five twice, and the four that MKL keeps
     assert {row.get_attribute("data-region") for row in page.locator(".rank-row.supported").all()} == planted
 
     slices(page)
