@@ -66,4 +66,9 @@ def test_the_study(page, real_data):
     page.goto(f"{pain.partition('/runs')[0]}/compare?{runs}")
     sees(page, "This is no test of a difference")
     table = pd.read_table(download(page, page.get_by_role("link", name="Download the table").click))
-    assert table["supported_in"].value_counts().to_dict() == {"first only": 69, "neither": 43, "both": 3, "second only": 1}
+    assert table["supported_in"].value_counts().to_dict() == {
+        "first only": 69,
+        "neither": 43,
+        "both": 3,
+        "second only": 1,
+    }

@@ -161,16 +161,21 @@ def test_the_other_jobs_of_format_1_become_requests(tmp_path, task, arguments, e
 
 
 @pytest.mark.parametrize(
-    ("name", "strongest", "shown"),
+    ("stored", "strongest", "shown"),
     [
-        ("group", "Alpha_L", "5 of 5 subjects are above chance by themselves"),
-        ("modalities", "lh_insula", "did not clearly differ from the best single modality, gm (94.7% against 97.4%"),
-        ("surface", "lh_insula", "20 maps · 18,426 vertices · 68 regions"),
+        ("results-2/group", "Alpha_L", "5 of 5 subjects are above chance by themselves"),
+        (
+            "results-2/modalities",
+            "lh_insula",
+            "did not clearly differ from the best single modality, gm (94.7% against 97.4%",
+        ),
+        ("results-2/surface", "lh_insula", "20 maps · 18,426 vertices · 68 regions"),
+        ("results-3/group", "Alpha_L", "Pattern effect"),
     ],
 )
-def test_the_results_that_format_2_brought_open_whole(tmp_path, name, strongest, shown):
+def test_the_results_that_later_formats_brought_open_whole(tmp_path, stored, strongest, shown):
     workspace = opened(2, tmp_path)
-    job = workspace.import_result(shutil.copytree(STORED / "results-2" / name, tmp_path / name), name)
+    job = workspace.import_result(shutil.copytree(STORED / stored, tmp_path / "result"), "result")
     result = rl.load(job.result_folder)
     assert_frame_equal(result.regions, pd.read_table(job.result_folder / "regions.tsv"), check_dtype=False)
     assert strongest in result.regions.query("p_fwe <= 0.05")["region"].tolist()

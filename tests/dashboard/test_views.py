@@ -149,6 +149,7 @@ def test_a_study_without_signal_claims_no_finding(tmp_path):
 
 def test_a_p_value_never_reads_as_zero_or_on_the_wrong_side_of_the_level():
     shown = {1: "1.000", 0.05: "0.050", 0.0498: "0.050", 0.0504: "0.0504", 0.05001: "0.05001", 1 / 5001: "0.0002"}
+    shown |= {1 / 10_001: "0.0001", 0.00096: "0.0010"}
     assert {p: p_text(p) for p in shown} == shown
 
 
