@@ -170,7 +170,7 @@ def test_the_other_jobs_of_format_1_become_requests(tmp_path, task, arguments, e
             "did not clearly differ from the best single modality, gm (94.7% against 97.4%",
         ),
         ("results-2/surface", "lh_insula", "20 maps · 18,426 vertices · 68 regions"),
-        ("results-3/group", "Alpha_L", "Pattern effect"),
+        ("results-3/group", "Alpha_L", "30 of 192 spheres of 5 mm are supported"),
     ],
 )
 def test_the_results_that_later_formats_brought_open_whole(tmp_path, stored, strongest, shown):
