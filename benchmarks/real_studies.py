@@ -145,6 +145,10 @@ def _at_sites(column: str, rng: Rng) -> Study:
     return X, Targets(y, classes, *[np.arange(len(X))] * 2, confounds=confounds)
 
 
+def _few_people(rng: Rng) -> Study:
+    return rng.permutation(_abide()[0])[:25], Targets(rng.standard_normal(25), (), *[np.arange(25)] * 2)
+
+
 _UNPAIRED = {"level": 0.65, "blob": 0.25, "pattern": 0.22}
 STUDIES = {
     "pairs": RealStudy("30 pairs of maps", _whole_brain, _pairs, {"level": 0.45, "blob": 0.2, "pattern": 0.2}),
@@ -155,4 +159,5 @@ STUDIES = {
     "sites_age": RealStudy(
         "A table: age at 20 sites", _table, lambda rng: _at_sites("AGE_AT_SCAN", rng), {"level": 0.3}
     ),
+    "few_people": RealStudy("A table: a score of 25 people", _table, _few_people, {"level": 2.0}),
 }

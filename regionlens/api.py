@@ -193,7 +193,7 @@ def compare(first: AnalysisResult, second: AnalysisResult) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        A row for each region: where it is `supported_in`, and each result's `z`, `p_fwe` and `mean_effect`.
+        A row for each region: where it is `supported_in`, and each result's `z`, `p_fwe` and effects.
 
     Examples
     --------

@@ -70,6 +70,9 @@ class Analysis:
     searchlight: Searchlight | None = None
 
 
+_MANY_SITES = 10  # with so many, their agreement shows about as much as that of the people
+
+
 def check_design(
     settings: ModelSettings,
     targets: Targets,
@@ -127,7 +130,7 @@ def analyse(
 
 def _site_notes(dataset: Dataset, test: RegionTest) -> list[Note]:
     targets, name = dataset.targets, dataset.group_name
-    if test.withheld or targets.between or not dataset.has_one_sample_each:
+    if test.withheld or targets.between or not dataset.has_one_sample_each or targets.n_groups >= _MANY_SITES:
         return []
     text = (
         f"The region test asked whether effects repeat across the {targets.n_groups} values of {name}, which is far "

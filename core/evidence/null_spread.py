@@ -20,6 +20,8 @@ from regionlens.core.evidence.whitening import Kernels
 
 _ROUNDING = 1e-12
 _CAUTION = 0.15  # chosen in real noise, for designs of three to six groups
+# A slope widens the SD by (kurtosis − 1) r². With heavy tails a few subjects decide, and that allowance is withdrawn.
+_KURTOSES, _ALLOWANCES = (1, 3, 4, 7), (0, 2, 2, 0)
 _LEAST_LEFT = 0.1  # of a row's variance, once the covariates are fitted
 _SMALLEST = 1e-3  # of the average SD: a draw with less holds mostly rounding error
 
@@ -38,6 +40,9 @@ class NullSpread:
         self.contrasts, self.pairs = contrasts, contrasts.groups.pairs_within
         self.directions, self.to_norm = _class_directions(contrasts)
         self.is_cautious = not (contrasts.weighs_units_alike or contrasts.flips_signs)
+        self.allows_for_slope = (
+            contrasts.is_between and contrasts.flips_signs and not contrasts.exchange.targets.classes
+        )
 
     def terms(self, kernels: Kernels) -> SpreadTerms:
         groups, pairs = kernels.groups, kernels.groups.pairs_within
@@ -59,7 +64,10 @@ class NullSpread:
         """Turn the (sets, draws) statistics of a stack of targets into z, in place."""
         sums *= terms.inverse_sds[:, None]
         if not self.contrasts.weighs_units_alike:
-            sums /= self._relative_sds(terms.noise, targets)
+            relative_sds = self._relative_sds(terms.noise, targets)
+            if self.allows_for_slope:
+                relative_sds /= _widening_by_slope(sums, targets[0])
+            sums /= relative_sds
         return sums
 
     def marked_down(self, terms: SpreadTerms, z: Floats, observed: Floats) -> Floats:
@@ -96,6 +104,18 @@ class NullSpread:
             parts_of_v = entries @ np.tensordot(self.to_norm, by_class, axes=1)
             relative_sds = np.sqrt(np.einsum("ijk,ijk->jk", parts_of_v, parts_of_v) / len(targets))
         return np.asarray(np.maximum(relative_sds, _SMALLEST, out=relative_sds))
+
+
+def _widening_by_slope(plain_z: Floats, targets: Floats) -> Floats:
+    """(sets, draws) the relative SD that a real slope gives by itself, in even noise, for (subjects, draws) targets.
+
+    A slope makes the images large where the target is extreme, which looks like more noise there. Left in, that would
+    cap z at a third of the subjects, and a small study could show no effect however strong.
+    """
+    n_subjects, squares = len(targets), np.square(targets)
+    kurtosis = n_subjects * np.square(squares).sum(axis=0) / np.square(squares.sum(axis=0))
+    explained = np.clip(plain_z * np.float32(np.sqrt(2) / n_subjects), 0, 1)  # r², for one feature
+    return np.asarray(1 + np.interp(kurtosis, _KURTOSES, _ALLOWANCES).astype(np.float32) * explained)
 
 
 def joined_terms(parts: Sequence[SpreadTerms]) -> SpreadTerms:

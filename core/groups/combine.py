@@ -88,7 +88,7 @@ def _voxel_files(members: Members, reference: Member, seed: int) -> tuple[Files,
     in_mni = all(own.summary.mni and own.summary.space == "volume" for own in everyone)
     common = CommonVoxels.of(everyone, reference) if in_mni else None
     if common is None or not common.mask.any():
-        text = "The subjects have no voxels in common in MNI space, so voxel maps and searchlights were not averaged."
+        text = "Maps and searchlights were not combined, since that needs volumes that overlap in MNI space."
         return Files(), None, [Note("no-common-space", text, "notice" if has_searchlight else "info")]
 
     files = mean_maps(everyone, common)

@@ -18,12 +18,17 @@ MIXED_TESTS = (
     "These results had different region tests: that of Regionlens 0.2.0 and before was unwhitened, and supports far "
     "fewer regions. Run the earlier analysis again before you compare which regions are supported."
 )
-_EVIDENCE = ["z", "p_fwe", "mean_effect"]
+_EVIDENCE = ["z", "p_fwe", "mean_effect", "pattern_effect"]
 
 
 def why_not_comparable(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> str | None:
     if not (first.summary.has_test and second.summary.has_test):
         return "Both results need a region test, and so an atlas and a design that allows one."
+    if first.summary.applied_to or second.summary.applied_to:
+        return (
+            "The region test of an applied analysis is that of its training data, and says nothing of the new data. "
+            "Analyse those by themselves."
+        )
     if first.summary.test_version != second.summary.test_version:
         return MIXED_TESTS
     return (

@@ -17,6 +17,7 @@ from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 
 _LEADERS, _IN_PARAGRAPH = 3, 5
+_PASSED_BY = {"level": "the level", "pattern": "the pattern", "both": "both", "unclear": "neither alone"}
 _FIRST_SHARE = 1 / 4  # of the regions: one whose rank is surely among these is clearly among the strongest
 _WIDESPREAD = 1 / 4  # of the regions
 
@@ -130,7 +131,13 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
 def leaders(regions: pd.DataFrame, count: int = _LEADERS) -> str:
     """The first few of a table's regions, for a sentence."""
     names = [in_a_sentence(name) for name in regions["name"].head(count)]
-    return joined(f"{name.replace(', ', ' (', 1)})" if ", " in name else name for name in names)
+    return joined(map(_without_commas, names))
+
+
+def _without_commas(name: str) -> str:
+    """'cerebellum, lobule X (area)' as 'cerebellum (lobule X; area)', since commas part the names of a list."""
+    whole, _, part = name.partition(", ")
+    return f"{whole} ({part.replace(' (', '; ').removesuffix(')')})" if part else name
 
 
 def aim(classes: list[str], target: str, verb_ending: str = "") -> str:
@@ -170,6 +177,8 @@ def _where(result: Result[AnalysisSummary]) -> str:
     summary = result.summary
     if not summary.has_test:
         return "No region can be called a finding, because the region test is withheld."
+    if (smallest := _unreachable(summary)) is not None:
+        return f"There are too few samples for any region to be a finding: p cannot be under {smallest:.2g}."
     supported = by_evidence(result.regions).query("supported")
     start = "In the training data, " if summary.is_transfer else ""
     if supported.empty:
@@ -184,6 +193,12 @@ def _where(result: Result[AnalysisSummary]) -> str:
     if not has_effects(supported):
         return f"{sentence}, led by {leaders(supported)}."
     return f"{sentence}{_standing_out(supported, summary.n_regions)}"
+
+
+def _unreachable(summary: AnalysisSummary) -> float | None:
+    """The smallest p that the design allows, if that is above the level."""
+    smallest = summary.region_test and summary.region_test.smallest_p
+    return smallest if smallest and smallest > LEVEL else None
 
 
 def _standing_out(supported: pd.DataFrame, n_regions: int) -> str:
@@ -218,24 +233,27 @@ def _supported_regions(result: Result[AnalysisSummary]) -> list[str]:
     summary, regions = result.summary, by_evidence(result.regions)
     supported = regions.query("supported")
     level = f"a family-wise p ≤ {LEVEL:g}"
+    if (smallest := _unreachable(summary)) is not None:
+        return [
+            f"With so few samples no region could be supported at {level}, since p could not be under {smallest:.2g}."
+        ]
     if supported.empty:
         return [f"No region was supported at {level} (smallest p = {wording.p_text(regions['p_fwe'].min())})."]
     described = [
         f"{in_a_sentence(region['name'])} ({_region_facts(summary, region)})"
         for _, region in supported.head(_IN_PARAGRAPH).iterrows()
     ]
-    opening = ". The pattern effect was largest in" if has_effects(regions) else ". The evidence was strongest in"
+    opening = (
+        ". Among them, the pattern effect was largest in" if has_effects(regions) else ". The evidence was strongest in"
+    )
     sentences = [
         f"The region test supported {len(supported)} of {counted(len(regions), summary.row_name)} at "
         f"{level}{opening if len(supported) > _IN_PARAGRAPH else ':'} {joined(described)}."
     ]
     if has_effects(regions) and supported["p_pattern"].notna().any():
         kinds = supported.apply(informs_by, axis=1).value_counts()
-        level_only, pattern_only, both = (kinds.get(kind, 0) for kind in ("level", "pattern", "both"))
-        sentences.append(
-            f"Of the supported ones, {level_only} informed by their level, {pattern_only} by their pattern and {both} "
-            "by both."
-        )
+        counts = [f"{kinds[kind]} by {words}" for kind, words in _PASSED_BY.items() if kind in kinds]
+        sentences.append(f"Tested for their level and their pattern apart, those regions passed: {joined(counts)}.")
     if "mean_effect" in supported and supported["mean_effect"].notna().any():
         sentences.append(
             f"A positive {'mean effect' if has_effects(regions) else _symbol(summary)} is a mean signal that "
@@ -263,7 +281,7 @@ def _region_facts(summary: AnalysisSummary, region: pd.Series) -> str:
 
 
 def _ranking_result(ranked: RankedRegions) -> str:
-    top = ranked.top(_LEADERS)
+    top = ranked.top(_LEADERS + 1).query("label > 0").head(_LEADERS)
     if top.empty:
         return ""
     sentence = f"The ranking by {ranked.title} was led by {leaders(top)}"

@@ -1,5 +1,8 @@
 """Sentences about a group. A supported region is in some of its people; "in most" needs prevalence to say so."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from regionlens.core.base.errors import counted, joined
@@ -86,15 +89,21 @@ def headline(result: Result[GroupSummary]) -> list[str]:
     start = f"{joined(own.title for own in good)} {task}" if good else f"no model is shown to {task}"
     chance = f", where chance is {show(shown[0].chance)}" if shown[0].chance else ""
     scores = f"mean {summary.score_kind.score_name} {joined(show(own.mean) for own in shown)}{chance}"
-    where = _where(result) if summary.region_test else test_sentence(summary) or searchlight_sentence(summary)
-    return list(filter(None, [f"In {summary.n_subjects} subjects, {start}: {scores}.", where]))
+    where = _where(result) if summary.region_test else test_sentence(summary)
+    spheres = None if summary.region_test and summary.region_test.n_supported else searchlight_sentence(summary)
+    return list(filter(None, [f"In {summary.n_subjects} subjects, {start}: {scores}.", where, spheres]))
+
+
+def lower_bound(regions: Any) -> Any:
+    """Of the prevalence, for a row or a table. Where that is estimated as 0, no bound above it is shown."""
+    return np.minimum(regions["prevalence_low"], regions["prevalence"])
 
 
 def prevalence_text(region: pd.Series) -> str:
     if pd.isna(region["prevalence"]):
         return "not estimated"
     passed = f"{region['n_passed']} of {region['n_tested']} subjects"
-    return f"{region['prevalence']:.0%}, at least {region['prevalence_low']:.0%} ({passed})"
+    return f"{region['prevalence']:.0%}, at least {lower_bound(region):.0%} ({passed})"
 
 
 def results_paragraph(result: Result[GroupSummary]) -> str:

@@ -152,10 +152,7 @@ def _verdict(method: MethodSummary, model: str, ranking: str) -> str:
 def earlier_test_sentence(summary: Summary) -> str | None:
     if summary.test_version != PLAIN_TEST:
         return None
-    return (
-        "This is the earlier, unwhitened region test of Regionlens 0.2.0 and before, which misses most "
-        "patterns. Run it again for the present one."
-    )
+    return "The p-values are those of the earlier, unwhitened region test of Regionlens 0.2.0 and before."
 
 
 def smoothing_caveat(summary: Summary) -> str | None:

@@ -26,7 +26,10 @@ def group_lead(locate: Locate, result: Result[GroupSummary], details: Node = Non
         no_atlas = None if summary.n_regions else notice("There is no atlas, so this group has no regions.")
         return lead(sentences, no_atlas, html.Div(details, className="dock away"))
     regions = result.table("regions")
-    shares = [regions[column].map("{:.0%}".format, na_action="ignore") for column in ("prevalence", "prevalence_low")]
+    shares = [
+        share.map("{:.0%}".format, na_action="ignore")
+        for share in (regions["prevalence"], group_wording.lower_bound(regions))
+    ]
     prevalence = (shares[0].astype("string") + " (" + shares[1].astype("string") + ")").rename("Prevalence")
     whose = "" if summary.mni else f" The brain is that of {summary.drawn_on}."
     caption = (

@@ -83,7 +83,10 @@ def evidence_key(summary: AnalysisSummary | GroupSummary, regions: pd.DataFrame)
     size = "d is how far apart the classes lie" if summary.classes else f"r is how well {summary.target} is followed"
     sentences = [f"{size} in held-out data, from the region alone."]
     if regions["p_pattern"].notna().any():
-        sentences.append("A region informs by its level (its mean signal), by the pattern within it, or by both.")
+        sentences.append(
+            "“Informs by” says what passes when tested alone: the region's level (its mean signal), the pattern within "
+            "it, both, or neither (unclear)."
+        )
     if regions["mean_effect"].notna().any():
         sentences.append(f"↑ is a level that {'is ' if summary.classes else ''}{direction(summary, 1)}.")
     return " ".join(sentences)

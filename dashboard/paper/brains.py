@@ -14,7 +14,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, LinearSegmentedColormap, ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from nibabel.affines import apply_affine
 from nilearn import datasets, plotting, surface
+from nilearn.image import resample_to_img
 
 from regionlens.core.base.arrays import Array, Floats
 from regionlens.dashboard.figures.cortex import Hemisphere, fsaverage
@@ -29,6 +31,7 @@ SIGNED = colormaps["RdBu_r"]
 
 _TITLE, _KEY = 0.28, 0.62  # inches above and below the brains
 _SLICES_IN_ROW = 7
+_CORTEX_BOX = ((-70, -106, -50), (71, 70, 80))  # fsaverage's corners, in mm
 _MEDIAL_WALL_MM = 0.5  # fsaverage is thinner than this only there, where it would show the thalamus
 _SURFACE_VIEWS = (("left", "lateral"), ("left", "medial"), ("right", "medial"), ("right", "lateral"))
 
@@ -134,14 +137,23 @@ def on_surface(maps: Sequence[BrainMap]) -> Figure:
 
 def _at_vertices(shown: BrainMap, side: str) -> Floats:
     meshes = datasets.load_fsaverage()
+    image: Any = shown.values.image
+    if shown.piecewise:  # nilearn cannot take the commonest label of a vertex that lies outside the image
+        template = datasets.load_mni152_template(2)
+        image = resample_to_img(image, template, "nearest") if not _covers_cortex(image) else image
     values = surface.vol_to_surf(
-        shown.values.image,
+        image,
         meshes["pial"].parts[side],
         inner_mesh=meshes["white_matter"].parts[side],
         interpolation="nearest_most_frequent" if shown.piecewise else "linear",
     )
     is_cortex = datasets.load_fsaverage_data(data_type="thickness").data.parts[side] > _MEDIAL_WALL_MM
     return np.asarray(np.nan_to_num(values) * is_cortex)
+
+
+def _covers_cortex(image: Any) -> bool:
+    corners = apply_affine(image.affine, [(0, 0, 0), np.subtract(image.shape[:3], 1)])
+    return bool((corners.min(axis=0) <= _CORTEX_BOX[0]).all() and (corners.max(axis=0) >= _CORTEX_BOX[1]).all())
 
 
 def _rendered_hemispheres(cortex: dict[str, tuple[Hemisphere, Floats]], shown: BrainMap) -> Array:

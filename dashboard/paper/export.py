@@ -8,6 +8,7 @@ from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.reporting import FIGURE_FORMATS
+from regionlens.core.reporting.wording import earlier_test_sentence
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.folders import is_empty, own_entries, replacing
 from regionlens.core.results.group_summary import GroupSummary
@@ -55,7 +56,14 @@ def figure_files(
         raise InputError(f"⟦format⟧ should be among {listed(FIGURE_FORMATS)}, but it is '{listed(formats)}'.")
     plates = plates_of(result)
     simulated = " ".join(note.sentence() for note in result.summary.notes if note.code == "simulated")
-    yield CAPTIONS, "\n".join(f"{own.name}\n{f'{own.caption} {simulated}'.strip()}\n" for own in plates).encode()
+    earlier_test = earlier_test_sentence(result.summary) or ""
+
+    def caption(plate: Plate) -> str:
+        needs_test = "supported" in plate.caption or "family-wise" in plate.caption
+        added = [earlier_test if needs_test and earlier_test not in plate.caption else "", simulated]
+        return " ".join(filter(None, [plate.caption, *added]))
+
+    yield CAPTIONS, "\n".join(f"{plate.name}\n{caption(plate)}\n" for plate in plates).encode()
     for count, files in enumerate(workers.spread(_draw, tuple(formats), plates), 1):
         progress(count / len(plates), f"Figure {count} of {len(plates)}")
         yield from files.items()

@@ -48,7 +48,7 @@ def _subject_plates(result: Result[GroupSummary], question: str) -> Iterator[Pla
     rows = by_evidence(result.table("regions")).head(_ROWS)
     first = f"the {counted(len(rows), 'region')} with the most evidence about {question}"
     if rows["prevalence"].notna().any():
-        bounds = (100 * rows["prevalence_low"]).rename("95% lower bound")
+        bounds = (100 * group_wording.lower_bound(rows)).rename("95% lower bound")
         draw = partial(ranked_bars, rows, 100 * rows["prevalence"], "Prevalence, % of people", question, bounds)
         caption = f"Prevalence in {first}. Black ticks are its 95% lower bound. {group_wording.SOME_OR_MOST} {KEY}"
         yield Plate("prevalence", caption, draw)

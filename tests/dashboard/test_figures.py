@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 
+import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,6 +106,14 @@ def test_noise_is_never_headlined_as_a_finding(tmp_path):
     captions = {plate.name: plate.caption for plate in plates_of(result)}
     assert "not shown to be above chance" in captions["svm_nw_ranking"]
     assert "no voxel was tested" in captions["mkl_d_voxels_montage"]
+
+
+def test_a_slab_of_the_brain_is_drawn_on_the_cortex_too(tmp_path):
+    data = write_mni_maps(tmp_path / "data")
+    for path in data.glob("*.nii.gz"):
+        nib.Nifti1Image.from_bytes(nib.load(path).slicer[:, :, 6:12].to_bytes()).to_filename(path)
+    result = rl.run(data, space="mni", methods="svm", region_permutations=200, jobs=1)._result
+    assert np.ptp(pixels(result, "supported_surface")) > 0
 
 
 def test_the_headline_and_a_regions_details_say_what_the_tables_hold(left_insula):

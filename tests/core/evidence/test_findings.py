@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import regionlens as rl
-from regionlens.core.reporting.findings import by_evidence, headline, informs_by
+from regionlens.core.reporting.findings import by_evidence, headline, informs_by, results_paragraph
 
 N_PEOPLE, N_COLUMNS = 2000, 24
 
@@ -31,6 +31,12 @@ def test_equal_effects_everywhere_are_called_widespread_and_none_is_named(tmp_pa
 def test_the_two_that_stand_out_from_widespread_effects_are_named(tmp_path):
     start, _, named = where(tmp_path, [1.5, 1.2] + [0.4] * (N_COLUMNS - 2)).partition("Clearly among the strongest are")
     assert start.startswith("24 of 24 ") and named.replace("_", " ") == " measure 0 and measure 1."
+
+
+def test_a_study_too_small_to_find_anything_does_not_read_as_a_null_finding():
+    X = np.random.default_rng(0).standard_normal((8, 20)) + 5 * (np.arange(8) % 2)[:, None]
+    result = rl.run(X, y=np.arange(8) % 2, groups=np.arange(8) // 2, atlas=np.repeat([1, 2], 10), methods="glm")._result
+    assert "too few samples" in headline(result)[1] and "could not be under 0.12" in results_paragraph(result)
 
 
 def test_supported_regions_come_first_and_then_the_larger_effect():

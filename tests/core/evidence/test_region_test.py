@@ -388,6 +388,19 @@ def test_visits_that_differ_little_are_compared_between_subjects():
     assert_allclose(visits.z, constant.z, atol=1e-4)
 
 
+def test_a_strong_slope_is_not_taken_for_uneven_noise_in_a_small_study():
+    """Three of 68 columns correlate 0.89 with a score of 20 people. Bonferroni's p for that is 10⁻⁵."""
+    found = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        y, X = rng.standard_normal(20), rng.standard_normal((20, 68))
+        X[:, :3] += 2 * y[:, None]
+        found += list(
+            region_test(Features(np.float32(X), regions_of([1] * 68, 1)), targets_of(y), 500, 0).p[:3] <= 0.05
+        )
+    assert np.mean(found) > 0.5
+
+
 def test_a_strong_effect_is_found_in_few_small_groups():
     y = np.tile([1, 0, 0], 5)
     assert run(images(10 * y), targets_of(y, np.arange(15) // 3)).p[2] == 1 / 3**5
