@@ -130,4 +130,6 @@ def test_images_and_tables_are_mixed_saved_applied_and_benched(tmp_path):
     options = {"scenarios": "few", "strengths": 3, "repeats": 2, "jobs": 1, "progress": False}
     bench = rl.bench(tmp_path / "first", atlas=tmp_path / "first" / "atlas.nii", **options, **features)
     assert bench.summary["auc"]["few"]["3"]["region_test"] > 0.95
-    assert rl.compare(result, applied)["supported_in"].value_counts()["both"] == 2
+    assert rl.compare(result, result)["supported_in"].value_counts()["both"] == 2
+    with refused("that of its training data"):
+        rl.compare(result, applied)
