@@ -93,7 +93,8 @@ class NullSpread:
             entries[:, start:end] = unmixed.reshape(len(entries), -1)
             end = start
         left = (1 - np.vecdot(covariates, covariates)).clip(min=_LEAST_LEFT)
-        return np.multiply(entries, left.mean() ** 2 / (left[pairs.first] * left[pairs.second]), dtype=np.float32)
+        weights = left.mean() ** 2 / (left[pairs.first] * left[pairs.second])
+        return np.asarray(np.multiply(entries, weights, dtype=np.float32))
 
     def _relative_sds(self, entries: Floats, targets: Floats) -> Floats:
         """(sets, draws) each target's SD over the average one."""

@@ -61,7 +61,7 @@ class Neighbours:
 def touching_voxels(flat_positions: Ints, shape: tuple[int, ...]) -> Ints:
     """(pairs, 2) which of these voxels touch, if only by a corner."""
     padded = tuple(size + 2 for size in shape)  # so that no step leaves the grid or wraps round it
-    places = np.ravel_multi_index(np.add(np.unravel_index(flat_positions, shape), 1), padded)
+    places = np.asarray(np.ravel_multi_index(np.add(np.unravel_index(flat_positions, shape), 1), padded))
     numbers = np.full(np.prod(padded), -1)
     numbers[places] = np.arange(len(places))
     cube = np.ravel_multi_index(np.indices((3, 3, 3)), padded).ravel()
