@@ -12,8 +12,9 @@ from regionlens.core.base.errors import Answer, InputError
 
 # What the files can leave in doubt, and only the user can vouch for. `regionlens.core.data.doubts` words each.
 Doubt = Literal[
-    "different-people", "copies", "empty-maps", "timing", "cleaning", "position", "sides", "names", "links", "units"
-]
+    "different-people", "copies", "empty-maps", "coverage", "gaps", "first-basis", "timing", "cleaning", "position",
+    "sides", "names", "links", "units",
+]  # fmt: skip
 
 
 class Settings(BaseModel):
@@ -104,12 +105,12 @@ class DataSettings(Settings):
     target: str | None = Field(None, description="the column to predict; default: the usual names")
     group: str | None = Field(None, description="the run or subject column; 'none' if each sample is a subject")
     features: tuple[str, ...] = Field(
-        (), description="wide tables in the folder, with a row for each subject; default: FreeSurfer's or ENIGMA's"
+        (), description="wide tables in the folder, with a row for each subject; default: those that name regions"
     )
     id: str | None = Field(None, description="the table's column with the features' IDs; default: the only such one")
     feature_columns: tuple[str, ...] = Field(
         (),
-        description="correct what a column of features is, as ICV=total, age=other, eid=id or hip=Hippocampus:volume",
+        description="correct what a column of features is, as roi*=region, age=other, eid=id or hip=Hippocampus:volume",
     )
     modality: str | None = Field(
         None, description="the column with each row's kind of image, or none; default: modality"
@@ -224,6 +225,9 @@ class ModelSettings(Settings):
         description="the noise readout counts a class's misclassified samples, or its unit's errors",
     )
     regions: tuple[str, ...] = Field((), description="use only these regions, and correct over them alone")
+    whole_brain: bool = Field(
+        False, description="with masks, or an atlas of under half of the brain: let models use the other voxels too"
+    )
     own_scores: bool = Field(False, description="score each region alone, with the first method")
     searchlight: float | None = Field(None, gt=0, le=50, description="add a searchlight of this radius in mm")
     permutations: int = Field(0, ge=0, le=100_000, description="refits with permuted targets, for a p-value")

@@ -1,8 +1,9 @@
 """The commands, as functions. Each makes the request that the command line and the dashboard make."""
 
 import os
+import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from tqdm import tqdm
 from regionlens._inputs import data_from, settings_from
 from regionlens.core.base.errors import InputError, short_paths
 from regionlens.core.base.messages import as_keyword
+from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import Progress
 from regionlens.core.base.workers import Workers
 from regionlens.core.data.layouts.folder import Folder
@@ -31,7 +33,7 @@ from regionlens.core.reporting.contrasts import shared_and_separate
 from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
-from regionlens.core.results.store import Destination
+from regionlens.core.results.store import Destination, read_now
 from regionlens.core.results.summary import Summary
 from regionlens.core.settings import (
     APPLY_FIXES,
@@ -55,7 +57,8 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
     ----------
     data : path, nibabel image, list of either, or array of shape (n_samples, n_features)
         A path is anything that the command line takes. Images are 3D or 4D, with their volumes in the order of `y`.
-        The columns of an array or DataFrame are treated as voxels that have no place.
+        A DataFrame that names brain regions, as FreeSurfer's tables do, is read as such a table. The columns of any
+        other, or of an array, are treated as voxels that have no place.
     y : array-like of shape (n_samples,), optional
         Classes, or numbers with ``task="regression"``. Not needed if a table or events say what each sample is.
     groups : array-like of shape (n_samples,), optional
@@ -136,10 +139,10 @@ def group(results: Any, **options: Any) -> GroupResult:
     """
     running = _take_running(options)
     settings_from(Settings, options)
-    if isinstance(results, str | os.PathLike | Result):
+    if isinstance(results, str | os.PathLike | Result) or not isinstance(results, Iterable):
         raise InputError("A group needs a list of results, one for each subject.")
     given = list(results.values() if isinstance(results, Mapping) else results)
-    opened = [(own if isinstance(own, Result) else load(own))._result for own in given]
+    opened = [_opened(own, "results")._result for own in given]
     names = short_paths(own.folder or Path(f"result_{number}") for number, own in enumerate(opened, 1))
     members = named_members(opened, list(map(str, results)) if isinstance(results, Mapping) else names)
     return GroupResult(_compute(lambda *_: combine(members), **running).of_kind(GroupSummary))
@@ -174,7 +177,7 @@ def apply(
     10
     """
     running = _take_running(options)
-    trained = result if isinstance(result, Result) else load(result)
+    trained = _opened(result, "result")
     settings, source = data_from(ApplySettings, data, y, groups, options)
     settings = ApplySettings.of(**_without_fixed(settings, options))
     request = ApplyRequest.of(trained._result, settings)
@@ -182,12 +185,12 @@ def apply(
     return AnalysisResult(applied.of_kind(AnalysisSummary))
 
 
-def compare(first: AnalysisResult, second: AnalysisResult) -> pd.DataFrame:
+def compare(first: AnalysisResult | str | os.PathLike[str], second: AnalysisResult | str | os.PathLike[str]) -> pd.DataFrame:
     """List the regions that are supported in both of two results, and in one only. It is no test of a difference.
 
     Parameters
     ----------
-    first, second : AnalysisResult
+    first, second : AnalysisResult or path
         With one atlas.
 
     Returns
@@ -207,7 +210,8 @@ def compare(first: AnalysisResult, second: AnalysisResult) -> pd.DataFrame:
     >>> rl.compare(first, second)["supported_in"].tolist()
     ['both', 'first only', 'neither']
     """
-    return shared_and_separate(first._result, second._result)
+    opened = _opened(first, "first"), _opened(second, "second")
+    return shared_and_separate(*(result._result.of_kind(AnalysisSummary) for result in opened))
 
 
 def load(folder: str | os.PathLike[str]) -> Any:
@@ -228,7 +232,10 @@ def load(folder: str | os.PathLike[str]) -> Any:
     >>> rl.load("study").summary["kind"]
     'study'
     """
-    result = open_result(Path(folder).expanduser())
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"⟦folder⟧ should be the path of a result, but it is {folder!r}.")
+    result = open_result(Path(folder).expanduser().absolute())
+    read_now(result)
     if isinstance(result.summary, GroupSummary):
         return GroupResult(result.of_kind(GroupSummary))
     is_analysis = isinstance(result.summary, AnalysisSummary)
@@ -368,6 +375,12 @@ def draft_table(folder: str | os.PathLike[str]) -> pd.DataFrame:
     return table_from_names(Folder.scan(Path(folder).expanduser()))
 
 
+def _opened(result: Any, keyword: str) -> Result:
+    if not isinstance(result, Result | str | os.PathLike):
+        raise InputError(f"⟦{keyword}⟧ should be a result or its folder, but it is {result!r}.")
+    return result if isinstance(result, Result) else load(result)
+
+
 def _take_running(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in _RUNNING if name in options}
 
@@ -408,4 +421,8 @@ def _bar(shown: bool) -> Iterator[Progress]:
             bar.set_description_str(message, refresh=False)
             bar.update(min(fraction, 1) - bar.n)
 
-        yield Progress(show)
+        def announce(note: Note) -> None:
+            if shown:
+                bar.write(note.sentence(as_keyword), file=sys.stderr)
+
+        yield Progress(show, announce=announce)

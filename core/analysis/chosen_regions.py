@@ -4,7 +4,10 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import replace
 
+from pathlib import Path
 import numpy as np
+from regionlens.core.base.arrays import Bools
+from regionlens.core.settings import RunSettings
 
 from regionlens.core.base.errors import InputError, counted, listed
 from regionlens.core.base.notes import Note
@@ -22,14 +25,34 @@ def check_regions(chosen: tuple[str, ...], names: Iterable[str]) -> None:
         raise InputError(f"⟦regions⟧ names {listed(unknown)}, which the atlas does not have in these data. {hint}")
 
 
-def within_regions(dataset: Dataset, chosen: tuple[str, ...]) -> Dataset:
+def within_regions(dataset: Dataset, settings: RunSettings) -> Dataset:
+    """Keep the regions that the settings name. Masks, or an atlas of a small part of the brain, name their own."""
+    chosen, regions = settings.regions, dataset.regions
+    if chosen and settings.whole_brain:
+        raise InputError("⟦regions⟧ and ⟦whole_brain⟧ contradict each other. Leave one out.")
     if not chosen:
-        return dataset
-    regions = dataset.regions
+        is_masks = "atlas" in settings.paths and settings.paths["atlas"].is_dir()
+        return dataset if settings.whole_brain else _within_atlas(dataset, is_masks)
     check_regions(chosen, (regions.names[m] for m in regions.named))
     kept = [m for m in regions.named if key(regions.names[m]) in map(key, chosen)]
     names = listed((regions.names[m] for m in kept), 200)
     text = f"Only {counted(len(kept), 'chosen region')} entered the analysis and its correction: {names}."
-    notes = tuple(note for note in dataset.notes if note.code != "unlabelled")
-    within = dataset.with_columns(np.flatnonzero(np.isin(regions.column_labels, regions.labels[kept])))
-    return replace(within, notes=(*notes, Note("chosen-regions", text, "step")))
+    return _only(dataset, np.isin(regions.column_labels, regions.labels[kept]), [Note("chosen-regions", text, "step")])
+
+
+def _within_atlas(dataset: Dataset, is_masks: bool) -> Dataset:
+    is_used = np.ones(dataset.X.shape[1], bool)
+    for columns in dataset.regions.by_modality.values():
+        is_labelled = dataset.regions.column_labels[columns] > 0
+        if is_labelled.any() and (is_masks or is_labelled.mean() < 0.5):
+            is_used[columns] = is_labelled
+    if is_used.all():
+        return dataset
+    text = f"Only what lies in the {counted(len(dataset.regions.named), 'region')} entered the analysis."
+    choice = Note("whole-brain", f"⟦whole_brain⟧ would add the {(~is_used).sum():,} features that lie in no region.")
+    return _only(dataset, is_used, [Note("chosen-regions", text, "step"), choice])
+
+
+def _only(dataset: Dataset, is_used: Bools, notes: list[Note]) -> Dataset:
+    earlier = [note for note in dataset.notes if note.code != "unlabelled"]
+    return replace(dataset.with_columns(np.flatnonzero(is_used)), notes=(*earlier, *notes))

@@ -134,4 +134,8 @@ def short_paths(paths: Iterable[Path]) -> list[str]:
 
 def counted(count: SupportsInt, noun: str) -> str:
     """'1 scan', '1,452 scans'."""
-    return f"{int(count):,} {noun}{'' if int(count) == 1 else 's'}"
+    return f"{int(count):,} {noun if int(count) == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return "vertices" if noun == "vertex" else f"{noun}s"

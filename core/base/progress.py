@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from regionlens.core.base.notes import Note
+
 _PATIENCE = 10.0  # seconds that a step runs before its time left is told
 
 
@@ -17,6 +19,7 @@ class Progress:
     listener: Callable[[float, str], None] | None = None
     start: float = 0.0
     stop: float = 1.0
+    announce: Callable[[Note], object] = lambda _: None  # for what the user should see before the long work starts
     _first: tuple[float, float] | None = field(default=None, init=False)  # the first report's time and fraction
 
     def __call__(self, fraction: float, message: str) -> None:
@@ -31,7 +34,7 @@ class Progress:
 
     def part(self, start: float, stop: float) -> "Progress":
         """A reporter whose 0 to 1 covers `start` to `stop` of this one."""
-        return Progress(self.listener, self._at(start), self._at(stop))
+        return Progress(self.listener, self._at(start), self._at(stop), self.announce)
 
     def _at(self, fraction: float) -> float:
         return self.start + fraction * (self.stop - self.start)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from regionlens.core.base.arrays import Floats, Ints
 from regionlens.core.base.notes import Note
@@ -31,10 +32,11 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     files: tuple[Path, ...] = ()  # all that were read
     digests: dict[str, str] = field(default_factory=dict)  # checksums of whatever came from memory instead
-    people: tuple[str | None, ...] = ()  # (samples,) from a table's column of subjects, whatever the groups are
+    people: tuple[str | None, ...] = ()  # (samples,) from a table's IDs, whatever the groups are
     subgroups: dict[str, tuple[str | None, ...]] = field(
         default_factory=dict
     )  # column → (samples,), such as their sites
+    lookalikes: pd.DataFrame | None = None  # every pair of samples that look like one person's
     test_classes: tuple[str, ...] = ()  # in cross-decoding, what the tested samples' codes stand for
 
     @property

@@ -98,6 +98,11 @@ class FeatureGroups:
         """Features, counting each once."""
         return int(self.bounds[-1]) if self.origins is None else len(np.unique(self.origins))
 
+    @property
+    def n_labelled(self) -> int:
+        """Of those, the ones that lie in a region."""
+        return self.n_distinct - int(self.sizes[self.labels == 0].sum())
+
     def summed_over_copies(self, maps: Floats) -> Floats:
         """(maps, columns) in which every copy of a feature has the sum of all its copies."""
         origins = self.origins

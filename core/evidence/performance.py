@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regionlens.core.evidence import LEVEL
+from regionlens.core.evidence.exchange import Exchange
 from regionlens.core.evidence.forced_choice import CHANCE, ForcedChoice, forced_choice
 from regionlens.core.evidence.intervals import score_interval
 from regionlens.core.evidence.refit import Null
@@ -19,12 +20,14 @@ class Performance:
     resampled_groups: int
     forced_choice: ForcedChoice | None
     above_chance: bool
+    is_tied_to_time: bool
 
 
 def judge(validation: Validation, seed: int, null: Null | None = None) -> Performance:
     """Permutations decide, if there were enough to reach the level; otherwise an interval's lower end does.
 
-    Either is that of the forced choice where there is one, since it is the sharper score.
+    Either is that of the forced choice where there is one, since it is the sharper score. Where the classes come in a
+    fixed order, a model may only be telling the time, and no score counts.
     """
     targets, tested = validation.targets, validation.tested
     task, y, groups = targets.task, targets.y[tested], targets.groups[tested]
@@ -44,4 +47,6 @@ def judge(validation: Validation, seed: int, null: Null | None = None) -> Perfor
         low, floor = (forced.interval[0], CHANCE) if forced else (interval[0], chance)
         digits = 3 if task.categorical else 2  # as shown: an interval must never seem to touch chance and yet clear it
         above = round(low, digits) > round(floor, digits)
-    return Performance(validation.score, interval, chance, len(np.unique(groups)), forced, bool(above))
+    is_tied_to_time = targets.timed and Exchange(targets.take(np.sort(tested))).fixed_order
+    above = bool(above) and not is_tied_to_time
+    return Performance(validation.score, interval, chance, len(np.unique(groups)), forced, above, is_tied_to_time)

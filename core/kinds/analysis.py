@@ -59,7 +59,7 @@ class AnalysisRequest(Request):
             else:
                 dataset = load()
                 inputs = checksums(dataset, local.data)
-        dataset, folds = within_regions(dataset, settings.regions), None
+        dataset, folds = within_regions(dataset, settings), None
         if settings.test_classes:
             dataset, folds = as_cross_decoding(dataset, settings)
         analysis = analyse(dataset, settings, workers, progress.part(reading, 0.97), folds)

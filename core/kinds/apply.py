@@ -78,7 +78,7 @@ class ApplyRequest(Request):
             design = source.design(local)
             _require_classes(design, local)
             first, inputs = self._training_data(training_source, progress.part(0, 0.3))
-            first = within_regions(first, self.trained.regions)
+            first = within_regions(first, self.trained)
             local = local.but(**_confounds_read_as_in(first, self.trained), **self._not_inherited(design))
             second = load_new_data(local, design, progress.part(0.3, 0.6), source)
             applied_to = AppliedTo(settings=new, inputs=checksums(second, local.data))

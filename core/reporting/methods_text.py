@@ -6,6 +6,7 @@ from regionlens.core.base.errors import counted, joined
 from regionlens.core.data.spaces import desikan
 from regionlens.core.reporting import evidence_text, plain_test_text
 from regionlens.core.reporting.wording import sample_kind
+from regionlens.core.reporting.wording import features_sentence
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.results.summary import PLAIN_TEST
 from regionlens.core.settings import NAMED_ATLASES, names_a_file
@@ -173,6 +174,7 @@ class _Writer:
             f"{method.description}{self.cite(method.citation)}{_details(method)}" for method in summary.methods.values()
         ]
         yield f"To {aim} we used {'; '.join(models)}."
+        yield from filter(None, [features_sentence(summary)])
         if summary.test_classes:
             pairs = [f"{tested} for {name}" for tested, name in zip(summary.test_classes, classes, strict=True)]
             whose = "the second data set's samples" if self.applied else "the held-out groups' samples"

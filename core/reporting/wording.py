@@ -84,12 +84,29 @@ def subtitle(summary: AnalysisSummary) -> str:
 def findings(summary: AnalysisSummary) -> list[str]:
     sentences = [
         *map(method_sentence, summary.methods.values()),
+        features_sentence(summary),
         *map(combination_sentence, summary.methods.values()),
         *subgroup_sentences(summary).values(),
         region_test_sentence(summary),
         searchlight_sentence(summary),
     ]
     return [sentence for sentence in sentences if sentence]
+
+
+def features_sentence(summary: AnalysisSummary) -> str | None:
+    """Which voxels each model used. A table's are listed in the notes."""
+    titles: dict[int, list[str]] = {}
+    for method in summary.methods.values():
+        if method.n_features and summary.space != "table":
+            titles.setdefault(method.n_features, []).append(method.title)
+    is_within_regions = any(note.code == "chosen-regions" for note in summary.notes)
+    parts = [
+        f"{joined(names)} used the {count:,} {summary.features} in the {counted(summary.n_regions, summary.row_name)}"
+        if is_within_regions or count < summary.n_voxels
+        else f"{joined(names)} used all {count:,} {summary.features}"
+        for count, names in titles.items()
+    ]
+    return f"{'; '.join(parts)}." if parts else None
 
 
 def scores_in_brief(summary: AnalysisSummary) -> str:
@@ -135,6 +152,11 @@ def _verdict(method: MethodSummary, model: str, ranking: str) -> str:
     """For a model that is not shown to be above chance. With few groups, even a high score's interval reaches it."""
     if method.chance == 1:
         return "The new data hold one class, so a good score cannot be told from a model that always guesses it."
+    if method.is_tied_to_time:
+        return (
+            f"{model} is not shown to be above chance: the blocks come in a fixed order, so it may only be telling "
+            "their place in time."
+        )
     if method.is_transfer:
         return (
             f"{model} is not shown to be above chance in the tested samples. That says nothing against {ranking}, "

@@ -39,6 +39,8 @@ class MethodSummary(Part, ABC):
     statistics: list[str]  # those that its refit permutations compared
     above_chance: bool
     is_transfer: bool = False  # whether its scores are for other data or classes than its rankings
+    is_tied_to_time: bool = False  # whether the classes' order was fixed, so that no score counts as above chance
+    n_features: int | None = None  # that the model was given, before any ANOVA
     anova: float | None
     moved_thresholds: bool
     largest_duality_gap: float | None
@@ -218,6 +220,8 @@ class AnalysisSummary(DataSummary):
 
     @classmethod
     def upgrade(cls, record: Record, version: int) -> Record:
+        if version < 3:  # when models always had every voxel
+            record = record | {"settings": record["settings"] | {"whole_brain": True}}
         return analysis_from_format_1(record) if version == 1 else record
 
     @classmethod

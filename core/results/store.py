@@ -4,6 +4,7 @@ A folder holds JSON, TSV and images only, and its summary lists the other files 
 also holds such a folder for each of its subjects.
 """
 
+import gzip
 import json
 import os
 import shutil
@@ -11,7 +12,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import nibabel as nib
 import pandas as pd
@@ -21,6 +22,7 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.data.spaces.space import Files
 from regionlens.core.results.folders import is_empty, own_entries, replacing
 from regionlens.core.results.migration import notes_from_format_1
+from regionlens.core.results.null_files import NULL_IMAGES
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import PLAIN_TEST, Record, Summary
 from regionlens.core.results.tsv import read_tsv, table_text
@@ -213,24 +215,45 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
     return Result(summary, files, folder, members)
 
 
+def read_now(result: Result[Summary]) -> None:
+    """Read the tables and maps, so that the result outlasts its folder. Null draws and members are large, and wait."""
+    files = result.files
+    for part in (files.tables, files.images, files.surfaces):
+        for name in part.keys() - NULL_IMAGES:
+            _ = part[name]
+
+
 def _read_image(path: Path) -> nib.Nifti1Image:
-    return cast(nib.Nifti1Image, nib.load(path))  # or whatever kind its name says
+    """Whatever kind its name says, with its values in memory."""
+    content = path.read_bytes()
+    kinds = {".gz": nib.Nifti1Image, ".nii": nib.Cifti2Image, ".gii": nib.GiftiImage, ".mgh": nib.MGHImage}
+    kind: Any = kinds[path.suffix]
+    return cast(nib.Nifti1Image, kind.from_bytes(gzip.decompress(content) if path.suffix == ".gz" else content))
 
 
 def _not_a_result(folder: Path) -> InputError:
     return InputError(f"{folder.name} is not a Regionlens result, or is damaged: its {SUMMARY} cannot be read.")
 
 
+def _version_of(path: Path) -> tuple[int, int] | None:
+    """It differs once the file or folder has been replaced."""
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
 class _OnDemand(Mapping[str, T]):
-    """Files by name, each read once."""
+    """Files by name, each read once, and only as it was when the result was opened."""
 
     def __init__(self, paths: dict[str, Path], read: Callable[[Path], T]) -> None:
         self._paths, self._read = paths, read
         self._kept: dict[str, T] = {}
+        self._versions = {name: _version_of(path) for name, path in paths.items()}
 
     def __getitem__(self, name: str) -> T:
         if name not in self._kept:
-            self._kept[name] = self._read(self._paths[name])
+            path = self._paths[name]
+            if _version_of(path) != self._versions[name]:
+                raise InputError(f"The folder {path.parent.name} has changed since it was opened. Open it again.")
+            self._kept[name] = self._read(path)
         return self._kept[name]
 
     def __contains__(self, name: object) -> bool:

@@ -87,6 +87,8 @@ def analysis_result(
         | dataset.space.map_files(maps)
         | dataset.space.reference_files(dataset.regions)
     )
+    if dataset.lookalikes is not None:
+        files |= Files({"lookalikes": dataset.lookalikes})
     if test:
         files |= Files(images={REGION_NULLS[column]: null_image(null) for column, null in test.nulls.items()})
     return Result(summary, files | searchlight_files(analysis.searchlight, dataset) if analysis.searchlight else files)
@@ -194,6 +196,8 @@ def _method(dataset: Dataset, result: MethodResult, is_transfer: bool) -> Classi
         statistics=list(null.statistics) if null else [],
         above_chance=performance.above_chance,
         is_transfer=is_transfer,
+        is_tied_to_time=performance.is_tied_to_time,
+        n_features=dataset.regions.n_labelled if method.model.needs_regions else dataset.regions.n_distinct,
         anova=method.pipeline.anova,
         moved_thresholds=result.moved_thresholds,
         largest_duality_gap=max((own["duality_gap"] for own in reports if "duality_gap" in own), default=None),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regionlens.core.base.errors import InputError, listed, short_paths
+from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import Progress
 from regionlens.core.base.workers import Workers
 from regionlens.core.reporting import FIGURE_FORMATS
@@ -142,12 +143,18 @@ def _compute(arguments: Namespace, request: "Request") -> None:
     from regionlens.core.results.store import Destination
 
     destination = Destination.of(arguments.out, arguments.overwrite)
-    result = request.keeping(destination.unfinished).compute(
-        Workers.of(arguments.jobs, arguments.scheduler), _progress()
-    )
+    progress, told = _progress(), set()
+
+    def tell(note: Note) -> None:
+        if note not in told:
+            print(f"Note: {note.sentence()}", file=sys.stderr, flush=True)
+        told.add(note)
+
+    progress.announce = tell
+    result = request.keeping(destination.unfinished).compute(Workers.of(arguments.jobs, arguments.scheduler), progress)
     destination.write(result)
     for note in result.summary.notes:
-        print(f"Note: {note.sentence()}", file=sys.stderr)
+        tell(note)
     print(*kind_of(result).findings(result.summary), f"Wrote {arguments.out}", sep="\n")
 
 

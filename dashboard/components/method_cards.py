@@ -33,6 +33,7 @@ def method_cards(result: Result[AnalysisSummary], only_supported: bool = False, 
     return [
         applied and notice(applied),
         html.Div(cards, className="columns"),
+        html.P(wording.features_sentence(result.summary), className="caption"),
         has_regions and ranking_key(result.summary.has_test, len(cards)),
     ]
 

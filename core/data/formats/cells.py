@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from regionlens.core.base.arrays import Floats
 from regionlens.core.base.errors import Answer, InputError, listed
@@ -16,6 +17,11 @@ from regionlens.core.base.notes import Note
 MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "."}
 
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# Between words, or closing the last. It stays between digits (1-2 is not 12), and as a sign (A-, dose -1).
+_PUNCTUATION = re.compile(r"(?<=[^\W_])[-–_.,/'’]+(?=[^\W\d_])|(?<=[^\W\d_])(?:[-–.,/]?_|[-–.,/](?=\d))|(?<=[^\W\d_])[.,]$")
+_DOTTED_THOUSANDS = re.compile(r"[1-9]\d?\.\d{3}")
+_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](\d\d?|[A-Za-z]{3})[-/.](\d{4}|\d\d))([ T]\d\d?:[\d:.]+Z?)?")
+_DATE_FORMS = ("%Y %m %d", *(f"{order} {year}" for order in ("%d %m", "%m %d", "%d %b") for year in ("%Y", "%y")))
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")  # left by copying from pages and documents
 
 
@@ -30,8 +36,9 @@ def key(text: str) -> str:
 
 
 def identity(cell: str) -> str:
-    """What values are compared by: as names are, and 1, 01 and 1.0 are one."""
-    return re.sub(r"^(?:\+|(-))?0*(\d+)([.,]0*)?$", r"\1\2", key(cell).replace("−", "-"))
+    """What values are compared by: 'Site A', 'site-a' and 'SiteA' are one, and so are 1, 01 and 1.0."""
+    words = _PUNCTUATION.sub("", key(cell).replace("−", "-"))
+    return re.sub(r"^(?:\+|(-))?0*(\d+)([.,]0*)?$", r"\1\2", words)
 
 
 def natural(name: object) -> list[tuple[int, str]]:
@@ -56,6 +63,7 @@ def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) ->
     values = list(cells)
     with contextlib.suppress(ValueError):  # plain numbers, which a cohort's table has millions of
         if not np.isinf(quick := np.array(values, float)).any() and "_" not in "".join(filter(None, values)):
+            _refuse_dotted_thousands(values, quick, what)
             return quick
     present = [cell for cell in values if cell is not None]
     for row, cell in enumerate(values, 1):
@@ -79,8 +87,38 @@ def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) ->
     return result
 
 
+def _refuse_dotted_thousands(cells: list[str | None], values: Floats, what: str) -> None:
+    """A column of 987 and 1.234 would have its largest values read as its smallest."""
+    if not ((values < 100).any() and (values >= 100).any()) or (values >= 1000).any():
+        return
+    small = [cell for cell, value in zip(cells, values, strict=True) if cell and 0 < value < 100]
+    large = values[(values >= 100) & (values != 999)]  # which is more likely a code
+    if small and len(large) and not (large % 1).any() and all(map(_DOTTED_THOUSANDS.fullmatch, small)):
+        raise InputError(
+            f"{what} holds both {large[0]:g} and {small[0]}, whose point may mark thousands. Save the numbers with no "
+            "thousands mark."
+        )
+
+
+def are_dates(cells: list[str]) -> bool:
+    return 2 * sum(_DATE.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+
+def days(cells: list[str], what: str) -> Floats:
+    """Dates as days since 1970. Whether the day or the month comes first must show in some of them."""
+    dates = [re.sub(r"[-/.]", " ", re.split(r"[ T]\d\d?:", cell)[0]) for cell in cells]
+    readings = []
+    for form in _DATE_FORMS:
+        with contextlib.suppress(ValueError):
+            readings.append(tuple((pd.to_datetime(dates, format=form) - pd.Timestamp(0)).days))
+    if len(set(readings)) != 1:
+        problem = "in which the day or the month may come first" if readings else "that are not all of one form"
+        raise InputError(f"{what} holds dates {problem}, such as {cells[0]}. Write them as 2020-12-31.")
+    return np.array(readings[0], float)
+
+
 def categories(cells: Iterable[str | None]) -> list[str | None]:
-    """Give one spelling to cells that differ only in case, spacing or as 1, 01 and 1.0 do."""
+    """Give one spelling to cells that differ only in case, spacing, punctuation or as 1, 01 and 1.0 do."""
     values = list(cells)
     spelling: dict[str, str] = {}
     for cell, _ in Counter(cell for cell in values if cell is not None).most_common():

@@ -55,6 +55,8 @@ def read_table(path: Path, expected: Iterable[str] = ()) -> pd.DataFrame:
     header, body = rows[start], [row for row in rows[start + 1 :] if row != rows[start]]
     while len(body) > 1 and _is_summary(body[-1], body[:-1]):
         body.pop()
+    if len(body) > 1 and _is_description(body[0], body[1]):
+        body.pop(0)
     counted = all(row[0] == str(number) for number, row in enumerate(body, 1))
     if counted and max(map(len, body), default=0) == len(header) + 1:  # R writes row numbers without a heading
         header = ["", *header]
@@ -116,9 +118,9 @@ def find_column(table: pd.DataFrame, chosen: str | None, usual: Sequence[str], o
 
 def _by_name(columns: list[tuple[str, list[str | None]]]) -> dict[str, list[str | None]]:
     """Columns of one name that differ go by their place too, so that neither is ever taken for the other."""
-    named = {}
+    named, counts = {}, Counter(name for name, _ in columns)
     for number, (name, cells) in enumerate(columns, 1):
-        has_rival = any(other == name and theirs != cells for other, theirs in columns)
+        has_rival = counts[name] > 1 and any(other == name and theirs != cells for other, theirs in columns)
         if not name and number == 1 and _is_shuffled_index(cells):
             named["index"] = cells
         elif not name and number == 1 and all(cell and not is_number(cell) for cell in cells):
@@ -132,6 +134,13 @@ def _is_shuffled_index(cells: list[str | None]) -> bool:
     """pandas and R number rows under no heading. That says something only once the rows have been sorted."""
     numbers = [int(cell) for cell in cells if cell and cell.isdecimal()]
     return len(numbers) == len(cells) and numbers != sorted(numbers)
+
+
+def _is_description(row: list[str], below: list[str]) -> bool:
+    """Whether a first row explains the columns in sentences, as in the NIMH Data Archive's files."""
+    over_numbers = [cell for cell, value in zip(row, below, strict=False) if is_number(value)]
+    are_sentences = 2 * sum(" " in cell for cell in row) > len(row) and not any(map(is_number, row))
+    return are_sentences and any(" " in cell for cell in over_numbers)
 
 
 def _is_summary(row: list[str], above: Rows) -> bool:

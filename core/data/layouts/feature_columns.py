@@ -1,37 +1,32 @@
-"""What each column of a wide table is, judged by its name: an ID, a region in some measure, a total, or other."""
+"""Give each column of a wide table its role: the IDs, a region in some measure, a total, or other.
+
+A column is a feature only if its name is recognised, if it belongs to the table's one evident family of names, or if
+the user says so.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from typing import Literal
 
+import pandas as pd
+
 from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import key
+from regionlens.core.data.formats.cells import is_number, key
+from regionlens.core.data.layouts.vocabulary import recognise, stated_measure
 from regionlens.core.data.spaces import desikan
 
 Role = Literal["id", "region", "total", "other"]
 ROLES: tuple[Role, ...] = ("id", "region", "total", "other")
-ZERO_IS_MISSING = ("thickness", "area")
+ALL_UNKNOWN = "*=region"  # the correction that makes features of all columns that were not recognised
 
-_MEASURES = {
-    "thickness": "thickness", "thickavg": "thickness", "thick": "thickness",
-    "area": "area", "surfavg": "area", "surfarea": "area",
-    "volume": "volume", "vol": "volume", "grayvol": "volume",
-    **{name: name for name in ("thicknessstd", "meancurv", "gauscurv", "foldind", "curvind", "lgi", "suvr", "cbf")},
-    **{name: name for name in ("fa", "md", "rd", "ad", "alff", "falff", "reho")},
-}  # fmt: skip
-_FREESURFER = re.compile(r"(?:[lr]h\.aparc(?:\.\w+)*\.|Measure:)\w+", re.I)
-_TOTAL = re.compile(
-    r"([lr]h?|left|right)?(meanthickness|whitesurfarea|thickness|surfarea|cortexvol|(cerebral|cortical)"
-    r"whitemattervol|subcortgrayvol|supratentorialvol\w*|brainsegvol[\w-]*|maskvol[\w-]*|surfaceholes|"
-    r"(estimated)?(total)?intracranialvol(ume)?|e?tiv|icv|tbv|total\w+|averagefa)"
-)
 _OF_THE_PERSON = re.compile(
     r"(age|sex|gender|dx|diagnosis|group|site|scanner|centre|center|batch|hand\w*|[fvp]?s?iq|visit|session|timepoint|"
-    r"label|condition|index|(subj(ect)?|sub|participant|patient|file)?_?id|subj(ect)?)(_.*)?"
+    r"label|condition|index|unnamed:?|row|family|(subj(ect)?|sub|participant|patient|file)?_?id|subj(ect)?)(_.*)?"
 )
-_ENOUGH_REGIONS = 5
+_SMALLEST_FAMILY, _FEWEST_PAIRS = 4, 5
 
 
 @dataclass(frozen=True)
@@ -41,65 +36,114 @@ class Column:
     role: Role
     region: str = ""
     measure: str = ""
+    is_unknown: bool = False  # whether it holds numbers that nothing identifies, and is therefore not used
 
 
-def is_brain_table(header: Sequence[str]) -> bool:
-    """Whether FreeSurfer wrote it, or it names several of FreeSurfer's regions, as ENIGMA's sheets do."""
-    known = sum(desikan.label_of(_region_and_measure(name)[0]) is not None for name in header)
-    return bool(freesurfer_ids(header)) or known >= _ENOUGH_REGIONS
+def names_regions(header: Sequence[str]) -> bool:
+    return any(recognise(name).kind == "region" for name in header)
 
 
-def freesurfer_ids(header: Sequence[str]) -> list[str]:
-    """The heading of the IDs, if FreeSurfer wrote the table. It also names the measure."""
-    return [name for name in header if _FREESURFER.fullmatch(name)]
+def column_roles(
+    table: pd.DataFrame, file: str, id_column: str, taken: Collection[str], corrections: Sequence[str]
+) -> list[Column]:
+    """`taken` are the keys of columns that have another use. A feature's measure is empty if nothing names it."""
+    columns = [_by_name(file, name, table[name], id_column, taken) for name in table]
+    unknown = [column for column in columns if column.is_unknown]
+    family = _mirrored(unknown)
+    if not family and not any(column.role == "region" for column in columns):
+        family = _evident_family(unknown)
+    columns = [replace(column, role="region", is_unknown=False) if column in family else column for column in columns]
+    columns = [column if column.role == "id" else corrected(column, corrections) for column in columns]
 
-
-def stated_measure(header: Sequence[str]) -> str | None:
-    stated = [key(re.split("[.:]", name)[-1]) for name in freesurfer_ids(header)]
-    return _MEASURES.get(stated[0], stated[0]) if stated else None
-
-
-def judge_columns(file: str, header: Sequence[str], otherwise: str) -> list[Column]:
-    """`otherwise` is the measure of columns for which nothing names one. Which is the ID is left to the caller."""
-    stated, parts = stated_measure(header), {name: _region_and_measure(name) for name in header}
-    counts = Counter(measure for _, measure in parts.values() if measure)
-    usual = stated or (next(iter(counts)) if len(counts) == 1 and is_brain_table(header) else otherwise)
-    columns = []
-    for name, (region, measure) in parts.items():
-        if any(_TOTAL.fullmatch(key(own).replace("_", "")) for own in (name, region)):
-            columns.append(Column(file, name, "total"))
-        elif _OF_THE_PERSON.fullmatch(key(name)) and not measure:
-            columns.append(Column(file, name, "other"))
-        else:
-            columns.append(Column(file, name, "region", region, measure or usual))
-    return columns
+    stated = stated_measure(list(table), file)
+    return [
+        replace(column, measure=column.measure or stated)
+        if column.role == "region"
+        else replace(column, region="", measure="")
+        for column in columns
+    ]
 
 
 def corrected(column: Column, corrections: Sequence[str]) -> Column:
-    """By the last of the user's entries, such as 'ICV=total' or 'hip_l=Left-Hippocampus:volume', that names it."""
+    """Apply the last of the user's entries that names the column, as 'ICV=total' or 'hip=Left-Hippocampus:volume'.
+
+    A name with * stands for all the columns that fit it and were not recognised.
+    """
     for name, _, meaning in (entry.rpartition("=") for entry in reversed(corrections)):
-        if key(name) != key(column.name):
+        fits_pattern = "*" in name and column.is_unknown and fnmatchcase(key(column.name), key(name))
+        if key(name) != key(column.name) and not fits_pattern:
             continue
         if (role := meaning.strip().lower()) in ROLES:
-            named = role == "region"
-            own = _region_and_measure(column.name)[0]
-            return Column(column.file, column.name, role, (column.region or own) * named, column.measure * named)
+            return replace(column, role=role, region=column.region or column.name, is_unknown=False)
         region, _, measure = (part.strip() for part in meaning.rpartition(":"))
         if not region or not measure:
             raise InputError(
-                f"⟦feature_columns⟧ has '{name}={meaning}'. Write COLUMN=REGION:MEASURE, or COLUMN=id, total or other."
+                f"⟦feature_columns⟧ has '{name}={meaning}'. Write COLUMN=REGION:MEASURE, or COLUMN=region, id, total "
+                "or other."
             )
-        return replace(column, role="region", region=region, measure=key(measure))
+        return Column(column.file, column.name, "region", region, key(measure))
     return column
 
 
-def _region_and_measure(name: str) -> tuple[str, str]:
-    """The measure is a last or first word that is known as one. 'Left-Accumbens-area' is a region's whole name."""
-    if desikan.is_enigma_volume(name):
-        return name, "volume"
-    last, first = re.fullmatch(r"(.+)[_. ](\w+?)", name), re.fullmatch(r"([^\W_]+)[_. ](.+)", name)
-    if last and key(last[2]) in _MEASURES and not (key(last[2]) == "area" and "accumbens" in key(name)):
-        return last[1], _MEASURES[key(last[2])]
-    if first and key(first[1]) in _MEASURES:
-        return first[2], _MEASURES[key(first[1])]
-    return name, ""
+def _by_name(file: str, name: str, cells: pd.Series, id_column: str, taken: Collection[str]) -> Column:
+    if name == id_column:
+        return Column(file, name, "id")
+    meaning = recognise(name)
+    if meaning.kind == "total":
+        return Column(file, name, "total")
+    column = Column(file, name, "other", meaning.region, meaning.measure)
+    if key(name) in taken or not _holds_numbers(cells):
+        return column
+    if meaning.kind == "region":
+        return replace(column, role="region")
+    return replace(column, is_unknown=not _OF_THE_PERSON.fullmatch(key(name)))
+
+
+def _holds_numbers(cells: pd.Series) -> bool:
+    """Whether most cells do. A word among numbers is a slip, which is refused when they are read."""
+    present = cells.dropna()
+    some = present.iloc[:: 1 + len(present) // 200]
+    return 2 * sum(map(is_number, some)) > len(some)
+
+
+def _mirrored(columns: list[Column]) -> set[Column]:
+    """The columns that come for both the left and the right, if there are enough such pairs to be a parcellation."""
+    by_stem: dict[str, dict[str, list[Column]]] = defaultdict(lambda: defaultdict(list))
+    for column in columns:
+        side, stem = desikan.side_and_stem(column.region)
+        if not side:  # CAT12 writes lAngGy and rAngGy
+            side, stem = column.region[0], column.region[1:]
+        by_stem[stem][side[0].lower()].append(column)
+    pairs = [sides["l"] + sides["r"] for sides in by_stem.values() if sides["l"] and sides["r"]]
+    return {column for pair in pairs for column in pair} if len(pairs) >= _FEWEST_PAIRS else set()
+
+
+def _evident_family(columns: list[Column]) -> set[Column]:
+    """The columns that are named alike, if they are most of the table and no others form a family of their own.
+
+    Names are alike if they count up, as roi_1 and roi_2 do, or share their measure, first word or last word. Numbers
+    that do not count up are codes, which say nothing of what they stand for.
+    """
+    numbered: dict[str, set[Column]] = defaultdict(set)
+    for column in columns:
+        numbered[re.sub(r"\d+", "#", column.region)].add(column)
+    families, worded = [], defaultdict(set)
+    for members in numbered.values():
+        if len({column.region for column in members}) >= _SMALLEST_FAMILY:
+            families.append(members)
+            if not _count_up([column.region for column in members]):
+                return set()
+        for column in members:
+            words = re.split(r"[\W_]+", key(column.region))
+            for trait in (("first", words[0]), ("last", words[-1]), *([("measured", "")] if column.measure else [])):
+                worded[trait].add(column)
+    families += [members for members in worded.values() if len({own.region for own in members}) >= _SMALLEST_FAMILY]
+    largest = max(families, key=len, default=set())
+    is_evident = 2 * len(largest) > len(columns) and all(family <= largest for family in families)
+    return largest if is_evident else set()
+
+
+def _count_up(names: list[str]) -> bool:
+    """Whether each number in the names takes at least half of the values in its range."""
+    places = zip(*(map(int, re.findall(r"\d+", name)) for name in names), strict=True)
+    return all(2 * len(set(values)) > max(values) - min(values) for values in places)

@@ -1,5 +1,7 @@
-"""Tables of features, joined by ID to a table of phenotypes, and to any images that it names."""
+"""Describe a cohort's tables of features, with its phenotypes and any images that those name."""
 
+import re
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,173 +9,183 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools, Ints
+from regionlens.core.base.arrays import Bools
 from regionlens.core.base.errors import Answer, InputError, counted, listed
+from regionlens.core.base.limits import MAX_REGIONS
 from regionlens.core.base.messages import option
 from regionlens.core.base.notes import Note
+from regionlens.core.data.coverage import Gaps, fill_with_means
+from regionlens.core.data.formats.cells import key
 from regionlens.core.data.formats.events import TARGET_NAMES
-from regionlens.core.data.formats.tables import TABLE_SUFFIXES, as_cells, find_column, matching, read_header
+from regionlens.core.data.formats.tables import matching, read_header, read_table
 from regionlens.core.data.layouts.design import Design, TableFeatures
-from regionlens.core.data.layouts.feature_columns import is_brain_table
-from regionlens.core.data.layouts.feature_tables import FeatureTables, id_key, read_feature_table, read_feature_tables
-from regionlens.core.data.layouts.folder import Folder, is_within
+from regionlens.core.data.layouts.feature_columns import ALL_UNKNOWN, Column, column_roles
+from regionlens.core.data.layouts.feature_files import feature_files, matching_id_column, own_id_column, phenotype_file
+from regionlens.core.data.layouts.feature_tables import Cohort, Sheet, join_sheets
+from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.modalities import design_by_modality
+from regionlens.core.data.layouts.people import ID_NAMES, SUBJECT_NAMES
 from regionlens.core.data.layouts.rules import rules_of
-from regionlens.core.data.layouts.table_design import GROUP_NAMES, has_target, read_sample_table
-from regionlens.core.data.layouts.table_images import TableImages, file_column, find_images, lists_files
+from regionlens.core.data.layouts.table_design import GROUP_NAMES, read_sample_table
+from regionlens.core.data.layouts.table_images import TableImages, file_column, find_images
+from regionlens.core.data.layouts.vocabulary import recognise
+from regionlens.core.data.spaces.desikan import is_below_cortex
 from regionlens.core.settings import DataSettings
 
-_WIDE = 8  # columns, for a table of unknown kind to be taken for features
-_MAX_LACKING = 0.5  # of the people, in one column
+Table = tuple[str, pd.DataFrame]  # its name in messages, and its cells
+
+_SIDE_WORD = re.compile(r"(?<![^\W_])([lr]h|left|right)(?![^\W_])")
 
 
-def feature_files(folder: Folder, settings: DataSettings) -> list[Path]:
-    """Those that the user named. Without images: FreeSurfer's and ENIGMA's tables, or else the wide ones."""
-    if settings.features:
-        return list(dict.fromkeys(_named_file(name, folder, settings) for name in settings.features))
-    if folder.images or (settings.table and lists_files(settings.table)):
-        return []
-    headers = {path: read_header(path) for path in folder.tables}
-    if known := [path for path, header in headers.items() if is_brain_table(header)]:
-        return known
-    wide = [path for path in folder.sample_tables if len(headers[path]) >= _WIDE and not lists_files(path)]
-    phenotypes = settings.table or next(
-        (path for path in folder.sample_tables if has_target(path, settings.target)), None
-    )
-    if phenotypes is None and len(wide) == len(folder.sample_tables) > 1:
-        phenotypes = min(wide, key=lambda path: len(headers[path]))
-    return [path for path in wide if path != phenotypes] or wide
+def feature_design(folder: Folder, settings: DataSettings, phenotypes: Table | None = None) -> Design | None:
+    """None if the folder has no tables of features. `phenotypes` from memory stand in for the folder's."""
+    if not (files := feature_files(folder, settings)):
+        return None
+    expected = [*ID_NAMES, *filter(None, [settings.id])]
+    for path in files:
+        _check_width(path.name, read_header(path, expected))
+    tables = {folder.name(path): read_table(path, expected) for path in files}
+    if phenotypes is None:
+        path = phenotype_file(folder, files, settings)
+        name = folder.name(path) if path in files else path.name
+        phenotypes = name, tables[name] if path in files else read_sample_table(path, settings.target, settings.group)
+        files = [path, *files]
+    return replace(design_of_features(tables, phenotypes, folder, settings), sources=list(dict.fromkeys(files)))
 
 
-def phenotype_file(folder: Folder, files: list[Path], settings: DataSettings) -> Path:
-    """The table that says what each person is. One wide table may hold that too."""
-    others = [path for path in folder.sample_tables if path not in files and not is_brain_table(read_header(path))]
-    candidates = [path for path in [*others, *files] if has_target(path, settings.target)]
-    found = [path for path in candidates if path in others] or candidates[:1]
-    found = found or [path for path in others if path.suffix.lower() != ".txt"] or files[:1]
-    if settings.table is None and len(found) > 1:
-        raise InputError(f"There are several tables: {listed(map(folder.name, found))}. Choose one with ⟦table⟧.")
-    return settings.table or found[0]
-
-
-def feature_design(
-    folder: Folder, files: list[Path], settings: DataSettings, given: tuple[pd.DataFrame, str] | None = None
+def design_of_features(
+    tables: dict[str, pd.DataFrame], phenotypes: Table, folder: Folder, settings: DataSettings
 ) -> Design:
-    """`given` is a table of phenotypes from memory, and its name in messages."""
+    """`tables` are those of features, by name. The phenotypes may be one of them."""
     if settings.kind == "timeseries":
         raise InputError("⟦features⟧ have a row for each person, so they cannot be a ⟦kind timeseries⟧.")
-    tables = {path: read_feature_table(path, settings.id) for path in files}
-    if given:
-        path, (table, source) = None, given
-    else:
-        path = phenotype_file(folder, files, settings)
-        table = tables[path] if path in tables else read_sample_table(path, settings.target, settings.group)
-        source = path.name
-    not_features = _named_columns(table, settings) if path in files else list(table.columns)
-    features = read_feature_tables(tables, {own: folder.name(own) for own in files}, not_features, settings)
-    if path in files:
-        table = table.drop(columns=[column.name for column in features.regions], errors="ignore")
+    columns = _columns(tables, settings)
+    cohort = _cohort(tables, columns, phenotypes, settings)
+    table, source, id_column = cohort.cells, cohort.sheets[0].name, cohort.sheets[0].id_column
+    person_column = next(iter(matching(table, SUBJECT_NAMES)), id_column)
+    if settings.group is None and (person_column != id_column or not matching(table, ["run"])):
+        settings = settings.but(group=person_column)
 
-    id_column = _id_column(table, features, source, settings)
-    people = features.values.index.get_indexer(table[id_column].map(id_key, na_action="ignore"))  # or −1
-    totals = features.totals.drop(columns=matching(features.totals, table.columns))
-    table = table.join(as_cells(totals.reset_index(drop=True).reindex(people)))
-    is_complete, notes = _complete(table[id_column], people, features, source)
-
-    if settings.group is None and not matching(table, GROUP_NAMES):
-        settings = settings.but(group=id_column)
+    has_features = cohort.values.notna().any(axis=1).to_numpy()
     if folder.images and file_column(table, source):
-        find = partial(find_images, folder, path or folder.root / source, settings=settings)
+        find = partial(find_images, folder, folder.root / source, settings=settings)
     else:
-        find, settings = partial(_no_images, id_column, source), settings.but(kind="maps")
-    design = design_by_modality(table, source, find, settings, is_complete)
-    values = features.values.to_numpy(np.float32)[people[design.rows["row"]]]
-    return replace(
-        design,
-        features=TableFeatures(values, features.regions, features.columns),
-        sources=list(dict.fromkeys(filter(None, [path, *files]))),
-        notes=[*features.notes, *notes, *design.notes],
-    )
+        find, settings = partial(_rows_as_samples, cohort), settings.but(kind="maps")
+    design = design_by_modality(table, source, find, settings, has_features, person_column)
+
+    every_column = [column for own in columns.values() for column in own]
+    notes = [*_role_notes(every_column), *cohort.notes]
+    if not has_features.all():
+        notes.append(Note("dropped", f"Dropped {counted((~has_features).sum(), 'row')} with no features.", "step"))
+    return _with_features(replace(design, notes=notes + design.notes), cohort, every_column, settings)
 
 
-def _named_file(name: str, folder: Folder, settings: DataSettings) -> Path:
-    path = folder.root / name
-    if not (path.is_file() or path.is_symlink()) or not is_within(path, settings.confine):
-        tables = listed(folder.name(own) for own in folder.tables) or "no table"
-        raise InputError(f"⟦features⟧ names {name}, which is not in {folder.root.name}. That holds {tables}.")
-    if path.suffix.lower() not in (*TABLE_SUFFIXES, ".stats", ".dat", ".table", ""):
-        raise InputError(f"⟦features⟧ names {name}, which is no table. Give CSV, TSV or xlsx.")
-    return path
-
-
-def _named_columns(table: pd.DataFrame, settings: DataSettings) -> list[str]:
-    """Those of a table of everything that the settings give another use."""
-    named = [*settings.confounds, *settings.score_by, *(rule.column for rule in rules_of(settings))]
-    return matching(table, [*named, settings.target or "", settings.group or "", *TARGET_NAMES, *GROUP_NAMES])
-
-
-def _id_column(table: pd.DataFrame, features: FeatureTables, source: str, settings: DataSettings) -> str:
-    """The only one that holds the features' IDs. Ages and scores may hold a few by chance, if the IDs are numbers."""
-    names = [find_column(table, settings.id, (), "id", source)] if settings.id else list(table.columns)
-    keys = {name: table[name].map({cell: id_key(cell) for cell in table[name].dropna().unique()}) for name in names}
-    found = {name: features.values.index.isin(own).sum() for name, own in keys.items()}
-    least = 1 if settings.id else max(max(found.values()) / 2, min(len(table), len(features.values)) / 10)
-    holding = [name for name in names if found[name] >= least]
-    if not holding:
-        where = f"its column '{names[0]}' holds none, only" if settings.id else "no column holds them. Its first row is"
-        examples = table[names[0]].dropna().head(3) if settings.id else table.iloc[0].dropna()
+def _check_width(name: str, header: list[str]) -> None:
+    if len(header) > MAX_REGIONS and (count := len({recognise(column).region for column in header})) > MAX_REGIONS + 50:
         raise InputError(
-            f"{features.columns[0].file} and {source} have nobody in common. The first has IDs such as "
-            f"{listed(features.names.head(3))}. In the second, {where} {listed(examples, 5)}. Write them alike, or "
-            "check ⟦id⟧."
+            f"{name} has {count:,} columns, and the limit is {MAX_REGIONS:,} regions. Keep fewer; or in Python, give "
+            "them as an array with an atlas that groups them."
         )
-    if not all(keys[name].equals(keys[holding[0]]) for name in holding):
-        raise InputError(
-            f"Several columns of {source} could hold the features' IDs: {listed(holding)}. Choose one with ⟦id⟧.",
-            *(Answer(f"Use {name}", {"id": name}) for name in holding[:4]),
-        )
-    return str(holding[0])
 
 
-def _complete(ids: pd.Series, people: Ints, features: FeatureTables, source: str) -> tuple[Bools, list[Note]]:
-    """Which rows have every feature, and a count of everyone who is lost on either side."""
-    lacks = features.values.isna().to_numpy()
-    matched = np.unique(people[people >= 0])
-    shares = lacks[matched].mean(axis=0)
-    if shares.max() > _MAX_LACKING:
-        sparse = [column for column, share in zip(features.regions, shares, strict=True) if share > _MAX_LACKING]
-        rules = [f"{column.name}=other" for column in sparse]
-        raise InputError(
-            f"{sparse[0].file} has no value in {listed((column.name for column in sparse), 4)} for most people, who "
-            f"would all be left out. Check the file, or leave those columns out, as with "
-            f"{option('feature_columns', *rules[:3])}.",
-            Answer("Leave those columns out", {"feature_columns": rules}),
-        )
-    is_complete = (people >= 0) & ~lacks.any(axis=1)[people]
-    lost = {
-        f"of {source} with no features": ids[people < 0].fillna("no ID"),
-        f"of the features that {source} lacks": features.names.drop(features.names.index[matched]),
-        "with a value missing (a thickness or area of 0 counts as that)": ids[(people >= 0) & ~is_complete],
+def _columns(tables: dict[str, pd.DataFrame], settings: DataSettings) -> dict[str, list[Column]]:
+    """The role of every column in every table. Asks once, about all unknown ones, if a table then has no feature."""
+    corrections, present = settings.feature_columns, {key(name) for table in tables.values() for name in table}
+    if absent := [entry for entry in corrections if "*" not in entry and key(entry.rpartition("=")[0]) not in present]:
+        raise InputError(f"⟦feature_columns⟧ has '{absent[0]}', but no table of features has such a column.")
+    uses = [settings.target, settings.group, *settings.confounds, *settings.score_by, *TARGET_NAMES, *GROUP_NAMES]
+    taken = {key(name or "") for name in (*uses, *(rule.column for rule in rules_of(settings)))}
+    columns = {
+        name: column_roles(table, name, own_id_column(table, name, settings.id, corrections), taken, corrections)
+        for name, table in tables.items()
     }
-    notes = [
-        Note("joined", f"Features were joined to {source} by {ids.name}: both have {counted(len(matched), 'ID')}.")
-    ]
-    notes += [
-        Note("dropped", f"Dropped {counted(len(own), 'row')} {why}.", "step", listed(dict.fromkeys(own), 5))
-        for why, own in lost.items()
-        if len(own)
-    ]
-    return is_complete, notes
-
-
-def _no_images(id_column: str, source: str, table: pd.DataFrame, needed: Bools) -> TableImages:
-    """Each row is a sample by itself, named by its ID."""
-    ids = table[id_column][needed]
-    keys = ids.map(id_key)
-    if keys.duplicated().any():
-        rows = ids.index[keys == keys[keys.duplicated()].iloc[0]]
+    barren = [own for own in columns.values() if not any(column.role == "region" for column in own)]
+    is_needed = bool(settings.features) or len(barren) == len(columns)
+    if is_needed and (unknown := [column for own in barren for column in own if column.is_unknown]):
         raise InputError(
-            f"{source} has the ID '{ids[rows[0]]}' more than once in '{id_column}', in rows {listed(rows + 1)}. Keep "
-            "one row, or choose between them with ⟦keep⟧."
+            f"Nothing says which columns of {unknown[0].file} are brain measures: "
+            f"{listed((column.name for column in unknown), 30)}. A score or a year of birth among them would be "
+            f"reported as a region. Name them with {option('feature_columns', f'{unknown[-1].name}=region')}, where * "
+            f"stands for any text; if all of them are, use {option('feature_columns', ALL_UNKNOWN)}.",
+            Answer("They are all brain measures", {"feature_columns": [ALL_UNKNOWN]}),
         )
-    return TableImages([], ids.index.tolist(), ids.tolist(), [])
+    if len(barren) == len(columns):
+        raise InputError(f"{listed(tables)} has no column of numbers to use. Check ⟦feature_columns⟧.")
+    return _with_measures(columns, tables)
+
+
+def _with_measures(columns: dict[str, list[Column]], tables: dict[str, pd.DataFrame]) -> dict[str, list[Column]]:
+    """Name the measures that nothing states: aseg's are volumes, and files of the same people stand for one each."""
+    ids = [tables[own.file][own.name] for file in columns.values() for own in file if own.role == "id"]
+    share_people = pd.concat([cells.drop_duplicates() for cells in ids]).duplicated().any()
+    unstated = {file: [own for own in columns[file] if own.role == "region" and not own.measure] for file in columns}
+    counts = Counter(column.region for lacking in unstated.values() for column in lacking)
+    completed = {}
+    for file, lacking in unstated.items():
+        measure = _SIDE_WORD.sub("", key(Path(file).stem)).strip("_.-") if share_people else ""
+        if all(is_below_cortex(own.region) and not (share_people and counts[own.region] > 1) for own in lacking):
+            measure = "volume"
+        completed[file] = [replace(own, measure=measure or "value") if own in lacking else own for own in columns[file]]
+    return completed
+
+
+def _cohort(
+    tables: dict[str, pd.DataFrame], columns: dict[str, list[Column]], phenotypes: Table, settings: DataSettings
+) -> Cohort:
+    source, table = phenotypes
+    read = {name: Sheet.of(tables[name], columns[name], settings.missing) for name in tables}
+    if source not in tables:
+        ids = pd.concat([sheet.cells[sheet.id_column] for sheet, _ in read.values()])
+        id_column = matching_id_column(table, source, ids, settings.id)
+        read[source] = Sheet.of(table, [Column(source, id_column, "id")], settings.missing)
+    sheets = [read[source][0], *(sheet for name, (sheet, _) in read.items() if name != source and sheet.features)]
+    cohort = join_sheets(sheets)
+    return replace(cohort, notes=[*(note for _, notes in read.values() for note in notes), *cohort.notes])
+
+
+def _rows_as_samples(cohort: Cohort, table: pd.DataFrame, needed: Bools) -> TableImages:
+    rows = np.flatnonzero(needed).tolist()
+    cohort.require_used_once(rows)
+    return TableImages([], rows, replace(cohort, rows=cohort.rows.iloc[rows]).names.tolist(), [])
+
+
+def _with_features(design: Design, cohort: Cohort, columns: list[Column], settings: DataSettings) -> Design:
+    """Add the values, and leave out the rows that the rule of coverage does not keep."""
+    values = cohort.values
+    by_place = {place: column for sheet in cohort.sheets for place, column in sheet.features.items()}
+    regions, X = [by_place[place] for place in values], values.to_numpy(np.float32)[design.rows["row"]]
+    used = np.flatnonzero(design.rows["target"].notna())
+
+    def leave_out(names: list[str]) -> dict[str, list[str]]:
+        return {"feature_columns": [f"{name}=other" for name in names]}
+
+    gaps = Gaps(np.isnan(X[used]).T, [column.name for column in regions], "column", "row", settings.confirm, leave_out)
+    notes, lost = gaps.check(), used[~gaps.kept]
+    if len(lost):
+        text = f"Dropped {counted(len(lost), 'row')} with a value missing (a thickness or area of 0 counts as that)."
+        notes.append(Note("dropped", text, "step", listed(design.rows["name"].iloc[lost], 5)))
+    fill_with_means(X)
+    rows = design.rows.copy()
+    rows.loc[lost, "target"] = None
+    return replace(design, rows=rows, features=TableFeatures(X, regions, columns), notes=design.notes + notes)
+
+
+def _role_notes(columns: list[Column]) -> list[Note]:
+    def names(chosen: list[Column]) -> list[str]:
+        return list(dict.fromkeys(column.name for column in chosen))
+
+    features = [column for column in columns if column.role == "region"]
+    notes = []
+    for measure in dict.fromkeys(column.measure for column in features):
+        used = names([column for column in features if column.measure == measure])
+        notes.append(Note("features", f"Used {counted(len(used), 'column')} of {measure}.", "info", listed(used, 200)))
+    if totals := names([column for column in columns if column.role == "total"]):
+        notes.append(Note("features", "Totals are no regions, and can be confounds.", "info", listed(totals, 12)))
+    if unknown := names([column for column in columns if column.is_unknown]):
+        text = (
+            f"Did not use {counted(len(unknown), 'column')} of numbers that no name shows to be of the brain "
+            f"({listed(unknown, 12)}). Any that are can be added with "
+            f"{option('feature_columns', f'{unknown[0]}=region')}."
+        )
+        notes.append(Note("features", text, "notice"))
+    return notes

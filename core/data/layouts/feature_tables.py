@@ -1,185 +1,190 @@
-"""Wide tables with a row for each person, read as numbers and put side by side by their IDs."""
+"""Join a cohort's tables into one, by the IDs of their people and visits and never by the order of rows."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.errors import InputError, counted, listed
 from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import identity, is_number, key, numbers
-from regionlens.core.data.formats.tables import matching, read_table
-from regionlens.core.data.layouts.feature_columns import (
-    ZERO_IS_MISSING,
-    Column,
-    corrected,
-    freesurfer_ids,
-    is_brain_table,
-    judge_columns,
-)
+from regionlens.core.data.formats.cells import numbers
+from regionlens.core.data.formats.tables import matching
+from regionlens.core.data.layouts.feature_columns import Column
 from regionlens.core.data.layouts.missing_codes import ask_about_codes, blank_codes, ends_on_a_code
-from regionlens.core.data.layouts.subjects import ID_NAMES, subject_columns
+from regionlens.core.data.layouts.people import VISIT_NAMES, ScanId, id_key, split_id
 from regionlens.core.data.spaces.table import region_key
-from regionlens.core.settings import DataSettings
 
-ANY_MEASURE = "value"
-_SIDE_WORD = re.compile(r"(?<![^\W_])([lr]h|left|right)(?![^\W_])")
+_ZERO_IS_MISSING = ("thickness", "area")
+_LEVELS = list(ScanId._fields)
 
 
-@dataclass(frozen=True)
-class FeatureTables:
-    """Both frames have a row for each person, indexed by `id_key`."""
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The rows of one file, or of several files with the same features for other people. All frames share an index."""
 
-    values: pd.DataFrame  # numbers, with NaN where there is none; its columns are `regions`
-    regions: list[Column]
-    totals: pd.DataFrame  # cells, as any table's
-    names: pd.Series  # each ID as it was written
-    columns: list[Column]  # every one of every file, for the user to check
-    files: list[Path]
+    name: str
+    scans: pd.DataFrame  # the keys of each row's person, visit and run, its `id` as written, its `file` and its `row`
+    cells: pd.DataFrame  # the columns that are no features
+    values: pd.DataFrame  # numbers, under each feature's measure and region
+    features: dict[str, Column]  # by their columns in `values`
+    id_column: str
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, columns: list[Column], missing: Sequence[str]) -> tuple["Sheet", list[Note]]:
+        """`missing` is the setting with the codes for 'not measured'."""
+        file, id_column = columns[0].file, next(column.name for column in columns if column.role == "id")
+        features: dict[str, Column] = {}
+        for column in (column for column in columns if column.role == "region"):
+            other = features.setdefault(f"{column.measure} {region_key(column.region)}", column)
+            if other is not column:
+                raise _measured_twice(other, column)
+        names = [column.name for column in features.values()]
+        measured, notes = blank_codes(table[names], missing, spared=[])
+        values = {place: _numbers(measured[column.name], column, missing) for place, column in features.items()}
+        scans = _scans(table, id_column).assign(file=file, row=np.arange(1, len(table) + 1))
+        return cls(file, scans, table.drop(columns=names), pd.DataFrame(values, table.index), features, id_column), notes
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The joined rows. Each is made of one row of every sheet."""
+
+    sheets: list[Sheet]
+    rows: pd.DataFrame  # a column for each sheet, with positions in it
     notes: list[Note]
 
+    @property
+    def cells(self) -> pd.DataFrame:
+        """Where two sheets have a column of one name, the first counts."""
+        table = self._joined(0, self.sheets[0].cells)
+        for number, sheet in enumerate(self.sheets[1:], 1):
+            repeated = [sheet.id_column, *matching(sheet.cells, table.columns)]
+            table = table.join(self._joined(number, sheet.cells.drop(columns=repeated)))
+        return table
 
-def id_key(cell: str) -> str:
-    """What IDs are compared by. FreeSurfer writes a subject's folder as it was given, and BIDS adds 'sub-'."""
-    folder = cell.replace("\\", "/").rstrip("/").rpartition("/")[2]
-    return identity(re.sub(r"^sub-", "", folder, flags=re.I))
+    @property
+    def values(self) -> pd.DataFrame:
+        return pd.concat([self._joined(number, sheet.values) for number, sheet in enumerate(self.sheets)], axis=1)
 
+    @property
+    def names(self) -> pd.Series:
+        """Each row's ID in the sheet whose IDs tell most rows apart, with its visit or row where they do not."""
+        scans = max(
+            (self._joined(number, sheet.scans) for number, sheet in enumerate(self.sheets)),
+            key=lambda scans: (scans["id"].nunique(), scans["row"].nunique()),
+        )
+        names = scans["id"]
+        for suffix in (scans["visit"], "row " + scans["row"].astype(str)):
+            names = names.where(~names.duplicated(keep=False), (names + " " + suffix).str.strip())
+        return names
 
-def read_feature_table(path: Path, chosen_id: str | None = None) -> pd.DataFrame:
-    return read_table(path, [*ID_NAMES, *filter(None, [chosen_id])])
+    def require_used_once(self, rows: list[int]) -> None:
+        """Refuse if a row of features has been joined to several of these rows, since one scan is one sample."""
+        used = self.rows.iloc[rows]
+        for number in (number for number, sheet in enumerate(self.sheets) if sheet.features):
+            if (is_again := used[number].duplicated()).any():
+                twins = used[used[number] == used[number][is_again].iloc[0]]
+                other = next(other for other in twins if twins[other].nunique() > 1)
+                scans = self.sheets[other].scans.iloc[twins[other].unique()]
+                raise InputError(
+                    f"{scans['file'].iloc[0]} has the ID '{scans['id'].iloc[0]}' more than once, in rows "
+                    f"{listed(scans['row'])}, and nothing says which goes with which row of "
+                    f"{self.sheets[number].name}. Give both tables a column 'visit', or choose rows with ⟦keep⟧."
+                )
 
-
-def read_feature_tables(
-    tables: Mapping[Path, pd.DataFrame], names: Mapping[Path, str], phenotypes: Collection[str], settings: DataSettings
-) -> FeatureTables:
-    """`names` are the files', for messages. A column that is named like one of the `phenotypes` is no feature."""
-    known = {key(name) for table in tables.values() for name in table}
-    if unknown := [entry for entry in settings.feature_columns if key(entry.rpartition("=")[0]) not in known]:
-        raise InputError(f"⟦feature_columns⟧ has '{unknown[0]}', but no table of features has such a column.")
-    id_columns = {path: _id_column(table, names[path], settings) for path, table in tables.items()}
-    ids = {path: _ids(table, id_columns[path], names[path]) for path, table in tables.items()}
-    measures = _measures_by_file(ids)
-
-    everyone = pd.concat(ids.values())
-    everyone = everyone[~everyone.index.duplicated()]
-    values: dict[tuple[str, str], tuple[Column, Floats]] = {}
-    totals, columns, notes = pd.DataFrame(index=everyone.index), list[Column](), list[Note]()
-    for path, table in tables.items():
-        own = _columns(table, names[path], id_columns[path], measures[path], phenotypes, settings)
-        table, code_notes = blank_codes(table, settings.missing, spared=[id_columns[path]])
-        rows = everyone.index.get_indexer(ids[path].index)
-        for column in (column for column in own if column.role == "region"):
-            placed = np.full(len(everyone), np.nan)
-            placed[rows] = _numbers(table[column.name], column, settings)
-            place = column.measure, region_key(column.region)
-            values[place] = _merged(values[place], (column, placed)) if place in values else (column, placed)
-        cells = table[[column.name for column in own if column.role == "total"]].set_axis(ids[path].index)
-        totals = totals.combine_first(cells).reindex(everyone.index)
-        columns, notes = [*columns, *own], [*notes, *code_notes]
-    if not values:
-        raise InputError(f"{listed(names.values())} has no column of numbers to use. Check ⟦feature_columns⟧.")
-    frame = pd.DataFrame(np.column_stack([own for _, own in values.values()]), everyone.index)
-    regions = [column for column, _ in values.values()]
-    return FeatureTables(frame, regions, totals, everyone, columns, list(tables), notes + _role_notes(columns))
+    def _joined(self, number: int, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.iloc[self.rows[number]].reset_index(drop=True)
 
 
-def _id_column(table: pd.DataFrame, source: str, settings: DataSettings) -> str:
-    header = list(table.columns)
-    said = [name for name in header if corrected(Column(source, name, "other"), settings.feature_columns).role == "id"]
-    has_words = not all(map(is_number, table[header[0]].dropna()))
-    candidates = [
-        *said,
-        *freesurfer_ids(header),
-        *matching(table, [settings.id] if settings.id else []),
-        *subject_columns(table),
-        *header[:1] * has_words,
+def join_sheets(sheets: list[Sheet]) -> Cohort:
+    """Rows come in the order of the first sheet. Everyone who is lost is counted."""
+    sheets = _stacked(sheets)
+    joined = sheets[0].scans[_LEVELS].assign(**{"0": range(len(sheets[0].scans))}).dropna()
+    for number, sheet in enumerate(sheets[1:], 1):
+        scans = sheet.scans[_LEVELS].assign(**{str(number): range(len(sheet.scans))})[sheet.values.notna().any(axis=1)]
+        joined = joined.merge(scans.dropna(), on=_shared_levels(joined, scans), suffixes=("", " there"))
+        for level in _LEVELS:  # a later sheet may be joined by what only this one says
+            if f"{level} there" in joined:
+                joined[level] = joined[level].where(joined[level] != "", joined.pop(f"{level} there"))
+        if joined.empty:
+            raise InputError(
+                f"{sheet.name} and {sheets[0].name} have nobody in common. The first has IDs such as "
+                f"{listed(sheet.scans['id'].head(3))}, and the second {listed(sheets[0].scans['id'].head(3))}. Write "
+                "them and any visits alike, or check ⟦id⟧."
+            )
+    rows = joined.drop(columns=_LEVELS).rename(columns=int).reset_index(drop=True)
+    return Cohort(sheets, rows, _joining_notes(sheets, rows))
+
+
+def _scans(table: pd.DataFrame, id_column: str) -> pd.DataFrame:
+    ids = table[id_column]
+    keys = {cell: [id_key(part) for part in split_id(cell)] for cell in ids.dropna().unique()}
+    scans = pd.DataFrame([keys.get(cell, [None, "", ""]) for cell in ids], table.index, _LEVELS, object)
+    if (visits := matching(table, VISIT_NAMES)) and not scans["visit"].any():
+        scans["visit"] = table[visits[0]].map(id_key, na_action="ignore").fillna("")
+    return scans.assign(id=ids.fillna("no ID"))
+
+
+def _shared_levels(first: pd.DataFrame, second: pd.DataFrame) -> list[str]:
+    """The person, and the visit and run where both name them. With one row for each person, visits may be named apart."""
+    has_repeats = first["person"].duplicated().any() or second["person"].duplicated().any()
+    named = [level for level in _LEVELS[1:] if first[level].any() and second[level].any()]
+    return ["person", *(level for level in named if has_repeats or first[level].isin(second[level]).any())]
+
+
+def _stacked(sheets: list[Sheet]) -> list[Sheet]:
+    """Put sheets that share a feature under each other, as where each site has a file."""
+    stacks: list[Sheet] = []
+    for sheet in sheets:
+        place = next((n for n, stack in enumerate(stacks) if stack.features.keys() & sheet.features.keys()), None)
+        if place is None:
+            stacks.append(sheet)
+            continue
+        upper = stacks[place]
+        if len(upper.scans.dropna().merge(sheet.scans, on=_LEVELS)):
+            feature = next(feature for feature in upper.features if feature in sheet.features)
+            raise _measured_twice(upper.features[feature], sheet.features[feature])
+        cells = pd.concat([upper.cells, sheet.cells.rename(columns={sheet.id_column: upper.id_column})])
+        stacks[place] = Sheet(
+            f"{upper.name} and {sheet.name}",
+            pd.concat([upper.scans, sheet.scans], ignore_index=True),
+            cells.astype(object).where(cells.notna(), None).reset_index(drop=True),
+            pd.concat([upper.values, sheet.values], ignore_index=True),
+            sheet.features | upper.features,
+            upper.id_column,
+        )
+    return stacks
+
+
+def _joining_notes(sheets: list[Sheet], rows: pd.DataFrame) -> list[Note]:
+    first, notes = sheets[0], []
+    if len(sheets) > 1:
+        text = f"Features were joined to {first.name} by {first.id_column}, which gave {counted(len(rows), 'row')}."
+        notes.append(Note("joined", text))
+    known = set(first.scans["person"])
+    unmatched = [sheet.scans[~sheet.scans["person"].isin(known)] for sheet in sheets]
+    lost = {
+        f"of {first.name} with no features or no ID": first.scans["id"].drop(first.scans.index[rows[0]]),
+        f"of the features that {first.name} lacks": pd.concat(unmatched).drop_duplicates(_LEVELS)["id"],
+    }
+    return notes + [
+        Note("dropped", f"Dropped {counted(len(ids), 'row')} {why}.", "step", listed(dict.fromkeys(ids), 5))
+        for why, ids in lost.items()
+        if len(ids)
     ]
-    if not candidates:
-        raise InputError(
-            f"{source} has no column of IDs, and rows are never matched by their order. Add one, or name it as in "
-            f"⟦feature_columns {header[0]}=id⟧."
-        )
-    return str(candidates[0])
 
 
-def _ids(table: pd.DataFrame, column: str, source: str) -> pd.Series:
-    """As they were written, indexed by `id_key`."""
-    cells = table[column]
-    if cells.isna().any():
-        raise InputError(f"{source}: row {cells.isna().argmax() + 1} has no ID in '{column}'. Fill it in or delete it.")
-    ids = pd.Series(cells.to_numpy(), cells.map(id_key).to_numpy())
-    if ids.index.has_duplicates:
-        rows = np.flatnonzero(ids.index == ids.index[ids.index.duplicated()][0])
-        raise InputError(
-            f"{source} has the ID '{ids.iloc[rows[0]]}' more than once in '{column}', in rows {listed(rows + 1)}. Keep "
-            "one row, or give each scan an ID of its own."
-        )
-    return ids
-
-
-def _measures_by_file(ids: Mapping[Path, pd.Series]) -> dict[Path, str]:
-    """For columns that name no measure. Files of the same people are different measures; those of others are not."""
-    counts = Counter(person for own in ids.values() for person in own.index)
-    stems = {path: _SIDE_WORD.sub("", key(path.stem)).strip("_.-") or ANY_MEASURE for path in ids}
-    return stems if max(counts.values()) > 1 else dict.fromkeys(ids, ANY_MEASURE)
-
-
-def _columns(
-    table: pd.DataFrame, source: str, id_column: str, measure: str, phenotypes: Collection[str], settings: DataSettings
-) -> list[Column]:
-    header, taken = list(table.columns), set(map(key, phenotypes))
-    # Where one table holds everything, a column that is not known to be of the brain may be a symptom or a score.
-    is_strict = is_brain_table(header) and settings.target is not None and bool(matching(table, [settings.target]))
-    columns = []
-    for column in judge_columns(source, header, measure):
-        if column.name == id_column:
-            column = Column(source, column.name, "id")
-        elif column.role == "region" and (
-            key(column.name) in taken or _is_text(table[column.name]) or (is_strict and not _is_anatomical(column))
-        ):
-            column = Column(source, column.name, "other")
-        own = column if column.role == "id" else corrected(column, settings.feature_columns)
-        columns.append(replace(own, measure=measure) if own.role == "region" and not own.measure else own)
-    return columns
-
-
-def _is_anatomical(column: Column) -> bool:
-    return column.region != column.name or region_key(column.region).isdecimal()
-
-
-def _is_text(cells: pd.Series) -> bool:
-    """A word among numbers is a slip, and is refused as one."""
-    some = cells.iloc[:: 1 + len(cells) // 200].dropna()
-    return 2 * sum(map(is_number, some)) <= len(some)
-
-
-def _numbers(cells: pd.Series, column: Column, settings: DataSettings) -> Floats:
+def _numbers(cells: pd.Series, column: Column, missing: Sequence[str]) -> np.ndarray:
     values = numbers(cells.tolist(), f"{column.file}, column {column.name}")
     if ends_on_a_code(values):
-        ask_about_codes(cells, column.name, settings.missing)
-    return np.where(values == 0, np.nan, values) if column.measure in ZERO_IS_MISSING else values
+        ask_about_codes(cells, column.name, missing)
+    return np.where(values == 0, np.nan, values) if column.measure in _ZERO_IS_MISSING else values
 
 
-def _merged(first: tuple[Column, Floats], second: tuple[Column, Floats]) -> tuple[Column, Floats]:
-    """One region and measure may come in several files, each for other people."""
-    (a, earlier), (b, later) = first, second
-    if (~np.isnan(earlier) & ~np.isnan(later)).any():
-        raise InputError(
-            f"{a.name} in {a.file} and {b.name} in {b.file} are both the {a.measure} of {a.region}, for the same "
-            "people. Leave one file out of ⟦features⟧, or tell them apart with ⟦feature_columns⟧."
-        )
-    return a, np.fmax(earlier, later)
-
-
-def _role_notes(columns: list[Column]) -> list[Note]:
-    texts = {
-        "total": "Totals are no regions, and can be confounds.",
-        "other": "Some columns of the feature tables were not used as features.",
-    }
-    named = {role: dict.fromkeys(column.name for column in columns if column.role == role) for role in texts}
-    return [Note("feature-columns", texts[role], "info", listed(own, 12)) for role, own in named.items() if own]
+def _measured_twice(first: Column, second: Column) -> InputError:
+    return InputError(
+        f"{first.name} in {first.file} and {second.name} in {second.file} are both the {first.measure} of "
+        f"{first.region}, for the same people. Leave one file out of ⟦features⟧, or tell them apart with "
+        "⟦feature_columns⟧."
+    )

@@ -111,6 +111,8 @@ def _is_far(value: float, share: float, rest: Floats) -> bool:
     if len(levels) == 1 or len(rest) < _ENOUGH_VALUES:
         return bool(abs(value) >= 99 and _is_usual_code(value) and gap > np.abs(levels).max())
     is_skewed = abs(np.mean((rest - rest.mean()) ** 3)) > rest.std() ** 3
+    if value != round(value) and not _is_usual_code(value):  # nobody types 59.2509 for "not measured"
+        return False
     if (
         len(levels) >= 5
         and share < 0.5

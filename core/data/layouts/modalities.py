@@ -13,19 +13,33 @@ from regionlens.core.data.formats.cells import categories, identity, key
 from regionlens.core.data.formats.tables import find_column, matching
 from regionlens.core.data.layouts.design import RUN_NAMES, Design, OtherImages
 from regionlens.core.data.layouts.rules import choose_rows, rules_on
-from regionlens.core.data.layouts.subjects import subject_columns
+from regionlens.core.data.layouts.people import SUBJECT_NAMES, VISIT_NAMES, subject_columns, with_people
 from regionlens.core.data.layouts.table_design import FindImages, design_of_table
 from regionlens.core.settings import DataSettings
 
 _USUAL_COLUMN = "modality"
-_REPEATS = (*RUN_NAMES, "visit", "timepoint", "trial", "scan")
+_REPEATS = (*RUN_NAMES, *VISIT_NAMES, "trial", "scan")
 _NO_KIND = Answer("It is no kind of image", {"modality": "none"})
 
 
 def design_by_modality(
-    table: pd.DataFrame, source: str, find: FindImages, settings: DataSettings, allowed: Bools | None = None
+    table: pd.DataFrame,
+    source: str,
+    find: FindImages,
+    settings: DataSettings,
+    allowed: Bools | None = None,
+    person_column: str | None = None,
 ) -> Design:
-    """As `design_of_table`. With several modalities, its rows are those of the first."""
+    """As `design_of_table`, with each row's person. With several modalities, its rows are those of the first."""
+    design = _joined_design(table, source, find, settings, allowed)
+    grouped_by_people = [design.group_name] if design.group_name in subject_columns(design.columns) else []
+    candidates = [*filter(None, [person_column]), *grouped_by_people, *matching(design.columns, SUBJECT_NAMES)]
+    return with_people(design, next(iter(candidates), None), is_ungrouped=key(settings.group or "") == "none")
+
+
+def _joined_design(
+    table: pd.DataFrame, source: str, find: FindImages, settings: DataSettings, allowed: Bools | None
+) -> Design:
     allowed = np.ones(len(table), bool) if allowed is None else allowed
     column = _modality_column(table, source, settings)
     if column is None:

@@ -18,7 +18,7 @@ from regionlens.core.data.layouts.design import MIN_SCANS, RUN_NAMES, SAMPLE, De
 from regionlens.core.data.layouts.missing_codes import blank_codes
 from regionlens.core.data.layouts.row_order import in_order_of_time
 from regionlens.core.data.layouts.rules import choose_rows, rules_of
-from regionlens.core.data.layouts.subjects import SUBJECT_NAMES, subject_columns
+from regionlens.core.data.layouts.people import SUBJECT_NAMES, VISIT_NAMES, subject_columns
 from regionlens.core.data.layouts.table_images import FILE_NAMES, TableImages, file_column
 from regionlens.core.settings import DataSettings
 
@@ -43,7 +43,7 @@ def design_of_table(
     """`table` has cells as `read_table` gives them, and `source` names it in messages. Only `allowed` rows are used."""
     target = find_column(table, settings.target, TARGET_NAMES, "target", source)
     ungrouped = (settings.group or "").lower() == "none"
-    group = "subject" if ungrouped else find_column(table, settings.group, GROUP_NAMES, "group", source)
+    group = "subject" if ungrouped else _group_column(table, settings.group, source)
     if group == target and not ungrouped:
         raise InputError(f"'{target}' is both the target and the group. Choose another ⟦group⟧.")
     naming = [group, *matching(table, [*FILE_NAMES, *GROUP_NAMES]), *subject_columns(table)]
@@ -73,13 +73,20 @@ def design_of_table(
         rows, runs = _with_runs(rows, _run_parts(table, None if ungrouped else group), found.images)
     rows.loc[~(chosen[found.rows] & named), "target"] = None
 
-    kind = settings.kind or _kind(rows, group, settings.task == "regression")
+    kind = settings.kind or _kind(rows, table[matching(table, VISIT_NAMES)], group, settings.task == "regression")
     groupless = rows["group"].isna() & (rows["target"].notna() | (kind == "timeseries"))
     if groupless.any():
         raise InputError(f"{source} gives no {group} for {listed(rows['name'][groupless])}. Fill it in.")
     notes += rule_notes + respellings(table[target], target) + ([] if ungrouped else respellings(table[group], group))
     columns = table.drop(columns=[target, *matching(table, FILE_NAMES)], errors="ignore")
     return Design(kind, found.images, rows, columns, target, group, runs, notes=notes)
+
+
+def _group_column(table: pd.DataFrame, chosen: str | None, source: str) -> str:
+    """Where several people have sessions, those are their visits, and people are what is held out."""
+    has_people = any(table[column].nunique() > 1 for column in matching(table, SUBJECT_NAMES))
+    usual = [name for name in GROUP_NAMES if not (has_people and name in VISIT_NAMES)]
+    return find_column(table, chosen, usual, "group", source)
 
 
 def _has_own_samples(table: pd.DataFrame, value: str) -> bool:
@@ -101,11 +108,13 @@ def _unlabelled_notes(
     return [Note("dropped", f"Dropped {counted(len(lost), 'row')} with no {target}.", "step", listed(lost))]
 
 
-def _kind(rows: pd.DataFrame, group: str, continuous: bool) -> Literal["maps"]:
-    labelled = rows.dropna(subset=["target", "group"])
+def _kind(rows: pd.DataFrame, visits: pd.DataFrame, group: str, continuous: bool) -> Literal["maps"]:
+    """Images of different visits are no time series. `visits` has any columns that name them."""
+    labelled = rows.join(visits.add_prefix("visit ")).dropna(subset=["target", "group"])
+    occasion = ["group", *visits.add_prefix("visit ")]
     # A continuous target need never repeat, even in a time series.
-    may_be_run = continuous and labelled["group"].value_counts().max() >= MIN_SCANS
-    if may_be_run or labelled.duplicated(["group", "target"]).any():
+    may_be_run = continuous and labelled.value_counts(occasion, dropna=False).max() >= MIN_SCANS
+    if may_be_run or labelled.duplicated([*occasion, "target"]).any():
         alike = "" if may_be_run else " with the same target"
         raise InputError(
             f"A group (by {group}) holds several images{alike}, so these may be scans of a time series or "

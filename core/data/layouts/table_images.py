@@ -14,7 +14,9 @@ from regionlens.core.data.formats.hemispheres import hemisphere_files
 from regionlens.core.data.formats.images import Image, open_image
 from regionlens.core.data.formats.tables import matching, read_header
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.subjects import images_by_subject, subject_columns
+from regionlens.core.data.layouts.people import subject_columns
+from regionlens.core.data.layouts.subject_images import images_by_subject
+from regionlens.core.data.layouts.roles import is_anatomy
 from regionlens.core.settings import DataSettings
 
 FILE_NAMES = ("file", "filename", "file_name", "path", "image")
@@ -194,7 +196,9 @@ def _implied_files(
     """Each row's image, where the table names none: the one with the row's subject, or the only 4D image."""
     scans = folder.scans if settings.data.is_dir() else [settings.data]
     scans = [file for file in scans if not settings.sets_aside(file)]
-    if len(scans) > 1 and (files := images_by_subject(folder, table[needed], scans, path.name)):
+    files = images_by_subject(folder, table[needed], scans, path.name)
+    # Tissue maps may be named as anatomy is, and then only their subjects' IDs show that they are the samples.
+    if files := files or images_by_subject(folder, table[needed], list(filter(is_anatomy, folder.own_images)), path.name):
         row, file = next(iter(files.items()))
         notes = [
             Note("matched", f"Images were matched to {path.name} by subject; row {row + 1} is {folder.name(file)}.")
@@ -206,7 +210,7 @@ def _implied_files(
         return {row: _Place(file) for row, file in files.items()}, notes
 
     lengths = {file: open_image(file).n_volumes for file in scans}
-    series = [file for file, length in lengths.items() if length > 1 or len(scans) == 1]
+    series = [file for file, length in lengths.items() if length > 1]
     series = [file for file in series if lengths[file] == len(table)] or series
     if len(series) != 1:
         raise InputError(

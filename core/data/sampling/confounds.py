@@ -1,4 +1,4 @@
-"""A confound's column as numbers: an amount as it is, and categories as one indicator each."""
+"""A confound's column as numbers: an amount as it is, a date in days, and categories as one indicator each."""
 
 import re
 
@@ -8,7 +8,7 @@ import pandas as pd
 from regionlens.core.base.arrays import one_hot, recode
 from regionlens.core.base.errors import Answer, InputError, listed
 from regionlens.core.base.messages import option
-from regionlens.core.data.formats.cells import categories, identity, is_number, key, numbers
+from regionlens.core.data.formats.cells import are_dates, days, categories, identity, is_number, key, numbers
 from regionlens.core.settings import DataSettings
 
 # A name never overrules the values. It only settles what they leave in doubt.
@@ -34,6 +34,8 @@ def is_categorical(cells: list[str], name: str, settings: DataSettings) -> bool:
         raise InputError(f"{name} is in both ⟦categorical⟧ and ⟦numeric⟧. Leave it in one.")
     if any(said.values()):
         return said["categorical"]
+    if are_dates(cells):
+        return False
     # A few words among many different numbers are slips or codes, which `numbers` asks about.
     n_numbers = len(set(filter(is_number, cells)))
     n_words = len(set(cells)) - n_numbers
@@ -64,6 +66,7 @@ def is_categorical(cells: list[str], name: str, settings: DataSettings) -> bool:
 def code_column(cells: list[str], name: str, categorical: bool) -> pd.DataFrame:
     """(cells, 1) named `name`, or (cells, categories) named `name=value`."""
     if not categorical:
-        return pd.DataFrame({name: numbers(cells, f"The column {name}")})
+        read = days if are_dates(cells) else numbers
+        return pd.DataFrame({name: read(cells, f"The column {name}")})
     values = np.array(categories(cells))
     return pd.DataFrame(one_hot(recode(values)), columns=[f"{name}={identity(value)}" for value in np.unique(values)])

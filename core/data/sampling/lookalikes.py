@@ -22,6 +22,7 @@ _MAX_COMPONENTS = 20
 _STRONG_COMPONENT = 4.0  # in images' worth of variance; two identical ones give 2
 _MIN_SAMPLES = 8
 _MIN_CORRELATION = 0.3
+_LONE_CORRELATION = 0.7  # for one or two pairs alone: among real task maps, two people now and then reach 0.5
 # In robust SDs of the other pairs' likeness. The largest of m normal values is about √(2 ln m).
 _BEYOND_THE_LARGEST = 2.0
 _BEYOND_OWN_NEIGHBOURS = 3.0
@@ -66,6 +67,8 @@ def lookalikes(X: Floats, groups: Ints, explained: Floats) -> list[Pair]:
     pairs = _outlying_pairs(units, groups)
     if shared.size:
         pairs |= _outlying_pairs(_unit_rows(units - shared @ (shared.T @ units)), groups)
+    if len(pairs) < _ENOUGH_PAIRS:
+        pairs = {rows: correlation for rows, correlation in pairs.items() if correlation > _LONE_CORRELATION}
     return [Pair(first, second, correlation) for (first, second), correlation in sorted(pairs.items())]
 
 

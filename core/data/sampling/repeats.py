@@ -4,10 +4,11 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from regionlens.core.base.arrays import Floats, Ints, first_of, recode
+from regionlens.core.base.arrays import Floats, Ints, first_of, mean_ranks, recode
 from regionlens.core.base.errors import Answer, counted, listed
 from regionlens.core.base.messages import option
 from regionlens.core.base.notes import Note
@@ -34,46 +35,59 @@ def empty_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
 
 
 def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
-    """The same maps, with groups joined where their images are one person's. Asks where joining would not do."""
-    targets, notes = dataset.targets, []
-    is_narrow_table = (
-        dataset.regions.measures and dataset.X.shape[1] < MIN_FEATURES
-    )  # rounded values can agree by chance
-    pairs = [] if is_narrow_table else exact_copies(dataset.X)
-    if pairs:
-        copies = [dataset.sample_names[pair.second] for pair in pairs]
-        equal = [f"{dataset.sample_names[pair.second]} = {dataset.sample_names[pair.first]}" for pair in pairs]
-        finding = f"Some maps are exact copies of others: {listed(equal, 4)}."
-        notes.append(confirmed(settings, "copies", finding, *_leaving_out(copies)))
-    explained = np.hstack([targets.coded, targets.covariates])
-    alike = [] if are_maps_of_runs(dataset) else lookalikes(dataset.X, targets.groups, explained)
-    copied = {pair.second for pair in pairs}
-    alike = [pair for pair in alike if pair.second not in copied]
-    is_vouched, can_join = "different-people" in settings.confirm, bool(alike) and _can_join(dataset, alike)
-    if alike and (is_vouched or not (can_join or len(alike) <= _RARE_PAIRS * len(dataset.X))):
-        notes.append(_ask_about(dataset, alike, settings))
-    elif alike and not can_join:
-        targets = replace(targets, twins=tuple((pair.first, pair.second) for pair in alike))
-        dataset = replace(dataset, targets=targets)
-        text = (
-            f"Of {counted(len(alike), 'pair')} of samples that look like one person's, neither was trained on when "
-            "the other was held out."
-        )
-        notes.append(Note("same-person", text, "step", _named(dataset, alike)))
-        notes.append(Note("same-person", _joined_warning(dataset, alike), "warning"))
-    elif alike:
-        text = (
-            f"Kept {counted(len(alike), 'pair')} of samples in one fold, since they are so alike as to be one person's."
-        )
-        notes.append(Note("same-person", text, "step", _named(dataset, alike)))
-        notes.append(Note("same-person", _joined_warning(dataset, alike), "warning"))
-        pairs += alike
-    if pairs and _can_join(dataset, pairs):
-        groups = _joined(targets.groups, pairs)
-        members = [np.unique(targets.groups[groups == group]) for group in range(groups.max() + 1)]
-        names = tuple(JOINED_BY.join(dataset.group_names[member] for member in own) for own in members)
-        dataset = replace(dataset, targets=replace(targets, groups=groups), group_names=names)
-    return dataset.noting(notes)
+    """Keep copies and look-alikes out of each other's training data, by joining their groups where that can be done."""
+    # Rounded values of a few measures can agree by chance.
+    is_narrow_table = dataset.regions.measures and dataset.X.shape[1] < MIN_FEATURES
+    copies = [] if is_narrow_table else exact_copies(dataset.X)
+    if copies:
+        names = dataset.sample_names
+        finding = f"Some maps are exact copies of others: {listed((f'{names[own.second]} = {names[own.first]}' for own in copies), 4)}."
+        remedy = _leaving_out([names[pair.second] for pair in copies])
+        dataset = dataset.noting([confirmed(settings, "copies", finding, *remedy)])
+
+    copied = {pair.second for pair in copies}
+    alike = [pair for pair in _lookalikes_in(dataset) if pair.second not in copied]
+    if alike:
+        dataset = _with_lookalikes_apart(replace(dataset, lookalikes=_as_table(dataset, alike)), alike, settings)
+    return _with_groups_joined(dataset, copies) if copies and not _why_not_joined(dataset, copies) else dataset
+
+
+def _lookalikes_in(dataset: Dataset) -> list[Pair]:
+    """The confounds play no part. A continuous target counts by its ranks, since a few huge scores would decide a fit."""
+    targets = dataset.targets
+    explained = targets.coded if targets.task.categorical else mean_ranks(targets.y)[:, None]
+    return [] if are_maps_of_runs(dataset) else lookalikes(dataset.X, targets.groups, explained)
+
+
+def _with_lookalikes_apart(dataset: Dataset, pairs: list[Pair], settings: DataSettings) -> Dataset:
+    obstacle, are_many = _why_not_joined(dataset, pairs), len(pairs) > max(2, _RARE_PAIRS * len(dataset.X))
+    if "different-people" in settings.confirm or (obstacle and are_many):
+        finding = f"Some samples in different groups are so alike as to be one person's: {_named(dataset, pairs, 500)}."
+        later = list(dict.fromkeys(dataset.sample_names[pair.second] for pair in pairs))
+        remedy, leave_out = _leaving_out(later, "the second of each")
+        remedy = f"They cannot be kept in one fold, since {obstacle}. {remedy}"
+        return dataset.noting([confirmed(settings, "different-people", finding, remedy, leave_out)])
+
+    count = counted(len(pairs), "pair")
+    if obstacle:
+        done = f"Of {count} of samples that look like one person's, neither was trained on when the other was held out."
+        kept = replace(dataset, targets=replace(dataset.targets, twins=tuple((own.first, own.second) for own in pairs)))
+    else:
+        done = f"Kept {count} of samples in one fold, since they are so alike as to be one person's."
+        kept = _with_groups_joined(dataset, pairs)
+    warning = (
+        f"the data of {_named(dataset, pairs, 1)} look like one person's, and were counted as such; the table "
+        "lookalikes lists every pair. If they are different people, say so with ⟦confirm different-people⟧."
+    )
+    return kept.noting([Note("same-person", done, "step"), Note("same-person", warning, "warning")])
+
+
+def _with_groups_joined(dataset: Dataset, pairs: list[Pair]) -> Dataset:
+    targets = dataset.targets
+    groups = _joined(targets.groups, pairs)
+    members = [np.unique(targets.groups[groups == group]) for group in range(groups.max() + 1)]
+    names = tuple(JOINED_BY.join(dataset.group_names[member] for member in own) for own in members)
+    return replace(dataset, targets=replace(targets, groups=groups), group_names=names)
 
 
 def are_maps_of_runs(dataset: Dataset) -> bool:
@@ -104,12 +118,15 @@ def _leaving_out(names: list[str], which: str = "them") -> tuple[str, Answer]:
     return remedy, Answer(f"Leave {which} out", {"drop": rules})
 
 
-def _can_join(dataset: Dataset, pairs: list[Pair]) -> bool:
+def _why_not_joined(dataset: Dataset, pairs: list[Pair]) -> str | None:
     """Joining must not make one group of two sites, or turn a comparison between people into one within them."""
     targets = dataset.targets
     joined = replace(targets, groups=_joined(targets.groups, pairs))
-    are_people = np.bincount(targets.groups).max() <= _MAX_MAPS_OF_A_PERSON * max(1, len(targets.classes))
-    return bool(are_people and joined.between == targets.between and joined.groups.max() > 0)
+    if np.bincount(targets.groups).max() > _MAX_MAPS_OF_A_PERSON * max(1, len(targets.classes)):
+        return f"they differ in {dataset.group_name}, whose groups are too large to join"
+    if joined.between != targets.between:
+        return f"they differ in {dataset.target_name}"
+    return None if joined.groups.max() > 0 else "only one group would be left"
 
 
 def _joined(groups: Ints, pairs: list[Pair]) -> Ints:
@@ -120,26 +137,10 @@ def _joined(groups: Ints, pairs: list[Pair]) -> Ints:
     return recode(first_of(component)[component])[groups]
 
 
-def _ask_about(dataset: Dataset, pairs: list[Pair], settings: DataSettings) -> Note:
-    finding = (
-        f"Some images in different groups are so alike as to be one person's: {_named(dataset, pairs)}. They "
-        f"differ in {dataset.target_name}, or their groups are too large to join."
-    )
-    later = list(dict.fromkeys(dataset.sample_names[pair.second] for pair in pairs))
-    remedy, leave_out = _leaving_out(later, "the second of each")
-    return confirmed(settings, "different-people", finding, f"A person must be in one ⟦group⟧. {remedy}", leave_out)
+def _as_table(dataset: Dataset, pairs: list[Pair]) -> pd.DataFrame:
+    rows = [(dataset.sample_names[pair.first], dataset.sample_names[pair.second], pair.correlation) for pair in pairs]
+    return pd.DataFrame(rows, columns=["sample", "like", "r"])
 
 
-def _joined_warning(dataset: Dataset, pairs: list[Pair]) -> str:
-    groups, rows = dataset.targets.groups, (pairs[0].first, pairs[0].second)
-    by_sample = dataset.targets.twins or dataset.regions.measures
-    a, b = (dataset.sample_names[row] if by_sample else dataset.group_names[groups[row]] for row in rows)
-    return (
-        f"the data of {a} and {b}{' and others' * (len(pairs) > 1)} look like one person's, and were counted as "
-        "such. If they are different people, say so with ⟦confirm different-people⟧."
-    )
-
-
-def _named(dataset: Dataset, pairs: list[Pair]) -> str:
-    names = dataset.sample_names
-    return listed((f"{names[pair.first]} and {names[pair.second]} (r = {pair.correlation:.2f})" for pair in pairs), 4)
+def _named(dataset: Dataset, pairs: list[Pair], most: int) -> str:
+    return listed((f"{a} and {b} (r = {r:.2f})" for a, b, r in _as_table(dataset, pairs).to_numpy()), most)

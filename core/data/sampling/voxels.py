@@ -1,16 +1,19 @@
 """Read the samples' voxels, a volume at a time, keeping only those inside the mask."""
 
+import itertools
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from regionlens.core.base.arrays import Array, Bools, Floats, mean_by, recode
-from regionlens.core.base.errors import Answer, InputError, counted
+from regionlens.core.base.errors import Answer, InputError, counted, short_paths
 from regionlens.core.base.limits import require_memory
 from regionlens.core.base.messages import option
 from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import Progress
+from regionlens.core.data.coverage import Gaps, fill_with_means
 from regionlens.core.data.formats.grid import Grid, resample
 from regionlens.core.data.formats.images import Image, as_nifti
 from regionlens.core.data.layouts.design import SAMPLE, Design
@@ -21,15 +24,20 @@ from regionlens.core.data.sampling.selection import Selection
 from regionlens.core.data.spaces.masking import epi_mask, read_mask
 from regionlens.core.settings import DataSettings
 
-_MAX_LOST = 0.5  # of a typical map's voxels, before the user is asked for a mask
+_FIRST_MAPS = 3  # whose voxels are read, where there is no mask
+_UNSEEN = 0.005  # of the usual voxels: if those maps lack more, all are read again
+_ZERO_ADVICE = (
+    "With no mask, 0 counts as a gap. If it is a real value, as in thresholded, lesion or tissue maps, give a brain mask "
+    "with ⟦mask⟧. "
+)
 _EXCERPT_VOXELS = 256
 
 
 @dataclass(frozen=True)
 class Voxels:
-    X: Floats  # (samples, voxels in the mask), float32
+    X: Floats  # (samples, voxels in the mask), float32, with any gaps filled
     mask: Bools  # on the grid
-    finite: Bools  # (voxels in the mask,) in every sample
+    gaps: Gaps  # of the maps or runs, among the voxels in the mask
     mean: Floats  # the mean image
     source: str | None  # where the mask came from, in words
     notes: list[Note]
@@ -44,7 +52,11 @@ def rows_to_read(design: Design, selection: Selection) -> Bools:
 
 
 def images_to_read(design: Design, selection: Selection) -> list[Image]:
-    return [design.images[i] for i in np.unique(design.image_of_row[rows_to_read(design, selection)])]
+    """The first has the commonest field of view, so that one cropped image does not crop the others."""
+    images = [design.images[i] for i in np.unique(design.image_of_row[rows_to_read(design, selection)])]
+    counts = Counter(image.stored.size for image in images)
+    first = max(images, key=lambda image: (counts[image.stored.size], image.stored.size))
+    return [first, *(image for image in images if image is not first)]
 
 
 def check_grids(images: list[Image]) -> list[Note]:
@@ -89,7 +101,11 @@ def read_voxels(
     notes = [note for own in masks for note in own.notes]
 
     if masks:
-        mask = np.logical_and.reduce([own.voxels for own in masks])
+        names = short_paths(image.path for image in mask_images)
+        outside = np.array([~own.voxels.ravel() for own in masks])
+        overlap = Gaps(outside, names, "mask", "voxel", settings.confirm, advice="⟦mask⟧ chooses another. ")
+        overlap.check()
+        mask = overlap.kept.reshape(grid.shape)
         source = f"the mask {mask_images[0].path.name}" if len(masks) == 1 else f"the overlap of {len(masks)} masks"
     elif is_series and scan.surface:
         mask, source = np.ones(grid.shape, bool), "the surface"
@@ -98,28 +114,28 @@ def read_voxels(
         mask, source = epi_mask(total / wanted.sum(), grid), "nilearn's EPI mask"
         progress = progress.part(0.4, 1)
     else:
-        _, volume = next(_volumes(design, wanted, grid, Progress()))
-        mask, source = _present(volume), None
+        first = itertools.islice(_volumes(design, wanted, grid, Progress()), _FIRST_MAPS)
+        mask, source = np.logical_or.reduce([_present(volume) for _, volume in first]), None
 
-    longest = design.rows["run"].value_counts().max() if is_series else 0
-    require_memory({"use a smaller mask, or fewer samples": 4.0 * mask.sum() * (2 * len(selection.y) + longest)})
-    reader = _Reader(design, selection, settings, mask, zero_is_missing=not source)
-    for row, volume in _volumes(design, wanted, grid, progress):
-        reader.add(row, volume, grid)
+    def read_within(mask: Bools) -> _Reader:
+        longest = design.rows["run"].value_counts().max() if is_series else 0
+        n_bytes = 4.0 * mask.sum() * (2 * len(selection.y) + longest)
+        require_memory({"use a smaller mask, or fewer samples": n_bytes})
+        reader = _Reader(design, selection, settings, mask, zero_is_missing=not source)
+        for row, volume in _volumes(design, wanted, grid, progress):
+            reader.add(row, volume, grid)
+        return reader
 
-    if source:
-        notes.append(Note("mask-size", f"There are {mask.sum():,} voxels in {source}."))
-        if lost := int((~reader.finite).sum()):
-            notes.append(Note("voxels", f"Left out {lost:,} voxels that are NaN or infinite in some samples."))
-    else:
-        notes.append(_coverage_note(reader))
-    if flat := int((reader.finite & reader.flat_in_a_run & (np.ptp(reader.X, axis=0) > 0)).sum()):
-        notes.append(Note("voxels", f"{flat:,} voxels are constant in some runs, and count as 0 there."))
-    if not reader.finite.any():
-        emptiest = design.rows["name"].iloc[min(reader.coverage, key=lambda row: reader.coverage[row])]
-        raise InputError(f"No voxel is finite in every sample ({emptiest} has the fewest). Check the images and mask.")
+    reader = read_within(mask)
+    usual = 2 * reader.times_present > wanted.sum()
+    if not source and (usual & ~mask).sum() > _UNSEEN * usual.sum():
+        reader = read_within(mask := mask | usual)
+    gaps = reader.gaps("vertex" if scan.surface else "voxel")
+    notes += [*gaps.check(), *_mask_notes(reader, gaps.kept, source)]
     notes += copied_run_notes(reader.excerpts, [run.name for run in design.runs], settings)
-    return Voxels(reader.X, mask, reader.finite, reader.total / wanted.sum(), source, notes)
+    if "gaps" in settings.confirm:
+        fill_with_means(reader.X)
+    return Voxels(reader.X, mask, gaps, reader.total / wanted.sum(), source, notes)
 
 
 class _Reader:
@@ -132,26 +148,22 @@ class _Reader:
         self.zero_is_missing = zero_is_missing
         self.where = np.ravel_multi_index(np.nonzero(mask), mask.shape, order="F")  # as files hold voxels
         self.X = np.zeros((len(selection.y), mask.sum()), np.float32)
-        self.finite = np.ones(mask.sum(), bool)
+        self.missing_in_run: dict[int, Bools] = {}
         self.flat_in_a_run = np.zeros(mask.sum(), bool)
         self.total = np.zeros(mask.shape, order="F")
-        self.anywhere = np.zeros(mask.shape, bool, order="F")
-        self.coverage: dict[int, int] = {}
+        self.times_present = np.zeros(mask.shape, np.int32, order="F")
         self.pending: dict[int, list[Array]] = {}
         self.excerpts: dict[int, Floats] = {}  # run → (scans, a few voxels), to find copies by
 
     def add(self, row: int, volume: Array, grid: Grid) -> None:
         present = _present(volume) if self.zero_is_missing else np.isfinite(volume)
         np.add(self.total, volume, out=self.total, where=present)
-        self.anywhere |= present
-        self.coverage[row] = int(np.count_nonzero(present))
+        self.times_present += present
         if self.settings.smooth:
             volume = _smoothed(volume, present, grid, self.settings.smooth)
         with np.errstate(over="ignore"):  # what single precision cannot hold counts as infinite
             values = volume.ravel("F").take(self.where).astype(np.float32)
-        kept = present.ravel("F").take(self.where) & np.isfinite(values)
-        self.finite &= kept
-        values[~kept] = 0
+        values[~(present.ravel("F").take(self.where) & np.isfinite(values))] = np.nan
         if self.design.kind == "maps":
             self.X[self.selection.sample[row]] = values
             return
@@ -160,7 +172,22 @@ class _Reader:
         if runs[row] not in runs[row + 1 :]:
             self._finish_run(runs[row], np.array(self.pending.pop(runs[row])), self.selection.sample[runs == runs[row]])
 
+    def gaps(self, noun: str) -> Gaps:
+        confirmed = self.settings.confirm
+        if self.design.kind == "timeseries":
+            runs = [self.design.runs[number].name for number in self.missing_in_run]
+            return Gaps(np.array(list(self.missing_in_run.values())), runs, "run", noun, confirmed)
+
+        def leave_out(names: list[str]) -> dict[str, list[str]]:
+            return {"drop": [f"{SAMPLE}={name}" for name in names]}
+
+        maps = self.design.rows["name"].iloc[self.selection.first].tolist()
+        advice = _ZERO_ADVICE if self.zero_is_missing else ""
+        return Gaps(np.isnan(self.X), maps, "map", noun, confirmed, leave_out, advice)
+
     def _finish_run(self, number: int, scans: Array, sample: Array) -> None:
+        self.missing_in_run[number] = np.isnan(scans).any(axis=0)
+        scans[:, self.missing_in_run[number]] = 0  # which is the mean of a cleaned run
         run, used = self.design.runs[number], sample >= 0
         samples = np.unique(sample[used])
         self.flat_in_a_run |= np.ptp(scans, axis=0) == 0
@@ -204,17 +231,16 @@ def _volumes(design: Design, wanted: Bools, grid: Grid, progress: Progress) -> I
         start += image.n_volumes
 
 
-def _coverage_note(reader: _Reader) -> Note:
-    kept, anywhere = int(reader.finite.sum()), int(reader.anywhere.sum())
-    if kept <= (1 - _MAX_LOST) * np.median(list(reader.coverage.values())):
-        smallest = min(reader.coverage, key=lambda row: reader.coverage[row])
-        name = reader.design.rows["name"].iloc[smallest]
-        rule, state = f"{SAMPLE}={name}", "has the fewest" if reader.coverage[smallest] else "is empty"
-        raise InputError(
-            f"Only {kept:,} of {anywhere:,} voxels have a value other than 0 or NaN in every map ({name} {state}). "
-            "If 0 is a real value, as in thresholded, lesion or tissue maps, give a brain mask with ⟦mask⟧; "
-            f"otherwise leave out the maps with poor coverage, as with {option('drop', rule)}.",
-            Answer(f"Leave {name} out", {"drop": [rule]}),
-        )
-    lost = f"; left out {anywhere - kept:,} that are NaN or 0 in some" if anywhere > kept else ""
-    return Note("voxels", f"With no mask, {kept:,} voxels have a value in every map{lost}.")
+def _mask_notes(reader: _Reader, kept: Bools, source: str | None) -> list[Note]:
+    count, notes = int(kept.sum()), []
+    if source:
+        notes.append(Note("mask-size", f"There are {len(kept):,} voxels in {source}."))
+        if count < len(kept):
+            notes.append(Note("voxels", f"Left out {len(kept) - count:,} voxels that are NaN or infinite in some samples."))
+    else:
+        n_lost = np.count_nonzero(reader.times_present) - count
+        lost = f"; left out {n_lost:,} that are NaN or 0 in some" if n_lost else ""
+        notes.append(Note("voxels", f"With no mask, {count:,} voxels have a value in every map{lost}."))
+    if flat := int((kept & reader.flat_in_a_run & (np.ptp(reader.X, axis=0) > 0)).sum()):
+        notes.append(Note("voxels", f"{flat:,} voxels are constant in some runs, and count as 0 there."))
+    return notes

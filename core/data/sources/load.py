@@ -15,7 +15,7 @@ from regionlens.core.data.formats.grid import Grid
 from regionlens.core.data.formats.tables import matching
 from regionlens.core.data.layouts.design import RUN_NAMES, Design
 from regionlens.core.data.layouts.detect import idle_settings
-from regionlens.core.data.layouts.subjects import SUBJECT_NAMES, check_subjects_apart
+from regionlens.core.data.layouts.people import SUBJECT_NAMES, check_subjects_apart
 from regionlens.core.data.sampling.repeats import empty_map_notes, keep_people_together
 from regionlens.core.data.sampling.selection import Selection, select
 from regionlens.core.data.sampling.subgroups import subgroups_of
@@ -82,12 +82,14 @@ def _load(
     parts = table_parts(design.features, selection, keep_constant) if design.features else {}
     if clashing := plans.keys() & parts.keys():
         raise InputError(f"{listed(clashing)} is both a kind of image and a measure of the features. Rename the first.")
+    for note in (note for note in design.notes if note.code == "features"):
+        progress.announce(note)
     if check:
         check(_outline(targets, plans, parts))
     for number, (name, plan) in enumerate(plans.items()):
         parts[name] = plan.read(progress.part(number / len(plans), (number + 1) / len(plans)), keep_constant)
 
-    whole, people = side_by_side(parts), matching(design.columns, SUBJECT_NAMES)
+    whole = side_by_side(parts)
     names = tuple(design.rows["name"].iloc[selection.first])
     dataset = Dataset(
         X=whole.X,
@@ -104,7 +106,7 @@ def _load(
         notes=tuple(dict.fromkeys(notes + whole.notes + _processing_notes(design, settings))),
         files=(*whole.files, *design.sources),
         digests=whole.digests,
-        people=tuple(design.columns[people[0]].iloc[selection.first]) if people else () if design.images else names,
+        people=tuple(design.rows["person"].iloc[selection.first]) if "person" in design.rows else (),
         subgroups=subgroups,
     )
     if not targets.timed:

@@ -26,6 +26,7 @@ from regionlens.core.data.spaces.space import Space
 from regionlens.core.data.spaces.table import FIRST_OTHER_LABEL, TableSpace, region_key
 from regionlens.core.settings import DataSettings
 
+_ON_VOXELS = ("voxels", "mask-size", "unlabelled")  # codes of notes
 OWN_COLUMNS = "the table's columns"  # stands for the atlas of a table that names no known region
 
 
@@ -76,18 +77,23 @@ class ImagePlan:
     def read(self, progress: Progress, keep_constant: bool) -> Part:
         reading = progress.part(0, 0.5 if self.settings.align else 1)
         found = read_voxels(self.design, self.selection, self.masks, self.settings, reading)
-        kept = found.finite if keep_constant else _varying(found.X, found.finite)
-        notes = self.notes + found.notes
-        if constant := int((found.finite & ~kept).sum()):
+        gaps, notes = found.gaps, self.notes + found.notes
+        usable = gaps.usual if keep_constant else _varying(found.X, gaps.usual)
+        if constant := int((gaps.kept & ~usable).sum()):
             notes.append(Note("voxels", f"Left out {constant:,} voxels that are constant."))
-        voxels = np.flatnonzero(found.mask)[kept]
-        placed = self.anatomy.place(found.mean, self.scans[0], voxels, progress.part(0.5, 1))
-        regions, order = FeatureGroups.sort(placed.labels, placed.names)
-        if len(order) > len(voxels):
+
+        placed = self.anatomy.place(found.mean, self.scans[0], np.flatnonzero(found.mask)[usable], progress.part(0.5, 1))
+        columns = np.flatnonzero(usable)[placed.positions]  # of X; a voxel that is in several masks is there again
+        gaps.check_regions(columns, placed.labels, placed.names)
+        complete = np.flatnonzero(gaps.kept[columns])
+        regions, order = FeatureGroups.sort(placed.labels[complete], placed.names)
+        order = complete[order]
+        if len(np.unique(columns[order])) < len(order):
             regions = replace(regions, origins=placed.positions[order])
+        notes += _region_notes(regions, placed.names)
         images = [*self.scans, *self.masks, *self.anatomy.images]
         return Part(
-            X=found.X.take(np.flatnonzero(kept)[placed.positions[order]], axis=1),
+            X=found.X.take(columns[order], axis=1),
             regions=regions,
             space=placed.space.take(order),
             atlas_name=self.anatomy.atlas_name,
@@ -166,8 +172,21 @@ def _mask_paths(design: Design, settings: DataSettings) -> list[Path]:
     return [] if settings.mask.lower() == "none" else [Path(settings.mask)]
 
 
-def _varying(X: Floats, finite: Bools) -> Bools:
-    varying: Bools = finite & (np.ptp(X, axis=0) > 0)
+def _region_notes(regions: FeatureGroups, names: dict[int, str]) -> list[Note]:
+    notes = []
+    if names and regions.labels[0] == 0:
+        text = (
+            f"{regions.sizes[0]:,} of {regions.n_distinct:,} voxels lie in no region. They form the row Unlabelled, "
+            "which MKL and the region test leave out."
+        )
+        notes.append(Note("unlabelled", text))
+    if lost := [names[label] for label in sorted(names.keys() - set(regions.labels.tolist()))]:
+        notes.append(Note("regions-lost", f"{len(lost)} regions have no data and were left out: {listed(lost, 200)}."))
+    return notes
+
+
+def _varying(X: Floats, among: Bools) -> Bools:
+    varying: Bools = among & (np.fmax.reduce(X) > np.fmin.reduce(X))
     if not varying.any():
         raise InputError("No voxel varies between the samples, and no other feature. Check the data and any mask.")
     return varying
@@ -175,4 +194,4 @@ def _varying(X: Floats, finite: Bools) -> Bools:
 
 def _for_vertices(note: Note) -> Note:
     """Vertices are read as voxels are."""
-    return replace(note, text=note.text.replace("voxels", "vertices")) if note.code in ("voxels", "mask-size") else note
+    return replace(note, text=note.text.replace("voxels", "vertices")) if note.code in _ON_VOXELS else note

@@ -55,14 +55,6 @@ class SurfaceAnatomy:
         labels, notes = self.labels[used][positions], []
         if wall := len(used) - len(positions):
             notes.append(Note("voxels", f"Left out {wall:,} vertices of the medial wall."))
-        if self.names and (outside := int((labels == 0).sum())):
-            text = f"{outside:,} of {len(labels):,} vertices or voxels lie in no region. They form the row Unlabelled."
-            notes.append(Note("unlabelled", text))
-        present = set(np.unique(labels).tolist())
-        if lost := [name for label, name in self.names.items() if label not in present]:
-            notes.append(
-                Note("regions-lost", f"{len(lost)} regions have no data and were left out.", "info", listed(lost))
-            )
         space = SurfaceSpace(self.places, used[positions], self.meshes, self.is_fsaverage)
         return Placed(positions, labels, self.names, space, notes)
 

@@ -85,24 +85,15 @@ def named_atlas(name: str) -> Atlas:
 def label_voxels(
     atlas: Atlas, grid: Grid, voxels: Ints, settings: DataSettings
 ) -> tuple[Ints, dict[int, str], list[Note]]:
-    """Each voxel's label, distinct names for the labels that occur, and notes."""
+    """Each voxel's label, the names, which are distinct for the labels that occur, and notes."""
     labels = atlas.on(grid).ravel()[voxels]
     notes = check_overlap(atlas.labels != 0, atlas.grid, grid, voxels, f"The atlas {atlas.name}", settings)
     if not atlas.grid.same_as(grid):
         notes.append(Note("resampled", f"Resampled the atlas {atlas.name} to the data's grid by nearest neighbour."))
-    if outside := int((labels == 0).sum()):
-        text = (
-            f"{outside:,} of {len(labels):,} voxels lie in no region. They form the row Unlabelled, "
-            "which MKL and the region test leave out."
-        )
-        notes.append(Note("unlabelled", text))
     names = {int(value): atlas.names.get(value, f"Region {value}") for value in np.unique(labels) if value}
-    if lost := [name for value, name in atlas.names.items() if value not in names]:
-        text = f"{len(lost)} regions have no voxel in the data and were left out: {listed(lost, 200)}."
-        notes.append(Note("regions-lost", text))
     repeats = Counter(names.values())
     names = {value: name if repeats[name] == 1 else f"{name} ({value})" for value, name in names.items()}
-    return labels, names, notes
+    return labels, atlas.names | names, notes
 
 
 def _fetch(name: str) -> Any:

@@ -56,7 +56,4 @@ def place_masks(masks: list[Atlas], grid: Grid, voxels: Ints) -> tuple[Ints, Int
             f"Masks overlap in {counted(shared, 'voxel')}, which count in each of them, and once in a model of voxels."
         )
         notes.append(Note("overlap", text, "step"))
-    if outside := len(positions[0]):
-        text = f"{outside:,} voxels lie in no mask. They form the row Unlabelled; ⟦regions⟧ would leave them out."
-        notes.append(Note("unlabelled", text))
     return np.concatenate(positions), labels, {number: mask.name for number, mask in enumerate(masks, 1)}, notes

@@ -6,7 +6,7 @@ Codes that are not known keep their own words. A side is read from those only if
 import re
 from collections.abc import Iterable
 
-from regionlens.core.data.spaces.desikan import side_and_stem
+from regionlens.core.data.spaces.desikan import side_and_stem, structure_of
 
 _AAL = {
     "precentral": "precentral gyrus",
@@ -100,12 +100,14 @@ _FREESURFER = {
     "temporalpole": "temporal pole",
     "transversetemporal": "transverse temporal gyrus",
     "thalamusproper": "thalamus",
-    "accumbens": "nucleus accumbens",
     "accumbensarea": "nucleus accumbens",
     "brainstem": "brainstem",
     "lateralventricle": "lateral ventricle",
     "3rdventricle": "third ventricle",
     "4thventricle": "fourth ventricle",
+    "5thventricle": "fifth ventricle",
+    "opticchiasm": "optic chiasm",
+    "nonwmhypointensities": "grey-matter hypointensities",
     "wmhypointensities": "white-matter hypointensities",
     "inflatvent": "lateral ventricle, inferior horn",
     "ventraldc": "ventral diencephalon",
@@ -136,7 +138,7 @@ def plain_names(codes: Iterable[str]) -> list[str]:
     present = {(side, stem) for _, side, stem in parts}
     names = []
     for code, side, stem in parts:
-        known = _anatomy(stem)
+        known = anatomical_name(stem)
         has_both_sides = {("Left", stem), ("Right", stem)} <= present
         if side and (known or has_both_sides):
             names.append(f"{side} {known or stem.removesuffix('_ROI').replace('_', ' ')}")
@@ -152,7 +154,8 @@ def in_a_sentence(name: str) -> str:
     return f"the {lowered}" if is_known else name
 
 
-def _anatomy(stem: str) -> str | None:
+def anatomical_name(stem: str) -> str | None:
+    """For a code less its side, if it is one of AAL's, Schaefer's or FreeSurfer's."""
     if lobules := re.fullmatch(r"(Cerebell?um_Crus|Cerebell?um_|Vermis_)(\d+b?(?:_\d+)?)", stem):
         part = "crus" if lobules[1].endswith("Crus") else "vermis" if lobules[1] == "Vermis_" else "lobule"
         numerals = re.sub(r"\d+", lambda number: _ROMAN.get(number[0], number[0]), lobules[2])
@@ -162,4 +165,5 @@ def _anatomy(stem: str) -> str | None:
     network, _, parcel = stem.partition("_")
     if network in _NETWORKS and parcel:
         return f"{_NETWORKS[network]} network, parcel {parcel.replace('_', ' ')}"
-    return _AAL.get(stem.lower()) or _FREESURFER.get(re.sub(r"[\W_]", "", stem.lower()))
+    structure = structure_of(stem)
+    return _AAL.get(stem.lower()) or _FREESURFER.get(structure) or _AAL.get(structure)

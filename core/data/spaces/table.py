@@ -1,4 +1,4 @@
-"""Features that are a table's columns of one measure. Desikan-Killiany's regions among them can be drawn."""
+"""Features that are a table's columns of one measure. FreeSurfer's regions among them can be drawn."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from regionlens.core.data.spaces.atlas import named_atlas
 from regionlens.core.data.spaces.space import Carried, Files, Space
 from regionlens.core.data.spaces.volume import VolumeSpace
 
-FIRST_OTHER_LABEL = 101  # of the regions that the atlas lacks
+FIRST_OTHER_LABEL = 1001  # of the regions that the atlas lacks
 
 
 def region_key(region: str) -> str:
@@ -92,16 +92,17 @@ def painted(files: Files, readout: str) -> nib.Nifti1Image:
 
 def _brain(labels: Ints) -> tuple[VolumeSpace, FeatureGroups]:
     """The atlas's voxels that have one of these labels, and their regions."""
-    volume, grid = _atlas_at_2_mm()
+    volume, grid = _atlas_at_2_mm(needs_aseg=bool(((labels > desikan.ASEG_OFFSET) & (labels < FIRST_OTHER_LABEL)).any()))
     voxels = np.flatnonzero(np.isin(volume, labels))
     if not len(voxels):
         return VolumeSpace(grid, voxels, grid, np.zeros(grid.shape)), FeatureGroups(voxels, (), (), np.zeros(1, int))
-    regions, order = FeatureGroups.sort(volume.ravel()[voxels], desikan.region_codes())
+    regions, order = FeatureGroups.sort(volume.ravel()[voxels], dict.fromkeys(labels.tolist(), ""))
     return VolumeSpace(grid, voxels[order], grid, np.zeros(grid.shape), mni=True), regions
 
 
 @cache
-def _atlas_at_2_mm() -> tuple[Ints, Grid]:
+def _atlas_at_2_mm(needs_aseg: bool) -> tuple[Ints, Grid]:
     atlas = named_atlas(desikan.NAME)
     volume = np.ascontiguousarray(atlas.labels[::2, ::2, ::2])
-    return volume, Grid(volume.shape, atlas.grid.affine @ np.diag([2, 2, 2, 1]))
+    grid = Grid(volume.shape, atlas.grid.affine @ np.diag([2, 2, 2, 1]))
+    return desikan.with_aseg(volume, grid) if needs_aseg else volume, grid

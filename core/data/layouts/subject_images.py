@@ -1,4 +1,4 @@
-"""A table's column of subjects: finding each one's image, and keeping each one within a fold."""
+"""Find each row's image by its subject's ID in the file's name."""
 
 import re
 from collections import Counter
@@ -13,19 +13,9 @@ from regionlens.core.base.messages import option
 from regionlens.core.data.formats.cells import categories
 from regionlens.core.data.formats.tables import matching
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.targets import Targets
+from regionlens.core.data.layouts.people import SUBJECT_WORDS, subject_columns
 
-_WORDS = ("subject", "subj", "sub", "participant")
-SUBJECT_NAMES = (*_WORDS, *(f"{word}{ending}" for word in (*_WORDS, "patient") for ending in ("_id", "id")))
-_MAYBE_SUBJECTS = ("patient", "id", "ptid", "rid", "eid", "file_id")  # these may also number rows, or be a class
-ID_NAMES = (*SUBJECT_NAMES, *_MAYBE_SUBJECTS)
-_MIN_SUBJECTS = 4
 _SMOOTHING = re.compile(r"(?<![^\W_])s\d+(?!\d)")  # as in s6wcon.nii and con_s6.nii
-
-
-def subject_columns(table: pd.DataFrame) -> list[str]:
-    """Those that may say who a row is, the likeliest first."""
-    return matching(table, SUBJECT_NAMES) + matching(table, _MAYBE_SUBJECTS)
 
 
 def images_by_subject(folder: Folder, table: pd.DataFrame, scans: list[Path], source: str) -> dict[int, Path]:
@@ -55,23 +45,6 @@ def images_by_subject(folder: Folder, table: pd.DataFrame, scans: list[Path], so
     return images
 
 
-def check_subjects_apart(columns: pd.DataFrame, targets: Targets, group_name: str) -> None:
-    """Refuse groups that split a subject whose target is their own: a model would only have to recognise them."""
-    for column in subject_columns(columns):
-        subjects = pd.Series(categories(columns[column]), dtype=object)
-        known = subjects.notna().to_numpy().nonzero()[0]
-        if subjects.nunique() < max(_MIN_SUBJECTS, len(targets.classes) + 1):
-            continue
-        spread = pd.Series(targets.groups).groupby(subjects).nunique()
-        if spread.max() > 1 and replace(targets.take(known), groups=recode(subjects[known].to_numpy())).between:
-            raise InputError(
-                f"The images of {column} {listed(spread.index[spread > 1], 3)} are in several groups (by "
-                f"{group_name}), so a model would be tested on people that it was trained on, and score too high. Use "
-                f"{option('group', column)}. If that column does not tell people apart, rename it.",
-                Answer(f"Group by {column}", {"group": column}),
-            )
-
-
 class _NameIndex:
     """Files by the words of their names."""
 
@@ -88,7 +61,7 @@ class _NameIndex:
     def holding(self, subject: str) -> list[Path]:
         """A bare number counts only after a word for subject, since names hold other numbers too."""
         own = _words(subject)
-        forms = [f" {word}{own}" for word in _WORDS] if own.strip().isdecimal() else [own]
+        forms = [f" {word}{own}" for word in SUBJECT_WORDS] if own.strip().isdecimal() else [own]
         candidates = min((self.by_word.get(word, []) for word in own.split()), key=len, default=[])
         return [path for path in candidates if any(form in self.words[path] for form in forms)]
 
