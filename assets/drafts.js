@@ -2,10 +2,16 @@
 // leaving the page, and saving them never undoes what another tab has saved.
 (() => {
   const storageKey = (dataset) => `regionlens-draft-${dataset}`;
-  const read = (dataset) => JSON.parse(sessionStorage.getItem(storageKey(dataset))) ?? { fields: {}, cells: {} };
+  const read = (dataset) => ({
+    fields: {},
+    cells: {},
+    columns: {},
+    ...JSON.parse(sessionStorage.getItem(storageKey(dataset))),
+  });
   const comparable = (value) => JSON.stringify(value === "" || value?.length === 0 ? null : (value ?? null));
-  const isEmpty = (draft) => !Object.keys(draft.fields).length && !Object.keys(draft.cells).length;
-  const grid = () => (document.getElementById("draft") ? dash_ag_grid.getApiAsync("draft") : null);
+  const isEmpty = (draft) => Object.values(draft).every((part) => !Object.keys(part).length);
+  const grid = (id) => (document.getElementById(id) ? dash_ag_grid.getApiAsync(id) : null);
+  const COLUMN_PARTS = ["role", "region", "measure"];
 
   function keep(dataset, draft) {
     sessionStorage.setItem(storageKey(dataset), JSON.stringify(draft));
@@ -18,6 +24,13 @@
     return draft;
   }
 
+  function withColumn(draft, { data }) {
+    const { column, role, region, measure, shown_as } = data;
+    if (COLUMN_PARTS.every((part) => (data[part] ?? "") === shown_as[part])) return draft;
+    draft.columns[column] = { column, role, region, measure };
+    return draft;
+  }
+
   const drafts = {
     // `shown` has the data set's id, and each field's value as the server gave it.
     async restore(shown) {
@@ -26,8 +39,11 @@
         if (field in shown.fields) dash_clientside.set_props({ form: "data", field }, { value });
       }
       keep(shown.dataset, draft);
-      (await grid())?.forEachNode((node) => {
+      (await grid("draft"))?.forEachNode((node) => {
         if (draft.cells[node.data.file]) node.setData({ ...node.data, ...draft.cells[node.data.file] });
+      });
+      (await grid("feature-columns"))?.forEachNode((node) => {
+        if (draft.columns[node.data.column]) node.setData({ ...node.data, ...draft.columns[node.data.column] });
       });
       return true;
     },
@@ -48,10 +64,19 @@
       if (changes) keep(shown.dataset, changes.reduce(withCell, read(shown.dataset)));
     },
 
+    columnsChanged(changes, shown) {
+      if (!changes) return;
+      const draft = read(shown.dataset);
+      for (const { data } of changes) delete draft.columns[data.column];
+      keep(shown.dataset, changes.reduce(withColumn, draft));
+    },
+
     // The last cell that was edited may not have reported yet, so each row is compared with what it was.
     async save(clicks, shown) {
       if (!clicks.some(Boolean)) return;
-      const [draft, table] = [read(shown.dataset), await grid()];
+      const [draft, table, columns] = [read(shown.dataset), await grid("draft"), await grid("feature-columns")];
+      columns?.stopEditing();
+      columns?.forEachNode((node) => withColumn(draft, node));
       table?.stopEditing();
       table?.forEachNode(({ data }) => {
         for (const [colId, before] of Object.entries(data.shown_as)) {

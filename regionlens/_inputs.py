@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from nibabel.spatialimages import SpatialImage
 
-from regionlens._tables import sample_table
+from regionlens._tables import by_column, cohort_table, is_labelled, sample_table
 from regionlens.core.base.arrays import Array, Ints
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.images import Image, image_in_memory, open_image
-from regionlens.core.data.sources.memory import ArraySource, MemorySource
+from regionlens.core.data.layouts.feature_columns import names_regions
+from regionlens.core.data.sources.memory import ArraySource, CohortSource, MemorySource
 from regionlens.core.data.sources.source import FILES, Source
 from regionlens.core.settings import DataSettings, Settings, in_memory
 
@@ -46,6 +47,9 @@ def settings_from(kind: type[S], options: Mapping[str, Any]) -> S:
 
 def data_from(kind: type[D], data: Any, y: Any, groups: Any, options: Mapping[str, Any]) -> tuple[D, Source]:
     given = _Given({name: value for name, value in options.items() if value is not None})
+    if isinstance(data, pd.DataFrame) and "atlas" not in given.options and names_regions(list(map(str, data.columns))):
+        cohort, columns = cohort_table(data, y, groups, given.options)
+        return settings_from(kind, given.options | columns | {"data": in_memory("data")}), CohortSource(table=cohort)
     table, columns = sample_table(data, y, groups, given.options)
     given.options |= columns
     if isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
@@ -79,11 +83,14 @@ class _Given:
         if idle := [name for name in _NEED_A_BRAIN if self.options.get(name, False) is not False]:
             raise InputError(f"⟦{idle[0]}⟧ needs images, since the columns of an array have no place. Leave it out.")
         X = _numbers(data)
-        labels, names = _column_labels(self.options.get("atlas"), X.shape[1])
+        columns = data.columns if isinstance(data, pd.DataFrame) else None
+        labels, names = _column_labels(by_column(self.options.get("atlas"), columns, "atlas"), X.shape[1])
         names = self._take_names() or names
         self.options |= {"data": in_memory("data"), "mask": in_memory("mask"), "space": "native"}
         self.options["atlas"] = "none" if labels is None else in_memory("atlas")
-        return ArraySource.of(X, _require(table), labels, names)
+        return ArraySource.of(
+            X, _require(table), labels, names, tuple(map(str, columns)) if is_labelled(columns) else None
+        )
 
     def _scans(self, data: Any) -> list[Image]:
         items = list(data) if isinstance(data, list | tuple | np.ndarray | pd.Series) else [data]
@@ -152,7 +159,7 @@ def _numbers(data: Any) -> Array:
         return np.asarray(data.to_numpy(float, na_value=np.nan))
     if data.dtype.kind not in "biuf":
         raise InputError(f"⟦data⟧ holds {data.dtype} values, and must hold real numbers.")
-    return np.asarray(np.ma.filled(data.astype(float), np.nan) if np.ma.is_masked(data) else data)
+    return np.asarray(np.ma.filled(data.astype(np.float32 if data.itemsize <= 4 else float, copy=False), np.nan))
 
 
 def _column_labels(atlas: Any, width: int) -> tuple[Ints | None, dict[int, str] | None]:
@@ -163,7 +170,7 @@ def _column_labels(atlas: Any, width: int) -> tuple[Ints | None, dict[int, str] 
         raise InputError(f"With an array, ⟦atlas⟧ should list the region of each of its {width:,} columns.")
     regions = pd.Series(np.asarray(atlas, object)).infer_objects()
     if not pd.api.types.is_numeric_dtype(regions):
-        codes, names = pd.factorize(regions.astype("string").replace("", None), sort=True)
+        codes, names = pd.factorize(regions.astype("string").replace(["", "0"], None), sort=True)
         return codes + 1, dict(enumerate(names.tolist(), 1))
     labels = regions.fillna(0).to_numpy(float)
     if (labels % 1).any() or not 0 <= labels.min() <= labels.max() < 2**31:

@@ -1,16 +1,24 @@
 """`y`, `groups`, confounds and a table from Python, joined as the one sample table that `core` reads."""
 
+import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import InputError
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.data.layouts.people import subject_columns
 from regionlens.core.data.layouts.table_design import read_sample_table
+from regionlens.core.data.layouts.vocabulary import freesurfer_ids
 from regionlens.core.settings import in_memory
+
+_NO_GROUPS = (
+    "Give each sample's subject or run as ⟦groups⟧, so that no fold splits one. If every sample is another person, say "
+    "so with ⟦group none⟧."
+)
 
 
 def sample_table(
@@ -27,8 +35,8 @@ def sample_table(
         elif values is not None:
             parts[keyword] = _column(values, keyword, default_name=setting)
             settings[setting] = parts[keyword].columns[0]
-    if (confounds := _confounds(options.get("confounds"))) is not None:
-        parts["confounds"], settings["confounds"] = confounds, list(confounds.columns)
+    if (values := _confounds(options.get("confounds"))) is not None:
+        parts["confounds"], settings["confounds"] = values, list(values.columns)
     if (table := _table(data, options, is_needed=bool(parts))) is not None:
         parts = {"table": table, **parts}
     if not parts:
@@ -37,12 +45,54 @@ def sample_table(
     if "y" not in parts and "table" not in parts:
         raise InputError(f"⟦{next(iter(parts))}⟧ has values for each sample, so it needs ⟦y⟧ or a ⟦table⟧ too.")
     if "table" not in parts and groups is None and "group" not in options:
-        raise InputError(
-            "Give each sample's subject or run as ⟦groups⟧, so that no fold splits one. If every sample is another "
-            "person, say so with ⟦group none⟧."
-        )
-    _require_same_rows({"data": data, "table": table, "y": y, "groups": groups, "confounds": options.get("confounds")})
+        raise InputError(_NO_GROUPS)
+    given = options.get("confounds")
+    confounds = (
+        {f"confounds[{name!r}]": values for name, values in given.items()}
+        if isinstance(given, Mapping)
+        else {"confounds": given}
+    )
+    _require_same_rows({"data": data, "table": table, "y": y, "groups": groups, **confounds})
     return _joined(parts), settings | {"table": in_memory("table")}
+
+
+def cohort_table(
+    data: pd.DataFrame, y: Any, groups: Any, options: Mapping[str, Any]
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """A DataFrame of brain measures with its IDs, and with all that the other arguments say of its rows."""
+    table = data.rename(columns=str)
+    if isinstance(given := options.get("table"), pd.DataFrame):
+        _require_same_rows({"data": data, "table": given})
+        table = _joined({"data": table, "table": given}).set_axis(data.index)
+    elif given is not None:
+        raise InputError("With a DataFrame of features, ⟦table⟧ should be a DataFrame with the same index.")
+    if not (subject_columns(table) or freesurfer_ids(list(table))):
+        table = table.assign(id=data.index.map(str)) if is_labelled(data.index) else table.assign(id=range(len(table)))
+        is_anonymous = not is_labelled(data.index) and "id" not in options
+        if is_anonymous and groups is None and "group" not in options:
+            raise InputError(_NO_GROUPS)
+    joined, settings = sample_table(data, y, groups, {**options, "table": table})
+    assert joined is not None
+    return joined, settings
+
+
+def is_labelled(index: pd.Index | None) -> TypeGuard[pd.Index]:
+    """Whether an index says more than each row's or column's position."""
+    return index is not None and not index.equals(pd.RangeIndex(len(index)))
+
+
+def by_column(values: Any, columns: pd.Index | None, keyword: str) -> Any:
+    """A labelled Series in the order of a DataFrame's columns. Anything else goes by position."""
+    if (
+        not (isinstance(values, pd.Series) and is_labelled(values.index))
+        or columns is None
+        or values.index.equals(columns)
+    ):
+        return values
+    if values.index.has_duplicates or len(absent := columns.difference(values.index)):
+        problem = "has a label twice" if values.index.has_duplicates else f"lacks the columns {listed(absent)}"
+        raise InputError(f"The index of ⟦{keyword}⟧ {problem}, so it cannot be matched to the data.")
+    return values[columns]
 
 
 def _column(values: Any, keyword: str, default_name: str) -> pd.DataFrame:
@@ -56,8 +106,10 @@ def _column(values: Any, keyword: str, default_name: str) -> pd.DataFrame:
 
 def _confounds(given: Any) -> pd.DataFrame | None:
     """None if they are the names of a table's columns."""
+    if given is not None and not isinstance(given, Iterable):
+        raise InputError(f"⟦confounds⟧ should name columns or hold a value for each sample, but it is {given!r}.")
     if isinstance(given, pd.DataFrame | Mapping):
-        columns = [_column(list(values), "confounds", str(name)) for name, values in given.items()]
+        columns = [_column(values, "confounds", "").set_axis([str(name)], axis=1) for name, values in given.items()]
     elif given is None or (not isinstance(given, pd.Series) and all(isinstance(item, str) for item in given)):
         return None
     elif np.ndim(given) == 2:
@@ -82,14 +134,17 @@ def _table(data: Any, options: Mapping[str, Any], is_needed: bool) -> pd.DataFra
 
 
 def _require_same_rows(given: dict[str, Any]) -> None:
-    """Rows go by position. Indexes that list the same rows in another order show that this was not meant."""
+    """Rows go by position, so indexes must agree. A plain count of rows says nothing against an index of names."""
     indexes = {name: value.index for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)}
-    for name, index in indexes.items():
-        first, reference = next(iter(indexes.items()))
-        if not index.equals(reference) and set(index) == set(reference):
+    for (name, index), (other_name, other) in itertools.combinations(indexes.items(), 2):
+        are_comparable = (is_labelled(index) and is_labelled(other)) or (
+            index.dtype.kind in "iu" and other.dtype.kind in "iu"
+        )
+        if are_comparable and len(index) == len(other) and not index.equals(other):
+            fault = "the same rows in different orders" if set(index) == set(other) else "different rows"
             raise InputError(
-                f"The indexes of ⟦{first}⟧ and ⟦{name}⟧ list the same rows in different orders. Rows are matched by "
-                "position, so put them in one order."
+                f"The indexes of `{name}` and `{other_name}` list {fault}. Rows are matched by position, so give both "
+                "one index, as `reindex` or `align` does."
             )
 
 

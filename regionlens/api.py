@@ -185,7 +185,9 @@ def apply(
     return AnalysisResult(applied.of_kind(AnalysisSummary))
 
 
-def compare(first: AnalysisResult | str | os.PathLike[str], second: AnalysisResult | str | os.PathLike[str]) -> pd.DataFrame:
+def compare(
+    first: AnalysisResult | str | os.PathLike[str], second: AnalysisResult | str | os.PathLike[str]
+) -> pd.DataFrame:
     """List the regions that are supported in both of two results, and in one only. It is no test of a difference.
 
     Parameters

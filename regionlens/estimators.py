@@ -6,11 +6,13 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from regionlens._tables import by_column
 from regionlens.core.base.arrays import Array, Floats, Ints, recode
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.workers import one_blas_thread
@@ -22,6 +24,11 @@ from regionlens.core.fitting.model import Model
 from regionlens.core.fitting.predictor import Predictor
 from regionlens.core.models.backprop import HIDDEN_UNITS, Backprop, NetworkFit
 from regionlens.core.models.mkl import MKL, MKLFit
+
+
+def _is_no_region(labels: Array) -> Array:
+    """NumPy makes text of a 0 among names."""
+    return np.asarray(labels == ("0" if labels.dtype.kind == "U" else 0))
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -99,7 +106,7 @@ class _MKL(_Estimator):
         if not (isinstance(self.mu, Real) and 0 < float(self.mu) <= 1):
             raise InputError(f"⟦mu⟧ should be above 0 and at most 1, but it is {self.mu!r}.")
         self.regions_, of_column = self._regions_of(X.shape[1])
-        labels = np.where(self.regions_ == 0, 0, np.arange(1, len(self.regions_) + 1))
+        labels = np.where(_is_no_region(self.regions_), 0, np.arange(1, len(self.regions_) + 1))
         strength = self.C if targets.task.categorical else 1 / self.C
         self._fit(X, targets, MKL(float(strength), float(self.mu)), labels[of_column])
 
@@ -110,7 +117,11 @@ class _MKL(_Estimator):
 
     def _regions_of(self, n_features: int) -> tuple[Array, Ints]:
         """The sorted labels, and each column's position among them."""
-        regions = np.ones(n_features, int) if self.regions is None else np.asarray(self.regions)
+        columns = pd.Index(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        given = np.ones(n_features, int) if self.regions is None else by_column(self.regions, columns, "regions")
+        regions = np.asarray(given)
+        if regions.dtype.kind == "O":  # names, among which 0 or nothing stands for no region
+            regions = np.asarray(pd.Series(regions.ravel()).fillna(0).infer_objects().tolist()).reshape(regions.shape)
         if regions.shape != (n_features,):
             raise InputError(
                 f"⟦regions⟧ should have a label for each of X's {n_features:,} columns, but its shape is "
@@ -118,7 +129,7 @@ class _MKL(_Estimator):
             )
         if regions.dtype.kind == "f" and (regions % 1 != 0).any():
             raise InputError("⟦regions⟧ should hold whole numbers or names. Resample an atlas by nearest neighbour.")
-        if (regions == 0).all():
+        if _is_no_region(regions).all():
             raise InputError("⟦regions⟧ is 0 throughout, which stands for no region. Count the regions from 1.")
         return np.unique(regions, return_inverse=True)
 

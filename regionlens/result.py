@@ -68,8 +68,8 @@ class Result:
 
     @property
     def image_names(self) -> list[str]:
-        surfaces = {file.partition(".")[0] for file in self._result.files.surfaces}
-        return sorted({*self._result.files.images, *surfaces} - NULL_IMAGES)
+        parts = [self._result.of_modality(name) for name in self._result.summary.modalities or ()] or [self._result]
+        return sorted({name for part in parts for name in _image_names(part)})
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the result's tables.
@@ -122,11 +122,7 @@ class Result:
         if surfaces := stored_images(result.files, name):
             copies = {side: type(own).from_bytes(own.to_bytes()) for side, own in surfaces.items()}
             return copies if copies.keys() <= {*SIDES} else copies.popitem()[1]
-        if (
-            result.summary.space == "table"
-            and "atlas" in result.files.images
-            and "map_1" in result.files.tables.get(name, ())
-        ):
+        if name in _painted_names(result):
             return painted(result.files, name)
         if name not in result.files.images or name in NULL_IMAGES:
             others = f"It has {listed(self.image_names, 20)}." if self.image_names else "For an array, use `maps`."
@@ -351,6 +347,17 @@ class GroupResult(Result):
     @property
     def subjects(self) -> dict[str, AnalysisResult]:
         return {name: AnalysisResult(member) for name, member in self._result.members.items()}
+
+
+def _image_names(result: core.Result[Summary]) -> set[str]:
+    surfaces = {file.partition(".")[0] for file in result.files.surfaces}
+    return {*result.files.images, *surfaces, *_painted_names(result)} - NULL_IMAGES
+
+
+def _painted_names(result: core.Result[Summary]) -> set[str]:
+    """The readouts of a table whose regions can be drawn."""
+    tables, is_drawn = result.files.tables, result.summary.space == "table" and "atlas" in result.files.images
+    return {name for name in tables if is_drawn and "map_1" in tables[name]}
 
 
 def _of_modality(result: core.Result[Summary], modality: str | None, needs_one: bool) -> core.Result[Summary]:

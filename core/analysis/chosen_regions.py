@@ -4,15 +4,14 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pathlib import Path
 import numpy as np
-from regionlens.core.base.arrays import Bools
-from regionlens.core.settings import RunSettings
 
+from regionlens.core.base.arrays import Bools
 from regionlens.core.base.errors import InputError, counted, listed
 from regionlens.core.base.notes import Note
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.formats.cells import key
+from regionlens.core.settings import RunSettings
 
 
 def check_regions(chosen: tuple[str, ...], names: Iterable[str]) -> None:

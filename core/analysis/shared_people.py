@@ -64,7 +64,7 @@ def _alike_across(first: Dataset, joined: Dataset) -> list[tuple[int, int]]:
     targets, n = joined.targets, len(first.X)
     if are_maps_of_runs(first):
         return []
-    explained = np.column_stack([targets.coded, targets.covariates, np.arange(len(targets.y)) < n])
+    explained = np.column_stack([targets.coded, np.arange(len(targets.y)) < n])
     pairs = lookalikes(joined.X, targets.groups, explained)
     return [(pair.first, pair.second - n) for pair in pairs if pair.first < n <= pair.second]
 

@@ -1,6 +1,6 @@
 """One rule for missing values, whether maps lack voxels or a table's columns lack people.
 
-What is not complete is left out, as long as that costs little. Otherwise the user is told where the gaps are, and asked.
+What is not complete is left out, as long as that costs little. Otherwise the user is shown the gaps, and asked.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -76,8 +76,8 @@ class Gaps:
                 cause += f" Mend the data, or leave out what has them, as with {option(setting, *values[:4])}."
                 answers.append(Answer(f"Leave out {listed(poor, 3)}", {setting: values}))
         raise InputError(
-            f"{finding} {cause} {self.advice}To use only the complete {plural(self.entry_noun)}, say ⟦confirm coverage⟧. To "
-            "fill each gap with its feature's mean, say ⟦confirm gaps⟧.",
+            f"{finding} {cause} {self.advice}To use only the complete {plural(self.entry_noun)}, say "
+            "⟦confirm coverage⟧. To fill each gap with its feature's mean, say ⟦confirm gaps⟧.",
             *answers,
             Answer(f"Use only the complete {plural(self.entry_noun)}", {"confirm": ["coverage"]}),
             Answer("Fill the gaps with means", {"confirm": ["gaps"]}),

@@ -4,7 +4,9 @@ Region m's kernel is S P G Pᵀ S, with G its Gram matrix, P the fold's centring
 that scales each sample's regional vector. G is shared by all folds and permutations.
 """
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -92,7 +94,20 @@ _SWEEP = (
 _COMBINE = "void({0}[:, ::1], {0}[:, ::1], Array(int64, 1, 'A', readonly=True), float64[:, ::1])"
 
 
-@njit([_SWEEP.format(own) for own in _PRECISIONS], cache=True, nogil=True, fastmath=True)
+def _compiled(signature: str, fastmath: bool = False) -> Callable[[Callable[..., None]], Any]:
+    """Compile for both precisions, and keep the machine code on disk if there is a folder that may be written."""
+    compile_with = partial(njit, [signature.format(name) for name in _PRECISIONS], nogil=True, fastmath=fastmath)
+
+    def decorate(function: Callable[..., None]) -> Any:
+        try:
+            return compile_with(cache=True)(function)
+        except RuntimeError:  # numba has found none
+            return compile_with()(function)
+
+    return decorate
+
+
+@_compiled(_SWEEP, fastmath=True)
 def _sweep(
     grams: Floats, members: Ints, vectors: Floats, products: Floats, scales: Floats, weights: Floats, summed: Floats
 ) -> None:
@@ -114,7 +129,7 @@ def _sweep(
             start, i = start + length, i + np.uint64(1)
 
 
-@njit([_COMBINE.format(own) for own in _PRECISIONS], cache=True, nogil=True)
+@_compiled(_COMBINE)
 def _combine(summed: Floats, crossed: Floats, train: Ints, lower: Floats) -> None:
     """The training samples' part of `summed`, less `crossed` and its transpose, plus 1.
 

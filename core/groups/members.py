@@ -13,9 +13,9 @@ from regionlens.core.base.messages import option
 from regionlens.core.base.notes import Note
 from regionlens.core.data.formats.cells import identity, key
 from regionlens.core.data.formats.images import is_image
+from regionlens.core.data.layouts.people import SUBJECT_NAMES
 from regionlens.core.data.layouts.roles import is_anatomy, is_atlas, is_mask
 from regionlens.core.data.layouts.study import same_subject, subject_in
-from regionlens.core.data.layouts.people import SUBJECT_NAMES
 from regionlens.core.reporting.agreement import has_real_names, same_atlas
 from regionlens.core.reporting.wording import experiment
 from regionlens.core.results.analysis_summary import AnalysisSummary

@@ -1,13 +1,10 @@
 """Which subjects of a study are analysed, and each one's own settings."""
 
-import glob
-import hashlib
 import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from regionlens.core import __version__
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.notes import Note
 from regionlens.core.data.layouts import bids
@@ -58,18 +55,6 @@ class Study:
         for name in files.keys() - own.keys():
             self._require_common(name, settings)
         return settings
-
-    def signature(self, settings: RunSettings) -> str:
-        """It changes with the subject's settings, and with any file that is not another subject's."""
-        others = _naming([name for name in self.everyone if name != settings.subject])
-        files = [path for path in self.folder.files if not others.search(self.folder.name(path))]
-        for path in settings.paths.values():
-            if path != settings.data:  # with a folder's masks, or an image's header and names
-                files += [*path.glob("*"), *path.parent.glob(f"{glob.escape(path.name.partition('.')[0])}*")]
-        if folder := subject_folders(self.folder.root, any_name=True).get(settings.subject or ""):
-            files += Folder.scan(folder).files if folder.is_symlink() else ()
-        states = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file()]
-        return hashlib.sha256(repr((__version__, settings.model_dump_json(), sorted(states))).encode()).hexdigest()[:24]
 
     def _owner(self, path: Path) -> str | None:
         match = _naming(self.everyone).search(self._changeable(path))

@@ -11,16 +11,15 @@ from regionlens.core.base.messages import option
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.groups.combine import combine
+from regionlens.core.groups.kept import KeptResult
 from regionlens.core.groups.members import Member, named_members
 from regionlens.core.groups.plan import Study
 from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.core.kinds.kind import Kind, Request
 from regionlens.core.reporting import group_wording
 from regionlens.core.reporting.command import as_options, command
-from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
-from regionlens.core.results.store import read_result, write_result
 from regionlens.core.settings import GroupSettings, RunSettings, Settings
 
 _FAILURES_TOLD = 6
@@ -62,25 +61,25 @@ class GroupRequest(Request):
 
     def _outcomes(self, study: Study, workers: Workers, progress: Progress) -> dict[str, Member | _Failure]:
         outcomes: dict[str, Member | _Failure] = {}
-        waiting: dict[str, tuple[RunSettings, Path | None]] = {}
+        waiting: dict[str, tuple[RunSettings, KeptResult | None]] = {}
         for name in study.chosen:
             try:
                 settings = study.settings_of(name)
             except InputError as error:
                 outcomes[name] = _Failure.of(error)
                 continue
-            folder = self.kept / study.signature(settings) if self.kept else None
-            if folder and folder.is_dir():
-                outcomes[name] = read_analysis(folder)
+            kept = KeptResult.of(settings, self.kept) if self.kept else None
+            if kept and (finished := kept.read()):
+                outcomes[name] = finished
             else:
-                waiting[name] = settings, folder
+                waiting[name] = settings, kept
 
         progress(len(outcomes) / len(study.chosen), f"Subjects done: {len(outcomes)} of {len(study.chosen)}")
         within = workers if len(waiting) == 1 and not workers.scheduler else SERIAL
         computed = workers.spread(_analyse, within, [settings for settings, _ in waiting.values()]) if waiting else []
-        for (name, (_, folder)), outcome in zip(waiting.items(), computed, strict=True):
-            if folder and not isinstance(outcome, _Failure):
-                write_result(outcome, folder)
+        for (name, (_, kept)), outcome in zip(waiting.items(), computed, strict=True):
+            if kept and not isinstance(outcome, _Failure):
+                kept.write(outcome)
             outcomes[name] = outcome
             progress(len(outcomes) / len(study.chosen), f"Subjects done: {len(outcomes)} of {len(study.chosen)}")
         return {name: outcomes[name] for name in study.chosen}
@@ -99,10 +98,6 @@ class CombineRequest(Request):
         progress(0, "Testing the group")
         members = named_members([open_result(folder) for folder in self.results], self.names)
         return combine(members).with_summary(command=command("group", *(own.absolute() for own in self.results)))
-
-
-def read_analysis(folder: Path) -> Member:
-    return read_result(folder, {"analysis": AnalysisSummary})
 
 
 def _analyse(workers: Workers, settings: RunSettings) -> Member | _Failure:

@@ -11,10 +11,10 @@ from scipy import linalg
 
 from regionlens.core.base.arrays import Floats
 from regionlens.core.base.errors import InputError, Question
-from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.data.dataset import Dataset
+from regionlens.core.data.formats.cells import categories, natural
 from regionlens.core.data.formats.events import TARGET_NAMES
 from regionlens.core.data.formats.hemispheres import LABELS
 from regionlens.core.data.formats.images import open_image
@@ -25,7 +25,7 @@ from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.roles import is_events
 from regionlens.core.data.layouts.study import subjects_of
 from regionlens.core.data.sampling.confounds import code_column
-from regionlens.core.data.sampling.selection import all_classes, judge_confound, select
+from regionlens.core.data.sampling.selection import all_classes, could_be_classes, judge_confound, select
 from regionlens.core.data.sources.checksums import digest
 from regionlens.core.data.sources.load import load_dataset
 from regionlens.core.data.sources.source import FILES
@@ -33,6 +33,7 @@ from regionlens.core.data.spaces.atlas import named_atlas
 from regionlens.core.data.spaces.modalities import file_mark
 from regionlens.core.data.spaces.space import Files
 from regionlens.core.data.spaces.volume import VolumeSpace
+from regionlens.core.groups.checking import check_study
 from regionlens.core.groups.plan import Study
 from regionlens.core.kinds.kind import Kind, Request
 from regionlens.core.reporting.wording import question
@@ -54,9 +55,10 @@ class PreviewSummary(DataSummary):
     atlas_in_mni: bool = False  # the user's own
     all_classes: list[str]
     columns: list[str]  # those that could be confounds
+    values: dict[str, list[str]] | None = None  # of the columns that could be a target with classes
     scan_files: list[str]
     roles: dict[str, str] | None = None  # what each file is used as, by its path within the data
-    scan_digests: dict[str, str] | None = None  # the SHA-256 of each of `scan_files`
+    scan_digests: dict[str, str] | None = None  # the SHA-256 of each scan that is shown
     delay: float
     questions: tuple[Question, ...] = ()
     subjects: tuple[str, ...] = ()  # of a study, if it has several
@@ -75,28 +77,29 @@ class PreviewRequest(Request):
         subjects = (
             subjects_of(Folder.scan(settings.data), any_name=bool(settings.subject)) if settings.data.is_dir() else []
         )
-        notes = []
+        study = None
         if subjects and is_group([settings.subject or ""]):
-            settings = Study.of(GroupSettings.of(**dict(settings))).settings_of(subjects[0])
-            notes.append(
-                Note("one-subject", f"This page shows {subjects[0]}, the first of {len(subjects)} subjects.", "notice")
-            )
+            study = check_study(Study.of(GroupSettings.of(**dict(settings))), progress.part(0, 0.3))
+            settings, progress = study.first, progress.part(0.3, 1)
         design = FILES.design(settings)
         volumes = [image for image in design.all_images if not image.surface]
         if not volumes:  # there is no space to ask about, so the atlas is as it will be
             settings = settings.but(atlas=settings.atlas if names_a_file(settings.atlas) else self.settings.atlas)
         dataset = load_dataset(settings, progress, design=design)
         scans = {_name(image.path, settings): image.path for image in design.all_images}
+        designs = study.designs if study else [design]
+        roles = {path: role for own in (*designs, design) for path, role in _roles(own, dataset, self.settings).items()}
         summary = PreviewSummary(
             **dataset_fields(dataset, counted=dataset.targets),
-            notes=[*(note for note in dataset.notes if note.code not in _ON_SPACE), *notes],
+            notes=[*(note for note in dataset.notes if note.code not in _ON_SPACE), *(study.notes if study else ())],
             subjects=subjects if len(subjects) > 1 else [],
             files_say_mni=all(image.says_mni for image in volumes),
             atlas_in_mni=atlas_in_mni,
             all_classes=all_classes(design, settings) if dataset.targets.task.categorical else [],
             columns=_other_columns(design, settings),
-            scan_files=list(scans),
-            roles={_name(path, settings): role for path, role in _roles(design, dataset, self.settings).items()},
+            values=_values(design, settings),
+            scan_files=[_name(image.path, settings) for own in designs for image in own.all_images],
+            roles={_name(path, settings): role for path, role in roles.items()},
             scan_digests={name: digest(path) for name, path in scans.items()},
             delay=settings.delay,
             questions=tuple(_column_questions(design, settings)),
@@ -173,6 +176,12 @@ def _column_questions(design: Design, settings: DataSettings) -> list[Question]:
             if error.answers:
                 questions.append(Question(error.text, error.answers, column=name))
     return questions
+
+
+def _values(design: Design, settings: DataSettings) -> dict[str, list[str]]:
+    values = {name: sorted(set(categories(design.columns[name].dropna())), key=natural) for name in design.columns}
+    values[design.target_name] = all_classes(design, settings)
+    return {name: list(map(str, own)) for name, own in values.items() if could_be_classes(list(map(str, own)))}
 
 
 def _samples(dataset: Dataset) -> pd.DataFrame:

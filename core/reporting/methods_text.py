@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from regionlens.core.base.errors import counted, joined
 from regionlens.core.data.spaces import desikan
 from regionlens.core.reporting import evidence_text, plain_test_text
-from regionlens.core.reporting.wording import sample_kind
-from regionlens.core.reporting.wording import features_sentence
+from regionlens.core.reporting.wording import features_sentence, sample_kind
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.results.summary import PLAIN_TEST
 from regionlens.core.settings import NAMED_ATLASES, names_a_file

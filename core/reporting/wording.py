@@ -2,7 +2,7 @@
 
 import itertools
 
-from regionlens.core.base.errors import counted, listed
+from regionlens.core.base.errors import counted, joined, listed
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting.breakdown import combination_sentence, subgroup_sentences
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary

@@ -225,9 +225,8 @@ def read_now(result: Result[Summary]) -> None:
 
 def _read_image(path: Path) -> nib.Nifti1Image:
     """Whatever kind its name says, with its values in memory."""
+    kind: Any = type(nib.load(path))
     content = path.read_bytes()
-    kinds = {".gz": nib.Nifti1Image, ".nii": nib.Cifti2Image, ".gii": nib.GiftiImage, ".mgh": nib.MGHImage}
-    kind: Any = kinds[path.suffix]
     return cast(nib.Nifti1Image, kind.from_bytes(gzip.decompress(content) if path.suffix == ".gz" else content))
 
 

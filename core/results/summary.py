@@ -92,6 +92,7 @@ class Summary(Part):
         """Those of its tables that hold names, even where they look like numbers."""
         return (
             "region",
+            "like",
             "name",
             "column",
             "class",

@@ -5,7 +5,7 @@ from pathlib import Path
 from regionlens.core.data.formats.meshes import is_mesh
 from regionlens.core.data.formats.tables import TABLE_SUFFIXES, read_header
 from regionlens.core.data.layouts import bids
-from regionlens.core.data.layouts.feature_columns import is_brain_table
+from regionlens.core.data.layouts.feature_columns import names_regions
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.roles import is_events
 from regionlens.core.data.layouts.study import subject_folders
@@ -24,6 +24,9 @@ _CONFIRMED = {
     "different-people": "Images that look alike are different people",
     "copies": "Copies are meant",
     "empty-maps": "Empty maps are meant",
+    "coverage": "Use only what is complete",
+    "gaps": "Fill gaps with means",
+    "first-basis": "A condition's first estimate is its response",
     "timing": "The timing is right",
     "cleaning": "Cleaning may take most of the target",
     "position": "The mask and atlas lie where they should",
@@ -154,7 +157,7 @@ def _feature_fields(form: Form, folder: Folder, columns: list[str]) -> dict[str,
     return {
         "features": form.field("features", tables, "Wide tables with a row for each person", empty=usual),
         "id": form.field("id", columns, "The column of phenotypes that holds the features' IDs"),
-        "feature_columns": form.field("feature_columns", hint="Such as ICV=total; hip=Left-Hippocampus:volume"),
+        "feature_columns": form.field("feature_columns", hint="Such as roi*=region; hip=Left-Hippocampus:volume"),
         "modality": form.field(
             "modality", {**{name: name for name in columns}, "none": "None"}, "Each row's kind of image"
         ),
@@ -166,5 +169,5 @@ def _columns(data: StoredData, folder: Folder, chosen: str | None) -> list[str]:
     events = [path for path in folder.tables if is_events(path)]
     candidates: list[Path] = [data.path(chosen)] if chosen else events[:1] or folder.sample_tables[:10]
     headers = [read_header(path, SAMPLE_COLUMNS) for path in candidates]
-    headers = [header for header in headers if not is_brain_table(header)] or headers
+    headers = [header for header in headers if not names_regions(header)] or headers
     return list(dict.fromkeys(name for header in sorted(headers, key=len) for name in header))[:_MAX_OPTIONS]

@@ -1,32 +1,31 @@
 """What each column of a data set's tables of features was taken for, for the user to correct."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from dash import Dash, Input, State, html
+from dash import html
 
 from regionlens.core.base.errors import InputError, counted, joined
 from regionlens.core.data.layouts.feature_columns import ROLES
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, button, card
+from regionlens.dashboard.components.basics import Node, card
+from regionlens.dashboard.components.data_form import save_button
 from regionlens.dashboard.components.editable_grid import editable_grid
-from regionlens.dashboard.jobs.launch import launch, redraw
-from regionlens.dashboard.jobs.requests import inspect
-from regionlens.dashboard.storage.workspace import Workspace
-
-_EDITED = ("role", "region", "measure")
 
 
 def columns_card(preview: Result[PreviewSummary]) -> Node:
     if not preview.has("columns"):
         return None
-    columns = preview.table("columns")
+    columns = preview.table("columns").copy()
     totals = columns.loc[columns["role"] == "total", "column"].unique()
     sizes = columns.query("role == 'region'").groupby("measure")["region"].nunique()
     measures = joined(f"{name} in {counted(size, 'region')}" for name, size in sizes.items())
     join = " ".join(note.text for note in preview.summary.notes if note.code == "joined")
     taken = f"{join} The features are {measures}, beside {counted(len(totals), 'total')}."
-    rows = columns.sort_values("role", key=lambda roles: roles == "region", kind="stable").to_dict("records")
+    is_unknown = columns.pop("is_unknown") if "is_unknown" in columns else False
+    place = (columns["role"] == "region").astype(int) - is_unknown  # the unknown first, and the features last
+    rows = columns.loc[place.sort_values(kind="stable").index].fillna("").to_dict("records")
     grid = editable_grid(
         id="feature-columns",
         rowData=[row | {"shown_as": row} for row in rows],
@@ -49,29 +48,16 @@ def columns_card(preview: Result[PreviewSummary]) -> Node:
         "Click a cell to correct it. Only regions are features. Totals can be confounds, and other columns are not "
         "used."
     )
-    save = html.Div(button("Save the columns", "save-columns"), className="row")
+    save = html.Div(save_button("Save the columns", primary=False), className="row")
     return card("Tables of features", html.P(taken), grid, save, caption=caption)
 
 
-def register(app: Dash, workspace: Workspace) -> None:
-    @app.callback(
-        Input("save-columns", "n_clicks"),
-        State("feature-columns", "rowData"),
-        State("dataset", "data"),
-        prevent_initial_call=True,
-    )
-    def save(clicks: int | None, rows: list[dict[str, Any]], name: str) -> None:
-        changed = {
-            row["column"]: _meaning(row) for row in rows if any(row[own] != row["shown_as"][own] for own in _EDITED)
-        }
-        if not (clicks and changed):
-            return
-        data = workspace.dataset(name)
-        with data.lock():
-            earlier = dict(entry.rpartition("=")[::2] for entry in data.record().answers.get("feature_columns", []))
-            data.answer(feature_columns=[f"{column}={meaning}" for column, meaning in (earlier | changed).items()])
-            launch(workspace, inspect(data))
-        redraw()
+def with_corrections(entries: list[str], rows: Iterable[dict[str, Any]]) -> list[str]:
+    """The setting `feature_columns`, with the grid's corrected rows in place of any earlier word on their columns."""
+    earlier = dict(entry.rpartition("=")[::2] for entry in entries)
+    return [
+        f"{column}={meaning}" for column, meaning in (earlier | {row["column"]: _meaning(row) for row in rows}).items()
+    ]
 
 
 def _meaning(row: dict[str, Any]) -> str:

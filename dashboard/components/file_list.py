@@ -112,7 +112,7 @@ def _question(workspace: Workspace, incoming: Incoming) -> Node:
     if using := workspace.runs_using(incoming.data):
         sentences.append(f"They can be added once {listed(using, 3)} has finished or is cancelled.")
     buttons = html.Div([*choices, choice("Discard the upload", "discard")], className="row")
-    return card("Uploaded files are waiting", html.P(" ".join(sentences)), buttons, className="asked")
+    return card("Uploaded files are waiting", html.P(" ".join(sentences)), buttons, className="asked in-view")
 
 
 def _roles(data: StoredData, folder: Folder) -> dict[str, str]:

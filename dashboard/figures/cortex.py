@@ -1,6 +1,6 @@
 """The meshes that a result's vertices are drawn on: those that came with the data, or nilearn's fsaverage5."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from regionlens.core.base.arrays import Floats, Ints
 from regionlens.core.data.formats.surfaces import PARTS, VOXELS, Greyordinates
 from regionlens.core.data.spaces.space import Files
-from regionlens.core.data.spaces.surface import ON_FSAVERAGE, stored_images, stored_surface
+from regionlens.core.data.spaces.surface import FSAVERAGE5, ON_FSAVERAGE, stored_images, stored_surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,10 @@ class Hemisphere:
 
 
 def has_mesh(files: Files) -> bool:
-    return ON_FSAVERAGE in files.texts or any(name.startswith("mesh.") for name in files.surfaces)
+    """A stored result may call fsaverage3 or 4 fsaverage too, whose vertices cannot be found on fsaverage5."""
+    if any(name.startswith("mesh.") for name in files.surfaces):
+        return True
+    return ON_FSAVERAGE in files.texts and min(stored_surface(files, "mask").places.n_vertices.values()) >= FSAVERAGE5
 
 
 def hemispheres(files: Files) -> dict[str, Hemisphere]:
@@ -33,19 +36,17 @@ def hemispheres(files: Files) -> dict[str, Hemisphere]:
             )
             for side, count in counts.items()
         }
-    return {side: fsaverage(side, count) for side, count in counts.items()} if has_mesh(files) else {}
+    return {side: fsaverage(side) for side in counts} if has_mesh(files) else {}
 
 
 @cache
-def fsaverage(side: str, n_vertices: int = 10242) -> Hemisphere:
-    """Each fsaverage mesh begins with the vertices of the coarser ones, so fsaverage5 can show any of them."""
+def fsaverage(side: str) -> Hemisphere:
+    """fsaverage6 and 7 begin with the vertices of fsaverage5, which can therefore show them."""
     from nilearn import datasets
-    from scipy.spatial import KDTree
 
     meshes, sulci = datasets.load_fsaverage(), datasets.load_fsaverage_data(data_type="sulcal").data.parts[side]
-    inflated, sphere = meshes["inflated"].parts[side], meshes["sphere"].parts[side].coordinates
-    own = Hemisphere(inflated.coordinates, inflated.faces, np.tanh(1.5 * sulci), np.arange(len(sphere)))
-    return own if n_vertices >= len(sphere) else replace(own, source=KDTree(sphere[:n_vertices]).query(sphere)[1])
+    inflated = meshes["inflated"].parts[side]
+    return Hemisphere(inflated.coordinates, inflated.faces, np.tanh(1.5 * sulci), np.arange(FSAVERAGE5))
 
 
 def as_drawn(values: Floats, places: Greyordinates, drawn: dict[str, Hemisphere]) -> dict[str, Floats]:

@@ -81,7 +81,7 @@ def layout(workspace: Workspace, data: StoredData, query: Query | None = None) -
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    for part in (space, questions, feature_columns, file_list):
+    for part in (space, questions, file_list):
         part.register(app, workspace)
     _register_drafts(app)
     dataset = State("dataset", "data")
@@ -121,6 +121,7 @@ def _register_drafts(app: Dash) -> None:
     for function, arguments in {
         "fieldChanged": (Input(fields, "value"), State(fields, "id"), shown),
         "cellsChanged": (Input("draft", "cellValueChanged"), shown),
+        "columnsChanged": (Input("feature-columns", "cellValueChanged"), shown),
         "save": (Input({"type": "save-data", "text": ALL}, "n_clicks"), shown),
         "discard": (Input("discard-draft", "n_clicks"), shown),
         "forget": (Input("draft-saved", "data"),),
@@ -129,7 +130,7 @@ def _register_drafts(app: Dash) -> None:
 
 
 def _save(data: StoredData, draft: dict[str, Any]) -> None:
-    """`draft` has only the `fields` and `cells` that were changed, and whether the page had the table's `editor`."""
+    """`draft` has only the `fields`, `cells` and `columns` that were changed, and whether the page had an `editor`."""
     values = Form.parsed(DataSettings, draft["fields"])
     checked, defaults = data.settings(DataSettings, **values), DataSettings(data=data.files)
     changes = {name: None if getattr(checked, name) == getattr(defaults, name) else values[name] for name in values}
@@ -139,6 +140,9 @@ def _save(data: StoredData, draft: dict[str, Any]) -> None:
         if is_used or draft["cells"]:
             table = save_edits(data, Folder.scan(data.files), draft["cells"])
             changes |= {"table": table} if is_used else {}
+    if draft.get("columns"):
+        entries = (data.record().answers | changes).get("feature_columns") or []
+        changes["feature_columns"] = feature_columns.with_corrections(entries, draft["columns"].values())
     data.answer(**changes)
 
 

@@ -15,7 +15,6 @@ from regionlens.core.data.sources.anatomy import region_names
 from regionlens.core.fitting.folds import LEAVE_ONE_OUT
 from regionlens.core.groups.plan import Study
 from regionlens.core.kinds.analysis import AnalysisRequest
-from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.preview import PreviewSummary
@@ -27,7 +26,6 @@ from regionlens.core.settings import (
     NAMED_ATLASES,
     DataSettings,
     GroupSettings,
-    ModelSettings,
     RunSettings,
     is_group,
     names_a_file,
@@ -48,30 +46,17 @@ from regionlens.dashboard.components.forms import (
 from regionlens.dashboard.components.questions import require_answered
 from regionlens.dashboard.components.reading import reading_card
 from regionlens.dashboard.components.space import has_atlas, space_of
-from regionlens.dashboard.components.words import LABELS
 from regionlens.dashboard.jobs.launch import go_to, launch
-from regionlens.dashboard.jobs.requests import request_of
+from regionlens.dashboard.pages import analysis_choices as choices
 from regionlens.dashboard.storage.data import StoredData
+from regionlens.dashboard.storage.file_changes import Incoming
 from regionlens.dashboard.storage.reading import needs_reading
 from regionlens.dashboard.storage.workspace import Workspace
 
 FORM = "analysis"
-_SHOWN_ANSWERS = (
-    "target",
-    "group",
-    "kind",
-    "mask",
-    "samples",
-    "tr",
-    "delay",
-    "smooth",
-    "denoise",
-    "keep",
-    "drop",
-    "pool",
-    "features",
-    "modality",
-)
+_WAITING = "Uploaded files are waiting, and a run would still use the old ones."
+_SHOWN_ANSWERS = (*choices.OF_THE_ANALYSIS, "kind", "tr")
+_TASKS = {"classification": "Classes", "regression": "A number (regression)"}
 
 
 def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
@@ -87,35 +72,46 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
     data = workspace.dataset(chosen if chosen in ready else next(iter(ready)))
     if (reading := reading_card(workspace, data)) is not None:
         return [head, reading]
-    preview, folder, answers = data.preview_result(), Folder.scan(data.files), data.answers()
-    summary, space = preview.summary, space_of(data, preview)
+    preview, folder, earlier = (
+        data.preview_result(),
+        Folder.scan(data.files),
+        choices.earlier_answers(workspace, data, like),
+    )
+    summary, space, suggested = preview.summary, space_of(data, preview), data.answers()
+    answers = {name: value for name, value in choices.starting_answers(data, earlier).items() if value is not None}
     atlas = answers.get("atlas") or {"mni": "aal", "aligned": "aal", "standard": None}.get(space or "", "none")
+    task, columns = choices.task_named(answers.get("task")), choices.all_columns(summary, suggested)
+    classes = choices.classes_of(summary, answers.get("target"), suggested) if task.categorical else []
+    if "pool" in answers or "pool" in suggested:  # the run's pools need not be the data set's
+        classes = list(dict.fromkeys([*classes, *earlier.get("classes", ())]))
     values = {
         **answers,
-        "classes": summary.classes,
+        "classes": summary.classes if classes == summary.all_classes else [],
         "atlas": atlas,
-        "methods": default_methods(summary.task, has_atlas(atlas, space, summary)),
+        "methods": default_methods(task, has_atlas(atlas, space, summary)),
     }
-    earlier = _earlier_answers(workspace, data, like)
-    values |= _choices_of(earlier, summary) if earlier else {}
+    values |= choices.model_choices(earlier, classes, columns)
     form = Form(FORM, RunSettings, values)
 
     main = [
-        captioned(
-            "Data set",
-            dropdown("analysis-data", ready, data.id),
-            _as_read(summary, answers),
-        )
+        captioned("Data set", dropdown("analysis-data", ready, data.id), _as_read(summary, answers, suggested)),
+        html.Div(
+            form.field("classes", classes, "The first is the positive one", empty="All"),
+            id="classes-field",
+            hidden=not task.categorical,
+        ),
     ]
-    if summary.task.categorical:
-        main.append(form.field("classes", summary.all_classes, "The first is the positive one"))
     subjects = list(summary.subjects or (subjects_of(folder) if bids.is_bids(folder) else ()))
     subjects = subjects if summary.time_series or "subject" in answers else []  # one table may span their folders
     offered = {ALL_SUBJECTS: f"All {len(subjects)}"} | {name: name for name in subjects}
     own = _subjects_of(earlier or answers, subjects)
     main += [
         form.field("atlas", atlas_options(folder, preview), "Regions to rank") if summary.scan_files else None,
-        form.field("cv", _validations(summary), "Automatic: one group at a time up to 20, else 10 folds"),
+        form.field(
+            "cv",
+            _validations(summary, answers.get("group"), suggested),
+            "Automatic: one group at a time up to 20, else 10 folds",
+        ),
         captioned(
             "Subjects",
             dropdown("analysis-subjects", offered, own, multi=True, placeholder="Pooled in one analysis"),
@@ -123,31 +119,38 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
             "" if len(subjects) > 1 else "absent",
         ),
     ]
-    methods = {name: model.title for name, model in suitable_models(summary.task).items()}
+    methods = {name: model.title for name, model in suitable_models(task).items()}
     more = [
-        form.field("confounds", summary.columns),
-        form.field("score_by", summary.columns, "Such as the site, sex or scanner", empty="Any site"),
+        *_question_fields(form, summary, folder, columns),
+        form.field("confounds", columns),
+        form.field("score_by", columns, "Such as the site, sex or scanner", empty="Any site"),
         form.field(
             "regions",
             _own_regions(preview) or values.get("regions", []),
             "Only regions chosen before you saw the data",
             empty="All",
         ),
+        form.field("whole_brain", hint="With masks or a small atlas, use the other voxels too")
+        if summary.scan_files
+        else None,
         form.field("own_scores"),
         form.field("searchlight", hint="Such as 8. It needs no atlas.")
         if summary.space in ("volume", "surface")
         else None,
-        form.field("test_classes", summary.all_classes, "Cross-decoding: these stand for the classes, in order")
-        if len(summary.all_classes) >= 4
+        form.field("test_classes", classes, "Cross-decoding: these stand for the classes, in order")
+        if len(classes) >= 4
         else None,
         *(form.field(name) for name in ("anova", "anova_compare", "tune", "permutations", "region_permutations", "mu")),
-        *(form.field(name) for name in ("output_layer", "noise_size", "error_count") if summary.task.categorical),
+        *(form.field(name) for name in ("output_layer", "noise_size", "error_count") if task.categorical),
         form.field("atlas_labels", label_tables(folder)) if summary.scan_files else None,
         form.field("seed"),
     ]
     return [
         dcc.Store(id="dataset", data=data.id),
+        dcc.Store(id="like", data=like),
         head,
+        _waiting_notice(data),
+        _differences_notice(data, choices.differences(answers, suggested)),
         notice("The data set in this address is gone, so another is shown.", "warning")
         if chosen and chosen != data.id
         else None,
@@ -162,7 +165,38 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
     ]
 
 
+def _question_fields(form: Form, summary: PreviewSummary, folder: Folder, columns: list[str]) -> list[Node]:
+    """What is predicted, in which rows, and what is held out. The data set's answers are only where these start."""
+    groups = {**{name: name for name in columns}, "none": "None: each sample is a subject"}
+    tables = [folder.name(path) for path in folder.tables]
+    return [
+        form.field("target", columns, "What the model predicts"),
+        form.field("task", _TASKS, ""),
+        form.field("group", groups, "Folds never split one. Choose a site to hold out sites."),
+        form.field("keep", hint="Such as site=NYU,UCLA; age>=18"),
+        form.field("drop", hint="Such as motion>0.5"),
+        form.field("features", tables, "", empty="Automatic") if "table" in summary.spaces else None,
+    ]
+
+
+def _field(name: str) -> dict[str, str]:
+    return {"form": FORM, "field": name}
+
+
 def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Output(_field("task"), "value"),
+        Output(_field("classes"), "options"),
+        Output(_field("classes"), "value"),
+        Input(_field("target"), "value"),
+        State("dataset", "data"),
+        prevent_initial_call=True,
+    )
+    def follow_target(target: str | None, name: str) -> tuple[str, list[object], list[str]]:
+        data = workspace.dataset(name)
+        classes = choices.classes_of(data.preview_result().summary, target, data.answers())
+        return "classification" if classes else "regression", options_of(classes), []
+
     @app.callback(Input("analysis-data", "value"), State("dataset", "data"), prevent_initial_call=True)
     def change_data(chosen: str, shown: str) -> None:
         if chosen != shown:
@@ -170,20 +204,26 @@ def register(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(
         Output("space-notice", "children"),
-        Output({"form": FORM, "field": "methods"}, "value"),
-        Input({"form": FORM, "field": "atlas"}, "value"),
-        State({"form": FORM, "field": "methods"}, "value"),
+        Output(_field("methods"), "value"),
+        Output(_field("methods"), "options"),
+        Output("classes-field", "hidden"),
+        Input(_field("atlas"), "value"),
+        Input(_field("task"), "value"),
+        State(_field("methods"), "value"),
         State("dataset", "data"),
         prevent_initial_call=True,
     )
-    def follow_atlas(atlas: str | None, methods: list[str], name: str) -> tuple[Node, list[str]]:
-        """Methods that are still the defaults become the defaults for this atlas."""
+    def follow_atlas_and_task(
+        atlas: str | None, task_name: str, methods: list[str], name: str
+    ) -> tuple[Node, list[str], list[object], bool]:
+        """Methods that are still the defaults, or no longer suit, become the defaults for this atlas and task."""
         data = workspace.dataset(name)
-        preview = data.preview_result()
-        space, task = space_of(data, preview), preview.summary.task
+        preview, task = data.preview_result(), choices.task_named(task_name)
+        space, titles = space_of(data, preview), {key: model.title for key, model in suitable_models(task).items()}
         with_atlas = has_atlas(atlas, space, preview.summary)
-        untouched = methods == default_methods(task, not with_atlas)
-        return _space_notice(data, space, atlas), default_methods(task, with_atlas) if untouched else methods
+        if methods == default_methods(task, not with_atlas) or not set(methods) <= set(titles):
+            methods = default_methods(task, with_atlas)
+        return _space_notice(data, space, atlas), methods, options_of(titles), not task.categorical
 
     @app.callback(
         Output({"form": FORM, "field": "regions"}, "options"),
@@ -202,19 +242,23 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input("start-analysis", "n_clicks"),
         State("dataset", "data"),
+        State("like", "data"),
         State("analysis-subjects", "value"),
         Form.state(FORM),
         prevent_initial_call=True,
     )
-    def start(clicks: int | None, name: str, subjects: list[str], _: object) -> None:
+    def start(clicks: int | None, name: str, like: str, subjects: list[str], _: object) -> None:
         if not clicks:
             return
         data, values = workspace.dataset(name), Form.read(FORM, RunSettings)
         if needs_reading(data) or not (preview := data.previewed()):
             raise InputError("This data set has changed since the page was drawn. Reload the page.")
-        answers = data.answers() | values
+        if Incoming.waiting(data):
+            raise InputError(f"{_WAITING} Answer on the data set's page first.")
+        answers = choices.starting_answers(data, choices.earlier_answers(workspace, data, like)) | values
+        answers |= {"classes": None, "pool": None} if answers["task"] == "regression" else {}
         _check(data, preview, answers, subjects)
-        about = question_of(answers.get("classes") or [], preview.summary.target)
+        about = question_of(answers["classes"] or [], answers["target"] or preview.summary.target)
         about += f", tested on {question_of(tested, '')}" if (tested := answers.get("test_classes")) else ""
         unusual = [answers.get("samples"), None if answers.get("atlas") in ("aal", "none") else answers.get("atlas")]
         about += "".join(f", {word}" for word in unusual if word)
@@ -264,47 +308,35 @@ def _not_ready(workspace: Workspace, data: StoredData) -> Node:
     )
 
 
-def _earlier_answers(workspace: Workspace, data: StoredData, run: str) -> dict[str, Any]:
-    """Of an analysis, or of the one that a run applied."""
-    request = request_of(workspace, workspace.run(run)) if run else None
-    if isinstance(request, ApplyRequest):
-        return data.as_answers(request.trained)
-    if isinstance(request, GroupRequest):
-        return data.as_answers(request.settings) | {"subjects": request.settings.subjects}
-    return data.as_answers(request.settings) if isinstance(request, AnalysisRequest) else {}
+def _as_read(summary: PreviewSummary, answers: dict[str, Any], suggested: dict[str, Any]) -> str:
+    """The answers that change the numbers. The counts are known only for the data set's own."""
+    counts = (
+        [] if choices.differences(answers, suggested) else [f"{summary.n_samples} samples in {summary.n_groups} groups"]
+    )
+    return " · ".join([*counts, *(choices.in_words(name, answers[name]) for name in _SHOWN_ANSWERS if name in answers)])
 
 
-def _as_read(summary: PreviewSummary, answers: dict[str, Any]) -> str:
-    """The answers on the data set's page that change the numbers."""
-    shown = {name: answers[name] for name in _SHOWN_ANSWERS if name in answers}
-    given = [f"{LABELS[name]}: {'; '.join(own) if isinstance(own, list) else own}" for name, own in shown.items()]
-    return " · ".join([f"{summary.n_samples} samples in {summary.n_groups} groups", *given])
+def _validations(summary: PreviewSummary, group: str | None, suggested: dict[str, Any]) -> dict[str, str]:
+    is_previewed = group == suggested.get("group")
+    counts = [count for count in (2, 3, 4, 5, 6, 8, 10, 20) if count <= summary.n_groups or not is_previewed]
+    folds = {str(count): f"{count} folds" for count in counts}
+    if is_previewed and summary.between_subjects:
+        return folds
+    held_out = summary.group if is_previewed else group or "group"
+    return {LEAVE_ONE_OUT: f"Leave one {held_out.replace('chunks', 'run')} out", **folds}
 
 
-def _choices_of(earlier: dict[str, Any], summary: PreviewSummary) -> dict[str, Any]:
-    """An earlier run's choices on this page, less those that the data set no longer offers."""
-    kept = {
-        name: value for name, value in earlier.items() if name in (*ModelSettings.model_fields, "atlas", "atlas_labels")
-    }
-    offered = {
-        "classes": summary.all_classes,
-        "test_classes": summary.all_classes,
-        "confounds": summary.columns,
-        "score_by": summary.columns,
-        "methods": suitable_models(summary.task),
-    }
-    kept |= {
-        name: earlier.get(name) if set(earlier.get(name) or ()) <= set(own) else None for name, own in offered.items()
-    }
-    return {name: value for name, value in kept.items() if value is not None}
+def _waiting_notice(data: StoredData) -> Node:
+    link = dcc.Link("Say whether to use them", href=links.data_url(data.id))
+    return notice([f"{_WAITING} ", link, "."], "warning") if Incoming.waiting(data) else None
 
 
-def _validations(summary: PreviewSummary) -> dict[str, str]:
-    folds = {str(count): f"{count} folds" for count in (2, 3, 4, 5, 6, 8, 10, 20) if count <= summary.n_groups}
-    return (
-        folds
-        if summary.between_subjects
-        else {LEAVE_ONE_OUT: f"Leave one {summary.group.replace('chunks', 'run')} out", **folds}
+def _differences_notice(data: StoredData, differences: list[str]) -> Node:
+    if not differences:
+        return None
+    link = dcc.Link("Start from the data set's instead", href=links.analysis_url(data.id))
+    return notice(
+        [f"These are the run's settings, and not the data set's present ones: {' · '.join(differences)}. ", link]
     )
 
 
@@ -322,7 +354,7 @@ def _space_notice(data: StoredData, space: str | None, atlas: str | None) -> Nod
 
 def _check(data: StoredData, preview: Result[PreviewSummary], answers: dict[str, Any], subjects: list[str]) -> None:
     """What can be refused before a job is queued."""
-    if preview.summary.classes and len(answers["classes"] or []) < 2:
+    if len(answers["classes"] or ()) == 1:
         raise InputError("Choose at least two classes.")
     if answers.get("subject") and preview.summary.subjects and not subjects:
         raise InputError("Choose the subjects.")
@@ -334,4 +366,6 @@ def _check(data: StoredData, preview: Result[PreviewSummary], answers: dict[str,
         raise InputError(
             "That atlas is in MNI space. On the data set's page, say that the scans are too, or align them."
         )
-    choose_methods(with_both_contrasts(data.settings(RunSettings, **answers)), preview.summary.task, with_atlas)
+    choose_methods(
+        with_both_contrasts(data.settings(RunSettings, **answers)), choices.task_named(answers["task"]), with_atlas
+    )

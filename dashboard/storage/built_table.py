@@ -20,25 +20,27 @@ def built_table(data: StoredData, folder: Folder) -> pd.DataFrame:
     else:
         stored = pd.read_csv(data.path(name), sep="\t", dtype=str, keep_default_na=False)
         present = stored[stored["file"].isin(map(folder.name, folder.images))]
-        table = pd.concat([present, _new_rows(draft, stored)], ignore_index=True).fillna("")
+        new = _edited(_new_rows(draft, stored), data.record().row_edits)
+        table = pd.concat([present, new], ignore_index=True).fillna("")
     return table if {"subject", "run", "session"} & set(table) else table.assign(subject="")
 
 
 def save_edits(data: StoredData, folder: Folder, edits: Edits) -> str:
     """Apply the edits to the table as it is stored now, whatever the page showed, and give the table's name."""
     with data.lock():
-        table = built_table(data, folder).set_index("file")
-        for file, cells in edits.items():
-            for column, value in cells.items() if file in table.index else ():
-                table.loc[file, column] = value or ""
-        table = table.fillna("").reset_index()
+        table = _edited(built_table(data, folder), edits)
         table = table.loc[:, (table != "").any()]
         if "condition" not in table:
             raise InputError("Every condition is empty. Fill in what each image shows.")
         text, name = table.to_csv(sep="\t", index=False, lineterminator="\n"), data.record().built_table
         if name is None or data.path(name).read_text(encoding="utf-8") != text:
             name = data.keep("table.tsv", text)
-            data.describe(built_table=name)
+            earlier = data.record().row_edits
+            latest = {
+                file: earlier.get(file, {}) | {column: value or "" for column, value in cells.items()}
+                for file, cells in edits.items()
+            }
+            data.describe(built_table=name, row_edits=earlier | latest)
         return name
 
 
@@ -49,6 +51,14 @@ def follow_scans(data: StoredData) -> None:
     folder = Folder.scan(data.files)
     if folder.scans and built_table(data, folder)["condition"].any():
         data.answer(table=save_edits(data, folder, {}))
+
+
+def _edited(table: pd.DataFrame, edits: Edits) -> pd.DataFrame:
+    table = table.set_index("file")
+    for file in table.index.intersection(list(edits)):
+        for column, value in edits[file].items():
+            table.loc[file, column] = value or ""
+    return table.fillna("").reset_index()
 
 
 def _new_rows(draft: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:

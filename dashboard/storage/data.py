@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from filelock import FileLock
+from pydantic import Field
 
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.cells import key
@@ -37,6 +38,7 @@ class DataRecord(Record):
     answers: dict[str, Any]  # the settings that the user gave, with files by their names within the data set
     aligned_on: Digests | None = None  # the scans that the accepted alignment was made on
     built_table: str | None = None  # the latest, even while another table is chosen
+    row_edits: dict[str, dict[str, str]] = Field(default={})  # every correction to it, even of scans that are gone
     last_change: str = ""  # to its files, in words
     last_added: tuple[str, ...] = ()
 
@@ -94,6 +96,8 @@ class StoredData:
             if before.get("orientation") != answers.get("orientation"):  # the brain is mirrored
                 answers.pop("alignment", None)
                 self.forget_alignment()
+            if before.get("target") != answers.get("target") and "task" not in changes:
+                answers.pop("task", None)  # it was said of the other column
             if before.get("bids_space") != answers.get("bids_space"):
                 answers.pop("space", None)
             self.describe(answers=answers)

@@ -1,5 +1,6 @@
 """Adding files to a data set, and removing them. Files that would displace others wait for the user's word."""
 
+import contextlib
 import filecmp
 import re
 import shutil
@@ -87,24 +88,19 @@ class Incoming:
             replaced = [] if keep_old else self.replaced
             table = self.rival_table and (self.present_table if keep_old else self.rival_table)
             changing = {*self.added, *replaced}
-            self._forget_space_of(replaced)
+            kept = self.replaced if keep_old else []
             for name, place in self.places.items():
                 if place in changing:
                     (data.files / place).parent.mkdir(parents=True, exist_ok=True)
                     (self.folder / name).replace(data.files / place)
             if table:
                 data.answer(table=table)
-            data.describe(last_change=_told(Replaced=replaced, Added=self.added), last_added=tuple(self.added[:100]))
+            told = _told({"Replaced": replaced, "Kept the old version of": kept, "Added": self.added})
+            data.describe(last_change=told, last_added=tuple(self.added[:100]))
             self.discard()
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-
-    def _forget_space_of(self, replaced: list[str]) -> None:
-        """That the old scans were in MNI space says nothing of the new ones."""
-        scans = set(map(self._stored.name, self._stored.scans))
-        if 2 * len(scans.intersection(replaced)) > len(scans) and self.data.record().answers.get("space") == "mni":
-            self.data.answer(space=None)
 
     @cached_property
     def _names(self) -> list[str]:
@@ -163,9 +159,14 @@ def remove_files(workspace: Workspace, data: StoredData, names: list[str]) -> No
         removed = [name for name in dict.fromkeys(names) if name in stored]
         for name in removed:
             stored[name].unlink()
+            for parent in Path(name).parents[:-1]:  # an empty folder would still count as a subject
+                with contextlib.suppress(OSError):  # it is not empty
+                    (data.files / parent).rmdir()
         answers = data.record().answers
         data.answer(**{setting: None for setting in FILE_SETTINGS if answers.get(setting) in removed})
-        data.describe(last_change=_told(Removed=removed), last_added=())
+        if features := answers.get("features"):
+            data.answer(features=[name for name in features if name not in removed] or None)
+        data.describe(last_change=_told({"Removed": removed}), last_added=())
 
 
 def require_own_files(data: StoredData) -> None:
@@ -178,7 +179,7 @@ def require_changeable(workspace: Workspace, data: StoredData) -> None:
     workspace.require_idle(data)
 
 
-def _told(**names: list[str]) -> str:
+def _told(names: dict[str, list[str]]) -> str:
     parts = [f"{verb} {counted(len(own), 'file')}: {listed(own, 5)}." for verb, own in names.items() if own]
     return " ".join(parts) or "Nothing changed: these files were here already."
 

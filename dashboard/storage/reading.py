@@ -6,10 +6,12 @@ from typing import Any
 
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.dashboard.storage.data import StoredData
+from regionlens.core.data.sources.checksums import digest
+from regionlens.dashboard.storage.data import StoredData, preview_of
 from regionlens.dashboard.storage.job import Job
 from regionlens.dashboard.storage.records import Record
 
+_SCANS_COMPARED = 10
 _NOT_READ_WITH = ("space", "alignment")  # answers that a preview does not depend on
 
 
@@ -25,6 +27,8 @@ def begin_reading(data: StoredData) -> None:
         shutil.rmtree(_earlier(data).folder, ignore_errors=True)
         data.preview.folder.rename(_earlier(data).folder)
     data.preview.folder.mkdir(exist_ok=True)
+    if "space" in data.record().answers and _has_other_scans(data):
+        data.answer(space=None)
     _Basis(files=_state_of_files(data), answers=data.record().answers).write(data.preview.folder / "basis.json")
 
 
@@ -47,6 +51,18 @@ def needs_reading(data: StoredData) -> bool:
     if status.active:
         return False
     return status.state == "damaged" or (basis is not None and basis.files != _state_of_files(data))
+
+
+def _has_other_scans(data: StoredData) -> bool:
+    """Whether the scans that were last read are all gone, or mostly replaced. Their space says nothing of others'."""
+    basis = _basis(_earlier(data))
+    if basis is None or basis.files == _state_of_files(data):
+        return False
+    before = preview_of(_earlier(data)).summary.scan_digests or {}
+    remaining = [name for name in before if (data.files / name).is_file()]
+    compared = remaining[:: 1 + len(remaining) // _SCANS_COMPARED]
+    unchanged = sum(digest(data.files / name) == before[name] for name in compared)
+    return bool(before) and 2 * unchanged <= len(compared)
 
 
 def _earlier(data: StoredData) -> Job:

@@ -10,8 +10,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import regionlens as rl
-from regionlens.core.data.layouts.feature_columns import judge_columns
-from regionlens.core.data.spaces import desikan
 from regionlens.core.fitting.folds import make_folds
 from tests.cohorts import write_tables
 from tests.core.data.files import load, said, write
@@ -94,32 +92,6 @@ def test_one_sheet_for_each_site_is_one_table(tmp_path, tables):
     clean, left = load(tmp_path, features=THICKNESS[:1]), tables["lh_thickness.tsv"]
     save(left[:25], tmp_path / "a.tsv"), save(left[25:], tmp_path / "b.tsv")
     assert_array_equal(load(tmp_path, features=["a.tsv", "b.tsv"]).X, clean.X)
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("L_bankssts_thickavg", ("region", "L_bankssts", "thickness", 1)),
-        ("R_insula_surfavg", ("region", "R_insula", "area", 75)),
-        ("Lhippo", ("region", "Lhippo", "volume", 40)),
-        ("Left-Accumbens-area", ("region", "Left-Accumbens-area", "volume", 39)),
-        ("Right-Thalamus", ("region", "Right-Thalamus", "volume", 76)),
-        ("Lh Insula Thickness", ("region", "Lh Insula", "thickness", 34)),
-        ("Brain-Stem", ("region", "Brain-Stem", "volume", 83)),
-        ("CC_Central", ("region", "CC_Central", "volume", None)),
-        ("lh_G&S_frontomargin_thickness", ("region", "lh_G&S_frontomargin", "thickness", None)),
-        *(
-            (name, ("total", "", "", None))
-            for name in ("ICV", "LThickness", "RSurfArea", "lhCortexVol", "BrainSegVol-to-eTIV")
-        ),
-        *((name, ("total", "", "", None)) for name in ("EstimatedTotalIntraCranialVol", "lh_WhiteSurfArea_area")),
-        *((name, ("total", "", "", None)) for name in ("Lh Mean Thickness Thickness", "Total Gray Vol", "Mask Vol")),
-        ("Age", ("other", "", "", None)),
-    ],
-)
-def test_what_a_column_is(name, expected):
-    column = judge_columns("aseg.tsv", ["Measure:volume", name], "value")[1]
-    assert (column.role, column.region, column.measure, desikan.label_of(column.region)) == expected
 
 
 def test_one_table_of_everything_never_predicts_the_target_from_itself(tmp_path):

@@ -5,20 +5,29 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from regionlens.core.base.errors import InputError
+from regionlens.core.data.formats.cells import key
 from regionlens.core.data.formats.first_level import Estimate, FirstLevel
 from regionlens.core.data.formats.images import Image
 
 _COEFFICIENT = re.compile(r"(?P<name>.+)#(?P<basis>\d+)_Coef")
 _BASELINE = re.compile(r"Run#\d+Pol.*|(roll|pitch|yaw|dS|dL|dP|mot(ion)?|ricor|bandpass)([_\[].*)?", re.I)
+# In the command that made the bucket: models whose first coefficient is the response, and those that spread it over all
+_FIRST_IS_RESPONSE = re.compile(r"SPMG[23]|-stim_times_AM2")
+_ALL_ARE_RESPONSE = re.compile(r"TENT|CSPLIN|SIN\(|POLY\(|EXPR\(|-stim_times_IM|-stim_maxlag")
+_ROUNDING = 1e-6  # of a map's squares; scaled 16-bit integers leave about 1e-8
+_VOXELS_FOR_EACH_MAP = 3
 _MAX_CANONICAL = 3  # SPMG3: the response and two derivatives
 
 
 def read_bucket(image: Image) -> FirstLevel | None:
     """None if no sub-brick is labelled as a coefficient."""
-    estimates, left_out = [], defaultdict(list)
+    estimates, left_out, several = [], defaultdict(list), {}
     for volume, label in enumerate(image.labels):
         match = _COEFFICIENT.fullmatch(label)
         if not match:
@@ -31,9 +40,35 @@ def read_bucket(image: Image) -> FirstLevel | None:
             raise _no_single_coefficient(image.path, match["name"])
         elif match["basis"] != "0":
             left_out["derivatives and modulators"].append(label)
+            several[match["name"]] = None
         else:
             estimates.append(Estimate(image.path, match["name"], volume=volume))
-    return FirstLevel("AFNI", image.path, estimates, dict(left_out)) if estimates else None
+    is_canonical = _FIRST_IS_RESPONSE.search(image.history) and not _ALL_ARE_RESPONSE.search(image.history)
+    doubtful = [] if is_canonical else list(several)
+    return FirstLevel("AFNI", image.path, estimates, dict(left_out), with_basis_sets=doubtful) if estimates else None
+
+
+def without_contrasts(model: FirstLevel, image: Image, wanted: set[str]) -> FirstLevel:
+    """Leave out estimates that are sums of earlier coefficients, unless their names' keys are `wanted`.
+
+    3dREMLfit labels a contrast as it does a condition, so only its values show what it is.
+    """
+    numbers = [number for number, label in enumerate(image.labels) if _COEFFICIENT.fullmatch(label)]
+    maps = np.nan_to_num(np.array([volume.ravel() for volume in image.only(numbers).volumes()], float))
+    maps = maps[:, maps.any(axis=0)]
+    if maps.shape[1] < _VOXELS_FOR_EACH_MAP * len(maps):
+        return model
+    products = maps @ maps.T
+    is_sum = {}
+    for row, number in enumerate(numbers):
+        weights = np.linalg.lstsq(products[:row, :row], products[:row, row], rcond=1e-9)[0]
+        is_sum[number] = row > 0 and products[row, row] - weights @ products[:row, row] < _ROUNDING * products[row, row]
+    sums = [own for own in model.estimates if is_sum[own.volume or 0] and key(own.condition) not in wanted]
+    if not sums:
+        return model
+    contrasts = [*model.left_out.get("contrasts", []), *(estimate.condition for estimate in sums)]
+    estimates = [estimate for estimate in model.estimates if estimate not in sums]
+    return replace(model, estimates=estimates, left_out=model.left_out | {"contrasts": contrasts})
 
 
 def _no_single_coefficient(path: Path, name: str) -> InputError:

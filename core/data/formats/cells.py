@@ -18,7 +18,9 @@ MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "."}
 
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # Between words, or closing the last. It stays between digits (1-2 is not 12), and as a sign (A-, dose -1).
-_PUNCTUATION = re.compile(r"(?<=[^\W_])[-–_.,/'’]+(?=[^\W\d_])|(?<=[^\W\d_])(?:[-–.,/]?_|[-–.,/](?=\d))|(?<=[^\W\d_])[.,]$")
+_PUNCTUATION = re.compile(
+    r"(?<=[^\W_])[-–_.,/'’]+(?=[^\W\d_])|(?<=[^\W\d_])(?:[-–.,/]?_|[-–.,/](?=\d))|(?<=[^\W\d_])[.,]$"
+)
 _DOTTED_THOUSANDS = re.compile(r"[1-9]\d?\.\d{3}")
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](\d\d?|[A-Za-z]{3})[-/.](\d{4}|\d\d))([ T]\d\d?:[\d:.]+Z?)?")
 _DATE_FORMS = ("%Y %m %d", *(f"{order} {year}" for order in ("%d %m", "%m %d", "%d %b") for year in ("%Y", "%y")))
@@ -61,10 +63,9 @@ def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) ->
     `takes_codes` says whether the setting `missing` applies to these cells.
     """
     values = list(cells)
-    with contextlib.suppress(ValueError):  # plain numbers, which a cohort's table has millions of
-        if not np.isinf(quick := np.array(values, float)).any() and "_" not in "".join(filter(None, values)):
-            _refuse_dotted_thousands(values, quick, what)
-            return quick
+    if (quick := _plain_numbers(values)) is not None:
+        _refuse_dotted_thousands(values, quick, what)
+        return quick
     present = [cell for cell in values if cell is not None]
     for row, cell in enumerate(values, 1):
         if cell is not None and not is_number(cell):
@@ -85,6 +86,15 @@ def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) ->
     if np.isinf(result).any():
         raise InputError(f"{what}: row {np.isinf(result).argmax() + 1} holds too large a number. Correct it.")
     return result
+
+
+def _plain_numbers(cells: list[str | None]) -> Floats | None:
+    """The quick way, for the millions that a cohort's table has. None if any cell needs a closer look."""
+    try:
+        values = np.array(cells, float)
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() or "_" in "".join(filter(None, cells)) else values
 
 
 def _refuse_dotted_thousands(cells: list[str | None], values: Floats, what: str) -> None:

@@ -12,8 +12,9 @@ from nibabel.arrayproxy import ArrayProxy
 from nibabel.cifti2.parse_cifti2 import Cifti2Parser
 
 from regionlens.core.base.arrays import Floats
+from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.surfaces import PARTS, VOXELS, Greyordinates, SurfaceData
+from regionlens.core.data.formats.surfaces import PARTS, VOXELS, Greyordinates, SurfaceData, labels_apart
 
 _STRUCTURES = {"left": "CIFTI_STRUCTURE_CORTEX_LEFT", "right": "CIFTI_STRUCTURE_CORTEX_RIGHT"}
 # Parsing this part takes half a second, and a study's files all have the same.
@@ -37,6 +38,25 @@ def read_cifti(path: Path) -> SurfaceData:
         {key: text for key, (text, _) in maps.label[0].items()} if isinstance(maps, cifti2.LabelAxis) else None,
         float(maps.step) if isinstance(maps, cifti2.SeriesAxis) and maps.unit == "SECOND" else 0,
     )
+
+
+def both_hemispheres(left: SurfaceData, right: SurfaceData, name: str) -> SurfaceData:
+    """Join a pair of files that hold one hemisphere each."""
+    if [list(own.places.n_vertices) for own in (left, right)] != [["left"], ["right"]] or left.n_maps != right.n_maps:
+        raise InputError(
+            f"{name} and its twin are not the left and right of one brain, as their names say. Check them."
+        )
+    places, blocks = _joined_places(left.places, right.places), [*left.blocks, *right.blocks]
+    if left.names and right.names:
+        values, tables = {"left": left.values(), "right": right.values()}, {"left": left.names, "right": right.names}
+        return SurfaceData(places, *labels_apart(values, tables))
+    return SurfaceData(places, blocks, seconds=left.seconds)
+
+
+@lru_cache(8)
+def _joined_places(left: Greyordinates, right: Greyordinates) -> Greyordinates:
+    first, second = (cifti2.BrainModelAxis.from_index_mapping(places.brain_models) for places in (left, right))
+    return _places_of((first + second).to_mapping(1))
 
 
 def cifti_image(name: str, places: Greyordinates, maps: Floats) -> Any:

@@ -14,6 +14,7 @@ from regionlens.core.data.formats.images import is_image, stem
 from regionlens.core.data.formats.tables import read_text
 
 STANDARD = "reg_standard"  # where a higher-level analysis or featregapply puts the registered copes
+_BASIS_FUNCTION = re.compile(r"(?P<name>.+?) ?\((?P<number>\d+)\)")  # FEAT makes a contrast for each
 _SETTING = re.compile(r'^set fmri\(([\w.]+)\)\s+"?(.*?)"?\s*$', re.M)
 
 
@@ -63,7 +64,17 @@ def read_copes(folder: Path, standard: bool, wanted: set[str]) -> FirstLevel:
     """
     images, estimates, left_out = folder / STANDARD if standard else folder, [], defaultdict(list)
     seen: set[tuple[float, ...]] = set()
-    for number, (name, weights) in enumerate(_contrasts(folder), 1):
+    contrasts = _contrasts(folder)
+    parts = [match for name, _ in contrasts if (match := _BASIS_FUNCTION.fullmatch(name))]
+    if any(key(match[0]) in wanted for match in parts):  # the user takes them for conditions
+        parts = []
+    with_basis_sets = list(dict.fromkeys(match["name"] for match in parts if match["number"] != "1"))
+    first_of_sets = {match[0]: match["name"] for match in parts if match["name"] in with_basis_sets}
+    for number, (name, weights) in enumerate(contrasts, 1):
+        if name in first_of_sets and not name.endswith("(1)"):
+            left_out["further basis functions"].append(name)
+            continue
+        name = first_of_sets.get(name, name)
         is_single = [weight > 0 for weight in weights if weight] == [True] and weights not in seen
         seen.add(weights)
         if not (is_single or key(name) in wanted):
@@ -73,7 +84,7 @@ def read_copes(folder: Path, standard: bool, wanted: set[str]) -> FirstLevel:
         else:
             raise InputError(f"{folder.name} lacks cope{number}, which is {name}. Add it, or run FEAT again.")
     sources = [path for path in (folder / "design.con", folder / "design.fsf") if path.is_file()]
-    return FirstLevel("FEAT", folder, estimates, dict(left_out), _image(images, "mask"), sources)
+    return FirstLevel("FEAT", folder, estimates, dict(left_out), _image(images, "mask"), sources, with_basis_sets)
 
 
 def _contrasts(folder: Path) -> list[tuple[str, tuple[float, ...]]]:

@@ -22,3 +22,6 @@ class FirstLevel:
     left_out: dict[str, list[str]]  # the names of other regressors and contrasts, by what they are
     mask: Path | None = None
     sources: list[Path] = field(default_factory=list)  # that the names were read from
+    with_basis_sets: list[str] = field(
+        default_factory=list
+    )  # conditions of whose several estimates the first was taken

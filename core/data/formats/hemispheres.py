@@ -10,7 +10,8 @@ SIDES = ("left", "right")
 CIFTI = (".dscalar.nii", ".dtseries.nii", ".dlabel.nii")
 LABELS = (".dlabel.nii", ".label.gii", ".label.gii.gz", ".annot")
 MESH = ".surf.gii"
-FSAVERAGE_SIZES = {10 * 4**order + 2: order for order in range(3, 8)}  # a hemisphere's vertices → fsaverage's number
+# A hemisphere's vertices in fsaverage5, 6 and 7. Those of 3 and 4 are in an order of their own, and need their mesh.
+FSAVERAGE_SIZES = (10_242, 40_962, 163_842)
 KINDS = re.compile(r"(\.(dscalar|dtseries|dlabel)\.nii|(\.(func|shape|label|time|surf))?\.gii(\.gz)?)$", re.I)
 # The surest first, since 'left' may be a condition too.
 _MARKS = (("hemi-L", "hemi-R"), ("lh", "rh"), ("LH", "RH"), ("L", "R"), ("left", "right"), ("Left", "Right"))
@@ -45,12 +46,21 @@ def first_of_pair(path: Path) -> Path:
 
 
 def _mark(path: Path) -> tuple[re.Match[str], tuple[str, str]] | None:
-    if path.name.lower().endswith(CIFTI):
-        return None
     for marks in _MARKS:
         if match := re.search(rf"(?<![^\W_])({'|'.join(marks)})(?![^\W_])", path.name):
-            return match, marks
+            return None if path.name.lower().endswith(CIFTI) and not _holds_one_side(path) else (match, marks)
     return None
+
+
+def _holds_one_side(cifti: Path) -> bool:
+    """In the name of a file that holds both, 'left' is a condition."""
+    try:
+        with cifti.open("rb") as file:
+            header: Any = nib.Nifti2Header.from_fileobj(file, check=False)
+        xml = header.extensions[0].content
+    except Exception:  # whatever is wrong with it is said once it is needed
+        return False
+    return bool((b"CORTEX_LEFT" in xml) != (b"CORTEX_RIGHT" in xml))
 
 
 def _holds_vertices(path: Path) -> bool:

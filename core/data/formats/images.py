@@ -26,7 +26,7 @@ from nibabel.spatialimages import HeaderDataError, ImageDataError
 from regionlens.core.base.arrays import Array
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_GRID_VOXELS, MAX_VOLUMES, size_text
-from regionlens.core.data.formats.cifti import read_cifti
+from regionlens.core.data.formats.cifti import both_hemispheres, read_cifti
 from regionlens.core.data.formats.content import require_content
 from regionlens.core.data.formats.grid import Grid
 from regionlens.core.data.formats.hemispheres import CIFTI, KINDS, MESH, hemisphere_files, is_surface
@@ -36,7 +36,7 @@ from regionlens.core.data.formats.surfaces import (
     SurfaceData,
     from_hemispheres,
     load_hemisphere,
-    stated_side,
+    sides_of,
 )
 
 T = TypeVar("T")
@@ -44,6 +44,7 @@ IMAGE_SUFFIXES = (".nii.gz", ".nii", ".img", ".img.gz", ".mgz", ".mgh", ".head",
 _MAX_GZIP_RATIO = 1040
 _BACKGROUND = 0.02  # a value that more of an image than this share has is no measurement
 _AFNI_EXTENSION = 4
+_SHIFTED_MNI = "MNI_ANAT"  # AFNI gives this space MNI's code, though it lies 4 to 5 mm from it
 _UNREADABLE = (
     ImageFileError,
     HeaderDataError,
@@ -70,6 +71,7 @@ class Image:
     digest: str | None = None  # in place of `files`, for an image in memory
     picked: frozenset[int] | None = None  # the volumes to read, if not all
     labels: tuple[str, ...] = ()  # AFNI's, one for each of the file's volumes
+    history: str = ""  # AFNI's record of the commands that made it
     surface: Greyordinates | None = None  # if its voxels are a line that stands for these
     names: dict[int, str] | None = None  # of its labels, if the file has them
 
@@ -135,7 +137,9 @@ def open_image(path: Path, orientation: str | None = None) -> Image:
     files = tuple(filter(Path.exists, (Path(holder.filename) for holder in loaded.file_map.values())))
     image = _image(path, loaded, placed, partial(_stream, path, proxy))
     step = max(map(abs, _slopes(proxy))) if proxy.dtype.kind in "iu" else 0
-    return replace(image, files=files, step=step, labels=_afni_labels(loaded))
+    return replace(
+        image, files=files, step=step, labels=_afni_labels(loaded), history=_afni_attribute(loaded, "HISTORY_NOTE")
+    )
 
 
 def _open_surface(path: Path) -> Image:
@@ -162,15 +166,15 @@ def _open_surface(path: Path) -> Image:
 
 
 def _surface_data(path: Path) -> tuple[SurfaceData, list[Path]]:
+    files = hemisphere_files(path)
     if path.name.lower().endswith(CIFTI):
-        return _read_surface(read_cifti, path), [path]
-    if files := hemisphere_files(path):
+        paths = list(files.values()) or [path]
+        parts = [_read_surface(read_cifti, file) for file in paths]
+        return parts[0] if len(parts) == 1 else both_hemispheres(*parts, path.name), paths
+    if files:
         loaded = {side: _read_surface(load_hemisphere, file) for side, file in files.items()}
         return from_hemispheres(loaded, path.name), list(files.values())
-    alone = _read_surface(load_hemisphere, path)
-    if not (side := stated_side(alone)):
-        raise InputError(f"{path.name} does not say which hemisphere it holds. Name each pair with lh and rh.")
-    return from_hemispheres({side: alone}, path.name), [path]
+    return from_hemispheres(sides_of(_read_surface(load_hemisphere, path), path.name), path.name), [path]
 
 
 def _read_surface(read: Callable[[Path], T], path: Path) -> T:
@@ -190,7 +194,7 @@ def _require_volume(path: Path, loaded: Any) -> None:
 
 def image_in_memory(loaded: Any, name: str, orientation: str | None = None) -> Image:
     """A nibabel image, under a name for messages. Its values are those that it has now, whatever file it came from."""
-    values = np.asanyarray(loaded.dataobj)
+    values = np.array(loaded.dataobj)  # a copy, which the caller cannot change
     if values.ndim not in (3, 4) or values.dtype.kind not in "biuf" or loaded.affine is None:
         raise InputError(f"{name} must be a 3D or 4D image of real numbers, with an affine.")
     volumes = np.moveaxis(values.reshape(*values.shape[:3], -1), 3, 0)
@@ -211,7 +215,7 @@ def _image(path: Path, loaded: Any, placed: Placement, read: Callable[[], Iterat
         path,
         Grid(shape, placed.affine),
         n_volumes=math.prod(int(n) for n in loaded.shape[3:]),
-        says_mni=_says_mni(path, placed.code),
+        says_mni=_says_mni(path, placed.code) and _afni_attribute(loaded, "TEMPLATE_SPACE").upper() != _SHIFTED_MNI,
         sides=placed.sides,
         header_tr=float(f"{zooms[3] * placed.seconds:.7g}") if len(zooms) > 3 else 0.0,
         step=0,
@@ -245,15 +249,19 @@ def _slopes(proxy: Any) -> list[float]:
     return [float(proxy.slope)] * math.prod(proxy.shape[3:]) if own is None else list(map(float, own))
 
 
-def _afni_labels(loaded: Any) -> tuple[str, ...]:
+def _afni_attribute(loaded: Any, name: str) -> str:
     """From a .HEAD, or from the XML that AFNI puts in a NIfTI's extension, where long texts come in quoted pieces."""
-    text = str(loaded.header.info.get("BRICK_LABS", "")) if isinstance(loaded, AFNIImage) else ""
+    text = str(loaded.header.info.get(name, "")) if isinstance(loaded, AFNIImage) else ""
     for extension in getattr(loaded.header, "extensions", ()):
         if extension.get_code() == _AFNI_EXTENSION:
-            found = re.search(r'atr_name="BRICK_LABS"[^>]*>(.*?)</AFNI_atr>', extension.content.decode("latin-1"), re.S)
+            found = re.search(rf'atr_name="{name}"[^>]*>(.*?)</AFNI_atr>', extension.content.decode("latin-1"), re.S)
             text = html.unescape("".join(re.findall(r'"([^"]*)"', found[1]))) if found else text
-    labels = tuple(text.removesuffix("~").split("~"))
-    return labels if text and len(labels) == math.prod(loaded.shape[3:]) else ()
+    return text.removesuffix("~")
+
+
+def _afni_labels(loaded: Any) -> tuple[str, ...]:
+    labels = tuple(filter(None, _afni_attribute(loaded, "BRICK_LABS").split("~")))
+    return labels if len(labels) == math.prod(loaded.shape[3:]) else ()
 
 
 def as_nifti(volume: Array, grid: Grid, mni: bool = False) -> nib.Nifti1Image:

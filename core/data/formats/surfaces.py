@@ -13,12 +13,13 @@ from nibabel.freesurfer import MGHImage, read_annot
 from regionlens.core.base.arrays import Array, Floats, Ints
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.hemispheres import SIDES
+from regionlens.core.data.formats.hemispheres import FSAVERAGE_SIZES, SIDES
 
 VOXELS = "voxels"
 PARTS = (*SIDES, VOXELS)
 _STRUCTURES = {"left": "CortexLeft", "right": "CortexRight"}
 _MESH_INTENTS = (1008, 1009)  # points and triangles
+_TEMPLATE_SIZES = {*FSAVERAGE_SIZES, 32_492}  # of one hemisphere; the last is fsLR's
 _PART = 2**32
 
 
@@ -111,8 +112,20 @@ def from_hemispheres(images: Mapping[str, Any], name: str) -> SurfaceData:
     places = Greyordinates("gifti" if is_gifti else "mgh", counts, part, index)
     tables = {side: image.labeltable.get_labels_as_dict() for side, image in images.items() if is_gifti}
     if any(len(table) > 1 for table in tables.values()):
-        return SurfaceData(places, *_labels_apart(blocks, tables))
+        return SurfaceData(places, *labels_apart(blocks, tables))
     return SurfaceData(places, list(blocks.values()))
+
+
+def sides_of(image: Any, name: str) -> dict[str, Any]:
+    """For a file whose name says no side: the side that it states, or its halves, as CAT12 writes left and right."""
+    maps = _maps_of(image, name)
+    if maps.shape[1] / 2 in _TEMPLATE_SIZES and isinstance(image, gifti.GiftiImage):
+        halves = np.split(maps.astype(np.float32), 2, axis=1)
+        images = [gifti.GiftiImage(darrays=[gifti.GiftiDataArray(row) for row in half]) for half in halves]
+        return dict(zip(SIDES, images, strict=True))
+    if side := stated_side(image):
+        return {side: image}
+    raise InputError(f"{name} does not say which hemisphere it holds. Name each pair with lh and rh.")
 
 
 def stated_side(image: Any) -> str | None:
@@ -148,7 +161,7 @@ def _maps_of(image: Any, name: str) -> Array:
     return np.column_stack(arrays).T
 
 
-def _labels_apart(
+def labels_apart(
     blocks: Mapping[str, Array], tables: Mapping[str, Mapping[int, str]]
 ) -> tuple[list[Array], dict[int, str]]:
     """The two files mostly use the same numbers and names, so the right's numbers go on from the left's."""

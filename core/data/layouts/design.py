@@ -66,7 +66,8 @@ class Design:
     """`rows` has one row per volume of `images`, in order; or with only a table of features, per person.
 
     Its columns are `name`, `target` (None if there is none) and `group`; a time series adds `run`
-    (a position in `runs`) and `block`, and a table its own `row` and any `person`. `columns` has the user's other columns for them.
+    (a position in `runs`) and `block`, and a table its own `row` and any `person`.
+    `columns` has the user's other columns for them.
     """
 
     kind: Literal["maps", "timeseries"]

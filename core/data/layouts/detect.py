@@ -1,4 +1,7 @@
-"""Recognise how the user's files are laid out, and describe them as a `Design`."""
+"""Recognise how the user's files are laid out, and describe them as a `Design`.
+
+Each of `LAYOUTS` gives a design if it recognises the files, and None if not. The first that does so counts.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -14,11 +17,11 @@ from regionlens.core.data.formats.foreign import no_images
 from regionlens.core.data.formats.hemispheres import LABELS
 from regionlens.core.data.formats.images import is_image, open_image, stem
 from regionlens.core.data.formats.spm import is_beta
-from regionlens.core.data.formats.tables import TABLE_SUFFIXES, read_text
+from regionlens.core.data.formats.tables import read_text
 from regionlens.core.data.layouts.bids import bids_runs, is_bids
 from regionlens.core.data.layouts.design import MIN_SCANS, Design
 from regionlens.core.data.layouts.estimates import estimates_design, find_models, has_models
-from regionlens.core.data.layouts.feature_design import feature_design, feature_files
+from regionlens.core.data.layouts.feature_design import feature_design
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.modalities import design_by_modality
 from regionlens.core.data.layouts.pairing import RunFiles, pair_runs
@@ -38,88 +41,72 @@ def describe(settings: DataSettings) -> Design:
     require_content(data)
     if not data.exists():
         raise InputError(f"There is nothing at {data}. Check the name.")
+    folder = folder_of(settings) if data.is_dir() else Folder(data.parent, (data,))
+    design = next(design for layout in LAYOUTS if (design := layout(folder, settings)))
+    return replace(design, notes=design.notes + _link_notes(folder, design, settings))
+
+
+def _tables_of_features(folder: Folder, settings: DataSettings) -> Design | None:
+    design = feature_design(folder, settings)
+    return design and _with_companions(design, folder, settings)
+
+
+def _one_image(folder: Folder, settings: DataSettings) -> Design | None:
+    data = settings.data
     if data.is_dir():
-        folder = folder_of(settings)
-        if files := feature_files(folder, settings):
-            return _with_companions(feature_design(folder, files, settings), folder, settings)
-        design = _folder_design(folder, settings)
-        return replace(design, notes=design.notes + _link_notes(folder, design, settings))
-    if data.suffix.lower() in TABLE_SUFFIXES and (files := feature_files(Folder(data.parent, (data,)), settings)):
-        return feature_design(Folder(data.parent, (data,)), files, settings)
+        return None
     if not is_image(data) and not (data.suffix.lower() == ".hdr" and data.with_suffix(".img").exists()):
         raise no_images([data])
-    alone = Folder(data.parent, (data,))
-    if settings.table is None and (models := find_models(alone)):
-        return estimates_design(alone, models, settings)
-    if settings.table is None:
-        raise InputError(f"{data.name} needs a table with one row for each volume. Name it with ⟦table⟧.")
-    return _table_design(alone, settings.table, settings)
+    if settings.table:
+        return _table_design(folder, settings.table, settings)
+    if models := find_models(folder, settings.classes):
+        return estimates_design(folder, models, settings)
+    raise InputError(f"{data.name} needs a table with one row for each volume. Name it with ⟦table⟧.")
 
 
-def idle_settings(design: Design, settings: DataSettings) -> list[Note]:
-    """Settings that mean nothing for this layout are refused if the user would expect other numbers from them."""
-    changed = settings.model_dump(exclude_defaults=True)
-    needs: dict[str, str] = {}
-    if not design.has_events:
-        needs |= dict.fromkeys(("tr", "delay", "denoise"), "events files")
-    if not design.is_bids:
-        needs |= dict.fromkeys(("bids_task", "bids_space", "bids_pipeline"), "a BIDS folder")
-    if not (design.is_bids or (settings.subject and subject_folders(settings.data, any_name=True))):
-        needs["subject"] = "a BIDS folder, or a folder for each subject"
-    if not design.features:
-        needs |= dict.fromkeys(("id", "feature_columns"), "⟦features⟧")
-    if not design.images:
-        needs |= dict.fromkeys(("mask", "atlas_labels"), "images")
-    if not any(image.surface for image in design.all_images):
-        needs["mesh"] = "surface data"
-    if design.has_events:
-        needs["modality"] = "a table of maps"
-    if not settings.align:
-        needs["anatomy"] = "⟦align⟧"
-
-    notes = []
-    for name in (name for name in needs if changed.get(name, "none") != "none"):
-        value = changed[name]
-        holds_anyway = (
-            isinstance(value, str) and bool(design.images) and all(value in str(image.path) for image in design.images)
-        )
-        if name in ("tr", "anatomy") or holds_anyway or (name == "delay" and value == 0):
-            notes.append(Note("idle-setting", f"⟦{name}⟧ had no effect, since it needs {needs[name]}.", "warning"))
-        else:
-            instead = " To choose rows of a table, use ⟦keep⟧." if name.startswith(("bids", "subject")) else ""
-            raise InputError(f"⟦{name}⟧ cannot be applied, since it needs {needs[name]}. Leave it out.{instead}")
-    return notes
+def _bids(folder: Folder, settings: DataSettings) -> Design | None:
+    if settings.table or not is_bids(folder) or _wants_copes(folder, settings):
+        return None
+    found = bids_runs(folder, settings)
+    design = run_design(found.runs, settings)
+    return replace(design, is_bids=True, anatomy=found.anatomy, notes=found.notes + design.notes)
 
 
-def _folder_design(folder: Folder, settings: DataSettings) -> Design:
+def _runs_with_timing(folder: Folder, settings: DataSettings) -> Design | None:
+    # Beside FEAT's folders, a table that names images means their estimates, not their runs.
+    is_tabled = settings.table or (folder.feat_runs and any(map(lists_files, folder.sample_tables)))
+    if is_tabled or not folder.images or _wants_copes(folder, settings) or not (runs := _runs_unless_estimated(folder)):
+        return None
+    design, paired = run_design(runs, settings), {path for run in runs for path in run.timing}
+    tables, notes = [*folder.tables, *(path for run in runs for path in run.unread)], list(design.notes)
+    if unread := [folder.name(path) for path in tables if path not in paired]:
+        notes.append(Note("unused", f"Did not read {len(unread)} other tables as timing: {listed(unread)}."))
+    if any(map(feat_of_cope, folder.images)):
+        notes.append(Note("unused", "FEAT's runs were analysed as time series. For its copes, use ⟦kind maps⟧."))
+    return _with_companions(replace(design, notes=notes), folder, settings)
+
+
+def _first_level_estimates(folder: Folder, settings: DataSettings) -> Design | None:
+    models = [] if _is_tabled(folder, settings) else find_models(folder, settings.classes)
+    return estimates_design(folder, models, settings) if models else None
+
+
+def _images_with_a_table(folder: Folder, settings: DataSettings) -> Design:
+    """The last of the layouts, which says what is missing if it is not this one either."""
     if not folder.images and settings.table is None:
         if folder.links:
             links = listed(map(folder.name, folder.links))
             raise InputError(f"There are no images outside the linked folders {links}. {_LINKS_REMEDY}")
         raise no_images(folder.files)
-    wants_copes = settings.kind == "maps" and any(map(feat_of_cope, folder.images))
-    if settings.table is None and is_bids(folder) and not wants_copes:
-        found = bids_runs(folder, settings)
-        design = run_design(found.runs, settings)
-        return replace(design, is_bids=True, anatomy=found.anatomy, notes=found.notes + design.notes)
-    # Beside FEAT's folders, a table that names images means their estimates, not their runs.
-    tabled = settings.table or (folder.feat_runs and any(map(lists_files, folder.sample_tables)))
-    runs = [] if tabled or wants_copes else _runs_unless_estimated(folder)
-    if runs:
-        design = run_design(runs, settings)
-        paired = {path for run in runs for path in run.timing}
-        tables = [*folder.tables, *(path for run in runs for path in run.unread)]
-        if unread := [folder.name(path) for path in tables if path not in paired]:
-            note = Note("unused", f"Did not read {len(unread)} other tables as timing: {listed(unread)}.")
-            design = replace(design, notes=[*design.notes, note])
-        if any(map(feat_of_cope, folder.images)):
-            note = Note("unused", "FEAT's runs were analysed as time series. For its copes, use ⟦kind maps⟧.")
-            design = replace(design, notes=[*design.notes, note])
-    elif not _is_tabled(folder, settings) and (models := find_models(folder, settings.classes)):
-        return estimates_design(folder, models, settings)
-    else:
-        design = _table_design(folder, settings.table or _only_table(folder, settings), settings)
+    design = _table_design(folder, settings.table or _only_table(folder, settings), settings)
     return _with_companions(design, folder, settings)
+
+
+LAYOUTS = (_tables_of_features, _one_image, _bids, _runs_with_timing, _first_level_estimates, _images_with_a_table)
+
+
+def _wants_copes(folder: Folder, settings: DataSettings) -> bool:
+    return settings.kind == "maps" and any(map(feat_of_cope, folder.images))
 
 
 def _table_design(folder: Folder, path: Path, settings: DataSettings) -> Design:
@@ -146,7 +133,7 @@ def _runs_unless_estimated(folder: Folder) -> list[RunFiles]:
 
 def _link_notes(folder: Folder, design: Design, settings: DataSettings) -> list[Note]:
     """Links to folders are not searched, which must not lose runs or people unnoticed."""
-    if not folder.links or (not design.has_events and any(map(lists_files, design.sources[:1]))):
+    if not folder.links or design.features or (not design.has_events and any(map(lists_files, design.sources[:1]))):
         return []
     links = list(folder.links)
     if design.is_bids:

@@ -10,7 +10,8 @@ import pandas as pd
 
 from regionlens.core.base.errors import Answer, InputError, counted, listed
 from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.afni import read_bucket
+from regionlens.core.data.doubts import confirmed
+from regionlens.core.data.formats.afni import read_bucket, without_contrasts
 from regionlens.core.data.formats.cells import key
 from regionlens.core.data.formats.feat import STANDARD, feat_of_cope, read_copes
 from regionlens.core.data.formats.first_level import FirstLevel
@@ -44,7 +45,7 @@ def find_models(folder: Folder, classes: Sequence[str] = ()) -> list[FirstLevel]
     if feats := list(dict.fromkeys(filter(None, map(feat_of_cope, folder.images)))):
         standard = all((feat / STANDARD / "stats").is_dir() for feat in feats)
         return [read_copes(feat, standard, set(map(key, classes))) for feat in feats]
-    return _buckets(folder)
+    return [without_contrasts(model, open_image(model.place), set(map(key, classes))) for model in _buckets(folder)]
 
 
 def estimates_table(folder: Folder, models: list[FirstLevel]) -> pd.DataFrame:
@@ -90,8 +91,20 @@ def estimates_design(folder: Folder, models: list[FirstLevel], settings: DataSet
         design,
         masks=[model.mask for model in models if model.mask] or _afni_mask(folder, models, settings),
         sources=[path for model in models for path in model.sources],
-        notes=[*_notes(models, table), *design.notes],
+        notes=[*_notes(models, table), *_basis_notes(models, settings), *design.notes],
     )
+
+
+def _basis_notes(models: list[FirstLevel], settings: DataSettings) -> list[Note]:
+    if not (names := list(dict.fromkeys(name for model in models for name in model.with_basis_sets))):
+        return []
+    example = f"{names[0]} (1) and {names[0]} (2)" if models[0].program == "FEAT" else f"{names[0]}#0 and {names[0]}#1"
+    finding = f"{models[0].program}'s model has several estimates for each of {listed(names)}, such as {example}."
+    remedy = (
+        "If they are time points or single trials, as after FIR, TENT or IM, the first is not the response: give a "
+        "table of the maps to use."
+    )
+    return [confirmed(settings, "first-basis", finding, remedy)]
 
 
 def _buckets(folder: Folder) -> list[FirstLevel]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools
 from regionlens.core.base.errors import InputError, counted, listed
 from regionlens.core.base.notes import Note
 from regionlens.core.data.formats.cells import categories, identity, key, respellings
@@ -21,7 +20,9 @@ from regionlens.core.data.layouts.trial_parts import ask_about_parts
 from regionlens.core.settings import DataSettings
 
 _TIMES = ["onset", "duration"]
-_END_NAME = re.compile(r"(^|_)(end|stop|finish|finished|done)($|_)")
+_MARKER_WORDS = "start|begin|end|finish|finished|done|trigger|sync|ttl|pulse|dummy|instructions?|countdown|wait"
+_MARKER_NAME = re.compile(rf"(?<![a-z])(run|scan|task|block|exp|experiment)?({_MARKER_WORDS})(?![a-z])")
+_MARKER_IF_ONCE = re.compile(r"(?<![a-z])stop(?![a-z])")  # which is also a condition, in many trials
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,10 @@ def choose_events(files: list[RunFiles], run_names: list[str], settings: DataSet
             )
 
     timing, columns = timing[complete].reset_index(drop=True), columns[complete].reset_index(drop=True)
+    if not settings.classes and (is_marker := _markers(timing)).any():
+        timing["kept"] &= ~is_marker
+        text = f"Left out {listed(timing['target'][is_marker].unique())}, which only mark times in the runs."
+        notes.append(Note("markers", f"{text} To use one, name it in ⟦classes⟧."))
     timing["is_class"] = _is_class(timing, settings)
     analysed = timing["kept"] & timing["is_class"]
     answered = [target, *(rule.column for rule in rules if rule.setting == "keep")]
@@ -77,13 +82,24 @@ def choose_events(files: list[RunFiles], run_names: list[str], settings: DataSet
     return Events(timing, columns.drop(columns=_TIMES), target, notes + rule_notes)
 
 
-def end_markers(timing: pd.DataFrame, ends: list[float]) -> Bools:
-    """Rows that only mark a run's end: named so or lasting no time, once in a run, and after the last scan began."""
-    after = timing["onset"] >= np.array(ends)[timing["run"]]
-    marks = (timing["duration"] == 0) | timing["target"].map(lambda name: bool(_END_NAME.search(key(name))))
-    is_last = timing["onset"] == timing.groupby("run")["onset"].transform("max")
-    always = (marks & is_last).groupby(timing["target"]).transform("all")
-    return np.asarray(always & after.groupby(timing["target"]).transform("any"))
+def _markers(timing: pd.DataFrame) -> pd.Series:
+    """The rows of conditions that are no stimuli, such as 'start'. It takes two signs, and two other conditions."""
+    by_run = timing.groupby("run")["onset"]
+    signs = pd.DataFrame(
+        {
+            "once": ~timing.duplicated(["run", "target"], keep=False),
+            "instant": timing["duration"] == 0,
+            "at_an_end": (timing["onset"] == by_run.transform("min")) | (timing["onset"] == by_run.transform("max")),
+        }
+    )
+    once, instant, at_an_end = (signs[sign].groupby(timing["target"]).transform("all") for sign in signs)
+    words = timing["target"].str.replace(r"(?<=[a-z])(?=[A-Z])", "_", regex=True).str.lower()
+    is_marker = (
+        (words.map(_MARKER_NAME.search).notna() & (once | instant))
+        | (words.map(_MARKER_IF_ONCE.search).notna() & once)
+        | (once & instant & at_an_end)
+    )
+    return is_marker & (timing["target"][~is_marker].nunique() > 1)
 
 
 def _read(run: RunFiles, target: str | None) -> tuple[pd.DataFrame, str]:

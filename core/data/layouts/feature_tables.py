@@ -43,7 +43,9 @@ class Sheet:
         measured, notes = blank_codes(table[names], missing, spared=[])
         values = {place: _numbers(measured[column.name], column, missing) for place, column in features.items()}
         scans = _scans(table, id_column).assign(file=file, row=np.arange(1, len(table) + 1))
-        return cls(file, scans, table.drop(columns=names), pd.DataFrame(values, table.index), features, id_column), notes
+        return cls(
+            file, scans, table.drop(columns=names), pd.DataFrame(values, table.index), features, id_column
+        ), notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +129,7 @@ def _scans(table: pd.DataFrame, id_column: str) -> pd.DataFrame:
 
 
 def _shared_levels(first: pd.DataFrame, second: pd.DataFrame) -> list[str]:
-    """The person, and the visit and run where both name them. With one row for each person, visits may be named apart."""
+    """The person, and the visit and run where both name them. With one row each, visits may be named apart."""
     has_repeats = first["person"].duplicated().any() or second["person"].duplicated().any()
     named = [level for level in _LEVELS[1:] if first[level].any() and second[level].any()]
     return ["person", *(level for level in named if has_repeats or first[level].isin(second[level]).any())]

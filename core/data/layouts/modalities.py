@@ -12,8 +12,8 @@ from regionlens.core.base.notes import Note
 from regionlens.core.data.formats.cells import categories, identity, key
 from regionlens.core.data.formats.tables import find_column, matching
 from regionlens.core.data.layouts.design import RUN_NAMES, Design, OtherImages
-from regionlens.core.data.layouts.rules import choose_rows, rules_on
 from regionlens.core.data.layouts.people import SUBJECT_NAMES, VISIT_NAMES, subject_columns, with_people
+from regionlens.core.data.layouts.rules import choose_rows, rules_on
 from regionlens.core.data.layouts.table_design import FindImages, design_of_table
 from regionlens.core.settings import DataSettings
 

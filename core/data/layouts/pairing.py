@@ -67,6 +67,29 @@ def pair_runs(folder: Folder) -> list[RunFiles]:
     for path in filter(may_list_samples, () if events else files):
         if path.suffix == columns[0].suffix:  # a timing file that was never fetched would lose its condition
             require_content(path)
+    return _paired(folder, images, timing, are_events=bool(events))
+
+
+def _paired(folder: Folder, images: list[Path], timing: list[Path], are_events: bool) -> list[RunFiles]:
+    names = {path: folder.bare_name(path) for path in (*images, *timing)}
+    image_tags = _telling_tags({path: names[path] for path in images})
+    runs = []
+    for image, files in _timing_by_image(folder, images, timing).items():
+        if not files or (are_events and len(files) > 1):
+            raise InputError(
+                f"{folder.name(image)} has {len(files)} timing files ({listed(map(folder.name, files)) or 'none'}). "
+                "Each run needs its own, with the run's number in the name."
+            )
+        found = [] if are_events else _conditions([names[path] for path in files], names[image], image_tags[image])
+        conditions = tuple(zip(found, files, strict=False))
+        runs.append(
+            RunFiles(names[image], image, files[0] if are_events else None, conditions, _sidecars(folder, image))
+        )
+    return runs
+
+
+def _timing_by_image(folder: Folder, images: list[Path], timing: list[Path]) -> dict[Path, list[Path]]:
+    """Give each timing file to the one image whose name agrees best with its own."""
     names = {path: folder.bare_name(path) for path in (*images, *timing)}
     image_tags, timing_tags = (_telling_tags({path: names[path] for path in paths}) for paths in (images, timing))
     owned: dict[Path, list[Path]] = {image: [] for image in images}
@@ -78,17 +101,7 @@ def pair_runs(folder: Folder) -> list[RunFiles]:
                 "Give it and its image the same run number, as in run-1, or remove it."
             )
         owned[images[scores.index(max(scores))]].append(path)
-    runs = []
-    for image, files in owned.items():
-        if not files or (events and len(files) > 1):
-            raise InputError(
-                f"{folder.name(image)} has {len(files)} timing files ({listed(map(folder.name, files)) or 'none'}). "
-                "Each run needs its own, with the run's number in the name."
-            )
-        found = [] if events else _conditions([names[path] for path in files], names[image], image_tags[image])
-        conditions = tuple(zip(found, files, strict=False))
-        runs.append(RunFiles(names[image], image, files[0] if events else None, conditions, _sidecars(folder, image)))
-    return runs
+    return owned
 
 
 def _feat_runs(folder: Folder) -> list[RunFiles]:

@@ -15,7 +15,7 @@ from regionlens.core.base.notes import Note
 from regionlens.core.data.formats.fmriprep import Nuisance, load_nuisance
 from regionlens.core.data.formats.images import Image, open_image
 from regionlens.core.data.layouts.design import Design, Run
-from regionlens.core.data.layouts.event_choice import Events, choose_events, end_markers
+from regionlens.core.data.layouts.event_choice import Events, choose_events
 from regionlens.core.data.layouts.labelling import Labelling, label_scans, label_trials
 from regionlens.core.data.layouts.pairing import RunFiles
 from regionlens.core.data.layouts.scan_times import Clock, check_fit, run_clock
@@ -51,7 +51,7 @@ def run_design(files: list[RunFiles], settings: DataSettings) -> Design:
     wanted = events.timing["run"][events.timing["kept"]].unique()
     images = {number: open_image(files[number].image, settings.orientation) for number in wanted}
     clocks = {number: run_clock(files[number], image, settings.tr) for number, image in images.items()}
-    timing = _without_end_markers(events.timing[events.timing["run"].isin(wanted)], clocks, settings)
+    timing = events.timing[events.timing["run"].isin(wanted)]
     strategy = settings.denoise or ("simple" if any(files[number].confounds for number in wanted) else "none")
 
     labelled, rows, columns = [], [], []
@@ -100,14 +100,6 @@ def _groups(files: list[RunFiles], names: list[str], settings: DataSettings) -> 
     if chosen not in offered:
         raise InputError(f"With events the groups are the runs, not '{settings.group}'. Leave out ⟦group⟧.")
     return chosen, offered[chosen]
-
-
-def _without_end_markers(timing: pd.DataFrame, clocks: dict[int, Clock], settings: DataSettings) -> pd.DataFrame:
-    """Unless the user has named the classes, every condition would be one, and a marker too."""
-    if settings.classes:
-        return timing
-    last_scans = [clocks[number].times[-1] if number in clocks else 0 for number in range(max(clocks) + 1)]
-    return timing.assign(is_class=timing["is_class"] & ~end_markers(timing, last_scans))
 
 
 def _label(

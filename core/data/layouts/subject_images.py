@@ -2,16 +2,11 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from regionlens.core.base.arrays import recode
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.messages import option
-from regionlens.core.data.formats.cells import categories
-from regionlens.core.data.formats.tables import matching
+from regionlens.core.base.errors import InputError, listed
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.people import SUBJECT_WORDS, subject_columns
 

@@ -16,9 +16,9 @@ from regionlens.core.data.formats.images import Image
 from regionlens.core.data.formats.tables import find_column, matching, read_header, read_table
 from regionlens.core.data.layouts.design import MIN_SCANS, RUN_NAMES, SAMPLE, Design, Run
 from regionlens.core.data.layouts.missing_codes import blank_codes
+from regionlens.core.data.layouts.people import SUBJECT_NAMES, VISIT_NAMES, subject_columns
 from regionlens.core.data.layouts.row_order import in_order_of_time
 from regionlens.core.data.layouts.rules import choose_rows, rules_of
-from regionlens.core.data.layouts.people import SUBJECT_NAMES, VISIT_NAMES, subject_columns
 from regionlens.core.data.layouts.table_images import FILE_NAMES, TableImages, file_column
 from regionlens.core.settings import DataSettings
 

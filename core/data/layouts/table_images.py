@@ -15,8 +15,8 @@ from regionlens.core.data.formats.images import Image, open_image
 from regionlens.core.data.formats.tables import matching, read_header
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.people import subject_columns
-from regionlens.core.data.layouts.subject_images import images_by_subject
 from regionlens.core.data.layouts.roles import is_anatomy
+from regionlens.core.data.layouts.subject_images import images_by_subject
 from regionlens.core.settings import DataSettings
 
 FILE_NAMES = ("file", "filename", "file_name", "path", "image")
@@ -198,7 +198,9 @@ def _implied_files(
     scans = [file for file in scans if not settings.sets_aside(file)]
     files = images_by_subject(folder, table[needed], scans, path.name)
     # Tissue maps may be named as anatomy is, and then only their subjects' IDs show that they are the samples.
-    if files := files or images_by_subject(folder, table[needed], list(filter(is_anatomy, folder.own_images)), path.name):
+    if files := files or images_by_subject(
+        folder, table[needed], list(filter(is_anatomy, folder.own_images)), path.name
+    ):
         row, file = next(iter(files.items()))
         notes = [
             Note("matched", f"Images were matched to {path.name} by subject; row {row + 1} is {folder.name(file)}.")

@@ -8,7 +8,7 @@ import pandas as pd
 from regionlens.core.base.arrays import one_hot, recode
 from regionlens.core.base.errors import Answer, InputError, listed
 from regionlens.core.base.messages import option
-from regionlens.core.data.formats.cells import are_dates, days, categories, identity, is_number, key, numbers
+from regionlens.core.data.formats.cells import are_dates, categories, days, identity, is_number, key, numbers
 from regionlens.core.settings import DataSettings
 
 # A name never overrules the values. It only settles what they leave in doubt.

@@ -41,7 +41,8 @@ def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
     copies = [] if is_narrow_table else exact_copies(dataset.X)
     if copies:
         names = dataset.sample_names
-        finding = f"Some maps are exact copies of others: {listed((f'{names[own.second]} = {names[own.first]}' for own in copies), 4)}."
+        equal = [f"{names[pair.second]} = {names[pair.first]}" for pair in copies]
+        finding = f"Some maps are exact copies of others: {listed(equal, 4)}."
         remedy = _leaving_out([names[pair.second] for pair in copies])
         dataset = dataset.noting([confirmed(settings, "copies", finding, *remedy)])
 
@@ -53,7 +54,7 @@ def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
 
 
 def _lookalikes_in(dataset: Dataset) -> list[Pair]:
-    """The confounds play no part. A continuous target counts by its ranks, since a few huge scores would decide a fit."""
+    """The confounds play no part. A continuous target counts by its ranks, or a few huge scores would decide."""
     targets = dataset.targets
     explained = targets.coded if targets.task.categorical else mean_ranks(targets.y)[:, None]
     return [] if are_maps_of_runs(dataset) else lookalikes(dataset.X, targets.groups, explained)

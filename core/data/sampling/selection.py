@@ -41,6 +41,11 @@ def all_classes(design: Design, settings: DataSettings | None = None) -> list[st
     return sorted(set(filter(None, pooled(conditions, settings) if settings else conditions)), key=natural)
 
 
+def could_be_classes(values: list[str]) -> bool:
+    """Whether a column with these distinct values is taken for classes, unless the user says otherwise."""
+    return 1 < len(values) <= (_FEW_NUMBERS if all(map(is_number, values)) else MAX_CLASSES)
+
+
 def select(design: Design, settings: DataSettings, predicted_only: bool = False) -> Selection:
     """Samples that are `predicted_only` need not hold every one of the settings' classes."""
     if key(design.target_name) in map(key, settings.confounds):

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from regionlens.core.base.arrays import Array, Bools, Floats, mean_by, recode
-from regionlens.core.base.errors import Answer, InputError, counted, short_paths
+from regionlens.core.base.errors import InputError, counted, short_paths
 from regionlens.core.base.limits import require_memory
-from regionlens.core.base.messages import option
 from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import Progress
 from regionlens.core.data.coverage import Gaps, fill_with_means
@@ -27,8 +26,8 @@ from regionlens.core.settings import DataSettings
 _FIRST_MAPS = 3  # whose voxels are read, where there is no mask
 _UNSEEN = 0.005  # of the usual voxels: if those maps lack more, all are read again
 _ZERO_ADVICE = (
-    "With no mask, 0 counts as a gap. If it is a real value, as in thresholded, lesion or tissue maps, give a brain mask "
-    "with ⟦mask⟧. "
+    "With no mask, 0 counts as a gap. If it is a real value, as in thresholded, lesion or tissue maps, give a "
+    "brain mask with ⟦mask⟧. "
 )
 _EXCERPT_VOXELS = 256
 
@@ -236,7 +235,9 @@ def _mask_notes(reader: _Reader, kept: Bools, source: str | None) -> list[Note]:
     if source:
         notes.append(Note("mask-size", f"There are {len(kept):,} voxels in {source}."))
         if count < len(kept):
-            notes.append(Note("voxels", f"Left out {len(kept) - count:,} voxels that are NaN or infinite in some samples."))
+            notes.append(
+                Note("voxels", f"Left out {len(kept) - count:,} voxels that are NaN or infinite in some samples.")
+            )
     else:
         n_lost = np.count_nonzero(reader.times_present) - count
         lost = f"; left out {n_lost:,} that are NaN or 0 in some" if n_lost else ""

@@ -12,6 +12,7 @@ from regionlens.core.base.errors import AlignmentError, Answer, InputError
 from regionlens.core.settings import HaxbySettings, RunSettings
 
 _FOLDER = "haxby2001"  # within nilearn's
+_WITHOUT_ANATOMY = 6
 SOURCE = (
     "As published in “Can we interpret linear kernel machine learning models using anatomically labelled "
     "regions?” (Table 1), computed by its authors with PRoNTo on the data of Haxby et al. (2001)."
@@ -34,6 +35,11 @@ PUBLISHED = {
 
 def haxby_analysis(settings: HaxbySettings) -> RunSettings:
     """Fetch one subject with nilearn (about 300 MB, kept for next time) and describe the analysis."""
+    if settings.use_anatomy and settings.subject == _WITHOUT_ANATOMY:
+        raise InputError(
+            f"Subject {_WITHOUT_ANATOMY} has no anatomical image. Leave out ⟦use_anatomy⟧ to align the mean scan.",
+            Answer("Align the mean scan", {"use_anatomy": False}),
+        )
     import requests
     from nilearn.datasets import fetch_haxby, get_data_dirs
 

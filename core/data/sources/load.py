@@ -12,10 +12,9 @@ from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.formats.cells import key, natural
 from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.tables import matching
 from regionlens.core.data.layouts.design import RUN_NAMES, Design
-from regionlens.core.data.layouts.detect import idle_settings
-from regionlens.core.data.layouts.people import SUBJECT_NAMES, check_subjects_apart
+from regionlens.core.data.layouts.idle_settings import idle_settings
+from regionlens.core.data.layouts.people import check_subjects_apart
 from regionlens.core.data.sampling.repeats import empty_map_notes, keep_people_together
 from regionlens.core.data.sampling.selection import Selection, select
 from regionlens.core.data.sampling.subgroups import subgroups_of

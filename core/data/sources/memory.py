@@ -15,7 +15,7 @@ from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.formats.images import Image, image_in_memory, stem
 from regionlens.core.data.formats.tables import as_cells
 from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.layouts.feature_design import feature_design, feature_files
+from regionlens.core.data.layouts.feature_design import design_of_features, feature_design
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.modalities import design_by_modality
 from regionlens.core.data.layouts.table_design import FindImages
@@ -42,9 +42,8 @@ class MemorySource(Source):
         if self.table is None:
             return super().design(settings)
         table = as_cells(self.table)
-        if self.scans is None and (files := feature_files(_folder(settings.data), settings)):
-            return feature_design(_folder(settings.data), files, settings, (table, _TABLE))
-        return design_by_modality(table, _TABLE, self._finder(settings), settings)
+        design = None if self.scans else feature_design(_folder(settings.data), settings, (_TABLE, table))
+        return design or design_by_modality(table, _TABLE, self._finder(settings), settings)
 
     def image(self, path: Path, settings: DataSettings) -> Image:
         return self.images.get(str(path)) or super().image(path, settings)
@@ -66,23 +65,42 @@ class MemorySource(Source):
 
 
 @dataclass(frozen=True)
+class CohortSource(MemorySource):
+    """The table holds the features too, as one file of everything does."""
+
+    def design(self, settings: DataSettings) -> Design:
+        assert self.table is not None
+        table = as_cells(self.table)
+        return design_of_features({_TABLE: table}, (_TABLE, table), Folder(Path(), ()), settings)
+
+
+@dataclass(frozen=True)
 class ArraySource(MemorySource):
     """An array's columns are read as a line of voxels, and then lose their places."""
 
+    column_names: tuple[str, ...] | None = None
+
     @classmethod
-    def of(cls, X: Array, table: pd.DataFrame, labels: Ints | None, names: dict[int, str] | None) -> "ArraySource":
+    def of(
+        cls,
+        X: Array,
+        table: pd.DataFrame,
+        labels: Ints | None,
+        names: dict[int, str] | None,
+        columns: tuple[str, ...] | None,
+    ) -> "ArraySource":
         """`X` is (samples, features), and `labels` has each feature's region, or 0."""
-        columns = {in_memory("mask"): np.ones(X.shape[1], np.uint8)}
+        lines = {in_memory("mask"): np.ones(X.shape[1], np.uint8)}
         if labels is not None:
-            columns[in_memory("atlas")] = labels.astype(np.int32)
-        images = {name: _as_line(values, name) for name, values in columns.items()}
-        return cls([_as_line(X.T, in_memory("data"))], table, images, names)
+            lines[in_memory("atlas")] = labels.astype(np.int32)
+        images = {name: _as_line(values, name) for name, values in lines.items()}
+        return cls([_as_line(X.T, in_memory("data"))], table, images, names, columns)
 
     def finish(self, dataset: Dataset) -> Dataset:
         line = dataset.space
         assert isinstance(line, VolumeSpace)
         notes = tuple(note for note in dataset.notes if note.code not in (*_NOTES_ON_SPACE, "mask-size"))
-        space = ColumnSpace(line.voxels, line.grid.size)
+        space = ColumnSpace(line.voxels, line.grid.size, self.column_names)
         return super().finish(replace(dataset, space=space, mask_source=None, notes=notes))
 
 

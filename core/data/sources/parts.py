@@ -82,7 +82,9 @@ class ImagePlan:
         if constant := int((gaps.kept & ~usable).sum()):
             notes.append(Note("voxels", f"Left out {constant:,} voxels that are constant."))
 
-        placed = self.anatomy.place(found.mean, self.scans[0], np.flatnonzero(found.mask)[usable], progress.part(0.5, 1))
+        placed = self.anatomy.place(
+            found.mean, self.scans[0], np.flatnonzero(found.mask)[usable], progress.part(0.5, 1)
+        )
         columns = np.flatnonzero(usable)[placed.positions]  # of X; a voxel that is in several masks is there again
         gaps.check_regions(columns, placed.labels, placed.names)
         complete = np.flatnonzero(gaps.kept[columns])

@@ -90,7 +90,7 @@ def _is_fsaverage(scan: Image) -> bool:
     assert scan.surface is not None
     sizes = set(scan.surface.n_vertices.values())
     is_other = scan.surface.format == "cifti" or re.search(r"fs_?lr|fsnative|onavg", scan.path.name, re.I)
-    return len(sizes) == 1 and sizes <= FSAVERAGE_SIZES.keys() and not is_other
+    return len(sizes) == 1 and sizes <= set(FSAVERAGE_SIZES) and not is_other
 
 
 def _meshes(

@@ -15,7 +15,7 @@ from nibabel.filebasedimages import ImageFileError
 
 from regionlens.core.base.arrays import Floats, Ints
 from regionlens.core.base.downloads import download_failure
-from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.errors import InputError
 from regionlens.core.base.notes import Note
 from regionlens.core.data.formats.grid import Grid, resample
 from regionlens.core.data.formats.images import open_image

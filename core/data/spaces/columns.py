@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import InputError
+from regionlens.core.base.errors import InputError, listed
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.spaces.space import Carried, Files, Space
 
@@ -19,6 +19,7 @@ class ColumnSpace(Space):
 
     columns: Ints  # (features,) positions in the user's array
     width: int  # of that array, some of whose columns may have been left out
+    names: tuple[str, ...] | None = None  # (width,) if it was a DataFrame with named columns
 
     def describe(self) -> str:
         return f"an array of {self.width:,} columns"
@@ -49,9 +50,22 @@ class ColumnSpace(Space):
         return True  # `carry` refuses any that does not
 
     def carry(self, other: Space, X: Floats) -> Carried:
-        if not isinstance(other, ColumnSpace) or other.width != self.width:
+        """By name where both have named columns, and else by position."""
+        if not isinstance(other, ColumnSpace):
             raise InputError(f"The model was trained on {self.describe()}, so the new data must be one too.")
-        return Carried(other._in_place(X)[:, self.columns], np.isin(self.columns, other.columns), [])
+        wanted = self.columns
+        if self.names and other.names and self.names != other.names:
+            names = [self.names[column] for column in self.columns]
+            if len(set(other.names)) < other.width or len(set(names)) < len(names):
+                raise InputError(
+                    "The columns' names differ from the model's, and some occur twice. Make them distinct."
+                )
+            wanted = pd.Index(other.names).get_indexer(names)
+            if absent := [name for name, found in zip(names, wanted, strict=True) if found < 0]:
+                raise InputError(f"The new data lack columns that the model was trained on: {listed(absent)}.")
+        elif other.width != self.width:
+            raise InputError(f"The model was trained on {self.describe()}, so the new data must be one too.")
+        return Carried(other._in_place(X)[:, wanted], np.isin(wanted, other.columns), [])
 
     def _in_place(self, values: Floats) -> Floats:
         """(rows, features) as (rows, width)."""

@@ -2,16 +2,16 @@
 
 import re
 import tomllib
-from importlib.metadata import distribution
 from dataclasses import replace
 from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from regionlens.core.base.arrays import Ints
 from regionlens.core.data.formats.grid import Grid, resample
-
 from regionlens.core.data.formats.images import Image, open_image
 
 NAME = "desikan-killiany"

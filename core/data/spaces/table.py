@@ -92,7 +92,9 @@ def painted(files: Files, readout: str) -> nib.Nifti1Image:
 
 def _brain(labels: Ints) -> tuple[VolumeSpace, FeatureGroups]:
     """The atlas's voxels that have one of these labels, and their regions."""
-    volume, grid = _atlas_at_2_mm(needs_aseg=bool(((labels > desikan.ASEG_OFFSET) & (labels < FIRST_OTHER_LABEL)).any()))
+    volume, grid = _atlas_at_2_mm(
+        needs_aseg=bool(((labels > desikan.ASEG_OFFSET) & (labels < FIRST_OTHER_LABEL)).any())
+    )
     voxels = np.flatnonzero(np.isin(volume, labels))
     if not len(voxels):
         return VolumeSpace(grid, voxels, grid, np.zeros(grid.shape)), FeatureGroups(voxels, (), (), np.zeros(1, int))

@@ -1,0 +1,47 @@
+"""Check every subject's tables and headers before a study is run."""
+
+from dataclasses import dataclass
+
+from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.notes import Note
+from regionlens.core.base.progress import Progress
+from regionlens.core.data.layouts.design import Design
+from regionlens.core.data.sampling.selection import select
+from regionlens.core.data.sources.source import FILES
+from regionlens.core.groups.plan import Study
+from regionlens.core.settings import RunSettings
+
+
+@dataclass(frozen=True)
+class CheckedStudy:
+    first: RunSettings  # of the first subject whose files can be read
+    designs: list[Design]  # of all such subjects
+    notes: list[Note]
+
+
+def check_study(study: Study, progress: Progress) -> CheckedStudy:
+    """If nobody's files can be read, the first subject's fault is raised."""
+    readable: list[tuple[RunSettings, Design]] = []
+    faults: dict[str, InputError] = {}
+    for number, subject in enumerate(study.chosen):
+        progress(number / len(study.chosen), f"Checking subject {number + 1} of {len(study.chosen)}")
+        try:
+            settings = study.settings_of(subject)
+            design = FILES.design(settings)
+            select(design, settings)
+        except InputError as error:
+            faults[subject] = error
+        else:
+            readable.append((settings, design))
+    if not readable:
+        raise next(iter(faults.values()))
+
+    first = readable[0][0]
+    text = (
+        f"This page shows {first.subject}, the first of {len(readable)} subjects whose tables and headers are in order."
+    )
+    notes = [Note("one-subject", text, "notice")]
+    for reason in dict.fromkeys(error.text for error in faults.values()):
+        names = listed(subject for subject, error in faults.items() if error.text == reason)
+        notes.append(Note("subject-fault", f"{names} cannot be analysed yet. {reason}", "warning"))
+    return CheckedStudy(first, [design for _, design in readable], notes)

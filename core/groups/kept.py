@@ -1,0 +1,53 @@
+"""The results of a group's subjects, kept until the whole group is done, so that a second try can go on from them."""
+
+import hashlib
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from regionlens.core import __version__
+from regionlens.core.analysis.cross_decoding import with_both_contrasts
+from regionlens.core.base.errors import InputError
+from regionlens.core.data.sources.checksums import digest, load_unchanged
+from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.groups.members import Member
+from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.store import read_result, write_result
+from regionlens.core.settings import RunSettings
+
+
+@dataclass(frozen=True)
+class KeptResult:
+    folder: Path
+
+    @classmethod
+    def of(cls, settings: RunSettings, parent: Path) -> Self:
+        """Where the result with these settings is, or will be."""
+        return cls(parent / hashlib.sha256(f"{__version__} {settings.model_dump_json()}".encode()).hexdigest()[:24])
+
+    def write(self, result: Member) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        write_result(result, self.folder)
+        self._seal.write_text(self._checksums(), encoding="utf-8")
+
+    def read(self) -> Member | None:
+        """None unless it is undamaged, and the subject's files are exactly those that would be read now."""
+        if not self._seal.is_file() or self._seal.read_bytes() != self._checksums().encode():
+            return None
+        try:
+            result = read_result(self.folder, {"analysis": AnalysisSummary})
+            settings = result.summary.settings
+            reading = partial(load_dataset, with_both_contrasts(settings))
+            inputs = load_unchanged(reading, result.summary.fingerprint, settings.data)[1]
+        except InputError:
+            return None
+        return result if inputs == result.summary.inputs else None
+
+    @property
+    def _seal(self) -> Path:
+        return self.folder.with_suffix(".sha256")
+
+    def _checksums(self) -> str:
+        return " ".join(digest(path) for path in sorted(self.folder.glob("*")) if path.is_file())
