@@ -17,6 +17,7 @@ from regionlens.core.base.notes import Note
 _MUCH = 0.1  # of what most others have, for one map or column to lack
 _TOO_COSTLY = 0.2  # of what a typical one has, to be left out
 _A_FEW = 0.25  # of the maps or columns
+_NEXT_TO_NOTHING = 0.1  # of a region
 _HARDLY_ANY = 2  # missing values
 
 
@@ -55,21 +56,28 @@ class Gaps:
         filled = f"Filled {counted(lacking.sum(), 'gap')}, each with its feature's mean over all samples."
         return [Note("gaps", filled, "step")] if "gaps" in self.confirmed and lacking.any() else []
 
-    def check_regions(self, entries: Ints, labels: Ints, names: Mapping[int, str]) -> None:
-        """Ask if leaving out what is not complete takes most of a region. `labels` has those of some `entries`."""
+    def check_regions(self, entries: Ints, labels: Ints, names: Mapping[int, str]) -> list[Note]:
+        """Ask if a few holders' gaps take a region from everyone. `labels` are those of some `entries`."""
         present, region_of = np.unique(labels, return_inverse=True)
         share_kept = np.bincount(region_of, self.kept[entries]) / np.bincount(region_of)
-        if len(lost := present[(share_kept < 0.5) & (present > 0)]):
-            shares = [self.missing[:, entries[labels == label]].mean(axis=1) for label in lost]
-            finding = f"Most of {listed((names[label] for label in lost), 5)} would be left out for everyone."
-            self._ask(finding, np.max(shares, axis=0) > 2 * _MUCH)
+        for label in present[(share_kept < _NEXT_TO_NOTHING) & (present > 0)]:
+            is_poor = self.missing[:, entries[labels == label]].mean(axis=1) > 0.5
+            if self._are_few(is_poor):
+                self._ask(f"{names[label]} would be left out for everyone.", is_poor)
+        halved = [names[label] for label in present[(share_kept < 0.5) & (present > 0)]]
+        text = f"Under half is left of {listed(halved, 20)}, where some {self.holder_noun}s have no values."
+        return [Note("regions-cut", text)] if halved else []
+
+    @staticmethod
+    def _are_few(is_poor: Bools) -> bool:
+        return bool(0 < is_poor.sum() <= max(1, _A_FEW * len(is_poor)))
 
     def _ask(self, finding: str, is_poor: Bools) -> None:
         if {"coverage", "gaps"} & set(self.confirmed):
             return
         poor = [self.holders[number] for number in np.flatnonzero(is_poor)]
         cause, answers = f"The gaps are spread over many {self.holder_noun}s.", []
-        if 0 < len(poor) <= max(1, _A_FEW * len(self.holders)):
+        if self._are_few(is_poor):
             cause = f"That is because of gaps in {listed(poor, 20)}."
             if self.leave_out:
                 ((setting, values),) = self.leave_out(poor).items()

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import regionlens as rl
 from tests.browser.actions import choose, download, follow, new_analysis, open_folder, press, sees, upload
-from tests.cohorts import GLASSER, write_cifti, write_hemispheres
+from tests.cohorts import GLASSER, write_cifti, write_hemispheres, write_tables
 
 # The mean column of the clearly coloured pixels, from 0 at the left to 1 at the right.
 COLOURED_AT = """(canvas) => {
@@ -52,6 +52,41 @@ def test_abide_from_a_dropped_folder_to_its_sites_and_modalities(page, real_data
     page.reload()
     expect(shown).to_have_attribute("data-modality", "area")
     expect(page.locator(".region-details")).to_contain_text("(area)")
+
+
+def test_a_run_keeps_its_own_question_and_a_corrected_column_is_not_lost(page, root):
+    write_tables(root / "cohort")
+    open_folder(page, root / "cohort")
+    row = page.locator("#feature-columns .ag-row", has_text="lh_bankssts_area")
+    page.locator("#feature-columns .ag-body-viewport").hover()
+    page.mouse.wheel(0, 200)
+    row.locator("[col-id=role]").click()
+    row.locator(".ag-picker-field-wrapper").click()
+    page.locator(".ag-list-item", has_text="other").click()
+    sees(page, "Your changes are not saved yet")
+    page.reload()
+    choose(page, "Group column", "site")
+    press(page, "Save and read again")
+    sees(page, "The features are area in 11 regions")
+    data_page = page.url
+    new_analysis(page)
+    press(page, "Run")
+    sees(page, "leave-one-site-out")
+    first_run = page.url
+
+    page.goto(data_page)
+    choose(page, "Group column", "name")
+    press(page, "Save and read again")
+    sees(page, "60 groups")
+    page.goto(first_run)
+    follow(page, "Change settings")
+    sees(page, "These are the run's settings, and not the data set's present ones: Group column: site")
+    page.get_by_text("More options").click()
+    choose(page, "Target column", "age")
+    expect(page.get_by_role("checkbox", name="Ridge", exact=True)).to_be_checked()
+    press(page, "Run")
+    expect(page.locator(".headline")).to_contain_text("age")
+    sees(page, "leave-one-site-out")
 
 
 def test_a_signal_in_a_left_parcel_is_drawn_on_the_left(page, visit, root, real_data, tmp_path):

@@ -129,7 +129,7 @@ def test_one_table_of_everything_never_predicts_the_target_from_itself(tmp_path)
         (
             "lh_thickness.tsv",
             lambda t: t.assign(lh_cuneus_thickness=0),
-            "no value in lh_cuneus_thickness for most people",
+            "Only 0 of 60 rows have a value in every column. That is because of gaps in lh_cuneus_thickness",
         ),
         ("lh_thickness.tsv", lambda t: t.iloc[:, 1:], "no column of IDs, and rows are never matched by their order"),
         (

@@ -1,6 +1,7 @@
 """Groups of subjects, against known truth and references that are written out here."""
 
 import itertools
+import os
 import shutil
 from pathlib import Path
 
@@ -138,6 +139,27 @@ def test_a_failed_subject_is_named_and_only_it_is_run_again(tmp_path, capsys, mo
     (out / "subjects" / "sub-02" / "mine.txt").write_text("my own")
     assert main([*words, "--overwrite"]) == 2 and "subjects/sub-02/mine.txt" in capsys.readouterr().err
     assert "were left out: sub-03" in " ".join(group_of(study, skip_subjects=3).notes)
+
+
+@pytest.mark.parametrize("change", ["scans swapped", "kept table altered", "kept map cut short"])
+def test_a_resumed_group_equals_a_fresh_one(tmp_path, change):
+    study, out = write_group(tmp_path / "study", [0.3] * 3), tmp_path / "out"
+    (study / "sub-03" / "betas.nii.gz").rename(tmp_path / "aside.nii.gz")
+    with refused("1 of 3 subjects failed"):
+        group_of(study, out=out)
+    (tmp_path / "aside.nii.gz").rename(study / "sub-03" / "betas.nii.gz")
+    if change == "scans swapped":  # with the size and time that the file had
+        table = study / "sub-01" / "samples.tsv"
+        before = table.stat()
+        table.write_text(table.read_text().replace("hot\t1\ncold\t1", "cold\t1\nhot\t1"))
+        os.utime(table, ns=(before.st_atime_ns, before.st_mtime_ns))
+    elif change == "kept table altered":
+        kept = next(tmp_path.glob(".out*/*/regions.tsv"))
+        kept.write_text(kept.read_text().replace("7", "1"))
+    else:
+        next(tmp_path.glob(".out*/*/region_null.nii.gz")).write_bytes(b"")
+    resumed, fresh = group_of(study, out=out), group_of(study)
+    pd.testing.assert_frame_equal(resumed.regions, fresh.regions, check_dtype=False, atol=1e-3)
 
 
 def test_subjects_in_their_own_spaces_with_their_own_copies_of_an_atlas(tmp_path):

@@ -88,6 +88,42 @@ def test_a_table_may_list_either_hemisphere_or_both(tmp_path):
         assert "Warning" not in said(data)
 
 
+def write_listed(folder, files):
+    rows = [(file, f"s{number}", "ab"[number % 2]) for number, file in enumerate(files)]
+    pd.DataFrame(rows, columns=["file", "subject", "condition"]).to_csv(folder / "samples.tsv", sep="\t", index=False)
+
+
+@pytest.mark.parametrize("listed", ["lh", "rh"])
+def test_cifti_files_of_one_hemisphere_each_are_a_pair(tmp_path, listed):
+    maps = np.random.default_rng(0).normal(size=(6, 2, 1, 642)).astype("f4")
+    for number, sides in enumerate(maps):
+        for values, side, structure in zip(sides, ("lh", "rh"), ("CortexLeft", "CortexRight"), strict=True):
+            axes = cifti2.ScalarAxis(["x"]), cifti2.BrainModelAxis.from_mask(np.ones(642, bool), structure)
+            cifti2.Cifti2Image(values, axes).to_filename(tmp_path / f"{side}.s{number}.dscalar.nii")
+    write_listed(tmp_path, [f"{listed}.s{number}.dscalar.nii" for number in range(6)])
+    assert_array_equal(load(tmp_path).X, maps.reshape(6, -1))
+
+
+def test_both_hemispheres_in_one_gifti_are_the_left_and_then_the_right(tmp_path):
+    maps = np.random.default_rng(0).normal(size=(6, 64_984)).astype("f4")
+    for number, values in enumerate(maps):
+        save_hemisphere(tmp_path / f"s12.mesh.thickness.resampled_32k.s{number}.gii", values[None])
+    write_listed(tmp_path, [f"s12.mesh.thickness.resampled_32k.s{number}.gii" for number in range(6)])
+    data = load(tmp_path)
+    assert data.space.places.n_vertices == {"left": 32_492, "right": 32_492}
+    assert_array_equal(data.X, maps)
+
+
+def test_fsaverage4_is_not_drawn_on_fsaverage5_whose_vertices_are_in_another_order(tmp_path):
+    for number, side in np.ndindex(6, 2):
+        save_hemisphere(
+            tmp_path / f"s{number}.{'LR'[side]}.func.gii", np.random.default_rng([number, side]).normal(size=(1, 2562))
+        )
+    write_listed(tmp_path, [f"s{number}.L.func.gii" for number in range(6)])
+    data = load(tmp_path)
+    assert not data.space.is_fsaverage and "There is no mesh" in said(data)
+
+
 def test_an_annot_names_each_side_apart(tmp_path):
     write_hemispheres(tmp_path, "{l}h.{n}.mgh")
     colours = np.array([[1, 2, 3, 0], [4, 5, 6, 0], [7, 8, 9, 0]])

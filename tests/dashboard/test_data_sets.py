@@ -8,17 +8,18 @@ import pytest
 
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.settings import RunSettings
+from regionlens.dashboard.components.data_form import image_names
 from regionlens.dashboard.components.space import space_of
 from regionlens.dashboard.jobs.host import host
 from regionlens.dashboard.jobs.requests import inspect
-from regionlens.dashboard.pages import dataset
+from regionlens.dashboard.pages import dataset, new_analysis
 from regionlens.dashboard.storage.built_table import built_table, save_edits
 from regionlens.dashboard.storage.file_changes import Incoming, remove_files
 from regionlens.dashboard.storage.reading import needs_reading, undo_reading
 from tests.dashboard.pages import text_of
 from tests.dashboard.test_uploads import contents, send, start, zipped
 from tests.refusals import refused
-from tests.studies import write_bids, write_maps
+from tests.studies import write_bids, write_group, write_maps
 
 
 @pytest.fixture
@@ -56,6 +57,60 @@ def test_a_corrected_table_is_asked_about_and_then_used_or_not(client, workspace
     (incoming,) = Incoming.waiting(data)
     incoming.add(workspace, keep_old)
     assert read(data).classes == ["cold", "hot" if keep_old else "heat"] and not Incoming.waiting(data)
+
+
+def test_keeping_the_old_file_says_so(client, workspace, data):
+    send(client, {"samples.tsv": corrected(data)}, dataset=data.id)
+    assert "a run would still use the old ones" in text_of(new_analysis._waiting_notice(data))
+    Incoming.waiting(data)[0].add(workspace, keep_old=True)
+    assert data.record().last_change == "Kept the old version of 1 file: samples.tsv."
+
+
+def test_what_was_said_of_the_space_goes_with_the_scans(settings, workspace, data, read, tmp_path):
+    read(data)
+    data.answer(space="mni")
+    scans = [path.name for path in data.files.glob("?_sub-*.nii.gz")]
+    shutil.copy(write_maps(tmp_path / "other", seed=1) / scans[0], data.files)
+    read(data)
+    assert data.answers()["space"] == "mni"
+    remove_files(workspace, data, scans)
+    host(settings, workspace.key(inspect(data)))
+    for name in scans:
+        shutil.copy(tmp_path / "other" / name, data.files)
+    read(data)
+    assert space_of(data, data.preview_result()) is None
+
+
+def test_that_a_target_is_a_number_is_not_said_of_the_next(data):
+    data.answer(target="age")
+    data.answer(task="regression")
+    data.answer(target="condition")
+    assert "task" not in data.record().answers
+
+
+def test_every_subject_is_checked_and_one_who_is_removed_is_gone(workspace, read):
+    data = workspace.add_dataset("study", lambda folder: write_group(folder, [1] * 4))
+    data.answer(subject="all")
+    summary = read(data)
+    assert {summary.roles[f"sub-0{n}/betas.nii.gz"] for n in range(1, 5)} == {"Scans"}
+    assert image_names(Folder.scan(data.files), data.preview_result()) == ["atlas.nii.gz"]
+    (data.files / "sub-03" / "samples.tsv").write_text("condition\trun\nhot\t1\n")
+    remove_files(workspace, data, ["sub-01/betas.nii.gz", "sub-01/samples.tsv"])
+    summary = read(data)
+    assert summary.subjects == ("sub-02", "sub-03", "sub-04")
+    assert [note.text[:33] for note in summary.notes if note.level == "warning"] == [
+        "sub-03 cannot be analysed yet. sa"
+    ]
+
+
+def test_a_rows_correction_outlasts_its_scan(workspace, untabled, read, tmp_path):
+    data, name = untabled, "hot_sub-1.nii.gz"
+    data.answer(table=save_edits(data, Folder.scan(data.files), {name: {"subject": "9"}}))
+    shutil.copy(data.files / name, tmp_path / name)
+    remove_files(workspace, data, [name])
+    read(data)
+    shutil.copy(tmp_path / name, data.files)
+    assert built_table(data, Folder.scan(data.files)).set_index("file").loc[name, "subject"] == "9"
 
 
 def test_the_whole_folder_dropped_again_changes_only_what_differs(client, workspace, data):

@@ -20,7 +20,7 @@ _BASELINE = re.compile(r"Run#\d+Pol.*|(roll|pitch|yaw|dS|dL|dP|mot(ion)?|ricor|b
 # In the command that made the bucket: models whose first coefficient is the response, and those that spread it over all
 _FIRST_IS_RESPONSE = re.compile(r"SPMG[23]|-stim_times_AM2")
 _ALL_ARE_RESPONSE = re.compile(r"TENT|CSPLIN|SIN\(|POLY\(|EXPR\(|-stim_times_IM|-stim_maxlag")
-_ROUNDING = 1e-6  # of a map's squares; scaled 16-bit integers leave about 1e-8
+_ROUNDING = 1e-4  # of a map's variance; scaled 16-bit integers leave up to about 1e-6
 _VOXELS_FOR_EACH_MAP = 3
 _MAX_CANONICAL = 3  # SPMG3: the response and two derivatives
 
@@ -58,6 +58,7 @@ def without_contrasts(model: FirstLevel, image: Image, wanted: set[str]) -> Firs
     maps = maps[:, maps.any(axis=0)]
     if maps.shape[1] < _VOXELS_FOR_EACH_MAP * len(maps):
         return model
+    maps -= maps.mean(axis=1, keepdims=True)
     products = maps @ maps.T
     is_sum = {}
     for row, number in enumerate(numbers):

@@ -102,10 +102,10 @@ def _refuse_dotted_thousands(cells: list[str | None], values: Floats, what: str)
     if not ((values < 100).any() and (values >= 100).any()) or (values >= 1000).any():
         return
     small = [cell for cell, value in zip(cells, values, strict=True) if cell and 0 < value < 100]
-    large = values[(values >= 100) & (values != 999)]  # which is more likely a code
-    if small and len(large) and not (large % 1).any() and all(map(_DOTTED_THOUSANDS.fullmatch, small)):
+    large = [cell for cell, value in zip(cells, values, strict=True) if cell and 100 <= value != 999]  # 999 is a code
+    if small and large and all(map(str.isdecimal, large)) and all(map(_DOTTED_THOUSANDS.fullmatch, small)):
         raise InputError(
-            f"{what} holds both {large[0]:g} and {small[0]}, whose point may mark thousands. Save the numbers with no "
+            f"{what} holds both {large[0]} and {small[0]}, whose point may mark thousands. Save the numbers with no "
             "thousands mark."
         )
 

@@ -194,7 +194,7 @@ def _require_volume(path: Path, loaded: Any) -> None:
 
 def image_in_memory(loaded: Any, name: str, orientation: str | None = None) -> Image:
     """A nibabel image, under a name for messages. Its values are those that it has now, whatever file it came from."""
-    values = np.array(loaded.dataobj)  # a copy, which the caller cannot change
+    values = np.asanyarray(loaded.dataobj).copy("K")  # which the caller cannot change
     if values.ndim not in (3, 4) or values.dtype.kind not in "biuf" or loaded.affine is None:
         raise InputError(f"{name} must be a 3D or 4D image of real numbers, with an affine.")
     volumes = np.moveaxis(values.reshape(*values.shape[:3], -1), 3, 0)

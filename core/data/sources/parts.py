@@ -86,7 +86,7 @@ class ImagePlan:
             found.mean, self.scans[0], np.flatnonzero(found.mask)[usable], progress.part(0.5, 1)
         )
         columns = np.flatnonzero(usable)[placed.positions]  # of X; a voxel that is in several masks is there again
-        gaps.check_regions(columns, placed.labels, placed.names)
+        notes += gaps.check_regions(columns, placed.labels, placed.names)
         complete = np.flatnonzero(gaps.kept[columns])
         regions, order = FeatureGroups.sort(placed.labels[complete], placed.names)
         order = complete[order]

@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from contextlib import nullcontext
 
 import h5py
 import nibabel as nib
@@ -162,7 +163,7 @@ def test_feat_folders_that_also_hold_their_runs_give_copes_when_maps_are_asked_f
 BRICKS = ["Full_Fstat", "face#0_Coef", "face#0_Tstat", "house#0_Coef", "house#1_Coef", "f-h_GLT#0_Coef", "roll#0_Coef"]
 
 
-def brik(path, values, names, space="MNI", packed=False):
+def brik(path, values, names, space="MNI", packed=False, history="3dDeconvolve"):
     """16-bit, with a scale for each sub-brick, and AFNI's own axes: x runs to the left and y to the back."""
     scales = np.abs(values).max(axis=(0, 1, 2)) / 32000
     stored = np.rint(values / scales).astype("<i2").tobytes("F")
@@ -176,6 +177,7 @@ def brik(path, values, names, space="MNI", packed=False):
         "DELTA": [-3.0, -3.0, 3.0],
         "BRICK_LABS": "~".join(names),
         "TEMPLATE_SPACE": space,
+        "HISTORY_NOTE": history,
         "BYTEORDER_STRING": "LSB_FIRST",
     }
     parts = []
@@ -201,11 +203,58 @@ def test_afni_coefficients_by_their_labels(tmp_path, suffix):
     for run in (0, 1):
         path, own = tmp_path / f"stats.run{run + 1}{suffix}", values[..., 7 * run : 7 * run + 7]
         brik(path, own, BRICKS, packed=run) if "HEAD" in suffix else bucket(path, own, BRICKS)
-    data = load(tmp_path, atlas="none")
+    data = load(tmp_path, atlas="none", confirm=["first-basis"])
     assert labels(data) == ["face", "house"] * 2 and data.group_names == ("run1", "run2")
     assert_allclose(data.X, columns(values, data)[[1, 3, 8, 10]], atol=0.2)
     assert_allclose(data.space.grid.affine, AFFINE)
     assert data.space.mni == ("HEAD" in suffix) and "motion regressors: roll" in said(data)
+
+
+def afni_runs(folder, names, values_of, **header):
+    for run in (1, 2):
+        brik(
+            folder / f"stats.run{run}+tlrc.HEAD",
+            np.stack(values_of(*noise(run, 4).transpose(3, 0, 1, 2) - 100), -1),
+            names,
+            **header,
+        )
+
+
+def test_a_map_that_is_a_sum_of_others_is_no_class_unless_it_is_named(tmp_path):
+    names = [f"{name}#0_Coef" for name in ("face", "house", "F-H", "both")]
+    afni_runs(tmp_path, names, lambda face, house, *_: [face, house, face - house, (face + house) / 2])
+    assert load(tmp_path, atlas="none").targets.classes == ("face", "house")
+    assert load(tmp_path, atlas="none", classes=["F-H", "both"]).targets.classes == ("F-H", "both")
+
+
+@pytest.mark.parametrize(
+    ("history", "is_asked"),
+    [("-stim_times 1 a.1D SPMG2", False), ("TENT(0,4,2)", True), ("-stim_times_IM 1", True), ("3dcalc", True)],
+)
+def test_the_first_of_several_coefficients_is_taken_only_if_it_is_the_response(tmp_path, history, is_asked):
+    names = [f"{name}#{basis}_Coef" for name in ("face", "house") for basis in (0, 1)]
+    afni_runs(tmp_path, names, lambda *maps: maps, history=history)
+    with refused("such as face#0 and face#1") if is_asked else nullcontext():
+        assert labels(load(tmp_path, atlas="none")) == ["face", "house"] * 2
+
+
+def test_feats_basis_functions_are_no_classes(tmp_path):
+    names = [f"{name} ({basis})" for name in ("face", "house") for basis in (1, 2)]
+    for run in (0, 1):
+        for number in range(1, 5):
+            image(tmp_path / f"run{run}.feat/stats/cope{number}.nii", numbered(4 * run + number))
+        head = "".join(f"/ContrastName{number}\t{name}\n" for number, name in enumerate(names, 1))
+        write(tmp_path / f"run{run}.feat/design.con", f"{head}/Matrix\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n")
+    with refused(r"such as face \(1\) and face \(2\)"):
+        load(tmp_path)
+    confirmed = load(tmp_path, confirm=["first-basis"])
+    assert which(confirmed) == [1, 3, 5, 7] and confirmed.targets.classes == ("face", "house")
+    assert which(load(tmp_path, classes=names[1::2])) == [2, 4, 6, 8]
+
+
+def test_afnis_shifted_mni_is_not_mni(tmp_path):
+    afni_runs(tmp_path, ["face#0_Coef", "house#0_Coef"], lambda *maps: maps[:2], space="MNI_ANAT")
+    assert not load(tmp_path).space.mni
 
 
 def test_one_afni_file_with_the_runs_in_its_labels(tmp_path):

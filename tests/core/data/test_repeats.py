@@ -40,11 +40,26 @@ def test_the_user_may_know_better(tmp_path):
     assert len(load(tmp_path, confirm=["different-people"]).group_names) == 31
 
 
-def test_one_person_in_two_classes_is_asked_about(tmp_path):
+def test_one_person_in_two_classes_never_trains_for_their_own_test(tmp_path):
     cohort(tmp_path, [*range(30), 7], ["FM"[i % 2] for i in range(31)])
-    with refused(r"all.nii,8 and all.nii,31 \(r = 0.[78]") as question:
+    found = load(tmp_path)
+    assert found.targets.twins == ((7, 30),)
+    assert found.lookalikes[["sample", "like"]].to_numpy().tolist() == [["all.nii,8", "all.nii,31"]]
+
+
+def test_many_people_in_two_classes_are_all_listed_with_the_reason(tmp_path):
+    cohort(tmp_path, [*range(30), *range(1, 12, 2)], ["FM"[i % 2] for i in range(30)] + ["F"] * 6)
+    with refused(r"all.nii,2 and all.nii,31 .* all.nii,12 and all.nii,36 .* since they differ in label") as question:
         load(tmp_path)
-    assert [len(load(tmp_path, **answer.settings).X) for answer in question.value.answers] == [30, 31]
+    assert [len(load(tmp_path, **answer.settings).X) for answer in question.value.answers] == [30, 36]
+
+
+def test_neither_a_long_tailed_target_nor_a_confound_makes_people_look_alike(tmp_path):
+    rng = np.random.default_rng(0)
+    image(tmp_path / "all.nii", noise(0, 30))
+    rows = [f"ID{i},{rng.random() + 7.3 * (i < 2)},{rng.random() + 7.3 * (i > 27)}\n" for i in range(30)]
+    write(tmp_path / "t.csv", "subject,label,dose\n" + "".join(rows))
+    assert load(tmp_path, task="regression", confounds=["dose"]).lookalikes is None
 
 
 @pytest.mark.parametrize("name", ["pain", "rejection"])

@@ -51,7 +51,7 @@ def test_rounding_in_an_affine_is_the_same_grid(tmp_path):
 def test_a_cropped_map_keeps_its_place(tmp_path):
     values = maps(tmp_path)
     image(tmp_path / "heat_2.nii", values[1:, ..., 2], shifted(3, 0, 0))
-    found = load(tmp_path)
+    found = load(tmp_path, confirm=["coverage"])
     assert found.X.shape == (8, 100)
     np.testing.assert_array_equal(found.X, columns(values, found))
     assert "Cropped or padded 1 image to" in said(found)
