@@ -27,7 +27,7 @@ def begin_reading(data: StoredData) -> None:
         shutil.rmtree(_earlier(data).folder, ignore_errors=True)
         data.preview.folder.rename(_earlier(data).folder)
     data.preview.folder.mkdir(exist_ok=True)
-    if "space" in data.record().answers and _has_other_scans(data):
+    if data.record().answers.get("space") == "mni" and _has_other_scans(data):
         data.answer(space=None)
     _Basis(files=_state_of_files(data), answers=data.record().answers).write(data.preview.folder / "basis.json")
 

@@ -182,11 +182,13 @@ def test_an_alignment_lasts_as_long_as_its_scans(workspace, read, tmp_path, in_p
     assert "made on other scans" in text_of(dataset.layout(workspace, data))
 
 
-def test_new_scans_are_not_taken_to_be_in_the_space_of_the_old(client, workspace, data, tmp_path):
+def test_new_scans_are_not_taken_to_be_in_the_space_of_the_old(client, workspace, data, read, tmp_path):
     data.answer(space="mni")
+    read(data)
     others = write_maps(tmp_path / "other", seed=1).glob("*_sub-*")
     send(client, {path.name: path.read_bytes() for path in others}, dataset=data.id)
     Incoming.waiting(data)[0].add(workspace)
+    read(data)
     assert "space" not in data.answers()
 
 

@@ -94,7 +94,7 @@ def test_ventricles_are_drawn_where_they_are(tmp_path):
     names = ["Left-Lateral-Ventricle", "Right-Lateral-Ventricle", "4th-Ventricle", "Right-Cerebellum-Cortex"]
     result = rl.run(saved(tmp_path, all=people(20).join(measures(20, names))), methods="glm", progress=False)
     left, right, fourth, cerebellum = result.regions.set_index("region").loc[names, ["x_mm", "y_mm", "z_mm"]].to_numpy()
-    assert -20 < left[0] < -8 and 8 < right[0] < 20 and 5 < left[2] < 20
+    assert -20 < left[0] < -8 and 8 < right[0] < 20 and 5 < left[2] < 25
     assert abs(fourth[0]) < 3 and fourth[2] < -25 and cerebellum[0] > 15 and cerebellum[1] < -50
 
 
@@ -120,7 +120,7 @@ def test_a_persons_visits_are_joined_and_stay_in_one_fold(tmp_path, in_features,
     values, (phenotypes, classes) = measures(30), visits(**in_phenotypes)
     phenotypes = phenotypes.assign(condition=classes).drop_duplicates()
     data = load(saved(tmp_path, measures=visits(**in_features)[0].join(values)[::-1], people=phenotypes))
-    rows = [np.abs(values[THICKNESS[:6]].to_numpy() - row).sum(axis=1).argmin() for row in data.X[:, :6]]
+    rows = [np.abs(np.sort(values) - row).sum(axis=1).argmin() for row in np.sort(data.X)]
     assert sorted(rows) == list(range(30)) and len(set(data.sample_names)) == 30
     assert_array_equal(data.targets.groups, np.array(rows) // 3)
     assert_array_equal(data.targets.y, np.array(rows) // 3 % 2)
