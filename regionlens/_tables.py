@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -106,7 +106,7 @@ def _column(values: Any, keyword: str, default_name: str) -> pd.DataFrame:
 
 def _confounds(given: Any) -> pd.DataFrame | None:
     """None if they are the names of a table's columns."""
-    if given is not None and not isinstance(given, Iterable):
+    if given is not None and not np.iterable(given):
         raise InputError(f"⟦confounds⟧ should name columns or hold a value for each sample, but it is {given!r}.")
     if isinstance(given, pd.DataFrame | Mapping):
         columns = [_column(values, "confounds", "").set_axis([str(name)], axis=1) for name, values in given.items()]

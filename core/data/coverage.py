@@ -75,7 +75,7 @@ class Gaps:
     def _ask(self, finding: str, is_poor: Bools) -> None:
         if {"coverage", "gaps"} & set(self.confirmed):
             return
-        poor = [self.holders[number] for number in np.flatnonzero(is_poor)]
+        poor = [self.holders[number] for number in np.flatnonzero(is_poor).tolist()]
         cause, answers = f"The gaps are spread over many {self.holder_noun}s.", []
         if self._are_few(is_poor):
             cause = f"That is because of gaps in {listed(poor, 20)}."

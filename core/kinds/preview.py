@@ -179,9 +179,12 @@ def _column_questions(design: Design, settings: DataSettings) -> list[Question]:
 
 
 def _values(design: Design, settings: DataSettings) -> dict[str, list[str]]:
-    values = {name: sorted(set(categories(design.columns[name].dropna())), key=natural) for name in design.columns}
+    values = {
+        name: sorted({str(value) for value in categories(cells.dropna())}, key=natural)
+        for name, cells in design.columns.items()
+    }
     values[design.target_name] = all_classes(design, settings)
-    return {name: list(map(str, own)) for name, own in values.items() if could_be_classes(list(map(str, own)))}
+    return {str(name): own for name, own in values.items() if could_be_classes(own)}
 
 
 def _samples(dataset: Dataset) -> pd.DataFrame:

@@ -27,7 +27,8 @@ _MAX_CANONICAL = 3  # SPMG3: the response and two derivatives
 
 def read_bucket(image: Image) -> FirstLevel | None:
     """None if no sub-brick is labelled as a coefficient."""
-    estimates, left_out, several = [], defaultdict(list), {}
+    estimates, left_out = [], defaultdict(list)
+    several: dict[str, int] = {}
     for volume, label in enumerate(image.labels):
         match = _COEFFICIENT.fullmatch(label)
         if not match:

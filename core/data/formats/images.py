@@ -170,7 +170,7 @@ def _surface_data(path: Path) -> tuple[SurfaceData, list[Path]]:
     if path.name.lower().endswith(CIFTI):
         paths = list(files.values()) or [path]
         parts = [_read_surface(read_cifti, file) for file in paths]
-        return parts[0] if len(parts) == 1 else both_hemispheres(*parts, path.name), paths
+        return parts[0] if len(parts) == 1 else both_hemispheres(parts[0], parts[1], path.name), paths
     if files:
         loaded = {side: _read_surface(load_hemisphere, file) for side, file in files.items()}
         return from_hemispheres(loaded, path.name), list(files.values())

@@ -12,7 +12,7 @@ from regionlens.core.data.spaces import desikan
 from regionlens.core.data.spaces.plain_names import anatomical_name
 
 _VOCABULARY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-_MEASURES = {word: measure for measure, words in _VOCABULARY["measures"].items() for word in words}
+_MEASURES: dict[str, str] = {word: measure for measure, words in _VOCABULARY["measures"].items() for word in words}
 _TOTAL = re.compile("|".join(_VOCABULARY["totals"]))
 _FREESURFER_IDS = re.compile(r"(?:[lr]h\.aparc(?:\.\w+)*\.|Measure[:.])\w+", re.I)
 _HEMISPHERE = re.compile(r"(?<![^\W_])[lr]h(?![^\W_])", re.I)

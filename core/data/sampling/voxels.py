@@ -185,7 +185,7 @@ class _Reader:
         return Gaps(np.isnan(self.X), maps, "map", noun, confirmed, leave_out, advice)
 
     def _finish_run(self, number: int, scans: Array, sample: Array) -> None:
-        self.missing_in_run[number] = np.isnan(scans).any(axis=0)
+        self.missing_in_run[number] = np.asarray(np.isnan(scans).any(axis=0))
         scans[:, self.missing_in_run[number]] = 0  # which is the mean of a cleaned run
         run, used = self.design.runs[number], sample >= 0
         samples = np.unique(sample[used])
