@@ -112,8 +112,8 @@ def _confounds(given: Any) -> pd.DataFrame | None:
         columns = [_column(values, "confounds", "").set_axis([str(name)], axis=1) for name, values in given.items()]
     elif given is None or (not isinstance(given, pd.Series) and all(isinstance(item, str) for item in given)):
         return None
-    elif np.ndim(given) == 2:
-        columns = [_column(values, "confounds", f"confound_{n}") for n, values in enumerate(np.transpose(given), 1)]
+    elif (array := np.asarray(given, object)).ndim == 2:
+        columns = [_column(values, "confounds", f"confound_{n}") for n, values in enumerate(array.T, 1)]
     else:
         columns = [_column(given, "confounds", "confound")]
     if len({len(column) for column in columns}) != 1:

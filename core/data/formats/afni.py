@@ -28,7 +28,7 @@ _MAX_CANONICAL = 3  # SPMG3: the response and two derivatives
 def read_bucket(image: Image) -> FirstLevel | None:
     """None if no sub-brick is labelled as a coefficient."""
     estimates, left_out = [], defaultdict(list)
-    several: dict[str, int] = {}
+    several: list[str] = []
     for volume, label in enumerate(image.labels):
         match = _COEFFICIENT.fullmatch(label)
         if not match:
@@ -41,11 +41,11 @@ def read_bucket(image: Image) -> FirstLevel | None:
             raise _no_single_coefficient(image.path, match["name"])
         elif match["basis"] != "0":
             left_out["derivatives and modulators"].append(label)
-            several[match["name"]] = None
+            several.append(match["name"])
         else:
             estimates.append(Estimate(image.path, match["name"], volume=volume))
     is_canonical = _FIRST_IS_RESPONSE.search(image.history) and not _ALL_ARE_RESPONSE.search(image.history)
-    doubtful = [] if is_canonical else list(several)
+    doubtful = [] if is_canonical else list(dict.fromkeys(several))
     return FirstLevel("AFNI", image.path, estimates, dict(left_out), with_basis_sets=doubtful) if estimates else None
 
 
