@@ -4,7 +4,7 @@ import contextlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,15 @@ _PUNCTUATION = re.compile(
     r"(?<=[^\W_])[-–_.,/'’]+(?=[^\W\d_])|(?<=[^\W\d_])(?:[-–.,/]?_|[-–.,/](?=\d))|(?<=[^\W\d_])[.,]$"
 )
 _DOTTED_THOUSANDS = re.compile(r"[1-9]\d?\.\d{3}")
-_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](\d\d?|[A-Za-z]{3})[-/.](\d{4}|\d\d))([ T]\d\d?:[\d:.]+Z?)?")
-_DATE_FORMS = ("%Y %m %d", *(f"{order} {year}" for order in ("%d %m", "%m %d", "%d %b") for year in ("%Y", "%y")))
+_THOUSANDS_AND_DECIMAL_MARKS = ((",", "."), (".", ","), (" \u00a0\u202f'’", ".,"))
+_DATE = re.compile(
+    r"""(\d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)
+    | \d\d?\W+[a-z]{3,9}\W+(\d{4}|\d\d) | [a-z]{3,9}\W+\d\d?\W+\d{4})
+    ([ T]\d\d?:[\d:.]+Z?)?""",
+    re.I | re.X,
+)
+_DAY_AND_MONTH = ("%d %m", "%m %d", "%d %b", "%d %B", "%b %d", "%B %d")
+_DATE_FORMS = ("%Y %m %d", *(f"{order} {year}" for order in _DAY_AND_MONTH for year in ("%Y", "%y")))
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")  # left by copying from pages and documents
 
 
@@ -39,7 +46,7 @@ def key(text: str) -> str:
 
 def identity(cell: str) -> str:
     """What values are compared by: 'Site A', 'site-a' and 'SiteA' are one, and so are 1, 01 and 1.0."""
-    words = _PUNCTUATION.sub("", key(cell).replace("−", "-"))
+    words = _PUNCTUATION.sub("", key(unicodedata.normalize("NFKC", cell)).replace("−", "-"))
     return re.sub(r"^(?:\+|(-))?0*(\d+)([.,]0*)?$", r"\1\2", words)
 
 
@@ -66,6 +73,7 @@ def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) ->
     if (quick := _plain_numbers(values)) is not None:
         _refuse_dotted_thousands(values, quick, what)
         return quick
+    values = without_thousands_marks(values)
     present = [cell for cell in values if cell is not None]
     for row, cell in enumerate(values, 1):
         if cell is not None and not is_number(cell):
@@ -86,6 +94,18 @@ def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) ->
     if np.isinf(result).any():
         raise InputError(f"{what}: row {np.isinf(result).argmax() + 1} holds too large a number. Correct it.")
     return result
+
+
+def without_thousands_marks(cells: Sequence[str | None]) -> list[str | None]:
+    """Where some cell shows what the marks are, as 4,048.3 and 1.492.430 do, and all agree. Otherwise unchanged."""
+    present = [cell for cell in cells if cell]
+    if all(map(is_number, present)):
+        return list(cells)
+    for thousands, decimal in _THOUSANDS_AND_DECIMAL_MARKS:
+        form = re.compile(rf"[+\-−]?([1-9]\d{{0,2}}([{thousands}]\d{{3}})+|\d+)([{decimal}]\d+)?")
+        if all(map(form.fullmatch, present)):
+            return [cell and re.sub(f"[{thousands}]", "", cell).replace(",", ".") for cell in cells]
+    return list(cells)
 
 
 def _plain_numbers(cells: list[str | None]) -> Floats | None:
@@ -116,7 +136,7 @@ def are_dates(cells: list[str]) -> bool:
 
 def days(cells: list[str], what: str) -> Floats:
     """Dates as days since 1970. Whether the day or the month comes first must show in some of them."""
-    dates = [re.sub(r"[-/.]", " ", re.split(r"[ T]\d\d?:", cell)[0]) for cell in cells]
+    dates = [re.sub(r"\W+", " ", re.split(r"[ T]\d\d?:", cell)[0]) for cell in cells]
     readings = []
     for form in _DATE_FORMS:
         with contextlib.suppress(ValueError):

@@ -230,6 +230,7 @@ def _header_row(rows: Rows, expected: set[str]) -> int:
     widths = [sum(map(bool, row)) for row in rows]
     usual = Counter(widths).most_common(1)[0][0]
     named = [i for i, row in enumerate(rows[:30]) if expected & set(map(key, row)) and widths[i] >= usual - 1]
+    named = [i for i in named if 2 * sum(map(is_number, rows[i])) <= widths[i]]  # 'patient' may be a value too
     if named:
         return max(named, key=lambda i: (len(expected & set(map(key, rows[i]))), widths[i] == usual))
     return next(i for i, width in enumerate(widths) if width >= usual)

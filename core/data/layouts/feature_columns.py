@@ -6,7 +6,7 @@ the user says so.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -14,7 +14,7 @@ from typing import Literal
 import pandas as pd
 
 from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import is_number, key
+from regionlens.core.data.formats.cells import is_number, key, without_thousands_marks
 from regionlens.core.data.layouts.vocabulary import recognise, stated_measure
 from regionlens.core.data.spaces import desikan
 
@@ -92,18 +92,22 @@ def _by_name(file: str, name: str, cells: pd.Series, id_column: str, taken: Coll
     if meaning.kind == "total":
         return Column(file, name, "total")
     column = Column(file, name, "other", meaning.region, meaning.measure)
-    if key(name) in taken or not _holds_numbers(cells):
+    if key(name) in taken:
         return column
-    if meaning.kind == "region":
-        return replace(column, role="region")
-    return replace(column, is_unknown=not _OF_THE_PERSON.fullmatch(key(name)))
+    if meaning.kind == "region":  # '2.5 mm' is then refused, where 'pass' shows a column of another kind
+        return replace(column, role="region") if _mostly(cells, _has_digit) else column
+    return replace(column, is_unknown=_mostly(cells, is_number) and not _OF_THE_PERSON.fullmatch(key(name)))
 
 
-def _holds_numbers(cells: pd.Series) -> bool:
-    """Whether most cells do. A word among numbers is a slip, which is refused when they are read."""
+def _mostly(cells: pd.Series, holds: Callable[[str], bool]) -> bool:
+    """Whether it holds for most cells. A word among numbers is a slip, which is refused when they are read."""
     present = cells.dropna()
-    some = present.iloc[:: 1 + len(present) // 200]
-    return 2 * sum(map(is_number, some)) > len(some)
+    some = without_thousands_marks(list(present.iloc[:: 1 + len(present) // 200]))
+    return 2 * sum(map(holds, filter(None, some))) > len(some)
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
 
 
 def _mirrored(columns: list[Column]) -> set[Column]:

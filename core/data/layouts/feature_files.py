@@ -19,6 +19,7 @@ from regionlens.core.data.spaces import desikan
 from regionlens.core.settings import DataSettings
 
 _WIDE = 8  # columns, for a table that names no known region to be taken for features
+_MOST_VISITS = 12  # of a person, on average
 
 
 def feature_files(folder: Folder, settings: DataSettings) -> list[Path]:
@@ -63,8 +64,10 @@ def own_id_column(table: pd.DataFrame, source: str, chosen: str | None, correcti
     header = list(table.columns)
     candidates = [name for name in header if corrected(Column(source, name, "other"), corrections).role == "id"]
     candidates += [*freesurfer_ids(header), *matching(table, [chosen or ""]), *subject_columns(table)]
-    if not all(map(is_number, table[header[0]].dropna())):
+    first = table[header[0]].dropna().unique()
+    if not all(map(is_number, first)) and len(first) > max(2, len(table) / _MOST_VISITS):  # or it is a site or class
         candidates.append(header[0])
+    candidates = [name for name in candidates if table[name].notna().any()]
     if not candidates:
         raise InputError(
             f"{source} has no column of IDs, and rows are never matched by their order. Add one, or name it as in "

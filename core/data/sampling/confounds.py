@@ -8,7 +8,16 @@ import pandas as pd
 from regionlens.core.base.arrays import one_hot, recode
 from regionlens.core.base.errors import Answer, InputError, listed
 from regionlens.core.base.messages import option
-from regionlens.core.data.formats.cells import are_dates, categories, days, identity, is_number, key, numbers
+from regionlens.core.data.formats.cells import (
+    are_dates,
+    categories,
+    days,
+    identity,
+    is_number,
+    key,
+    numbers,
+    without_thousands_marks,
+)
 from regionlens.core.settings import DataSettings
 
 # A name never overrules the values. It only settles what they leave in doubt.
@@ -36,6 +45,7 @@ def is_categorical(cells: list[str], name: str, settings: DataSettings) -> bool:
         return said["categorical"]
     if are_dates(cells):
         return False
+    cells = list(filter(None, without_thousands_marks(cells)))
     # A few words among many different numbers are slips or codes, which `numbers` asks about.
     n_numbers = len(set(filter(is_number, cells)))
     n_words = len(set(cells)) - n_numbers

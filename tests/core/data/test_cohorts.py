@@ -178,13 +178,35 @@ def test_a_row_of_descriptions_is_no_person(tmp_path):
     assert_array_equal(load(saved(tmp_path / "a", t=described)).X, load(saved(tmp_path / "b", t=table)).X)
 
 
+@pytest.mark.parametrize("marks", [",.", ".,", " ,", "\u202f,", "'."])
+def test_thousands_marks_are_read_where_a_column_shows_what_they_are(tmp_path, marks):
+    values = measures(12, ["Left-Hippocampus", "Right-Hippocampus", "eTIV"]).mul([400, 1600, 6e5]).round(1)
+    marked = values.map(lambda value: f"{value:,.1f}".translate(str.maketrans(",.", marks)))
+    data = load(saved(tmp_path, cohort=people(12).join(marked)), confounds=["eTIV"])
+    assert_allclose(data.X, values.iloc[:, :2], rtol=1e-6)
+    assert_allclose(data.targets.confounds["eTIV"], values["eTIV"])
+
+
+def test_a_region_with_units_in_its_cells_is_refused_and_not_passed_over(tmp_path):
+    table = people(12).join(measures(12))
+    with refused(f"{THICKNESS[0]}: row 1 holds"):
+        load(saved(tmp_path, cohort=table.assign(**{THICKNESS[0]: table[THICKNESS[0]].map("{} mm".format)})))
+
+
+def test_a_row_that_says_patient_is_no_header(tmp_path):
+    table = measures(12).assign(scan=list("abcdefghijkl"), diagnosis=np.resize(["patient", "control"], 12))
+    assert len(load(saved(tmp_path, cohort=table[["scan", "diagnosis", *THICKNESS]]), target="diagnosis").X) == 12
+
+
 def test_points_that_may_mark_thousands_are_refused(tmp_path):
     saved(tmp_path, t=people(20).join(measures(20)).assign(**{"Left-Amygdala": ["987", "1.034"] * 10}))
     with refused("holds both 987 and 1.034, whose point may mark thousands"):
         load(tmp_path)
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d-%b-%y", "%Y-%m-%dT%H:%M:%S"])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d-%b-%y", "%Y-%m-%dT%H:%M:%S", "%d %b %Y", "%B %d, %Y"]
+)
 def test_a_date_is_an_amount_of_time(tmp_path, form):
     days = np.arange(20) * 9
     dates = (pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")).strftime(form)
