@@ -12,8 +12,8 @@ from regionlens.core.base.errors import Answer, InputError
 
 # What the files can leave in doubt, and only the user can vouch for. `regionlens.core.data.doubts` words each.
 Doubt = Literal[
-    "different-people", "copies", "empty-maps", "coverage", "gaps", "first-basis", "timing", "cleaning", "position",
-    "sides", "names", "links", "units",
+    "different-people", "copies", "empty-maps", "zeros", "coverage", "gaps", "first-basis", "timing", "cleaning",
+    "position", "sides", "names", "links", "units",
 ]  # fmt: skip
 
 

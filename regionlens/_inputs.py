@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from nibabel.spatialimages import SpatialImage
 
-from regionlens._tables import by_column, cohort_table, is_labelled, sample_table
+from regionlens._tables import by_column, cohort_tables, is_labelled, sample_table
 from regionlens.core.base.arrays import Array, Ints
-from regionlens.core.base.errors import InputError
+from regionlens.core.base.errors import InputError, listed
 from regionlens.core.data.formats.images import Image, image_in_memory, open_image
-from regionlens.core.data.layouts.feature_columns import names_regions
+from regionlens.core.data.layouts.feature_columns import describes_person, names_regions
 from regionlens.core.data.sources.memory import ArraySource, CohortSource, MemorySource
 from regionlens.core.data.sources.source import FILES, Source
 from regionlens.core.settings import DataSettings, Settings, in_memory
@@ -48,8 +48,9 @@ def settings_from(kind: type[S], options: Mapping[str, Any]) -> S:
 def data_from(kind: type[D], data: Any, y: Any, groups: Any, options: Mapping[str, Any]) -> tuple[D, Source]:
     given = _Given({name: value for name, value in options.items() if value is not None})
     if isinstance(data, pd.DataFrame) and "atlas" not in given.options and names_regions(list(map(str, data.columns))):
-        cohort, columns = cohort_table(data, y, groups, given.options)
-        return settings_from(kind, given.options | columns | {"data": in_memory("data")}), CohortSource(table=cohort)
+        cohort, features, columns = cohort_tables(data, y, groups, given.options)
+        given.options |= columns | {"data": in_memory("data")}
+        return settings_from(kind, given.options), CohortSource(table=cohort, features=features)
     table, columns = sample_table(data, y, groups, given.options)
     given.options |= columns
     if isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
@@ -84,6 +85,8 @@ class _Given:
             raise InputError(f"⟦{idle[0]}⟧ needs images, since the columns of an array have no place. Leave it out.")
         X = _numbers(data)
         columns = data.columns if isinstance(data, pd.DataFrame) else None
+        if columns is not None:
+            _require_features_alone(list(map(str, columns)), _require(table), self.options)
         labels, names = _column_labels(by_column(self.options.get("atlas"), columns, "atlas"), X.shape[1])
         names = self._take_names() or names
         self.options |= {"data": in_memory("data"), "mask": in_memory("mask"), "space": "native"}
@@ -160,6 +163,13 @@ def _numbers(data: Any) -> Array:
     if data.dtype.kind not in "biuf":
         raise InputError(f"⟦data⟧ holds {data.dtype} values, and must hold real numbers.")
     return np.asarray(np.ma.filled(data.astype(np.float32 if data.itemsize <= 4 else float, copy=False), np.nan))
+
+
+def _require_features_alone(columns: list[str], table: pd.DataFrame, options: Mapping[str, Any]) -> None:
+    """Every column of an array is a feature, so a target or an age among them would be taken for the brain's."""
+    used = {str(options.get(name)) for name in ("target", "group")} & set(table)
+    if strays := [name for name in columns if name in used or (name.isalpha() and describes_person(name))]:
+        raise InputError(f"⟦data⟧ has {listed(strays)} among its columns, which would be features. Drop them.")
 
 
 def _column_labels(atlas: Any, width: int) -> tuple[Ints | None, dict[int, str] | None]:

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.layouts.people import subject_columns
+from regionlens.core.data.formats.tables import matching
+from regionlens.core.data.layouts.people import id_key, split_id, subject_columns
 from regionlens.core.data.layouts.table_design import read_sample_table
 from regionlens.core.data.layouts.vocabulary import freesurfer_ids
 from regionlens.core.settings import in_memory
@@ -56,24 +57,49 @@ def sample_table(
     return _joined(parts), settings | {"table": in_memory("table")}
 
 
-def cohort_table(
+def cohort_tables(
     data: pd.DataFrame, y: Any, groups: Any, options: Mapping[str, Any]
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """A DataFrame of brain measures with its IDs, and with all that the other arguments say of its rows."""
-    table = data.rename(columns=str)
-    if isinstance(given := options.get("table"), pd.DataFrame):
+) -> tuple[pd.DataFrame, pd.DataFrame | None, dict[str, Any]]:
+    """For a DataFrame of brain measures: the sample table, the features if they are joined to it by ID, and settings.
+
+    Otherwise the sample table holds the features too, with all that the other arguments say of their rows.
+    """
+    table, given = _with_ids(data), options.get("table")
+    if given is not None and not isinstance(given, pd.DataFrame):
+        raise InputError("With a DataFrame of features, ⟦table⟧ should be a DataFrame too.")
+    if given is not None:
+        phenotypes = _with_ids(given)
+        has_values = _confounds(options.get("confounds")) is not None or any(map(np.ndim, (y, groups)))
+        if not has_values and _has_ids(table, options) and _has_ids(phenotypes, options):
+            return phenotypes, table, sample_table(None, y, groups, options)[1]
         _require_same_rows({"data": data, "table": given})
-        table = _joined({"data": table, "table": given}).set_axis(data.index)
-    elif given is not None:
-        raise InputError("With a DataFrame of features, ⟦table⟧ should be a DataFrame with the same index.")
-    if not (subject_columns(table) or freesurfer_ids(list(table))):
-        table = table.assign(id=data.index.map(str)) if is_labelled(data.index) else table.assign(id=range(len(table)))
-        is_anonymous = not is_labelled(data.index) and "id" not in options
-        if is_anonymous and groups is None and "group" not in options:
+        table = _joined({"data": table, "table": phenotypes}).set_axis(data.index)
+    if not _has_ids(table, options):
+        if not is_labelled(data.index) and groups is None and "group" not in options:
             raise InputError(_NO_GROUPS)
+        table = table.assign(id=data.index.map(str))
     joined, settings = sample_table(data, y, groups, {**options, "table": table})
     assert joined is not None
-    return joined, settings
+    return joined, None, settings
+
+
+def _with_ids(frame: pd.DataFrame) -> pd.DataFrame:
+    """With the levels of its index as columns too, if they have names or hold words."""
+    table, index = frame.rename(columns=str), frame.index
+    if index.nlevels > 1 and None in index.names:
+        raise InputError("Name the levels of the index, such as 'subject' and 'visit', to say who each row is.")
+    levels = {str(name): index.get_level_values(name) for name in index.names if name is not None}
+    table = pd.concat([pd.DataFrame(levels, index).drop(columns=list(table), errors="ignore"), table], axis=1)
+    is_named_by_index = index.dtype.kind == "O" and _id_column(table) is None
+    return table.assign(id=index.get_level_values(0).map(str)) if is_named_by_index else table
+
+
+def _id_column(table: pd.DataFrame) -> str | None:
+    return next(iter([*freesurfer_ids(list(table)), *subject_columns(table)]), None)
+
+
+def _has_ids(table: pd.DataFrame, options: Mapping[str, Any]) -> bool:
+    return _id_column(table) is not None or bool(matching(table, [options.get("id", "")]))
 
 
 def is_labelled(index: pd.Index | None) -> TypeGuard[pd.Index]:
@@ -146,6 +172,20 @@ def _require_same_rows(given: dict[str, Any]) -> None:
                 f"The indexes of `{name}` and `{other_name}` list {fault}. Rows are matched by position, so give both "
                 "one index, as `reindex` or `align` does."
             )
+    for (name, ids), (other_name, others) in itertools.combinations(((own, _ids(given[own])) for own in indexes), 2):
+        if len(ids) == len(others) and ids != others and not set(ids).isdisjoint(others):
+            raise InputError(
+                f"The IDs of `{name}` and `{other_name}` are in different orders. Rows are matched by position, so "
+                "sort both alike."
+            )
+
+
+def _ids(values: pd.Series | pd.DataFrame) -> list[str]:
+    """The person of each row, by a column or an index of words. Empty if neither says."""
+    table = values.rename(columns=str) if isinstance(values, pd.DataFrame) else pd.DataFrame()
+    column = _id_column(table)
+    ids = table[column] if column else values.index if values.index.dtype.kind == "O" else []
+    return [id_key(split_id(str(cell)).person) for cell in ids]
 
 
 def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -11,16 +11,22 @@ from regionlens.core.base.errors import InputError, counted, listed
 from regionlens.core.base.notes import Note
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.formats.cells import key
+from regionlens.core.data.spaces.plain_names import plain_names
 from regionlens.core.settings import RunSettings
 
 
+def _by_any_name(codes: list[str]) -> dict[str, str]:
+    """Each region's code, by the key of that code or of its name in plain English."""
+    return dict(zip(map(key, [*plain_names(codes), *codes]), codes * 2, strict=True))
+
+
 def check_regions(chosen: tuple[str, ...], names: Iterable[str]) -> None:
-    known = {key(name): name for name in names}
+    known = _by_any_name(list(names))
     if chosen and not known:
         raise InputError("⟦regions⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
     if unknown := [name for name in chosen if key(name) not in known]:
-        similar = [known[own] for own in difflib.get_close_matches(key(unknown[0]), known, cutoff=0.5)]
-        hint = f"Did you mean {listed(similar)}?" if similar else f"It has {listed(known.values())}."
+        similar = dict.fromkeys(known[own] for own in difflib.get_close_matches(key(unknown[0]), known, cutoff=0.5))
+        hint = f"Did you mean {listed(similar)}?" if similar else f"It has {listed(dict.fromkeys(known.values()))}."
         raise InputError(f"⟦regions⟧ names {listed(unknown)}, which the atlas does not have in these data. {hint}")
 
 
@@ -33,7 +39,9 @@ def within_regions(dataset: Dataset, settings: RunSettings) -> Dataset:
         is_masks = "atlas" in settings.paths and settings.paths["atlas"].is_dir()
         return dataset if settings.whole_brain else _within_atlas(dataset, is_masks)
     check_regions(chosen, (regions.names[m] for m in regions.named))
-    kept = [m for m in regions.named if key(regions.names[m]) in map(key, chosen)]
+    known = _by_any_name([regions.names[m] for m in regions.named])
+    wanted = {key(known[key(name)]) for name in chosen}
+    kept = [m for m in regions.named if key(regions.names[m]) in wanted]
     names = listed((regions.names[m] for m in kept), 200)
     text = f"Only {counted(len(kept), 'chosen region')} entered the analysis and its correction: {names}."
     return _only(dataset, np.isin(regions.column_labels, regions.labels[kept]), [Note("chosen-regions", text, "step")])

@@ -10,6 +10,8 @@ from regionlens.core.base.notes import Note
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.doubts import confirmed
 from regionlens.core.data.formats.cells import key
+from regionlens.core.data.layouts.vocabulary import recognise
+from regionlens.core.data.spaces.table import TableSpace
 from regionlens.core.data.targets import Targets
 from regionlens.core.settings import DataSettings
 
@@ -26,6 +28,9 @@ def join(first: Dataset, second: Dataset, settings: DataSettings) -> Dataset:
     if any(not (own.mni or own.is_standard) for own in first.spaces.values()):
         notes.append(Note("space", "Neither data set is in MNI space. They were taken to be in register.", "notice"))
     second = _with_modalities_of(first, second)
+    trained, new = _stated_measures(first), _stated_measures(second)
+    if trained and new and trained.isdisjoint(new):
+        raise InputError(f"The model was trained on {listed(trained)}, and the new columns are of {listed(new)}.")
     carried = first.space.carry(second.space, second.X)
     covered = carried.covered
     notes += carried.notes
@@ -77,6 +82,11 @@ def _with_modalities_of(first: Dataset, second: Dataset) -> Dataset:
             f"{listed(filter(None, first.spaces)) or 'one'}. Choose those with ⟦keep⟧ or ⟦features⟧."
         )
     return second.of_modalities(wanted)
+
+
+def _stated_measures(dataset: Dataset) -> set[str]:
+    tables = [space for space in dataset.spaces.values() if isinstance(space, TableSpace)]
+    return {recognise(column).measure for space in tables for column in space.columns} - {""}
 
 
 def _other_image_units(trained: Floats, new: Floats) -> list[str]:

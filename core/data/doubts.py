@@ -8,6 +8,7 @@ CLAIMS: dict[Doubt, str] = {
     "different-people": "they are different people",
     "copies": "they are meant to be the same",
     "empty-maps": "they are meant to be empty",
+    "zeros": "the zeros are real values",
     "coverage": "only what is complete is to be used",
     "gaps": "gaps are to be filled with means",
     "first-basis": "the first is the size of the response",

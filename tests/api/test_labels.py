@@ -120,3 +120,50 @@ def test_mkl_runs_where_numba_has_no_folder_for_its_cache():
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
     finished = subprocess.run([sys.executable, "-c", code], env=os.environ | nowhere, capture_output=True, check=False)
     assert finished.returncode == 0, finished.stderr.decode()[-500:]
+
+
+def cohort(n=24):
+    """Simulated thicknesses by ID, and a table of the same people in another order. Patients' are thinner."""
+    rng, ids = np.random.default_rng(0), [f"p{number:02}" for number in range(n)]
+    columns = [f"{side}_{name}_thickness" for side in ("lh", "rh") for name in ("insula", "cuneus")]
+    table = pd.DataFrame({"ID": ids, "dx": np.resize(["patient", "control"], n)})
+    values = rng.normal(2.5, 0.05, (n, 4)) - (table["dx"] == "patient").to_numpy()[:, None]
+    return pd.DataFrame(values, ids, columns), table.sample(frac=1, random_state=0).reset_index(drop=True)
+
+
+SMALL = {"methods": "svm", "region_permutations": 100, "progress": False}
+
+
+@pytest.mark.parametrize("as_column", [False, True])
+def test_a_dataframe_and_its_table_are_joined_by_id(as_column):
+    X, table = cohort()
+    result = rl.run(X.rename_axis("ID").reset_index() if as_column else X, table=table[2:], target="dx", **SMALL)
+    assert len(result.predictions) == 22
+    assert result.scores.loc["svm", "accuracy"] == 1
+
+
+def test_a_column_of_ids_is_held_against_an_index_of_them():
+    X, table = cohort()
+    with refused("The IDs of `data` and `y` are in different orders"):
+        rl.run(X.rename_axis("ID").reset_index(), y=table.set_index("ID")["dx"], **SMALL)
+
+
+@pytest.mark.parametrize("names", [["RID", "VISCODE"], ["who", "visit"]])
+def test_an_index_of_people_and_visits_keeps_each_person_in_one_fold(names):
+    X = cohort()[0].set_axis(pd.MultiIndex.from_product([range(12), ["bl", "m06"]], names=names))
+    result = rl.run(X.assign(dx=np.resize(["a", "a", "b", "b"], 24)), target="dx", **SMALL)
+    assert result.summary["n_groups"] == 12
+
+
+def test_a_target_among_unnamed_features_is_refused():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 6))).add_prefix("roi_").assign(ill=[0, 1] * 10, age=40)
+    with refused("has ill, age among its columns"):
+        rl.run(X, y=X["ill"], group="none", **SMALL)
+
+
+def test_a_model_of_thickness_takes_no_areas_and_regions_go_by_plain_names():
+    X, table = cohort()
+    result = rl.run(X, table=table, target="dx", regions=["Left cuneus", "rh_insula"], **SMALL)
+    assert set(result.regions["region"]) == {"lh_cuneus", "rh_insula"}
+    with refused("trained on thickness, and the new columns are of area"):
+        rl.apply(result, (X + 0.01).rename(columns=lambda name: name.replace("thickness", "area")), table=table)

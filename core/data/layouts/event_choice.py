@@ -22,6 +22,7 @@ from regionlens.core.settings import DataSettings
 _TIMES = ["onset", "duration"]
 _MARKER_WORDS = "start|begin|end|finish|finished|done|trigger|sync|ttl|pulse|dummy|instructions?|countdown|wait"
 _MARKER_NAME = re.compile(rf"(?<![a-z])(run|scan|task|block|exp|experiment)?({_MARKER_WORDS})(?![a-z])")
+_BETWEEN_TRIALS = re.compile(r"fix(ation)?(_?cross)?|i[ts]i")
 _MARKER_IF_ONCE = re.compile(r"(?<![a-z])stop(?![a-z])")  # which is also a condition, in many trials
 
 
@@ -73,7 +74,7 @@ def choose_events(files: list[RunFiles], run_names: list[str], settings: DataSet
     timing, columns = timing[complete].reset_index(drop=True), columns[complete].reset_index(drop=True)
     if not settings.classes and (is_marker := _markers(timing)).any():
         timing["kept"] &= ~is_marker
-        text = f"Left out {listed(timing['target'][is_marker].unique())}, which only mark times in the runs."
+        text = f"Left out {listed(timing['target'][is_marker].unique())}, which only mark times or pauses in the runs."
         notes.append(Note("markers", f"{text} To use one, name it in ⟦classes⟧."))
     timing["is_class"] = _is_class(timing, settings)
     analysed = timing["kept"] & timing["is_class"]
@@ -97,6 +98,7 @@ def _markers(timing: pd.DataFrame) -> pd.Series:
     is_marker = (
         (words.map(_MARKER_NAME.search).notna() & (once | instant))
         | (words.map(_MARKER_IF_ONCE.search).notna() & once)
+        | words.map(_BETWEEN_TRIALS.fullmatch).notna()
         | (once & instant & at_an_end)
     )
     return is_marker & (timing["target"][~is_marker].nunique() > 1)

@@ -14,7 +14,7 @@ from typing import Literal
 import pandas as pd
 
 from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import is_number, key, without_thousands_marks
+from regionlens.core.data.formats.cells import as_float, is_number, key, without_thousands_marks
 from regionlens.core.data.layouts.vocabulary import recognise, stated_measure
 from regionlens.core.data.spaces import desikan
 
@@ -26,7 +26,10 @@ _OF_THE_PERSON = re.compile(
     r"(age|sex|gender|dx|diagnosis|group|site|scanner|centre|center|batch|hand\w*|[fvp]?s?iq|visit|session|timepoint|"
     r"label|condition|index|unnamed:?|row|family|(subj(ect)?|sub|participant|patient|file)?_?id|subj(ect)?)(_.*)?"
 )
-_SMALLEST_FAMILY, _FEWEST_PAIRS = 4, 5
+_SMALLEST_FAMILY = 4
+# Scores of hands and eyes come in pairs too. So more are needed, unless a measure or a hemisphere is named.
+_FEWEST_PAIRS, _FEWEST_PLAIN_PAIRS = 5, 15
+_LARGEST_RATING = 200
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,16 @@ def names_regions(header: Sequence[str]) -> bool:
     return any(recognise(name).kind == "region" for name in header)
 
 
+def describes_person(name: str) -> bool:
+    return _OF_THE_PERSON.fullmatch(key(name)) is not None
+
+
 def column_roles(
     table: pd.DataFrame, file: str, id_column: str, taken: Collection[str], corrections: Sequence[str]
 ) -> list[Column]:
     """`taken` are the keys of columns that have another use. A feature's measure is empty if nothing names it."""
     columns = [_by_name(file, name, table[name], id_column, taken) for name in table]
-    unknown = [column for column in columns if column.is_unknown]
+    unknown = [column for column in columns if column.is_unknown and not _mostly(table[column.name], _is_rating)]
     family = _mirrored(unknown)
     if not family and not any(column.role == "region" for column in columns):
         family = _evident_family(unknown)
@@ -96,7 +103,7 @@ def _by_name(file: str, name: str, cells: pd.Series, id_column: str, taken: Coll
         return column
     if meaning.kind == "region":  # '2.5 mm' is then refused, where 'pass' shows a column of another kind
         return replace(column, role="region") if _mostly(cells, _has_digit) else column
-    return replace(column, is_unknown=_mostly(cells, is_number) and not _OF_THE_PERSON.fullmatch(key(name)))
+    return replace(column, is_unknown=_mostly(cells, is_number) and not describes_person(name))
 
 
 def _mostly(cells: pd.Series, holds: Callable[[str], bool]) -> bool:
@@ -110,16 +117,28 @@ def _has_digit(cell: str) -> bool:
     return any(map(str.isdigit, cell))
 
 
+def _is_rating(cell: str) -> bool:
+    """A small whole number, as questionnaires and tests give, and measures of the brain do not."""
+    return is_number(cell) and as_float(cell).is_integer() and abs(as_float(cell)) <= _LARGEST_RATING
+
+
 def _mirrored(columns: list[Column]) -> set[Column]:
-    """The columns that come for both the left and the right, if there are enough such pairs to be a parcellation."""
-    by_stem: dict[str, dict[str, list[Column]]] = defaultdict(lambda: defaultdict(list))
+    """The columns that come for both sides, where enough such pairs are written alike to be a parcellation."""
+    by_form: dict[tuple[str, bool], dict[str, list[Column]]] = defaultdict(lambda: defaultdict(list))
     for column in columns:
         side, stem = desikan.side_and_stem(column.region)
-        if not side:  # CAT12 writes lAngGy and rAngGy
-            side, stem = column.region[0], column.region[1:]
-        by_stem[stem][side[0].lower()].append(column)
-    pairs = [sides["l"] + sides["r"] for sides in by_stem.values() if sides["l"] and sides["r"]]
-    return {column for pair in pairs for column in pair} if len(pairs) >= _FEWEST_PAIRS else set()
+        if not side and re.match("[lr][A-Z0-9]", stem):  # CAT12 writes lAngGy and rAngGy
+            side, stem = stem[0], stem[1:]
+        if side:
+            form = re.sub("left|right", "side", column.region.replace(stem, "*").lower()).replace("r", "l")
+            by_form[form, bool(column.measure)][stem].append(column)
+    family = set()
+    for (form, has_measure), by_stem in by_form.items():
+        pairs = [own for own in by_stem.values() if len({column.region for column in own}) == 2]
+        is_of_brain = has_measure or "lh" in form or form == "l*"
+        if len(pairs) >= (_FEWEST_PAIRS if is_of_brain else _FEWEST_PLAIN_PAIRS):
+            family |= {column for pair in pairs for column in pair}
+    return family
 
 
 def _evident_family(columns: list[Column]) -> set[Column]:
@@ -144,6 +163,7 @@ def _evident_family(columns: list[Column]) -> set[Column]:
     families += [members for members in worded.values() if len({own.region for own in members}) >= _SMALLEST_FAMILY]
     largest = max(families, key=len, default=set())
     is_evident = 2 * len(largest) > len(columns) and all(family <= largest for family in families)
+    is_evident &= all(column in largest for column in columns if column.measure)
     return largest if is_evident else set()
 
 

@@ -19,6 +19,7 @@ from regionlens.core.data.spaces import desikan
 from regionlens.core.settings import DataSettings
 
 _WIDE = 8  # columns, for a table that names no known region to be taken for features
+_OF_QUALITY = re.compile(r"(?<![a-z])q[ac](?![a-z])", re.I)  # SynthSeg's qc.csv names structures too
 _MOST_VISITS = 12  # of a person, on average
 
 
@@ -30,7 +31,7 @@ def feature_files(folder: Folder, settings: DataSettings) -> list[Path]:
         return []
     headers = {path: read_header(path, ID_NAMES) for path in folder.tables}
     if known := [path for path, header in headers.items() if names_regions(header) or freesurfer_ids(header)]:
-        return known
+        return [path for path in known if not _OF_QUALITY.search(path.stem)] or known
     wide = [path for path, header in headers.items() if len(header) >= _WIDE and not lists_files(path)]
     phenotypes = settings.table or next((path for path in headers if has_target(path, settings.target)), None)
     if phenotypes is None and len(wide) == len(folder.sample_tables) > 1:
@@ -70,8 +71,7 @@ def own_id_column(table: pd.DataFrame, source: str, chosen: str | None, correcti
     candidates = [name for name in candidates if table[name].notna().any()]
     if not candidates:
         raise InputError(
-            f"{source} has no column of IDs, and rows are never matched by their order. Add one, or name it as in "
-            f"⟦feature_columns {header[0]}=id⟧."
+            f"{source} has no column of IDs, and rows are never matched by their order. Add one, or name it with ⟦id⟧."
         )
     return str(candidates[0])
 

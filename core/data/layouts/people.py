@@ -10,7 +10,7 @@ from regionlens.core.base.arrays import recode
 from regionlens.core.base.errors import Answer, InputError, listed
 from regionlens.core.base.messages import option
 from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import categories, identity
+from regionlens.core.data.formats.cells import categories, identity, key
 from regionlens.core.data.formats.tables import matching
 from regionlens.core.data.layouts.design import Design
 from regionlens.core.data.targets import Targets
@@ -20,12 +20,22 @@ SUBJECT_NAMES = (
     *SUBJECT_WORDS,
     *(f"{word}{ending}" for word in (*SUBJECT_WORDS, "patient") for ending in ("_id", "id")),
 )
-_MAYBE_SUBJECTS = ("subjectkey", "src_subject_id", "patient", "id", "ptid", "rid", "eid", "file_id")  # or row numbers
+_MAYBE_SUBJECTS = (  # or row numbers
+    "subjectkey", "src_subject_id", "patient", "id", "ptid", "rid", "eid", "patno", "mrn", "record_id", "file_id",
+)  # fmt: skip
 ID_NAMES = (*SUBJECT_NAMES, *_MAYBE_SUBJECTS)
-VISIT_NAMES = ("session", "session_id", "ses", "visit", "visit_id", "viscode", "eventname", "timepoint", "wave")
-_FAMILY_NAMES = ("family", "family_id", "familyid", "fam_id", "famid", "fid", "rel_family_id", "twin_pair", "pair_id")
+VISIT_NAMES = (
+    "session", "session_id", "ses", "visit", "visit_id", "viscode", "eventname", "event_id", "redcap_event_name",
+    "timepoint", "wave",
+)  # fmt: skip
+_FAMILY_NAME = re.compile(
+    r"fid|pair_?id|(rel_|.*id_)?(family|fam|household|pedigree|sibship|sibling|twin|mother)_?(id|no|nr|code|group|pair)?"
+)
 
-_VISIT = r"(?:ses-[^\W_]+|(?:ses|session|visit|tp|timepoint|wave|fu|mr_?d?)[-_]?\d+|[vt]\d\d?|m\d\d|bl|baseline)"
+_VISIT = (
+    r"(?:ses-[^\W_]+|(?:ses|session|visit|tp|timepoint|wave|fu|mr_?d?)[-_]?\d+|[vt]\d\d?|m\d\d|"
+    r"bl|baseline|pre|post|fu|follow[-_]?up\d*)"
+)
 _SCAN_ID = re.compile(
     rf"""(?P<person>.+?)
     (?:(?:(?<=\d)[-_.]|_(?=ses-))(?P<visit>{_VISIT}))?
@@ -85,7 +95,7 @@ def with_people(design: Design, column: str | None, is_ungrouped: bool) -> Desig
 
 def _families(columns: pd.DataFrame, persons: pd.Series) -> pd.Series | None:
     """Each row's family, if a column is named so, is the same in all of a person's rows, and joins some people."""
-    for name in matching(columns, _FAMILY_NAMES):
+    for name in (name for name in columns if _FAMILY_NAME.fullmatch(key(name))):
         family = pd.Series(categories(columns[name]), columns.index, object, name)
         sizes = persons.groupby(family).nunique()
         is_personal = family.groupby(persons).nunique().max() == 1

@@ -1,4 +1,4 @@
-"""What to do about samples that are empty, copied, or one person's under two names."""
+"""What to do about samples that are empty, cropped, copied, or one person's under two names."""
 
 import itertools
 from dataclasses import replace
@@ -16,11 +16,13 @@ from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.doubts import confirmed
 from regionlens.core.data.formats.cells import key
 from regionlens.core.data.layouts.design import RUN_NAMES, SAMPLE
-from regionlens.core.data.sampling.lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes
+from regionlens.core.data.sampling.lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes, thinned
 from regionlens.core.settings import DataSettings
 
 JOINED_BY = " + "  # between the names of groups that were found to be one person
 _SAME_RUN_CORRELATION = 0.98
+_HARDLY_ANY_ZEROS, _MANY_ZEROS = 0.02, 0.1  # of a map
+_OTHER_UNITS = 50
 _RARE_PAIRS = 0.02  # for each sample: so few change no test, and need only be kept out of each other's training
 _MAX_MAPS_OF_A_PERSON = 10  # for each class; larger groups are sites
 
@@ -32,6 +34,22 @@ def empty_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
         return []
     finding = f"Found {counted(len(empty), 'map')} with one value throughout the mask: {listed(empty, 4)}."
     return [confirmed(settings, "empty-maps", finding, *_leaving_out(empty))]
+
+
+def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
+    """Ask about samples that are cropped with zeros or in other units. Sparse maps, as of lesions, may well differ."""
+    X, names, notes = thinned(dataset.X), np.array(dataset.sample_names), []
+    zeros, size = (X == 0).mean(axis=1), np.abs(X).mean(axis=1)
+    if X.shape[1] < MIN_FEATURES or np.median(zeros) > _HARDLY_ANY_ZEROS:
+        return []
+    if not dataset.regions.measures and (cropped := names[(zeros > _MANY_ZEROS) & (zeros < 1)].tolist()):
+        finding = f"Unlike in most maps, over a tenth of the values are 0 in {listed(cropped, 20)}, as if cropped."
+        notes.append(confirmed(settings, "zeros", finding, *_leaving_out(cropped)))
+    ratio = size / np.median(size)
+    if scaled := names[(ratio > _OTHER_UNITS) | ((ratio > 0) & (ratio < 1 / _OTHER_UNITS))].tolist():
+        finding = f"The values of {listed(scaled, 20)} are over {_OTHER_UNITS} times as large or as small as most."
+        notes.append(confirmed(settings, "units", finding, *_leaving_out(scaled)))
+    return notes
 
 
 def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:

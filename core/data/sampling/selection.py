@@ -20,6 +20,8 @@ from regionlens.core.data.sampling.confounds import code_column, is_categorical
 from regionlens.core.settings import DataSettings
 
 _CONTROLS = ("control", "controls", "healthy", "hc", "cn", "false", "no")  # last by default, so never positive
+_MAY_BE_BLANK = ("?", "-", "--", "missing", "unknown")
+_OFTEN_SHORTENED = ("female", "male", "yes", "no", "left", "right", "patient", "control")
 _FEW_NUMBERS = 10
 
 
@@ -153,6 +155,8 @@ def _classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
             f"There is only one class to learn ({listed(chosen) or 'none'}); at least two are needed. "
             f"{target} holds {listed(present) or 'nothing usable'}. Check ⟦target⟧ and ⟦classes⟧."
         )
+    if not settings.classes and len(chosen) > 2:
+        _check_spellings(chosen, target)
     regression = Answer("Predict it as a number", {"task": "regression"})
     if len(chosen) > MAX_CLASSES:
         raise InputError(
@@ -169,6 +173,26 @@ def _classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
             Answer("Each number is a class", {"categorical": [target]}),
         )
     return tuple(chosen)
+
+
+def _check_spellings(classes: list[str], target: str) -> None:
+    """Ask about a class that may stand for another, as F for Female, or for no value at all."""
+    as_they_are = Answer("They are all classes", {"classes": classes})
+    advice = "To use the classes as they are, name them in ⟦classes⟧."
+    if blanks := [name for name in classes if key(name) in _MAY_BE_BLANK]:
+        raise InputError(
+            f"{target} holds '{blanks[0]}'. If that means 'not measured', say {option('missing', blanks[0])}. {advice}",
+            Answer(f"'{blanks[0]}' means not measured", {"missing": [blanks[0]]}),
+            as_they_are,
+        )
+    by_key = {key(name): name for name in classes}
+    if pairs := [(by_key[word], by_key[word[0]]) for word in _OFTEN_SHORTENED if {word, word[0]} <= by_key.keys()]:
+        pools = [f"{word}={word},{letter}" for word, letter in pairs]
+        raise InputError(
+            f"{target} holds both {' and '.join(pairs[0])}. If they are one, say {option('pool', *pools)}. {advice}",
+            Answer("They are one", {"pool": pools}),
+            as_they_are,
+        )
 
 
 def _sample_numbers(design: Design, settings: DataSettings, y: Array) -> Array:

@@ -15,7 +15,7 @@ from regionlens.core.data.formats.grid import Grid
 from regionlens.core.data.layouts.design import RUN_NAMES, Design
 from regionlens.core.data.layouts.idle_settings import idle_settings
 from regionlens.core.data.layouts.people import check_subjects_apart
-from regionlens.core.data.sampling.repeats import empty_map_notes, keep_people_together
+from regionlens.core.data.sampling.repeats import empty_map_notes, keep_people_together, odd_map_notes
 from regionlens.core.data.sampling.selection import Selection, select
 from regionlens.core.data.sampling.subgroups import subgroups_of
 from regionlens.core.data.sampling.target_loss import spare_target
@@ -109,7 +109,8 @@ def _load(
         subgroups=subgroups,
     )
     if not targets.timed:
-        dataset = keep_people_together(dataset.noting(empty_map_notes(dataset, settings)), settings)
+        dataset = dataset.noting(empty_map_notes(dataset, settings) + odd_map_notes(dataset, settings))
+        dataset = keep_people_together(dataset, settings)
     return source.finish(dataset)
 
 

@@ -54,8 +54,7 @@ class MemorySource(Source):
     def finish(self, dataset: Dataset) -> Dataset:
         if self.table is None:
             return dataset
-        digest = hashlib.sha256(self.table.to_csv(index=False).encode()).hexdigest()
-        return replace(dataset, digests={**dataset.digests, in_memory("table"): digest})
+        return replace(dataset, digests={**dataset.digests, in_memory("table"): _digest(self.table)})
 
     def _finder(self, settings: DataSettings) -> FindImages:
         if self.scans is not None:
@@ -66,12 +65,19 @@ class MemorySource(Source):
 
 @dataclass(frozen=True)
 class CohortSource(MemorySource):
-    """The table holds the features too, as one file of everything does."""
+    """A cohort's tables. Without `features`, the table holds them too, as one file of everything does."""
+
+    features: pd.DataFrame | None = None
 
     def design(self, settings: DataSettings) -> Design:
         assert self.table is not None
         table = as_cells(self.table)
-        return design_of_features({_TABLE: table}, (_TABLE, table), Folder(Path(), ()), settings)
+        tables = {_TABLE: table} if self.features is None else {"The data": as_cells(self.features)}
+        return design_of_features(tables, (_TABLE, table), Folder(Path(), ()), settings)
+
+    def finish(self, dataset: Dataset) -> Dataset:
+        digests = {} if self.features is None else {in_memory("data"): _digest(self.features)}
+        return super().finish(replace(dataset, digests={**dataset.digests, **digests}))
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,10 @@ class ArraySource(MemorySource):
         notes = tuple(note for note in dataset.notes if note.code not in (*_NOTES_ON_SPACE, "mask-size"))
         space = ColumnSpace(line.voxels, line.grid.size, self.column_names)
         return super().finish(replace(dataset, space=space, mask_source=None, notes=notes))
+
+
+def _digest(table: pd.DataFrame) -> str:
+    return hashlib.sha256(table.to_csv(index=False).encode()).hexdigest()
 
 
 def _folder(data: Path) -> Folder:

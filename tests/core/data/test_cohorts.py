@@ -40,6 +40,7 @@ def features_of(data):
     [
         (THICKNESS, ["Unnamed: 0", "birth_year", "MMSE", *(f"BDI_{item}" for item in range(1, 22))]),
         ([*THICKNESS, "Left-Lateral-Ventricle", "3rd-Ventricle"], ["eTIV", "grip_left", "grip_right"]),
+        (THICKNESS, [f"{sign}_{side}" for sign in ["tremor", "grip", "tap", "gait", "ear", "eye"] for side in "LR"]),
         ([f"roi_{number}" for number in range(1, 13)], ["Unnamed: 0", "birth_year"]),
         (
             [
@@ -53,7 +54,7 @@ def features_of(data):
             ["TIV", "IQR"],
         ),
     ],
-    ids=["scores", "aseg", "numbered", "prefixed", "CAT12"],
+    ids=["scores", "aseg", "hands", "numbered", "prefixed", "CAT12"],
 )
 def test_only_what_is_recognised_is_a_feature_in_one_table_as_in_two(tmp_path, brain, others):
     table, values = people(20), measures(20, [*others, *brain])
@@ -70,8 +71,9 @@ def test_only_what_is_recognised_is_a_feature_in_one_table_as_in_two(tmp_path, b
         [f"p{field}_i2" for field in (34, 21003, *range(25011, 25020))],
         [f"{name}_{number}" for name in ("roi", "bdi") for number in range(1, 7)],
         ["frontal", "parietal", "occipital", "temporal", "limbic", "deep", "weight", "height", "income"],
+        [*(f"item_{number}" for number in range(1, 12)), "hippo_vol"],
     ],
-    ids=["codes", "prefixed codes", "two families", "no family"],
+    ids=["codes", "prefixed codes", "two families", "no family", "a measure outside the family"],
 )
 def test_columns_that_nothing_identifies_are_asked_about_together(tmp_path, columns):
     saved(tmp_path, everything=people(20).join(measures(20, columns)).assign(age=40))
@@ -81,6 +83,46 @@ def test_columns_that_nothing_identifies_are_asked_about_together(tmp_path, colu
         load(tmp_path)
     assert features_of(load(tmp_path, **asked.value.answers[0].settings)) == set(columns)
     assert features_of(load(tmp_path, feature_columns=[f"{columns[-1]}=region"])) == {columns[-1]}
+
+
+def test_a_questionnaire_is_no_family_of_measures(tmp_path):
+    items = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (20, 21))).add_prefix("BDI_")
+    with refused("Nothing says which columns"):
+        load(saved(tmp_path, everything=people(20).join(items)))
+
+
+def test_scores_of_quality_are_no_volumes(tmp_path):
+    ids, names = people(20)[["participant_id"]], ["left thalamus", "right thalamus", "brain-stem"]
+    qc = ids.join(measures(20, ["thalamus", "brainstem"]))
+    saved(tmp_path, people=people(20), volumes=ids.join(measures(20, names)), qc=qc)
+    assert features_of(load(tmp_path)) == set(names)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        {"scan_id": [f"s{row}" for row in range(20)], "PATNO": np.arange(20) // 2, "EVENT_ID": ["BL", "V04"] * 10},
+        {"subject": [f"s{row // 2:02}_{'post' if row % 2 else 'pre'}" for row in range(20)]},
+        {"subject": range(20), "Mother_ID": np.arange(20) // 2},
+        {"subject": range(20), "ab_g_stc__design_id__fam": np.arange(20) // 2},
+    ],
+)
+def test_other_names_for_people_visits_and_families(tmp_path, ids):
+    table = pd.DataFrame(ids).assign(condition=np.resize(["a", "a", "b", "b"], 20)).join(measures(20))
+    groups = load(saved(tmp_path, everything=table)).targets.groups
+    assert len(set(groups)) == 10
+    assert_array_equal(groups[::2], groups[1::2])
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"), [(["F", "Female", "M", "Male"], {"Female", "Male"}), (["a", "b", "?", "a"], {"a", "b"})]
+)
+def test_a_class_that_may_stand_for_another_or_for_none_is_asked_about(tmp_path, values, classes):
+    saved(tmp_path, everything=people(20).assign(condition=np.resize(values, 20)).join(measures(20)))
+    with refused("condition holds") as asked:
+        load(tmp_path)
+    mended, as_typed = (load(tmp_path, **answer.settings).targets.classes for answer in asked.value.answers)
+    assert (set(mended), set(as_typed)) == (classes, set(values))
 
 
 def test_what_is_used_is_listed_before_any_model_is_fitted(tmp_path, capsys):

@@ -66,3 +66,15 @@ def test_a_column_that_many_people_lack_is_named_and_never_drops_them_unasked(tm
         (28, 12),
         (40, 12),
     ]
+
+
+@pytest.mark.parametrize(
+    ("factors", "finding"), [([0, 1, 1], "are 0 in #3, as if cropped"), ([1e3] * 3, "#3 are over 50")]
+)
+def test_a_map_that_is_cropped_with_zeros_or_in_other_units_is_named(factors, finding):
+    X = np.random.default_rng(0).normal(1, 0.3, (20, 60))
+    X[3] *= np.repeat(factors, 20)
+    options = {"y": ["a", "b"] * 10, "group": "none", "methods": "svm", "progress": False}
+    with refused(finding) as asked:
+        rl.run(X, **options)
+    assert rl.run(X, **options, **asked.value.answers[0].settings).summary["n_samples"] == 19
