@@ -71,7 +71,7 @@ def test_a_run_keeps_its_own_question_and_a_corrected_column_is_not_lost(page, r
     data_page = page.url
     new_analysis(page)
     press(page, "Run")
-    sees(page, "leave-one-site-out")
+    sees(page, "leave-one-group-out cross-validation, by site")
     first_run = page.url
 
     page.goto(data_page)
@@ -86,7 +86,7 @@ def test_a_run_keeps_its_own_question_and_a_corrected_column_is_not_lost(page, r
     expect(page.get_by_role("checkbox", name="Ridge", exact=True)).to_be_checked()
     press(page, "Run")
     expect(page.locator(".headline")).to_contain_text("age")
-    sees(page, "leave-one-site-out")
+    sees(page, "leave-one-group-out cross-validation, by site")
 
 
 def test_a_signal_in_a_left_parcel_is_drawn_on_the_left(page, visit, root, real_data, tmp_path):

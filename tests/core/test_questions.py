@@ -190,7 +190,7 @@ def test_overlapping_masks_are_each_whole_and_a_voxel_model_sees_each_voxel_once
         mask = 255 * np.isin(atlas.dataobj, labels).astype(np.uint8)
         nib.save(nib.Nifti1Image(mask, atlas.affine), data / "rois" / f"{name}.nii.gz")
     options = {"cv": 3, "jobs": 1, "region_permutations": 200}
-    result = rl.run(data, atlas=data / "rois", own_scores=True, **options)
+    result = rl.run(data, atlas=data / "rois", own_scores=True, whole_brain=True, **options)
     regions, plain = result.regions.set_index("region"), rl.run(data, atlas="none", **options)
     assert (
         regions["voxels"].to_dict() == {"Unlabelled": 144, "front": 144, "middle": 216}

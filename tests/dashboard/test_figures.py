@@ -160,7 +160,7 @@ def test_a_groups_figures(tmp_path):
 def test_a_table_gets_no_empty_cortex_and_counts_what_cannot_be_drawn(tmp_path):
     y = np.arange(40) % 2
     columns = [
-        "3rd-Ventricle_volume",
+        "5th-Ventricle_volume",
         "Left-Hippocampus_volume",
         "Left-Putamen_volume",
         "lh_insula_thickness",
