@@ -126,7 +126,7 @@ def _table(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
     if "atlas" not in result.files.images:
         return _not_drawn("These columns name no Desikan-Killiany region, so there is no brain to draw.")
     if (regions["label"] >= FIRST_OTHER_LABEL).any():
-        config["note"] = f"{config.get('note', '')} Only Desikan-Killiany regions are drawn.".strip()
+        config["note"] = f"{config.get('note', '')} Only the regions of Desikan-Killiany and aseg are drawn.".strip()
     config |= {"threshold": 0, "voxelButton": "With signs", "own_anatomy": False}
     return _slices(locate, result, regions, **config)
 

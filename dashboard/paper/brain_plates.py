@@ -145,7 +145,7 @@ def _views(result: Result[Summary], name: str, maps: Sequence[BrainMap], caption
             yield Plate(f"{name}_montage", text, partial(brains.montage, maps, None, subcortex))
         return
     images, is_mni = result.files.images, result.summary.mni
-    caption += " Only Desikan-Killiany regions are drawn." * (result.summary.space == "table")
+    caption += " Only the regions of Desikan-Killiany and aseg are drawn." * (result.summary.space == "table")
     ground = "the MNI template" if is_mni else "the mean image, in the scans' own space"
     yield Plate(
         f"{name}_montage",

@@ -67,6 +67,7 @@ def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
     copied = {pair.second for pair in copies}
     alike = [pair for pair in _lookalikes_in(dataset) if pair.second not in copied]
     if alike:
+        alike.sort(key=lambda pair: -pair.correlation)
         dataset = _with_lookalikes_apart(replace(dataset, lookalikes=_as_table(dataset, alike)), alike, settings)
     return _with_groups_joined(dataset, copies) if copies and not _why_not_joined(dataset, copies) else dataset
 
@@ -95,10 +96,11 @@ def _with_lookalikes_apart(dataset: Dataset, pairs: list[Pair], settings: DataSe
         done = f"Kept {count} of samples in one fold, since they are so alike as to be one person's."
         kept = _with_groups_joined(dataset, pairs)
     warning = (
-        f"the data of {_named(dataset, pairs, 1)} look like one person's, and were counted as such; the table "
-        "lookalikes lists every pair. If they are different people, say so with ⟦confirm different-people⟧."
+        f"the data of {_named(dataset, pairs, 1)} look like one person's, and were counted as such; a result's "
+        "lookalikes.tsv lists every pair. If they are different people, say so with ⟦confirm different-people⟧."
     )
-    return kept.noting([Note("same-person", done, "step"), Note("same-person", warning, "warning")])
+    step = Note("same-person", done, "step", _named(dataset, pairs, 500))
+    return kept.noting([step, Note("same-person", warning, "warning")])
 
 
 def _with_groups_joined(dataset: Dataset, pairs: list[Pair]) -> Dataset:
