@@ -207,7 +207,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output(_field("methods"), "value"),
         Output(_field("methods"), "options"),
         Output("classes-field", "hidden"),
-        Input(_field("atlas"), "value"),
+        Input(_field("atlas"), "value", allow_optional=True),  # tables have none
         Input(_field("task"), "value"),
         State(_field("methods"), "value"),
         State("dataset", "data"),
