@@ -226,9 +226,9 @@ def register(app: Dash, workspace: Workspace) -> None:
         return _space_notice(data, space, atlas), methods, options_of(titles), not task.categorical
 
     @app.callback(
-        Output({"form": FORM, "field": "regions"}, "options"),
-        Input({"form": FORM, "field": "atlas"}, "value"),
-        Input({"form": FORM, "field": "atlas_labels"}, "value"),
+        Output(_field("regions"), "options"),
+        Input(_field("atlas"), "value"),
+        Input(_field("atlas_labels"), "value"),
         State("dataset", "data"),
     )
     def offer_regions(atlas: str | None, labels: str | None, name: str) -> list[object]:

@@ -164,4 +164,5 @@ def _as_table(dataset: Dataset, pairs: list[Pair]) -> pd.DataFrame:
 
 
 def _named(dataset: Dataset, pairs: list[Pair], most: int) -> str:
-    return listed((f"{a} and {b} (r = {r:.2f})" for a, b, r in _as_table(dataset, pairs).to_numpy()), most)
+    names = dataset.sample_names
+    return listed((f"{names[own.first]} and {names[own.second]} (r = {own.correlation:.2f})" for own in pairs), most)
