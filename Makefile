@@ -1,7 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Static checks need core/ and dashboard/ inside the package, as a wheel has them.
-LAID_OUT := build/check
 
 .PHONY: run test check
 
@@ -14,10 +12,8 @@ test: .venv/.dev
 check: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf $(LAID_OUT) && mkdir -p $(LAID_OUT)
-	cp -R app.py pyproject.toml regionlens $(LAID_OUT) && cp -R core dashboard $(LAID_OUT)/regionlens
-	cd $(LAID_OUT) && $(abspath $(BIN))/mypy --cache-dir $(abspath .mypy_cache)
-	cd $(LAID_OUT) && $(abspath $(BIN))/lint-imports --no-cache
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -22,8 +22,8 @@ from regionlens.core.data.targets import Targets
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.agreement_test import AgreementTest, FeatureSets, agreement_test
 from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.draws import null_draws
-from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.exchangeability import Exchangeability
+from regionlens.core.evidence.null_draws import null_draws
 from regionlens.core.evidence.performance import Performance, judge
 from regionlens.core.evidence.refit import beats_every_permutation
 from regionlens.core.evidence.region_test import region_members
@@ -48,7 +48,7 @@ Check = Callable[[Floats, Targets, int, bool], bool | None]
 
 def region_outcome(features: Features, targets: Targets, seed: int) -> AgreementTest | None:
     """The named regions' test, without the rest of what `region_test` works out; None if it is withheld."""
-    contrasts = Contrasts(Exchange(targets))
+    contrasts = Contrasts(Exchangeability(targets))
     if contrasts.obstacle:
         return None
     sets = FeatureSets(contrasts.images(features), region_members(features.regions))
@@ -90,7 +90,7 @@ def performance_of(X: Floats, targets: Targets, seed: int) -> Performance:
 
 def refit_finding(X: Floats, targets: Targets, seed: int, _: bool, folds: int | None = None) -> bool | None:
     """To save time this takes few folds, no region rankings, and the quickest models: glm, or ridge at one penalty."""
-    if Exchange(targets).obstacle:
+    if Exchangeability(targets).obstacle:
         return None
     name = "glm" if targets.classes else "ridge"
     settings = ModelSettings(methods=(name,), seed=seed, cv=str(folds or REFIT_FOLDS), permutations=REFITS)

@@ -19,8 +19,8 @@ from regionlens.core.base.arrays import Floats
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.draws import permutations
-from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.exchangeability import Exchangeability
+from regionlens.core.evidence.null_draws import permutations
 from regionlens.core.evidence.region_test import region_test
 from regionlens.core.evidence.voxelwise import voxelwise_test
 from regionlens.core.fitting.features import Features
@@ -45,7 +45,7 @@ def power(study: RealStudy, shape: str, count: int) -> tuple[float, float]:
         sizes, (X, targets) = _some_regions(study, study.sizes[shape], rng), study.noise(rng)
         features = Features(with_signal(X, targets, signal_map(brain, shape, sizes, rng)), brain.regions)
         if (ours := region_p(features, targets, number)) is not None:
-            contrasts = Contrasts(Exchange(targets))
+            contrasts = Contrasts(Exchangeability(targets))
             peer = voxelwise_test(features, contrasts, permutations(contrasts, REGION_PERMUTATIONS, number)).p
             shares.append([np.mean(p[sizes > 0] <= LEVEL) for p in (ours, peer)])
     return tuple(np.mean(shares, axis=0))

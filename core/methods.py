@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.task import Task
-from regionlens.core.fitting.crossval import Pipeline
-from regionlens.core.fitting.model import Model
-from regionlens.core.models.registry import MODELS
-from regionlens.core.readouts.readout import Readout
-from regionlens.core.readouts.registry import READOUTS
-from regionlens.core.settings import ModelSettings
+from .base.errors import InputError, listed
+from .data.task import Task
+from .fitting.crossval import Pipeline
+from .fitting.model import Model
+from .models.registry import MODELS
+from .readouts.readout import Readout
+from .readouts.registry import READOUTS
+from .settings import ModelSettings
 
 USUAL_ANOVA = 0.05
 WITH_ANOVA = " with ANOVA"  # after the title of a model that is also run without

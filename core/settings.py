@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from regionlens.core.base.errors import Answer, InputError
+from .base.errors import Answer, InputError
 
-# What the files can leave in doubt, and only the user can vouch for. `regionlens.core.data.doubts` words each.
+# What the files can leave in doubt, and only the user can vouch for. `regionlens.core.data.confirmations` words each.
 Doubt = Literal[
     "different-people", "copies", "empty-maps", "zeros", "coverage", "gaps", "first-basis", "timing", "cleaning",
     "position", "sides", "names", "links", "units",

@@ -7,7 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-# A wheel holds core/ and dashboard/ within this package. In a checkout they lie beside it.
+# A wheel holds core/ and dashboard/ within this package. In a checkout they lie beside it, and links lead
+# to them. Where git makes no links, as on Windows, Python is told to look beside the package instead.
 if not (Path(__file__).parent / "core").is_dir():
     __path__.append(str(Path(__file__).parents[1]))
 

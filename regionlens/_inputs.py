@@ -15,7 +15,7 @@ from regionlens.core.base.arrays import Array, Ints
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.data.formats.images import Image, image_in_memory, open_image
 from regionlens.core.data.layouts.feature_columns import describes_person, names_regions
-from regionlens.core.data.sources.memory import ArraySource, CohortSource, MemorySource
+from regionlens.core.data.sources.in_memory import ArraySource, CohortSource, MemorySource
 from regionlens.core.data.sources.source import FILES, Source
 from regionlens.core.settings import DataSettings, Settings, in_memory
 

@@ -24,7 +24,7 @@ from regionlens.dashboard.pages import compare, run, runs
 from regionlens.dashboard.storage.workspace import Workspace
 from regionlens.dashboard.views import registry as views
 from regionlens.dashboard.views.report import report_html
-from regionlens.dashboard.views.view import View
+from regionlens.dashboard.views.result_page import ResultPage
 from tests.dashboard.pages import text_of
 from tests.studies import write_maps
 
@@ -83,7 +83,7 @@ def test_a_new_kind_of_result_is_queued_stored_listed_shown_and_loaded(monkeypat
         return [html.P(f"Faces: {len(result.table('faces'))}")]
 
     kind = Kind(DiceSummary, (DiceRequest,), lambda _: "A die", lambda summary: [f"Its mean is {summary.mean}."])
-    view = View(DiceSummary, lambda _, __, result, ___: {"Faces": shown(result)}, shown, lambda *_: None)
+    view = ResultPage(DiceSummary, lambda _, __, result, ___: {"Faces": shown(result)}, shown, lambda *_: None)
     monkeypatch.setitem(kinds.KINDS, "dice", kind)
     monkeypatch.setattr(views, "VIEWS", [*views.VIEWS, view])
 

@@ -8,32 +8,32 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from regionlens.core.analysis.memory import memory_needs
-from regionlens.core.analysis.own_scores import own_scores
-from regionlens.core.analysis.searchlight import Searchlight, Spheres, run_searchlight
-from regionlens.core.analysis.single_modalities import SingleModalities, single_modalities
-from regionlens.core.analysis.subgroups import mean_within, subgroup_scores
-from regionlens.core.base.arrays import Array, Floats, Ints
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.limits import require_memory
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers, one_blas_thread
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.targets import Targets
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.mean_effect import mean_effects
-from regionlens.core.evidence.performance import Performance, judge
-from regionlens.core.evidence.refit import Null, refit_permutations
-from regionlens.core.evidence.region_test import RegionTest, region_test
-from regionlens.core.fitting.crossval import FoldFit, Validation, cross_validate
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.folds import Fold, fold_notes, make_folds, trained_on
-from regionlens.core.methods import Method, choose_methods
-from regionlens.core.readouts.kernel_weights import kernel_weights
-from regionlens.core.readouts.ranking import Ranking
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Array, Floats, Ints
+from ..base.errors import InputError
+from ..base.limits import require_memory
+from ..base.messages import option
+from ..base.notes import Note
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers, one_blas_thread
+from ..data.dataset import Dataset
+from ..data.targets import Targets
+from ..evidence.exchangeability import Exchangeability
+from ..evidence.mean_effect import mean_effects
+from ..evidence.performance import Performance, judge
+from ..evidence.refit import Null, refit_permutations
+from ..evidence.region_test import RegionTest, region_test
+from ..fitting.crossval import FoldFit, Validation, cross_validate
+from ..fitting.features import Features
+from ..fitting.folds import Fold, fold_notes, make_folds, trained_on
+from ..methods import Method, choose_methods
+from ..readouts.kernel_weights import kernel_weights
+from ..readouts.ranking import Ranking
+from ..settings import ModelSettings
+from .memory_estimate import memory_needs
+from .own_scores import own_scores
+from .searchlight import Searchlight, Spheres, run_searchlight
+from .single_modalities import SingleModalities, single_modalities
+from .subgroups import mean_within, subgroup_scores
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def analyse(
         notes += fold_notes(targets, settings.cv, len(folds))
     n_features, n_regions = dataset.X.shape[1], len(dataset.regions.named)
     require_memory(memory_needs(settings, targets, n_features, n_regions, methods, len(folds), workers))
-    if settings.permutations and (obstacle := Exchange(targets).obstacle):
+    if settings.permutations and (obstacle := Exchangeability(targets).obstacle):
         notes.append(Note("no-permutations", f"No refit permutations were run. {obstacle}", "notice"))
         settings = settings.but(permutations=0)
 

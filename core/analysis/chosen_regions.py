@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from regionlens.core.base.arrays import Bools
-from regionlens.core.base.errors import InputError, counted, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.spaces.plain_names import plain_names
-from regionlens.core.settings import RunSettings
+from ..base.arrays import Bools
+from ..base.errors import InputError, counted, listed
+from ..base.notes import Note
+from ..data.dataset import Dataset
+from ..data.formats.cells import key
+from ..data.spaces.plain_names import plain_names
+from ..settings import RunSettings
 
 
 def _by_any_name(codes: list[str]) -> dict[str, str]:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.cells import identity
-from regionlens.core.data.targets import Targets
-from regionlens.core.fitting.folds import Fold, check_folds, make_folds
-from regionlens.core.settings import ModelSettings, RunSettings
+from ..base.errors import InputError, listed
+from ..data.dataset import Dataset
+from ..data.formats.cells import identity
+from ..data.targets import Targets
+from ..fitting.folds import Fold, check_folds, make_folds
+from ..settings import ModelSettings, RunSettings
 
 NO_PERMUTATIONS = "In cross-decoding the training and test samples are not exchangeable, so the interval decides."
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.evidence.performance import Performance, judge
-from regionlens.core.fitting.crossval import Pipeline, cross_validate
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.folds import Fold
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.dataset import Dataset
+from ..data.feature_groups import FeatureGroups
+from ..evidence.performance import Performance, judge
+from ..fitting.crossval import Pipeline, cross_validate
+from ..fitting.features import Features
+from ..fitting.folds import Fold
 
 _BRIEF_FITS = 2000  # fewer are not worth starting processes for
 

@@ -6,25 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from regionlens.core.base.arrays import Floats, Ints, first_of
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.spaces.neighbours import Neighbours
-from regionlens.core.data.spaces.surface import SurfaceSpace
-from regionlens.core.data.spaces.volume import VolumeSpace
-from regionlens.core.data.targets import Targets
-from regionlens.core.evidence.agreement_test import AgreementTest, FeatureSets, agreement_test
-from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.draws import null_draws
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.folds import Fold, trained_on
-from regionlens.core.fitting.naive_bayes import naive_bayes_scores
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Floats, Ints, first_of
+from ..base.errors import InputError
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.dataset import Dataset
+from ..data.feature_groups import FeatureGroups
+from ..data.formats.grid import Grid
+from ..data.spaces.neighbours import Neighbours
+from ..data.spaces.surface import SurfaceSpace
+from ..data.spaces.volume import VolumeSpace
+from ..data.targets import Targets
+from ..evidence.agreement_test import AgreementTest, FeatureSets, agreement_test
+from ..evidence.contrasts import Contrasts
+from ..evidence.exchangeability import Exchangeability
+from ..evidence.null_draws import null_draws
+from ..fitting.features import Features
+from ..fitting.folds import Fold, trained_on
+from ..fitting.naive_bayes import naive_bayes_scores
+from ..settings import ModelSettings
 
 NEEDS_PLACES = "⟦searchlight⟧ needs volumes or surfaces of one kind. Leave it out for tables, arrays and modalities."
 _DRAWS_KEPT = 40
@@ -113,7 +113,7 @@ def sphere_test(
     progress: Progress = SILENT,
 ) -> SphereTest:
     """The region test, with the spheres as its regions."""
-    contrasts = Contrasts(Exchange(targets))
+    contrasts = Contrasts(Exchangeability(targets))
     if contrasts.obstacle:
         return SphereTest(None, withheld=contrasts.obstacle)
     progress(0, "Testing spheres")

@@ -4,17 +4,17 @@ import re
 
 import numpy as np
 
-from regionlens.core.base.arrays import divide, mean_by
-from regionlens.core.base.errors import Answer, InputError, counted, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.cells import identity, key
-from regionlens.core.data.layouts.design import SAMPLE
-from regionlens.core.data.sampling.lookalikes import COPY_CORRELATION, MIN_FEATURES, exact_copies, lookalikes, thinned
-from regionlens.core.data.sampling.repeats import JOINED_BY, are_maps_of_runs
-from regionlens.core.fitting.folds import Fold, check_folds, make_folds
-from regionlens.core.settings import ApplySettings, ModelSettings
+from ..base.arrays import divide, mean_by
+from ..base.errors import Answer, InputError, counted, listed
+from ..base.messages import option
+from ..base.notes import Note
+from ..data.dataset import Dataset
+from ..data.formats.cells import identity, key
+from ..data.layouts.design import SAMPLE
+from ..data.sampling.lookalikes import COPY_CORRELATION, MIN_FEATURES, exact_copies, lookalikes, thinned
+from ..data.sampling.repeats import JOINED_BY, are_maps_of_runs
+from ..fitting.folds import Fold, check_folds, make_folds
+from ..settings import ApplySettings, ModelSettings
 
 _MAX_LEFT_OUT_SINGLY = 100
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.evidence.intervals import paired_difference
-from regionlens.core.evidence.performance import Performance, judge
-from regionlens.core.fitting.crossval import Validation, cross_validate
-from regionlens.core.fitting.features import Features
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.dataset import Dataset
+from ..evidence.intervals import paired_difference
+from ..evidence.performance import Performance, judge
+from ..fitting.crossval import Validation, cross_validate
+from ..fitting.features import Features
 
 
 @dataclass(frozen=True)

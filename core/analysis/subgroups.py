@@ -6,11 +6,11 @@ A model that only recognises the site can score well over all samples, and at ch
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Array
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.cells import natural
-from regionlens.core.evidence.intervals import score_interval
-from regionlens.core.fitting.crossval import Validation
+from ..base.arrays import Array
+from ..data.dataset import Dataset
+from ..data.formats.cells import natural
+from ..evidence.intervals import score_interval
+from ..fitting.crossval import Validation
 
 _MIN_SAMPLES = 4
 _COLUMNS = ["column", "subgroup", "n_samples", "score", "interval_low", "interval_high", "chance"]

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.layouts.vocabulary import recognise
-from regionlens.core.data.spaces.table import TableSpace
-from regionlens.core.data.targets import Targets
-from regionlens.core.settings import DataSettings
+from ..base.arrays import Floats
+from ..base.errors import InputError, listed
+from ..base.notes import Note
+from ..data.confirmations import confirmed
+from ..data.dataset import Dataset
+from ..data.formats.cells import key
+from ..data.layouts.vocabulary import recognise
+from ..data.spaces.table import TableSpace
+from ..data.targets import Targets
+from ..settings import DataSettings
 
 MIN_SHARED = 0.5
 _MAX_SCALE = 3  # by which images in the same units may vary more or less than others

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, SupportsInt
 
-from regionlens.core.base.messages import as_keyword, phrase
+from .messages import as_keyword, phrase
 
 
 @dataclass(frozen=True)

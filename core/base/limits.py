@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from regionlens.core.base.errors import InputError
+from .errors import InputError
 
 GIB = 2**30
 MAX_DATASET_BYTES = 200 * GIB  # one upload, one unpacked archive or one unpacked image

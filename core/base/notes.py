@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from regionlens.core.base.messages import Style, as_flag, phrase
+from .messages import Style, as_flag, phrase
 
 # detail:  for checking, such as which files were paired
 # info:    the usual note

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from regionlens.core.base.notes import Note
+from .notes import Note
 
 _PATIENCE = 10.0  # seconds that a step runs before its time left is told
 

@@ -20,8 +20,8 @@ import psutil
 import scipy.linalg  # noqa: F401  loads SciPy's own BLAS, so that the controller finds it
 from threadpoolctl import ThreadpoolController
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.limits import GIB, available_memory
+from .errors import InputError
+from .limits import GIB, available_memory
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")

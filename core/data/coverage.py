@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from regionlens.core.base.arrays import Bools, Floats, Ints
-from regionlens.core.base.errors import Answer, InputError, counted, listed, plural
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
+from ..base.arrays import Bools, Floats, Ints
+from ..base.errors import Answer, InputError, counted, listed, plural
+from ..base.messages import option
+from ..base.notes import Note
 
 _MUCH = 0.1  # of what most others have, for one map or column to lack
 _TOO_COSTLY = 0.2  # of what a typical one has, to be left out

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.notes import Note
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.spaces.modalities import ModalitySpace
-from regionlens.core.data.spaces.space import Space
-from regionlens.core.data.targets import Targets
-from regionlens.core.data.task import Task
+from ..base.arrays import Floats, Ints
+from ..base.notes import Note
+from .feature_groups import FeatureGroups
+from .spaces.modalities import ModalitySpace
+from .spaces.space import Space
+from .targets import Targets
+from .task import Task
 
 
 @dataclass(frozen=True, eq=False)

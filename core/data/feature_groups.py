@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Bools, Floats, Ints, recode
+from ..base.arrays import Array, Bools, Floats, Ints, recode
 
 UNLABELLED = "Unlabelled"
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats, Ints, first_of, mean_by, recode
-from regionlens.core.data.task import Task
+from ..base.arrays import Array, Floats, Ints, first_of, mean_by, recode
+from .task import Task
 
 _ENOUGH_GROUPS = 10  # fewer say too little about a difference between them
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats, Ints, divide, mean_ranks, one_hot
+from ..base.arrays import Array, Floats, Ints, divide, mean_ranks, one_hot
 
 
 @dataclass(frozen=True)

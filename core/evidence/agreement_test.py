@@ -16,15 +16,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from regionlens.core.base.arrays import Floats, Ints, members_of
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.draws import Batch, Draws
-from regionlens.core.evidence.null_spread import NullSpread, SpreadTerms, joined_terms
-from regionlens.core.evidence.pair_sums import ByMaps, ByPairs, lists_pairs
-from regionlens.core.evidence.step_down import Peaks, step_down
-from regionlens.core.evidence.whitening import Kernels, Whitened, whiten
+from ..base.arrays import Floats, Ints, members_of
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from .contrasts import Contrasts
+from .null_draws import Batch, Draws
+from .null_spread import NullSpread, SpreadTerms, joined_terms
+from .pair_sums import ByMaps, ByPairs, lists_pairs
+from .step_down import Peaks, step_down
+from .whitening import Kernels, Whitened, whiten
 
 ROUND_BYTES = 2**29  # the sets are tested in rounds, whose terms fit in this
 _SETS_IN_A_ROUND = 8192

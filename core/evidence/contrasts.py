@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from regionlens.core.base.arrays import Floats, Ints, divide, mean_by, members_of, sum_by
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.row_groups import MAX_SMALL_GROUP, RowGroups, SameSize
-from regionlens.core.evidence.time_courses import average_courses
-from regionlens.core.fitting.features import Features
+from ..base.arrays import Floats, Ints, divide, mean_by, members_of, sum_by
+from ..fitting.features import Features
+from .exchangeability import Exchangeability
+from .row_groups import MAX_SMALL_GROUP, RowGroups, SameSize
+from .time_courses import average_courses
 
 _ROUNDING = 1e-20  # a sum of squares that has shrunk by this factor holds only rounding error
 _RANK_TOLERANCE = 1e-7
@@ -27,7 +27,7 @@ MIN_CLASS = 5  # subjects in the second largest class, unless the largest has no
 class Contrasts:
     """The design of a test. Targets come in (contrasts, rows, draws) stacks; k classes have k − 1 contrasts."""
 
-    def __init__(self, exchange: Exchange) -> None:
+    def __init__(self, exchange: Exchangeability) -> None:
         self.exchange, self.is_between = exchange, exchange.targets.between
         self._to_rows, self.groups = _rows_of(exchange)
         self._time_courses = [
@@ -167,7 +167,7 @@ def _basis(columns: Floats, least: float = _RANK_TOLERANCE) -> Floats:
     return vectors[:, lengths > least * np.sqrt(len(columns))]
 
 
-def _rows_of(exchange: Exchange) -> tuple[sparse.csr_array, RowGroups]:
+def _rows_of(exchange: Exchangeability) -> tuple[sparse.csr_array, RowGroups]:
     """The (rows, units) matrix that makes rows of centred units, and the rows' groups."""
     n_units = len(exchange.y)
     if exchange.targets.between:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from regionlens.core.base.arrays import Floats, Ints, mean_ranks, recode
-from regionlens.core.data.targets import Targets
-from regionlens.core.evidence.intervals import Z, wilson
+from ..base.arrays import Floats, Ints, mean_ranks, recode
+from ..data.targets import Targets
+from .intervals import Z, wilson
 
 CHANCE = 0.5
 

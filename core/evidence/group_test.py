@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from regionlens.core.base.arrays import Array, Floats, Ints, divide
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.step_down import Peaks, step_down
+from ..base.arrays import Array, Floats, Ints, divide
+from . import LEVEL
+from .step_down import Peaks, step_down
 
 _VALUES_AT_ONCE = 2**22
 _TIE = 0.01  # stored draws are rounded

@@ -11,8 +11,8 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from regionlens.core.base.arrays import Array, Floats, Ints, first_of, recode, split_by
-from regionlens.core.data.task import Task
+from ..base.arrays import Array, Floats, Ints, first_of, recode, split_by
+from ..data.task import Task
 
 RESAMPLES = 2000
 _WEIGHTS_AT_ONCE = 2**22

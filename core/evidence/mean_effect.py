@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, divide, first_of, mean_by, recode, sum_by
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.targets import Targets
+from ..base.arrays import Floats, divide, first_of, mean_by, recode, sum_by
+from ..data.feature_groups import FeatureGroups
+from ..data.targets import Targets
 
 
 def mean_effects(X: Floats, regions: FeatureGroups, targets: Targets, are_people: bool = False) -> Floats:

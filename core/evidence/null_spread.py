@@ -14,9 +14,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, divide, mean_by
-from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.whitening import Kernels
+from ..base.arrays import Floats, divide, mean_by
+from .contrasts import Contrasts
+from .whitening import Kernels
 
 _ROUNDING = 1e-12
 _CAUTION = 0.15  # chosen in real noise, for designs of three to six groups

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.evidence.row_groups import Pairs, RowGroups
-from regionlens.core.evidence.whitening import Kernels
+from ..base.arrays import Floats, Ints
+from .row_groups import Pairs, RowGroups
+from .whitening import Kernels
 
 _PRODUCTS_AT_ONCE = 2**18
 _COST_OF_A_PASS = 50  # an operation on each element of an array takes as long as this many within a matrix product

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from regionlens.core.base.arrays import Floats, Ints, divide
-from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.whitening import Kernels
+from ..base.arrays import Floats, Ints, divide
+from .contrasts import Contrasts
+from .whitening import Kernels
 
 EFFECT_COLUMNS = ("pattern_effect", "pattern_effect_low", "pattern_effect_high", "rank_low", "rank_high")
 _LARGEST_R = 0.9999

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.forced_choice import CHANCE, ForcedChoice, forced_choice
-from regionlens.core.evidence.intervals import score_interval
-from regionlens.core.evidence.refit import Null
-from regionlens.core.fitting.crossval import Validation
+from ..fitting.crossval import Validation
+from . import LEVEL
+from .exchangeability import Exchangeability
+from .forced_choice import CHANCE, ForcedChoice, forced_choice
+from .intervals import score_interval
+from .refit import Null
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,6 @@ def judge(validation: Validation, seed: int, null: Null | None = None) -> Perfor
         low, floor = (forced.interval[0], CHANCE) if forced else (interval[0], chance)
         digits = 3 if task.categorical else 2  # as shown: an interval must never seem to touch chance and yet clear it
         above = round(low, digits) > round(floor, digits)
-    is_tied_to_time = targets.timed and Exchange(targets.take(np.sort(tested))).fixed_order
+    is_tied_to_time = targets.timed and Exchangeability(targets.take(np.sort(tested))).fixed_order
     above = bool(above) and not is_tied_to_time
     return Performance(validation.score, interval, chance, len(np.unique(groups)), forced, above, is_tied_to_time)

@@ -8,20 +8,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.targets import Targets
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.forced_choice import forced_choice
-from regionlens.core.evidence.refit_statistics import STATISTICS, choose_statistics
-from regionlens.core.fitting.crossval import FoldFit, Validation, fit_fold, refit_fold
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.fold_data import FoldCache
-from regionlens.core.fitting.folds import Fold, make_folds
-from regionlens.core.methods import Method
-from regionlens.core.readouts.ranking import Ranking
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Floats
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.targets import Targets
+from ..fitting.crossval import FoldFit, Validation, fit_fold, refit_fold
+from ..fitting.features import Features
+from ..fitting.fold_data import FoldCache
+from ..fitting.folds import Fold, make_folds
+from ..methods import Method
+from ..readouts.ranking import Ranking
+from ..settings import ModelSettings
+from .exchangeability import Exchangeability
+from .forced_choice import forced_choice
+from .refit_statistics import STATISTICS, choose_statistics
 
 MAPPED = 100  # permutations for which voxel maps are made too; kernel weights come with every one
 _TIE = 1e-12
@@ -46,7 +46,7 @@ class Null:
 @dataclass(frozen=True, eq=False)
 class _Shared:
     features: Features
-    exchange: Exchange
+    exchange: Exchangeability
     method: Method
     settings: ModelSettings
     folds: list[Fold]
@@ -110,7 +110,7 @@ def beats_every_permutation(validation: Validation, method: Method, settings: Mo
 
 
 def _share(validation: Validation, method: Method, settings: ModelSettings) -> _Shared:
-    exchange, folds = Exchange(validation.targets), [fit.fold for fit in validation.fits]
+    exchange, folds = Exchangeability(validation.targets), [fit.fold for fit in validation.fits]
     return _Shared(validation.features.serial(), exchange, method, settings, folds, choose_statistics(exchange))
 
 

@@ -9,14 +9,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, divide, mean_by, mean_ranks, one_hot, recode, sum_by
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.fitting.crossval import Validation
+from ..base.arrays import Floats, divide, mean_by, mean_ranks, one_hot, recode, sum_by
+from ..fitting.crossval import Validation
+from .exchangeability import Exchangeability
 
 _HEAVY_TAILS = 1.0  # excess kurtosis
 
 
-def choose_statistics(exchange: Exchange) -> tuple[str, ...]:
+def choose_statistics(exchange: Exchangeability) -> tuple[str, ...]:
     """Names in `STATISTICS`. The choice is the same for every permutation of the target."""
     targets = exchange.targets
     if not targets.task.categorical:
@@ -30,11 +30,11 @@ def choose_statistics(exchange: Exchange) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _accuracy(validation: Validation, _: Exchange) -> float:
+def _accuracy(validation: Validation, _: Exchangeability) -> float:
     return validation.score
 
 
-def _studentised_accuracy(validation: Validation, exchange: Exchange) -> float:
+def _studentised_accuracy(validation: Validation, exchange: Exchangeability) -> float:
     """Each unit's part in the balanced accuracy above chance, summed and studentised."""
     y, n_classes = validation.targets.y[validation.tested], len(validation.targets.classes)
     members, votes = one_hot(y, n_classes), one_hot(validation.guesses, n_classes)
@@ -42,7 +42,7 @@ def _studentised_accuracy(validation: Validation, exchange: Exchange) -> float:
     return _studentised(sum_by(recode(exchange.unit[validation.tested]), parts.sum(axis=1)))
 
 
-def _margin(validation: Validation, _: Exchange) -> float:
+def _margin(validation: Validation, _: Exchangeability) -> float:
     """How far each held-out group's decision values favour the true classes, summed and studentised.
 
     Where one class of several is noisier, it is the same one in every group, which no permutation reproduces.
@@ -55,17 +55,17 @@ def _margin(validation: Validation, _: Exchange) -> float:
     return _studentised(sum_by(groups, (targets.coded[tested] * centred).sum(axis=1)))
 
 
-def _studentised_r(validation: Validation, _: Exchange) -> float:
+def _studentised_r(validation: Validation, _: Exchangeability) -> float:
     y, guesses = validation.targets.y[validation.tested], validation.guesses
     return _studentised((y - y.mean()) * (guesses - guesses.mean()))
 
 
-def _ranks(validation: Validation, _: Exchange) -> float:
+def _ranks(validation: Validation, _: Exchangeability) -> float:
     ranks = _rank_columns(validation)
     return _studentised((ranks - ranks.mean(axis=0)).prod(axis=1))
 
 
-def _ranks_within_folds(validation: Validation, _: Exchange) -> float:
+def _ranks_within_folds(validation: Validation, _: Exchangeability) -> float:
     """As `_ranks`, with each fold's mean ranks taken off.
 
     A subject with a huge score and a noisy image shifts all predictions of the folds that train on it. The fold that
@@ -86,7 +86,7 @@ def _studentised(terms: Floats) -> float:
     return float(terms.sum() / (np.linalg.norm(terms) or 1))
 
 
-STATISTICS: dict[str, Callable[[Validation, Exchange], float]] = {
+STATISTICS: dict[str, Callable[[Validation, Exchangeability], float]] = {
     "accuracy": _accuracy,
     "studentised_accuracy": _studentised_accuracy,
     "margin": _margin,

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 from scipy import sparse
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.targets import Targets
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.agreement_test import FeatureSets, agreement_test
-from regionlens.core.evidence.contrasts import MIN_CLASS, Contrasts
-from regionlens.core.evidence.draws import Draws, null_draws
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.pattern_effect import PatternEffects, Projections
-from regionlens.core.fitting.features import Features
+from ..base.arrays import Floats, Ints
+from ..base.progress import SILENT, Progress
+from ..data.feature_groups import FeatureGroups
+from ..data.targets import Targets
+from ..fitting.features import Features
+from . import LEVEL
+from .agreement_test import FeatureSets, agreement_test
+from .contrasts import MIN_CLASS, Contrasts
+from .exchangeability import Exchangeability
+from .null_draws import Draws, null_draws
+from .pattern_effect import PatternEffects, Projections
 
 _DRAWS_KEPT = 1000
 
@@ -60,7 +60,7 @@ def region_test(
     are_people: bool = False,
 ) -> RegionTest:
     """Test every named region. `are_people` says that each sample is another person, so that any groups are sites."""
-    contrasts, regions = Contrasts(Exchange(targets)), features.regions
+    contrasts, regions = Contrasts(Exchangeability(targets)), features.regions
     if reason := contrasts.obstacle:
         nothing = np.full(len(regions), np.nan)
         effects = PatternEffects(nothing, nothing, nothing, nothing, nothing)
@@ -123,7 +123,7 @@ def _draws_notes(draws: list[Draws], smallest_p: float) -> list[str]:
     return [f"The region test used {' and '.join(exhausted)}; p cannot be under {smallest_p:.3g}{hopeless}."]
 
 
-def _design_notes(exchange: Exchange) -> list[str]:
+def _design_notes(exchange: Exchangeability) -> list[str]:
     notes, n_groups = [], exchange.strata.max() + 1
     if exchange.counterbalanced and exchange.targets.trials:
         notes.append("A run's trial estimates are correlated, so permutations swapped whole classes within each run.")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats, Ints
+from ..base.arrays import Array, Floats, Ints
 
 MAX_SMALL_GROUP = 16  # units; in a small group each pair of rows is kept, and in a large one each row alone
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
+from ..base.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

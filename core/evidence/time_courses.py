@@ -7,13 +7,13 @@ between the classes. So each run is freed of the time course that each class has
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints, split_by
-from regionlens.core.evidence.exchange import Exchange
+from ..base.arrays import Floats, Ints, split_by
+from .exchangeability import Exchangeability
 
 _ORDERS = 1000
 
 
-def average_courses(exchange: Exchange) -> list[tuple[Ints, Floats]]:
+def average_courses(exchange: Exchangeability) -> list[tuple[Ints, Floats]]:
     """For each run, its samples and (samples, classes) the centred share of orders that put each class there."""
     targets = exchange.targets
     if not (targets.timed and targets.classes) or targets.between or exchange.counterbalanced or not exchange.lopsided:

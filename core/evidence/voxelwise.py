@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, divide
-from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.draws import Draws
-from regionlens.core.fitting.features import Features
+from ..base.arrays import Floats, divide
+from ..fitting.features import Features
+from .contrasts import Contrasts
+from .null_draws import Draws
 
 _TIE = 1e-5
 

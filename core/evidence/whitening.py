@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, divide
-from regionlens.core.evidence.contrasts import Contrasts, residuals
-from regionlens.core.evidence.row_groups import RowGroups
+from ..base.arrays import Floats, divide
+from .contrasts import Contrasts, residuals
+from .row_groups import RowGroups
 
 _MIN_FEATURES_TO_SCALE = 3  # unit length would leave fewer little but their signs
 _SMALLEST_GROUP = 1e-3  # of the mean size: a group that holds only rounding error is not blown up

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from regionlens.core.base.arrays import Floats, Ints, divide
-from regionlens.core.data.targets import Targets
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.residuals import Residuals
+from ..base.arrays import Floats, Ints, divide
+from ..data.targets import Targets
+from .features import Features
+from .residuals import Residuals
 
 
 def passing_features(features: Features, targets: Targets, train: Ints, residuals: Residuals, level: float) -> Ints:

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats, Ints, mean_by
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.targets import Targets
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.fold_data import FoldCache, FoldData
-from regionlens.core.fitting.folds import Fold, inner_folds
-from regionlens.core.fitting.model import FittedModel, Model, TrainingSet
-from regionlens.core.fitting.residuals import Residuals
+from ..base.arrays import Array, Floats, Ints, mean_by
+from ..base.workers import SERIAL, Workers
+from ..data.targets import Targets
+from .features import Features
+from .fold_data import FoldCache, FoldData
+from .folds import Fold, inner_folds
+from .model import FittedModel, Model, TrainingSet
+from .residuals import Residuals
 
 UNEQUAL = 1.1  # thresholds are corrected when one training class is this much larger than another
 

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.linalg import lapack
 
-from regionlens.core.base.arrays import Array, Floats, Ints, Precision
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.fitting.triangles import Triangles
+from ..base.arrays import Array, Floats, Ints, Precision
+from ..base.workers import SERIAL, Workers
+from ..data.feature_groups import FeatureGroups
+from .triangles import Triangles
 
 T = TypeVar("T")
 Blocks = Iterator[tuple[slice, Floats]]  # columns, and their values as (samples, columns)

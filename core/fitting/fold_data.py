@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from regionlens.core.base.arrays import Floats, Ints, divide, submatrix
-from regionlens.core.base.caching import unlocked_property
-from regionlens.core.data.targets import Targets
-from regionlens.core.fitting.anova import passing_features
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.region_features import RegionFeatures
-from regionlens.core.fitting.residuals import Residuals
+from ..base.arrays import Floats, Ints, divide, submatrix
+from ..base.caching import unlocked_property
+from ..data.targets import Targets
+from .anova import passing_features
+from .features import Features
+from .region_features import RegionFeatures
+from .residuals import Residuals
 
 if TYPE_CHECKING:
-    from regionlens.core.fitting.region_kernels import RegionKernels
+    from .region_kernels import RegionKernels
 
 _ROWS_AT_ONCE = 512
 _CACHE_BYTES = 256 * 2**20
@@ -84,7 +84,7 @@ class FoldData:
     def region_kernels(self) -> "RegionKernels | RegionFeatures":
         if not self.features.stores_kernels:
             return RegionFeatures.of(self.features, self.residuals, self.train)
-        from regionlens.core.fitting.region_kernels import RegionKernels  # numba starts only for models that need it
+        from .region_kernels import RegionKernels  # numba starts only for models that need it
 
         return RegionKernels(self.features, self.residuals, self.train)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Ints, divide, first_of, sum_by
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import is_number
-from regionlens.core.data.targets import Targets
+from ..base.arrays import Ints, divide, first_of, sum_by
+from ..base.errors import Answer, InputError, listed
+from ..base.messages import option
+from ..base.notes import Note
+from ..data.formats.cells import is_number
+from ..data.targets import Targets
 
 LEAVE_ONE_OUT = "leave-one-group-out"
 MAX_LEFT_OUT_SINGLY = 20

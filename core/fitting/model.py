@@ -11,11 +11,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.task import Task
-from regionlens.core.fitting.fold_data import FoldData
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Array, Floats
+from ..data.feature_groups import FeatureGroups
+from ..data.task import Task
+from ..settings import ModelSettings
+from .fold_data import FoldData
 
 
 @dataclass(frozen=True)

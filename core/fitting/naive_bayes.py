@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from regionlens.core.base.arrays import Floats, Ints, divide
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.targets import Targets
-from regionlens.core.fitting.folds import Fold
-from regionlens.core.fitting.residuals import Residuals
+from ..base.arrays import Floats, Ints, divide
+from ..base.workers import SERIAL, Workers
+from ..data.targets import Targets
+from .folds import Fold
+from .residuals import Residuals
 
 _SMOOTHING = 1e-9  # of a feature's variance, added to each class's
 _SAMPLES_AT_ONCE = 16

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.targets import Targets
-from regionlens.core.fitting.crossval import FoldFit, Pipeline, fit_fold
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.fold_data import FoldCache
-from regionlens.core.fitting.folds import Fold
+from ..base.arrays import Floats, Ints
+from ..data.feature_groups import FeatureGroups
+from ..data.targets import Targets
+from .crossval import FoldFit, Pipeline, fit_fold
+from .features import Features
+from .fold_data import FoldCache
+from .folds import Fold
 
 
 @dataclass(frozen=True)

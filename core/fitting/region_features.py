@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from regionlens.core.base.arrays import Bools, Floats, Ints, Precision, divide
-from regionlens.core.fitting.features import Features, is_tall
-from regionlens.core.fitting.residuals import Residuals
-from regionlens.core.fitting.roots import SINGLE_GUARD, CholeskyRoot, LowRankRoot, Root, RootOf
+from ..base.arrays import Bools, Floats, Ints, Precision, divide
+from .features import Features, is_tall
+from .residuals import Residuals
+from .system_factors import SINGLE_GUARD, CholeskyRoot, LowRankRoot, Root, RootOf
 
 _FEATURES_AT_ONCE = 4096
 _STALE, _NEGLIGIBLE = 0.05, 1e-3  # of its own weight and of the mean one, by which a rough kernel may be out

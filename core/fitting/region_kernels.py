@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.region_features import kernel_scales
-from regionlens.core.fitting.residuals import Residuals
-from regionlens.core.fitting.roots import GUARD, SINGLE_GUARD, CholeskyRoot, RootOf
-from regionlens.core.fitting.triangles import LANES
+from ..base.arrays import Floats, Ints
+from .features import Features
+from .region_features import kernel_scales
+from .residuals import Residuals
+from .system_factors import GUARD, SINGLE_GUARD, CholeskyRoot, RootOf
+from .triangles import LANES
 
 
 class RegionKernels:

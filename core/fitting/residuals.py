@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints, divide, mean_by, recode
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.targets import Targets
+from ..base.arrays import Floats, Ints, divide, mean_by, recode
+from ..base.errors import InputError
+from ..data.targets import Targets
 
 _ROUNDING = 1e-8
 # A few groups whose means of a confound nearly agree give a wild slope, which would swamp a held-out group's images.

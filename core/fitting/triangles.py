@@ -5,7 +5,7 @@ Row i holds its entries up to the diagonal, which is halved, and then zeros up t
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
+from ..base.arrays import Floats, Ints
 
 LANES = 32
 

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import Progress
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.sampling.selection import select
-from regionlens.core.data.sources.source import FILES
-from regionlens.core.groups.plan import Study
-from regionlens.core.settings import RunSettings
+from ..base.errors import InputError, listed
+from ..base.notes import Note
+from ..base.progress import Progress
+from ..data.layouts.design import Design
+from ..data.sampling.selection import select
+from ..data.sources.source import FILES
+from ..settings import RunSettings
+from .plan import Study
 
 
 @dataclass(frozen=True)

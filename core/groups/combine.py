@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.group_test import mean_interval
-from regionlens.core.groups.maps import CommonVoxels, group_searchlight, mean_maps, region_images
-from regionlens.core.groups.members import Member, Members, check_members
-from regionlens.core.groups.regions import N_DRAWS, group_regions, region_notes, subject_regions
-from regionlens.core.reporting.methods_text import methods_text
-from regionlens.core.results.group_summary import GroupScore, GroupSearchlight, GroupSummary, GroupTestSummary
-from regionlens.core.results.result import Result
+from ..base.errors import listed
+from ..base.notes import Note
+from ..data.spaces.space import Files
+from ..evidence import LEVEL
+from ..evidence.group_test import mean_interval
+from ..reporting.methods_text import methods_text
+from ..results.group_summary import GroupScore, GroupSearchlight, GroupSummary, GroupTestSummary
+from ..results.result import Result
+from .maps import CommonVoxels, group_searchlight, mean_maps, region_images
+from .members import Member, Members, check_members
+from .regions import N_DRAWS, group_regions, region_notes, subject_regions
 
 
 def combine(members: Members, seed: int = 0) -> Result[GroupSummary]:

@@ -7,15 +7,15 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Array, Bools, Floats, Ints
-from regionlens.core.data.formats.grid import Grid, resample
-from regionlens.core.data.formats.images import as_nifti
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.group_test import group_test
-from regionlens.core.groups.members import Member
-from regionlens.core.results.group_summary import GroupSearchlight
-from regionlens.core.results.null_files import SEARCHLIGHT_NULL, null_draws
+from ..base.arrays import Array, Bools, Floats, Ints
+from ..data.formats.grid import Grid, resample
+from ..data.formats.images import as_nifti
+from ..data.spaces.space import Files
+from ..evidence import LEVEL
+from ..evidence.group_test import group_test
+from ..results.group_summary import GroupSearchlight
+from ..results.null_files import SEARCHLIGHT_NULL, null_draws
+from .members import Member
 
 _SPHERE_DRAWS = 2000
 

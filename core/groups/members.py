@@ -8,20 +8,20 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import identity, key
-from regionlens.core.data.formats.images import is_image
-from regionlens.core.data.layouts.people import SUBJECT_NAMES
-from regionlens.core.data.layouts.roles import is_anatomy, is_atlas, is_mask
-from regionlens.core.data.layouts.study import same_subject, subject_in
-from regionlens.core.reporting.agreement import has_real_names, same_atlas
-from regionlens.core.reporting.wording import experiment
-from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.null_files import REGION_NULLS, SEARCHLIGHT_NULL
-from regionlens.core.results.result import Result
-from regionlens.core.results.summary import PLAIN_TEST, Summary
+from ..base.errors import InputError, listed
+from ..base.messages import option
+from ..base.notes import Note
+from ..data.formats.cells import identity, key
+from ..data.formats.images import is_image
+from ..data.layouts.file_roles import is_anatomy, is_atlas, is_mask
+from ..data.layouts.people import SUBJECT_NAMES
+from ..data.layouts.study import same_subject, subject_in
+from ..reporting.agreement import has_real_names, same_atlas
+from ..reporting.wording import experiment
+from ..results.analysis_summary import AnalysisSummary
+from ..results.null_files import REGION_NULLS, SEARCHLIGHT_NULL
+from ..results.result import Result
+from ..results.summary import PLAIN_TEST, Summary
 
 Member = Result[AnalysisSummary]
 Members = Mapping[str, Member]  # by the subjects' names

@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.layouts import bids
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.study import find_subject, subject_folders, subjects_of
-from regionlens.core.data.sources.source import FILES
-from regionlens.core.data.spaces.mask_folder import mask_paths
-from regionlens.core.settings import ALL_SUBJECTS, GroupSettings, RunSettings
+from ..base.errors import InputError, listed
+from ..base.notes import Note
+from ..data.layouts import bids
+from ..data.layouts.folder import Folder
+from ..data.layouts.study import find_subject, subject_folders, subjects_of
+from ..data.sources.source import FILES
+from ..data.spaces.mask_folder import mask_paths
+from ..settings import ALL_SUBJECTS, GroupSettings, RunSettings
 
 
 @dataclass(frozen=True)

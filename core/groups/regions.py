@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import counted, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.group_test import group_test, prevalence
-from regionlens.core.evidence.pattern_effect import with_intervals
-from regionlens.core.groups.members import Member, Members
-from regionlens.core.results.migration import PLACE_COLUMNS
-from regionlens.core.results.null_files import REGION_NULLS, null_draws
+from ..base.arrays import Floats
+from ..base.errors import counted, listed
+from ..base.notes import Note
+from ..evidence import LEVEL
+from ..evidence.group_test import group_test, prevalence
+from ..evidence.pattern_effect import with_intervals
+from ..results.migration import PLACE_COLUMNS
+from ..results.null_files import REGION_NULLS, null_draws
+from .members import Member, Members
 
 N_DRAWS = 10_000
 

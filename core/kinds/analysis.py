@@ -2,28 +2,28 @@
 
 from functools import partial
 
-from regionlens.core.analysis.analyse import analyse, check_design
-from regionlens.core.analysis.chosen_regions import check_regions, within_regions
-from regionlens.core.analysis.cross_decoding import as_cross_decoding, cross_folds, with_both_contrasts
-from regionlens.core.analysis.searchlight import NEEDS_PLACES, check_radius
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.sources import haxby
-from regionlens.core.data.sources.checksums import Fingerprint, checksums, load_unchanged
-from regionlens.core.data.sources.load import Outline, load_dataset
-from regionlens.core.data.sources.source import FILES, Source, unpacked
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.kinds.apply import ApplyRequest
-from regionlens.core.kinds.kind import Kind, Request
-from regionlens.core.reporting import wording
-from regionlens.core.reporting.command import run_command
-from regionlens.core.reporting.findings import results_paragraph
-from regionlens.core.reporting.methods_text import methods_text
-from regionlens.core.results.analysis_summary import AnalysisSummary, Published
-from regionlens.core.results.result import Result
-from regionlens.core.results.summarise import analysis_result
-from regionlens.core.settings import HaxbySettings, RunSettings
+from ..analysis.analyse import analyse, check_design
+from ..analysis.chosen_regions import check_regions, within_regions
+from ..analysis.cross_decoding import as_cross_decoding, cross_folds, with_both_contrasts
+from ..analysis.searchlight import NEEDS_PLACES, check_radius
+from ..base.errors import InputError
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.sources import haxby
+from ..data.sources.checksums import Fingerprint, checksums, load_unchanged
+from ..data.sources.load import Outline, load_dataset
+from ..data.sources.source import FILES, Source, unpacked
+from ..evidence.exchangeability import Exchangeability
+from ..reporting import wording
+from ..reporting.command import run_command
+from ..reporting.findings import results_paragraph
+from ..reporting.methods_text import methods_text
+from ..results.analysis_summary import AnalysisSummary, Published
+from ..results.result import Result
+from ..results.summarise import analysis_result
+from ..settings import HaxbySettings, RunSettings
+from .apply import ApplyRequest
+from .kind import Kind, Request
 
 
 class AnalysisRequest(Request):
@@ -54,7 +54,9 @@ class AnalysisRequest(Request):
             load = partial(load_dataset, local, progress.part(0, reading), check, source)
             if self.earlier:
                 dataset, inputs = load_unchanged(load, self.earlier, local.data)
-                if settings.permutations and (obstacle := Exchange(dataset.targets).obstacle):  # unknown to 0.1.0
+                if settings.permutations and (
+                    obstacle := Exchangeability(dataset.targets).obstacle
+                ):  # unknown to 0.1.0
                     raise InputError(f"This design allows no permutations. {obstacle}")
             else:
                 dataset = load()

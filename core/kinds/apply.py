@@ -5,29 +5,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from regionlens.core.analysis.analyse import analyse
-from regionlens.core.analysis.chosen_regions import within_regions
-from regionlens.core.analysis.cross_decoding import check_test_classes
-from regionlens.core.analysis.shared_people import transfer_folds
-from regionlens.core.analysis.transfer import join
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.cells import identity
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.sampling.selection import all_classes
-from regionlens.core.data.sources.checksums import Fingerprint, checksums, load_unchanged
-from regionlens.core.data.sources.load import load_dataset, load_new_data
-from regionlens.core.data.sources.source import FILES, Source, unpacked
-from regionlens.core.kinds.kind import Request
-from regionlens.core.reporting.command import as_options, command
-from regionlens.core.results.analysis_summary import AnalysisSummary, AppliedTo
-from regionlens.core.results.result import Result
-from regionlens.core.results.summarise import Transfer, analysis_result
-from regionlens.core.results.summary import Summary
-from regionlens.core.settings import APPLY_FIXES, ApplySettings, RunSettings
+from ..analysis.analyse import analyse
+from ..analysis.chosen_regions import within_regions
+from ..analysis.cross_decoding import check_test_classes
+from ..analysis.shared_people import transfer_folds
+from ..analysis.transfer import join
+from ..base.errors import Answer, InputError, listed
+from ..base.notes import Note
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.dataset import Dataset
+from ..data.formats.cells import identity
+from ..data.layouts.design import Design
+from ..data.sampling.selection import all_classes
+from ..data.sources.checksums import Fingerprint, checksums, load_unchanged
+from ..data.sources.load import load_dataset, load_new_data
+from ..data.sources.source import FILES, Source, unpacked
+from ..reporting.command import as_options, command
+from ..results.analysis_summary import AnalysisSummary, AppliedTo
+from ..results.result import Result
+from ..results.summarise import Transfer, analysis_result
+from ..results.summary import Summary
+from ..settings import APPLY_FIXES, ApplySettings, RunSettings
+from .kind import Request
 
 
 class ApplyRequest(Request):

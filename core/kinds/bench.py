@@ -2,19 +2,19 @@
 
 from typing import Self
 
-from regionlens.core.base.errors import Answer, counted
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.sources.checksums import checksums
-from regionlens.core.data.sources.load import load_dataset
-from regionlens.core.data.sources.source import FILES, Source, unpacked
-from regionlens.core.kinds.kind import Kind, Request
-from regionlens.core.reporting.command import as_options, command, run_command
-from regionlens.core.results.result import Result
-from regionlens.core.settings import DataSettings
-from regionlens.core.simulation.conclusions import detection_sentences
-from regionlens.core.simulation.settings import BenchSettings
-from regionlens.core.simulation.summaries import BenchSummary
+from ..base.errors import Answer, counted
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.sources.checksums import checksums
+from ..data.sources.load import load_dataset
+from ..data.sources.source import FILES, Source, unpacked
+from ..reporting.command import as_options, command, run_command
+from ..results.result import Result
+from ..settings import DataSettings
+from ..simulation.conclusions import detection_sentences
+from ..simulation.settings import BenchSettings
+from ..simulation.summaries import BenchSummary
+from .kind import Kind, Request
 
 
 class BenchRequest(Request):
@@ -26,7 +26,7 @@ class BenchRequest(Request):
     def compute(
         self, workers: Workers = SERIAL, progress: Progress = SILENT, source: Source = FILES
     ) -> Result[BenchSummary]:
-        from regionlens.core.simulation.bench import run_bench  # scipy.signal is slow to start
+        from ..simulation.bench import run_bench  # scipy.signal is slow to start
 
         options = as_options(self.settings)
         if self.data is None:

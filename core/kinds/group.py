@@ -6,21 +6,21 @@ from typing import Self
 
 from pydantic import Field
 
-from regionlens.core.base.errors import Answer, InputError, RegionlensError, counted, explain, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.groups.combine import combine
-from regionlens.core.groups.kept import KeptResult
-from regionlens.core.groups.members import Member, named_members
-from regionlens.core.groups.plan import Study
-from regionlens.core.kinds.analysis import AnalysisRequest
-from regionlens.core.kinds.kind import Kind, Request
-from regionlens.core.reporting import group_wording
-from regionlens.core.reporting.command import as_options, command
-from regionlens.core.results.group_summary import GroupSummary
-from regionlens.core.results.result import Result
-from regionlens.core.settings import GroupSettings, RunSettings, Settings
+from ..base.errors import Answer, InputError, RegionlensError, counted, explain, listed
+from ..base.messages import option
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..groups.checkpoints import KeptResult
+from ..groups.combine import combine
+from ..groups.members import Member, named_members
+from ..groups.plan import Study
+from ..reporting import group_wording
+from ..reporting.command import as_options, command
+from ..results.group_summary import GroupSummary
+from ..results.result import Result
+from ..settings import GroupSettings, RunSettings, Settings
+from .analysis import AnalysisRequest
+from .kind import Kind, Request
 
 _FAILURES_TOLD = 6
 
@@ -93,7 +93,7 @@ class CombineRequest(Request):
     names: list[str]  # for messages, and for subjects whose own files do not name them
 
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[GroupSummary]:
-        from regionlens.core.kinds.registry import open_result  # which lists this kind too
+        from .registry import open_result  # which lists this kind too
 
         progress(0, "Testing the group")
         members = named_members([open_result(folder) for folder in self.results], self.names)

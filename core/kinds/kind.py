@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from regionlens.core.base.errors import Answer
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.results.result import Result
-from regionlens.core.results.summary import Summary
-from regionlens.core.settings import DataSettings, Settings
+from ..base.errors import Answer
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..results.result import Result
+from ..results.summary import Summary
+from ..settings import DataSettings, Settings
 
 S = TypeVar("S", bound=Summary)
 

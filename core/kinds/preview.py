@@ -9,38 +9,38 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import InputError, Question
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.cells import categories, natural
-from regionlens.core.data.formats.events import TARGET_NAMES
-from regionlens.core.data.formats.hemispheres import LABELS
-from regionlens.core.data.formats.images import open_image
-from regionlens.core.data.formats.meshes import is_mesh
-from regionlens.core.data.formats.tables import matching
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.roles import is_events
-from regionlens.core.data.layouts.study import subjects_of
-from regionlens.core.data.sampling.confounds import code_column
-from regionlens.core.data.sampling.selection import all_classes, could_be_classes, judge_confound, select
-from regionlens.core.data.sources.checksums import digest
-from regionlens.core.data.sources.load import load_dataset
-from regionlens.core.data.sources.source import FILES
-from regionlens.core.data.spaces.atlas import named_atlas
-from regionlens.core.data.spaces.modalities import file_mark
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.data.spaces.volume import VolumeSpace
-from regionlens.core.groups.checking import check_study
-from regionlens.core.groups.plan import Study
-from regionlens.core.kinds.kind import Kind, Request
-from regionlens.core.reporting.wording import question
-from regionlens.core.results.result import Result
-from regionlens.core.results.summarise import dataset_fields
-from regionlens.core.results.summary import DataSummary
-from regionlens.core.settings import DataSettings, GroupSettings, is_group, names_a_file
+from ..base.arrays import Floats
+from ..base.errors import InputError, Question
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.dataset import Dataset
+from ..data.formats.cells import categories, natural
+from ..data.formats.events import TARGET_NAMES
+from ..data.formats.hemispheres import LABELS
+from ..data.formats.images import open_image
+from ..data.formats.meshes import is_mesh
+from ..data.formats.tables import matching
+from ..data.layouts.design import Design
+from ..data.layouts.file_roles import is_events
+from ..data.layouts.folder import Folder
+from ..data.layouts.study import subjects_of
+from ..data.sampling.confounds import code_column
+from ..data.sampling.selection import all_classes, could_be_classes, judge_confound, select
+from ..data.sources.checksums import digest
+from ..data.sources.load import load_dataset
+from ..data.sources.source import FILES
+from ..data.spaces.atlas import named_atlas
+from ..data.spaces.modalities import file_mark
+from ..data.spaces.space import Files
+from ..data.spaces.volume import VolumeSpace
+from ..groups.checking import check_study
+from ..groups.plan import Study
+from ..reporting.wording import question
+from ..results.result import Result
+from ..results.summarise import dataset_fields
+from ..results.summary import DataSummary
+from ..settings import DataSettings, GroupSettings, is_group, names_a_file
+from .kind import Kind, Request
 
 _MAX_CATEGORIES = 200
 _ON_SPACE = ("space", "atlas-space")  # notes on what the user is yet to say

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from regionlens.core.kinds import analysis, bench, group, preview, study
-from regionlens.core.kinds.kind import Kind, Request
-from regionlens.core.results.result import Result
-from regionlens.core.results.store import read_result
-from regionlens.core.results.summary import Summary
+from ..results.result import Result
+from ..results.store import read_result
+from ..results.summary import Summary
+from . import analysis, bench, group, preview, study
+from .kind import Kind, Request
 
 _ALL: list[Kind[Any]] = [analysis.KIND, group.KIND, study.KIND, bench.KIND, preview.KIND]
 

@@ -1,13 +1,13 @@
 """The synthetic voxel study."""
 
-from regionlens.core.base.errors import counted
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.kinds.kind import Kind, Request
-from regionlens.core.reporting.command import as_options, command
-from regionlens.core.results.result import Result
-from regionlens.core.simulation.settings import StudySettings
-from regionlens.core.simulation.summaries import StudySummary
+from ..base.errors import counted
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..reporting.command import as_options, command
+from ..results.result import Result
+from ..simulation.settings import StudySettings
+from ..simulation.summaries import StudySummary
+from .kind import Kind, Request
 
 
 class StudyRequest(Request):
@@ -16,7 +16,7 @@ class StudyRequest(Request):
     settings: StudySettings = StudySettings()
 
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[StudySummary]:
-        from regionlens.core.simulation.study import run_study  # scikit-learn is slow to start
+        from ..simulation.study import run_study  # scikit-learn is slow to start
 
         result = run_study(self.settings, workers, progress)
         return result.with_summary(command=command("simulate", *as_options(self.settings)))

@@ -10,14 +10,14 @@ from typing import Literal, Self
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
-from regionlens.core.base.arrays import Floats, Ints, recode
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.task import Task
-from regionlens.core.fitting.fold_data import FoldData
-from regionlens.core.fitting.model import FittedModel, Model, TrainingSet, class_decisions
-from regionlens.core.models.conjugate_gradient import Descent, minimise
-from regionlens.core.models.network import Head, Network
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Floats, Ints, recode
+from ..data.feature_groups import FeatureGroups
+from ..data.task import Task
+from ..fitting.fold_data import FoldData
+from ..fitting.model import FittedModel, Model, TrainingSet, class_decisions
+from ..settings import ModelSettings
+from .conjugate_gradient import Descent, minimise
+from .network import Head, Network
 
 HIDDEN_UNITS = 15
 MAX_ITER = 300

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats
+from ..base.arrays import Floats
 
 Line = Callable[[float], tuple[float, float]]  # step length → (value, slope)
 

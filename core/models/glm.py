@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from regionlens.core.fitting.model import LinearFit, Model, TrainingSet
+from ..fitting.model import LinearFit, Model, TrainingSet
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ solution is then the kernel's inverse times the labels, corrected for the few sa
 
 import numpy as np
 
-from regionlens.core.base.arrays import Bools, Floats, divide
+from ..base.arrays import Bools, Floats, divide
 
 _MAX_ITER = 20
 _TOL = 1e-7

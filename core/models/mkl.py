@@ -6,15 +6,15 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, divide
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.task import Task
-from regionlens.core.fitting.features import FEW_SAMPLES
-from regionlens.core.fitting.fold_data import FoldData
-from regionlens.core.fitting.model import FittedModel, Model, TrainingSet, powers_of_ten
-from regionlens.core.fitting.region_features import RegionFeatures
-from regionlens.core.models.mkl_solver import Kernels, Problem, Solution, solve
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Floats, divide
+from ..data.feature_groups import FeatureGroups
+from ..data.task import Task
+from ..fitting.features import FEW_SAMPLES
+from ..fitting.fold_data import FoldData
+from ..fitting.model import FittedModel, Model, TrainingSet, powers_of_ten
+from ..fitting.region_features import RegionFeatures
+from ..settings import ModelSettings
+from .mkl_solver import Kernels, Problem, Solution, solve
 
 PATH_MUS = (1.0, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)
 

@@ -10,9 +10,9 @@ from typing import Protocol
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import ConvergenceError
-from regionlens.core.fitting.roots import CholeskyRoot, Root, RootOf
+from ..base.arrays import Floats, Ints
+from ..base.errors import ConvergenceError
+from ..fitting.system_factors import CholeskyRoot, Root, RootOf
 
 CERTIFIED_GAP = 1e-6
 _TOL = 1e-7  # a margin, so that the weights of unused regions can then be set to exactly 0

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.models.conjugate_gradient import Line
+from ..base.arrays import Floats
+from .conjugate_gradient import Line
 
 # The most that one step may change the hidden units' sums (RMS). Longer steps saturate them early,
 # and the network then generalises worse than one without hidden units.

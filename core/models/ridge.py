@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.data.task import Task
-from regionlens.core.fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
-from regionlens.core.models.shifted import solve_shifted
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Floats
+from ..data.task import Task
+from ..fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
+from ..settings import ModelSettings
+from .penalty_path import solve_shifted
 
 _MOST_TO_FACTORISE = 600  # samples, once for each penalty
 _TOLERANCE, _TUNING_TOLERANCE = 1e-10, 1e-5

@@ -10,15 +10,15 @@ from typing import Self
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import ConvergenceError
-from regionlens.core.data.task import Task
-from regionlens.core.fitting.fold_data import FoldData
-from regionlens.core.fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
-from regionlens.core.fitting.region_features import RegionFeatures
-from regionlens.core.models.hard_margin import solve_hard_margin
-from regionlens.core.models.mkl_solver import Problem, solve
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Floats
+from ..base.errors import ConvergenceError
+from ..data.task import Task
+from ..fitting.fold_data import FoldData
+from ..fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
+from ..fitting.region_features import RegionFeatures
+from ..settings import ModelSettings
+from .hard_margin import solve_hard_margin
+from .mkl_solver import Problem, solve
 
 TOL = 1e-5
 MAX_ITER = 50_000_000

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.fitting.crossval import FoldFit, Validation
-from regionlens.core.models.mkl import MKL, MKLFit
-from regionlens.core.readouts.projection import without_dropped
-from regionlens.core.readouts.ranking import Ranking, rank_kernel_weights
-from regionlens.core.readouts.readout import Readout
+from ..base.arrays import Floats
+from ..fitting.crossval import FoldFit, Validation
+from ..models.mkl import MKL, MKLFit
+from .projection import without_dropped
+from .ranking import Ranking, rank_kernel_weights
+from .readout import Readout
 
 
 class KernelWeights(Readout):

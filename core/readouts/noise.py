@@ -10,13 +10,13 @@ from typing import Literal, Self
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints, one_hot
-from regionlens.core.data.task import predicted_classes
-from regionlens.core.fitting.crossval import FoldFit, Validation
-from regionlens.core.fitting.model import class_decisions
-from regionlens.core.models.backprop import Backprop, NetworkFit
-from regionlens.core.readouts.readout import Readout
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Floats, Ints, one_hot
+from ..data.task import predicted_classes
+from ..fitting.crossval import FoldFit, Validation
+from ..fitting.model import class_decisions
+from ..models.backprop import Backprop, NetworkFit
+from ..settings import ModelSettings
+from .readout import Readout
 
 _VALUES_AT_ONCE = 2**18
 

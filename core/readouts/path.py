@@ -1,10 +1,10 @@
 """Path strength: (Σ_h w_ih w_hc) × the feature's mean training input in class c."""
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.fitting.crossval import Validation
-from regionlens.core.models.backprop import Backprop, NetworkFit
-from regionlens.core.readouts.projection import on_inputs
-from regionlens.core.readouts.readout import Readout
+from ..base.arrays import Floats
+from ..fitting.crossval import Validation
+from ..models.backprop import Backprop, NetworkFit
+from .projection import on_inputs
+from .readout import Readout
 
 
 class PathStrength(Readout):

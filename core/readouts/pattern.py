@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Precision, divide
-from regionlens.core.fitting.crossval import FoldFit, Validation
-from regionlens.core.fitting.model import Model
-from regionlens.core.readouts.projection import without_dropped
-from regionlens.core.readouts.readout import Readout
+from ..base.arrays import Floats, Precision, divide
+from ..fitting.crossval import FoldFit, Validation
+from ..fitting.model import Model
+from .projection import without_dropped
+from .readout import Readout
 
 _SINGLE_SHARE = 0.01  # of a sum of squares: where centring leaves less, single precision is not enough
 

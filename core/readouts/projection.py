@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Precision
-from regionlens.core.fitting.crossval import Validation
+from ..base.arrays import Floats, Precision
+from ..fitting.crossval import Validation
 
 
 def on_inputs(validation: Validation, loadings: list[Floats]) -> Floats:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Bools, Floats, divide, mean_ranks
-from regionlens.core.data.feature_groups import FeatureGroups
+from ..base.arrays import Bools, Floats, divide, mean_ranks
+from ..data.feature_groups import FeatureGroups
 
 SELECTED = 1e-4  # a sparse ranking selects a region whose kernel weight is above this
 TOP = 10  # a dense ranking "selects" a region in a fold by placing it among this many

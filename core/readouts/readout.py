@@ -6,11 +6,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.fitting.crossval import Validation
-from regionlens.core.fitting.model import Model
-from regionlens.core.readouts.ranking import Ranking, rank_maps
-from regionlens.core.settings import ModelSettings
+from ..base.arrays import Floats
+from ..fitting.crossval import Validation
+from ..fitting.model import Model
+from ..settings import ModelSettings
+from .ranking import Ranking, rank_maps
 
 _VALUES_AT_ONCE = 2**24
 

@@ -1,12 +1,12 @@
 """A linear model's own weights, on the scaled inputs."""
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.fitting.crossval import Validation
-from regionlens.core.models.glm import GLM
-from regionlens.core.models.ridge import Ridge
-from regionlens.core.models.svm import SVM
-from regionlens.core.readouts.projection import on_inputs
-from regionlens.core.readouts.readout import Readout
+from ..base.arrays import Floats
+from ..fitting.crossval import Validation
+from ..models.glm import GLM
+from ..models.ridge import Ridge
+from ..models.svm import SVM
+from .projection import on_inputs
+from .readout import Readout
 
 
 class Weights(Readout):

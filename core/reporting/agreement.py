@@ -8,13 +8,13 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.data.spaces.table import region_key
-from regionlens.core.reporting.rankings import RankedRegions
-from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.result import Result
-from regionlens.core.results.summary import Summary
-from regionlens.core.settings import names_a_file
+from ..base.arrays import Floats
+from ..data.spaces.table import region_key
+from ..results.analysis_summary import AnalysisSummary
+from ..results.result import Result
+from ..results.summary import Summary
+from ..settings import names_a_file
+from .rankings import RankedRegions
 
 _SHARED_NAMES = 0.9  # small regions drop out of some subjects' masks
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import joined
-from regionlens.core.evidence import LEVEL
-from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
-from regionlens.core.results.result import Result
+from ..base.arrays import Floats
+from ..base.errors import joined
+from ..evidence import LEVEL
+from ..results.analysis_summary import AnalysisSummary, MethodSummary
+from ..results.result import Result
 
 _FIRST_REGIONS = 20
 

@@ -3,8 +3,8 @@
 import shlex
 from pathlib import Path
 
-from regionlens.core.base.messages import Option, as_flag
-from regionlens.core.settings import DataSettings, Settings
+from ..base.messages import Option, as_flag
+from ..settings import DataSettings, Settings
 
 
 def as_options(settings: Settings) -> list[str]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from regionlens.core.base.arrays import Array, recode
-from regionlens.core.data.task import Task
-from regionlens.core.evidence.intervals import paired_difference
-from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
-from regionlens.core.results.result import Result
+from ..base.arrays import Array, recode
+from ..data.task import Task
+from ..evidence.intervals import paired_difference
+from ..results.analysis_summary import AnalysisSummary, MethodSummary
+from ..results.result import Result
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.evidence import LEVEL
-from regionlens.core.reporting.agreement import same_atlas, side_by_side
-from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.result import Result
+from ..base.errors import InputError
+from ..evidence import LEVEL
+from ..results.analysis_summary import AnalysisSummary
+from ..results.result import Result
+from .agreement import same_atlas, side_by_side
 
 SUPPORT = ("both", "first only", "second only", "neither")
 NO_TEST_OF_DIFFERENCE = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 from sklearn.metrics import auc, roc_curve
 
-from regionlens.core.base.arrays import Floats
+from ..base.arrays import Floats
 
 
 @dataclass(frozen=True)

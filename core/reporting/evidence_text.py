@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.intervals import RESAMPLES
-from regionlens.core.reporting.wording import sample_kind
-from regionlens.core.results.analysis_summary import AnalysisSummary, RegionTestSummary
+from ..evidence import LEVEL
+from ..evidence.intervals import RESAMPLES
+from ..results.analysis_summary import AnalysisSummary, RegionTestSummary
+from .wording import sample_kind
 
 Cite = Callable[[str], str]  # from a reference's key to its number in brackets
 

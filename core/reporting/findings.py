@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import counted, joined
-from regionlens.core.data.spaces.plain_names import in_a_sentence
-from regionlens.core.evidence import LEVEL
-from regionlens.core.reporting import wording
-from regionlens.core.reporting.breakdown import modality_sentences, subgroup_sentences
-from regionlens.core.reporting.rankings import RankedRegions
-from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
-from regionlens.core.results.group_summary import GroupSummary
-from regionlens.core.results.result import Result
+from ..base.errors import counted, joined
+from ..data.spaces.plain_names import in_a_sentence
+from ..evidence import LEVEL
+from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from ..results.group_summary import GroupSummary
+from ..results.result import Result
+from . import wording
+from .breakdown import modality_sentences, subgroup_sentences
+from .rankings import RankedRegions
 
 _LEADERS, _IN_PARAGRAPH = 3, 5
 _PASSED_BY = {"level": "the level", "pattern": "the pattern", "both": "both", "unclear": "neither alone"}

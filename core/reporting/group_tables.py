@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from regionlens.core.evidence import LEVEL
-from regionlens.core.reporting.findings import by_evidence
-from regionlens.core.reporting.wording import evidence_text, p_text
-from regionlens.core.results.group_summary import GroupSummary
-from regionlens.core.results.result import Result
+from ..evidence import LEVEL
+from ..results.group_summary import GroupSummary
+from ..results.result import Result
+from .findings import by_evidence
+from .wording import evidence_text, p_text
 
 
 def subject_scores(result: Result[GroupSummary], method: str) -> pd.DataFrame:

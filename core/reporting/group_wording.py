@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import counted, joined
-from regionlens.core.data.spaces.plain_names import in_a_sentence
-from regionlens.core.evidence import LEVEL
-from regionlens.core.reporting.findings import aim, by_evidence, leaders
-from regionlens.core.reporting.wording import earlier_test_sentence, question_of
-from regionlens.core.results.group_summary import GroupScore, GroupSummary
-from regionlens.core.results.result import Result
+from ..base.errors import counted, joined
+from ..data.spaces.plain_names import in_a_sentence
+from ..evidence import LEVEL
+from ..results.group_summary import GroupScore, GroupSummary
+from ..results.result import Result
+from .findings import aim, by_evidence, leaders
+from .wording import earlier_test_sentence, question_of
 
 MOST = 0.5  # "in most people" is said only where prevalence's lower bound is above this
 SOME_OR_MOST = (

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from regionlens.core.base.errors import counted, joined
-from regionlens.core.data.spaces import desikan
-from regionlens.core.reporting import evidence_text, plain_test_text
-from regionlens.core.reporting.wording import features_sentence, sample_kind
-from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
-from regionlens.core.results.summary import PLAIN_TEST
-from regionlens.core.settings import NAMED_ATLASES, names_a_file
+from ..base.errors import counted, joined
+from ..data.spaces import desikan
+from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from ..results.summary import PLAIN_TEST
+from ..settings import NAMED_ATLASES, names_a_file
+from . import evidence_text, plain_test_text
+from .wording import features_sentence, sample_kind
 
 REFERENCES = {
     "aal": "Tzourio-Mazoyer N, et al. (2002). Automated anatomical labeling of activations in SPM using a macroscopic "

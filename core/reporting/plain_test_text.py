@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from regionlens.core.base.errors import joined
-from regionlens.core.evidence import LEVEL
-from regionlens.core.reporting.evidence_text import Cite, draws_text, target_text
-from regionlens.core.results.analysis_summary import AnalysisSummary, RegionTestSummary
+from ..base.errors import joined
+from ..evidence import LEVEL
+from ..results.analysis_summary import AnalysisSummary, RegionTestSummary
+from .evidence_text import Cite, draws_text, target_text
 
 
 def region_test_text(summary: AnalysisSummary, cite: Cite) -> Iterator[str]:

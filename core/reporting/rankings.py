@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats, divide
-from regionlens.core.base.errors import InputError
-from regionlens.core.evidence import LEVEL
-from regionlens.core.readouts.ranking import TOP, ranks, selection
-from regionlens.core.reporting.wording import evidence_text, p_text
-from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary, ReadoutSummary
-from regionlens.core.results.migration import PLACE_COLUMNS
-from regionlens.core.results.result import Result
+from ..base.arrays import Floats, divide
+from ..base.errors import InputError
+from ..evidence import LEVEL
+from ..readouts.ranking import TOP, ranks, selection
+from ..results.analysis_summary import AnalysisSummary, MethodSummary, ReadoutSummary
+from ..results.migration import PLACE_COLUMNS
+from ..results.result import Result
+from .wording import evidence_text, p_text
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import itertools
 
-from regionlens.core.base.errors import counted, joined, listed
-from regionlens.core.evidence import LEVEL
-from regionlens.core.reporting.breakdown import combination_sentence, subgroup_sentences
-from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
-from regionlens.core.results.summary import PLAIN_TEST, DataSummary, Summary
+from ..base.errors import counted, joined, listed
+from ..evidence import LEVEL
+from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from ..results.summary import PLAIN_TEST, DataSummary, Summary
+from .breakdown import combination_sentence, subgroup_sentences
 
 _FEW_GROUPS = 6
 

@@ -6,11 +6,11 @@ from typing import ClassVar, Literal
 import pandas as pd
 from pydantic import Field
 
-from regionlens.core.data.sources.checksums import Fingerprint
-from regionlens.core.data.task import Classification, Regression
-from regionlens.core.results.migration import analysis_from_format_1, regions_from_format_1, with_plain_names
-from regionlens.core.results.summary import DataSummary, Part, Record
-from regionlens.core.settings import ApplySettings, RunSettings
+from ..data.sources.checksums import Fingerprint
+from ..data.task import Classification, Regression
+from ..settings import ApplySettings, RunSettings
+from .migration import analysis_from_format_1, regions_from_format_1, with_plain_names
+from .summary import DataSummary, Part, Record
 
 
 class BestModality(Part):

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from regionlens.core.results.analysis_summary import METHOD_SUMMARIES, MethodSummary, ReadoutSummary
-from regionlens.core.results.summary import Part, Summary
-from regionlens.core.settings import GroupSettings
+from ..settings import GroupSettings
+from .analysis_summary import METHOD_SUMMARIES, MethodSummary, ReadoutSummary
+from .summary import Part, Summary
 
 
 class GroupScore(Part):

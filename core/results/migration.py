@@ -8,9 +8,9 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from regionlens.core.base.notes import Level, Note
-from regionlens.core.data.spaces.plain_names import plain_names
-from regionlens.core.results.summary import Record
+from ..base.notes import Level, Note
+from ..data.spaces.plain_names import plain_names
+from .summary import Record
 
 PLACE_COLUMNS = ("x_mm", "y_mm", "z_mm")
 _WARNING = "Warning: "

@@ -6,7 +6,7 @@ They are a NIfTI array of (places, draws) with no place in space, as 16-bit hund
 import nibabel as nib
 import numpy as np
 
-from regionlens.core.base.arrays import Floats
+from ..base.arrays import Floats
 
 # By the column of p-values that each gives a group. Their places are the rows of regions.tsv.
 REGION_NULLS = {"p_fwe": "region_null", "p_level": "region_null_level", "p_pattern": "region_null_pattern"}

@@ -9,12 +9,12 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.spaces.modalities import file_mark
-from regionlens.core.data.spaces.registry import SPACES
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.results.summary import Summary
+from ..base.arrays import Floats
+from ..base.errors import InputError
+from ..data.spaces.modalities import file_mark
+from ..data.spaces.registry import SPACES
+from ..data.spaces.space import Files
+from .summary import Summary
 
 S = TypeVar("S", bound=Summary, covariant=True)
 Other = TypeVar("Other", bound=Summary)

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from regionlens.core.analysis.searchlight import Searchlight
-from regionlens.core.base.arrays import Ints
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.data.spaces.surface import SurfaceSpace
-from regionlens.core.data.spaces.volume import VolumeSpace
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.agreement_test import AgreementTest
-from regionlens.core.results.null_files import SEARCHLIGHT_NULL, null_image
+from ..analysis.searchlight import Searchlight
+from ..base.arrays import Ints
+from ..data.dataset import Dataset
+from ..data.feature_groups import FeatureGroups
+from ..data.spaces.space import Files
+from ..data.spaces.surface import SurfaceSpace
+from ..data.spaces.volume import VolumeSpace
+from ..evidence import LEVEL
+from ..evidence.agreement_test import AgreementTest
+from .null_files import SEARCHLIGHT_NULL, null_image
 
 _COLUMNS = ["cluster", "size", "peak_z", "p_fwe", "peak_accuracy", "x_mm", "y_mm", "z_mm", "peak_region", "regions"]
 _LEAST_SHARE = 0.02  # of a cluster, for a region to be named

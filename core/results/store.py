@@ -18,14 +18,14 @@ import nibabel as nib
 import pandas as pd
 from pydantic import ValidationError
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.results.folders import is_empty, own_entries, replacing
-from regionlens.core.results.migration import notes_from_format_1
-from regionlens.core.results.null_files import NULL_IMAGES
-from regionlens.core.results.result import Result
-from regionlens.core.results.summary import PLAIN_TEST, Record, Summary
-from regionlens.core.results.tsv import read_tsv, table_text
+from ..base.errors import InputError
+from ..data.spaces.space import Files
+from .folders import is_empty, own_entries, replacing
+from .migration import notes_from_format_1
+from .null_files import NULL_IMAGES
+from .result import Result
+from .summary import PLAIN_TEST, Record, Summary
+from .tsv import read_tsv, table_text
 
 FORMAT_VERSION = 3
 SUMMARY = "summary.json"

@@ -5,21 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from regionlens.core.analysis.analyse import Analysis, MethodResult
-from regionlens.core.analysis.cross_decoding import NO_PERMUTATIONS
-from regionlens.core.analysis.searchlight import Searchlight
-from regionlens.core.analysis.single_modalities import SingleModalities
-from regionlens.core.analysis.subgroups import mean_within
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.data.targets import Targets
-from regionlens.core.data.task import Task
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.region_test import RegionTest
-from regionlens.core.fitting.folds import describe_folds, trained_on
-from regionlens.core.methods import Method
-from regionlens.core.results.analysis_summary import (
+from ..analysis.analyse import Analysis, MethodResult
+from ..analysis.cross_decoding import NO_PERMUTATIONS
+from ..analysis.searchlight import Searchlight
+from ..analysis.single_modalities import SingleModalities
+from ..analysis.subgroups import mean_within
+from ..data.dataset import Dataset
+from ..data.spaces.space import Files
+from ..data.targets import Targets
+from ..data.task import Task
+from ..evidence import LEVEL
+from ..evidence.exchangeability import Exchangeability
+from ..evidence.region_test import RegionTest
+from ..fitting.folds import describe_folds, trained_on
+from ..methods import Method
+from ..settings import RunSettings
+from .analysis_summary import (
     METHOD_SUMMARIES,
     AnalysisSummary,
     AppliedTo,
@@ -30,12 +31,11 @@ from regionlens.core.results.analysis_summary import (
     RegressorSummary,
     SearchlightSummary,
 )
-from regionlens.core.results.null_files import REGION_NULLS, null_image
-from regionlens.core.results.result import Result
-from regionlens.core.results.searchlight_files import searchlight_files
-from regionlens.core.results.summary import space_fields
-from regionlens.core.results.tables import analysis_tables, map_names
-from regionlens.core.settings import RunSettings
+from .null_files import REGION_NULLS, null_image
+from .result import Result
+from .searchlight_files import searchlight_files
+from .summary import space_fields
+from .tables import analysis_tables, map_names
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def analysis_result(
     is_transfer = bool(transfer or dataset.test_classes)
     trained = dataset.targets.take(trained_on(analysis.folds))
     own_validation = describe_folds(trained, len(analysis.folds), dataset.group_name)
-    why_no_permutations = NO_PERMUTATIONS if dataset.test_classes else Exchange(trained).obstacle
+    why_no_permutations = NO_PERMUTATIONS if dataset.test_classes else Exchangeability(trained).obstacle
     summary = AnalysisSummary(
         **dataset_fields(dataset, counted=dataset.targets.take(np.sort(results[0].tested))),
         notes=[*dataset.notes, *analysis.notes],

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
-from regionlens.core import __version__
-from regionlens.core.base.notes import Note
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.task import Task
+from .. import __version__
+from ..base.notes import Note
+from ..data.dataset import Dataset
+from ..data.task import Task
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba")
 _FEATURES: dict[str | None, str] = {"surface": "vertex", "table": "feature"}

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from regionlens.core.analysis.analyse import Analysis, MethodResult
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.spaces.plain_names import plain_names
-from regionlens.core.evidence.pattern_effect import EFFECT_COLUMNS
-from regionlens.core.evidence.performance import Performance
-from regionlens.core.evidence.refit import Null
-from regionlens.core.readouts.ranking import Ranking, ranks
-from regionlens.core.results.migration import PLACE_COLUMNS
+from ..analysis.analyse import Analysis, MethodResult
+from ..data.dataset import Dataset
+from ..data.spaces.plain_names import plain_names
+from ..evidence.pattern_effect import EFFECT_COLUMNS
+from ..evidence.performance import Performance
+from ..evidence.refit import Null
+from ..readouts.ranking import Ranking, ranks
+from .migration import PLACE_COLUMNS
 
 NamedTables = Iterator[tuple[str, pd.DataFrame]]  # those of one name are stacked
 _BANDS = {"low": 0.05, "median": 0.5, "high": 0.95}

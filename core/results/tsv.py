@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from regionlens.core.base.errors import InputError
+from ..base.errors import InputError
 
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?$)'*[=+\-@\t\r]")
 

@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regionlens.core.analysis.analyse import analyse, check_design
-from regionlens.core.base.arrays import Array, Bools, Floats
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.evidence import LEVEL
-from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.draws import permutations
-from regionlens.core.evidence.exchange import Exchange
-from regionlens.core.evidence.voxelwise import voxelwise_test
-from regionlens.core.fitting.features import Features
-from regionlens.core.readouts.ranking import ranks
-from regionlens.core.results.result import Result
-from regionlens.core.results.summary import space_fields
-from regionlens.core.settings import ModelSettings
-from regionlens.core.simulation.brain import noise_dataset
-from regionlens.core.simulation.planting import (
+from ..analysis.analyse import analyse, check_design
+from ..base.arrays import Array, Bools, Floats
+from ..base.errors import InputError
+from ..base.notes import Note
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.dataset import Dataset
+from ..data.spaces.space import Files
+from ..evidence import LEVEL
+from ..evidence.contrasts import Contrasts
+from ..evidence.exchangeability import Exchangeability
+from ..evidence.null_draws import permutations
+from ..evidence.voxelwise import voxelwise_test
+from ..fitting.features import Features
+from ..readouts.ranking import ranks
+from ..results.result import Result
+from ..results.summary import space_fields
+from ..settings import ModelSettings
+from .brain import noise_dataset
+from .planting import (
     SCENARIOS,
     Truth,
     choose_truth,
@@ -35,9 +35,9 @@ from regionlens.core.simulation.planting import (
     shuffled,
     without_effect,
 )
-from regionlens.core.simulation.roc import area, curve_table, hit_rates
-from regionlens.core.simulation.settings import BenchSettings
-from regionlens.core.simulation.summaries import BenchSummary, Detection, ScenarioSummary
+from .roc import area, curve_table, hit_rates
+from .settings import BenchSettings
+from .summaries import BenchSummary, Detection, ScenarioSummary
 
 REGION_TEST, MAX_T = "region_test", "max_t"
 _REGION_PERMUTATIONS = 1000
@@ -162,7 +162,7 @@ def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
     detection = {}
     if analysis.region_test and not analysis.region_test.withheld:
         scores[REGION_TEST], titles[REGION_TEST] = analysis.region_test.z[named], "Region test"
-        contrasts = Contrasts(Exchange(planted.targets))
+        contrasts = Contrasts(Exchangeability(planted.targets))
         draws = permutations(contrasts, _REGION_PERMUTATIONS, repeat)
         voxelwise = voxelwise_test(Features(planted.X, planted.regions), contrasts, draws)
         scores[MAX_T], titles[MAX_T] = voxelwise.t, "Voxelwise max-t"

@@ -4,14 +4,14 @@ import numpy as np
 from nibabel.affines import from_matvec
 from scipy import ndimage, signal
 
-from regionlens.core.base.arrays import Bools, Floats, Ints
-from regionlens.core.base.notes import Note
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.spaces.atlas import named_atlas
-from regionlens.core.data.spaces.volume import VolumeSpace
-from regionlens.core.data.targets import Targets
+from ..base.arrays import Bools, Floats, Ints
+from ..base.notes import Note
+from ..data.dataset import Dataset
+from ..data.feature_groups import FeatureGroups
+from ..data.formats.grid import Grid
+from ..data.spaces.atlas import named_atlas
+from ..data.spaces.volume import VolumeSpace
+from ..data.targets import Targets
 
 RUNS, BLOCK_SCANS = 12, 9
 AUTOCORRELATION = 0.4

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from regionlens.core.base.errors import joined
-from regionlens.core.simulation.summaries import BenchSummary, Detection, SoftmaxTwins, StudySummary
+from ..base.errors import joined
+from .summaries import BenchSummary, Detection, SoftmaxTwins, StudySummary
 
 
 def half_width(values: pd.Series) -> float:

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.data.formats.images import as_nifti
-from regionlens.core.data.sources.source import SIMULATED
-from regionlens.core.results.folders import is_empty, replacing
-from regionlens.core.simulation.brain import (
+from ..base.errors import InputError, listed
+from ..base.progress import SILENT, Progress
+from ..data.formats.images import as_nifti
+from ..data.sources.source import SIMULATED
+from ..results.folders import is_empty, replacing
+from .brain import (
     BLOCK_SCANS,
     CLASSES,
     RUNS,
@@ -21,7 +21,7 @@ from regionlens.core.simulation.brain import (
     block_orders,
     smooth_noise,
 )
-from regionlens.core.simulation.group_example import write_group_example
+from .group_example import write_group_example
 
 PLANTED = {
     "Fusiform_R": 1.0,

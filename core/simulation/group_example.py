@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.data.formats.images import as_nifti
-from regionlens.core.data.sources.source import SIMULATED
-from regionlens.core.simulation.brain import CLASSES, BrainNoise, aal_brain, smooth_noise
+from ..base.progress import SILENT, Progress
+from ..data.formats.images import as_nifti
+from ..data.sources.source import SIMULATED
+from .brain import CLASSES, BrainNoise, aal_brain, smooth_noise
 
 N_SUBJECTS, RUNS = 12, 8
 PLANTED = {"Fusiform_R": 12, "Fusiform_L": 12, "Lingual_L": 6, "Precuneus_R": 1}  # in the first so many subjects

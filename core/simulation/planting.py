@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from regionlens.core.base.arrays import Bools, Floats, Ints, divide, one_hot
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.formats.cells import key
-from regionlens.core.evidence.exchange import Exchange
+from ..base.arrays import Bools, Floats, Ints, divide, one_hot
+from ..base.errors import InputError, listed
+from ..data.dataset import Dataset
+from ..data.feature_groups import FeatureGroups
+from ..data.formats.cells import key
+from ..evidence.exchangeability import Exchangeability
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def without_effect(dataset: Dataset) -> Dataset:
 
 
 def shuffled(dataset: Dataset, rng: np.random.Generator) -> Dataset:
-    return replace(dataset, targets=Exchange(dataset.targets).permuted(rng))
+    return replace(dataset, targets=Exchangeability(dataset.targets).permuted(rng))
 
 
 def plant(dataset: Dataset, name: str, truth: Truth, strength: float, rng: np.random.Generator) -> Dataset:

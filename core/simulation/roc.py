@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from regionlens.core.base.arrays import Bools, Floats
+from ..base.arrays import Bools, Floats
 
 FALSE_ALARMS = np.linspace(0, 1, 101)
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.settings import Settings
+from ..base.errors import InputError
+from ..settings import Settings
 
 MAX_SCORES = 2_000_000  # categories × voxels × repeats
 Swept = Literal["categories", "coding_voxels", "noise_voxels", "signal", "noise", "overlap", "samples", "noise_size"]

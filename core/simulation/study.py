@@ -5,24 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools, Floats
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.spaces.space import Files
-from regionlens.core.data.targets import Targets
-from regionlens.core.data.task import Classification, Task
-from regionlens.core.fitting.crossval import cross_validate
-from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.folds import Fold
-from regionlens.core.methods import Method, choose_methods
-from regionlens.core.readouts.readout import Readout
-from regionlens.core.results.result import Result
-from regionlens.core.settings import ModelSettings
-from regionlens.core.simulation.roc import area, curve_table, hit_rates
-from regionlens.core.simulation.settings import StudySettings
-from regionlens.core.simulation.summaries import SoftmaxTwins, StudySummary
+from ..base.arrays import Bools, Floats
+from ..base.notes import Note
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.feature_groups import FeatureGroups
+from ..data.spaces.space import Files
+from ..data.targets import Targets
+from ..data.task import Classification, Task
+from ..fitting.crossval import cross_validate
+from ..fitting.features import Features
+from ..fitting.folds import Fold
+from ..methods import Method, choose_methods
+from ..readouts.readout import Readout
+from ..results.result import Result
+from ..settings import ModelSettings
+from .roc import area, curve_table, hit_rates
+from .settings import StudySettings
+from .summaries import SoftmaxTwins, StudySummary
 
 FALSE_ALARM_RATE = 0.05  # where the threshold is put when hits are counted by characteristic value
 

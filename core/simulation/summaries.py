@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from regionlens.core.models.registry import MODELS
-from regionlens.core.results.migration import softmax_twins_from_format_1
-from regionlens.core.results.summary import Part, Record, Summary
-from regionlens.core.settings import DataSettings
-from regionlens.core.simulation.settings import BenchSettings, StudySettings
+from ..models.registry import MODELS
+from ..results.migration import softmax_twins_from_format_1
+from ..results.summary import Part, Record, Summary
+from ..settings import DataSettings
+from .settings import BenchSettings, StudySettings
 
 
 class SoftmaxTwins(Part):

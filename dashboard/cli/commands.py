@@ -14,15 +14,16 @@ from regionlens.core.reporting import FIGURE_FORMATS
 from regionlens.core.reporting.command import as_options
 from regionlens.core.settings import ApplySettings, DataSettings, GroupSettings, HaxbySettings, for_subjects
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
-from regionlens.dashboard.cli.options import from_options
+
+from .options import from_options
 
 if TYPE_CHECKING:
     from regionlens.core.kinds.kind import Request
 
 
 def serve(arguments: Namespace) -> None:
-    from regionlens.dashboard.config import ServerSettings
-    from regionlens.dashboard.server.app import serve_forever
+    from ..config import ServerSettings
+    from ..server.app import serve_forever
 
     Workers.of(arguments.jobs)
     if missing := [root for root in arguments.root if not root.is_dir()]:
@@ -102,14 +103,16 @@ def compare(arguments: Namespace) -> None:
 
 def report(arguments: Namespace) -> None:
     from regionlens.core.kinds.registry import open_result
-    from regionlens.dashboard.views.report import report_html
+
+    from ..views.report import report_html
 
     _write_file(arguments, report_html(open_result(arguments.result)))
 
 
 def figures(arguments: Namespace) -> None:
     from regionlens.core.kinds.registry import open_result
-    from regionlens.dashboard.paper.export import CAPTIONS, write_figures
+
+    from ..paper.export import CAPTIONS, write_figures
 
     result, workers = open_result(arguments.result), Workers.of(arguments.jobs, arguments.scheduler)
     formats = arguments.format or FIGURE_FORMATS

@@ -15,7 +15,8 @@ from regionlens.core.base.messages import as_flag, phrase
 from regionlens.core.reporting import FIGURE_FORMATS
 from regionlens.core.settings import APPLY_FIXES, ApplySettings, DataSettings, GroupSettings, HaxbySettings
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
-from regionlens.dashboard.cli.options import add_options
+
+from .options import add_options
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
@@ -136,7 +137,7 @@ def main(argv: list[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `scancel` leaves no partial folder
     try:
-        from regionlens.dashboard.cli import commands
+        from . import commands
 
         getattr(commands, arguments.command)(arguments)
     except KeyboardInterrupt:

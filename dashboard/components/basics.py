@@ -8,8 +8,9 @@ from dash import Input, State, dcc, html
 
 from regionlens.core.base.messages import Style
 from regionlens.core.base.notes import Note
-from regionlens.dashboard.components.words import as_field
-from regionlens.dashboard.figures.style import Figure, Panel
+
+from ..figures.style import Figure, Panel
+from .setting_labels import as_field
 
 Node = Any  # a Dash component, text, None, or a list of them
 

@@ -11,10 +11,11 @@ from regionlens.core.reporting.wording import earlier_test_sentence
 from regionlens.core.results.result import Result, told_apart
 from regionlens.core.simulation.conclusions import detection_sentences, with_interval
 from regionlens.core.simulation.summaries import BenchSummary
-from regionlens.dashboard.components.basics import Node, card, table
-from regionlens.dashboard.components.brain import Locate, viewer
-from regionlens.dashboard.figures.study import roc_panel
-from regionlens.dashboard.figures.style import Panel, axis, figure, line, rule
+
+from ..figures.study import roc_panel
+from ..figures.style import Panel, axis, figure, line, rule
+from .basics import Node, card, table
+from .brain import Locate, viewer
 
 _POWER = 0.8
 

@@ -13,12 +13,13 @@ from regionlens.core.data.spaces.volume import ALIGNMENT
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard import links
-from regionlens.dashboard.components.basics import Node, card, data_attributes, pressed
-from regionlens.dashboard.figures.cortex import has_mesh
-from regionlens.dashboard.figures.volumes import FACES, POINTS, TEMPLATE
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
+
+from .. import links
+from ..figures.cortex import has_mesh
+from ..figures.volumes import FACES, POINTS, TEMPLATE
+from ..storage.job import Job
+from ..storage.workspace import Workspace
+from .basics import Node, card, data_attributes, pressed
 
 Locate = Callable[[str, int], str]  # (image, map) → where the browser finds that volume
 _REGION_COLUMNS = [

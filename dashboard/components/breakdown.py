@@ -3,8 +3,9 @@
 from regionlens.core.reporting.breakdown import modality_sentences, subgroup_sentences
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, bullets, card, graph, panels
-from regionlens.dashboard.figures.breakdown import modality_panels, subgroup_panels
+
+from ..figures.breakdown import modality_panels, subgroup_panels
+from .basics import Node, bullets, card, graph, panels
 
 
 def modality_cards(result: Result[AnalysisSummary]) -> Node:

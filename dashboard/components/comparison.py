@@ -12,14 +12,15 @@ from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import PLAIN_TEST
-from regionlens.dashboard.components.basics import Node, card, notice, panels, table
-from regionlens.dashboard.components.brain import Locate, ranking_viewer
-from regionlens.dashboard.components.method_cards import chance_notice, published_card
-from regionlens.dashboard.components.ranking_list import published_top, ranking_key, ranking_list, shared_regions
-from regionlens.dashboard.components.shared_regions import shared_region_cards
-from regionlens.dashboard.components.words import LABELS
-from regionlens.dashboard.figures.comparison import agreement_panel, score_panel
-from regionlens.dashboard.figures.stability import overlap_panel
+
+from ..figures.comparison import agreement_panel, score_panel
+from ..figures.stability import overlap_panel
+from .basics import Node, card, notice, panels, table
+from .brain import Locate, ranking_viewer
+from .method_cards import chance_notice, published_card
+from .ranking_list import published_top, ranking_key, ranking_list, shared_regions
+from .setting_labels import LABELS
+from .shared_regions import shared_region_cards
 
 _MAX_BRAINS, _MAX_PAIRED, _MAX_COLUMNS = 8, 16, 8
 

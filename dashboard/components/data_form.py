@@ -6,17 +6,18 @@ from regionlens.core.data.formats.meshes import is_mesh
 from regionlens.core.data.formats.tables import TABLE_SUFFIXES, read_header
 from regionlens.core.data.layouts import bids
 from regionlens.core.data.layouts.feature_columns import names_regions
+from regionlens.core.data.layouts.file_roles import is_events
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.roles import is_events
 from regionlens.core.data.layouts.study import subject_folders
 from regionlens.core.data.layouts.table_design import SAMPLE_COLUMNS
 from regionlens.core.data.spaces import desikan
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 from regionlens.core.settings import ALL_SUBJECTS, BUNDLED_ATLASES, NAMED_ATLASES
-from regionlens.dashboard.components.basics import Node, button
-from regionlens.dashboard.components.forms import Form, fields, folded
-from regionlens.dashboard.storage.data import OWN, StoredData
+
+from ..storage.data import OWN, StoredData
+from .basics import Node, button
+from .forms import Form, fields, folded
 
 FORM = "data"
 _MAX_OPTIONS = 300

@@ -9,9 +9,10 @@ from regionlens.core.base.errors import InputError, counted, joined
 from regionlens.core.data.layouts.feature_columns import ROLES
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, card
-from regionlens.dashboard.components.data_form import save_button
-from regionlens.dashboard.components.editable_grid import editable_grid
+
+from .basics import Node, card
+from .data_form import save_button
+from .editable_grid import editable_grid
 
 
 def columns_card(preview: Result[PreviewSummary]) -> Node:

@@ -7,13 +7,14 @@ from dash_ag_grid import AgGrid
 
 from regionlens.core.base.errors import InputError, counted, listed
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.dashboard.components.basics import Node, button, card, confirmed, notice
-from regionlens.dashboard.components.upload import drop_zone
-from regionlens.dashboard.jobs.launch import launch, redraw
-from regionlens.dashboard.jobs.requests import inspect
-from regionlens.dashboard.storage.data import OWN, StoredData
-from regionlens.dashboard.storage.file_changes import Incoming, remove_files
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..jobs.launch import launch, redraw
+from ..jobs.requests import inspect
+from ..storage.data import OWN, StoredData
+from ..storage.file_changes import Incoming, remove_files
+from ..storage.workspace import Workspace
+from .basics import Node, button, card, confirmed, notice
+from .upload import drop_zone
 
 _UNUSED = "Not used"
 

@@ -8,8 +8,9 @@ from regionlens.core.reporting import wording
 from regionlens.core.reporting.findings import Strength, by_evidence, effect_text, has_effects, rank_text
 from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, card, notice, table
-from regionlens.dashboard.components.ranking_list import named
+
+from .basics import Node, card, notice, table
+from .ranking_list import named
 
 
 def findings_card(result: Result[AnalysisSummary], action: Node = None, *, fill_later: bool = False) -> Node:

@@ -9,8 +9,9 @@ from dash import ALL, State, ctx, dcc, html
 from regionlens.core.base.messages import options_in
 from regionlens.core.data.spaces.plain_names import plain_names
 from regionlens.core.settings import Settings
-from regionlens.dashboard.components.basics import Node
-from regionlens.dashboard.components.words import LABELS, in_dashboard_words
+
+from .basics import Node
+from .setting_labels import LABELS, in_dashboard_words
 
 Options = Mapping[str, str] | Iterable[str]
 

@@ -10,12 +10,13 @@ from regionlens.core.reporting.group_tables import mean_ranking, subject_scores
 from regionlens.core.reporting.rankings import share_name, sign_meaning, voxel_title
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, card, notice, table
-from regionlens.dashboard.components.brain import Locate, viewer
-from regionlens.dashboard.components.lead import evidence_key, evidence_view, lead
-from regionlens.dashboard.components.ranking_list import ranking_key, ranking_list, shared_regions
-from regionlens.dashboard.components.region_details import bars, details_panel, evidence_facts
-from regionlens.dashboard.components.searchlight import sphere_maps
+
+from .basics import Node, card, notice, table
+from .brain import Locate, viewer
+from .headline import evidence_key, evidence_view, lead
+from .ranking_list import ranking_key, ranking_list, shared_regions
+from .region_details import bars, details_panel, evidence_facts
+from .searchlight import sphere_maps
 
 _RANKED, _BESIDE_BRAIN = 10, 16
 

@@ -6,8 +6,9 @@ from regionlens.core.reporting import wording
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, card, notice
-from regionlens.dashboard.components.ranking_list import published_top, ranking_key, ranking_list, shared_regions
+
+from .basics import Node, card, notice
+from .ranking_list import published_top, ranking_key, ranking_list, shared_regions
 
 _FORCED_CHOICE = "How often a held-out group's two classes are put in the right order. Chance is 50%."
 

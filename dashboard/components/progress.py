@@ -3,11 +3,12 @@
 from dash import MATCH, Dash, Input, Output, State, dcc, html
 
 from regionlens.core.base.errors import InputError
-from regionlens.dashboard.components.basics import Node, button, labelled
-from regionlens.dashboard.jobs.launch import launch, redraw
-from regionlens.dashboard.storage.job import Job, Status
-from regionlens.dashboard.storage.reading import undo_reading
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..jobs.launch import launch, redraw
+from ..storage.job import Job, Status
+from ..storage.reading import undo_reading
+from ..storage.workspace import Workspace
+from .basics import Node, button, labelled
 
 _TICKS_TO_RELAUNCH = 25
 

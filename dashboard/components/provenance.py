@@ -6,9 +6,10 @@ from regionlens.core.base.messages import as_flag
 from regionlens.core.kinds.registry import kind_of
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.components.basics import Node, card, notes_list, table
-from regionlens.dashboard.components.forms import folded
-from regionlens.dashboard.components.words import as_field
+
+from .basics import Node, card, notes_list, table
+from .forms import folded
+from .setting_labels import as_field
 
 
 def subtitle(result: Result[Summary]) -> str:

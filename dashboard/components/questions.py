@@ -9,14 +9,15 @@ from dash import ALL, Dash, Input, ctx, html
 from regionlens.core.base.errors import Answer, InputError, Question, listed
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, button, card
-from regionlens.dashboard.components.forms import folded
-from regionlens.dashboard.components.words import in_dashboard_words
-from regionlens.dashboard.jobs import requests
-from regionlens.dashboard.jobs.launch import launch, redraw
-from regionlens.dashboard.storage.data import preview_of
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..jobs import requests
+from ..jobs.launch import launch, redraw
+from ..storage.data import preview_of
+from ..storage.job import Job
+from ..storage.workspace import Workspace
+from .basics import Node, button, card
+from .forms import folded
+from .setting_labels import in_dashboard_words
 
 _SHOWN_AT_ONCE = 3
 

@@ -11,7 +11,8 @@ from regionlens.core.data.feature_groups import UNLABELLED
 from regionlens.core.data.spaces.plain_names import plain_names
 from regionlens.core.reporting.findings import Strength
 from regionlens.core.reporting.wording import evidence_text
-from regionlens.dashboard.components.basics import Node, data_attributes
+
+from .basics import Node, data_attributes
 
 _NEAR_ZERO = 0.02  # of the largest
 

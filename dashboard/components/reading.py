@@ -1,12 +1,12 @@
 """Waiting for a data set to be read."""
 
-from regionlens.dashboard.components.basics import Node, card
-from regionlens.dashboard.components.progress import progress_bar
-from regionlens.dashboard.jobs.launch import launch
-from regionlens.dashboard.jobs.requests import inspect
-from regionlens.dashboard.storage.data import StoredData
-from regionlens.dashboard.storage.reading import needs_reading
-from regionlens.dashboard.storage.workspace import Workspace
+from ..jobs.launch import launch
+from ..jobs.requests import inspect
+from ..storage.data import StoredData
+from ..storage.reading import needs_reading
+from ..storage.workspace import Workspace
+from .basics import Node, card
+from .progress import progress_bar
 
 
 def reading_card(workspace: Workspace, data: StoredData) -> Node:

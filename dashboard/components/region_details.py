@@ -12,7 +12,8 @@ from regionlens.core.reporting.findings import direction, effect_text, informs_b
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, flat, labelled
+
+from .basics import Node, flat, labelled
 
 _MAX_FOLD_BARS = 120
 

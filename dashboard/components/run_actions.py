@@ -10,14 +10,15 @@ from regionlens.core.kinds.bench import BenchRequest
 from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.study import StudyRequest
 from regionlens.core.settings import DataSettings
-from regionlens.dashboard import links
-from regionlens.dashboard.components.basics import Node, button, card, confirmed, link_button, notice
-from regionlens.dashboard.components.questions import question_card
-from regionlens.dashboard.components.words import in_dashboard_words
-from regionlens.dashboard.jobs.launch import go_to, launch, redraw
-from regionlens.dashboard.jobs.requests import with_present_answers
-from regionlens.dashboard.storage.job import Job, Status
-from regionlens.dashboard.storage.workspace import Workspace
+
+from .. import links
+from ..jobs.launch import go_to, launch, redraw
+from ..jobs.requests import with_present_answers
+from ..storage.job import Job, Status
+from ..storage.workspace import Workspace
+from .basics import Node, button, card, confirmed, link_button, notice
+from .questions import question_card
+from .setting_labels import in_dashboard_words
 
 _CHOSEN_FOR_EACH_RUN = ("classes", "confounds", "atlas", "atlas_labels")  # the other data settings are a data set's
 

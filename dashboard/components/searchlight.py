@@ -10,10 +10,11 @@ from regionlens.core.reporting import wording
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.components.basics import Node, card, table
-from regionlens.dashboard.components.brain import Locate, viewer
-from regionlens.dashboard.components.forms import folded
-from regionlens.dashboard.figures.volumes import ACCURACY_ABOVE_CHANCE, LOG_P
+
+from ..figures.volumes import ACCURACY_ABOVE_CHANCE, LOG_P
+from .basics import Node, card, table
+from .brain import Locate, viewer
+from .forms import folded
 
 _CLUSTERS_SHOWN = 8
 

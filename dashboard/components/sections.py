@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from dash import html
 
-from regionlens.dashboard.components.basics import Node, data_attributes, flat, labelled
+from .basics import Node, data_attributes, flat, labelled
 
 
 def sections(parts: Mapping[str, Node]) -> list[Node]:

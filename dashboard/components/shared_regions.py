@@ -9,11 +9,12 @@ from regionlens.core.data.spaces.plain_names import plain_names
 from regionlens.core.reporting.contrasts import NO_TEST_OF_DIFFERENCE, SUPPORT, shared_and_separate, why_not_comparable
 from regionlens.core.reporting.wording import question
 from regionlens.core.results.result import told_apart
-from regionlens.dashboard import links
-from regionlens.dashboard.components.basics import Node, card, notice, table
+
+from .. import links
+from .basics import Node, card, notice, table
 
 if TYPE_CHECKING:
-    from regionlens.dashboard.components.comparison import ComparedRun
+    from .comparison import ComparedRun
 
 _MAX_PAIRS = 3
 

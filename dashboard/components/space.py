@@ -6,15 +6,16 @@ from regionlens.core.data.spaces.volume import ALIGNMENT
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 from regionlens.core.settings import names_a_file
-from regionlens.dashboard.components.basics import Node, button, card, notice
-from regionlens.dashboard.components.brain import served, viewer
-from regionlens.dashboard.components.forms import folded
-from regionlens.dashboard.components.progress import progress_bar
-from regionlens.dashboard.components.words import as_field, in_dashboard_words
-from regionlens.dashboard.jobs.launch import launch, redraw
-from regionlens.dashboard.jobs.requests import align
-from regionlens.dashboard.storage.data import StoredData, preview_of
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..jobs.launch import launch, redraw
+from ..jobs.requests import align
+from ..storage.data import StoredData, preview_of
+from ..storage.workspace import Workspace
+from .basics import Node, button, card, notice
+from .brain import served, viewer
+from .forms import folded
+from .progress import progress_bar
+from .setting_labels import as_field, in_dashboard_words
 
 
 def space_of(data: StoredData, preview: Result[PreviewSummary]) -> str | None:

@@ -5,8 +5,9 @@ from dash import html
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.conclusions import study_conclusions, study_headline, with_interval
 from regionlens.core.simulation.summaries import StudySummary
-from regionlens.dashboard.components.basics import Node, bullets, card, table, titled
-from regionlens.dashboard.figures.study import maps_panel, overlap_panels, roc_panel
+
+from ..figures.study import maps_panel, overlap_panels, roc_panel
+from .basics import Node, bullets, card, table, titled
 
 
 def auc_card(result: Result[StudySummary]) -> Node:

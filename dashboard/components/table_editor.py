@@ -4,11 +4,12 @@ from dash import html
 
 from regionlens.core.base.errors import NoTableError
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.dashboard.components.basics import Node, card
-from regionlens.dashboard.components.data_form import save_button
-from regionlens.dashboard.components.editable_grid import editable_grid
-from regionlens.dashboard.storage.built_table import built_table
-from regionlens.dashboard.storage.data import OWN, StoredData
+
+from ..storage.built_table import built_table
+from ..storage.data import OWN, StoredData
+from .basics import Node, card
+from .data_form import save_button
+from .editable_grid import editable_grid
 
 
 def table_editor(data: StoredData, folder: Folder) -> Node:

@@ -2,7 +2,7 @@
 
 from dash import html
 
-from regionlens.dashboard.components.basics import data_attributes
+from .basics import data_attributes
 
 
 def drop_zone(title: str, hint: str, dataset: str = "") -> html.Div:

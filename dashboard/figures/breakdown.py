@@ -9,8 +9,9 @@ from regionlens.core.reporting import breakdown
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.figures import style
-from regionlens.dashboard.figures.style import Panel, Trace, axis, figure, line, rule, texts
+
+from . import style
+from .style import Panel, Trace, axis, figure, line, rule, texts
 
 
 def modality_panels(result: Result[AnalysisSummary]) -> list[Panel]:

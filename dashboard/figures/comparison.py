@@ -6,8 +6,9 @@ from regionlens.core.base.arrays import Floats
 from regionlens.core.methods import WITH_ANOVA
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.comparison import Entry
-from regionlens.dashboard.figures import style
-from regionlens.dashboard.figures.style import Panel, axis, categories, figure, rule, texts
+
+from . import style
+from .style import Panel, axis, categories, figure, rule, texts
 
 
 def score_panel(entries: list[Entry]) -> Panel:

@@ -4,8 +4,9 @@ import pandas as pd
 
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.figures import style
-from regionlens.dashboard.figures.style import Panel, axis, categories, figure, text, texts
+
+from . import style
+from .style import Panel, axis, categories, figure, text, texts
 
 _MAX_RUNS = 60
 

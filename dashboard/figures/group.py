@@ -6,8 +6,9 @@ from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting.group_tables import regions_by_subject, subject_scores
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.figures import style
-from regionlens.dashboard.figures.style import Panel, axis, figure, line, rule, texts
+
+from . import style
+from .style import Panel, axis, figure, line, rule, texts
 
 _FIRST_REGIONS = 20
 

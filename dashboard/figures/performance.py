@@ -9,8 +9,9 @@ from regionlens.core.reporting import wording
 from regionlens.core.reporting.curves import roc_curves
 from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.figures import style
-from regionlens.dashboard.figures.style import Panel, axis, categories, figure, line, rule, text, texts
+
+from . import style
+from .style import Panel, axis, categories, figure, line, rule, text, texts
 
 _PATH_NAMED = 10
 

@@ -2,8 +2,9 @@
 
 from regionlens.core.base.arrays import Floats
 from regionlens.core.reporting.rankings import RankedRegions
-from regionlens.dashboard.figures import style
-from regionlens.dashboard.figures.style import Panel, axis, categories, figure, texts
+
+from . import style
+from .style import Panel, axis, categories, figure, texts
 
 FIRST_ROWS, MAX_ROWS = 20, 200
 

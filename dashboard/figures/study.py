@@ -8,9 +8,10 @@ from regionlens.core.reporting.rankings import overlap
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.study import FALSE_ALARM_RATE
 from regionlens.core.simulation.summaries import StudySummary
-from regionlens.dashboard.figures import style
-from regionlens.dashboard.figures.stability import overlap_figure
-from regionlens.dashboard.figures.style import Panel, axis, figure, line, rule
+
+from . import style
+from .stability import overlap_figure
+from .style import Panel, axis, figure, line, rule
 
 
 def roc_panel(curves: pd.DataFrame, titles: dict[str, str], what: str, height: int = 400) -> Panel:

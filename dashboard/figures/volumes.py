@@ -18,7 +18,8 @@ from regionlens.core.data.spaces.table import painted
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.figures.cortex import as_drawn, hemispheres, points_and_faces
+
+from .cortex import as_drawn, hemispheres, points_and_faces
 
 TEMPLATE = "template"
 POINTS, FACES = "mesh_points", "mesh_faces"

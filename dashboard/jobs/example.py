@@ -8,8 +8,9 @@ from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.preview import PreviewRequest
 from regionlens.core.results.store import write_result
 from regionlens.core.settings import ALL_SUBJECTS, DataSettings, GroupSettings, RunSettings
-from regionlens.dashboard.storage.data import StoredData
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..storage.data import StoredData
+from ..storage.workspace import Workspace
 
 EXAMPLE, GROUP_EXAMPLE = "example", "group-example"  # their data sets' ids
 EXAMPLES = {EXAMPLE: "Simulated faces and houses", GROUP_EXAMPLE: "Simulated group"}

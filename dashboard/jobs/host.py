@@ -11,9 +11,10 @@ from filelock import FileLock, Timeout
 from regionlens.core.base.errors import InputError, RegionlensError, explain
 from regionlens.core.base.progress import Progress
 from regionlens.core.results.store import write_result
-from regionlens.dashboard.config import ServerSettings
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..config import ServerSettings
+from ..storage.job import Job
+from ..storage.workspace import Workspace
 
 _REPORT_SECONDS = 0.15
 _START_SECONDS = 60  # an earlier job that has no process by then waits for a page to start it, and holds up no other
@@ -35,7 +36,7 @@ def _run(settings: ServerSettings, workspace: Workspace, job: Job) -> None:
         # Reading a data set is brief, and should not wait behind an analysis that takes hours.
         with _turn(workspace, job) if workspace.owner(job) is None else contextlib.nullcontext():
             job.update(state="running", message="Starting")
-            from regionlens.dashboard.jobs.perform import perform  # only now: a waiting job takes little memory
+            from .perform import perform  # only now: a waiting job takes little memory
 
             write_result(perform(settings, workspace, job, _progress(job)), job.result_folder)
             shutil.rmtree(job.unfinished, ignore_errors=True)

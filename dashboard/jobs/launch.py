@@ -8,11 +8,11 @@ import contextlib
 
 from dash import MATCH, ClientsideFunction, Dash, Input, Output, dcc, html, set_props
 
-from regionlens.dashboard.config import ServerSettings
-from regionlens.dashboard.jobs.host import host
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.records import new_id
-from regionlens.dashboard.storage.workspace import Workspace
+from ..config import ServerSettings
+from ..storage.job import Job
+from ..storage.records import new_id
+from ..storage.workspace import Workspace
+from .host import host
 
 
 def launchers(workspace: Workspace) -> html.Div:

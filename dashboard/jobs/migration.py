@@ -9,9 +9,10 @@ from regionlens.core.kinds.study import StudyRequest
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.settings import DataSettings, RunSettings
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
-from regionlens.dashboard.jobs.example import example_request
-from regionlens.dashboard.storage.job import JobRecord
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..storage.job import JobRecord
+from ..storage.workspace import Workspace
+from .example import example_request
 
 
 def request_from_format_1(workspace: Workspace, record: JobRecord) -> Request | None:

@@ -10,11 +10,12 @@ from regionlens.core.data.sources import haxby
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 from regionlens.core.settings import DataSettings
-from regionlens.dashboard.config import ServerSettings
-from regionlens.dashboard.jobs.example import EXAMPLES, add_example
-from regionlens.dashboard.jobs.requests import request_of
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..config import ServerSettings
+from ..storage.job import Job
+from ..storage.workspace import Workspace
+from .example import EXAMPLES, add_example
+from .requests import request_of
 
 
 def perform(settings: ServerSettings, workspace: Workspace, job: Job, progress: Progress) -> Result[Summary]:

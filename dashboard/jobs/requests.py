@@ -8,12 +8,13 @@ from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.preview import PreviewRequest
 from regionlens.core.kinds.registry import request_type
 from regionlens.core.settings import ApplySettings, DataSettings
-from regionlens.dashboard.jobs.migration import request_from_format_1
-from regionlens.dashboard.storage.built_table import follow_scans
-from regionlens.dashboard.storage.data import StoredData
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.reading import begin_reading
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..storage.built_table import follow_scans
+from ..storage.data import StoredData
+from ..storage.job import Job
+from ..storage.reading import begin_reading
+from ..storage.workspace import Workspace
+from .migration import request_from_format_1
 
 
 def request_of(workspace: Workspace, job: Job) -> Request:

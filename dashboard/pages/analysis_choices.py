@@ -9,10 +9,11 @@ from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.methods import suitable_models
 from regionlens.core.settings import FILE_SETTINGS, ModelSettings, names_a_file
-from regionlens.dashboard.components.words import LABELS
-from regionlens.dashboard.jobs.requests import request_of
-from regionlens.dashboard.storage.data import OWN, StoredData
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..components.setting_labels import LABELS
+from ..jobs.requests import request_of
+from ..storage.data import OWN, StoredData
+from ..storage.workspace import Workspace
 
 Answers = dict[str, Any]
 

@@ -5,13 +5,14 @@ from dash import Dash, Input, Output, State, html
 from regionlens.core.base.errors import InputError
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.address import Query, chosen, keep_in_address
-from regionlens.dashboard.components.basics import Node, empty_state, flat, notice, page_head
-from regionlens.dashboard.components.brain import served
-from regionlens.dashboard.components.comparison import Choices, ComparedRun, comparison
-from regionlens.dashboard.components.forms import captioned, dropdown, options_of, switch
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..components.address import Query, chosen, keep_in_address
+from ..components.basics import Node, empty_state, flat, notice, page_head
+from ..components.brain import served
+from ..components.comparison import Choices, ComparedRun, comparison
+from ..components.forms import captioned, dropdown, options_of, switch
+from ..storage.job import Job
+from ..storage.workspace import Workspace
 
 _ROWS = {"5": 5, "13": 13, "20": 20, "40": 40, "all": 10**6}
 

@@ -9,15 +9,16 @@ from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, size_text
 from regionlens.core.kinds.analysis import HaxbyRequest
 from regionlens.core.reporting.wording import question
 from regionlens.core.results.store import SUMMARY
-from regionlens.dashboard import links
-from regionlens.dashboard.components.basics import Node, button, card, link_button, page_head, table, when
-from regionlens.dashboard.components.forms import captioned
-from regionlens.dashboard.components.upload import drop_zone
-from regionlens.dashboard.jobs.example import EXAMPLE, GROUP_EXAMPLE, example_request, group_example_request
-from regionlens.dashboard.jobs.launch import go_to, launch
-from regionlens.dashboard.jobs.requests import inspect
-from regionlens.dashboard.storage.data import StoredData
-from regionlens.dashboard.storage.workspace import Workspace
+
+from .. import links
+from ..components.basics import Node, button, card, link_button, page_head, table, when
+from ..components.forms import captioned
+from ..components.upload import drop_zone
+from ..jobs.example import EXAMPLE, GROUP_EXAMPLE, example_request, group_example_request
+from ..jobs.launch import go_to, launch
+from ..jobs.requests import inspect
+from ..storage.data import StoredData
+from ..storage.workspace import Workspace
 
 
 def layout(workspace: Workspace) -> Node:

@@ -7,10 +7,11 @@ from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html,
 from regionlens.core.base.errors import InputError, NoTableError, Question
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.settings import DataSettings
-from regionlens.dashboard import links
-from regionlens.dashboard.components import feature_columns, file_list, questions, space
-from regionlens.dashboard.components.address import Query
-from regionlens.dashboard.components.basics import (
+
+from .. import links
+from ..components import feature_columns, file_list, questions, space
+from ..components.address import Query
+from ..components.basics import (
     Node,
     button,
     card,
@@ -24,20 +25,20 @@ from regionlens.dashboard.components.basics import (
     panels,
     warnings_of,
 )
-from regionlens.dashboard.components.data_form import FORM, data_form, save_button
-from regionlens.dashboard.components.forms import Form
-from regionlens.dashboard.components.provenance import subtitle
-from regionlens.dashboard.components.reading import reading_card
-from regionlens.dashboard.components.table_editor import table_editor
-from regionlens.dashboard.components.words import in_dashboard_words
-from regionlens.dashboard.figures.data import data_panels
-from regionlens.dashboard.jobs.launch import go_to, launch, redraw
-from regionlens.dashboard.jobs.requests import inspect
-from regionlens.dashboard.storage.built_table import save_edits
-from regionlens.dashboard.storage.data import OWN, StoredData
-from regionlens.dashboard.storage.job import Status
-from regionlens.dashboard.storage.records import clean_name, new_id
-from regionlens.dashboard.storage.workspace import Workspace
+from ..components.data_form import FORM, data_form, save_button
+from ..components.forms import Form
+from ..components.provenance import subtitle
+from ..components.reading import reading_card
+from ..components.setting_labels import in_dashboard_words
+from ..components.table_editor import table_editor
+from ..figures.data import data_panels
+from ..jobs.launch import go_to, launch, redraw
+from ..jobs.requests import inspect
+from ..storage.built_table import save_edits
+from ..storage.data import OWN, StoredData
+from ..storage.job import Status
+from ..storage.records import clean_name, new_id
+from ..storage.workspace import Workspace
 
 
 def layout(workspace: Workspace, data: StoredData, query: Query | None = None) -> Node:

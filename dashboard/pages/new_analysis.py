@@ -8,8 +8,8 @@ from dash import Dash, Input, Output, State, dcc, html
 from regionlens.core.analysis.cross_decoding import with_both_contrasts
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.layouts import bids
+from regionlens.core.data.layouts.file_roles import atlas_in
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.roles import atlas_in
 from regionlens.core.data.layouts.study import same_subject, subjects_of
 from regionlens.core.data.sources.anatomy import region_names
 from regionlens.core.fitting.folds import LEAVE_ONE_OUT
@@ -30,10 +30,11 @@ from regionlens.core.settings import (
     is_group,
     names_a_file,
 )
-from regionlens.dashboard import links
-from regionlens.dashboard.components.basics import Node, button, card, empty_state, notice, page_head
-from regionlens.dashboard.components.data_form import atlas_options, label_tables
-from regionlens.dashboard.components.forms import (
+
+from .. import links
+from ..components.basics import Node, button, card, empty_state, notice, page_head
+from ..components.data_form import atlas_options, label_tables
+from ..components.forms import (
     Form,
     captioned,
     dropdown,
@@ -43,15 +44,15 @@ from regionlens.dashboard.components.forms import (
     region_options,
     region_titles,
 )
-from regionlens.dashboard.components.questions import require_answered
-from regionlens.dashboard.components.reading import reading_card
-from regionlens.dashboard.components.space import has_atlas, space_of
-from regionlens.dashboard.jobs.launch import go_to, launch
-from regionlens.dashboard.pages import analysis_choices as choices
-from regionlens.dashboard.storage.data import StoredData
-from regionlens.dashboard.storage.file_changes import Incoming
-from regionlens.dashboard.storage.reading import needs_reading
-from regionlens.dashboard.storage.workspace import Workspace
+from ..components.questions import require_answered
+from ..components.reading import reading_card
+from ..components.space import has_atlas, space_of
+from ..jobs.launch import go_to, launch
+from ..storage.data import StoredData
+from ..storage.file_changes import Incoming
+from ..storage.reading import needs_reading
+from ..storage.workspace import Workspace
+from . import analysis_choices as choices
 
 FORM = "analysis"
 _WAITING = "Uploaded files are waiting, and a run would still use the old ones."

@@ -3,17 +3,18 @@
 from dash import Dash, dcc, html
 
 from regionlens.core.results.store import SUMMARY
-from regionlens.dashboard import links
-from regionlens.dashboard.components import run_actions
-from regionlens.dashboard.components.address import Query
-from regionlens.dashboard.components.basics import Node, card, name_input, page_head, warnings_of
-from regionlens.dashboard.components.progress import progress_bar, state_badge
-from regionlens.dashboard.components.provenance import provenance, subtitle
-from regionlens.dashboard.components.sections import sections
-from regionlens.dashboard.links import EVERYTHING, FIGURES, REPORT
-from regionlens.dashboard.storage.job import Job, MemberJob
-from regionlens.dashboard.storage.workspace import Workspace
-from regionlens.dashboard.views.registry import VIEWS, view_of
+
+from .. import links
+from ..components import run_actions
+from ..components.address import Query
+from ..components.basics import Node, card, name_input, page_head, warnings_of
+from ..components.progress import progress_bar, state_badge
+from ..components.provenance import provenance, subtitle
+from ..components.sections import sections
+from ..links import EVERYTHING, FIGURES, REPORT
+from ..storage.job import Job, MemberJob
+from ..storage.workspace import Workspace
+from ..views.registry import VIEWS, view_of
 
 
 def layout(workspace: Workspace, job: Job, query: Query | None = None) -> Node:

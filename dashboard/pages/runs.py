@@ -6,9 +6,10 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.groups.members import check_members, named_members
 from regionlens.core.kinds.group import CombineRequest
 from regionlens.core.kinds.registry import kind_of
-from regionlens.dashboard import links
-from regionlens.dashboard.components import run_actions
-from regionlens.dashboard.components.basics import (
+
+from .. import links
+from ..components import run_actions
+from ..components.basics import (
     Node,
     button,
     card,
@@ -20,13 +21,13 @@ from regionlens.dashboard.components.basics import (
     table,
     when,
 )
-from regionlens.dashboard.components.progress import progress_bar, state_badge
-from regionlens.dashboard.components.words import in_dashboard_words
-from regionlens.dashboard.jobs.launch import go_to, launch
-from regionlens.dashboard.pages.compare import analysis_of
-from regionlens.dashboard.storage.job import Job, Status
-from regionlens.dashboard.storage.records import clean_name
-from regionlens.dashboard.storage.workspace import Workspace
+from ..components.progress import progress_bar, state_badge
+from ..components.setting_labels import in_dashboard_words
+from ..jobs.launch import go_to, launch
+from ..storage.job import Job, Status
+from ..storage.records import clean_name
+from ..storage.workspace import Workspace
+from .compare import analysis_of
 
 
 def layout(workspace: Workspace) -> Node:

@@ -15,16 +15,17 @@ from regionlens.core.models.registry import MODELS
 from regionlens.core.settings import DataSettings, ModelSettings
 from regionlens.core.simulation.planting import SCENARIOS, choose_truth
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
-from regionlens.dashboard import links
-from regionlens.dashboard.components.basics import Node, button, card, page_head, table, when
-from regionlens.dashboard.components.forms import Form, captioned, dropdown, fields, folded, options_of, region_options
-from regionlens.dashboard.components.progress import state_badge
-from regionlens.dashboard.components.questions import require_answered
-from regionlens.dashboard.components.space import has_atlas, space_of
-from regionlens.dashboard.jobs.launch import launch
-from regionlens.dashboard.jobs.requests import request_of
-from regionlens.dashboard.storage.data import StoredData
-from regionlens.dashboard.storage.workspace import Workspace
+
+from .. import links
+from ..components.basics import Node, button, card, page_head, table, when
+from ..components.forms import Form, captioned, dropdown, fields, folded, options_of, region_options
+from ..components.progress import state_badge
+from ..components.questions import require_answered
+from ..components.space import has_atlas, space_of
+from ..jobs.launch import launch
+from ..jobs.requests import request_of
+from ..storage.data import StoredData
+from ..storage.workspace import Workspace
 
 STUDY, BENCH, _NOISE = "study", "bench", "/noise"  # no data set's id holds a slash
 _TWO_CLASSES = Classification(("first", "second"))  # as the simulated noise has

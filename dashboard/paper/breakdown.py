@@ -14,12 +14,13 @@ from regionlens.core.reporting import breakdown
 from regionlens.core.reporting.breakdown import ScoreSet
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.figures.style import MUTED, colour
-from regionlens.dashboard.paper.brains import WARM_FROM_ZERO
-from regionlens.dashboard.paper.plate import Plate, new_figure
+
+from ..figures.style import MUTED, colour
+from .brains import WARM_FROM_ZERO
+from .figure import PaperFigure, new_figure
 
 
-def breakdown_plates(result: Result[AnalysisSummary]) -> Iterator[Plate]:
+def breakdown_plates(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
     summary, sentences = result.summary, breakdown.subgroup_sentences(result.summary)
     for column, scores in breakdown.subgroup_sets(result).items():
         caption = (
@@ -27,21 +28,23 @@ def breakdown_plates(result: Result[AnalysisSummary]) -> Iterator[Plate]:
             "is chance."
         )
         name = re.sub(r"\W+", "-", column)
-        yield Plate(f"scores_by_{name}", f"{caption} {sentences.get(column, '')}", partial(_forest, summary, scores))
+        yield PaperFigure(
+            f"scores_by_{name}", f"{caption} {sentences.get(column, '')}", partial(_forest, summary, scores)
+        )
     if not summary.modalities:
         return
     caption = (
         "The held-out score of each modality alone and of all together, with 95% intervals. The dotted line is chance."
     )
     caption = " ".join([caption, *breakdown.modality_sentences(result)])
-    yield Plate("modalities", caption, partial(_forest, summary, breakdown.modality_set(result)))
+    yield PaperFigure("modalities", caption, partial(_forest, summary, breakdown.modality_set(result)))
     for column, legend in breakdown.matrix_legends(result).items():
         values, supported = breakdown.region_by_modality(result, column)
         caption = (
             f"{legend}, for the first {len(values)} regions in each modality. A dot marks a family-wise p ≤ {LEVEL:g} "
             "over all modalities, and grey a region that the modality lacks."
         )
-        yield Plate(f"{column}_by_modality", caption, partial(_matrix, values, supported, legend))
+        yield PaperFigure(f"{column}_by_modality", caption, partial(_matrix, values, supported, legend))
 
 
 def _forest(summary: AnalysisSummary, scores: ScoreSet) -> Figure:

@@ -18,18 +18,19 @@ from regionlens.core.reporting.findings import Strength, by_evidence, has_effect
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.figures.style import GREY, INK, MUTED, RULE, SUPPORTED, colour
-from regionlens.dashboard.paper.plate import WIDTH, Plate, new_figure
+
+from ..figures.style import GREY, INK, MUTED, RULE, SUPPORTED, colour
+from .figure import WIDTH, PaperFigure, new_figure
 
 _MAX_ROWS, _RANKED_ROWS = 45, 20
 _ROW = 0.15  # inches
 KEY = f"Red regions are supported by the region test (family-wise p ≤ {LEVEL:g}), and grey ones are not."
 
 
-def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[Plate]:
+def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
     summary, question = result.summary, wording.experiment(result.summary)
     sentences = " ".join(map(wording.method_sentence, summary.methods.values()))
-    yield Plate(
+    yield PaperFigure(
         "scores",
         (
             f"Held-out scores for {question}, with 95% intervals, from {summary.validation}. The dotted line is "
@@ -41,20 +42,20 @@ def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[Plate]:
         caption = (
             f"Predicted against true {summary.target}. Each point is a held-out sample; on the dotted line it is exact."
         )
-        yield Plate("predictions", caption, partial(_predictions, result))
+        yield PaperFigure("predictions", caption, partial(_predictions, result))
     elif result.table("predictions")["true"].nunique() > 1:
         each = ", for each class against the rest" * (len(summary.classes) > 2)
         caption = (
             f"ROC curves for {question}, from the pooled held-out decision values{each}. The dotted line is chance."
         )
-        yield Plate("roc", caption, partial(_roc, result))
+        yield PaperFigure("roc", caption, partial(_roc, result))
     if summary.has_test:
         yield evidence_plate(result.regions, summary.classes, wording.question(summary))
     for name in summary.readouts if summary.n_regions else ():
         yield from _readout_plates(RankedRegions(result, name))
 
 
-def evidence_plate(regions: pd.DataFrame, classes: list[str], question: str) -> Plate:
+def evidence_plate(regions: pd.DataFrame, classes: list[str], question: str) -> PaperFigure:
     tested, strength = by_evidence(regions), Strength.of(regions, classes)
     rows = tested.head(min(_MAX_ROWS, max(tested["supported"].sum() + 5, 12)))
     caption = (
@@ -63,10 +64,12 @@ def evidence_plate(regions: pd.DataFrame, classes: list[str], question: str) -> 
     )
     bounds = rows["pattern_effect_low"].clip(lower=0).rename("95% lower bound") if has_effects(rows) else None
     caption += "" if bounds is None else " Black ticks are the lower ends of 95% intervals, cut at 0."
-    return Plate("evidence", caption, partial(ranked_bars, rows, rows["strength"], strength.title, question, bounds))
+    return PaperFigure(
+        "evidence", caption, partial(ranked_bars, rows, rows["strength"], strength.title, question, bounds)
+    )
 
 
-def _readout_plates(ranked: RankedRegions) -> Iterator[Plate]:
+def _readout_plates(ranked: RankedRegions) -> Iterator[PaperFigure]:
     summary, rows = ranked.result.summary, ranked.top(_RANKED_ROWS)
     if rows.empty:
         return
@@ -79,7 +82,7 @@ def _readout_plates(ranked: RankedRegions) -> Iterator[Plate]:
     caption += " Black ticks mark the share that 95% of permutations stayed under." * ("score_high" in rows)
     limits = rows["score_high"].rename("Chance limit") if "score_high" in rows else None
     draw = partial(ranked_bars, rows, rows["score"], ranked.share_name, ranked.title, limits)
-    yield Plate(f"{ranked.name}_ranking", caption + warning, draw)
+    yield PaperFigure(f"{ranked.name}_ranking", caption + warning, draw)
     if summary.n_folds > 1 and ranked.name in summary.main_readouts:
         rows = ranked.ever_selected().head(_MAX_ROWS)
         caption = (
@@ -90,7 +93,7 @@ def _readout_plates(ranked: RankedRegions) -> Iterator[Plate]:
         label = f"{ranked.selected_means}, % of {summary.n_folds} folds"
         limits = 100 * rows["frequency_high"].rename("Chance limit") if "frequency_high" in rows else None
         draw = partial(ranked_bars, rows, 100 * rows["selected"] / summary.n_folds, label, ranked.title, limits)
-        yield Plate(f"{ranked.name}_selection", caption + warning, draw)
+        yield PaperFigure(f"{ranked.name}_selection", caption + warning, draw)
 
 
 def ranked_bars(

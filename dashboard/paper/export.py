@@ -15,23 +15,24 @@ from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 from regionlens.core.simulation.summaries import BenchSummary, StudySummary
-from regionlens.dashboard.paper.brain_plates import analysis_brains
-from regionlens.dashboard.paper.breakdown import breakdown_plates
-from regionlens.dashboard.paper.charts import analysis_charts
-from regionlens.dashboard.paper.groups import group_plates
-from regionlens.dashboard.paper.plate import Plate
-from regionlens.dashboard.paper.simulations import bench_plates, study_plates
+
+from .brain_figures import analysis_brains
+from .breakdown import breakdown_plates
+from .charts import analysis_charts
+from .figure import PaperFigure
+from .groups import group_plates
+from .simulations import bench_plates, study_plates
 
 CAPTIONS = "captions.txt"
 
 
-def _analysis_plates(result: Result[AnalysisSummary]) -> Iterator[Plate]:
+def _analysis_plates(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
     yield from analysis_charts(result)
     yield from breakdown_plates(result)
     yield from analysis_brains(result)
 
 
-PLATES: dict[type[Summary], Callable[[Any], Iterable[Plate]]] = {
+PLATES: dict[type[Summary], Callable[[Any], Iterable[PaperFigure]]] = {
     AnalysisSummary: _analysis_plates,
     GroupSummary: group_plates,
     StudySummary: study_plates,
@@ -39,7 +40,7 @@ PLATES: dict[type[Summary], Callable[[Any], Iterable[Plate]]] = {
 }
 
 
-def plates_of(result: Result[Summary]) -> list[Plate]:
+def plates_of(result: Result[Summary]) -> list[PaperFigure]:
     if type(result.summary) not in PLATES:
         raise InputError(f"A {result.summary.kind} has no figures.")
     return list(PLATES[type(result.summary)](result))
@@ -58,7 +59,7 @@ def figure_files(
     simulated = " ".join(note.sentence() for note in result.summary.notes if note.code == "simulated")
     earlier_test = earlier_test_sentence(result.summary) or ""
 
-    def caption(plate: Plate) -> str:
+    def caption(plate: PaperFigure) -> str:
         needs_test = "supported" in plate.caption or "family-wise" in plate.caption
         added = [earlier_test if needs_test and earlier_test not in plate.caption else "", simulated]
         return " ".join(filter(None, [plate.caption, *added]))
@@ -86,7 +87,7 @@ def write_figures(
     return [out / name for name in files]
 
 
-def _draw(formats: Sequence[str], plate: Plate) -> dict[str, bytes]:
+def _draw(formats: Sequence[str], plate: PaperFigure) -> dict[str, bytes]:
     return plate.files(formats)
 
 

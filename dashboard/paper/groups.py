@@ -15,24 +15,25 @@ from regionlens.core.reporting.group_tables import mean_ranking, regions_by_subj
 from regionlens.core.reporting.rankings import share_name
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.figures.style import MUTED, colour
-from regionlens.dashboard.paper.brain_plates import searchlight, supported_regions
-from regionlens.dashboard.paper.brains import WARM_FROM_ZERO
-from regionlens.dashboard.paper.charts import KEY, evidence_plate, ranked_bars
-from regionlens.dashboard.paper.on_brain import is_drawn
-from regionlens.dashboard.paper.plate import Plate, new_figure
+
+from ..figures.style import MUTED, colour
+from .brain_figures import searchlight, supported_regions
+from .brains import WARM_FROM_ZERO
+from .charts import KEY, evidence_plate, ranked_bars
+from .figure import PaperFigure, new_figure
+from .on_brain import is_drawn
 
 _ROWS = 20
 
 
-def group_plates(result: Result[GroupSummary]) -> Iterator[Plate]:
+def group_plates(result: Result[GroupSummary]) -> Iterator[PaperFigure]:
     summary, regions = result.summary, result.table("regions")
     question = f"{group_wording.question(summary)} in {summary.n_subjects} subjects"
     sentences = " ".join(group_wording.score_sentence(summary, own) for own in summary.methods.values())
     caption = (
         f"Held-out scores for {question}, and their mean, with 95% intervals. The dotted line is chance. {sentences}"
     )
-    yield Plate("scores", caption, partial(_scores, result))
+    yield PaperFigure("scores", caption, partial(_scores, result))
     if summary.region_test:
         yield evidence_plate(regions, summary.classes, question)
         yield from _subject_plates(result, question)
@@ -44,31 +45,33 @@ def group_plates(result: Result[GroupSummary]) -> Iterator[Plate]:
         yield from searchlight(result, question, sentence)
 
 
-def _subject_plates(result: Result[GroupSummary], question: str) -> Iterator[Plate]:
+def _subject_plates(result: Result[GroupSummary], question: str) -> Iterator[PaperFigure]:
     rows = by_evidence(result.table("regions")).head(_ROWS)
     first = f"the {counted(len(rows), 'region')} with the most evidence about {question}"
     if rows["prevalence"].notna().any():
         bounds = (100 * group_wording.lower_bound(rows)).rename("95% lower bound")
         draw = partial(ranked_bars, rows, 100 * rows["prevalence"], "Prevalence, % of people", question, bounds)
         caption = f"Prevalence in {first}. Black ticks are its 95% lower bound. {group_wording.SOME_OR_MOST} {KEY}"
-        yield Plate("prevalence", caption, draw)
+        yield PaperFigure("prevalence", caption, draw)
     caption = f"Each subject's own z in {first}. A dot marks an uncorrected p ≤ {LEVEL:g}, and grey a missing value."
-    yield Plate("regions_by_subject", caption, partial(_heat_map, result))
+    yield PaperFigure("regions_by_subject", caption, partial(_heat_map, result))
 
 
-def _readout_plates(result: Result[GroupSummary], name: str, question: str) -> Iterator[Plate]:
+def _readout_plates(result: Result[GroupSummary], name: str, question: str) -> Iterator[PaperFigure]:
     summary, readout = result.summary, result.summary.readouts[name]
     ranking, key = mean_ranking(result, name), f" {KEY}" * bool(summary.region_test)
     rows, label = ranking.head(_ROWS), share_name(readout, summary.methods[readout.method].title)
     caption = f"The first {len(rows)} regions by {readout.title}, averaged over subjects, for {question}.{key}"
-    yield Plate(f"{name}_ranking", caption, partial(ranked_bars, rows, rows["score"], label, readout.title))
+    yield PaperFigure(f"{name}_ranking", caption, partial(ranked_bars, rows, rows["score"], label, readout.title))
     if readout.sparse:
         rows = ranking.sort_values("selected", ascending=False, kind="stable").head(_ROWS)
         caption = (
             f"How many subjects' models selected each region in at least half of their folds, for {question}.{key}"
         )
         label = f"Subjects who selected it, of {summary.n_subjects}"
-        yield Plate(f"{name}_selection", caption, partial(ranked_bars, rows, rows["selected"], label, readout.title))
+        yield PaperFigure(
+            f"{name}_selection", caption, partial(ranked_bars, rows, rows["selected"], label, readout.title)
+        )
 
 
 def _scores(result: Result[GroupSummary]) -> Figure:

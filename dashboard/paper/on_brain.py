@@ -14,7 +14,8 @@ from regionlens.core.data.spaces import desikan
 from regionlens.core.data.spaces.surface import stored_surface
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.figures.cortex import Hemisphere, as_drawn, fsaverage, has_mesh, hemispheres
+
+from ..figures.cortex import Hemisphere, as_drawn, fsaverage, has_mesh, hemispheres
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,15 @@ from regionlens.core.base.errors import counted
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.conclusions import study_headline
 from regionlens.core.simulation.summaries import BenchSummary, StudySummary
-from regionlens.dashboard.figures.style import colour
-from regionlens.dashboard.paper.charts import as_roc, square_panes
-from regionlens.dashboard.paper.plate import Plate
+
+from ..figures.style import colour
+from .charts import as_roc, square_panes
+from .figure import PaperFigure
 
 _BANDS = "Lines are means over {}, and bands hold 90% of them."
 
 
-def study_plates(result: Result[StudySummary]) -> Iterator[Plate]:
+def study_plates(result: Result[StudySummary]) -> Iterator[PaperFigure]:
     summary = result.summary
     for network in summary.networks:
         for layer in summary.output_layers:
@@ -27,17 +28,17 @@ def study_plates(result: Result[StudySummary]) -> Iterator[Plate]:
                 + _BANDS.format(counted(summary.settings.repeats, "repeat"))
             )
             panes = {f"{summary.networks[network]}, {layer}": result.table("roc")}
-            yield Plate(f"roc_{network}_{layer}", caption, partial(_curves, panes, titles))
+            yield PaperFigure(f"roc_{network}_{layer}", caption, partial(_curves, panes, titles))
 
 
-def bench_plates(result: Result[BenchSummary]) -> Iterator[Plate]:
+def bench_plates(result: Result[BenchSummary]) -> Iterator[PaperFigure]:
     summary = result.summary
     for name, curves in result.table("roc").groupby("scenario", sort=False):
         scenario = summary.scenarios[name]
         panes = {f"{scenario.title}, strength {strength:g}": own for strength, own in curves.groupby("strength")}
         caption = f"Regions with a simulated signal found against false alarms. {scenario.meaning} "
         caption += _BANDS.format(counted(summary.settings.repeats, "repeat"))
-        yield Plate(f"roc_{name}", caption, partial(_curves, panes, summary.readouts))
+        yield PaperFigure(f"roc_{name}", caption, partial(_curves, panes, summary.readouts))
 
 
 def _curves(panes: dict[str, pd.DataFrame], titles: dict[str, str]) -> Figure:

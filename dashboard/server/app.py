@@ -17,16 +17,17 @@ from flask_caching import Cache
 from waitress.server import create_server
 
 from regionlens.core.base.errors import InputError
-from regionlens.dashboard.components import progress
-from regionlens.dashboard.config import ASSETS, ServerSettings
-from regionlens.dashboard.figures.volumes import packed_template
-from regionlens.dashboard.jobs import launch
-from regionlens.dashboard.server import shell
-from regionlens.dashboard.server.routes import routes
-from regionlens.dashboard.server.security import load_token, protect
-from regionlens.dashboard.storage.job import kill_family
-from regionlens.dashboard.storage.uploads import CHUNK_BYTES
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..components import progress
+from ..config import ASSETS, ServerSettings
+from ..figures.volumes import packed_template
+from ..jobs import launch
+from ..storage.job import kill_family
+from ..storage.uploads import CHUNK_BYTES
+from ..storage.workspace import Workspace
+from . import shell
+from .routes import routes
+from .security import load_token, protect
 
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _INDEX = """<!doctype html>

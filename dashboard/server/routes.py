@@ -15,17 +15,18 @@ from regionlens.core.reporting.contrasts import shared_and_separate
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.store import SUMMARY, whole_files
 from regionlens.core.results.tsv import table_text
-from regionlens.dashboard import links
-from regionlens.dashboard.components.words import in_dashboard_words
-from regionlens.dashboard.figures.volumes import TEMPLATE, packed_template, packed_volume
-from regionlens.dashboard.jobs.requests import inspect
-from regionlens.dashboard.links import EVERYTHING, FIGURES, REPORT
-from regionlens.dashboard.server.streaming import zipped
-from regionlens.dashboard.storage.file_changes import Incoming
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.uploads import CHUNK_BYTES, Manifest, Upload
-from regionlens.dashboard.storage.workspace import Workspace
-from regionlens.dashboard.views.report import report_html
+
+from .. import links
+from ..components.setting_labels import in_dashboard_words
+from ..figures.volumes import TEMPLATE, packed_template, packed_volume
+from ..jobs.requests import inspect
+from ..links import EVERYTHING, FIGURES, REPORT
+from ..storage.file_changes import Incoming
+from ..storage.job import Job
+from ..storage.uploads import CHUNK_BYTES, Manifest, Upload
+from ..storage.workspace import Workspace
+from ..views.report import report_html
+from .streaming import zipped
 
 
 def routes(workspace: Workspace, cache: Cache, jobs: int | None) -> Blueprint:
@@ -90,7 +91,7 @@ def routes(workspace: Workspace, cache: Cache, jobs: int | None) -> Blueprint:
         if file in names:
             return send_file(job.result_folder / file, "application/octet-stream", as_attachment=True)
         if file == FIGURES:
-            from regionlens.dashboard.paper.export import figure_files  # nilearn's plotting is slow to start
+            from ..paper.export import figure_files  # nilearn's plotting is slow to start
 
             drawn = zipped(figure_files(result, workers=Workers.of(jobs)), f"regionlens-{job.id}-figures")
             attachment = {"Content-Disposition": f"attachment; filename=regionlens-{quote(job.id)}-{file}"}

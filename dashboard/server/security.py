@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from flask import Flask, Response, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
 
-from regionlens.dashboard.config import ServerSettings
+from ..config import ServerSettings
 
 # By route, not by how a path starts: Dash answers any other path with the app itself.
 _STATIC_ROUTES = ("/assets/<", "/_dash-component-suites/<", "/_favicon.ico")

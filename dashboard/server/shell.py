@@ -6,11 +6,12 @@ from urllib.parse import parse_qs, unquote
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html, set_props
 
 from regionlens.core.base.errors import RegionlensError, explain
-from regionlens.dashboard.components.basics import Node, empty_state, flat, notice
-from regionlens.dashboard.components.words import in_dashboard_words
-from regionlens.dashboard.jobs.launch import launchers
-from regionlens.dashboard.pages import compare, data, dataset, new_analysis, run, runs, simulate
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..components.basics import Node, empty_state, flat, notice
+from ..components.setting_labels import in_dashboard_words
+from ..jobs.launch import launchers
+from ..pages import compare, data, dataset, new_analysis, run, runs, simulate
+from ..storage.workspace import Workspace
 
 _SECTIONS = {"data": "Data", "new": "New analysis", "runs": "Runs", "compare": "Compare", "simulate": "Simulate"}
 

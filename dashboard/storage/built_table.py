@@ -7,7 +7,8 @@ import pandas as pd
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.name_table import table_from_names
-from regionlens.dashboard.storage.data import OWN, StoredData
+
+from .data import OWN, StoredData
 
 Edits = Mapping[str, Mapping[str, str | None]]  # file → column → value
 

@@ -18,8 +18,9 @@ from regionlens.core.data.sources.checksums import digest
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import DataSummary
 from regionlens.core.settings import FILE_SETTINGS, ApplySettings, DataSettings, names_a_file
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.records import FORMAT_VERSION, Record, new_id
+
+from .job import Job
+from .records import FORMAT_VERSION, Record, new_id
 
 if TYPE_CHECKING:
     from regionlens.core.kinds.preview import PreviewSummary

@@ -13,9 +13,10 @@ from regionlens.core.data.formats.cells import plain
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.table_design import has_target
 from regionlens.core.settings import FILE_SETTINGS
-from regionlens.dashboard.storage.data import StoredData
-from regionlens.dashboard.storage.records import new_id
-from regionlens.dashboard.storage.workspace import Workspace
+
+from .data import StoredData
+from .records import new_id
+from .workspace import Workspace
 
 
 @dataclass(frozen=True)

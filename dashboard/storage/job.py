@@ -23,7 +23,8 @@ from regionlens.core.results.migration import marked
 from regionlens.core.results.result import Result
 from regionlens.core.results.store import SUMMARY, check_whole
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.storage.records import FORMAT_VERSION, Record
+
+from .records import FORMAT_VERSION, Record
 
 if TYPE_CHECKING:
     from regionlens.core.kinds.kind import Request

@@ -7,9 +7,10 @@ from typing import Any
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.sources.checksums import digest
-from regionlens.dashboard.storage.data import StoredData, preview_of
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.records import Record
+
+from .data import StoredData, preview_of
+from .job import Job
+from .records import Record
 
 _SCANS_COMPARED = 10
 _NOT_READ_WITH = ("space", "alignment")  # answers that a preview does not depend on

@@ -15,11 +15,12 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
 from regionlens.core.data.formats.archive import inside, unpack
 from regionlens.core.results.store import SUMMARY
-from regionlens.dashboard.storage.data import StoredData
-from regionlens.dashboard.storage.file_changes import Incoming, require_own_files
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.records import Record
-from regionlens.dashboard.storage.workspace import Workspace
+
+from .data import StoredData
+from .file_changes import Incoming, require_own_files
+from .job import Job
+from .records import Record
+from .workspace import Workspace
 
 CHUNK_BYTES = 16 * 2**20
 _SIZE_BYTES = 8

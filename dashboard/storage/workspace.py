@@ -14,10 +14,11 @@ from filelock import FileLock
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.results.folders import replacing
 from regionlens.core.results.store import member_folders, read_record, whole_files
-from regionlens.dashboard.storage.access import file_links, is_annexed
-from regionlens.dashboard.storage.data import DataRecord, StoredData
-from regionlens.dashboard.storage.job import MEMBER_MARK, Job, JobRecord, MemberJob
-from regionlens.dashboard.storage.records import MAX_NAME, Record, new_id
+
+from .access import file_links, is_annexed
+from .data import DataRecord, StoredData
+from .job import MEMBER_MARK, Job, JobRecord, MemberJob
+from .records import MAX_NAME, Record, new_id
 
 if TYPE_CHECKING:
     from regionlens.core.kinds.kind import Request

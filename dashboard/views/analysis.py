@@ -8,25 +8,26 @@ from regionlens.core.reporting import wording
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard import links
-from regionlens.dashboard.components.address import Query, chosen, keep_in_address
-from regionlens.dashboard.components.basics import Node, card, graph, link_button, notice, panels
-from regionlens.dashboard.components.brain import alignment_card, ranking_viewer, served
-from regionlens.dashboard.components.breakdown import modality_cards, subgroup_cards
-from regionlens.dashboard.components.findings import findings_card, findings_table
-from regionlens.dashboard.components.forms import captioned, dropdown, options_of, switch
-from regionlens.dashboard.components.lead import analysis_lead
-from regionlens.dashboard.components.method_cards import chance_notice, method_cards
-from regionlens.dashboard.components.region_details import region_details
-from regionlens.dashboard.components.region_grid import grid_columns, grid_rows, region_grid
-from regionlens.dashboard.components.searchlight import searchlight_card
-from regionlens.dashboard.figures.performance import performance_panels
-from regionlens.dashboard.figures.stability import FIRST_ROWS, MAX_ROWS, fold_panel, overlap_panel
-from regionlens.dashboard.storage.job import Job, MemberJob
-from regionlens.dashboard.storage.workspace import Workspace
-from regionlens.dashboard.views import next_steps
-from regionlens.dashboard.views.analysis_report import report
-from regionlens.dashboard.views.view import View
+
+from .. import links
+from ..components.address import Query, chosen, keep_in_address
+from ..components.basics import Node, card, graph, link_button, notice, panels
+from ..components.brain import alignment_card, ranking_viewer, served
+from ..components.breakdown import modality_cards, subgroup_cards
+from ..components.findings import findings_card, findings_table
+from ..components.forms import captioned, dropdown, options_of, switch
+from ..components.headline import analysis_lead
+from ..components.method_cards import chance_notice, method_cards
+from ..components.region_details import region_details
+from ..components.region_grid import grid_columns, grid_rows, region_grid
+from ..components.searchlight import searchlight_card
+from ..figures.performance import performance_panels
+from ..figures.stability import FIRST_ROWS, MAX_ROWS, fold_panel, overlap_panel
+from ..storage.job import Job, MemberJob
+from ..storage.workspace import Workspace
+from . import next_steps
+from .analysis_report import report
+from .result_page import ResultPage
 
 _ALL = "(all)"
 
@@ -195,4 +196,4 @@ def _actions(job: Job) -> Node:
     return None if isinstance(job, MemberJob) else link_button("Compare", links.compare_url([job.id]))
 
 
-VIEW = View(AnalysisSummary, page, report, register, _actions)
+VIEW = ResultPage(AnalysisSummary, page, report, register, _actions)

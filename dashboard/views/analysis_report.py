@@ -6,17 +6,18 @@ from regionlens.core.reporting import wording
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, card, panels, table
-from regionlens.dashboard.components.brain import Locate, alignment_card, ranking_viewer
-from regionlens.dashboard.components.breakdown import modality_cards, subgroup_cards
-from regionlens.dashboard.components.findings import findings_card
-from regionlens.dashboard.components.forms import folded
-from regionlens.dashboard.components.lead import analysis_lead
-from regionlens.dashboard.components.method_cards import chance_notice, method_cards
-from regionlens.dashboard.components.ranking_list import named
-from regionlens.dashboard.components.searchlight import searchlight_card
-from regionlens.dashboard.figures.performance import performance_panels
-from regionlens.dashboard.figures.stability import fold_panel, overlap_panel
+
+from ..components.basics import Node, card, panels, table
+from ..components.brain import Locate, alignment_card, ranking_viewer
+from ..components.breakdown import modality_cards, subgroup_cards
+from ..components.findings import findings_card
+from ..components.forms import folded
+from ..components.headline import analysis_lead
+from ..components.method_cards import chance_notice, method_cards
+from ..components.ranking_list import named
+from ..components.searchlight import searchlight_card
+from ..figures.performance import performance_panels
+from ..figures.stability import fold_panel, overlap_panel
 
 _FOLD_ROWS = 50
 

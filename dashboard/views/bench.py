@@ -4,14 +4,15 @@ from dash import Dash, Input, Output, State, html
 
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.summaries import BenchSummary
-from regionlens.dashboard.components import bench
-from regionlens.dashboard.components.address import Query, chosen, keep_in_address
-from regionlens.dashboard.components.basics import Node, card, panels, titled
-from regionlens.dashboard.components.brain import Locate, served
-from regionlens.dashboard.components.forms import captioned, dropdown
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
-from regionlens.dashboard.views.view import View
+
+from ..components import bench
+from ..components.address import Query, chosen, keep_in_address
+from ..components.basics import Node, card, panels, titled
+from ..components.brain import Locate, served
+from ..components.forms import captioned, dropdown
+from ..storage.job import Job
+from ..storage.workspace import Workspace
+from .result_page import ResultPage
 
 
 def page(workspace: Workspace, job: Job, result: Result[BenchSummary], query: Query) -> dict[str, Node]:
@@ -82,4 +83,4 @@ def register(app: Dash, workspace: Workspace) -> None:
         return case, curves, bench.auc_card(result, float(strength))
 
 
-VIEW = View(BenchSummary, page, report, register)
+VIEW = ResultPage(BenchSummary, page, report, register)

@@ -7,18 +7,19 @@ from dash import ALL, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, 
 from regionlens.core.reporting import group_wording
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard import links
-from regionlens.dashboard.components import group
-from regionlens.dashboard.components.address import Query, chosen, keep_in_address
-from regionlens.dashboard.components.basics import Node, bullets, card, graph, panels
-from regionlens.dashboard.components.brain import Locate, served
-from regionlens.dashboard.components.forms import captioned, dropdown, folded
-from regionlens.dashboard.figures.group import scores_panel, subjects_heat_map
-from regionlens.dashboard.figures.style import Panel
-from regionlens.dashboard.jobs.launch import go_to
-from regionlens.dashboard.storage.job import Job, member_id
-from regionlens.dashboard.storage.workspace import Workspace
-from regionlens.dashboard.views.view import View
+
+from .. import links
+from ..components import group
+from ..components.address import Query, chosen, keep_in_address
+from ..components.basics import Node, bullets, card, graph, panels
+from ..components.brain import Locate, served
+from ..components.forms import captioned, dropdown, folded
+from ..figures.group import scores_panel, subjects_heat_map
+from ..figures.style import Panel
+from ..jobs.launch import go_to
+from ..storage.job import Job, member_id
+from ..storage.workspace import Workspace
+from .result_page import ResultPage
 
 _MEAN_MAPS = (
     "Subjects' patterns need not resemble each other, so a mean voxel map can be flat where every subject has "
@@ -138,4 +139,4 @@ def _clickable(panel: Panel, *more: Node) -> Node:
     return card(panel.title, graph(panel.figure, {"of-subjects": panel.title}), *more, caption=caption)
 
 
-VIEW = View(GroupSummary, page, report, register)
+VIEW = ResultPage(GroupSummary, page, report, register)

@@ -8,12 +8,13 @@ from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.settings import ModelSettings
-from regionlens.dashboard import links
-from regionlens.dashboard.components.basics import Node, button, card, notice
-from regionlens.dashboard.components.forms import captioned, dropdown
-from regionlens.dashboard.jobs.launch import launch
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
+
+from .. import links
+from ..components.basics import Node, button, card, notice
+from ..components.forms import captioned, dropdown
+from ..jobs.launch import launch
+from ..storage.job import Job
+from ..storage.workspace import Workspace
 
 
 def own_scores_button(workspace: Workspace, summary: AnalysisSummary) -> Node:

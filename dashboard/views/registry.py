@@ -5,13 +5,14 @@ from typing import Any
 from regionlens.core.base.errors import InputError
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.views import analysis, bench, group, study
-from regionlens.dashboard.views.view import View
 
-VIEWS: list[View[Any]] = [analysis.VIEW, group.VIEW, study.VIEW, bench.VIEW]
+from . import analysis, bench, group, study
+from .result_page import ResultPage
+
+VIEWS: list[ResultPage[Any]] = [analysis.VIEW, group.VIEW, study.VIEW, bench.VIEW]
 
 
-def view_of(result: Result[Summary]) -> View[Any]:
+def view_of(result: Result[Summary]) -> ResultPage[Any]:
     for view in VIEWS:
         if isinstance(result.summary, view.summary):
             return view

@@ -11,11 +11,12 @@ from plotly.offline import get_plotlyjs
 from regionlens.core.base.messages import as_flag
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.components.basics import Node, page_head, warnings_of
-from regionlens.dashboard.components.provenance import provenance, subtitle
-from regionlens.dashboard.config import ASSETS
-from regionlens.dashboard.figures.volumes import TEMPLATE, packed_template, packed_volume
-from regionlens.dashboard.views.registry import view_of
+
+from ..components.basics import Node, page_head, warnings_of
+from ..components.provenance import provenance, subtitle
+from ..config import ASSETS
+from ..figures.volumes import TEMPLATE, packed_template, packed_volume
+from .registry import view_of
 
 _ATTRIBUTES = {"className": "class", "title": "title", "role": "role", "open": "open"}
 _SCRIPTS = [

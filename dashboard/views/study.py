@@ -7,15 +7,16 @@ from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
 
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.summaries import StudySummary
-from regionlens.dashboard.components.address import Query, chosen, keep_in_address
-from regionlens.dashboard.components.basics import Node, card, graph, panels
-from regionlens.dashboard.components.brain import Locate
-from regionlens.dashboard.components.forms import captioned, dropdown, folded, segments
-from regionlens.dashboard.components.study import auc_card, overlap_card, poster_view
-from regionlens.dashboard.figures.study import missed_panel, sweep_panels, threshold_figures
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
-from regionlens.dashboard.views.view import View
+
+from ..components.address import Query, chosen, keep_in_address
+from ..components.basics import Node, card, graph, panels
+from ..components.brain import Locate
+from ..components.forms import captioned, dropdown, folded, segments
+from ..components.study import auc_card, overlap_card, poster_view
+from ..figures.study import missed_panel, sweep_panels, threshold_figures
+from ..storage.job import Job
+from ..storage.workspace import Workspace
+from .result_page import ResultPage
 
 
 def page(workspace: Workspace, job: Job, result: Result[StudySummary], query: Query) -> dict[str, Node]:
@@ -105,4 +106,4 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
 
 
-VIEW = View(StudySummary, page, report, register)
+VIEW = ResultPage(StudySummary, page, report, register)

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from regionlens.core.analysis.analyse import analyse
 from regionlens.core.data.sources.load import load_dataset
 from regionlens.core.evidence.contrasts import Contrasts
-from regionlens.core.evidence.draws import permutations
-from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.exchangeability import Exchangeability
+from regionlens.core.evidence.null_draws import permutations
 from regionlens.core.evidence.voxelwise import voxelwise_test
 from regionlens.core.fitting.features import Features
 from regionlens.core.results.tables import analysis_tables
@@ -53,7 +53,7 @@ def test_pain_region_test(pain, real_data):
 def test_pain_by_voxelwise_max_t_is_nilearns(pain):
     from nilearn.mass_univariate import permuted_ols
 
-    data, contrasts = pain.dataset, Contrasts(Exchange(pain.dataset.targets))
+    data, contrasts = pain.dataset, Contrasts(Exchangeability(pain.dataset.targets))
     ours = voxelwise_test(Features(data.X, data.regions), contrasts, permutations(contrasts, 2000, 0))
     start = data.regions.bounds[1]
     differences = np.float64(data.X[::2] - data.X[1::2])[:, start:]
@@ -107,4 +107,4 @@ def test_haxby_networks_with_anova(haxby, name):
 
 @pytest.mark.parametrize("n_classes", [2, 8])
 def test_haxbys_order_of_blocks_allows_permutations(haxby, n_classes):
-    assert Exchange(haxby[n_classes].targets).obstacle is None
+    assert Exchangeability(haxby[n_classes].targets).obstacle is None

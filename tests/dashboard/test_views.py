@@ -18,8 +18,8 @@ from regionlens.core.results.store import write_result
 from regionlens.core.settings import RunSettings
 from regionlens.core.simulation.settings import StudySettings
 from regionlens.dashboard.components.method_cards import method_cards
+from regionlens.dashboard.components.setting_labels import in_dashboard_words
 from regionlens.dashboard.components.study import auc_card
-from regionlens.dashboard.components.words import in_dashboard_words
 from regionlens.dashboard.views.report import report_html
 from tests.core.commands import run_analysis
 from tests.dashboard.pages import text_of

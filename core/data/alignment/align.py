@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from nibabel.affines import apply_affine
 
-from regionlens.core.base.arrays import Array, Floats
-from regionlens.core.base.errors import AlignmentError, InputError
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.data.alignment.brain_search import CONTRASTS, FINE_FWHM_MM, find_brain, settle, turned_fits
-from regionlens.core.data.alignment.registration import Picture, brightness_range, correlation
-from regionlens.core.data.alignment.template import patches
-from regionlens.core.data.formats.grid import Grid
+from ...base.arrays import Array, Floats
+from ...base.errors import AlignmentError, InputError
+from ...base.progress import SILENT, Progress
+from ..formats.grid import Grid
+from .brain_search import CONTRASTS, FINE_FWHM_MM, find_brain, settle, turned_fits
+from .registration import Picture, brightness_range, correlation
+from .template import patches
 
 MIN_FIT = 0.2
 MIN_LEAD = 1.4  # a fit must be this many times as good as any with the brain turned over

@@ -12,11 +12,11 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import fft, ndimage
 from scipy.spatial.transform import Rotation
 
-from regionlens.core.base.arrays import Bools, Floats
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.data.alignment.registration import Picture, climb, correlation
-from regionlens.core.data.alignment.template import BRAIN_CENTRE, EPI_CONTRAST, T1_CONTRAST, patches, template
-from regionlens.core.data.formats.grid import Grid, resample
+from ...base.arrays import Bools, Floats
+from ...base.progress import SILENT, Progress
+from ..formats.grid import Grid, resample
+from .registration import Picture, climb, correlation
+from .template import BRAIN_CENTRE, EPI_CONTRAST, T1_CONTRAST, patches, template
 
 CONTRASTS = (T1_CONTRAST, EPI_CONTRAST)
 FINE_FWHM_MM = 4

@@ -11,9 +11,9 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 
-from regionlens.core.base.arrays import Array, Bools, Floats
-from regionlens.core.data.alignment.template import BRAIN_CENTRE, FWHM_PER_SIGMA, Patches
-from regionlens.core.data.formats.grid import Grid
+from ...base.arrays import Array, Bools, Floats
+from ..formats.grid import Grid
+from .template import BRAIN_CENTRE, FWHM_PER_SIGMA, Patches
 
 # The least spread of a patch, on a brightness scale of 0 to 1. It keeps a flat patch from being blown up to noise.
 _IMAGE_FLOOR = 0.01

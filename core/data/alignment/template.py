@@ -10,8 +10,8 @@ import numpy as np
 from nibabel.affines import from_matvec
 from scipy import ndimage
 
-from regionlens.core.base.arrays import Array, Bools, Floats
-from regionlens.core.data.formats.grid import Grid
+from ...base.arrays import Array, Bools, Floats
+from ..formats.grid import Grid
 
 FWHM_PER_SIGMA = 2.355
 BRAIN_CENTRE = np.array([0.0, -20.0, 10.0])

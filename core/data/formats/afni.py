@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.formats.first_level import Estimate, FirstLevel
-from regionlens.core.data.formats.images import Image
+from ...base.errors import InputError
+from .cells import key
+from .first_level import Estimate, FirstLevel
+from .images import Image
 
 _COEFFICIENT = re.compile(r"(?P<name>.+)#(?P<basis>\d+)_Coef")
 _BASELINE = re.compile(r"Run#\d+Pol.*|(roll|pitch|yaw|dS|dL|dP|mot(ion)?|ricor|bandpass)([_\[].*)?", re.I)

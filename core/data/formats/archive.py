@@ -9,8 +9,8 @@ from pathlib import Path, PureWindowsPath
 
 from bs4.dammit import UnicodeDammit
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
+from ...base.errors import InputError
+from ...base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")  # joiners and narrow spaces are ordinary parts of names
 _MAX_NAME_BYTES = 255

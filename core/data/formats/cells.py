@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
+from ...base.arrays import Floats
+from ...base.errors import Answer, InputError, listed
+from ...base.messages import option
+from ...base.notes import Note
 
 MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "."}
 

@@ -11,10 +11,10 @@ from nibabel import cifti2
 from nibabel.arrayproxy import ArrayProxy
 from nibabel.cifti2.parse_cifti2 import Cifti2Parser
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.surfaces import PARTS, VOXELS, Greyordinates, SurfaceData, labels_apart
+from ...base.arrays import Floats
+from ...base.errors import InputError
+from .grid import Grid
+from .surfaces import PARTS, VOXELS, Greyordinates, SurfaceData, labels_apart
 
 _STRUCTURES = {"left": "CIFTI_STRUCTURE_CORTEX_LEFT", "right": "CIFTI_STRUCTURE_CORTEX_RIGHT"}
 # Parsing this part takes half a second, and a study's files all have the same.

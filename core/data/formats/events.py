@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.formats.cells import MISSING, is_number, numbers
-from regionlens.core.data.formats.tables import Rows, matching, read_rows, read_table, read_text
+from ...base.errors import InputError, listed
+from .cells import MISSING, is_number, numbers
+from .tables import Rows, matching, read_rows, read_table, read_text
 
 TARGET_NAMES = ("condition", "label", "labels", "trial_type")
 THREE_COLUMN_SUFFIXES = (".txt", ".tsv", ".csv", ".ev", ".1d", ".dat", "")

@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import as_float, is_number, key
-from regionlens.core.data.formats.content import require_content
-from regionlens.core.data.formats.events import is_three_column
-from regionlens.core.data.formats.first_level import Estimate, FirstLevel
-from regionlens.core.data.formats.images import is_image, stem
-from regionlens.core.data.formats.tables import read_text
+from ...base.errors import InputError
+from .cells import as_float, is_number, key
+from .events import is_three_column
+from .first_level import Estimate, FirstLevel
+from .images import is_image, stem
+from .placeholders import require_content
+from .tables import read_text
 
 STANDARD = "reg_standard"  # where a higher-level analysis or featregapply puts the registered copes
 _BASIS_FUNCTION = re.compile(r"(?P<name>.+?) ?\((?P<number>\d+)\)")  # FEAT makes a contrast for each

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.formats.tables import read_text
+from ...base.arrays import Floats, Ints
+from ...base.errors import InputError, listed
+from .tables import read_text
 
 HIGH_PASS_SECONDS = 128  # fMRIPrep's cosines take out whatever is slower
 

@@ -7,7 +7,7 @@ from nibabel.affines import apply_affine, voxel_sizes
 from nibabel.orientations import inv_ornt_aff, io_orientation
 from scipy import ndimage
 
-from regionlens.core.base.arrays import Array, Floats
+from ...base.arrays import Array, Floats
 
 # In voxels. Header rounding must not decide which of two equally near neighbours is taken.
 _TOLERANCE = 1e-3

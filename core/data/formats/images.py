@@ -23,15 +23,15 @@ from nibabel.openers import ImageOpener
 from nibabel.orientations import apply_orientation, io_orientation
 from nibabel.spatialimages import HeaderDataError, ImageDataError
 
-from regionlens.core.base.arrays import Array
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_GRID_VOXELS, MAX_VOLUMES, size_text
-from regionlens.core.data.formats.cifti import both_hemispheres, read_cifti
-from regionlens.core.data.formats.content import require_content
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.hemispheres import CIFTI, KINDS, MESH, hemisphere_files, is_surface
-from regionlens.core.data.formats.orientation import MNI_CODE, Placement, Sides, placement
-from regionlens.core.data.formats.surfaces import (
+from ...base.arrays import Array
+from ...base.errors import InputError
+from ...base.limits import MAX_DATASET_BYTES, MAX_GRID_VOXELS, MAX_VOLUMES, size_text
+from .cifti import both_hemispheres, read_cifti
+from .grid import Grid
+from .hemispheres import CIFTI, KINDS, MESH, hemisphere_files, is_surface
+from .orientation import MNI_CODE, Placement, Sides, placement
+from .placeholders import require_content
+from .surfaces import (
     Greyordinates,
     SurfaceData,
     from_hemispheres,

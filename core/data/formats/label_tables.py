@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import as_float, is_number, key
-from regionlens.core.data.formats.content import require_content
-from regionlens.core.data.formats.tables import Rows, matching, read_rows, read_table, read_text
+from ...base.errors import InputError, listed
+from ...base.notes import Note
+from .cells import as_float, is_number, key
+from .placeholders import require_content
+from .tables import Rows, matching, read_rows, read_table, read_text
 
 _VALUE_NAMES = ("index", "id", "value", "label_id", "roi_id", "roi_label", "number", "no", "#no.", "label", "roi")
 _BEST_NAMES = ("full_name", "long_name", "name", "label_name", "region_name", "roi_name", "parcel_name")

@@ -9,10 +9,10 @@ import numpy as np
 from nibabel import gifti
 from nibabel.freesurfer import read_geometry
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.content import require_content
-from regionlens.core.data.formats.hemispheres import MESH, hemisphere_files
-from regionlens.core.data.formats.surfaces import stated_side
+from ...base.errors import InputError
+from .hemispheres import MESH, hemisphere_files
+from .placeholders import require_content
+from .surfaces import stated_side
 
 _FREESURFER = re.compile(r"[lr]h\.(inflated|pial|white)")
 

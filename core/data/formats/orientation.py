@@ -9,9 +9,9 @@ import nibabel as nib
 import numpy as np
 from nibabel.brikhead import AFNIImage
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.notes import Note
+from ...base.arrays import Floats
+from ...base.errors import Answer, InputError, listed
+from ...base.notes import Note
 
 Sides = Literal["recorded", "unrecorded", "contradictory"]
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import nibabel as nib
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.content import require_content
-from regionlens.core.data.formats.first_level import Estimate, FirstLevel
-from regionlens.core.data.formats.images import is_image, open_image, stem
+from ...base.errors import InputError
+from .first_level import Estimate, FirstLevel
+from .images import is_image, open_image, stem
+from .placeholders import require_content
 
 _BETA = re.compile(r"beta_(\d{4})", re.I)
 _COLUMN = re.compile(r"Sn\((?P<session>\d+)\) (?P<name>.*?)(?:\*bf\((?P<basis>\d+)\))?", re.S)

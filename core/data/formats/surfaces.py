@@ -10,10 +10,10 @@ import numpy as np
 from nibabel import gifti
 from nibabel.freesurfer import MGHImage, read_annot
 
-from regionlens.core.base.arrays import Array, Floats, Ints
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.hemispheres import FSAVERAGE_SIZES, SIDES
+from ...base.arrays import Array, Floats, Ints
+from ...base.errors import InputError
+from .grid import Grid
+from .hemispheres import FSAVERAGE_SIZES, SIDES
 
 VOXELS = "voxels"
 PARTS = (*SIDES, VOXELS)

@@ -15,10 +15,10 @@ from pathlib import Path
 import pandas as pd
 from bs4 import UnicodeDammit
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.limits import MAX_TABLE_BYTES, size_text
-from regionlens.core.data.formats.cells import MISSING, is_number, key, plain
-from regionlens.core.data.formats.content import require_content
+from ...base.errors import InputError, listed
+from ...base.limits import MAX_TABLE_BYTES, size_text
+from .cells import MISSING, is_number, key, plain
+from .placeholders import require_content
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
 ROW_NAMES = "row name"  # the heading of a first column of words that has none, as R and pandas write IDs

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import natural
-from regionlens.core.data.formats.events import is_three_column
-from regionlens.core.data.formats.hemispheres import first_of_pair, is_surface
-from regionlens.core.data.formats.images import is_image
-from regionlens.core.data.layouts.bids_files import RAW, BidsFile, Relatives, parse
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.pairing import RunFiles
-from regionlens.core.data.layouts.roles import is_events
-from regionlens.core.settings import EVERY_SUBJECT, DataSettings
+from ...base.errors import Answer, InputError, listed
+from ...base.notes import Note
+from ...settings import EVERY_SUBJECT, DataSettings
+from ..formats.cells import natural
+from ..formats.events import is_three_column
+from ..formats.hemispheres import first_of_pair, is_surface
+from ..formats.images import is_image
+from .bids_files import RAW, BidsFile, Relatives, parse
+from .file_roles import is_events
+from .folder import Folder
+from .pairing import RunFiles
 
 _CHOICES: dict[str, Callable[[BidsFile], str]] = {
     "subject": lambda file: file.entities["sub"],

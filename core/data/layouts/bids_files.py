@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.formats.tables import read_rows
-from regionlens.core.data.layouts.folder import SOURCE_DATA, Folder
+from ...base.errors import InputError, listed
+from ..formats.tables import read_rows
+from .folder import SOURCE_DATA, Folder
 
 RAW = "raw"
 _ACQUISITION = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")

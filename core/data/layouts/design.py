@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.images import Image
-from regionlens.core.data.layouts.feature_columns import Column
+from ...base.arrays import Floats, Ints
+from ...base.notes import Note
+from ..formats.images import Image
+from .feature_columns import Column
 
 REST = "rest"  # a condition that is no class unless it is named as one
 RUN_NAMES = ("run", "runs", "chunks", "chunk", "session")

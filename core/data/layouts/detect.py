@@ -7,30 +7,30 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from regionlens.core.base.errors import InputError, NoTableError, counted, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.afni import read_bucket
-from regionlens.core.data.formats.content import require_content
-from regionlens.core.data.formats.feat import feat_of_cope
-from regionlens.core.data.formats.foreign import no_images
-from regionlens.core.data.formats.hemispheres import LABELS
-from regionlens.core.data.formats.images import is_image, open_image, stem
-from regionlens.core.data.formats.spm import is_beta
-from regionlens.core.data.formats.tables import read_text
-from regionlens.core.data.layouts.bids import bids_runs, is_bids
-from regionlens.core.data.layouts.design import MIN_SCANS, Design
-from regionlens.core.data.layouts.estimates import estimates_design, find_models, has_models
-from regionlens.core.data.layouts.feature_design import feature_design
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.modalities import design_by_modality
-from regionlens.core.data.layouts.pairing import RunFiles, pair_runs
-from regionlens.core.data.layouts.roles import is_anatomy, is_mask
-from regionlens.core.data.layouts.run_design import run_design
-from regionlens.core.data.layouts.study import folder_of, several_subjects, subject_folders
-from regionlens.core.data.layouts.table_design import has_target, read_sample_table
-from regionlens.core.data.layouts.table_images import find_images, lists_files
-from regionlens.core.settings import DataSettings
+from ...base.errors import InputError, NoTableError, counted, listed
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..confirmations import confirmed
+from ..formats.afni import read_bucket
+from ..formats.feat import feat_of_cope
+from ..formats.hemispheres import LABELS
+from ..formats.images import is_image, open_image, stem
+from ..formats.placeholders import require_content
+from ..formats.spm import is_beta
+from ..formats.tables import read_text
+from ..formats.unsupported import no_images
+from .bids import bids_runs, is_bids
+from .design import MIN_SCANS, Design
+from .estimates import estimates_design, find_models, has_models
+from .feature_design import feature_design
+from .file_roles import is_anatomy, is_mask
+from .folder import Folder
+from .modalities import design_by_modality
+from .pairing import RunFiles, pair_runs
+from .run_design import run_design
+from .study import folder_of, several_subjects, subject_folders
+from .table_design import has_target, read_sample_table
+from .table_images import find_images, lists_files
 
 _LINES_OF_NOTES = 10  # a longer file that cannot be read is more likely a table with a fault, which is then named
 _LINKS_REMEDY = "Links to folders are not followed: copy the folders in, or link their files one by one."

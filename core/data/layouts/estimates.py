@@ -8,23 +8,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from regionlens.core.base.errors import Answer, InputError, counted, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.afni import read_bucket, without_contrasts
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.formats.feat import STANDARD, feat_of_cope, read_copes
-from regionlens.core.data.formats.first_level import FirstLevel
-from regionlens.core.data.formats.images import open_image
-from regionlens.core.data.formats.spm import is_beta, read_spm
-from regionlens.core.data.formats.tables import as_cells
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.roles import is_mask
-from regionlens.core.data.layouts.study import several_subjects, subject_in
-from regionlens.core.data.layouts.table_design import design_of_table
-from regionlens.core.data.layouts.table_images import find_images
-from regionlens.core.settings import DataSettings
+from ...base.errors import Answer, InputError, counted, listed
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..confirmations import confirmed
+from ..formats.afni import read_bucket, without_contrasts
+from ..formats.cells import key
+from ..formats.feat import STANDARD, feat_of_cope, read_copes
+from ..formats.first_level import FirstLevel
+from ..formats.images import open_image
+from ..formats.spm import is_beta, read_spm
+from ..formats.tables import as_cells
+from .design import Design
+from .file_roles import is_mask
+from .folder import Folder
+from .study import several_subjects, subject_in
+from .table_design import design_of_table
+from .table_images import find_images
 
 _RUN_IN_PATH = re.compile(r"(?<![a-z])(?:run|r|ses|sess|session|scan|block)[-_.]?\d+|(?<![^/])\d+(?=\.feat$|/|$)", re.I)
 _RUN_IN_LABEL = re.compile(r"[-_. ]?(?<![a-z])(?:run[-_ ]?(\d+)|r(\d\d))(?![^\W_])[-_. ]?", re.I)

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import InputError, counted, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import categories, identity, key, respellings
-from regionlens.core.data.formats.events import TARGET_NAMES, read_events, read_three_column
-from regionlens.core.data.formats.tables import find_column, matching
-from regionlens.core.data.layouts.design import REST
-from regionlens.core.data.layouts.missing_codes import blank_codes
-from regionlens.core.data.layouts.pairing import RunFiles
-from regionlens.core.data.layouts.pools import conditions_of
-from regionlens.core.data.layouts.rules import Rule, choose_rows, rules_of
-from regionlens.core.data.layouts.trial_parts import ask_about_parts
-from regionlens.core.settings import DataSettings
+from ...base.errors import InputError, counted, listed
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.cells import categories, identity, key, respellings
+from ..formats.events import TARGET_NAMES, read_events, read_three_column
+from ..formats.tables import find_column, matching
+from .design import REST
+from .missing_codes import blank_codes
+from .pairing import RunFiles
+from .pooled_classes import conditions_of
+from .row_filters import Rule, choose_rows, rules_of
+from .trial_parts import ask_about_parts
 
 _TIMES = ["onset", "duration"]
 _MARKER_WORDS = "start|begin|end|finish|finished|done|trigger|sync|ttl|pulse|dummy|instructions?|countdown|wait"

@@ -13,10 +13,10 @@ from typing import Literal
 
 import pandas as pd
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import as_float, is_number, key, without_thousands_marks
-from regionlens.core.data.layouts.vocabulary import recognise, stated_measure
-from regionlens.core.data.spaces import desikan
+from ...base.errors import InputError
+from ..formats.cells import as_float, is_number, key, without_thousands_marks
+from ..spaces import desikan
+from .vocabulary import recognise, stated_measure
 
 Role = Literal["id", "region", "total", "other"]
 ROLES: tuple[Role, ...] = ("id", "region", "total", "other")

@@ -9,28 +9,28 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools
-from regionlens.core.base.errors import Answer, InputError, counted, listed
-from regionlens.core.base.limits import MAX_REGIONS
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.coverage import Gaps, fill_with_means
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.formats.events import TARGET_NAMES
-from regionlens.core.data.formats.tables import matching, read_header, read_table
-from regionlens.core.data.layouts.design import Design, TableFeatures
-from regionlens.core.data.layouts.feature_columns import ALL_UNKNOWN, Column, column_roles
-from regionlens.core.data.layouts.feature_files import feature_files, matching_id_column, own_id_column, phenotype_file
-from regionlens.core.data.layouts.feature_tables import Cohort, Sheet, join_sheets
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.modalities import design_by_modality
-from regionlens.core.data.layouts.people import ID_NAMES, SUBJECT_NAMES
-from regionlens.core.data.layouts.rules import rules_of
-from regionlens.core.data.layouts.table_design import GROUP_NAMES, read_sample_table
-from regionlens.core.data.layouts.table_images import TableImages, file_column, find_images
-from regionlens.core.data.layouts.vocabulary import recognise
-from regionlens.core.data.spaces.desikan import is_below_cortex
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Bools
+from ...base.errors import Answer, InputError, counted, listed
+from ...base.limits import MAX_REGIONS
+from ...base.messages import option
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..coverage import Gaps, fill_with_means
+from ..formats.cells import key
+from ..formats.events import TARGET_NAMES
+from ..formats.tables import matching, read_header, read_table
+from ..spaces.desikan import is_below_cortex
+from .design import Design, TableFeatures
+from .feature_columns import ALL_UNKNOWN, Column, column_roles
+from .feature_files import feature_files, matching_id_column, own_id_column, phenotype_file
+from .feature_tables import Cohort, Sheet, join_sheets
+from .folder import Folder
+from .modalities import design_by_modality
+from .people import ID_NAMES, SUBJECT_NAMES
+from .row_filters import rules_of
+from .table_design import GROUP_NAMES, read_sample_table
+from .table_images import TableImages, file_column, find_images
+from .vocabulary import recognise
 
 Table = tuple[str, pd.DataFrame]  # its name in messages, and its cells
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.data.formats.cells import is_number
-from regionlens.core.data.formats.tables import TABLE_SUFFIXES, find_column, matching, read_header
-from regionlens.core.data.layouts.feature_columns import Column, corrected, names_regions
-from regionlens.core.data.layouts.folder import Folder, is_within
-from regionlens.core.data.layouts.people import ID_NAMES, id_key, split_id, subject_columns
-from regionlens.core.data.layouts.table_design import has_target
-from regionlens.core.data.layouts.table_images import lists_files
-from regionlens.core.data.layouts.vocabulary import freesurfer_ids, recognise
-from regionlens.core.data.spaces import desikan
-from regionlens.core.settings import DataSettings
+from ...base.errors import Answer, InputError, listed
+from ...settings import DataSettings
+from ..formats.cells import is_number
+from ..formats.tables import TABLE_SUFFIXES, find_column, matching, read_header
+from ..spaces import desikan
+from .feature_columns import Column, corrected, names_regions
+from .folder import Folder, is_within
+from .people import ID_NAMES, id_key, split_id, subject_columns
+from .table_design import has_target
+from .table_images import lists_files
+from .vocabulary import freesurfer_ids, recognise
 
 _WIDE = 8  # columns, for a table that names no known region to be taken for features
 _OF_QUALITY = re.compile(r"(?<![a-z])q[ac](?![a-z])", re.I)  # SynthSeg's qc.csv names structures too

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import InputError, counted, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import numbers
-from regionlens.core.data.formats.tables import matching
-from regionlens.core.data.layouts.feature_columns import Column
-from regionlens.core.data.layouts.missing_codes import ask_about_codes, blank_codes, ends_on_a_code
-from regionlens.core.data.layouts.people import VISIT_NAMES, ScanId, id_key, split_id
-from regionlens.core.data.spaces.table import region_key
+from ...base.errors import InputError, counted, listed
+from ...base.notes import Note
+from ..formats.cells import numbers
+from ..formats.tables import matching
+from ..spaces.table import region_key
+from .feature_columns import Column
+from .missing_codes import ask_about_codes, blank_codes, ends_on_a_code
+from .people import VISIT_NAMES, ScanId, id_key, split_id
 
 _ZERO_IS_MISSING = ("thickness", "area")
 _LEVELS = list(ScanId._fields)

@@ -7,14 +7,14 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.limits import MAX_FILES
-from regionlens.core.data.formats.cells import natural, plain
-from regionlens.core.data.formats.feat import is_feat_data
-from regionlens.core.data.formats.hemispheres import first_of_pair, is_surface
-from regionlens.core.data.formats.images import is_image, open_image, stem
-from regionlens.core.data.formats.tables import TABLE_SUFFIXES
-from regionlens.core.data.layouts.roles import is_anatomy, is_atlas, is_mask, may_list_samples, time_points
+from ...base.errors import InputError, listed
+from ...base.limits import MAX_FILES
+from ..formats.cells import natural, plain
+from ..formats.feat import is_feat_data
+from ..formats.hemispheres import first_of_pair, is_surface
+from ..formats.images import is_image, open_image, stem
+from ..formats.tables import TABLE_SUFFIXES
+from .file_roles import is_anatomy, is_atlas, is_mask, may_list_samples, time_points
 
 SOURCE_DATA = "sourcedata"  # BIDS keeps DICOMs and logs here, or a derivative's raw data
 _MANY = 4

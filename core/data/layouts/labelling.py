@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools, Floats, Ints
+from ...base.arrays import Bools, Floats, Ints
 
 BLOCK_GAP = 4.0  # seconds between events of one condition that still form one block
 _PEAK = (4.0, 7.0)  # seconds after an event, between which its response is large

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import Answer, InputError, counted, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import as_float, identity, is_number, key
+from ...base.arrays import Floats
+from ...base.errors import Answer, InputError, counted, listed
+from ...base.messages import option
+from ...base.notes import Note
+from ..formats.cells import as_float, identity, is_number, key
 
 NO_OTHERS = "none"
 # 9, 99, 998, 888, 9999.9, the ends of integer types, and large round numbers

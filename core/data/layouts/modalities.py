@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools
-from regionlens.core.base.errors import Answer, InputError, counted, joined, listed
-from regionlens.core.base.limits import MAX_MODALITIES
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import categories, identity, key
-from regionlens.core.data.formats.tables import find_column, matching
-from regionlens.core.data.layouts.design import RUN_NAMES, Design, OtherImages
-from regionlens.core.data.layouts.people import SUBJECT_NAMES, VISIT_NAMES, subject_columns, with_people
-from regionlens.core.data.layouts.rules import choose_rows, rules_on
-from regionlens.core.data.layouts.table_design import FindImages, design_of_table
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Bools
+from ...base.errors import Answer, InputError, counted, joined, listed
+from ...base.limits import MAX_MODALITIES
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.cells import categories, identity, key
+from ..formats.tables import find_column, matching
+from .design import RUN_NAMES, Design, OtherImages
+from .people import SUBJECT_NAMES, VISIT_NAMES, subject_columns, with_people
+from .row_filters import choose_rows, rules_on
+from .table_design import FindImages, design_of_table
 
 _USUAL_COLUMN = "modality"
 _REPEATS = (*RUN_NAMES, *VISIT_NAMES, "trial", "scan")

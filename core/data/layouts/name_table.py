@@ -7,10 +7,10 @@ from collections import Counter
 
 import pandas as pd
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.foreign import no_images
-from regionlens.core.data.layouts.estimates import estimates_table, find_models
-from regionlens.core.data.layouts.folder import Folder
+from ...base.errors import InputError
+from ..formats.unsupported import no_images
+from .estimates import estimates_table, find_models
+from .folder import Folder
 
 _ENTITY = re.compile(r"(?<![a-z])(sub|ses)-([a-z0-9]+)|(?<![a-z])(subject|subj|sub|session|ses|run)[-_]?(\d+)", re.I)
 _SHORT_SUBJECT = re.compile(r"(?<![a-z])[sp][-_]?(\d+)", re.I)  # s6 may be subject 6, or smoothing at 6 mm

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.formats.content import require_content
-from regionlens.core.data.formats.events import is_three_column
-from regionlens.core.data.formats.feat import read_feat
-from regionlens.core.data.formats.images import open_image, stem
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.roles import is_events, may_list_samples
+from ...base.errors import InputError, listed
+from ..formats.events import is_three_column
+from ..formats.feat import read_feat
+from ..formats.images import open_image, stem
+from ..formats.placeholders import require_content
+from .file_roles import is_events, may_list_samples
+from .folder import Folder
 
 Tag = tuple[str, str]  # a number with the word before it, as ("run", "2")
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from regionlens.core.base.arrays import recode
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import categories, identity, key
-from regionlens.core.data.formats.tables import matching
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.targets import Targets
+from ...base.arrays import recode
+from ...base.errors import Answer, InputError, listed
+from ...base.messages import option
+from ...base.notes import Note
+from ..formats.cells import categories, identity, key
+from ..formats.tables import matching
+from ..targets import Targets
+from .design import Design
 
 SUBJECT_WORDS = ("subject", "subj", "sub", "participant")
 SUBJECT_NAMES = (

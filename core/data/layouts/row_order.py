@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import Answer, InputError
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import is_number, key, natural, numbers
-from regionlens.core.data.layouts.table_images import TableImages
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Floats, Ints
+from ...base.errors import Answer, InputError
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.cells import is_number, key, natural, numbers
+from .table_images import TableImages
 
 _COUNTER_NAME = re.compile(r"(volume|vol|scan|frame|time_?point|tr|time|onset|index)(_(index|number|num|no|s))?")
 _AS_LISTED = Answer("The table's order is right", {"row_order": "listed"})

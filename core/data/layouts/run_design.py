@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import Answer, InputError, counted, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.fmriprep import Nuisance, load_nuisance
-from regionlens.core.data.formats.images import Image, open_image
-from regionlens.core.data.layouts.design import Design, Run
-from regionlens.core.data.layouts.event_choice import Events, choose_events
-from regionlens.core.data.layouts.labelling import Labelling, label_scans, label_trials
-from regionlens.core.data.layouts.pairing import RunFiles
-from regionlens.core.data.layouts.scan_times import Clock, check_fit, run_clock
-from regionlens.core.settings import DataSettings
+from ...base.errors import Answer, InputError, counted, listed
+from ...base.messages import option
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.fmriprep import Nuisance, load_nuisance
+from ..formats.images import Image, open_image
+from .design import Design, Run
+from .event_choice import Events, choose_events
+from .labelling import Labelling, label_scans, label_trials
+from .pairing import RunFiles
+from .scan_times import Clock, check_fit, run_clock
 
 _SUBJECT = re.compile(r"(?<![a-z])(?:sub-0*([a-z0-9]+)|sub(?:j|ject)?[-_]?0*(\d+))")
 # The share of a class's scans that other classes may claim too. A GLM can part responses that overlap.

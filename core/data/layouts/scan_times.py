@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.images import Image
-from regionlens.core.data.formats.tables import read_text
-from regionlens.core.data.layouts.pairing import RunFiles
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Floats
+from ...base.errors import InputError
+from ...base.messages import option
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..confirmations import confirmed
+from ..formats.images import Image
+from ..formats.tables import read_text
+from .pairing import RunFiles
 
 _MIN_FILLED = 0.55  # of a run. Onsets counted in scans of 2 s fill exactly half.
 _PLAUSIBLE_TR = (0.05, 30.0)

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.data.formats.cells import identity, natural
-from regionlens.core.data.formats.images import is_image
-from regionlens.core.data.layouts import bids
-from regionlens.core.data.layouts.folder import SOURCE_DATA, Folder
-from regionlens.core.data.layouts.roles import is_mask, may_list_samples
-from regionlens.core.settings import ALL_SUBJECTS, EVERY_SUBJECT, DataSettings
+from ...base.errors import Answer, InputError, listed
+from ...settings import ALL_SUBJECTS, EVERY_SUBJECT, DataSettings
+from ..formats.cells import identity, natural
+from ..formats.images import is_image
+from . import bids
+from .file_roles import is_mask, may_list_samples
+from .folder import SOURCE_DATA, Folder
 
 _SUBJECT = re.compile(r"(?<![^\W_])(?:sub-[^\W_]+|(?:subject|subj|sub|participant|pp|vp|[sp])[-_ ]?\d+[^\W_]*)", re.I)
 _PREFIX = re.compile(r"^(sub-|(subject|subj|sub|participant|pp|vp|[sp])[-_ ]?(?=\d))", re.I)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.people import SUBJECT_WORDS, subject_columns
+from ...base.errors import InputError, listed
+from .folder import Folder
+from .people import SUBJECT_WORDS, subject_columns
 
 _SMOOTHING = re.compile(r"(?<![^\W_])s\d+(?!\d)")  # as in s6wcon.nii and con_s6.nii
 

@@ -7,20 +7,20 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools
-from regionlens.core.base.errors import Answer, InputError, counted, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import categories, key, respellings
-from regionlens.core.data.formats.events import TARGET_NAMES
-from regionlens.core.data.formats.images import Image
-from regionlens.core.data.formats.tables import find_column, matching, read_header, read_table
-from regionlens.core.data.layouts.design import MIN_SCANS, RUN_NAMES, SAMPLE, Design, Run
-from regionlens.core.data.layouts.missing_codes import blank_codes
-from regionlens.core.data.layouts.people import SUBJECT_NAMES, VISIT_NAMES, subject_columns
-from regionlens.core.data.layouts.row_order import in_order_of_time
-from regionlens.core.data.layouts.rules import choose_rows, rules_of
-from regionlens.core.data.layouts.table_images import FILE_NAMES, TableImages, file_column
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Bools
+from ...base.errors import Answer, InputError, counted, listed
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.cells import categories, key, respellings
+from ..formats.events import TARGET_NAMES
+from ..formats.images import Image
+from ..formats.tables import find_column, matching, read_header, read_table
+from .design import MIN_SCANS, RUN_NAMES, SAMPLE, Design, Run
+from .missing_codes import blank_codes
+from .people import SUBJECT_NAMES, VISIT_NAMES, subject_columns
+from .row_filters import choose_rows, rules_of
+from .row_order import in_order_of_time
+from .table_images import FILE_NAMES, TableImages, file_column
 
 GROUP_NAMES = (*RUN_NAMES, *SUBJECT_NAMES)
 SAMPLE_COLUMNS = (*FILE_NAMES, *TARGET_NAMES, *GROUP_NAMES)  # by which a header is told from a title

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools
-from regionlens.core.base.errors import InputError, counted, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import identity, key, plain
-from regionlens.core.data.formats.hemispheres import hemisphere_files
-from regionlens.core.data.formats.images import Image, open_image
-from regionlens.core.data.formats.tables import matching, read_header
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.people import subject_columns
-from regionlens.core.data.layouts.roles import is_anatomy
-from regionlens.core.data.layouts.subject_images import images_by_subject
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Bools
+from ...base.errors import InputError, counted, listed
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.cells import identity, key, plain
+from ..formats.hemispheres import hemisphere_files
+from ..formats.images import Image, open_image
+from ..formats.tables import matching, read_header
+from .file_roles import is_anatomy
+from .folder import Folder
+from .people import subject_columns
+from .subject_images import images_by_subject
 
 FILE_NAMES = ("file", "filename", "file_name", "path", "image")
 _SIDE_NAMES = ("hemi", "hemisphere", "side")

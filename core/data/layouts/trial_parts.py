@@ -8,10 +8,10 @@ import re
 
 import pandas as pd
 
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.messages import option
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.layouts.labelling import BLOCK_GAP
+from ...base.errors import Answer, InputError, listed
+from ...base.messages import option
+from ..formats.cells import key
+from .labelling import BLOCK_GAP
 
 _PART_COLUMN = re.compile(r"trial_?type|event(_?(type|name))?|(trial_|task_)?(phase|part|stage|epoch|period)|type")
 _PART_NAME = re.compile(r"cue|instruct|prompt|rat(e|ing)|feedback|resp|button|probe|delay")

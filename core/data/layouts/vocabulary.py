@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.spaces import desikan
-from regionlens.core.data.spaces.plain_names import anatomical_name
+from ..formats.cells import key
+from ..spaces import desikan
+from ..spaces.plain_names import anatomical_name
 
 _VOCABULARY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _MEASURES: dict[str, str] = {word: measure for measure, words in _VOCABULARY["measures"].items() for word in words}

@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Array, Floats
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.layouts.design import REST, Run
-from regionlens.core.data.sampling.cleaning import VOXELS_AT_ONCE, z_scores
+from ...base.arrays import Array, Floats
+from ...base.errors import InputError
+from ..formats.cells import key
+from ..layouts.design import REST, Run
+from .cleaning import VOXELS_AT_ONCE, z_scores
 
 _FINE_STEP = 0.25  # seconds
 

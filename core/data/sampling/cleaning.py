@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import linalg
 
-from regionlens.core.base.arrays import Array, Floats, divide
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.layouts.design import MIN_SCANS, Run
+from ...base.arrays import Array, Floats, divide
+from ...base.errors import InputError
+from ..layouts.design import MIN_SCANS, Run
 
 VOXELS_AT_ONCE = 8192  # to bound the memory that float64 copies take
 

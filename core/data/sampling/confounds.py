@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import one_hot, recode
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.messages import option
-from regionlens.core.data.formats.cells import (
+from ...base.arrays import one_hot, recode
+from ...base.errors import Answer, InputError, listed
+from ...base.messages import option
+from ...settings import DataSettings
+from ..formats.cells import (
     are_dates,
     categories,
     days,
@@ -18,7 +19,6 @@ from regionlens.core.data.formats.cells import (
     numbers,
     without_thousands_marks,
 )
-from regionlens.core.settings import DataSettings
 
 # A name never overrules the values. It only settles what they leave in doubt.
 _CODE_NAME = re.compile(r"(^|_)(site|scanner|center|centre|batch)_?(id|no|nr|num|number|code|type|model)?$")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints, divide, recode, split_by
-from regionlens.core.base.limits import require_memory
+from ...base.arrays import Floats, Ints, divide, recode, split_by
+from ...base.limits import require_memory
 
 COPY_CORRELATION = 0.999
 MIN_FEATURES = 30  # fewer cannot tell one person from another

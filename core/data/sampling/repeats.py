@@ -8,16 +8,16 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from regionlens.core.base.arrays import Floats, Ints, first_of, mean_ranks, recode
-from regionlens.core.base.errors import Answer, counted, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.layouts.design import RUN_NAMES, SAMPLE
-from regionlens.core.data.sampling.lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes, thinned
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Floats, Ints, first_of, mean_ranks, recode
+from ...base.errors import Answer, counted, listed
+from ...base.messages import option
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..confirmations import confirmed
+from ..dataset import Dataset
+from ..formats.cells import key
+from ..layouts.design import RUN_NAMES, SAMPLE
+from .lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes, thinned
 
 JOINED_BY = " + "  # between the names of groups that were found to be one person
 _SAME_RUN_CORRELATION = 0.98

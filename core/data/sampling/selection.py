@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Array, Bools, Floats, Ints, first_of
-from regionlens.core.base.errors import Answer, InputError, counted, listed
-from regionlens.core.base.limits import MAX_CLASSES
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import identity, is_number, key, natural, numbers
-from regionlens.core.data.formats.tables import find_column
-from regionlens.core.data.layouts.design import REST, Design
-from regionlens.core.data.layouts.missing_codes import ask_about_codes
-from regionlens.core.data.layouts.pools import check_pools, pooled, pools_of
-from regionlens.core.data.sampling.confounds import code_column, is_categorical
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Array, Bools, Floats, Ints, first_of
+from ...base.errors import Answer, InputError, counted, listed
+from ...base.limits import MAX_CLASSES
+from ...base.messages import option
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.cells import identity, is_number, key, natural, numbers
+from ..formats.tables import find_column
+from ..layouts.design import REST, Design
+from ..layouts.missing_codes import ask_about_codes
+from ..layouts.pooled_classes import check_pools, pooled, pools_of
+from .confounds import code_column, is_categorical
 
 _CONTROLS = ("control", "controls", "healthy", "hc", "cn", "false", "no")  # last by default, so never positive
 _MAY_BE_BLANK = ("?", "-", "--", "missing", "unknown")

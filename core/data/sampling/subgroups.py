@@ -1,12 +1,12 @@
 """The columns by which a score is broken down, since a pooled score can hide an effect of site."""
 
-from regionlens.core.base.arrays import Ints
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import categories
-from regionlens.core.data.formats.tables import find_column
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.sampling.confounds import is_named_as_code
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Ints
+from ...base.errors import InputError
+from ...settings import DataSettings
+from ..formats.cells import categories
+from ..formats.tables import find_column
+from ..layouts.design import Design
+from .confounds import is_named_as_code
 
 MAX_SUBGROUPS = 100
 

@@ -10,15 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, one_hot
-from regionlens.core.base.errors import Answer
-from regionlens.core.base.notes import Note
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.fmriprep import HIGH_PASS_SECONDS
-from regionlens.core.data.layouts.design import Design, Run
-from regionlens.core.data.sampling.cleaning import nuisance_basis
-from regionlens.core.data.sampling.selection import Selection
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Floats, one_hot
+from ...base.errors import Answer
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..confirmations import confirmed
+from ..formats.fmriprep import HIGH_PASS_SECONDS
+from ..layouts.design import Design, Run
+from .cleaning import nuisance_basis
+from .selection import Selection
 
 _CUTOFFS = (192, 256, 384, 512, 768, 1024, math.inf)  # seconds
 # Of what the trend leaves. The usual filter removes much noise too, so it gives way only where it costs a lot.

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Bools, Floats, mean_by, recode
-from regionlens.core.base.errors import InputError, counted, short_paths
-from regionlens.core.base.limits import require_memory
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import Progress
-from regionlens.core.data.coverage import Gaps, fill_with_means
-from regionlens.core.data.formats.grid import Grid, resample
-from regionlens.core.data.formats.images import Image, as_nifti
-from regionlens.core.data.layouts.design import SAMPLE, Design
-from regionlens.core.data.sampling.betas import run_betas, trial_betas
-from regionlens.core.data.sampling.cleaning import clean_run
-from regionlens.core.data.sampling.repeats import copied_run_notes
-from regionlens.core.data.sampling.selection import Selection
-from regionlens.core.data.spaces.masking import epi_mask, read_mask
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Array, Bools, Floats, mean_by, recode
+from ...base.errors import InputError, counted, short_paths
+from ...base.limits import require_memory
+from ...base.notes import Note
+from ...base.progress import Progress
+from ...settings import DataSettings
+from ..coverage import Gaps, fill_with_means
+from ..formats.grid import Grid, resample
+from ..formats.images import Image, as_nifti
+from ..layouts.design import SAMPLE, Design
+from ..spaces.masking import epi_mask, read_mask
+from .betas import run_betas, trial_betas
+from .cleaning import clean_run
+from .repeats import copied_run_notes
+from .selection import Selection
 
 _FIRST_MAPS = 3  # whose voxels are read, where there is no mask
 _UNSEEN = 0.005  # of the usual voxels: if those maps lack more, all are read again

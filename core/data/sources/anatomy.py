@@ -6,23 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import Progress
-from regionlens.core.data.alignment.align import check_register, fit_alignment, read_alignment
-from regionlens.core.data.formats.content import require_content
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.images import Image, stem
-from regionlens.core.data.formats.orientation import require_sides
-from regionlens.core.data.layouts.roles import atlas_in
-from regionlens.core.data.sources.source import FILES, Source
-from regionlens.core.data.spaces.atlas import Atlas, label_voxels, named_atlas
-from regionlens.core.data.spaces.mask_folder import as_labels, mask_paths, place_masks
-from regionlens.core.data.spaces.own_atlas import own_atlas, own_names
-from regionlens.core.data.spaces.space import Space
-from regionlens.core.data.spaces.volume import VolumeSpace
-from regionlens.core.settings import BUNDLED_ATLASES, NAMED_ATLASES, DataSettings, is_in_memory, names_a_file
+from ...base.arrays import Floats, Ints
+from ...base.errors import InputError, listed
+from ...base.notes import Note
+from ...base.progress import Progress
+from ...settings import BUNDLED_ATLASES, NAMED_ATLASES, DataSettings, is_in_memory, names_a_file
+from ..alignment.align import check_register, fit_alignment, read_alignment
+from ..formats.grid import Grid
+from ..formats.images import Image, stem
+from ..formats.orientation import require_sides
+from ..formats.placeholders import require_content
+from ..layouts.file_roles import atlas_in
+from ..spaces.atlas import Atlas, label_voxels, named_atlas
+from ..spaces.mask_folder import as_labels, mask_paths, place_masks
+from ..spaces.own_atlas import own_atlas, own_names
+from ..spaces.space import Space
+from ..spaces.volume import VolumeSpace
+from .source import FILES, Source
 
 _WAYS_FORWARD = (
     "If the scans are in MNI space, say so with ⟦space mni⟧. If they are in native space, use ⟦align⟧, "

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
-from regionlens.core.base.errors import InputError, StaleResultError, listed
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.images import is_image
+from ...base.errors import InputError, StaleResultError, listed
+from ..dataset import Dataset
+from ..formats.images import is_image
 
 
 class Fingerprint(BaseModel):

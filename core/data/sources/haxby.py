@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from regionlens.core.base.downloads import download_failure
-from regionlens.core.base.errors import AlignmentError, Answer, InputError
-from regionlens.core.settings import HaxbySettings, RunSettings
+from ...base.downloads import download_failure
+from ...base.errors import AlignmentError, Answer, InputError
+from ...settings import HaxbySettings, RunSettings
 
 _FOLDER = "haxby2001"  # within nilearn's
 _WITHOUT_ANATOMY = 6

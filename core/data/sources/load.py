@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import SILENT, Progress
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.cells import key, natural
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.layouts.design import RUN_NAMES, Design
-from regionlens.core.data.layouts.idle_settings import idle_settings
-from regionlens.core.data.layouts.people import check_subjects_apart
-from regionlens.core.data.sampling.repeats import empty_map_notes, keep_people_together, odd_map_notes
-from regionlens.core.data.sampling.selection import Selection, select
-from regionlens.core.data.sampling.subgroups import subgroups_of
-from regionlens.core.data.sampling.target_loss import spare_target
-from regionlens.core.data.sources.parts import ImagePlan, Part, require_no_volume, side_by_side, table_parts
-from regionlens.core.data.sources.source import FILES, Source
-from regionlens.core.data.spaces import desikan
-from regionlens.core.data.targets import Targets
-from regionlens.core.settings import DataSettings
+from ...base.errors import InputError, listed
+from ...base.notes import Note
+from ...base.progress import SILENT, Progress
+from ...settings import DataSettings
+from ..dataset import Dataset
+from ..formats.cells import key, natural
+from ..formats.grid import Grid
+from ..layouts.design import RUN_NAMES, Design
+from ..layouts.people import check_subjects_apart
+from ..layouts.unused_settings import idle_settings
+from ..sampling.repeats import empty_map_notes, keep_people_together, odd_map_notes
+from ..sampling.selection import Selection, select
+from ..sampling.subgroups import subgroups_of
+from ..sampling.target_loss import spare_target
+from ..spaces import desikan
+from ..targets import Targets
+from .modality import ImagePlan, Part, require_no_volume, side_by_side, table_parts
+from .source import FILES, Source
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from regionlens.core.base.notes import Note
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.archive import unpack
-from regionlens.core.data.formats.images import Image, open_image
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.layouts.detect import describe
-from regionlens.core.settings import DataSettings
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..dataset import Dataset
+from ..formats.archive import unpack
+from ..formats.images import Image, open_image
+from ..layouts.design import Design
+from ..layouts.detect import describe
 
 SIMULATED = "SIMULATED"  # a file of this name marks a folder of simulated data, and holds its note
 S = TypeVar("S", bound=DataSettings)

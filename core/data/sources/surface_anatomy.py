@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.limits import MAX_REGIONS
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import Progress
-from regionlens.core.data.formats.hemispheres import FSAVERAGE_SIZES, LABELS, MESH, side_of
-from regionlens.core.data.formats.images import Image, open_image, stem
-from regionlens.core.data.formats.label_tables import read_labels
-from regionlens.core.data.formats.meshes import is_mesh, open_meshes
-from regionlens.core.data.formats.surfaces import Greyordinates
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.sources.anatomy import Placed
-from regionlens.core.data.spaces import desikan
-from regionlens.core.data.spaces.surface import FSAVERAGE5, SurfaceSpace
-from regionlens.core.settings import DataSettings, names_a_file
+from ...base.arrays import Floats, Ints
+from ...base.errors import Answer, InputError, listed
+from ...base.limits import MAX_REGIONS
+from ...base.notes import Note
+from ...base.progress import Progress
+from ...settings import DataSettings, names_a_file
+from ..formats.hemispheres import FSAVERAGE_SIZES, LABELS, MESH, side_of
+from ..formats.images import Image, open_image, stem
+from ..formats.label_tables import read_labels
+from ..formats.meshes import is_mesh, open_meshes
+from ..formats.surfaces import Greyordinates
+from ..layouts.folder import Folder
+from ..spaces import desikan
+from ..spaces.surface import FSAVERAGE5, SurfaceSpace
+from .anatomy import Placed
 
 _NO_REGION = re.compile(r"([lr]h_)?(\?\?\?|background|unlabell?ed|none|)", re.I)
 _MEDIAL_WALL = re.compile(r"unknown|medial.?wall|corpus.?callosum", re.I)

@@ -13,16 +13,16 @@ import nibabel as nib
 import numpy as np
 from nibabel.filebasedimages import ImageFileError
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.downloads import download_failure
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.grid import Grid, resample
-from regionlens.core.data.formats.images import open_image
-from regionlens.core.data.formats.label_tables import read_labels
-from regionlens.core.data.spaces import desikan
-from regionlens.core.data.spaces.placement import check_overlap
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Floats, Ints
+from ...base.downloads import download_failure
+from ...base.errors import InputError
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.grid import Grid, resample
+from ..formats.images import open_image
+from ..formats.label_tables import read_labels
+from . import desikan
+from .placement import check_overlap
 
 _BUNDLED = Path(__file__).parents[1] / "aal" / "aal.nii.gz"
 

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.spaces.space import Carried, Files, Space
+from ...base.arrays import Floats, Ints
+from ...base.errors import InputError, listed
+from ..feature_groups import FeatureGroups
+from .space import Carried, Files, Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Ints
-from regionlens.core.data.formats.grid import Grid, resample
-from regionlens.core.data.formats.images import Image, open_image
+from ...base.arrays import Ints
+from ..formats.grid import Grid, resample
+from ..formats.images import Image, open_image
 
 NAME = "desikan-killiany"
 _FOLDER = Path(__file__).parents[1] / "desikan"

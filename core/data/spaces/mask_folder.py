@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Ints
-from regionlens.core.base.errors import InputError, counted, listed
-from regionlens.core.base.limits import MAX_REGIONS
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import natural
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.formats.images import Image, is_image
-from regionlens.core.data.spaces.atlas import Atlas
+from ...base.arrays import Array, Ints
+from ...base.errors import InputError, counted, listed
+from ...base.limits import MAX_REGIONS
+from ...base.notes import Note
+from ..formats.cells import natural
+from ..formats.grid import Grid
+from ..formats.images import Image, is_image
+from .atlas import Atlas
 
 
 def mask_paths(folder: Path) -> list[Path]:

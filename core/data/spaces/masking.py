@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Bools
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.notes import Note
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.grid import Grid, resample
-from regionlens.core.data.formats.images import Image, as_nifti
-from regionlens.core.data.spaces.placement import check_header, check_overlap
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Array, Bools
+from ...base.errors import InputError
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..confirmations import confirmed
+from ..formats.grid import Grid, resample
+from ..formats.images import Image, as_nifti
+from .placement import check_header, check_overlap
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from operator import or_
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import InputError, joined, listed
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.spaces.space import Carried, Files, Space
+from ...base.arrays import Floats, Ints
+from ...base.errors import InputError, joined, listed
+from ..feature_groups import FeatureGroups
+from ..formats.cells import key
+from .space import Carried, Files, Space
 
 
 def file_mark(modality: str) -> str:

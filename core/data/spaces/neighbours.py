@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.limits import require_memory
+from ...base.arrays import Floats, Ints
+from ...base.limits import require_memory
 
 _BYTES_PER_PAIR = 60
 _PROBES = 200

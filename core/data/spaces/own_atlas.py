@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from regionlens.core.base.arrays import Ints
-from regionlens.core.base.errors import Answer, InputError, listed
-from regionlens.core.base.limits import MAX_REGIONS
-from regionlens.core.base.notes import Note
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.images import Image, stem
-from regionlens.core.data.formats.label_tables import read_labels
-from regionlens.core.data.formats.orientation import require_sides
-from regionlens.core.data.spaces.atlas import Atlas
-from regionlens.core.data.spaces.placement import check_header
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Ints
+from ...base.errors import Answer, InputError, listed
+from ...base.limits import MAX_REGIONS
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..confirmations import confirmed
+from ..formats.images import Image, stem
+from ..formats.label_tables import read_labels
+from ..formats.orientation import require_sides
+from .atlas import Atlas
+from .placement import check_header
 
 _TABLE_ENDINGS = (".tsv", ".nii.txt", ".txt", ".csv", ".xml", ".lut")
 _ROUNDING = 0.05

@@ -5,14 +5,14 @@ import itertools
 import numpy as np
 from nibabel.affines import apply_affine
 
-from regionlens.core.base.arrays import Bools, Floats, Ints
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.notes import Note
-from regionlens.core.data.doubts import confirmed
-from regionlens.core.data.formats.grid import Grid, resample
-from regionlens.core.data.formats.images import Image
-from regionlens.core.data.formats.orientation import require_sides
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Bools, Floats, Ints
+from ...base.errors import InputError
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..confirmations import confirmed
+from ..formats.grid import Grid, resample
+from ..formats.images import Image
+from ..formats.orientation import require_sides
 
 _MIN_OVERLAP = 0.05
 _USUAL_OVERLAP = 0.5

@@ -6,7 +6,7 @@ Codes that are not known keep their own words. A side is read from those only if
 import re
 from collections.abc import Iterable
 
-from regionlens.core.data.spaces.desikan import side_and_stem, structure_of
+from .desikan import side_and_stem, structure_of
 
 _AAL = {
     "precentral": "precentral gyrus",

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, TypeVar
 import nibabel as nib
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools, Floats, Ints
-from regionlens.core.base.notes import Note
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.spaces.neighbours import Neighbours
+from ...base.arrays import Bools, Floats, Ints
+from ...base.notes import Note
+from ..feature_groups import FeatureGroups
+from .neighbours import Neighbours
 
 T = TypeVar("T")
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats, Ints
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.formats.cifti import cifti_image, from_cifti_image
-from regionlens.core.data.formats.hemispheres import CIFTI, MESH, side_of
-from regionlens.core.data.formats.surfaces import (
+from ...base.arrays import Array, Floats, Ints
+from ...base.errors import InputError
+from ..feature_groups import FeatureGroups
+from ..formats.cifti import cifti_image, from_cifti_image
+from ..formats.hemispheres import CIFTI, MESH, side_of
+from ..formats.surfaces import (
     PARTS,
     VOXELS,
     Greyordinates,
@@ -20,8 +20,8 @@ from regionlens.core.data.formats.surfaces import (
     from_hemispheres,
     hemisphere_images,
 )
-from regionlens.core.data.spaces.neighbours import Neighbours, touching_voxels
-from regionlens.core.data.spaces.space import Carried, Files, Space
+from .neighbours import Neighbours, touching_voxels
+from .space import Carried, Files, Space
 
 ON_FSAVERAGE = "fsaverage.txt"  # in a result, says that its vertices are fsaverage's
 FSAVERAGE5 = 10242  # vertices in a hemisphere

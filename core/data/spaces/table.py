@@ -9,15 +9,15 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.base.errors import InputError, counted
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.formats.cells import key
-from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.spaces import desikan
-from regionlens.core.data.spaces.atlas import named_atlas
-from regionlens.core.data.spaces.space import Carried, Files, Space
-from regionlens.core.data.spaces.volume import VolumeSpace
+from ...base.arrays import Floats, Ints
+from ...base.errors import InputError, counted
+from ..feature_groups import FeatureGroups
+from ..formats.cells import key
+from ..formats.grid import Grid
+from . import desikan
+from .atlas import named_atlas
+from .space import Carried, Files, Space
+from .volume import VolumeSpace
 
 FIRST_OTHER_LABEL = 1001  # of the regions that the atlas lacks
 

@@ -8,14 +8,14 @@ from typing import Self
 import nibabel as nib
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats, Ints
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.notes import Note
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.formats.grid import Grid, resample
-from regionlens.core.data.formats.images import as_nifti
-from regionlens.core.data.spaces.neighbours import Neighbours, touching_voxels
-from regionlens.core.data.spaces.space import Carried, Files, Space
+from ...base.arrays import Array, Floats, Ints
+from ...base.errors import InputError
+from ...base.notes import Note
+from ..feature_groups import FeatureGroups
+from ..formats.grid import Grid, resample
+from ..formats.images import as_nifti
+from .neighbours import Neighbours, touching_voxels
+from .space import Carried, Files, Space
 
 ALIGNMENT = "alignment.txt"
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks.trials import nilearn_beta
-from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.exchangeability import Exchangeability
 from tests.core.data.files import labels, load, runs, said
 from tests.refusals import refused
 
@@ -43,7 +43,7 @@ def test_each_beta_is_that_of_nilearns_glm_for_that_trial(tmp_path):
 
 def test_nulls_keep_a_runs_trials_of_one_class_together(tmp_path):
     rapid(tmp_path)
-    exchange = Exchange(load(tmp_path, samples="trials", classes=["face", "house"]).targets)
+    exchange = Exchangeability(load(tmp_path, samples="trials", classes=["face", "house"]).targets)
     assert len(exchange.y) == 3 * 2 and not exchange.obstacle
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from regionlens.core.base.workers import SERIAL, Workers
-from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.exchangeability import Exchangeability
 from regionlens.core.evidence.refit import beats_every_permutation, refit_permutations
 from regionlens.core.fitting.folds import make_folds
 from regionlens.core.settings import ModelSettings
@@ -31,7 +31,7 @@ def null_of(data, name, count, workers=SERIAL, **settings):
 def test_each_permutation_is_a_whole_analysis_of_permuted_targets(data, name, settings):
     null = null_of(data, name, 3, **settings)
     for number in range(3):
-        targets = Exchange(data.targets).permuted(np.random.default_rng([0, number]))
+        targets = Exchangeability(data.targets).permuted(np.random.default_rng([0, number]))
         fresh = validate(replace(data, targets=targets), name, **settings)
         assert null.scores[number] == pytest.approx(fresh.score)
         for key, readout in method_of(name, targets, **settings).readouts.items():
@@ -62,7 +62,7 @@ def test_blocks_of_unequal_length_must_pass_by_plain_and_by_studentised_accuracy
     blocks = np.arange(24).repeat(np.where(labels, 4, 1))
     observed = targets_of(labels[blocks], blocks // 4, blocks)
     folds, larger = make_folds(observed, "2", 0), set()
-    permuted = [Exchange(observed).permuted(np.random.default_rng([0, i])) for i in range(20)]
+    permuted = [Exchangeability(observed).permuted(np.random.default_rng([0, i])) for i in range(20)]
 
     def statistics(data, targets):
         fitted = validate(replace(data, targets=targets), "glm", folds)
@@ -81,7 +81,7 @@ def test_blocks_of_unequal_length_must_pass_by_plain_and_by_studentised_accuracy
 
 def largest_p(data, name, statistics, count=20):
     """From `statistics(validation)` of the observed targets and of each permutation, fitted afresh."""
-    exchange, folds = Exchange(data.targets), make_folds(data.targets, "2", 0)
+    exchange, folds = Exchangeability(data.targets), make_folds(data.targets, "2", 0)
     drawn = [exchange.permuted(np.random.default_rng([0, i])) for i in range(count)]
     values = [statistics(validate(replace(data, targets=own), name, folds)) for own in [data.targets, *drawn]]
     return (np.round(values, 10) >= np.round(values[0], 10)).mean(axis=0).max()

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.exchangeability import Exchangeability
 from regionlens.core.simulation.bench import run_bench
 from regionlens.core.simulation.brain import autocorrelated, noise_dataset
 from regionlens.core.simulation.settings import BenchSettings
@@ -59,6 +59,6 @@ def test_a_few_broad_components_hold_much_of_the_simulated_noise():
 
 def test_the_simulated_brain_has_every_region_and_a_design_that_can_be_tested():
     data = noise_dataset(np.random.default_rng(0))
-    exchange = Exchange(data.targets)
+    exchange = Exchangeability(data.targets)
     assert (len(data.X), len(exchange.y), exchange.obstacle) == (216, 24, None)
     assert len(data.regions.named) == 116

@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from regionlens.core import __version__
-from regionlens.core.analysis.cross_decoding import with_both_contrasts
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.sources.checksums import digest, load_unchanged
-from regionlens.core.data.sources.load import load_dataset
-from regionlens.core.groups.members import Member
-from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.store import read_result, write_result
-from regionlens.core.settings import RunSettings
+from .. import __version__
+from ..analysis.cross_decoding import with_both_contrasts
+from ..base.errors import InputError
+from ..data.sources.checksums import digest, load_unchanged
+from ..data.sources.load import load_dataset
+from ..results.analysis_summary import AnalysisSummary
+from ..results.store import read_result, write_result
+from ..settings import RunSettings
+from .members import Member
 
 
 @dataclass(frozen=True)

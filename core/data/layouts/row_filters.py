@@ -9,14 +9,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Bools
-from regionlens.core.base.errors import InputError, counted, listed
-from regionlens.core.base.messages import option
-from regionlens.core.base.notes import Note
-from regionlens.core.data.formats.cells import MISSING, identity, is_number, key, natural, numbers
-from regionlens.core.data.formats.tables import find_column
-from regionlens.core.data.layouts.missing_codes import ask_about_codes
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Bools
+from ...base.errors import InputError, counted, listed
+from ...base.messages import option
+from ...base.notes import Note
+from ...settings import DataSettings
+from ..formats.cells import MISSING, identity, is_number, key, natural, numbers
+from ..formats.tables import find_column
+from .missing_codes import ask_about_codes
 
 _RULE = re.compile(r"\s*(?P<column>[^<>=!≥≤]+?)\s*(?P<sign>[<>!=]=|[<>=≥≤])\s*(?P<value>[^<>=\s].*?)\s*")
 _COMPARISONS: dict[str, Callable[[Any, float], Any]] = {

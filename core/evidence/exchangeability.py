@@ -15,17 +15,17 @@ from functools import cached_property
 
 import numpy as np
 
-from regionlens.core.base.arrays import Array, Floats, Ints, divide, first_of, mean_by, recode, split_by, sum_by
-from regionlens.core.data.targets import Targets
-from regionlens.core.evidence.blocks import never_repeats, split_merged
-from regionlens.core.evidence.order import DRAWS, Order
+from ..base.arrays import Array, Floats, Ints, divide, first_of, mean_by, recode, split_by, sum_by
+from ..data.targets import Targets
+from .block_order import DRAWS, Order
+from .merged_blocks import never_repeats, split_merged
 
 _LARGE_STRATUM = 1000
 _SWEEPS = 50
 _PARTNERS = 20  # how many others each unit is compared with, to learn how the target follows the confounds
 
 
-class Exchange:
+class Exchangeability:
     def __init__(self, targets: Targets) -> None:
         self.targets = targets
         self._set_units(targets.units)

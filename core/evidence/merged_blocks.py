@@ -6,8 +6,8 @@ random their order was. The lengths give it away: they are whole multiples of on
 
 import numpy as np
 
-from regionlens.core.base.arrays import Ints, first_of, one_hot, recode, sum_by
-from regionlens.core.data.targets import Targets
+from ..base.arrays import Ints, first_of, one_hot, recode, sum_by
+from ..data.targets import Targets
 
 _SLACK = 1 / 6  # of a block's length, by which rounding to whole scans may change it
 _MIN_FITTING = 0.85  # the share of lengths that must fit; a run's end or scrubbing cuts the others

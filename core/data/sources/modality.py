@@ -7,24 +7,24 @@ from pathlib import Path
 
 import numpy as np
 
-from regionlens.core.base.arrays import Bools, Floats
-from regionlens.core.base.errors import InputError, counted, joined, listed
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import Progress
-from regionlens.core.data.feature_groups import FeatureGroups
-from regionlens.core.data.formats.images import Image
-from regionlens.core.data.formats.orientation import require_sides
-from regionlens.core.data.layouts.design import Design, TableFeatures
-from regionlens.core.data.sampling.selection import Selection
-from regionlens.core.data.sampling.voxels import check_grids, images_to_read, read_voxels
-from regionlens.core.data.sources.anatomy import Anatomy, choose_anatomy
-from regionlens.core.data.sources.source import Source
-from regionlens.core.data.sources.surface_anatomy import SurfaceAnatomy, choose_surface_anatomy, on_places_of
-from regionlens.core.data.spaces import desikan
-from regionlens.core.data.spaces.modalities import ModalitySpace
-from regionlens.core.data.spaces.space import Space
-from regionlens.core.data.spaces.table import FIRST_OTHER_LABEL, TableSpace, region_key
-from regionlens.core.settings import DataSettings
+from ...base.arrays import Bools, Floats
+from ...base.errors import InputError, counted, joined, listed
+from ...base.notes import Note
+from ...base.progress import Progress
+from ...settings import DataSettings
+from ..feature_groups import FeatureGroups
+from ..formats.images import Image
+from ..formats.orientation import require_sides
+from ..layouts.design import Design, TableFeatures
+from ..sampling.selection import Selection
+from ..sampling.voxels import check_grids, images_to_read, read_voxels
+from ..spaces import desikan
+from ..spaces.modalities import ModalitySpace
+from ..spaces.space import Space
+from ..spaces.table import FIRST_OTHER_LABEL, TableSpace, region_key
+from .anatomy import Anatomy, choose_anatomy
+from .source import Source
+from .surface_anatomy import SurfaceAnatomy, choose_surface_anatomy, on_places_of
 
 _ON_VOXELS = ("voxels", "mask-size", "unlabelled")  # codes of notes
 OWN_COLUMNS = "the table's columns"  # stands for the atlas of a table that names no known region

@@ -9,9 +9,10 @@ from regionlens.core.reporting.findings import Strength, by_evidence, direction,
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
-from regionlens.dashboard.components.basics import Node, card, notice
-from regionlens.dashboard.components.brain import Locate, viewer
-from regionlens.dashboard.components.ranking_list import evidence_list
+
+from .basics import Node, card, notice
+from .brain import Locate, viewer
+from .ranking_list import evidence_list
 
 
 def analysis_lead(locate: Locate, result: Result[AnalysisSummary], details: Node = None) -> Node:

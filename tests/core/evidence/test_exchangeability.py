@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from regionlens.core.evidence.exchange import Exchange
+from regionlens.core.evidence.exchangeability import Exchangeability
 from tests.core.synthetic import targets_of
 
 
@@ -15,7 +15,7 @@ def series(orders, scans=3):
 
 
 def draws(targets, count):
-    exchange, rng = Exchange(targets), np.random.default_rng(0)
+    exchange, rng = Exchangeability(targets), np.random.default_rng(0)
     return np.array([exchange.permuted(rng).y for _ in range(count)])
 
 
@@ -35,7 +35,7 @@ def test_between_subjects_whole_subjects_move():
 
 def test_enumeration_lists_each_arrangement_once_with_the_observed_first():
     y = np.array([2, 0, 1, 1, 1, 0, 0])
-    exchange = Exchange(targets_of(y, [0, 1, 0, 1, 0, 1, 0]))
+    exchange = Exchangeability(targets_of(y, [0, 1, 0, 1, 0, 1, 0]))
     found = [tuple(row) for row in y[exchange.arrangements(y, 36)]]
     pairs = itertools.product(set(itertools.permutations(y[::2])), set(itertools.permutations(y[1::2])))
     assert sorted(found) == sorted((a[0], b[0], a[1], b[1], a[2], b[2], a[3]) for a, b in pairs)
@@ -49,13 +49,13 @@ def test_enumeration_lists_each_arrangement_once_with_the_observed_first():
     ids=["two blocks", "two runs", "all but one run", "continuous"],
 )
 def test_a_fixed_order_is_an_obstacle(orders):
-    assert "same or a patterned order" in Exchange(series(orders)).obstacle
+    assert "same or a patterned order" in Exchangeability(series(orders)).obstacle
 
 
 @pytest.mark.parametrize("codes", [[0, 1] * 3, [0, 1, 2, 3], [0.0, 1.0, 2.5, 3.0]])
 def test_random_orders_are_left_alone(codes):
     rng = np.random.default_rng(0)
-    exchanges = [Exchange(series(rng.permuted([codes] * 8, axis=1))) for _ in range(60)]
+    exchanges = [Exchangeability(series(rng.permuted([codes] * 8, axis=1))) for _ in range(60)]
     assert sum(bool(exchange.obstacle) or exchange.counterbalanced for exchange in exchanges) <= 1
 
 
@@ -63,13 +63,13 @@ def test_random_orders_are_left_alone(codes):
 def test_permutations_of_counterbalanced_runs_keep_their_pattern(pattern):
     mirror = [1 - code for code in pattern]
     targets = series([pattern, mirror] * 3, scans=1)
-    assert Exchange(targets).obstacle is None
+    assert Exchangeability(targets).obstacle is None
     assert set(map(tuple, draws(targets, 20).reshape(-1, len(pattern)))) == {tuple(pattern), tuple(mirror)}
 
 
 def test_a_pattern_is_seen_when_one_run_departs_from_it():
     pattern = np.array([0, 1, 1, 0, 0, 1, 1, 0])
-    assert Exchange(series([pattern, 1 - pattern] * 3 + [[0, 1, 0, 0, 1, 1, 0, 1]])).counterbalanced
+    assert Exchangeability(series([pattern, 1 - pattern] * 3 + [[0, 1, 0, 0, 1, 1, 0, 1]])).counterbalanced
 
 
 def labelled(runs):
@@ -86,7 +86,7 @@ def test_merged_blocks_in_random_order_are_found_again(codes, lengths):
     rng, found = np.random.default_rng(0), 0
     for _ in range(40):
         orders = rng.permuted([codes] * 8, axis=1)
-        exchange = Exchange(labelled([order.repeat(np.take(lengths, order)) for order in orders]))
+        exchange = Exchangeability(labelled([order.repeat(np.take(lengths, order)) for order in orders]))
         presented = np.arange(orders.size).repeat(np.take(lengths, orders.ravel()))
         found += exchange.obstacle is None and np.array_equal(exchange.unit, presented)
     assert found >= 39
@@ -96,7 +96,7 @@ def test_merged_blocks_are_found_when_rounding_or_the_runs_end_changes_their_len
     rng = np.random.default_rng(0)
     orders = rng.permuted([[0, 1] * 4] * 6, axis=1)
     runs = [order.repeat(rng.choice([12, 13], 8, p=[0.8, 0.2])) for order in orders]
-    assert list(Exchange(labelled([runs[0][:-4], *runs[1:]])).y) == list(orders.ravel())
+    assert list(Exchangeability(labelled([runs[0][:-4], *runs[1:]])).y) == list(orders.ravel())
 
 
 @pytest.mark.parametrize(
@@ -111,25 +111,25 @@ def test_merged_blocks_are_found_when_rounding_or_the_runs_end_changes_their_len
     ids=["alternating", "with a double block", "varied durations", "all but one run", "runs cut short"],
 )
 def test_a_fixed_order_is_still_an_obstacle_as_a_label_for_each_scan(runs):
-    assert "same or a patterned order" in Exchange(labelled(runs)).obstacle
+    assert "same or a patterned order" in Exchangeability(labelled(runs)).obstacle
 
 
 def test_long_blocks_of_varied_duration_are_not_split():
     rng = np.random.default_rng(0)
     runs = [np.repeat((np.arange(6) + run) % 2, rng.choice([8, 10, 14], 6)) for run in range(6)]
-    exchange = Exchange(labelled(runs))
+    exchange = Exchangeability(labelled(runs))
     assert exchange.counterbalanced and not exchange.split
 
 
 def test_means_of_merged_blocks_swap_whole_classes():
     runs = [[0, 1], [1, 0, 1], [0, 1, 0, 1], [0, 1, 0], [0, 1], [0, 1, 0, 1], [0, 1, 0], [0, 1]]
-    exchange = Exchange(labelled(runs))
+    exchange = Exchangeability(labelled(runs))
     assert exchange.counterbalanced and exchange.obstacle is None
 
 
 def test_a_target_that_drifts_from_scan_to_scan_is_an_obstacle():
     walks = np.random.default_rng(0).standard_normal((4, 30)).cumsum(axis=1)
-    assert "changes smoothly" in Exchange(series(walks, scans=1)).obstacle
+    assert "changes smoothly" in Exchangeability(series(walks, scans=1)).obstacle
 
 
 @pytest.mark.parametrize("continuous", [False, True])

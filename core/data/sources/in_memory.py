@@ -9,21 +9,21 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Array, Bools, Ints
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.dataset import Dataset
-from regionlens.core.data.formats.images import Image, image_in_memory, stem
-from regionlens.core.data.formats.tables import as_cells
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.layouts.feature_design import design_of_features, feature_design
-from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.modalities import design_by_modality
-from regionlens.core.data.layouts.table_design import FindImages
-from regionlens.core.data.layouts.table_images import TableImages, file_column, find_images
-from regionlens.core.data.sources.source import Source
-from regionlens.core.data.spaces.columns import ColumnSpace
-from regionlens.core.data.spaces.volume import VolumeSpace
-from regionlens.core.settings import DataSettings, in_memory
+from ...base.arrays import Array, Bools, Ints
+from ...base.errors import InputError
+from ...settings import DataSettings, in_memory
+from ..dataset import Dataset
+from ..formats.images import Image, image_in_memory, stem
+from ..formats.tables import as_cells
+from ..layouts.design import Design
+from ..layouts.feature_design import design_of_features, feature_design
+from ..layouts.folder import Folder
+from ..layouts.modalities import design_by_modality
+from ..layouts.table_design import FindImages
+from ..layouts.table_images import TableImages, file_column, find_images
+from ..spaces.columns import ColumnSpace
+from ..spaces.volume import VolumeSpace
+from .source import Source
 
 _TABLE = "The table"
 _NOTES_ON_SPACE = ("atlas-space", "no-atlas", "space")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from regionlens.core.fitting.roots import CholeskyRoot
-from regionlens.core.models.shifted import solve_shifted
+from regionlens.core.fitting.system_factors import CholeskyRoot
+from regionlens.core.models.penalty_path import solve_shifted
 
 
 def kernel_of(decay, rank):

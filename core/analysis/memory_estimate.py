@@ -5,13 +5,13 @@ Folds are counted one at a time, since no more are fitted at once than the free 
 
 import numpy as np
 
-from regionlens.core.base.workers import Workers
-from regionlens.core.data.targets import Targets
-from regionlens.core.evidence.agreement_test import ROUND_BYTES
-from regionlens.core.evidence.draws import MOST_TO_HOLD
-from regionlens.core.fitting.features import fold_bytes, is_tall, stores_kernels
-from regionlens.core.methods import Method
-from regionlens.core.settings import ModelSettings
+from ..base.workers import Workers
+from ..data.targets import Targets
+from ..evidence.agreement_test import ROUND_BYTES
+from ..evidence.null_draws import MOST_TO_HOLD
+from ..fitting.features import fold_bytes, is_tall, stores_kernels
+from ..methods import Method
+from ..settings import ModelSettings
 
 _PROCESS_BYTES = 300e6  # a worker's libraries
 _FEWER_SAMPLES = "use fewer samples (⟦samples blocks⟧ or betas) or a smaller mask"

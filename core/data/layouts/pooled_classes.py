@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.formats.cells import identity
-from regionlens.core.settings import DataSettings
+from ...base.errors import InputError, listed
+from ...settings import DataSettings
+from ..formats.cells import identity
 
 
 def pools_of(settings: DataSettings) -> dict[str, list[str]]:

@@ -19,10 +19,11 @@ from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.paper import brains
-from regionlens.dashboard.paper.brains import BrainMap, Scale
-from regionlens.dashboard.paper.on_brain import by_feature, by_region, count_undrawn, is_drawn, reaches_cortex
-from regionlens.dashboard.paper.plate import Plate
+
+from . import brains
+from .brains import BrainMap, Scale
+from .figure import PaperFigure
+from .on_brain import by_feature, by_region, count_undrawn, is_drawn, reaches_cortex
 
 SHOWN_SHARE = 0.1  # of a voxel map's voxels, those with the largest values
 _GLASS = (
@@ -31,7 +32,7 @@ _GLASS = (
 _SURFACE = "On the cortex of fsaverage5, which is inflated; the cerebellum and deep nuclei are not shown."
 
 
-def analysis_brains(result: Result[AnalysisSummary], within: str = "") -> Iterator[Plate]:
+def analysis_brains(result: Result[AnalysisSummary], within: str = "") -> Iterator[PaperFigure]:
     """`within` names the modality, if it is one of several."""
     summary = result.summary
     for modality in summary.modalities or ():
@@ -53,7 +54,7 @@ def analysis_brains(result: Result[AnalysisSummary], within: str = "") -> Iterat
 
 def supported_regions(
     result: Result[AnalysisSummary] | Result[GroupSummary], regions: pd.DataFrame, question: str
-) -> Iterator[Plate]:
+) -> Iterator[PaperFigure]:
     tested = by_evidence(regions)
     supported, strength = tested.query("supported"), Strength.of(tested, result.summary.classes)
     label = f"{strength.title}; shown where family-wise p ≤ {LEVEL:g}"
@@ -70,7 +71,7 @@ def supported_regions(
     return _views(result, "supported", [shown], caption)
 
 
-def searchlight(result: Result[Summary], question: str, sentence: str) -> Iterator[Plate]:
+def searchlight(result: Result[Summary], question: str, sentence: str) -> Iterator[PaperFigure]:
     z, p = (by_feature(result, f"searchlight_{name}")[0] for name in ("z", "p_fwe"))
     supported = z.where(p, at_most=np.float32(LEVEL))
     scale = Scale(f"z; shown where family-wise p ≤ {LEVEL:g}", brains.WARM_FROM_ZERO, 0, max(supported.largest, 1))
@@ -82,7 +83,7 @@ def searchlight(result: Result[Summary], question: str, sentence: str) -> Iterat
     return _views(result, "searchlight", [shown], caption)
 
 
-def _region_shares(ranked: RankedRegions, question: str) -> Iterator[Plate]:
+def _region_shares(ranked: RankedRegions, question: str) -> Iterator[PaperFigure]:
     result, table = ranked.result, ranked.table.query("label > 0")
     top = float(table["score"].max()) or 1.0
     scales, values = (Scale(ranked.share_name, brains.WARM_FROM_ZERO, 0, top, top / 25),), table["score"]
@@ -103,7 +104,7 @@ def _region_shares(ranked: RankedRegions, question: str) -> Iterator[Plate]:
     return _views(result, f"{ranked.name}_regions", [shown], _warned(caption, ranked))
 
 
-def _voxel_maps(ranked: RankedRegions, within: str) -> Iterator[Plate]:
+def _voxel_maps(ranked: RankedRegions, within: str) -> Iterator[PaperFigure]:
     result, values = ranked.result, ranked.result.maps(ranked.name)
     question = wording.question(result.summary) + within
     sizes = np.abs(values[values != 0]) if values.any() else np.ones(1)
@@ -132,22 +133,22 @@ def _warned(caption: str, ranked: RankedRegions) -> str:
     return f"{caption}{trained} {wording.chance_warning(ranked.method) or ''}".strip()
 
 
-def _views(result: Result[Summary], name: str, maps: Sequence[BrainMap], caption: str) -> Iterator[Plate]:
+def _views(result: Result[Summary], name: str, maps: Sequence[BrainMap], caption: str) -> Iterator[PaperFigure]:
     """Glass brains and surfaces are MNI's, so native scans get them only through an alignment."""
     if result.summary.space == "surface":
-        yield Plate(
+        yield PaperFigure(
             f"{name}_surface",
             f"{caption} On the data's own mesh, or on the inflated fsaverage5.",
             partial(brains.on_surface, maps),
         )
         if subcortex := by_feature(result, "mask")[0].image:
             text = f"{caption} The subcortex alone, in axial slices on the MNI template; left is on the left."
-            yield Plate(f"{name}_montage", text, partial(brains.montage, maps, None, subcortex))
+            yield PaperFigure(f"{name}_montage", text, partial(brains.montage, maps, None, subcortex))
         return
     images, is_mni = result.files.images, result.summary.mni
     caption += " Only the regions of Desikan-Killiany and aseg are drawn." * (result.summary.space == "table")
     ground = "the MNI template" if is_mni else "the mean image, in the scans' own space"
-    yield Plate(
+    yield PaperFigure(
         f"{name}_montage",
         f"{caption} Axial slices on {ground}; z is in mm, and left is on the left.",
         partial(brains.montage, maps, None if is_mni else images["mean"], images["mask"]),
@@ -158,6 +159,6 @@ def _views(result: Result[Summary], name: str, maps: Sequence[BrainMap], caption
         to_mni = np.linalg.inv(np.loadtxt(io.StringIO(result.files.texts[ALIGNMENT])))
         maps = [replace(own, values=own.values.moved(to_mni)) for own in maps]
         caption += " Carried to MNI space by the affine alignment."
-    yield Plate(f"{name}_glass", f"{caption} {_GLASS}", partial(brains.glass, maps))
+    yield PaperFigure(f"{name}_glass", f"{caption} {_GLASS}", partial(brains.glass, maps))
     if reaches_cortex(result):
-        yield Plate(f"{name}_surface", f"{caption} {_SURFACE}", partial(brains.on_surface, maps))
+        yield PaperFigure(f"{name}_surface", f"{caption} {_SURFACE}", partial(brains.on_surface, maps))

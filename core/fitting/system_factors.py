@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from regionlens.core.base.arrays import Floats
+from ..base.arrays import Floats
 
 GUARD, SINGLE_GUARD = 1e-12, 1e-6  # for kernels from products in double and in single precision
 _BLOCK = 384

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from regionlens.core.data.formats.hemispheres import LABELS
-from regionlens.core.data.formats.images import is_image, stem
-from regionlens.core.data.formats.tables import TABLE_SUFFIXES
+from ..formats.hemispheres import LABELS
+from ..formats.images import is_image, stem
+from ..formats.tables import TABLE_SUFFIXES
 
 _NOT_SAMPLE_TABLES = re.compile(r"readme|licen[cs]e|changes|md5sums|confounds|regressors|dseg|lut$|\.nii$")
 _TIME_POINT = re.compile(r"(?<![^\W_])t(\d+)(?![^\W_])")

@@ -8,17 +8,18 @@ from dash import Dash
 
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
-from regionlens.dashboard.components.address import Query
-from regionlens.dashboard.components.basics import Node
-from regionlens.dashboard.components.brain import Locate
-from regionlens.dashboard.storage.job import Job
-from regionlens.dashboard.storage.workspace import Workspace
+
+from ..components.address import Query
+from ..components.basics import Node
+from ..components.brain import Locate
+from ..storage.job import Job
+from ..storage.workspace import Workspace
 
 S = TypeVar("S", bound=Summary)
 
 
 @dataclass(frozen=True)
-class View(Generic[S]):
+class ResultPage(Generic[S]):
     summary: type[S]
     page: Callable[[Workspace, Job, Result[S], Query], dict[str, Node]]  # its sections, by their titles
     report: Callable[[Result[S], Locate], Node]  # the same without callbacks

@@ -11,8 +11,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from regionlens.core.base.arrays import Floats, Ints
-from regionlens.core.evidence.contrasts import Contrasts
+from ..base.arrays import Floats, Ints
+from .contrasts import Contrasts
 
 DRAWS_AT_ONCE = 256
 MOST_TO_HOLD = 1000  # rows times contrasts; for more, each batch is drawn again whenever it is needed

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.tables import TABLE_SUFFIXES
+from ...base.errors import InputError
+from .tables import TABLE_SUFFIXES
 
 _EXPECTED = "Expected NIfTI, CIFTI, GIFTI, .mgz, .mgh, .img with its .hdr, .HEAD with its .BRIK, or tables of features."
 _DICOM = "is DICOM, as it comes from the scanner. Convert it with dcm2niix, and preprocess it"

@@ -1,10 +1,10 @@
 """Settings that mean nothing for the layout that was found."""
 
-from regionlens.core.base.errors import InputError
-from regionlens.core.base.notes import Note
-from regionlens.core.data.layouts.design import Design
-from regionlens.core.data.layouts.study import subject_folders
-from regionlens.core.settings import DataSettings
+from ...base.errors import InputError
+from ...base.notes import Note
+from ...settings import DataSettings
+from .design import Design
+from .study import subject_folders
 
 
 def idle_settings(design: Design, settings: DataSettings) -> list[Note]:

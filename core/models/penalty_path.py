@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from regionlens.core.base.arrays import Bools, Floats
-from regionlens.core.fitting.roots import CholeskyRoot
+from ..base.arrays import Bools, Floats
+from ..fitting.system_factors import CholeskyRoot
 
 _SAMPLES_PER_STEP = 150  # so that a run of Lanczos's method costs a fraction of a factorisation
 

@@ -6,7 +6,7 @@ Noise in a time series depends on time, so blocks are exchangeable only because 
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Array, Bools, Floats, Ints, first_of, one_hot
+from ..base.arrays import Array, Bools, Floats, Ints, first_of, one_hot
 
 DRAWS = 2000
 _LEVEL = 0.001  # how rarely each sign may be seen in a randomised design

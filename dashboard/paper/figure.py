@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from regionlens.dashboard.figures.style import INK
+from ..figures.style import INK
 
 WIDTH = 7.1  # inches: two columns of a journal's page
 DPI = 300
@@ -33,7 +33,7 @@ _DRAWING = threading.Lock()  # matplotlib's settings are global
 
 
 @dataclass(frozen=True)
-class Plate:
+class PaperFigure:
     name: str  # of its files
     caption: str
     draw: Callable[[], Figure]

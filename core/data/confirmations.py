@@ -1,8 +1,8 @@
 """Findings that mostly mean a wrong result, and sometimes do not. They stop the work until the user vouches."""
 
-from regionlens.core.base.errors import Answer, InputError
-from regionlens.core.base.notes import Note
-from regionlens.core.settings import DataSettings, Doubt
+from ..base.errors import Answer, InputError
+from ..base.notes import Note
+from ..settings import DataSettings, Doubt
 
 CLAIMS: dict[Doubt, str] = {
     "different-people": "they are different people",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from regionlens.core.base.errors import InputError
+from ...base.errors import InputError
 
 _POINTER_BYTES = 1024
 _DATALAD = "It has not been fetched: run 'datalad get' on it, or on its folder."
