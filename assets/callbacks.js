@@ -1,23 +1,8 @@
 // Dash's clientside callbacks.
 (() => {
-  // Dash runs at most twelve callbacks at once, and a background one counts until its launcher is removed.
-  const WAVE = 4;
-  const waiting = [];
-  let lastRequest;
-
-  const store = (id, data) => ({ namespace: "dash_core_components", type: "Store", props: { id, data } });
   const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
   const shell = {
-    launch(request) {
-      if (request !== lastRequest) waiting.push(...(lastRequest = request).keys);
-      const launchers = waiting.splice(0, WAVE).flatMap((key) => {
-        const job = `${key} ${Math.random()}`;
-        return [store({ type: "launcher", job }, key), store({ type: "hosted", job }, null)];
-      });
-      return [launchers.length ? launchers : dash_clientside.no_update, !waiting.length];
-    },
-
     goTo({ url }) {
       history.pushState({}, "", url);
       window.dispatchEvent(new PopStateEvent("popstate"));

@@ -96,8 +96,7 @@
   }
 
   // Only a user who has stayed where they dropped the files is taken to them.
-  function arrive({ url, message, jobs }, line, page) {
-    dash_clientside.set_props("launch", { data: { keys: jobs, nonce: Math.random() } });
+  function arrive({ url, message }, line, page) {
     const redraw = () => dash_clientside.set_props("redraw", { data: Math.random() });
     const open = () => {
       line.remove();

@@ -8,12 +8,12 @@ from dash_ag_grid import AgGrid
 from regionlens.core.base.errors import InputError, counted, listed
 from regionlens.core.data.layouts.folder import Folder
 
-from ..jobs.launch import launch, redraw
-from ..jobs.requests import inspect
+from ..jobs.requests import submit_preview
 from ..storage.data import OWN, StoredData
 from ..storage.file_changes import Incoming, remove_files
 from ..storage.workspace import Workspace
 from .basics import Node, button, card, confirmed, notice
+from .navigation import redraw
 from .upload import drop_zone
 
 _UNUSED = "Not used"
@@ -71,7 +71,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             raise InputError("Tick the files that you want to remove.")
         data = workspace.dataset(name)
         remove_files(workspace, data, [row["file"] for row in rows])
-        launch(workspace, inspect(data))
+        submit_preview(data)
         redraw()
 
     @app.callback(
@@ -89,7 +89,7 @@ def register(app: Dash, workspace: Workspace) -> None:
                     incoming.discard()
                 else:
                     incoming.add(workspace, keep_old=choice == "keep")
-                    launch(workspace, inspect(data))
+                    submit_preview(data)
         redraw()
 
 

@@ -4,13 +4,11 @@ from dash import MATCH, Dash, Input, Output, State, dcc, html
 
 from regionlens.core.base.errors import InputError
 
-from ..jobs.launch import launch, redraw
 from ..storage.job import Job, Status
 from ..storage.reading import undo_reading
 from ..storage.workspace import Workspace
 from .basics import Node, button, labelled
-
-_TICKS_TO_RELAUNCH = 25
+from .navigation import redraw
 
 
 def progress_bar(workspace: Workspace, job: Job, status: Status, interval: int = 400) -> html.Div:
@@ -50,12 +48,6 @@ def register(app: Dash, workspace: Workspace) -> None:
             if data := workspace.owner(job):
                 undo_reading(data)
         status = job.status()
-        if (
-            status.state == "queued"
-            and not status.process
-            and (ticks or 0) % _TICKS_TO_RELAUNCH == _TICKS_TO_RELAUNCH - 1
-        ):
-            launch(workspace, job)  # as after a restart of the server under an open page
         if not status.active:
             redraw()
         return _bar(status), (ticks or 0) + 1 if status.active else 0

@@ -11,12 +11,12 @@ from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 
 from ..jobs import requests
-from ..jobs.launch import launch, redraw
 from ..storage.data import preview_of
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 from .basics import Node, button, card
 from .forms import folded
+from .navigation import redraw
 from .setting_labels import in_dashboard_words
 
 _SHOWN_AT_ONCE = 3
@@ -52,7 +52,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         # The button is matched to a question that is still open, so a second click or an old tab changes nothing.
         chosen = [own for own in _open_answers(workspace, job) if _name(own) == ctx.triggered_id["answer"]]
         if chosen:
-            launch(workspace, requests.answer(workspace, job, chosen[0]))
+            requests.answer(workspace, job, chosen[0])
         redraw()
 
 

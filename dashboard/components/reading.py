@@ -1,7 +1,6 @@
 """Waiting for a data set to be read."""
 
-from ..jobs.launch import launch
-from ..jobs.requests import inspect
+from ..jobs.requests import submit_preview
 from ..storage.data import StoredData
 from ..storage.reading import needs_reading
 from ..storage.workspace import Workspace
@@ -12,6 +11,6 @@ from .progress import progress_bar
 def reading_card(workspace: Workspace, data: StoredData) -> Node:
     """None once it has been read. Files that have changed since are read again."""
     if needs_reading(data):
-        launch(workspace, inspect(data))
+        submit_preview(data)
     status = data.preview.status()
     return card("Reading the files", progress_bar(workspace, data.preview, status)) if status.active else None

@@ -12,11 +12,11 @@ from regionlens.core.kinds.study import StudyRequest
 from regionlens.core.settings import DataSettings
 
 from .. import links
-from ..jobs.launch import go_to, launch, redraw
 from ..jobs.requests import with_present_answers
 from ..storage.job import Job, Status
 from ..storage.workspace import Workspace
 from .basics import Node, button, card, confirmed, link_button, notice
+from .navigation import go_to, redraw
 from .questions import question_card
 from .setting_labels import in_dashboard_words
 
@@ -102,7 +102,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             if clicked["answers"] == "present":
                 job.write(job.record().asking(with_present_answers(workspace, job)))
             job.submit()
-        launch(workspace, job, then=links.run_url(job.id))
+        go_to(links.run_url(job.id))
         redraw()
 
 

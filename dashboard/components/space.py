@@ -7,13 +7,13 @@ from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 from regionlens.core.settings import names_a_file
 
-from ..jobs.launch import launch, redraw
-from ..jobs.requests import align
+from ..jobs.requests import submit_alignment
 from ..storage.data import StoredData, preview_of
 from ..storage.workspace import Workspace
 from .basics import Node, button, card, notice
 from .brain import served, viewer
 from .forms import folded
+from .navigation import redraw
 from .progress import progress_bar
 from .setting_labels import as_field, in_dashboard_words
 
@@ -110,7 +110,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             return
         data, choice = workspace.dataset(name), ctx.triggered_id["choice"]
         if choice == "align":
-            launch(workspace, align(data))
+            submit_alignment(data)
         elif choice == "accept":
             data.accept_alignment(ALIGNMENT)
         else:

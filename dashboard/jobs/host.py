@@ -1,12 +1,11 @@
-"""What a background callback's process does: take a job, wait its turn, run it, and record how it ended."""
+"""What a job's process does: take the job, run it, and record how it ended."""
 
 import contextlib
 import shutil
 import time
 import traceback
-from collections.abc import Iterator
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from regionlens.core.base.errors import InputError, RegionlensError, explain
 from regionlens.core.base.progress import Progress
@@ -15,63 +14,41 @@ from regionlens.core.results.store import write_result
 from ..config import ServerSettings
 from ..storage.job import Job
 from ..storage.workspace import Workspace
+from .perform import perform
 
 _REPORT_SECONDS = 0.15
-_START_SECONDS = 60  # an earlier job that has no process by then waits for a page to start it, and holds up no other
 
 
 def host(settings: ServerSettings, key: str) -> None:
+    """Run the job that `key` names, unless it was cancelled or deleted, or another process has taken it."""
     workspace = Workspace(settings.workspace, settings.roots)
     try:
         job = workspace.job(key)
-    except InputError:  # deleted before its process started
+    except InputError:
         return
-    with job.hosted() as is_mine:
-        if is_mine:
+    # Ctrl+C on the server reaches its jobs too.
+    with contextlib.suppress(KeyboardInterrupt), job.hosted() as is_mine:
+        if not is_mine:
+            return
+        if workspace.owner(job):
             _run(settings, workspace, job)
+        else:
+            with FileLock(workspace.root / "cache" / "queue.lock"):  # two servers may share a workspace
+                _run(settings, workspace, job)
 
 
 def _run(settings: ServerSettings, workspace: Workspace, job: Job) -> None:
     try:
-        # Reading a data set is brief, and should not wait behind an analysis that takes hours.
-        with _turn(workspace, job) if workspace.owner(job) is None else contextlib.nullcontext():
-            job.update(state="running", message="Starting")
-            from .perform import perform  # only now: a waiting job takes little memory
-
-            write_result(perform(settings, workspace, job, _progress(job)), job.result_folder)
-            shutil.rmtree(job.unfinished, ignore_errors=True)
-            job.update(state="done", message="", fraction=1)
+        job.update(state="running", message="Starting")
+        write_result(perform(settings, workspace, job, _progress(job)), job.result_folder)
+        shutil.rmtree(job.unfinished, ignore_errors=True)
+        job.update(state="done", message="", fraction=1)
     except Exception as error:
         if not isinstance(error, RegionlensError | OSError):
             traceback.print_exc()
-        asked = {"answers": error.answers, "code": error.code} if isinstance(error, InputError) else {}
+        question = {"answers": error.answers, "code": error.code} if isinstance(error, InputError) else {}
         with contextlib.suppress(OSError, InputError):  # with nowhere to write, it reads as interrupted
-            job.update(state="failed", message=explain(error), **asked)
-
-
-@contextlib.contextmanager
-def _turn(workspace: Workspace, job: Job) -> Iterator[None]:
-    """One run at a time, in the order of submission."""
-    lock, mine = FileLock(workspace.root / "cache" / "queue.lock"), (job.status().queued_at, job.id)
-    ahead, patient_until = workspace.runs(), time.monotonic() + _START_SECONDS
-
-    def is_ahead(other: Job) -> bool:
-        status = other.status()
-        may_start = status.process is not None or time.monotonic() < patient_until
-        return status.active and may_start and (status.queued_at, other.id) < mine
-
-    while True:
-        ahead = list(filter(is_ahead, ahead))
-        if not ahead:
-            with contextlib.suppress(Timeout):
-                lock.acquire(timeout=0.3)
-                break
-        job.update(message=f"Waiting for {max(len(ahead), 1)} other run{'s' * (len(ahead) > 1)}")
-        time.sleep(0.3)
-    try:
-        yield
-    finally:
-        lock.release()
+            job.update(state="failed", message=explain(error), **question)
 
 
 def _progress(job: Job) -> Progress:

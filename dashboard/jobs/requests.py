@@ -30,18 +30,18 @@ def request_of(workspace: Workspace, job: Job) -> Request:
     return request.with_data(lambda settings: settings.with_paths(workspace.relocated))
 
 
-def inspect(data: StoredData) -> Job:
+def submit_preview(data: StoredData) -> Job:
     """Submit the job that finds what a data set holds."""
     with data.lock():
         data.note_aligned_scans()
         follow_scans(data)
         begin_reading(data)
-        return _submit_preview(data, data.preview)
+        return _submit(data, data.preview)
 
 
-def align(data: StoredData) -> Job:
+def submit_alignment(data: StoredData) -> Job:
     with data.lock():
-        return _submit_preview(data, data.alignment, align=True)
+        return _submit(data, data.alignment, align=True)
 
 
 def answer(workspace: Workspace, job: Job, chosen: Answer) -> Job:
@@ -49,7 +49,7 @@ def answer(workspace: Workspace, job: Job, chosen: Answer) -> Job:
     if data := workspace.owner(job):
         with data.lock():
             data.answer(**chosen.applied_to(data.record().answers))
-            return inspect(data)
+            return submit_preview(data)
     job.write(job.record().asking(request_of(workspace, job).answered(chosen)))
     job.submit()
     return job
@@ -72,7 +72,7 @@ def with_present_answers(workspace: Workspace, job: Job) -> Request:
     return request.model_copy(update={"settings": now.but(**kept)})
 
 
-def _submit_preview(data: StoredData, job: Job, **changes: Any) -> Job:
+def _submit(data: StoredData, job: Job, **changes: Any) -> Job:
     request = PreviewRequest(settings=data.settings(DataSettings, **changes))
     job.cancel()
     job.folder.mkdir(exist_ok=True)

@@ -13,10 +13,10 @@ from regionlens.core.results.store import SUMMARY
 from .. import links
 from ..components.basics import Node, button, card, link_button, page_head, table, when
 from ..components.forms import captioned
+from ..components.navigation import go_to
 from ..components.upload import drop_zone
 from ..jobs.example import EXAMPLE, GROUP_EXAMPLE, example_request, group_example_request
-from ..jobs.launch import go_to, launch
-from ..jobs.requests import inspect
+from ..jobs.requests import submit_preview
 from ..storage.data import StoredData
 from ..storage.workspace import Workspace
 
@@ -71,7 +71,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     def run_example(clicks: int | None) -> None:
         if clicks:
             job = workspace.add_run_once("Simulated example: faces against houses", example_request(workspace), EXAMPLE)
-            launch(workspace, job, then=links.run_url(job.id))
+            go_to(links.run_url(job.id))
 
     @app.callback(Input("run-group-example", "n_clicks"), prevent_initial_call=True)
     def run_group_example(clicks: int | None) -> None:
@@ -79,13 +79,13 @@ def register(app: Dash, workspace: Workspace) -> None:
             job = workspace.add_run_once(
                 "Simulated group: faces against houses", group_example_request(workspace), GROUP_EXAMPLE
             )
-            launch(workspace, job, then=links.run_url(job.id))
+            go_to(links.run_url(job.id))
 
     @app.callback(Input("run-haxby", "n_clicks"), prevent_initial_call=True)
     def run_haxby(clicks: int | None) -> None:
         if clicks:
             job = workspace.add_run_once("Haxby subject 1: faces against houses", HaxbyRequest())
-            launch(workspace, job, then=links.run_url(job.id))
+            go_to(links.run_url(job.id))
 
     @app.callback(
         Input("open-folder", "n_clicks"),
@@ -105,7 +105,8 @@ def register(app: Dash, workspace: Workspace) -> None:
             go_to(links.run_url(workspace.import_result(folder, folder.name).id))
         else:
             data = workspace.add_dataset(folder.name, source=workspace.readable(folder))
-            launch(workspace, inspect(data), then=links.data_url(data.id))
+            submit_preview(data)
+            go_to(links.data_url(data.id))
 
 
 def _server_folder(workspace: Workspace) -> Node:

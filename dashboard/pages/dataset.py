@@ -27,13 +27,13 @@ from ..components.basics import (
 )
 from ..components.data_form import FORM, data_form, save_button
 from ..components.forms import Form
+from ..components.navigation import go_to, redraw
 from ..components.provenance import subtitle
 from ..components.reading import reading_card
 from ..components.setting_labels import in_dashboard_words
 from ..components.table_editor import table_editor
 from ..figures.data import data_panels
-from ..jobs.launch import go_to, launch, redraw
-from ..jobs.requests import inspect
+from ..jobs.requests import submit_preview
 from ..storage.built_table import save_edits
 from ..storage.data import OWN, StoredData
 from ..storage.job import Status
@@ -94,14 +94,14 @@ def register(app: Dash, workspace: Workspace) -> None:
         data = workspace.dataset(name)
         with data.lock():
             _save(data, draft)
-            launch(workspace, inspect(data))
+            submit_preview(data)
         set_props("draft-saved", {"data": {"dataset": name, "nonce": new_id()}})
         redraw()
 
     @app.callback(Input("read-again", "n_clicks"), dataset, prevent_initial_call=True)
     def read_again(clicks: int | None, name: str) -> None:
         if clicks:
-            launch(workspace, inspect(workspace.dataset(name)))
+            submit_preview(workspace.dataset(name))
             redraw()
 
     @app.callback(*name_entered("dataset-name"), dataset, prevent_initial_call=True)

@@ -44,10 +44,10 @@ from ..components.forms import (
     region_options,
     region_titles,
 )
+from ..components.navigation import go_to
 from ..components.questions import require_answered
 from ..components.reading import reading_card
 from ..components.space import has_atlas, space_of
-from ..jobs.launch import go_to, launch
 from ..storage.data import StoredData
 from ..storage.file_changes import Incoming
 from ..storage.reading import needs_reading
@@ -267,7 +267,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         request = request_for(data, answers, subjects)
         whose = ", group" if is_group(subjects) else "".join(f", {own}" for own in subjects)
         job = workspace.add_run_once(f"{data.record().name}{whose}: {about}", request, data.id)
-        launch(workspace, job, then=links.run_url(job.id))
+        go_to(links.run_url(job.id))
 
 
 def request_for(data: StoredData, answers: dict[str, Any], subjects: list[str]) -> Request:

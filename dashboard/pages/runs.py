@@ -21,9 +21,9 @@ from ..components.basics import (
     table,
     when,
 )
+from ..components.navigation import go_to
 from ..components.progress import progress_bar, state_badge
 from ..components.setting_labels import in_dashboard_words
-from ..jobs.launch import go_to, launch
 from ..storage.job import Job, Status
 from ..storage.records import clean_name
 from ..storage.workspace import Workspace
@@ -89,7 +89,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         check_members(named_members([job.result() for job in jobs], names))  # so that a wrong tick leaves no failed run
         request = CombineRequest(results=[job.result_folder for job in jobs], names=names)
         group = workspace.add_run_once(f"Group of {len(jobs)} runs", request)
-        launch(workspace, group, then=links.run_url(group.id))
+        go_to(links.run_url(group.id))
 
 
 def _row(workspace: Workspace, job: Job) -> list[Node]:

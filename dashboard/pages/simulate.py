@@ -19,10 +19,10 @@ from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from .. import links
 from ..components.basics import Node, button, card, page_head, table, when
 from ..components.forms import Form, captioned, dropdown, fields, folded, options_of, region_options
+from ..components.navigation import go_to
 from ..components.progress import state_badge
 from ..components.questions import require_answered
 from ..components.space import has_atlas, space_of
-from ..jobs.launch import launch
 from ..jobs.requests import request_of
 from ..storage.data import StoredData
 from ..storage.workspace import Workspace
@@ -110,7 +110,7 @@ def layout(workspace: Workspace, like: str = "") -> Node:
 def register(app: Dash, workspace: Workspace) -> None:
     def start(name: str, request: Request, dataset: str | None = None) -> None:
         job = workspace.add_run_once(name, request, dataset)
-        launch(workspace, job, then=links.run_url(job.id))
+        go_to(links.run_url(job.id))
 
     @app.callback(Input("run-poster", "n_clicks"), prevent_initial_call=True)
     def run_poster(clicks: int | None) -> None:

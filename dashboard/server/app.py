@@ -1,6 +1,5 @@
 """Building the Dash app, and serving it."""
 
-import contextlib
 import html
 import logging
 import mimetypes
@@ -8,10 +7,7 @@ import threading
 import webbrowser
 from urllib.parse import urlencode
 
-import diskcache
-import multiprocess
-import psutil
-from dash import Dash, DiskcacheManager
+from dash import Dash
 from flask import Flask
 from flask_caching import Cache
 from waitress.server import create_server
@@ -21,8 +17,7 @@ from regionlens.core.base.errors import InputError
 from ..components import progress
 from ..config import ASSETS, ServerSettings
 from ..figures.volumes import packed_template
-from ..jobs import launch
-from ..storage.job import kill_family
+from ..jobs.dispatcher import Dispatcher
 from ..storage.uploads import CHUNK_BYTES
 from ..storage.workspace import Workspace
 from . import shell
@@ -38,7 +33,6 @@ _INDEX = """<!doctype html>
 def create_app(settings: ServerSettings) -> Dash:
     workspace = Workspace(settings.workspace, settings.roots)
     workspace.prepare()
-    multiprocess.set_start_method("spawn", force=True)  # a fork can deadlock while another thread is in BLAS
     for suffix, kind in _TYPES.items():  # the Windows registry may say otherwise, and browsers would then refuse them
         mimetypes.add_type(kind, suffix)
     server = Flask(__name__, static_folder=None)
@@ -52,21 +46,21 @@ def create_app(settings: ServerSettings) -> Dash:
         eager_loading=True,
         suppress_callback_exceptions=True,
         enable_mcp=False,
-        background_callback_manager=DiskcacheManager(diskcache.Cache(settings.workspace / "cache" / "callbacks")),
         on_error=shell.show_error,
     )
     protect(server, settings, load_token(settings))
     cache = Cache(server, config={"CACHE_TYPE": "SimpleCache", "CACHE_THRESHOLD": 48, "CACHE_DEFAULT_TIMEOUT": 3600})
     server.register_blueprint(routes(workspace, cache, settings.jobs))
-    app.layout = lambda: shell.shell(workspace)
+    app.layout = shell.shell()
     shell.register(app, workspace)
-    launch.register(app, settings)
     progress.register(app, workspace)
     return app
 
 
 def serve_forever(settings: ServerSettings, open_browser: bool) -> None:
     app = create_app(settings)
+    dispatcher = Dispatcher(settings)
+    app.server.teardown_request(lambda _: dispatcher.wake())  # any request may have submitted a job
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         server = create_server(
@@ -86,9 +80,8 @@ def serve_forever(settings: ServerSettings, open_browser: bool) -> None:
         page = settings.workspace / "cache" / "open.html"
         page.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">', encoding="utf-8")
         threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+    dispatcher.start()
     try:
         server.run()
-    finally:  # otherwise Python would wait for them; they read as interrupted, and can be run again
-        for job in multiprocess.active_children():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                kill_family(psutil.Process(job.pid))
+    finally:  # otherwise Python would wait for the jobs' processes
+        dispatcher.stop()

@@ -19,7 +19,7 @@ from regionlens.core.results.tsv import table_text
 from .. import links
 from ..components.setting_labels import in_dashboard_words
 from ..figures.volumes import TEMPLATE, packed_template, packed_volume
-from ..jobs.requests import inspect
+from ..jobs.requests import submit_preview
 from ..links import EVERYTHING, FIGURES, REPORT
 from ..storage.file_changes import Incoming
 from ..storage.job import Job
@@ -53,14 +53,15 @@ def routes(workspace: Workspace, cache: Cache, jobs: int | None) -> Blueprint:
 
     @blueprint.post("/upload/<name>/finish")
     def finish(name: str) -> dict[str, object]:
-        """Where the files can be seen, what became of them, and the jobs for the page to start."""
+        """Store the files, and say where they can be seen and what became of them."""
         stored = Upload.find(workspace, name).finish(workspace)
         if isinstance(stored, Job):
-            return {"url": links.run_url(stored.id), "message": "The result was added.", "jobs": []}
+            return {"url": links.run_url(stored.id), "message": "The result was added."}
         if isinstance(stored, Incoming):
             return _offered(workspace, stored)
+        submit_preview(stored)
         message = f"The data set “{stored.record().name}” was added."
-        return {"url": links.data_url(stored.id), "message": message, "jobs": [workspace.key(inspect(stored))]}
+        return {"url": links.data_url(stored.id), "message": message}
 
     @blueprint.get("/volume")
     def volume() -> Response:
@@ -116,7 +117,8 @@ def _offered(workspace: Workspace, incoming: Incoming) -> dict[str, object]:
     data = incoming.data
     if incoming.displaces or workspace.runs_using(data):
         message = f"The files for “{data.record().name}” have arrived, and wait for you on its page."
-        return {"url": links.data_url(data.id), "message": message, "jobs": []}
+        return {"url": links.data_url(data.id), "message": message}
     incoming.add(workspace)
-    jobs = [workspace.key(inspect(data))] if incoming.added else []
-    return {"url": links.data_url(data.id), "message": data.record().last_change, "jobs": jobs}
+    if incoming.added:
+        submit_preview(data)
+    return {"url": links.data_url(data.id), "message": data.record().last_change}

@@ -9,14 +9,13 @@ from regionlens.core.base.errors import RegionlensError, explain
 
 from ..components.basics import Node, empty_state, flat, notice
 from ..components.setting_labels import in_dashboard_words
-from ..jobs.launch import launchers
 from ..pages import compare, data, dataset, new_analysis, run, runs, simulate
 from ..storage.workspace import Workspace
 
 _SECTIONS = {"data": "Data", "new": "New analysis", "runs": "Runs", "compare": "Compare", "simulate": "Simulate"}
 
 
-def shell(workspace: Workspace) -> html.Div:
+def shell() -> html.Div:
     brand = dcc.Link([html.Img(src="/assets/logo.svg", alt=""), "Regionlens"], href="/", className="brand")
     return html.Div(
         [
@@ -24,7 +23,6 @@ def shell(workspace: Workspace) -> html.Div:
             dcc.Store(id="go-to"),
             dcc.Store(id="redraw"),
             dcc.Store(id="draft-saved"),
-            launchers(workspace),
             html.Header(html.Div([brand, html.Nav(id="nav")]), className="top"),
             html.P(
                 "The server is not answering. Start it again, then reload this page.", className="notice error lost"

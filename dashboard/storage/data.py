@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock
 from pydantic import Field
@@ -15,15 +15,13 @@ from pydantic import Field
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.cells import key
 from regionlens.core.data.sources.checksums import digest
+from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import DataSummary
 from regionlens.core.settings import FILE_SETTINGS, ApplySettings, DataSettings, names_a_file
 
 from .job import Job
 from .records import FORMAT_VERSION, Record, new_id
-
-if TYPE_CHECKING:
-    from regionlens.core.kinds.preview import PreviewSummary
 
 S = TypeVar("S", bound=DataSettings)
 Digests = dict[str, str]  # checksums by file name
@@ -103,7 +101,7 @@ class StoredData:
                 answers.pop("space", None)
             self.describe(answers=answers)
 
-    def proposed_alignment(self) -> "Result[PreviewSummary] | None":
+    def proposed_alignment(self) -> Result[PreviewSummary] | None:
         """The last one that was computed, accepted or not, if it was made on the present scans."""
         if self.alignment.status().state != "done":
             return None
@@ -165,17 +163,15 @@ class StoredData:
         path.write_text(text, encoding="utf-8", newline="")
         return OWN + path.name
 
-    def preview_result(self) -> "Result[PreviewSummary]":
+    def preview_result(self) -> Result[PreviewSummary]:
         return preview_of(self.preview)
 
-    def previewed(self) -> "Result[PreviewSummary] | None":
+    def previewed(self) -> Result[PreviewSummary] | None:
         return self.preview_result() if self.preview.status().state == "done" else None
 
 
-def preview_of(job: Job) -> "Result[PreviewSummary]":
+def preview_of(job: Job) -> Result[PreviewSummary]:
     """The result of either of a data set's jobs."""
-    from regionlens.core.kinds.preview import PreviewSummary  # only now, so that a waiting job takes little memory
-
     return job.result().of_kind(PreviewSummary)
 
 

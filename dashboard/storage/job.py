@@ -12,22 +12,21 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import psutil
 from filelock import FileLock, Timeout
 from pydantic import Field
 
 from regionlens.core.base.errors import Answer, InputError, NoTableError
+from regionlens.core.kinds.kind import Request
+from regionlens.core.kinds.registry import open_result
 from regionlens.core.results.migration import marked
 from regionlens.core.results.result import Result
 from regionlens.core.results.store import SUMMARY, check_whole
 from regionlens.core.results.summary import Summary
 
 from .records import FORMAT_VERSION, Record
-
-if TYPE_CHECKING:
-    from regionlens.core.kinds.kind import Request
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
 MEMBER_MARK = "~~"  # between a group's id and one of its subjects
@@ -44,7 +43,7 @@ class JobRecord(Record):
     dataset: str | None = None
     new_dataset: str | None = None  # a second one that it reads
 
-    def asking(self, request: "Request") -> Self:
+    def asking(self, request: Request) -> Self:
         arguments = request.model_dump(mode="json")
         return self.but(task=request.task, arguments=arguments, format_version=FORMAT_VERSION)
 
@@ -105,8 +104,6 @@ class Job:
         return str((self.result_folder / SUMMARY).stat().st_mtime_ns)
 
     def result(self) -> Result[Summary]:
-        from regionlens.core.kinds.registry import open_result  # only now, so that a waiting job takes little memory
-
         return open_result(self.result_folder)
 
     def record(self) -> JobRecord:
@@ -163,6 +160,21 @@ class Job:
 
     def update(self, **changes: Any) -> None:
         self._write_status(self._read_status().but(**changes))
+
+    def update_if_queued(self, seen: Status, **changes: Any) -> None:
+        """Change the status, unless the job has been taken, cancelled or submitted again since it was `seen`."""
+        with self._lock():
+            record = self._read_status()
+            is_waiting = record.state == "queued" and record.queued_at == seen.queued_at and not self._host(record)
+            if is_waiting and record.but(**changes) != record:
+                self._write_status(record.but(**changes))
+
+    def may_be_active(self) -> bool:
+        """Rule out a job that has ended, at a fraction of the cost of `status`, which checks its result."""
+        try:
+            return self._read_status().state in ("queued", "running")
+        except InputError:
+            return False
 
     def cancel(self) -> None:
         if not self.folder.is_dir():

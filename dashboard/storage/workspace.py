@@ -7,21 +7,18 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from regionlens.core.base.errors import InputError, listed
+from regionlens.core.kinds.kind import Request
 from regionlens.core.results.folders import replacing
 from regionlens.core.results.store import member_folders, read_record, whole_files
 
 from .access import file_links, is_annexed
 from .data import DataRecord, StoredData
-from .job import MEMBER_MARK, Job, JobRecord, MemberJob
+from .job import MEMBER_MARK, Job, JobRecord, MemberJob, Status
 from .records import MAX_NAME, Record, new_id
-
-if TYPE_CHECKING:
-    from regionlens.core.kinds.kind import Request
 
 MAX_QUEUED = 100
 _SECOND_PRESS_SECONDS = 5
@@ -111,9 +108,15 @@ class Workspace:
                 return Job(self.dataset(name).folder / part)
         raise InputError("There is no such job.")
 
-    def unclaimed(self) -> list[Job]:
-        jobs = [job for data in self.datasets() for job in (data.preview, data.alignment)] + self.runs()[::-1]
-        return [job for job in jobs if (status := job.status()).state == "queued" and not status.process]
+    def active_jobs(self) -> dict[Job, Status]:
+        """Find the jobs that are running, and then those that are queued, in the order of submission."""
+        jobs = [Job(folder) for folder in self._folders("runs")]
+        for data in map(StoredData, self._folders("datasets")):
+            jobs += [data.preview, data.alignment]
+        statuses = {job: job.status() for job in jobs if job.may_be_active()}
+        active = [job for job, status in statuses.items() if status.active]
+        active.sort(key=lambda job: (statuses[job].state == "queued", statuses[job].queued_at, job.id))
+        return {job: statuses[job] for job in active}
 
     def add_dataset(
         self, name: str, fill: Callable[[Path], object] | None = None, source: Path | None = None, id: str | None = None
@@ -129,12 +132,12 @@ class Workspace:
                 fill(scratch / "files")
         return StoredData(folder)
 
-    def add_run(self, name: str, request: "Request", dataset: str | None = None, new_dataset: str | None = None) -> Job:
+    def add_run(self, name: str, request: Request, dataset: str | None = None, new_dataset: str | None = None) -> Job:
         record = JobRecord(name=name, created=time.time(), dataset=dataset, new_dataset=new_dataset)
         return self.queue(record.asking(request))
 
     def add_run_once(
-        self, name: str, request: "Request", dataset: str | None = None, new_dataset: str | None = None
+        self, name: str, request: Request, dataset: str | None = None, new_dataset: str | None = None
     ) -> Job:
         """For a button: a second press gives the run of the first."""
         arguments = request.model_dump(mode="json")

@@ -14,9 +14,9 @@ from ..components.address import Query, chosen, keep_in_address
 from ..components.basics import Node, bullets, card, graph, panels
 from ..components.brain import Locate, served
 from ..components.forms import captioned, dropdown, folded
+from ..components.navigation import go_to
 from ..figures.group import scores_panel, subjects_heat_map
 from ..figures.style import Panel
-from ..jobs.launch import go_to
 from ..storage.job import Job, member_id
 from ..storage.workspace import Workspace
 from .result_page import ResultPage

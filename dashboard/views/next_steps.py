@@ -12,7 +12,7 @@ from regionlens.core.settings import ModelSettings
 from .. import links
 from ..components.basics import Node, button, card, notice
 from ..components.forms import captioned, dropdown
-from ..jobs.launch import launch
+from ..components.navigation import go_to
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 
@@ -75,7 +75,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         extending = ApplyRequest.extending if summary.applied_to else AnalysisRequest.extending
         request = extending(summary, own_scores=True)
         job = workspace.add_run_once(f"{record.name}, with own scores", request, record.dataset, record.new_dataset)
-        launch(workspace, job, then=links.run_url(job.id))
+        go_to(links.run_url(job.id))
 
     @app.callback(Output("stand-ins", "children"), Input("apply-to", "value"), run, prevent_initial_call=True)
     def offer_stand_ins(other: str | None, name: str) -> list[Node]:
@@ -102,7 +102,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         request = AnalysisRequest.with_permutations(earlier.result().of_kind(AnalysisSummary).summary, count)
         record = earlier.record()
         job = workspace.add_run_once(f"{record.name} ({count} permutations)", request, record.dataset)
-        launch(workspace, job, then=links.run_url(job.id))
+        go_to(links.run_url(job.id))
 
     @app.callback(
         Input("apply", "n_clicks"),
@@ -122,7 +122,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             trained, new.as_new_data(trained.summary, _test_classes(trained.summary.classes, stand_ins))
         )
         job = workspace.add_run_once(f"{record.name}, applied to {new.record().name}", request, record.dataset, new.id)
-        launch(workspace, job, then=links.run_url(job.id))
+        go_to(links.run_url(job.id))
 
 
 def _test_classes(classes: list[str], stand_ins: list[str | None]) -> list[str]:

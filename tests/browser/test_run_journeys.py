@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from regionlens.dashboard.config import ServerSettings
 from regionlens.dashboard.jobs.host import host
-from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.storage.workspace import Workspace
 from tests.browser.actions import choose, download, fill, follow, press, section, sees, slices
 from tests.server import wait_for
@@ -21,7 +21,8 @@ def workspace(server):
     if not workspace.datasets():
         data = workspace.add_dataset("maps", write_maps)
         data.answer(atlas="atlas.nii.gz")
-        host(ServerSettings(workspace.root), workspace.key(inspect(data)))
+        host(ServerSettings(workspace.root), workspace.key(submit_preview(data)))
+        wait_for(data.previewed)  # the server may have taken the job first
     return workspace
 
 
@@ -76,7 +77,7 @@ def test_after_the_server_is_killed_a_run_reads_as_interrupted_and_runs_again(wo
     server.start()
 
 
-def test_ten_users_start_runs_at_once(workspace, visit):
+def test_ten_runs_that_are_started_at_once_finish_with_no_page_open(workspace, visit):
     pages = [visit("/new") for _ in range(10)]
     for seed, page in enumerate(pages):
         page.get_by_text("MKL", exact=True).click()
@@ -87,9 +88,9 @@ def test_ten_users_start_runs_at_once(workspace, visit):
     for page in pages:
         page.wait_for_url("**/runs/*")
     addresses = [page.url for page in pages]
-    wait_for(lambda: not any(job in workspace.unclaimed() for job in workspace.runs()))
-    for page in pages[1:]:
+    for page in pages:
         page.close()
+    assert workspace.active_jobs()
     wait_for(lambda: [job.status().state for job in workspace.runs()] == ["done"] * 10, 180)
     own = [workspace.run(address.rpartition("/")[2]).result().summary.settings.seed for address in addresses]
     assert own == list(range(10))

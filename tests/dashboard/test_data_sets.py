@@ -11,7 +11,7 @@ from regionlens.core.settings import RunSettings
 from regionlens.dashboard.components.data_form import image_names
 from regionlens.dashboard.components.space import space_of
 from regionlens.dashboard.jobs.host import host
-from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.pages import dataset, new_analysis
 from regionlens.dashboard.storage.built_table import built_table, save_edits
 from regionlens.dashboard.storage.file_changes import Incoming, remove_files
@@ -25,7 +25,7 @@ from tests.studies import write_bids, write_group, write_maps
 @pytest.fixture
 def read(settings, workspace):
     def read(data):
-        host(settings, workspace.key(inspect(data)))
+        host(settings, workspace.key(submit_preview(data)))
         assert data.preview.status().state == "done", data.preview.status().message
         return data.preview_result().summary
 
@@ -74,7 +74,7 @@ def test_what_was_said_of_the_space_goes_with_the_scans(settings, workspace, dat
     read(data)
     assert data.answers()["space"] == "mni"
     remove_files(workspace, data, scans)
-    host(settings, workspace.key(inspect(data)))
+    host(settings, workspace.key(submit_preview(data)))
     for name in scans:
         shutil.copy(tmp_path / "other" / name, data.files)
     read(data)
@@ -201,7 +201,7 @@ def test_a_built_table_follows_the_scans_and_merges_edits(settings, workspace, u
     data = untabled
     (data.files / "notes.txt").write_text("Scanned in May, by the night shift.\nSubject 3 moved a lot\n")
     (data.files / "hot_sub-1.nii.gz").write_bytes(b"unreadable")
-    host(settings, workspace.key(inspect(data)))
+    host(settings, workspace.key(submit_preview(data)))
     assert "The table" in text_of(dataset.layout(workspace, data))
 
     folder = Folder.scan(data.files)
@@ -233,7 +233,7 @@ def test_cancelling_a_reading_brings_back_the_data_set_as_it_was(data, read):
     read(data)
     data.answer(space="native")
     data.answer(target="age", task="regression")
-    inspect(data).cancel()
+    submit_preview(data).cancel()
     undo_reading(data)
     assert data.previewed().summary.classes == ["cold", "hot"]
     assert data.answers() == {"atlas": "atlas.nii.gz", "space": "native"}

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import multiprocess
 import nibabel as nib
 import psutil
 import pytest
@@ -19,9 +20,9 @@ from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.reporting.methods_text import methods_text
 from regionlens.dashboard.cli.main import main
 from regionlens.dashboard.components.method_cards import method_cards
-from regionlens.dashboard.jobs import host as host_module
+from regionlens.dashboard.jobs.dispatcher import Dispatcher
 from regionlens.dashboard.jobs.host import host
-from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.pages import runs
 from tests.dashboard.pages import text_of
 from tests.refusals import refused
@@ -48,19 +49,28 @@ def spawn(settings, workspace):
         process.join()
 
 
+@pytest.fixture
+def dispatcher(settings, workspace):
+    dispatcher = Dispatcher(settings)
+    dispatcher.start()
+    yield dispatcher
+    dispatcher.stop()
+
+
 def finish(settings, workspace, job):
     host(settings, workspace.key(job))
     return job.status()
 
 
-def test_a_killed_job_reads_as_interrupted_and_frees_the_queue(settings, workspace, submit, spawn):
-    first, second = submit(**ENDLESS), submit()
-    spawn(second)
-    process = spawn(first)
+def test_a_killed_job_reads_as_interrupted_and_frees_the_queue(settings, workspace, submit, dispatcher):
+    first, second = submit(**ENDLESS), submit(methods=["svm"])
+    dispatcher.wake()
     wait_for(lambda: "permutation" in first.status().message and "Waiting for 1" in second.status().message)
     assert (first.status().state, second.status().state) == ("running", "queued")
-    process.kill()
+    assert second.status().process is None  # a waiting run takes no memory
+    first.status().process.kill()
     wait_for(lambda: second.status().state == "done")
+    dispatcher.stop()
     assert first.status().state == "interrupted"
 
     first.write(second.record())
@@ -167,17 +177,35 @@ def test_a_job_has_one_host_and_a_reused_process_number_is_not_taken_for_it(subm
     assert job.status().state == "interrupted"
 
 
-def test_a_job_that_was_waiting_when_the_server_stopped_is_still_queued(
-    settings, workspace, submit, spawn, monkeypatch
-):
-    first, second, third = submit(**ENDLESS), submit(), submit(methods=["glm"])
-    waiting = spawn(second)
-    wait_for(lambda: "Waiting for 1" in second.status().message)
-    waiting.kill()
-    waiting.join()
-    assert workspace.unclaimed() == [first, second, third]
-    monkeypatch.setattr(host_module, "_START_SECONDS", 0.5)
-    assert finish(settings, workspace, third).state == "done"  # those that no page starts hold up no other
+def test_runs_that_were_waiting_when_the_server_stopped_go_on_in_order(settings, workspace, submit, dispatcher):
+    first, second, third = submit(**ENDLESS), submit(methods=["glm"]), submit(methods=["glm"])
+    dispatcher.wake()
+    wait_for(lambda: first.status().state == "running" and third.status().message == "Waiting for 2 other runs")
+    dispatcher.stop()
+    assert [job.status().state for job in (first, second, third)] == ["interrupted", "queued", "queued"]
+
+    restarted = Dispatcher(settings)
+    wait_for(lambda: not restarted.dispatch())
+    assert [job.status().state for job in (first, second, third)] == ["interrupted", "done", "done"]
+    assert int(second.result_version) < int(third.result_version)
+
+
+def test_a_process_that_dies_before_it_takes_its_job_fails_that_job_alone(settings, workspace, submit):
+    first, second = submit(), submit()
+    dispatcher = Dispatcher(settings)
+    dispatcher.dispatch()
+    (process,) = multiprocess.active_children()
+    process.kill()
+    process.join()
+    dispatcher.dispatch()
+    assert first.status().state == "failed" and "before it could begin" in first.status().message
+    assert list(workspace.active_jobs()) == [second]
+
+
+def test_a_data_set_is_read_while_a_long_run_goes_on(data, submit, dispatcher):
+    run, reading = submit(**ENDLESS), submit_preview(data)
+    dispatcher.wake()
+    wait_for(lambda: (run.status().state, reading.status().state) == ("running", "done"))
 
 
 def test_a_run_keeps_the_settings_that_it_was_queued_with(settings, workspace, data, submit):
@@ -213,7 +241,7 @@ def test_an_analysis_is_applied_to_its_own_target_whatever_the_other_set_predict
     finish(settings, workspace, job)
     other = workspace.add_dataset("other", lambda folder: write_maps(folder, seed=1))
     other.answer(task="regression", target="motion", kind="maps")
-    finish(settings, workspace, inspect(other))
+    finish(settings, workspace, submit_preview(other))
     applied = workspace.add_run("applied", ApplyRequest.of(job.result(), other.as_new_data(job.result().summary)))
     finish(settings, workspace, applied)
     summary = applied.result().summary

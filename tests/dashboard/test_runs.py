@@ -13,7 +13,7 @@ from regionlens.core.kinds.bench import BenchRequest
 from regionlens.core.settings import DataSettings, RunSettings
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from regionlens.dashboard.jobs import example
-from regionlens.dashboard.jobs.requests import inspect, with_present_answers
+from regionlens.dashboard.jobs.requests import submit_preview, with_present_answers
 from regionlens.dashboard.pages import dataset, new_analysis, run, runs, simulate
 from regionlens.dashboard.storage.workspace import Workspace
 from tests.core.data import files
@@ -25,7 +25,7 @@ from tests.studies import write_bids, write_maps
 
 @pytest.fixture
 def done(settings, workspace, data, submit):
-    finish(settings, workspace, inspect(data))
+    finish(settings, workspace, submit_preview(data))
     job = submit(methods=["svm"], cv=2)
     finish(settings, workspace, job)
     return job
@@ -34,7 +34,7 @@ def done(settings, workspace, data, submit):
 @pytest.fixture
 def other(settings, workspace):
     other = workspace.add_dataset("other", lambda folder: write_maps(folder, seed=1))
-    finish(settings, workspace, inspect(other))
+    finish(settings, workspace, submit_preview(other))
     return other
 
 
@@ -100,7 +100,7 @@ def test_changed_training_data_lead_to_a_fresh_analysis_with_the_same_choices(se
     shutil.copy(other.files / "a_sub-1.nii.gz", data.files)
     finish(settings, workspace, job)
     assert "Analyse “maps” afresh" in text_of(run.layout(workspace, job))
-    finish(settings, workspace, inspect(data))
+    finish(settings, workspace, submit_preview(data))
     assert value_of(new_analysis.layout(workspace, data.id, job.id), {"form": "analysis", "field": "cv"}) == "2"
 
 
@@ -126,7 +126,7 @@ def test_each_bids_subject_gets_its_own_mask_and_keeps_its_settings(settings, wo
         values = (np.indices(mask.shape)[0] < 2 + number).astype(np.uint8)
         nib.Nifti1Image(values, mask.affine).to_filename(data.files / f"sub-0{number}_mask.nii.gz")
     data.answer(subject="01", mask="sub-01_mask.nii.gz")
-    finish(settings, workspace, inspect(data))
+    finish(settings, workspace, submit_preview(data))
     job = workspace.add_run("second", new_analysis.request_for(data, data.answers(), ["sub-02"]), data.id)
     finish(settings, workspace, job)
     assert job.result().summary.n_voxels == 4 * 36

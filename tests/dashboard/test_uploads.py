@@ -10,7 +10,7 @@ import pytest
 
 from regionlens.core.base.limits import MAX_DATASET_BYTES
 from regionlens.dashboard.jobs.host import host
-from regionlens.dashboard.jobs.requests import inspect
+from regionlens.dashboard.jobs.requests import submit_preview
 from tests.server import TOKEN, Server
 
 
@@ -93,7 +93,7 @@ def test_a_chunk_is_checked_without_reading_the_list_of_files(client, monkeypatc
 
 
 def test_an_added_table_of_region_names_leaves_the_sample_table_in_use(client, settings, workspace, data):
-    host(settings, workspace.key(inspect(data)))
+    host(settings, workspace.key(submit_preview(data)))
     send(client, {"names.tsv": b"index\tname\n1\tone\n"}, dataset=data.id)
     host(settings, workspace.key(data.preview))
     assert (data.files / "names.tsv").exists()
