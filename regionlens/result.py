@@ -14,10 +14,7 @@ from regionlens.core.base.arrays import Floats
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.messages import as_keyword
 from regionlens.core.base.workers import Workers
-from regionlens.core.data.formats.hemispheres import SIDES
 from regionlens.core.data.sources.source import FILES, Source
-from regionlens.core.data.spaces.surface import stored_images
-from regionlens.core.data.spaces.table import painted
 from regionlens.core.kinds.registry import kind_of
 from regionlens.core.reporting import FIGURE_FORMATS
 from regionlens.core.reporting.wording import evidence_text
@@ -69,7 +66,9 @@ class Result:
     @property
     def image_names(self) -> list[str]:
         parts = [self._result.of_modality(name) for name in self._result.summary.modalities or ()] or [self._result]
-        return sorted({name for part in parts for name in _image_names(part)})
+        return sorted(
+            {name for part in parts for name in part.summary.space_kind.image_names(part.files)} - NULL_IMAGES
+        )
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the result's tables.
@@ -119,16 +118,13 @@ class Result:
         (6, 6, 6)
         """
         result = _of_modality(self._result, modality, needs_one=True)
-        if surfaces := stored_images(result.files, name):
-            copies = {side: type(own).from_bytes(own.to_bytes()) for side, own in surfaces.items()}
-            return copies if copies.keys() <= {*SIDES} else copies.popitem()[1]
-        if name in _painted_names(result):
-            return painted(result.files, name)
-        if name not in result.files.images or name in NULL_IMAGES:
+        image = None if name in NULL_IMAGES else result.image(name)
+        if image is None:
             others = f"It has {listed(self.image_names, 20)}." if self.image_names else "For an array, use `maps`."
             raise InputError(f"This result has no image '{name}'. {others}")
-        image = result.files.images[name]
-        return nib.Nifti1Image(np.asarray(image.dataobj).copy(), image.affine.copy(), image.header)
+        if isinstance(image, dict):
+            return {side: _copy(hemisphere) for side, hemisphere in image.items()}
+        return _copy(image)
 
     def save(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the folder that the command line writes. `load` and the dashboard open it.
@@ -301,7 +297,7 @@ class AnalysisResult(Result):
         readouts = {name: f"{summary.readouts[name].title}, %" for name in summary.main_readouts}
         evidence = {"p_fwe": "Region test, p"} if summary.has_test else {}
         order = [*evidence, *readouts]
-        ranking = ["z"] if evidence and "z" in regions else order
+        ranking = ["z"] if regions["z"].notna().any() else order
         first = regions.sort_values(ranking, ascending=[name in evidence for name in ranking]).head(_REGIONS_SHOWN)
         shown = first[["name", "region", *order]].rename(
             columns={"name": "Region", "region": "Code", **evidence, **readouts}
@@ -349,15 +345,10 @@ class GroupResult(Result):
         return {name: AnalysisResult(member) for name, member in self._result.members.items()}
 
 
-def _image_names(result: core.Result[Summary]) -> set[str]:
-    surfaces = {file.partition(".")[0] for file in result.files.surfaces}
-    return {*result.files.images, *surfaces, *_painted_names(result)} - NULL_IMAGES
-
-
-def _painted_names(result: core.Result[Summary]) -> set[str]:
-    """The readouts of a table whose regions can be drawn."""
-    tables, is_drawn = result.files.tables, result.summary.space == "table" and "atlas" in result.files.images
-    return {name for name in tables if is_drawn and "map_1" in tables[name]}
+def _copy(image: Any) -> Any:
+    if isinstance(image, nib.Nifti1Image):
+        return nib.Nifti1Image(np.asarray(image.dataobj).copy(), image.affine.copy(), image.header)
+    return type(image).from_bytes(image.to_bytes())
 
 
 def _of_modality(result: core.Result[Summary], modality: str | None, needs_one: bool) -> core.Result[Summary]:

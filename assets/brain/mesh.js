@@ -2,7 +2,7 @@
 window.Mesh = class Mesh {
   static PARTS = ["left", "right", "voxels"];
 
-  // The layouts of `points` and `faces` are described in dashboard/figures/cortex.py.
+  // The layouts of `points` and `faces` are described in dashboard/brains/meshes.py.
   constructor(points, faces) {
     [this.points, this.faces] = [points.values, Uint32Array.from(faces.values)];
     this.count = points.shape[0];

@@ -3,7 +3,7 @@ window.volumes = (() => {
   const fetched = new Map();
 
   class Volume {
-    // The layout is described in dashboard/figures/volumes.py.
+    // The layout is described in dashboard/brains/packing.py.
     constructor(buffer) {
       const all = new Float32Array(buffer);
       this.shape = [...all.subarray(0, 3)];

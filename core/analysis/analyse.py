@@ -18,7 +18,6 @@ from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
 from ..data.targets import Targets
 from ..evidence.exchangeability import Exchangeability
-from ..evidence.mean_effect import mean_effects
 from ..evidence.performance import Performance, judge
 from ..evidence.refit import Null, refit_permutations
 from ..evidence.region_test import RegionTest, region_test
@@ -29,8 +28,9 @@ from ..methods import Method, choose_methods
 from ..readouts.kernel_weights import kernel_weights
 from ..readouts.ranking import Ranking
 from ..settings import ModelSettings
+from ..statistics.registry import STATISTICS
+from ..statistics.statistic import RegionStatistic, StatisticInputs
 from .memory_estimate import memory_needs
-from .own_scores import own_scores
 from .searchlight import Searchlight, Spheres, run_searchlight
 from .single_modalities import SingleModalities, single_modalities
 from .subgroups import mean_within, subgroup_scores
@@ -65,8 +65,7 @@ class Analysis:
     methods: list[MethodResult]
     region_test: RegionTest | None
     notes: list[Note]
-    mean_effects: Floats | None = None  # (regions,)
-    own_scores: dict[int, Performance] | None = None  # by the region's position
+    statistics: dict[str, Floats]  # by their columns in regions.tsv, each (regions,)
     searchlight: Searchlight | None = None
 
 
@@ -108,24 +107,30 @@ def analyse(
         settings = settings.but(permutations=0)
 
     spheres = Spheres.of(dataset, settings.searchlight) if settings.searchlight else None
-    stages = _stages(progress, len(methods), settings)
-    test = effects = alone = searchlight = None
+    statistics = [statistic for statistic in STATISTICS if statistic.is_wanted(settings) and dataset.has_atlas]
+    stages = _stages(progress, len(methods), statistics, has_searchlight=spheres is not None)
+    test, searchlight = None, None
+    columns: dict[str, Floats] = {}
     with one_blas_thread():
         results = [run_method(dataset, method, folds, settings, workers, next(stages)) for method in methods]
         notes += [note for result in results for note in _method_notes(result)]
-        testing, scoring, searching = stages
+        testing = next(stages)
         if dataset.has_atlas:
-            X, trained = _training_samples(dataset, folds)
-            features = Features(X, dataset.regions, workers)
-            are_people = dataset.has_one_sample_each
-            test = region_test(features, trained, settings.region_permutations, settings.seed, testing, are_people)
+            inputs = StatisticInputs(dataset, _training_samples(dataset, folds), folds, methods, workers)
+            test = _test_regions(inputs, settings, testing)
             notes += [Note("region-test", text) for text in test.notes] + _site_notes(dataset, test)
-            effects = mean_effects(X, dataset.regions, trained, are_people)
-        if settings.own_scores:
-            alone = own_scores(dataset, methods[0].pipeline, folds, workers, scoring)
+            for statistic in statistics:
+                columns |= statistic.compute(inputs, next(stages))
         if spheres:
-            searchlight = run_searchlight(dataset, spheres, folds, settings, workers, searching)
-    return Analysis(dataset, folds, results, test, notes, effects, alone, searchlight)
+            searchlight = run_searchlight(dataset, spheres, folds, settings, workers, next(stages))
+    return Analysis(dataset, folds, results, test, notes, columns, searchlight)
+
+
+def _test_regions(inputs: StatisticInputs, settings: ModelSettings, progress: Progress) -> RegionTest:
+    training = inputs.training
+    features = Features(training.X, training.regions, inputs.workers)
+    are_people = inputs.dataset.has_one_sample_each
+    return region_test(features, training.targets, settings.region_permutations, settings.seed, progress, are_people)
 
 
 def _site_notes(dataset: Dataset, test: RegionTest) -> list[Note]:
@@ -139,9 +144,13 @@ def _site_notes(dataset: Dataset, test: RegionTest) -> list[Note]:
     return [Note("region-test-sites", text, "notice")]
 
 
-def _stages(progress: Progress, n_methods: int, settings: ModelSettings) -> Iterator[Progress]:
-    """One for each method, and then for the region test, the own scores and the searchlight."""
-    shares = [*[9 / n_methods] * n_methods, 1, 15 * settings.own_scores, 8 * bool(settings.searchlight)]
+def _stages(
+    progress: Progress, n_methods: int, statistics: list[RegionStatistic], has_searchlight: bool
+) -> Iterator[Progress]:
+    """Divide the progress bar among each method, the region test, each statistic and the searchlight, in turn."""
+    shares = [9 / n_methods] * n_methods + [1] + [statistic.relative_time for statistic in statistics]
+    if has_searchlight:
+        shares.append(8)
     return itertools.starmap(progress.part, itertools.pairwise(np.cumsum([0, *shares]) / sum(shares)))
 
 
@@ -194,9 +203,9 @@ def run_method(
     )
 
 
-def _training_samples(dataset: Dataset, folds: list[Fold]) -> tuple[Floats, Targets]:
+def _training_samples(dataset: Dataset, folds: list[Fold]) -> Dataset:
     rows = trained_on(folds)
-    return dataset.X if len(rows) == len(dataset.X) else dataset.X[rows], dataset.targets.take(rows)
+    return dataset if len(rows) == len(dataset.X) else dataset.with_rows(rows)
 
 
 def _weight_path(validation: Validation) -> dict[float, Floats]:

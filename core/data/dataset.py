@@ -1,8 +1,9 @@
 """Samples in memory: the one thing that models, evidence and simulations work on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from .spaces.modalities import ModalitySpace
 from .spaces.space import Space
 from .targets import Targets
 from .task import Task
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +76,22 @@ class Dataset:
 
     def noting(self, notes: list[Note]) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))
+
+    def with_rows(self, rows: Ints) -> "Dataset":
+        """Keep only some samples, and the groups that they are in."""
+
+        def taken(values: Sequence[T]) -> tuple[T, ...]:
+            return tuple(values[row] for row in rows) if values else ()
+
+        return replace(
+            self,
+            X=self.X[rows],
+            targets=self.targets.take(rows),
+            sample_names=taken(self.sample_names),
+            group_names=tuple(self.group_names[group] for group in np.unique(self.targets.groups[rows])),
+            people=taken(self.people),
+            subgroups={column: taken(values) for column, values in self.subgroups.items()},
+        )
 
     def with_columns(self, columns: Ints) -> "Dataset":
         """Only some features, given in rising order. Regions that keep none are gone."""

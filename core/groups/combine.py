@@ -33,7 +33,7 @@ def combine(members: Members, seed: int = 0) -> Result[GroupSummary]:
     files = Files({"subjects": _scores(members), "regions": regions, "subject_regions": by_subject})
     files |= region_images(reference, regions)
     voxels, searchlight, voxel_notes = _voxel_files(members, reference, seed)
-    text, references = methods_text(own)
+    text, references = methods_text(reference)
     summary = GroupSummary(
         notes=notes + voxel_notes,
         test_version=own.test_version,
@@ -85,7 +85,7 @@ def _mean_score(members: Members, name: str) -> GroupScore:
 
 def _voxel_files(members: Members, reference: Member, seed: int) -> tuple[Files, GroupSearchlight | None, list[Note]]:
     everyone, has_searchlight = list(members.values()), reference.summary.searchlight is not None
-    in_mni = all(own.summary.mni and own.summary.space == "volume" for own in everyone)
+    in_mni = all(own.summary.mni and own.summary.has_world_space for own in everyone)
     common = CommonVoxels.of(everyone, reference) if in_mni else None
     if common is None or not common.mask.any():
         text = "Maps and searchlights were not combined, since that needs volumes that overlap in MNI space."

@@ -20,8 +20,9 @@ from ..reporting.agreement import has_real_names, same_atlas
 from ..reporting.wording import experiment
 from ..results.analysis_summary import AnalysisSummary
 from ..results.null_files import REGION_NULLS, SEARCHLIGHT_NULL
+from ..results.region_test_versions import PRESENT_TEST
 from ..results.result import Result
-from ..results.summary import PLAIN_TEST, Summary
+from ..results.summary import Summary
 
 Member = Result[AnalysisSummary]
 Members = Mapping[str, Member]  # by the subjects' names
@@ -111,7 +112,7 @@ def _difference(members: Members, value: Callable[[AnalysisSummary], object]) ->
 
 def _require_one_test(members: Members) -> None:
     """The two tests' z-scores do not measure the same thing, so they cannot be summed."""
-    earlier = [name for name, member in members.items() if member.summary.test_version == PLAIN_TEST]
+    earlier = [name for name, member in members.items() if member.summary.test_version != PRESENT_TEST]
     if 0 < len(earlier) < len(members):
         raise InputError(
             f"{listed(earlier, 4)} had the earlier, unwhitened region test of Regionlens 0.2.0, and the other subjects "

@@ -8,9 +8,9 @@ from ..base.errors import counted, listed
 from ..base.notes import Note
 from ..evidence import LEVEL
 from ..evidence.group_test import group_test, prevalence
-from ..evidence.pattern_effect import with_intervals
-from ..results.migration import PLACE_COLUMNS
+from ..evidence.pattern_effect import EFFECT_COLUMNS, with_intervals
 from ..results.null_files import REGION_NULLS, null_draws
+from ..results.tables import PLACE_COLUMNS
 from .members import Member, Members
 
 N_DRAWS = 10_000
@@ -50,10 +50,12 @@ def group_regions(members: Members, by_subject: pd.DataFrame, reference: Member,
     mode, low = prevalence(k, n)
     table = table.assign(n_tested=n, n_passed=k, prevalence=mode, prevalence_low=low)
     table = table.join(reference.table("regions").set_index("label")[list(PLACE_COLUMNS)])
-    if len(tested) > 1 and "pattern_effect" in by_subject:
+    if len(tested) > 1 and by_subject["pattern_effect"].notna().any():
         table = table.join(_mean_effects(_by_label(by_subject, "pattern_effect", tested, table.index), table.index))
         for column in ("p_level", "p_pattern"):
             table[column] = _test_of_kind(by_subject, column, tested, table.index, seed)
+    else:
+        table[[*EFFECT_COLUMNS, "p_level", "p_pattern"]] = np.nan
     return table.reset_index()
 
 

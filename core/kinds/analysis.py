@@ -16,8 +16,8 @@ from ..data.sources.source import FILES, Source, unpacked
 from ..evidence.exchangeability import Exchangeability
 from ..reporting import wording
 from ..reporting.command import run_command
-from ..reporting.findings import results_paragraph
 from ..reporting.methods_text import methods_text
+from ..reporting.results_text import results_paragraph
 from ..results.analysis_summary import AnalysisSummary, Published
 from ..results.result import Result
 from ..results.summarise import analysis_result
@@ -54,9 +54,8 @@ class AnalysisRequest(Request):
             load = partial(load_dataset, local, progress.part(0, reading), check, source)
             if self.earlier:
                 dataset, inputs = load_unchanged(load, self.earlier, local.data)
-                if settings.permutations and (
-                    obstacle := Exchangeability(dataset.targets).obstacle
-                ):  # unknown to 0.1.0
+                obstacle = Exchangeability(dataset.targets).obstacle if settings.permutations else None
+                if obstacle:
                     raise InputError(f"This design allows no permutations. {obstacle}")
             else:
                 dataset = load()

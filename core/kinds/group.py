@@ -16,6 +16,8 @@ from ..groups.members import Member, named_members
 from ..groups.plan import Study
 from ..reporting import group_wording
 from ..reporting.command import as_options, command
+from ..reporting.methods_text import group_methods_text
+from ..reporting.results_text import group_results_paragraph
 from ..results.group_summary import GroupSummary
 from ..results.result import Result
 from ..settings import GroupSettings, RunSettings, Settings
@@ -133,6 +135,6 @@ KIND = Kind(
     subtitle=group_wording.subtitle,
     findings=group_wording.findings,
     outcome=group_wording.scores_in_brief,
-    methods=group_wording.methods_text,
-    results=group_wording.results_paragraph,
+    methods=group_methods_text,
+    results=group_results_paragraph,
 )

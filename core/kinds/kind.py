@@ -50,7 +50,7 @@ class Kind(Generic[S]):
     subtitle: Callable[[S], str]  # what was done, in one line
     findings: Callable[[S], list[str]]  # what came of it, a sentence each
     outcome: Callable[[S], str] | None = None  # in a few words, for a list of results; by default the subtitle
-    methods: Callable[[S], tuple[str, list[str]]] | None = None  # paragraphs for a paper, and their references
+    methods: Callable[[Result[S]], tuple[str, list[str]]] | None = None  # paragraphs for a paper, and their references
     results: Callable[[Result[S]], str] | None = None  # a paragraph for a paper
 
     @property

@@ -42,6 +42,7 @@ from ..results.summary import DataSummary
 from ..settings import DataSettings, GroupSettings, is_group, names_a_file
 from .kind import Kind, Request
 
+UNUSED = "Not used"
 _MAX_CATEGORIES = 200
 _ON_SPACE = ("space", "atlas-space")  # notes on what the user is yet to say
 _SOURCE_ROLES = {".json": "Sidecar", ".fsf": "FEAT design"}
@@ -57,7 +58,8 @@ class PreviewSummary(DataSummary):
     columns: list[str]  # those that could be confounds
     values: dict[str, list[str]] | None = None  # of the columns that could be a target with classes
     scan_files: list[str]
-    roles: dict[str, str] | None = None  # what each file is used as, by its path within the data
+    roles: dict[str, str]  # what each file is used as, by its path within the data
+    role_of_other_files: str = UNUSED
     scan_digests: dict[str, str] | None = None  # the SHA-256 of each scan that is shown
     delay: float
     questions: tuple[Question, ...] = ()
@@ -252,7 +254,7 @@ def _contents(summary: PreviewSummary) -> str:
             question(summary),
             samples,
             groups,
-            f"{summary.n_voxels:,} {summary.features}",
+            f"{summary.n_voxels:,} {summary.nouns.features}",
             " + ".join(summary.modalities or [summary.grid]),
         ]
     )

@@ -30,7 +30,7 @@ def atlas_numbers(results: Sequence[Result[AnalysisSummary]]) -> list[int]:
 
 def same_atlas(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> bool:
     """By content: one label image, or subjects' own copies of one atlas. A file's name says nothing."""
-    if "table" in first.summary.spaces | second.summary.spaces:
+    if first.summary.has_named_features or second.summary.has_named_features:
         return _same_table_regions(first, second)
     if _fingerprints(first.summary) & _fingerprints(second.summary):
         return True
@@ -80,7 +80,7 @@ def _same_table_regions(first: Result[AnalysisSummary], second: Result[AnalysisS
 
 
 def _fingerprints(summary: AnalysisSummary) -> set[str]:
-    """Results of 0.1.0 have no digest of the labels, only the atlas's name or its file's checksum."""
+    """Collect all that identifies the atlas: its name or its file's checksum, and any digest of its labels."""
     if not summary.atlas:
         return set()
     if names_a_file(summary.settings.atlas):

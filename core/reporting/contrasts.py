@@ -6,6 +6,7 @@ import pandas as pd
 from ..base.errors import InputError
 from ..evidence import LEVEL
 from ..results.analysis_summary import AnalysisSummary
+from ..results.region_test_versions import MIXED_TESTS
 from ..results.result import Result
 from .agreement import same_atlas, side_by_side
 
@@ -14,11 +15,7 @@ NO_TEST_OF_DIFFERENCE = (
     "This is no test of a difference: a region that is supported in one contrast only may just have missed in the "
     "other. Nor need a region that is supported in both hold one pattern for both; cross-decoding asks that."
 )
-MIXED_TESTS = (
-    "These results had different region tests: that of Regionlens 0.2.0 and before was unwhitened, and supports far "
-    "fewer regions. Run the earlier analysis again before you compare which regions are supported."
-)
-_EVIDENCE = ["z", "p_fwe", "mean_effect", "pattern_effect"]
+_COLUMNS = ["label", "region", "modality", "z", "p_fwe", "mean_effect", "pattern_effect"]
 
 
 def why_not_comparable(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> str | None:
@@ -40,12 +37,7 @@ def shared_and_separate(first: Result[AnalysisSummary], second: Result[AnalysisS
     """A row for each region that both tested: where it is `supported_in`, and each one's evidence."""
     if reason := why_not_comparable(first, second):
         raise InputError(reason)
-    ours, theirs = (
-        own.table("regions").reindex(
-            columns=["label", "region", *["modality"] * bool(own.summary.modalities), *_EVIDENCE]
-        )
-        for own in (first, second)
-    )
+    ours, theirs = (result.table("regions").filter(_COLUMNS) for result in (first, second))
     table = side_by_side(first.summary, ours, second.summary, theirs.drop(columns="region"))
     in_first, in_second = table["p_fwe_first"] <= LEVEL, table["p_fwe_second"] <= LEVEL
     kind = np.select([in_first & in_second, in_first, in_second], [0, 1, 2], 3)

@@ -6,25 +6,17 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import counted, joined
-from ..data.spaces.plain_names import in_a_sentence
+from ..base.target_words import aim, question_of
 from ..evidence import LEVEL
 from ..results.group_summary import GroupScore, GroupSummary
 from ..results.result import Result
-from .findings import aim, by_evidence, leaders
-from .wording import earlier_test_sentence, question_of
+from .evidence import by_evidence
+from .headline import leaders
 
 MOST = 0.5  # "in most people" is said only where prevalence's lower bound is above this
 SOME_OR_MOST = (
     "Support says that some of these people have the information. Prevalence estimates the share of people like them "
     "who do."
-)
-_IN_PARAGRAPH = 5
-_REFERENCES = (
-    "Stelzer J, Chen Y, Turner R (2013). Statistical inference and multiple testing correction in classification-based "
-    "multi-voxel pattern analysis (MVPA): random permutations and cluster size control. NeuroImage 65:69–82.",
-    "Allefeld C, Görgen K, Haynes J-D (2016). Valid population inference for information-based imaging: from the "
-    "second-level t-test to prevalence inference. NeuroImage 141:378–392.",
-    "Ince RAA, Paton AT, Kay JW, Schyns PG (2021). Bayesian inference of population prevalence. eLife 10:e62461.",
 )
 
 
@@ -68,7 +60,7 @@ def test_sentence(summary: GroupSummary) -> str | None:
         f"{test.n_supported} of {counted(summary.n_regions, 'region')} {'is' if test.n_supported == 1 else 'are'} "
         f"supported over {test.n_subjects} subjects (family-wise p ≤ {LEVEL:g}, {test.n_draws:,} draws)."
     )
-    return " ".join(filter(None, [sentence, earlier_test_sentence(summary)]))
+    return " ".join(filter(None, [sentence, summary.test.caveat]))
 
 
 def searchlight_sentence(summary: GroupSummary) -> str | None:
@@ -78,14 +70,14 @@ def searchlight_sentence(summary: GroupSummary) -> str | None:
         f"{own.n_supported:,} of {own.n_spheres:,} spheres of {own.radius:g} mm are supported over the subjects "
         f"(family-wise p ≤ {LEVEL:g})."
     )
-    return " ".join(filter(None, [sentence, None if summary.region_test else earlier_test_sentence(summary)]))
+    return " ".join(filter(None, [sentence, None if summary.region_test else summary.test.caveat]))
 
 
 def headline(result: Result[GroupSummary]) -> list[str]:
     summary, show = result.summary, result.summary.score_kind.format
     good = [own for own in summary.methods.values() if own.above_chance]
     shown = good or list(summary.methods.values())
-    task = aim(summary.test_classes or summary.classes, summary.target, "s" * (len(good) == 1))
+    task = aim(summary.test_classes or summary.classes, summary.target, singular=len(good) == 1)
     start = f"{joined(own.title for own in good)} {task}" if good else f"no model is shown to {task}"
     chance = f", where chance is {show(shown[0].chance)}" if shown[0].chance else ""
     scores = f"mean {summary.score_kind.score_name} {joined(show(own.mean) for own in shown)}{chance}"
@@ -104,47 +96,6 @@ def prevalence_text(region: pd.Series) -> str:
         return "not estimated"
     passed = f"{region['n_passed']} of {region['n_tested']} subjects"
     return f"{region['prevalence']:.0%}, at least {lower_bound(region):.0%} ({passed})"
-
-
-def results_paragraph(result: Result[GroupSummary]) -> str:
-    summary = result.summary
-    sentences = [
-        f"In each of {summary.n_subjects} subjects, models were trained to {aim(summary.classes, summary.target)}."
-    ]
-    sentences += findings(summary)
-    if summary.region_test:
-        for _, region in by_evidence(result.table("regions")).query("supported").head(_IN_PARAGRAPH).iterrows():
-            sentences.append(
-                f"For {in_a_sentence(region['name'])}, z = {region['z']:.1f} and p = {region['p_text']}; prevalence "
-                f"was {prevalence_text(region)}."
-            )
-    return " ".join(sentences)
-
-
-def methods_text(summary: GroupSummary) -> tuple[str, list[str]]:
-    first = len(summary.subject_references) + 1
-    paragraphs = [
-        f"Each of {summary.n_subjects} subjects was analysed alone, with the same models. The counts that follow are "
-        f"those of {summary.drawn_on}.",
-        summary.subject_methods,
-        "The subjects' scores were averaged, with Student's 95% interval"
-        f"{', or Wilson’s for all their samples where that was wider' * bool(summary.classes)}. Readouts were "
-        "averaged over subjects"
-        f"{', and voxel maps over the voxels in MNI space that all subjects had' * summary.common_space}.",
-    ]
-    if not (test := summary.region_test or summary.searchlight):
-        return "\n\n".join(paragraphs), summary.subject_references
-    places = joined([*["region"] * bool(summary.region_test), *["sphere"] * bool(summary.searchlight)])
-    stepping = " over it and the weaker ones" if summary.corrected_by_steps else ""
-    paragraphs[-1] += (
-        f" For each {places}, the subjects' z were summed and divided by the root of their number. This was compared "
-        f"with the maximum of the same sums{stepping} in {test.n_draws:,} draws, each taking one of every subject's "
-        f"own null draws [{first}]. That shows information in some subjects, and not in the population "
-        f"[{first + 1}]. If k of n "
-        f"subjects had an uncorrected p ≤ {LEVEL:g} in a region, θ is Beta(k + 1, n − k + 1) cut to [{LEVEL:g}, 1], "
-        f"and prevalence is (θ − {LEVEL:g}) / {1 - LEVEL:g}; we give its mode and its 95% lower bound [{first + 2}]."
-    )
-    return "\n\n".join(paragraphs), [*summary.subject_references, *_REFERENCES]
 
 
 def _where(result: Result[GroupSummary]) -> str:

@@ -11,8 +11,8 @@ from ..base.errors import InputError
 from ..evidence import LEVEL
 from ..readouts.ranking import TOP, ranks, selection
 from ..results.analysis_summary import AnalysisSummary, MethodSummary, ReadoutSummary
-from ..results.migration import PLACE_COLUMNS
 from ..results.result import Result
+from ..results.tables import PLACE_COLUMNS
 from .wording import evidence_text, p_text
 
 
@@ -45,7 +45,7 @@ class RankedRegions:
 
     @property
     def voxel_title(self) -> str:
-        return voxel_title(self.readout, self.method.title, self.map_index, self.result.summary.feature)
+        return voxel_title(self.readout, self.method.title, self.map_index, self.result.summary.nouns.feature)
 
     @property
     def sign_meaning(self) -> str:

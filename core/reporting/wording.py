@@ -3,9 +3,10 @@
 import itertools
 
 from ..base.errors import counted, joined, listed
+from ..base.target_words import question_of
 from ..evidence import LEVEL
 from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
-from ..results.summary import PLAIN_TEST, DataSummary, Summary
+from ..results.summary import DataSummary, Summary
 from .breakdown import combination_sentence, subgroup_sentences
 
 _FEW_GROUPS = 6
@@ -41,18 +42,6 @@ def question(summary: DataSummary) -> str:
     return question_of(summary.classes, summary.target)
 
 
-def question_of(classes: list[str], target: str) -> str:
-    """What is predicted: 'heat vs warmth', '8 classes' or 'age'."""
-    if len(classes) > 3:
-        return f"{len(classes)} classes"
-    return f"{coded_by(classes, target)}{' vs '.join(classes)}" or target
-
-
-def coded_by(classes: list[str], target: str) -> str:
-    """What must come before classes that are mere numbers, as in 'DX_GROUP 1 vs 2'."""
-    return f"{target} " if classes and target and all(name.isdecimal() for name in classes) else ""
-
-
 def experiment(summary: AnalysisSummary) -> str:
     """The question, and in cross-decoding what it was tested on."""
     tested = summary.test_classes
@@ -63,14 +52,14 @@ def sample_kind(summary: AnalysisSummary) -> str:
     kinds = {"scans": "scans", "blocks": "block means", "betas": "beta maps", "trials": "trial betas"}
     if summary.time_series:
         return kinds[summary.settings.samples]
-    return "samples" if summary.modalities or summary.space == "table" else "maps"
+    return summary.space_kind.nouns.samples
 
 
 def subtitle(summary: AnalysisSummary) -> str:
     parts = [
         experiment(summary),
         f"{summary.n_samples} {sample_kind(summary)}",
-        f"{summary.n_voxels:,} {summary.features}",
+        f"{summary.n_voxels:,} {summary.nouns.features}",
     ]
     if summary.modalities:
         parts.append(" + ".join(summary.modalities))
@@ -97,13 +86,13 @@ def features_sentence(summary: AnalysisSummary) -> str | None:
     """Which voxels each model used. A table's are listed in the notes."""
     titles: dict[int, list[str]] = {}
     for method in summary.methods.values():
-        if method.n_features and summary.space != "table":
+        if method.n_features and not summary.space_kind.features_are_regions:
             titles.setdefault(method.n_features, []).append(method.title)
     is_within_regions = any(note.code == "chosen-regions" for note in summary.notes)
     parts = [
-        f"{joined(names)} used the {count:,} {summary.features} in the {counted(summary.n_regions, summary.row_name)}"
+        f"{joined(names)} used the {count:,} {summary.nouns.features} in the {counted(summary.n_regions, summary.row_name)}"
         if is_within_regions or count < summary.n_voxels
-        else f"{joined(names)} used all {count:,} {summary.features}"
+        else f"{joined(names)} used all {count:,} {summary.nouns.features}"
         for count, names in titles.items()
     ]
     return f"{'; '.join(parts)}." if parts else None
@@ -128,20 +117,32 @@ def interval_text(method: MethodSummary) -> str:
     return " to ".join(map(method.format, method.interval))
 
 
-def method_sentence(method: MethodSummary) -> str:
+def score_context(method: MethodSummary) -> str:
+    """List what a score is judged by: its interval, chance, and any p-value."""
     context = [f"95% interval {interval_text(method)}", f"chance {method.format(method.chance)}", permutation_p(method)]
-    score = f"{method.title}: {method.score_name} {method.format(method.score)} ({'; '.join(filter(None, context))})."
+    return "; ".join(filter(None, context))
+
+
+def method_sentence(method: MethodSummary) -> str:
+    score = f"{method.title}: {method.score_name} {method.format(method.score)} ({score_context(method)})."
     verdict = None if method.above_chance else _verdict(method, "This", "its ranking")
     return " ".join(filter(None, [score, forced_choice_sentence(method), verdict]))
 
 
-def forced_choice_sentence(method: MethodSummary) -> str | None:
+def forced_choice_text(method: MethodSummary) -> str | None:
+    """Give the forced choice with its interval and any p-value, if the design has one."""
     if not isinstance(method, ClassifierSummary) or method.forced_choice is None or not method.forced_choice_interval:
         return None
     low, high = method.forced_choice_interval
     p = "" if method.forced_choice_p is None else f"; p = {p_text(method.forced_choice_p)}"
-    score = f"{method.forced_choice:.1%} in {method.forced_choice_groups} groups"
-    return f"Forced choice {score} (95% interval {low:.1%} to {high:.1%}{p})."
+    return (
+        f"{method.forced_choice:.1%} in {method.forced_choice_groups} groups (95% interval {low:.1%} to {high:.1%}{p})"
+    )
+
+
+def forced_choice_sentence(method: MethodSummary) -> str | None:
+    text = forced_choice_text(method)
+    return text and f"Forced choice {text}."
 
 
 def chance_warning(method: MethodSummary) -> str | None:
@@ -171,15 +172,9 @@ def _verdict(method: MethodSummary, model: str, ranking: str) -> str:
     return f"{model} is not shown to be above chance. Read {ranking} with care: a ranking has a winner even on noise."
 
 
-def earlier_test_sentence(summary: Summary) -> str | None:
-    if summary.test_version != PLAIN_TEST:
-        return None
-    return "The p-values are those of the earlier, unwhitened region test of Regionlens 0.2.0 and before."
-
-
 def smoothing_caveat(summary: Summary) -> str | None:
     """Only images have borders for a signal to cross."""
-    return SMOOTHING if summary.spaces & {"volume", "surface"} else None
+    return SMOOTHING if any(kind.has_neighbours for kind in summary.space_kinds) else None
 
 
 def region_test_sentence(summary: AnalysisSummary) -> str | None:
@@ -197,12 +192,12 @@ def region_test_sentence(summary: AnalysisSummary) -> str | None:
         f"{where}{test.n_supported} of {summary.n_regions} {summary.row_name}s {verb} supported by the region test "
         f"(family-wise p ≤ {LEVEL:g}, {draws})."
     ]
-    if test.smallest_p and test.smallest_p > LEVEL:
+    if summary.unreachable_p:
         few = "groups" if test.n_flips else "permutations"
-        sentences.append(f"With so few {few} p cannot be under {test.smallest_p:.2g}.")
+        sentences.append(f"With so few {few} p cannot be under {summary.unreachable_p:.2g}.")
     if len(summary.classes) > 2:
         sentences.append(ANY_CLASS)
-    return " ".join(filter(None, [*sentences, earlier_test_sentence(summary)]))
+    return " ".join(filter(None, [*sentences, summary.test.caveat]))
 
 
 def searchlight_sentence(summary: AnalysisSummary) -> str | None:
@@ -215,34 +210,8 @@ def searchlight_sentence(summary: AnalysisSummary) -> str | None:
     sentence = f"{where}{spheres} are supported (family-wise p ≤ {LEVEL:g})."
     if own.smallest_p and own.smallest_p > LEVEL:
         sentence += f" With so few groups p cannot be under {own.smallest_p:.2g}."
-    earlier = None if summary.has_test else earlier_test_sentence(summary)
+    earlier = None if summary.has_test else summary.test.caveat
     return f"{sentence} {earlier}" if earlier else sentence
-
-
-def effect_name(summary: AnalysisSummary) -> str:
-    return "Mean effect, d" if summary.task.categorical else "Mean effect, r"
-
-
-def findings_caption(summary: AnalysisSummary, has_own_scores: bool) -> str:
-    sentences = ["Ranked by z, the region test's standardised statistic, which parts regions that tie in p."]
-    if summary.test_version != PLAIN_TEST:
-        sentences = [
-            "Ranked by the pattern effect, supported regions first. Ranges are 95% intervals. The p-values of the "
-            "level and of the pattern are family-wise too."
-        ]
-    if len(summary.classes) <= 2:
-        rises = f"is higher for {summary.classes[0]}" if summary.classes else f"rises with {summary.target}"
-        sentences.append(
-            f"A positive mean effect says that the region's mean signal {rises}; a pattern can inform without one."
-        )
-    if has_own_scores:
-        title = next(iter(summary.methods.values())).title
-        tested = " They are the tested samples'." if summary.is_transfer else ""
-        sentences.append(
-            f"Own scores are those of {title} on the region alone, with no correction for their number.{tested}"
-        )
-        sentences.append("† is not shown to be above chance.")
-    return " ".join(sentences)
 
 
 def supported_but_weak(regions: list[str], summary: AnalysisSummary) -> str:

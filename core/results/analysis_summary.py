@@ -3,14 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, Literal
 
-import pandas as pd
 from pydantic import Field
 
 from ..data.sources.checksums import Fingerprint
 from ..data.task import Classification, Regression
+from ..evidence import LEVEL
 from ..settings import ApplySettings, RunSettings
-from .migration import analysis_from_format_1, regions_from_format_1, with_plain_names
-from .summary import DataSummary, Part, Record
+from .summary import DataSummary, Part
 
 
 class BestModality(Part):
@@ -218,17 +217,15 @@ class AnalysisSummary(DataSummary):
     confounds_checked: bool | None = None  # whether decision values were freed of them too, on inner folds
     published: Published | None = None
 
-    @classmethod
-    def upgrade(cls, record: Record, version: int) -> Record:
-        if version < 3:  # when models always had every voxel
-            record = record | {"settings": record["settings"] | {"whole_brain": True}}
-        return analysis_from_format_1(record) if version == 1 else record
+    @property
+    def first_method(self) -> MethodSummary:
+        return next(iter(self.methods.values()))
 
-    @classmethod
-    def upgrade_table(cls, name: str, table: pd.DataFrame, version: int) -> pd.DataFrame:
-        if name != "regions":
-            return table
-        return with_plain_names(regions_from_format_1(table) if version == 1 else table)
+    @property
+    def unreachable_p(self) -> float | None:
+        """The smallest p that the region test can give in this design, if no region could be supported by it."""
+        smallest = self.region_test.smallest_p if self.region_test else None
+        return smallest if smallest and smallest > LEVEL else None
 
     @property
     def scored_classes(self) -> list[str]:

@@ -1,18 +1,27 @@
-"""Summaries of format 1, brought up to date as they are read. Their files are never changed.
+"""Results of earlier formats, brought up to date as they are read. Their files are never changed.
 
-That format kept notes as sentences and knew readouts by name. This is the only place that goes by their wording.
+No other module knows what an earlier format lacked. A number that it did not have is NaN here, as one that a design
+does not allow is. Format 1 kept notes as sentences, so this is also the only place that goes by a note's wording.
 """
 
 import re
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 
 from ..base.notes import Level, Note
 from ..data.spaces.plain_names import plain_names
+from ..evidence.pattern_effect import EFFECT_COLUMNS
+from .region_test_versions import PLAIN_TEST
 from .summary import Record
+from .tables import PLACE_COLUMNS
 
-PLACE_COLUMNS = ("x_mm", "y_mm", "z_mm")
+_TEST_COLUMNS = ("z", "p_uncorrected", "mean_effect", *EFFECT_COLUMNS, "p_level", "p_pattern")
+_ADDED_COLUMNS = {  # by the kind of result and the table
+    ("analysis", "regions"): _TEST_COLUMNS,
+    ("group", "regions"): _TEST_COLUMNS,
+}
 _WARNING = "Warning: "
 _NO_PERMUTATIONS = ("Only ", "The target changes", "The blocks come")  # among the reasons to withhold the region test
 _FLAG = re.compile(
@@ -26,11 +35,46 @@ def marked(sentence: str) -> str:
     return _FLAG.sub(lambda match: f"⟦{match[1].replace('-', '_')}{match[2] or ''}⟧", sentence)
 
 
-def notes_from_format_1(sentences: list[str]) -> list[Record]:
-    return [asdict(_note(sentence)) for sentence in sentences]
+def upgraded_record(record: Record) -> Record:
+    """Bring the contents of summary.json up to the present format."""
+    if record["format_version"] < 2:
+        record = _from_format_1(record)
+    if record["format_version"] < 3:
+        record = _from_format_2(record)
+    return record
 
 
-def analysis_from_format_1(record: Record) -> Record:
+def upgraded_table(kind: str, name: str, table: pd.DataFrame, version: int) -> pd.DataFrame:
+    """Give a stored table the columns that it has in the present format."""
+    if (kind, name) not in _ADDED_COLUMNS or version >= 3:
+        return table
+    if version == 1:  # its `z` was a coordinate, and is now the region test's statistic
+        table = table.rename(columns=dict(zip("xyz", PLACE_COLUMNS, strict=True)))
+    if "name" not in table:
+        table = table.assign(name=plain_names(table["region"]))
+    return table.assign(**{column: np.nan for column in _ADDED_COLUMNS[kind, name] if column not in table})
+
+
+def _from_format_1(record: Record) -> Record:
+    record = record | {"note_records": [asdict(_note(sentence)) for sentence in record["notes"]]}
+    match record["kind"]:
+        case "analysis":
+            return _analysis_from_format_1(record)
+        case "study":
+            return record | {"twins": softmax_twins_from_format_1(record["readouts"])}
+        case "preview":  # which knew the scans, but not what any other file was for
+            return record | {"roles": dict.fromkeys(record["scan_files"], "Scans"), "role_of_other_files": ""}
+    return record
+
+
+def _from_format_2(record: Record) -> Record:
+    record = record | {"test_version": PLAIN_TEST}
+    if record["kind"] == "analysis":  # models always had every voxel
+        record["settings"] = record["settings"] | {"whole_brain": True}
+    return record
+
+
+def _analysis_from_format_1(record: Record) -> Record:
     methods = {
         name: method
         | {
@@ -54,18 +98,8 @@ def analysis_from_format_1(record: Record) -> Record:
     }
 
 
-def regions_from_format_1(table: pd.DataFrame) -> pd.DataFrame:
-    """Its `z` was a coordinate, and is now the region test's statistic."""
-    return table.rename(columns=dict(zip("xyz", PLACE_COLUMNS, strict=True)))
-
-
-def with_plain_names(regions: pd.DataFrame) -> pd.DataFrame:
-    """For a table of regions that was stored without them."""
-    return regions if "name" in regions else regions.assign(name=plain_names(regions["region"]))
-
-
 def softmax_twins_from_format_1(titles: dict[str, str]) -> list[Record]:
-    """Of a voxel study, whose titles read '2-layer network, softmax: path strength'."""
+    """Pair a voxel study's readouts by their titles, which read '2-layer network, softmax: path strength'."""
     return [
         {
             "model": title.partition(",")[0],

@@ -12,7 +12,6 @@ import pandas as pd
 from ..base.arrays import Floats
 from ..base.errors import InputError
 from ..data.spaces.modalities import file_mark
-from ..data.spaces.registry import SPACES
 from ..data.spaces.space import Files
 from .summary import Summary
 
@@ -66,8 +65,11 @@ class Result(Generic[S]):
         """(maps, features), with any modalities side by side."""
         if self.summary.modalities:
             return np.hstack([self.of_modality(name).maps(readout) for name in self.summary.modalities])
-        assert self.summary.space is not None
-        return SPACES[self.summary.space].read_maps(self.files, readout)
+        return self.summary.space_kind.read_maps(self.files, readout)
+
+    def image(self, name: str) -> Any:
+        """Find a map as a nibabel image, or as a dict of them by hemisphere. None if there is none."""
+        return self.summary.space_kind.read_image(self.files, name)
 
     @property
     def file_names(self) -> list[str]:

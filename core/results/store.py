@@ -21,10 +21,10 @@ from pydantic import ValidationError
 from ..base.errors import InputError
 from ..data.spaces.space import Files
 from .folders import is_empty, own_entries, replacing
-from .migration import notes_from_format_1
+from .migration import upgraded_record, upgraded_table
 from .null_files import NULL_IMAGES
 from .result import Result
-from .summary import PLAIN_TEST, Record, Summary
+from .summary import Record, Summary
 from .tsv import read_tsv, table_text
 
 FORMAT_VERSION = 3
@@ -191,11 +191,7 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
         raise InputError(f"This Regionlens does not know results of the kind '{record['kind']}'. Upgrade it.")
     kind, version, names = summaries[record["kind"]], record["format_version"], list(record["files"])
     try:
-        if version == 1:
-            record["note_records"] = notes_from_format_1(record["notes"])
-        if version < 3:
-            record["test_version"] = PLAIN_TEST
-        summary = kind.model_validate(kind.upgrade(record, version))
+        summary = kind.model_validate(upgraded_record(record))
     except (ValidationError, KeyError, TypeError, AttributeError):
         raise _not_a_result(folder) from None
 
@@ -203,7 +199,7 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
         return {name.removesuffix(suffix): folder / name for name in names if name.endswith(suffix)}
 
     def read_table(path: Path) -> pd.DataFrame:
-        return kind.upgrade_table(path.stem, read_tsv(path, summary.text_columns), version)
+        return upgraded_table(summary.kind, path.stem, read_tsv(path, summary.text_columns), version)
 
     files = Files(
         tables=_OnDemand(named(".tsv"), read_table),

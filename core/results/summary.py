@@ -5,17 +5,17 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
-import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from .. import __version__
 from ..base.notes import Note
 from ..data.dataset import Dataset
+from ..data.sources.registry import space_named
+from ..data.spaces.space import Nouns, Space
 from ..data.task import Task
+from .region_test_versions import PRESENT_TEST, TEST_VERSIONS, RegionTestVersion
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba")
-_FEATURES: dict[str | None, str] = {"surface": "vertex", "table": "feature"}
-PLAIN_TEST, WHITENED_TEST = 1, 2  # the region test up to Regionlens 0.2.0, and since
 Record = dict[str, Any]  # as JSON has it
 
 
@@ -54,38 +54,47 @@ class Summary(Part):
     versions: dict[str, str] = Field(default_factory=_versions)
     notes: list[Note] = Field(default=[], alias="note_records")  # the file's `notes` are their sentences
     command: str | None = None  # the one that repeats it; None if its data came from memory
-    test_version: int = WHITENED_TEST  # of the test behind any p-values of regions and spheres
+    test_version: int = PRESENT_TEST  # of the test behind any p-values of regions and spheres
     space: str | None = None  # the kind of space that its maps are in, if it has any
     mni: bool = False
     modalities: dict[str, ModalitySummary] | None = None  # if there are several
     modality: str | None = None  # if there is one, and it has a name
 
-    @classmethod
-    def upgrade(cls, record: Record, version: int) -> Record:
-        """The fields that are this kind's own, from an earlier format."""
-        return record
-
-    @classmethod
-    def upgrade_table(cls, name: str, table: pd.DataFrame, version: int) -> pd.DataFrame:
-        return table
+    @property
+    def test(self) -> RegionTestVersion:
+        return TEST_VERSIONS[self.test_version]
 
     @property
-    def spaces(self) -> set[str | None]:
-        return {own.space for own in self.modalities.values()} if self.modalities else {self.space}
+    def space_kind(self) -> type[Space]:
+        return space_named(self.space)
 
     @property
-    def feature(self) -> str:
-        """What one of its features is called."""
-        return _FEATURES.get(next(iter(self.spaces)), "voxel") if len(self.spaces) == 1 else "feature"
+    def space_kinds(self) -> set[type[Space]]:
+        """Those of all its modalities."""
+        if self.modalities:
+            return {space_named(modality.space) for modality in self.modalities.values()}
+        return {self.space_kind}
+
+    @property
+    def nouns(self) -> Nouns:
+        """Its space's, or general ones where its modalities differ."""
+        kind, *others = self.space_kinds
+        return Nouns() if others else kind.nouns
+
+    @property
+    def has_world_space(self) -> bool:
+        """Whether any modality is made of volumes, which are in MNI space or else in the scanner's."""
+        return any(kind.has_world_space for kind in self.space_kinds)
+
+    @property
+    def has_named_features(self) -> bool:
+        """Whether any modality's features are whole regions, as a table's are."""
+        return any(kind.features_are_regions for kind in self.space_kinds)
 
     @property
     def row_name(self) -> str:
         """What a row of its table of regions is."""
         return "regional measure" if self.modalities else "region"
-
-    @property
-    def features(self) -> str:
-        return "vertices" if self.feature == "vertex" else f"{self.feature}s"
 
     @property
     def text_columns(self) -> tuple[str, ...]:

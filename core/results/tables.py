@@ -9,12 +9,11 @@ from ..analysis.analyse import Analysis, MethodResult
 from ..data.dataset import Dataset
 from ..data.spaces.plain_names import plain_names
 from ..evidence.pattern_effect import EFFECT_COLUMNS
-from ..evidence.performance import Performance
 from ..evidence.refit import Null
 from ..readouts.ranking import Ranking, ranks
-from .migration import PLACE_COLUMNS
 
 NamedTables = Iterator[tuple[str, pd.DataFrame]]  # those of one name are stacked
+PLACE_COLUMNS = ("x_mm", "y_mm", "z_mm")
 _BANDS = {"low": 0.05, "median": 0.5, "high": 0.95}
 
 
@@ -70,29 +69,15 @@ def _regions(analysis: Analysis) -> pd.DataFrame:
         "p_fwe": test.p if test else np.nan,
         "z": test.z if test else np.nan,
         "p_uncorrected": test.p_uncorrected if test else np.nan,
-        "mean_effect": np.nan if analysis.mean_effects is None else analysis.mean_effects,
+        "mean_effect": np.nan,
     }
     places = dict(zip(PLACE_COLUMNS, dataset.space.centres(regions).T, strict=True))
     table = _identity(dataset).assign(voxels=regions.sizes, **scores, **evidence, **expected_ranks, **places)
     table.insert(2, "name", plain_names(regions.names))
-    table = table.join(_own_scores(analysis.own_scores)) if analysis.own_scores else table
+    table = table.assign(**analysis.statistics)
     table = table.assign(**(test.effects.columns() if test else dict.fromkeys(EFFECT_COLUMNS, np.nan)))
     table = table.assign(p_level=test.p_level if test else np.nan, p_pattern=test.p_pattern if test else np.nan)
     return table if dataset.has_atlas else table.iloc[:0]
-
-
-def _own_scores(scores: dict[int, Performance]) -> pd.DataFrame:
-    rows = {
-        position: {
-            "own_score": own.score,
-            "own_score_low": own.interval[0],
-            "own_score_high": own.interval[1],
-            **({"own_forced_choice": own.forced_choice.score} if own.forced_choice else {}),
-            "own_above_chance": float(own.above_chance),
-        }
-        for position, own in scores.items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def _fitting(dataset: Dataset, result: MethodResult) -> NamedTables:

@@ -7,15 +7,16 @@ from dash import html
 
 from regionlens.core.base.errors import counted
 from regionlens.core.data.spaces.plain_names import plain_names
-from regionlens.core.reporting.wording import earlier_test_sentence
 from regionlens.core.results.result import Result, told_apart
 from regionlens.core.simulation.conclusions import detection_sentences, with_interval
 from regionlens.core.simulation.summaries import BenchSummary
 
-from ..figures.study import roc_panel
+from ..brains.drawing import Locate
+from ..charts.performance import simulated_roc
+from ..figures.render import roc_panel
 from ..figures.style import Panel, axis, figure, line, rule
 from .basics import Node, card, table
-from .brain import Locate, viewer
+from .brain import viewer
 
 _POWER = 0.8
 
@@ -108,7 +109,9 @@ def case_view(result: Result[BenchSummary], locate: Locate, scenario: str, stren
 
 
 def curves_panel(result: Result[BenchSummary], scenario: str, strength: float) -> Panel:
-    return roc_panel(_case(result, "roc", scenario, strength), result.summary.readouts, "Planted regions", 320)
+    return roc_panel(
+        simulated_roc(_case(result, "roc", scenario, strength), result.summary.readouts, "Planted regions")
+    )
 
 
 def _sentence(result: Result[BenchSummary], scenario: str, strength: float, readout: str) -> str:
@@ -159,7 +162,7 @@ def tests_card(result: Result[BenchSummary]) -> Node:
     """How the region test did beside voxelwise max-t, and with a smoothed signal."""
     if not result.has("detection"):
         return None
-    sentences = [*detection_sentences(result.summary), earlier_test_sentence(result.summary)]
+    sentences = [*detection_sentences(result.summary), result.summary.test.caveat]
     return card("The region test", [html.P(sentence) for sentence in sentences if sentence]) if any(sentences) else None
 
 

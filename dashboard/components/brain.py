@@ -1,27 +1,24 @@
 """Showing a result in its space. assets/brain/ draws volumes and surfaces, from the description given here."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 from dash import html
 
 from regionlens.core.data.spaces.modalities import file_mark
-from regionlens.core.data.spaces.table import FIRST_OTHER_LABEL
 from regionlens.core.data.spaces.volume import ALIGNMENT
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
 from .. import links
-from ..figures.cortex import has_mesh
-from ..figures.volumes import FACES, POINTS, TEMPLATE
+from ..brains.drawing import TEMPLATE, Locate
+from ..brains.registry import drawing_of
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 from .basics import Node, card, data_attributes, pressed
 
-Locate = Callable[[str, int], str]  # (image, map) → where the browser finds that volume
 _REGION_COLUMNS = [
     "label",
     "region",
@@ -60,11 +57,23 @@ def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
         weights         the (image, map) of voxel values, with `voxelTitle`, `mapLegend` and, if so, `positive`
         threshold       at which the voxels open, and `test`, the note for when that is a test's level
     """
-    described = regions.loc[regions["label"] > 0, regions.columns.intersection(_REGION_COLUMNS)]
-    draw = _VIEWERS[result.summary.space]
-    return draw(
-        locate, result, described, **{"arrangement": "row", "voxelButton": f"By {result.summary.feature}", **config}
-    )
+    regions = regions.loc[regions["label"] > 0, regions.columns.intersection(_REGION_COLUMNS)]
+    if result.summary.modalities:
+        return _viewer_for_each_modality(locate, result, regions, config)
+    drawing = drawing_of(result)
+    if drawing is None:
+        return html.P("These features have no place in the brain, so there is no brain to draw.", className="caption")
+    if drawing.obstacle:
+        return html.P(drawing.obstacle, className="caption")
+
+    weights = config.pop("weights", None)
+    defaults = {"arrangement": "row", "voxelButton": f"By {result.summary.nouns.feature}"}
+    config = drawing.viewer_config(locate, regions, defaults | config) | {
+        "atlas": locate("atlas", 0) if result.has_map("atlas") else None,
+        "map": locate(*weights) if weights else None,
+        "regions": json.loads(regions.to_json(orient="records")),
+    }
+    return html.Div(className="viewer", **data_attributes(config=json.dumps(config)))
 
 
 def ranking_viewer(locate: Locate, ranked: RankedRegions, only_supported: bool = False, **config: Any) -> Node:
@@ -94,50 +103,13 @@ def alignment_card(locate: Locate, result: Result[Summary]) -> Node:
     return card("Alignment", overlay, caption=caption)
 
 
-def _slices(
-    locate: Locate,
-    result: Result[Summary],
-    regions: pd.DataFrame,
-    weights: tuple[str, int] | None = None,
-    own_anatomy: bool = False,
-    **config: Any,
+def _viewer_for_each_modality(
+    locate: Locate, result: Result[Summary], regions: pd.DataFrame, config: dict[str, Any]
 ) -> Node:
-    mni = result.summary.mni and not own_anatomy
-    config |= {"anatomy": locate(TEMPLATE if mni else "mean", 0), "mni": mni}
-    return _mounted(locate, regions, "atlas" in result.files.images, weights, config)
-
-
-def _surface(
-    locate: Locate,
-    result: Result[Summary],
-    regions: pd.DataFrame,
-    weights: tuple[str, int] | None = None,
-    **config: Any,
-) -> Node:
-    if not has_mesh(result.files):
-        return _not_drawn(
-            "No mesh came with these data, so the cortex cannot be drawn. Add both hemispheres' .surf.gii."
-        )
-    config |= {"points": locate(POINTS, 0), "faces": locate(FACES, 0)}
-    return _mounted(locate, regions, any(name.startswith("atlas.") for name in result.files.surfaces), weights, config)
-
-
-def _table(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **config: Any) -> Node:
-    """A feature is a whole region, so its map shows every one, with its sign."""
-    if "atlas" not in result.files.images:
-        return _not_drawn("These columns name no Desikan-Killiany region, so there is no brain to draw.")
-    if (regions["label"] >= FIRST_OTHER_LABEL).any():
-        config["note"] = f"{config.get('note', '')} Only the regions of Desikan-Killiany and aseg are drawn.".strip()
-    config |= {"threshold": 0, "voxelButton": "With signs", "own_anatomy": False}
-    return _slices(locate, result, regions, **config)
-
-
-def _modalities(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **config: Any) -> Node:
-    """A viewer for each, on one scale. It opens on the modality of the first region."""
+    """Draw all modalities on one scale, with buttons to switch. It opens on the modality of the first region."""
     assert result.summary.modalities is not None
     names = list(dict.fromkeys([*regions["modality"], *result.summary.modalities]))
     config |= {"high": float(regions["score"].max())} if "score" in regions and len(regions) else {}
-    del config["voxelButton"]
     views = {}
     for name in names:
         titles = {key: f"{config[key]}: {name}" for key in ("title", "voxelTitle") if config.get(key)}
@@ -156,31 +128,3 @@ def _modalities(locate: Locate, result: Result[Summary], regions: pd.DataFrame, 
 
 def _within(locate: Locate, modality: str) -> Locate:
     return lambda name, index: locate(name if name == TEMPLATE else name + file_mark(modality), index)
-
-
-def _mounted(
-    locate: Locate, regions: pd.DataFrame, has_atlas: bool, weights: tuple[str, int] | None, config: dict[str, Any]
-) -> Node:
-    config |= {
-        "atlas": locate("atlas", 0) if has_atlas else None,
-        "map": locate(*weights) if weights else None,
-        "regions": json.loads(regions.to_json(orient="records")),
-    }
-    return html.Div(className="viewer", **data_attributes(config=json.dumps(config)))
-
-
-def _no_place(*_: object, **config: object) -> Node:
-    return _not_drawn("These data were the columns of an array, so there is no brain to draw.")
-
-
-def _not_drawn(why: str) -> Node:
-    return html.P(why, className="caption")
-
-
-_VIEWERS: dict[str | None, Callable[..., Node]] = {
-    "volume": _slices,
-    "surface": _surface,
-    "table": _table,
-    "columns": _no_place,
-    "modalities": _modalities,
-}

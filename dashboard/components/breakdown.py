@@ -1,10 +1,12 @@
 """The sections on a result's modalities and sites, for its page and its report."""
 
-from regionlens.core.reporting.breakdown import modality_sentences, subgroup_sentences
+from regionlens.core.reporting.breakdown import modality_sentences
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 
-from ..figures.breakdown import modality_panels, subgroup_panels
+from ..charts.breakdown import subgroup_scores
+from ..figures.breakdown import modality_panels
+from ..figures.render import interval_panel
 from .basics import Node, bullets, card, graph, panels
 
 
@@ -18,15 +20,8 @@ def modality_cards(result: Result[AnalysisSummary]) -> Node:
 
 
 def subgroup_cards(result: Result[AnalysisSummary]) -> Node:
-    if not result.has("subgroups"):
-        return None
-    sentences = subgroup_sentences(result.summary)
-    return [
-        card(
-            panel.title,
-            graph(panel.figure),
-            column in sentences and bullets([sentences[column]]),
-            caption=panel.caption,
-        )
-        for column, panel in subgroup_panels(result).items()
-    ]
+    cards = []
+    for chart in subgroup_scores(result).values():
+        finding = bullets([chart.finding]) if chart.finding else None
+        cards.append(card(chart.title, graph(interval_panel(chart).figure), finding, caption=chart.caption))
+    return cards

@@ -7,16 +7,16 @@ from dash import html
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.agreement import agreements, atlas_numbers
 from regionlens.core.reporting.comparison import Entry, differences, differing_settings
-from regionlens.core.reporting.contrasts import MIXED_TESTS
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from regionlens.core.results.region_test_versions import MIXED_TESTS
 from regionlens.core.results.result import Result
-from regionlens.core.results.summary import PLAIN_TEST
 
+from ..brains.drawing import Locate
 from ..figures.comparison import agreement_panel, score_panel
 from ..figures.stability import overlap_panel
 from .basics import Node, card, notice, panels, table
-from .brain import Locate, ranking_viewer
+from .brain import ranking_viewer
 from .method_cards import chance_notice, published_card
 from .ranking_list import published_top, ranking_key, ranking_list, shared_regions
 from .setting_labels import LABELS
@@ -108,9 +108,7 @@ def _differences(runs: list[ComparedRun]) -> Node:
     if len(set(inputs)) > 1:
         rows["Files read"] = [f"set {list(dict.fromkeys(inputs)).index(own) + 1}" for own in inputs]
     if len(_test_versions(runs)) > 1:
-        rows["Region test"] = [
-            "earlier" if run.result.summary.test_version == PLAIN_TEST else "whitened" for run in runs
-        ]
+        rows["Region test"] = [run.result.summary.test.name for run in runs]
     if not rows:
         return html.P("These runs have the same files and settings.", className="caption")
     if len(runs) > _MAX_COLUMNS:

@@ -52,7 +52,7 @@ def image_names(folder: Folder, preview: Result[PreviewSummary] | None) -> list[
 
 def atlas_options(folder: Folder, preview: Result[PreviewSummary] | None) -> dict[str, str]:
     named = {name: title if name in BUNDLED_ATLASES else f"{title} (download)" for name, title in NAMED_ATLASES.items()}
-    if preview and "volume" not in preview.summary.spaces:
+    if preview and not preview.summary.has_world_space:
         named = {desikan.NAME: f"{named[desikan.NAME]}, for fsaverage5"}
     images = image_names(folder, preview)
     with_scans = {name.rpartition("/")[0] for name in preview.summary.scan_files} if preview else set()

@@ -7,6 +7,7 @@ from dash_ag_grid import AgGrid
 
 from regionlens.core.base.errors import InputError, counted, listed
 from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.kinds.preview import UNUSED
 
 from ..jobs.requests import submit_preview
 from ..storage.data import OWN, StoredData
@@ -15,8 +16,6 @@ from ..storage.workspace import Workspace
 from .basics import Node, button, card, confirmed, notice
 from .navigation import redraw
 from .upload import drop_zone
-
-_UNUSED = "Not used"
 
 
 def files_card(data: StoredData, folder: Folder) -> Node:
@@ -49,7 +48,7 @@ def files_card(data: StoredData, folder: Folder) -> Node:
 def change_notices(workspace: Workspace, data: StoredData, folder: Folder) -> list[Node]:
     """What the last upload did, and the questions of those that wait."""
     record, roles = data.record(), _roles(data, folder)
-    unused = [name for name in record.last_added if roles.get(name) == _UNUSED]
+    unused = [name for name in record.last_added if roles.get(name) == UNUSED]
     advice = f"Added, but not used: {listed(unused, 5)}. Choose it below if it is a table, mask or atlas."
     return [
         *(_question(workspace, incoming) for incoming in Incoming.waiting(data)),
@@ -122,10 +121,8 @@ def _roles(data: StoredData, folder: Folder) -> dict[str, str]:
     if preview is None:
         return dict.fromkeys(names, "")
     summary = preview.summary
-    if summary.roles is None:  # read by version 0.1.0
-        return dict.fromkeys(names, "") | dict.fromkeys(set(summary.scan_files) & set(names), "Scans")
-    roles = {name: summary.roles.get(name, _UNUSED) for name in names}
-    return dict(sorted(roles.items(), key=lambda item: {"Scans": 2, _UNUSED: 1}.get(item[1], 0)))
+    roles = {name: summary.roles.get(name, summary.role_of_other_files) for name in names}
+    return dict(sorted(roles.items(), key=lambda item: {"Scans": 2, UNUSED: 1}.get(item[1], 0)))
 
 
 def _size(path: Path) -> int:

@@ -1,64 +1,55 @@
-"""The findings table: each region's evidence, its direction, and what it predicts alone."""
+"""The findings table: each region's evidence, and the other statistics that were computed for it."""
 
 import pandas as pd
 from dash import html
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.findings import Strength, by_evidence, effect_text, has_effects, rank_text
-from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
+from regionlens.core.reporting.evidence import Strength, by_evidence, effect_text, has_effects, rank_text
+from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
+from regionlens.core.statistics.own_score import NOT_ABOVE_CHANCE
+from regionlens.core.statistics.registry import statistics_in
+from regionlens.core.statistics.statistic import RegionStatistic
 
 from .basics import Node, card, notice, table
 from .ranking_list import named
 
+_MISSING = "n/a"
+
 
 def findings_card(result: Result[AnalysisSummary], action: Node = None, *, fill_later: bool = False) -> Node:
-    """`action` offers the own scores. A result of 0.1.0 has nothing to show here.
+    """Show the table, folded unless it has own scores. `action` is the button that offers those.
 
-    Without own scores the table is folded. It is half of a page's elements, so a page may fill it once it is opened.
+    The table is half of a page's elements, so with `fill_later` the page fills it only once it is opened.
     """
     regions = result.regions.query("label > 0")
-    if regions.empty or "z" not in regions:
+    if regions.empty:
         return None
     if "own_score" in regions:
         return card("Findings by region", _weak_notice(regions, result.summary), findings_table(result))
     title = html.Summary("Findings by region, as a table", id="open-findings")
     folded = html.Details([title, html.Div(None if fill_later else findings_table(result), id="findings")])
-    return card(
-        None, html.Div([html.Div(folded, className="grow"), action], className="row from-top"), className="slim"
-    )
+    row = html.Div([html.Div(folded, className="grow"), action], className="row from-top")
+    return card(None, row, className="slim")
 
 
 def findings_table(result: Result[AnalysisSummary]) -> Node:
     summary, regions = result.summary, result.regions.query("label > 0")
-    method, has_own = next(iter(summary.methods.values())), "own_score" in regions
     if summary.has_test:
         regions = by_evidence(regions)
-    elif has_own:
+    elif "own_score" in regions:
         regions = regions.sort_values("own_score", ascending=False)
-    header = [
-        "Region",
-        summary.features.capitalize(),
-        "z",
-        "p, family-wise",
-        "p, uncorrected",
-        wording.effect_name(summary),
+    statistics = statistics_in(regions)
+    effect_title = Strength.of(regions, summary.classes).title if has_effects(regions) else None
+    rows = [
+        _evidence_cells(summary, region, effect_title) | _statistic_cells(summary, region, statistics)
+        for _, region in regions.iterrows()
     ]
-    rows = [_evidence(row) for _, row in regions.iterrows()]
-    if summary.has_test and has_effects(regions):
-        header[2:2] = [Strength.of(regions, summary.classes).title, "Rank"]
-        header += ["p, level", "p, pattern"]
-        for row, (_, region) in zip(rows, regions.iterrows(), strict=True):
-            row[2:2] = effect_text(region), rank_text(region)
-            row += [wording.p_text(p) if pd.notna(p) else "n/a" for p in region[["p_level", "p_pattern"]]]
-    if has_own:
-        header += [f"Own {method.score_name} (95% interval)", *["Own forced choice"] * ("own_forced_choice" in regions)]
-        rows = [row + _own(region, method) for row, (_, region) in zip(rows, regions.iterrows(), strict=True)]
-    return [
-        html.P(wording.findings_caption(summary, has_own), className="caption"),
-        html.Div(table(header, rows, "numbers"), className="tall"),
-    ]
+    header = list(dict.fromkeys(title for row in rows for title in row))
+    body = [[row.get(title, _MISSING) for title in header] for row in rows]
+    caption = " ".join([summary.test.order_caption, *(statistic.caption(summary) for statistic in statistics)])
+    return [html.P(caption, className="caption"), html.Div(table(header, body, "numbers"), className="tall")]
 
 
 def _weak_notice(regions: pd.DataFrame, summary: AnalysisSummary) -> Node:
@@ -67,26 +58,38 @@ def _weak_notice(regions: pd.DataFrame, summary: AnalysisSummary) -> Node:
     return notice(wording.supported_but_weak(weak, summary)) if weak else None
 
 
-def _evidence(region: pd.Series) -> list[Node]:
-    is_tested = pd.notna(region["p_fwe"])
-    return [
-        named(region["name"], region["region"]),
-        f"{region['voxels']:,}",
-        f"{region['z']:z.1f}" if is_tested else "n/a",
-        html.Span(
-            wording.evidence_text(region["p_fwe"]), className="supported-mark" if region["p_fwe"] <= LEVEL else ""
-        )
-        if is_tested
-        else "n/a",
-        wording.p_text(region["p_uncorrected"]) if is_tested else "n/a",
-        f"{region['mean_effect']:+z.2f}" if pd.notna(region["mean_effect"]) else "n/a",
-    ]
+def _evidence_cells(summary: AnalysisSummary, region: pd.Series, effect_title: str | None) -> dict[str, Node]:
+    """Fill a region's cells for the region test, by their titles. `effect_title` is None if it gave no effects."""
+    cells: dict[str, Node] = {
+        "Region": named(region["name"], region["region"]),
+        summary.nouns.features.capitalize(): f"{region['voxels']:,}",
+    }
+    if effect_title:
+        cells |= {effect_title: effect_text(region), "Rank": rank_text(region)}
+    cells["z"] = f"{region['z']:z.1f}" if pd.notna(region["z"]) else _MISSING
+    cells["p, family-wise"] = _family_wise(region["p_fwe"])
+    cells["p, uncorrected"] = _p_text(region["p_uncorrected"])
+    if effect_title:
+        cells |= {"p, level": _p_text(region["p_level"]), "p, pattern": _p_text(region["p_pattern"])}
+    return cells
 
 
-def _own(region: pd.Series, method: MethodSummary) -> list[Node]:
-    """The score that decides is faint where it is not shown to be above chance."""
-    score, low, high = map(method.format, region[["own_score", "own_score_low", "own_score_high"]])
-    cells = [f"{score} ({low} to {high})"]
-    if "own_forced_choice" in region:
-        cells.append(f"{region['own_forced_choice']:.1%}")
-    return [*cells[:-1], cells[-1] if region["own_above_chance"] else html.Span(f"{cells[-1]} †", className="faint")]
+def _statistic_cells(summary: AnalysisSummary, region: pd.Series, statistics: list[RegionStatistic]) -> dict[str, Node]:
+    cells: dict[str, str] = {}
+    for statistic in statistics:
+        if pd.notna(region[statistic.column]):
+            cells |= statistic.cells(summary, region)
+    return {
+        title: html.Span(text, className="faint") if text.endswith(NOT_ABOVE_CHANCE) else text
+        for title, text in cells.items()
+    }
+
+
+def _family_wise(p: float) -> Node:
+    if pd.isna(p):
+        return _MISSING
+    return html.Span(wording.evidence_text(p), className="supported-mark" if p <= LEVEL else "")
+
+
+def _p_text(p: float) -> str:
+    return wording.p_text(p) if pd.notna(p) else _MISSING

@@ -11,8 +11,9 @@ from regionlens.core.reporting.rankings import share_name, sign_meaning, voxel_t
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 
+from ..brains.drawing import Locate
 from .basics import Node, card, notice, table
-from .brain import Locate, viewer
+from .brain import viewer
 from .headline import evidence_key, evidence_view, lead
 from .ranking_list import ranking_key, ranking_list, shared_regions
 from .region_details import bars, details_panel, evidence_facts

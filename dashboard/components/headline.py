@@ -3,15 +3,18 @@
 import pandas as pd
 from dash import html
 
+from regionlens.core.base.target_words import direction
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.findings import Strength, by_evidence, direction, has_effects, headline, informs_by
+from regionlens.core.reporting.evidence import Strength, by_evidence, has_effects, informs_by
+from regionlens.core.reporting.headline import headline
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 
+from ..brains.drawing import Locate
 from .basics import Node, card, notice
-from .brain import Locate, viewer
+from .brain import viewer
 from .ranking_list import evidence_list
 
 
@@ -24,12 +27,10 @@ def analysis_lead(locate: Locate, result: Result[AnalysisSummary], details: Node
         )
         return lead(headline(result), notice(why), html.Div(details, className="dock away"))
     regions = result.regions
-    effect = None if has_effects(regions) else _mean_effects(summary, regions)
-    key = _effect_key(summary) if effect is not None else evidence_key(summary, regions)
-    caption = [wording.region_test_sentence(summary), key, wording.smoothing_caveat(summary)]
+    caption = [wording.region_test_sentence(summary), evidence_key(summary, regions), wording.smoothing_caveat(summary)]
     return lead(
         headline(result),
-        evidence_view(locate, result, regions, wording.question(summary), effect, details),
+        evidence_view(locate, result, regions, wording.question(summary), None, details),
         html.P(" ".join(filter(None, caption)), className="caption"),
     )
 
@@ -89,7 +90,8 @@ def evidence_key(summary: AnalysisSummary | GroupSummary, regions: pd.DataFrame)
             "it, both, or neither (unclear)."
         )
     if regions["mean_effect"].notna().any():
-        sentences.append(f"↑ is a level that {'is ' if summary.classes else ''}{direction(summary, 1)}.")
+        rising = direction(summary.classes, summary.target, 1)
+        sentences.append(f"↑ is a level that is {rising}." if summary.classes else f"↑ is a level that {rising}.")
     return " ".join(sentences)
 
 
@@ -103,15 +105,3 @@ def _kinds(tested: pd.DataFrame) -> pd.Series:
         return word
 
     return pd.Series([kind(region) for _, region in tested.iterrows()], tested.index, name="Informs by")
-
-
-def _mean_effects(summary: AnalysisSummary, regions: pd.DataFrame) -> pd.Series | None:
-    if "mean_effect" not in regions or regions["mean_effect"].isna().all():
-        return None
-    return regions["mean_effect"].map("{:+z.2f}".format, na_action="ignore").rename("d" if summary.classes else "r")
-
-
-def _effect_key(summary: AnalysisSummary) -> str:
-    if summary.classes:
-        return f"d is the effect size of the region's mean signal: positive if it is {direction(summary, 1)}."
-    return f"r is the correlation of the region's mean signal with {summary.target}."

@@ -29,7 +29,7 @@ def _for_a_paper(result: Result[Summary], opened: bool) -> Node:
     kind = kind_of(result)
     if kind.methods is None:
         return None
-    text, references = kind.methods(result.summary)
+    text, references = kind.methods(result)
     methods = [*map(html.P, text.split("\n\n")), html.Ol([html.Li(own) for own in references], className="notes")]
     results = kind.results and folded("Results", html.P(kind.results(result)), opened=opened)
     return card("Paragraphs for a paper", results, folded("Methods, with references", *methods, opened=opened))

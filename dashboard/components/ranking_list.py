@@ -9,7 +9,7 @@ from dash import html
 
 from regionlens.core.data.feature_groups import UNLABELLED
 from regionlens.core.data.spaces.plain_names import plain_names
-from regionlens.core.reporting.findings import Strength
+from regionlens.core.reporting.evidence import Strength
 from regionlens.core.reporting.wording import evidence_text
 
 from .basics import Node, data_attributes

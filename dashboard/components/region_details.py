@@ -6,12 +6,14 @@ import pandas as pd
 from dash import html
 
 from regionlens.core.base.arrays import Floats, divide
+from regionlens.core.base.target_words import effect_symbol
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.findings import direction, effect_text, informs_by, rank_text
+from regionlens.core.reporting.evidence import effect_text, informs_by, rank_text
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
+from regionlens.core.statistics.registry import statistics_in
 
 from .basics import Node, flat, labelled
 
@@ -23,12 +25,9 @@ def region_details(result: Result[AnalysisSummary], code: str | None) -> Node:
     if found.empty:
         return None
     summary, region = result.summary, found.iloc[0]
-    facts = {
-        **evidence_facts(region, summary.classes),
-        "Direction": _direction(summary, region),
-        "Alone": _own_score(summary, region),
-    }
-    size = f"{region['voxels']:,} {summary.features}" if region["voxels"] > 1 else None
+    facts = evidence_facts(region, summary.classes)
+    facts.update(statistic.fact(summary, region) for statistic in statistics_in(found))
+    size = f"{region['voxels']:,} {summary.nouns.features}" if region["voxels"] > 1 else None
     rankings = [RankedRegions(result, name) for name in summary.main_readouts]
     return details_panel(
         region, facts, {ranked.title: _place(ranked, found.index[0]) for ranked in rankings}, size=size
@@ -47,9 +46,9 @@ def details_panel(region: pd.Series, *groups: dict[str, Node], size: str | None 
 
 def evidence_facts(region: pd.Series, classes: list[str]) -> dict[str, Node]:
     facts = {"Evidence": _verdict(region)}
-    if pd.notna(region.get("pattern_effect")):
-        facts["Effect"] = f"{'d' if classes else 'r'} = {effect_text(region)}; rank {rank_text(region)}"
-    if pd.notna(region.get("p_pattern")):
+    if pd.notna(region["pattern_effect"]):
+        facts["Effect"] = f"{effect_symbol(classes)} = {effect_text(region)}; rank {rank_text(region)}"
+    if pd.notna(region["p_pattern"]):
         both = f"level p = {wording.p_text(region['p_level'])}, pattern p = {wording.p_text(region['p_pattern'])}"
         kind = informs_by(region)
         facts["Informs by"] = f"{kind.capitalize()}: {both}" if kind else both.capitalize()
@@ -60,8 +59,9 @@ def _verdict(region: pd.Series) -> Node:
     if pd.isna(p := region["p_fwe"]):
         return "Not tested"
     verdict = html.Span("✓ Supported", className="supported-mark") if p <= LEVEL else "Not supported"
-    more = f", z = {region['z']:z.1f}" if "z" in region else ""
-    more += f"; uncorrected p = {wording.p_text(region['p_uncorrected'])}" if "p_uncorrected" in region else ""
+    more = ""
+    if pd.notna(region["z"]):
+        more = f", z = {region['z']:z.1f}; uncorrected p = {wording.p_text(region['p_uncorrected'])}"
     return [verdict, f": p = {wording.p_text(p)}{more}"]
 
 
@@ -72,24 +72,6 @@ def bars(values: Floats, titles: Iterable[str]) -> Node:
         html.I(style={"height": f"{height:.0f}%"}, title=title) for height, title in zip(heights, titles, strict=True)
     ]
     return html.Span(own, className="small-bars")
-
-
-def _direction(summary: AnalysisSummary, region: pd.Series) -> Node:
-    if pd.isna(effect := region.get("mean_effect")):
-        return None
-    size = f"{'d' if summary.classes else 'r'} = {effect:+z.2f}"
-    if abs(effect) < 0.2 / (1 if summary.classes else 2):  # under what Cohen calls small
-        return f"Its mean signal hardly changes ({size})"
-    return f"Mean signal {direction(summary, effect)} ({size})"
-
-
-def _own_score(summary: AnalysisSummary, region: pd.Series) -> Node:
-    if pd.isna(region.get("own_score")):
-        return html.Span("Its own score has not been computed", className="faint")
-    method = next(iter(summary.methods.values()))
-    score, low, high = map(method.format, region[["own_score", "own_score_low", "own_score_high"]])
-    verdict = "" if region["own_above_chance"] else ", not shown to be above chance"
-    return f"{method.title} {score} ({low} to {high}){verdict}"
 
 
 def _place(ranked: RankedRegions, row: int) -> Node:

@@ -11,9 +11,10 @@ from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
-from ..figures.volumes import ACCURACY_ABOVE_CHANCE, LOG_P
+from ..brains.drawing import Locate
+from ..brains.packing import ACCURACY_ABOVE_CHANCE, LOG_P
 from .basics import Node, card, table
-from .brain import Locate, viewer
+from .brain import viewer
 from .forms import folded
 
 _CLUSTERS_SHOWN = 8
@@ -28,7 +29,7 @@ def searchlight_card(locate: Locate, result: Result[AnalysisSummary]) -> Node:
         html.P(html.Strong(wording.searchlight_sentence(result.summary))),
         _clusters(result.table("clusters")) if result.has("clusters") else None,
         sphere_maps(locate, result),
-        caption=f"A supported centre says that its sphere informs, not that the {result.summary.feature} does.",
+        caption=f"A supported centre says that its sphere informs, not that the {result.summary.nouns.feature} does.",
     )
 
 

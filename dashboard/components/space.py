@@ -20,7 +20,7 @@ from .setting_labels import as_field, in_dashboard_words
 
 def space_of(data: StoredData, preview: Result[PreviewSummary]) -> str | None:
     """'mni', 'aligned', 'native', 'standard' for tables and surfaces, or None while it is not known."""
-    if "volume" not in preview.summary.spaces:
+    if not preview.summary.has_world_space:
         return "standard"
     answers = data.answers()
     if "alignment" in answers:
@@ -29,7 +29,7 @@ def space_of(data: StoredData, preview: Result[PreviewSummary]) -> str | None:
 
 
 def has_atlas(atlas: str | None, space: str | None, summary: PreviewSummary) -> bool:
-    if "table" in summary.spaces:
+    if summary.has_named_features:
         return True
     if space == "standard":
         return atlas != "none" if atlas else summary.n_regions > 0
@@ -39,7 +39,8 @@ def has_atlas(atlas: str | None, space: str | None, summary: PreviewSummary) -> 
 def space_card(workspace: Workspace, data: StoredData, preview: Result[PreviewSummary]) -> Node:
     space, status = space_of(data, preview), data.alignment.status()
     if space == "standard":
-        return _surface_card(workspace, data, preview) if "surface" in preview.summary.spaces else None
+        has_mesh = any(kind.has_mesh for kind in preview.summary.space_kinds)
+        return _surface_card(workspace, data, preview) if has_mesh else None
     aligned = space in ("native", "aligned") and data.proposed_alignment() is not None
     job = data.alignment if aligned else data.preview
     shown = preview_of(job)

@@ -6,7 +6,9 @@ from regionlens.core.results.result import Result
 from regionlens.core.simulation.conclusions import study_conclusions, study_headline, with_interval
 from regionlens.core.simulation.summaries import StudySummary
 
-from ..figures.study import maps_panel, overlap_panels, roc_panel
+from ..charts.performance import simulated_roc
+from ..figures.render import roc_panel
+from ..figures.study import maps_panel, overlap_panels
 from .basics import Node, bullets, card, table, titled
 
 
@@ -30,7 +32,7 @@ def auc_card(result: Result[StudySummary]) -> Node:
 def poster_view(result: Result[StudySummary], network: str, output_layer: str) -> Node:
     """One network's story, as the poster tells it."""
     titles = result.summary.readouts_of(network, output_layer)
-    curves = roc_panel(result.table("roc"), titles, "Coding voxels", 440)
+    curves = roc_panel(simulated_roc(result.table("roc"), titles, "Coding voxels"), height=440)
     figures = [titled(curves), titled(maps_panel(result, titles))]
     return [
         html.P(study_headline(result.table("auc"), titles), className="headline"),

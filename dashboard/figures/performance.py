@@ -6,12 +6,13 @@ from sklearn.metrics import confusion_matrix
 
 from regionlens.core.base.errors import counted
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.curves import roc_curves
 from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
 from regionlens.core.results.result import Result
 
+from ..charts.performance import has_roc, held_out_roc, predicted_against_true
 from . import style
-from .style import Panel, axis, categories, figure, line, rule, text, texts
+from .render import prediction_panel, roc_panel
+from .style import Panel, axis, categories, figure, line, rule
 
 _PATH_NAMED = 10
 
@@ -28,10 +29,10 @@ def performance_panels(result: Result[AnalysisSummary], name: str) -> list[Panel
 
     title, predictions = method.title, own("predictions")
     if summary.task.categorical:
-        panels = [_roc(predictions, summary.scored_classes, title)] if predictions["true"].nunique() > 1 else []
+        panels = [roc_panel(held_out_roc(result, [name]))] if has_roc(result) else []
         panels.append(_confusion(predictions, summary.scored_classes, title))
     else:
-        panels = [_predicted(predictions, summary.target, title)]
+        panels = [prediction_panel(predicted_against_true(result, name))]
     if len(null := own("null_scores")):
         panels.append(_null(null["score"], method))
     if len(training := own("training")):
@@ -48,32 +49,6 @@ def _confusion(predictions: pd.DataFrame, classes: list[str], title: str) -> Pan
     trace = style.matrix(counts.tolist(), classes, classes, "Samples", "d", zmin=0)
     plot = figure([trace], categories("Predicted class"), categories("True class", autorange="reversed"))
     return Panel(f"{title}: confusion matrix", "Held-out samples. Those on the diagonal were classified rightly.", plot)
-
-
-def _roc(predictions: pd.DataFrame, classes: list[str], title: str) -> Panel:
-    traces = [
-        line(curve.false_alarms, curve.hits, f"{name}, AUC {curve.area:.2f}", index)
-        for index, (name, curve) in enumerate(roc_curves(predictions, classes).items())
-    ]
-    inside = {"legend": {"x": 1, "y": 0.02, "xanchor": "right"}} if len(traces) == 1 else {}
-    caption = "Held-out decision values against a moving threshold. The dotted diagonal is chance."
-    return Panel(f"{title}: ROC", caption, style.roc_figure(traces, 320, **inside))
-
-
-def _predicted(predictions: pd.DataFrame, target: str, title: str) -> Panel:
-    points = line(predictions["true"], predictions["predicted"], "", mode="markers", marker={"size": 7, "opacity": 0.7})
-    points |= {
-        "text": texts(predictions["sample"]),
-        "hovertemplate": "%{text}: true %{x:.4g}, predicted %{y:.4g}<extra></extra>",
-    }
-    ends = (predictions["true"].min(), predictions["true"].max())
-    plot = figure([points], axis(f"True {text(target)}"), axis(f"Predicted {text(target)}"), shapes=[rule(ends, ends)])
-    caption = (
-        "Each point is a held-out sample. On the dotted line it is exact. The reported r first takes each fold's "
-        "training mean off the predictions, which would bias it downward; as drawn, they correlate "
-        f"{predictions['true'].corr(predictions['predicted']):.2f}."
-    )
-    return Panel(f"{title}: predicted against true", caption, plot)
 
 
 def _null(scores: pd.Series, method: MethodSummary) -> Panel:

@@ -14,20 +14,6 @@ from .stability import overlap_figure
 from .style import Panel, axis, figure, line, rule
 
 
-def roc_panel(curves: pd.DataFrame, titles: dict[str, str], what: str, height: int = 400) -> Panel:
-    traces = []
-    for index, (name, title) in enumerate(titles.items()):
-        if len(own := curves[curves["readout"] == name]):
-            traces.append(style.band(own["false_alarms"], own["low"], own["high"], index, legendgroup=name))
-            traces.append(line(own["false_alarms"], own["hits"], title, index, legendgroup=name))
-    caption = (
-        f"{what} found against false alarms, as the threshold moves. Bands hold 90% of the repeats. Click the legend "
-        "to hide a curve."
-    )
-    inside = {"x": 1, "y": 0.02, "xanchor": "right"}
-    return Panel("ROC curves", caption, style.roc_figure(traces, height, legend=inside))
-
-
 def missed_panel(result: Result[StudySummary], titles: dict[str, str]) -> Panel:
     hits = result.table("hits_by_value")
     plot = figure(

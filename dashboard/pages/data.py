@@ -133,7 +133,7 @@ def _row(data: StoredData) -> list[Node]:
         summary = preview.summary
         contents = (
             f"{question(summary)} · {summary.n_samples} samples · {summary.n_groups} groups · "
-            f"{summary.n_voxels:,} {summary.features}"
+            f"{summary.n_voxels:,} {summary.nouns.features}"
         )
         return [name, contents, added, link_button("Analyse", links.analysis_url(data.id))]
     return [

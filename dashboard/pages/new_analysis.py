@@ -7,6 +7,7 @@ from dash import Dash, Input, Output, State, dcc, html
 
 from regionlens.core.analysis.cross_decoding import with_both_contrasts
 from regionlens.core.base.errors import InputError
+from regionlens.core.base.target_words import question_of
 from regionlens.core.data.layouts import bids
 from regionlens.core.data.layouts.file_roles import atlas_in
 from regionlens.core.data.layouts.folder import Folder
@@ -19,7 +20,6 @@ from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.methods import choose_methods, default_methods, suitable_models
-from regionlens.core.reporting.wording import question_of
 from regionlens.core.results.result import Result
 from regionlens.core.settings import (
     ALL_SUBJECTS,
@@ -135,9 +135,7 @@ def layout(workspace: Workspace, chosen: str, like: str = "") -> Node:
         if summary.scan_files
         else None,
         form.field("own_scores"),
-        form.field("searchlight", hint="Such as 8. It needs no atlas.")
-        if summary.space in ("volume", "surface")
-        else None,
+        form.field("searchlight", hint="Such as 8. It needs no atlas.") if summary.space_kind.has_neighbours else None,
         form.field("test_classes", classes, "Cross-decoding: these stand for the classes, in order")
         if len(classes) >= 4
         else None,
@@ -176,7 +174,7 @@ def _question_fields(form: Form, summary: PreviewSummary, folder: Folder, column
         form.field("group", groups, "Folds never split one. Choose a site to hold out sites."),
         form.field("keep", hint="Such as site=NYU,UCLA; age>=18"),
         form.field("drop", hint="Such as motion>0.5"),
-        form.field("features", tables, "", empty="Automatic") if "table" in summary.spaces else None,
+        form.field("features", tables, "", empty="Automatic") if summary.has_named_features else None,
     ]
 
 
@@ -285,7 +283,7 @@ def request_for(data: StoredData, answers: dict[str, Any], subjects: list[str]) 
 
 def _own_regions(preview: Result[PreviewSummary]) -> dict[str, str]:
     """Those that tables and surfaces bring with them."""
-    return {} if "volume" in preview.summary.spaces else region_titles(preview.table("regions")["region"].unique())
+    return {} if preview.summary.has_world_space else region_titles(preview.table("regions")["region"].unique())
 
 
 def _subjects_of(answers: dict[str, Any], subjects: list[str]) -> list[str]:

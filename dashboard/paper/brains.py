@@ -20,10 +20,10 @@ from nilearn.image import resample_to_img
 
 from regionlens.core.base.arrays import Array, Floats
 
-from ..figures.cortex import Hemisphere, fsaverage
+from ..brains.drawing import OnBrain
+from ..brains.meshes import Hemisphere, fsaverage
 from ..figures.style import MUTED
 from .figure import DPI, WIDTH, new_figure
-from .on_brain import OnBrain
 
 WARM = LinearSegmentedColormap.from_list("warm", ["#fed976", "#fd9a3c", "#ec4d2b", "#b8143c", "#640a3c"])
 WARM_FROM_ZERO = LinearSegmentedColormap.from_list("from zero", ["#fff7e0", *WARM(np.linspace(0, 1, 5))])

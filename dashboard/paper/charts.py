@@ -1,26 +1,28 @@
 """The charts of an analysis: evidence, rankings, scores, selection and ROC curves."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.curves import roc_curves
-from regionlens.core.reporting.findings import Strength, by_evidence, has_effects
+from regionlens.core.reporting.evidence import Strength, by_evidence, has_effects
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary
 from regionlens.core.results.result import Result
 
-from ..figures.style import GREY, INK, MUTED, RULE, SUPPORTED, colour
-from .figure import WIDTH, PaperFigure, new_figure
+from ..charts.breakdown import modality_scores, regions_by_modality, subgroup_scores
+from ..charts.performance import has_roc, held_out_roc, predicted_against_true
+from ..figures.style import GREY, INK, MUTED, SUPPORTED, colour
+from .figure import PaperFigure, new_figure
+from .render import interval_figure, matrix_figure, prediction_figure, roc_figure
 
 _MAX_ROWS, _RANKED_ROWS = 45, 20
 _ROW = 0.15  # inches
@@ -38,24 +40,34 @@ def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
         ),
         partial(_scores, summary),
     )
-    if not summary.task.categorical:
-        caption = (
-            f"Predicted against true {summary.target}. Each point is a held-out sample; on the dotted line it is exact."
-        )
-        yield PaperFigure("predictions", caption, partial(_predictions, result))
-    elif result.table("predictions")["true"].nunique() > 1:
-        each = ", for each class against the rest" * (len(summary.classes) > 2)
-        caption = (
-            f"ROC curves for {question}, from the pooled held-out decision values{each}. The dotted line is chance."
-        )
-        yield PaperFigure("roc", caption, partial(_roc, result))
+    yield from _held_out_figures(result)
     if summary.has_test:
-        yield evidence_plate(result.regions, summary.classes, wording.question(summary))
+        yield evidence_figure(result.regions, summary.classes, wording.question(summary))
     for name in summary.readouts if summary.n_regions else ():
-        yield from _readout_plates(RankedRegions(result, name))
+        yield from _readout_figures(RankedRegions(result, name))
 
 
-def evidence_plate(regions: pd.DataFrame, classes: list[str], question: str) -> PaperFigure:
+def breakdown_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
+    for column, chart in subgroup_scores(result).items():
+        yield interval_figure("scores_by_" + re.sub(r"\W+", "-", column), chart)
+    if result.summary.modalities:
+        yield interval_figure("modalities", modality_scores(result))
+        for column, matrix in regions_by_modality(result).items():
+            yield matrix_figure(f"{column}_by_modality", matrix)
+
+
+def _held_out_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
+    """Give each method a pane, except that the ROC curves of two classes share one."""
+    summary, methods = result.summary, list(result.summary.methods)
+    if not summary.classes:
+        panes = [predicted_against_true(result, name) for name in methods]
+        yield prediction_figure("predictions", panes, f"Predicted against true {summary.target}")
+    elif has_roc(result):
+        by_pane = [methods] if len(summary.classes) == 2 else [[name] for name in methods]
+        yield roc_figure("roc", [held_out_roc(result, names) for names in by_pane], "ROC curves")
+
+
+def evidence_figure(regions: pd.DataFrame, classes: list[str], question: str) -> PaperFigure:
     tested, strength = by_evidence(regions), Strength.of(regions, classes)
     rows = tested.head(min(_MAX_ROWS, max(tested["supported"].sum() + 5, 12)))
     caption = (
@@ -69,7 +81,7 @@ def evidence_plate(regions: pd.DataFrame, classes: list[str], question: str) -> 
     )
 
 
-def _readout_plates(ranked: RankedRegions) -> Iterator[PaperFigure]:
+def _readout_figures(ranked: RankedRegions) -> Iterator[PaperFigure]:
     summary, rows = ranked.result.summary, ranked.top(_RANKED_ROWS)
     if rows.empty:
         return
@@ -154,48 +166,3 @@ def _scores(summary: AnalysisSummary) -> Figure:
     if summary.task.categorical:
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
-
-
-def _roc(result: Result[AnalysisSummary]) -> Figure:
-    """Two classes: all methods in one pane. More: a pane for each method."""
-    summary = result.summary
-    curves = {
-        summary.methods[name].title: roc_curves(own, summary.scored_classes)
-        for name, own in result.table("predictions").groupby("method", sort=False)
-    }
-    if len(summary.classes) == 2:
-        curves = {wording.experiment(summary): {title: next(iter(own.values())) for title, own in curves.items()}}
-    figure, panes = square_panes(len(curves))
-    for axes, (title, own) in zip(panes, curves.items(), strict=True):
-        for index, (name, curve) in enumerate(own.items()):
-            axes.plot(curve.false_alarms, curve.hits, color=colour(index), label=f" {name}, AUC {curve.area:.2f}")
-        as_roc(axes, title)
-    return figure
-
-
-def _predictions(result: Result[AnalysisSummary]) -> Figure:
-    summary = result.summary
-    figure, panes = square_panes(len(summary.methods))
-    for axes, (name, own) in zip(panes, result.table("predictions").groupby("method", sort=False), strict=True):
-        method, ends = summary.methods[name], (own["true"].min(), own["true"].max())
-        axes.plot(ends, ends, ":", color=MUTED, linewidth=1)
-        axes.scatter(own["true"], own["predicted"], 12, colour(0), alpha=0.6, linewidths=0, rasterized=len(own) > 5000)
-        axes.set(xlabel=f"True {summary.target}", ylabel=f"Predicted {summary.target}")
-        axes.set_title(f"{method.title}: r = {method.format(method.score)}", loc="left", weight="bold")
-    return figure
-
-
-def square_panes(count: int) -> tuple[Figure, list[Axes]]:
-    """Two to a row."""
-    n_columns, n_rows = min(count, 2), (count + 1) // 2
-    figure = new_figure(n_rows * WIDTH / 2, width=n_columns * WIDTH / 2)
-    return figure, [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(count)]
-
-
-def as_roc(axes: Axes, title: str) -> None:
-    """Once its curves have been drawn."""
-    axes.plot([0, 1], [0, 1], ":", color=MUTED, linewidth=1, label="Chance")
-    axes.set(xlabel="False-alarm rate", ylabel="Hit rate", xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
-    axes.set_title(textwrap.fill(title, 40), loc="left", weight="bold")
-    axes.grid(color=RULE, linewidth=0.5)
-    axes.legend(loc="lower right", fontsize=7)

@@ -8,7 +8,6 @@ from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.reporting import FIGURE_FORMATS
-from regionlens.core.reporting.wording import earlier_test_sentence
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.folders import is_empty, own_entries, replacing
 from regionlens.core.results.group_summary import GroupSummary
@@ -17,33 +16,32 @@ from regionlens.core.results.summary import Summary
 from regionlens.core.simulation.summaries import BenchSummary, StudySummary
 
 from .brain_figures import analysis_brains
-from .breakdown import breakdown_plates
-from .charts import analysis_charts
+from .charts import analysis_charts, breakdown_figures
 from .figure import PaperFigure
-from .groups import group_plates
-from .simulations import bench_plates, study_plates
+from .groups import group_figures
+from .simulations import bench_figures, study_figures
 
 CAPTIONS = "captions.txt"
 
 
-def _analysis_plates(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
+def _analysis_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
     yield from analysis_charts(result)
-    yield from breakdown_plates(result)
+    yield from breakdown_figures(result)
     yield from analysis_brains(result)
 
 
-PLATES: dict[type[Summary], Callable[[Any], Iterable[PaperFigure]]] = {
-    AnalysisSummary: _analysis_plates,
-    GroupSummary: group_plates,
-    StudySummary: study_plates,
-    BenchSummary: bench_plates,
+FIGURES: dict[type[Summary], Callable[[Any], Iterable[PaperFigure]]] = {
+    AnalysisSummary: _analysis_figures,
+    GroupSummary: group_figures,
+    StudySummary: study_figures,
+    BenchSummary: bench_figures,
 }
 
 
-def plates_of(result: Result[Summary]) -> list[PaperFigure]:
-    if type(result.summary) not in PLATES:
+def figures_of(result: Result[Summary]) -> list[PaperFigure]:
+    if type(result.summary) not in FIGURES:
         raise InputError(f"A {result.summary.kind} has no figures.")
-    return list(PLATES[type(result.summary)](result))
+    return list(FIGURES[type(result.summary)](result))
 
 
 def figure_files(
@@ -55,18 +53,18 @@ def figure_files(
     """Each file's name and content, as it is drawn. The captions come first."""
     if not formats or set(formats) - set(FIGURE_FORMATS):
         raise InputError(f"⟦format⟧ should be among {listed(FIGURE_FORMATS)}, but it is '{listed(formats)}'.")
-    plates = plates_of(result)
+    figures = figures_of(result)
     simulated = " ".join(note.sentence() for note in result.summary.notes if note.code == "simulated")
-    earlier_test = earlier_test_sentence(result.summary) or ""
+    earlier_test = result.summary.test.caveat
 
-    def caption(plate: PaperFigure) -> str:
-        needs_test = "supported" in plate.caption or "family-wise" in plate.caption
-        added = [earlier_test if needs_test and earlier_test not in plate.caption else "", simulated]
-        return " ".join(filter(None, [plate.caption, *added]))
+    def caption(figure: PaperFigure) -> str:
+        needs_test = "supported" in figure.caption or "family-wise" in figure.caption
+        added = [earlier_test if needs_test and earlier_test not in figure.caption else "", simulated]
+        return " ".join(filter(None, [figure.caption, *added]))
 
-    yield CAPTIONS, "\n".join(f"{plate.name}\n{caption(plate)}\n" for plate in plates).encode()
-    for count, files in enumerate(workers.spread(_draw, tuple(formats), plates), 1):
-        progress(count / len(plates), f"Figure {count} of {len(plates)}")
+    yield CAPTIONS, "\n".join(f"{figure.name}\n{caption(figure)}\n" for figure in figures).encode()
+    for count, files in enumerate(workers.spread(_draw, tuple(formats), figures), 1):
+        progress(count / len(figures), f"Figure {count} of {len(figures)}")
         yield from files.items()
 
 
@@ -87,8 +85,8 @@ def write_figures(
     return [out / name for name in files]
 
 
-def _draw(formats: Sequence[str], plate: PaperFigure) -> dict[str, bytes]:
-    return plate.files(formats)
+def _draw(formats: Sequence[str], figure: PaperFigure) -> dict[str, bytes]:
+    return figure.files(formats)
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:

@@ -14,9 +14,9 @@ from waitress.server import create_server
 
 from regionlens.core.base.errors import InputError
 
+from ..brains.packing import packed_template
 from ..components import progress
 from ..config import ASSETS, ServerSettings
-from ..figures.volumes import packed_template
 from ..jobs.dispatcher import Dispatcher
 from ..storage.uploads import CHUNK_BYTES
 from ..storage.workspace import Workspace

@@ -17,8 +17,9 @@ from regionlens.core.results.store import SUMMARY, whole_files
 from regionlens.core.results.tsv import table_text
 
 from .. import links
+from ..brains.drawing import TEMPLATE
+from ..brains.packing import packed_template, packed_volume
 from ..components.setting_labels import in_dashboard_words
-from ..figures.volumes import TEMPLATE, packed_template, packed_volume
 from ..jobs.requests import submit_preview
 from ..links import EVERYTHING, FIGURES, REPORT
 from ..storage.file_changes import Incoming

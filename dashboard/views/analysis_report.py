@@ -7,8 +7,9 @@ from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 
+from ..brains.drawing import Locate
 from ..components.basics import Node, card, panels, table
-from ..components.brain import Locate, alignment_card, ranking_viewer
+from ..components.brain import alignment_card, ranking_viewer
 from ..components.breakdown import modality_cards, subgroup_cards
 from ..components.findings import findings_card
 from ..components.forms import folded
@@ -76,7 +77,7 @@ def _regions(ranked: RankedRegions) -> Node:
         "Chance limit, %": regions["score_high"].map("{:.2f}".format) if "score_high" in regions else None,
         "Expected rank": regions["expected_rank"].map("{:.1f}".format),
         f"{ranked.selected_means}, folds": regions["selected"],
-        ranked.result.summary.features.capitalize(): regions["voxels"],
+        ranked.result.summary.nouns.features.capitalize(): regions["voxels"],
         "Region test, p": regions["evidence"].astype(object).fillna("n/a"),
     }
     shown = {title: cells for title, cells in columns.items() if cells is not None}

@@ -5,10 +5,11 @@ from dash import Dash, Input, Output, State, html
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.summaries import BenchSummary
 
+from ..brains.drawing import Locate
 from ..components import bench
 from ..components.address import Query, chosen, keep_in_address
 from ..components.basics import Node, card, panels, titled
-from ..components.brain import Locate, served
+from ..components.brain import served
 from ..components.forms import captioned, dropdown
 from ..storage.job import Job
 from ..storage.workspace import Workspace

@@ -9,13 +9,15 @@ from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 
 from .. import links
+from ..brains.drawing import Locate
+from ..charts.group import regions_by_subject, scores_by_subject
 from ..components import group
 from ..components.address import Query, chosen, keep_in_address
 from ..components.basics import Node, bullets, card, graph, panels
-from ..components.brain import Locate, served
+from ..components.brain import served
 from ..components.forms import captioned, dropdown, folded
 from ..components.navigation import go_to
-from ..figures.group import scores_panel, subjects_heat_map
+from ..figures.render import interval_panel, matrix_panel
 from ..figures.style import Panel
 from ..storage.job import Job, member_id
 from ..storage.workspace import Workspace
@@ -45,11 +47,11 @@ def page(workspace: Workspace, job: Job, result: Result[GroupSummary], query: Qu
         "Finding": group.group_lead(locate, result, details),
         "Subjects": [
             _clickable(
-                scores_panel(result),
+                interval_panel(scores_by_subject(result)),
                 _sentences(summary),
                 folded("Each subject's result", *group.subjects_table(result, link)),
             ),
-            _clickable(subjects_heat_map(result)) if summary.region_test else None,
+            _clickable(matrix_panel(regions_by_subject(result))) if summary.region_test else None,
         ],
         "Models": group.ranking_cards(result),
         "Maps": card(None, html.Div([html.Div(id="group-brain"), html.Div(beside)], className="explorer"))
@@ -74,7 +76,12 @@ def report(result: Result[GroupSummary], locate: Locate) -> Node:
         ]
     return [
         group.group_lead(locate, result),
-        panels([scores_panel(result), *([subjects_heat_map(result)] if summary.region_test else [])]),
+        panels(
+            [
+                interval_panel(scores_by_subject(result)),
+                *([matrix_panel(regions_by_subject(result))] if summary.region_test else []),
+            ]
+        ),
         card("Subjects", _sentences(summary), group.subjects_table(result, str)),
         group.ranking_cards(result),
         card(

@@ -12,10 +12,10 @@ from regionlens.core.base.messages import as_flag
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
+from ..brains.packing import packed_volume
 from ..components.basics import Node, page_head, warnings_of
 from ..components.provenance import provenance, subtitle
 from ..config import ASSETS
-from ..figures.volumes import TEMPLATE, packed_template, packed_volume
 from .registry import view_of
 
 _ATTRIBUTES = {"className": "class", "title": "title", "role": "role", "open": "open"}
@@ -30,9 +30,7 @@ def report_html(result: Result[Summary], name: str = "Regionlens report") -> str
 
     def locate(image: str, index: int) -> str:
         if (key := f"#volume-{image}-{index}") not in volumes:
-            volumes[key] = base64.b64encode(
-                packed_template() if image == TEMPLATE else packed_volume(result, image, index)
-            ).decode()
+            volumes[key] = base64.b64encode(packed_volume(result, image, index)).decode()
         return key
 
     body = [

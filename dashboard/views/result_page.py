@@ -9,9 +9,9 @@ from dash import Dash
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
+from ..brains.drawing import Locate
 from ..components.address import Query
 from ..components.basics import Node
-from ..components.brain import Locate
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 

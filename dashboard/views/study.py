@@ -8,9 +8,9 @@ from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.summaries import StudySummary
 
+from ..brains.drawing import Locate
 from ..components.address import Query, chosen, keep_in_address
 from ..components.basics import Node, card, graph, panels
-from ..components.brain import Locate
 from ..components.forms import captioned, dropdown, folded, segments
 from ..components.study import auc_card, overlap_card, poster_view
 from ..figures.study import missed_panel, sweep_panels, threshold_figures

@@ -13,11 +13,12 @@ from scipy import stats
 
 import regionlens as rl
 from regionlens.core.kinds.registry import open_result
-from regionlens.core.reporting.findings import headline, results_paragraph
+from regionlens.core.reporting.headline import headline
 from regionlens.core.reporting.methods_text import methods_text
+from regionlens.core.reporting.results_text import results_paragraph
 from regionlens.dashboard.cli.main import main
 from regionlens.dashboard.components.region_details import region_details
-from regionlens.dashboard.paper.export import plates_of
+from regionlens.dashboard.paper.export import figures_of
 from regionlens.dashboard.views.report import report_html
 from tests.dashboard.pages import text_of
 from tests.refusals import refused
@@ -39,7 +40,7 @@ def left_insula(tmp_path_factory):
 
 def pixels(result, name):
     """Those of the brains, above the key."""
-    (plate,) = (own for own in plates_of(result) if own.name == name)
+    (plate,) = (own for own in figures_of(result) if own.name == name)
     picture = pictures.imread(io.BytesIO(plate.files(["png"])[f"{name}.png"]))
     assert picture.shape[1] == 7.1 * 300
     return picture[:-190]
@@ -103,7 +104,7 @@ def test_noise_is_never_headlined_as_a_finding(tmp_path):
     result = analysed(tmp_path, {"effect": 0})
     assert re.fullmatch(r"No model is shown to tell \w+ from \w+: .* None of 6 regions .*", " ".join(headline(result)))
     assert "No region was supported" in results_paragraph(result)
-    captions = {plate.name: plate.caption for plate in plates_of(result)}
+    captions = {plate.name: plate.caption for plate in figures_of(result)}
     assert "not shown to be above chance" in captions["svm_nw_ranking"]
     assert "no voxel was tested" in captions["mkl_d_voxels_montage"]
 
@@ -139,7 +140,7 @@ def test_the_report_has_every_class_and_the_chance_limits(tmp_path):
 def test_the_methods_define_the_interval_well_enough_to_compute_it(tmp_path):
     """Step by step as the text has it, with resamples of our own."""
     result = analysed(tmp_path, {"effect": 0.25, "subjects": 16}, methods="svm")
-    text, predictions = methods_text(result.summary)[0], result.table("predictions")
+    text, predictions = methods_text(result)[0], result.table("predictions")
     assert "(s + k/2 ± √(ks(1 − s) + k²/4)) / (1 + k)" in text and "1.96² Σ(1/n_c) / C²" in text
     by_group = (predictions["true"] == predictions["predicted"]).groupby(predictions["group"]).mean().to_numpy()
     s, v = by_group.mean(), np.random.default_rng(1).choice(by_group, (50_000, 16)).mean(axis=1).var()
@@ -170,7 +171,7 @@ def test_a_table_gets_no_empty_cortex_and_counts_what_cannot_be_drawn(tmp_path):
     table[columns[:2]] += 3 * y[:, None]
     table.assign(diagnosis=np.array(["a", "b"])[y]).to_csv(tmp_path / "all.csv", index_label="participant_id")
     rl.run(tmp_path, features=["all.csv"], target="diagnosis", methods="svm", jobs=1).save(tmp_path / "out")
-    plates = {plate.name: plate for plate in plates_of(open_result(tmp_path / "out"))}
+    plates = {plate.name: plate for plate in figures_of(open_result(tmp_path / "out"))}
     assert "supported_surface_modality-thickness" in plates and "supported_surface_modality-volume" not in plates
     (shown,) = plates["supported_glass_modality-volume"].draw.args[0]
     assert shown.title.startswith("Supported regions (2 of 3, 1 not drawn)")

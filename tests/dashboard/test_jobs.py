@@ -247,7 +247,8 @@ def test_an_analysis_is_applied_to_its_own_target_whatever_the_other_set_predict
     summary = applied.result().summary
     assert applied.result().table("predictions")["true"].min() > 15 and summary.methods["ridge"].r > 0.8
     assert "not a replication" in text_of(method_cards(applied.result()))
-    assert "trained on 24 maps" in methods_text(summary)[0] and "over folds" not in methods_text(summary)[0]
+    paragraphs, _ = methods_text(applied.result())
+    assert "trained on 24 maps" in paragraphs and "over folds" not in paragraphs
 
 
 def test_runs_and_data_sets_get_names_of_their_own(workspace, submit):

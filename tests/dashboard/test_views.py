@@ -89,11 +89,11 @@ def test_scores_of_different_questions_are_not_averaged(tmp_path):
 
 
 def test_the_methods_paragraph_follows_the_settings(tmp_path):
-    plain, references = methods_text(analysed(tmp_path / "a", methods=["svm"]).summary)
+    plain, references = methods_text(analysed(tmp_path / "a", methods=["svm"]))
     assert "C = 1" in plain and "leave-one-subject-out" in plain and not any("SimpleMKL" in text for text in references)
     assert not re.search("ANOVA|confound|inner folds|permuted targets", plain)
     settings = {"tune": True, "anova": 0.2, "confounds": ["motion"], "cv": "3", "permutations": 2}
-    full, references = methods_text(analysed(tmp_path / "b", **settings).summary)
+    full, references = methods_text(analysed(tmp_path / "b", **settings))
     for phrase in ("C chosen on inner folds", "p < 0.2", "regressed motion out", "3-fold", "2 repeats"):
         assert phrase in full
     assert sorted(set(map(int, re.findall(r"\[(\d+)\]", full)))) == list(range(1, len(references) + 1))
@@ -105,7 +105,7 @@ def test_the_methods_paragraph_says_what_was_done_to_the_scans(tmp_path):
         events.write("n/a\t2\tcat\n")
     settings = RunSettings.of(data=data, mask=str(data / "mask.nii.gz"), smooth=5, delay=2, samples="blocks")
     write_result(run_analysis(settings), tmp_path / "out")
-    paragraph = methods_text(open_result(tmp_path / "out").summary)[0]
+    paragraph = methods_text(open_result(tmp_path / "out"))[0]
     for phrase in (
         "Dropped 1 event with no onset",
         "labelled 2 s after",

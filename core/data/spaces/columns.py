@@ -10,12 +10,13 @@ import pandas as pd
 from ...base.arrays import Floats, Ints
 from ...base.errors import InputError, listed
 from ..feature_groups import FeatureGroups
-from .space import Carried, Files, Space
+from .space import Carried, Files, Nouns, Space
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnSpace(Space):
     kind = "columns"
+    nouns = Nouns("voxel", "voxels", "maps")  # an array is read as a line of voxels
 
     columns: Ints  # (features,) positions in the user's array
     width: int  # of that array, some of whose columns may have been left out
@@ -45,9 +46,6 @@ class ColumnSpace(Space):
     @staticmethod
     def read_maps(files: Files, readout: str) -> Floats:
         return np.asarray(files.tables[readout].drop(columns="feature"), float).T
-
-    def matches(self, other: Space) -> bool:
-        return True  # `carry` refuses any that does not
 
     def carry(self, other: Space, X: Floats) -> Carried:
         """By name where both have named columns, and else by position."""

@@ -67,9 +67,6 @@ class ModalitySpace(Space):
     def read_maps(files: Files, readout: str) -> Floats:
         raise InputError("This result has maps for each modality. Name one.")
 
-    def matches(self, other: Space) -> bool:
-        return True  # `carry` refuses any that does not
-
     def carry(self, other: Space, X: Floats) -> Carried:
         spans = other._spans() if isinstance(other, ModalitySpace) else ()
         theirs = {key(name): (space, span) for name, space, span in spans}

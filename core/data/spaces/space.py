@@ -60,11 +60,27 @@ class Carried:
     notes: list[Note]
 
 
+@dataclass(frozen=True)
+class Nouns:
+    """What sentences call the columns and the rows of X."""
+
+    feature: str = "feature"
+    features: str = "features"
+    samples: str = "samples"
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Space(ABC):
-    """Where the columns of X lie."""
+    """Where the columns of X lie. Code elsewhere asks for these traits, and never for the kind of space."""
 
-    kind: ClassVar[str]  # its name in `SPACES` and in summary.json
+    kind: ClassVar[str]  # its name in summary.json
+    nouns: ClassVar[Nouns] = Nouns()
+    drawing: ClassVar[str | None] = None  # one of those in dashboard/brains/registry.py; None if it cannot be drawn
+    introduction: ClassVar[str] = "The data were"  # comes before `describe` in the methods paragraph
+    has_neighbours: ClassVar[bool] = False  # whether features lie side by side, as smoothing and searchlights need
+    has_mesh: ClassVar[bool] = False  # whether those neighbours are found along the cortex
+    has_world_space: ClassVar[bool] = False  # whether it lies in MNI space or a scanner's, and so can be aligned
+    features_are_regions: ClassVar[bool] = False  # whether each feature is a whole region, known by its name
     is_standard: ClassVar[bool] = False  # whether names or a mesh say which feature is which, with no need to register
     mni: bool = False
 
@@ -97,9 +113,22 @@ class Space(ABC):
     def read_maps(files: Files, readout: str) -> Floats:
         """(maps, features) from the files above, with the features in the order of the user's data."""
 
-    @abstractmethod
+    @staticmethod
+    def read_image(files: Files, name: str) -> Any:
+        """Find a stored map as a nibabel image, or as a dict of them by hemisphere. None if there is none."""
+        return files.images.get(name)
+
+    @staticmethod
+    def image_names(files: Files) -> set[str]:
+        """List all that `read_image` can give."""
+        return set(files.images)
+
     def matches(self, other: "Space") -> bool:
-        """Whether the other's features are plainly the same places, with no need for the user to vouch."""
+        """Say whether the other's features are the same places, with no need for the user to vouch for that.
+
+        Where names or a mesh identify the features, `carry` itself refuses a space that does not fit.
+        """
+        return True
 
     @abstractmethod
     def carry(self, other: "Space", X: Floats) -> Carried:

@@ -11,7 +11,7 @@ from ...base.arrays import Array, Floats, Ints
 from ...base.errors import InputError
 from ..feature_groups import FeatureGroups
 from ..formats.cifti import cifti_image, from_cifti_image
-from ..formats.hemispheres import CIFTI, MESH, side_of
+from ..formats.hemispheres import CIFTI, MESH, SIDES, side_of
 from ..formats.surfaces import (
     PARTS,
     VOXELS,
@@ -21,7 +21,7 @@ from ..formats.surfaces import (
     hemisphere_images,
 )
 from .neighbours import Neighbours, touching_voxels
-from .space import Carried, Files, Space
+from .space import Carried, Files, Nouns, Space
 
 ON_FSAVERAGE = "fsaverage.txt"  # in a result, says that its vertices are fsaverage's
 FSAVERAGE5 = 10242  # vertices in a hemisphere
@@ -31,6 +31,11 @@ _FAR_APART = 1e4  # mm
 @dataclass(frozen=True, eq=False)
 class SurfaceSpace(Space):
     kind = "surface"
+    nouns = Nouns("vertex", "vertices", "maps")
+    drawing = "cortex"
+    introduction = "The data were on"
+    has_neighbours = True
+    has_mesh = True
     is_standard = True
 
     places: Greyordinates
@@ -96,8 +101,17 @@ class SurfaceSpace(Space):
         """The features are those of `mask`, in the order of the user's files."""
         return np.asarray(stored_surface(files, readout).values()[:, stored_surface(files, "mask").values()[0] > 0])
 
-    def matches(self, other: Space) -> bool:
-        return True  # `carry` refuses any that does not
+    @staticmethod
+    def read_image(files: Files, name: str) -> Any:
+        images = stored_images(files, name)
+        if images.keys() <= set(SIDES):
+            return images or None
+        (cifti,) = images.values()
+        return cifti
+
+    @staticmethod
+    def image_names(files: Files) -> set[str]:
+        return {file.partition(".")[0] for file in files.surfaces}
 
     def carry(self, other: Space, X: Floats) -> Carried:
         if not isinstance(other, SurfaceSpace) or not self.places.fits(other.places):

@@ -30,6 +30,8 @@ def region_key(region: str) -> str:
 @dataclass(frozen=True, eq=False)
 class TableSpace(Space):
     kind = "table"
+    drawing = "atlas regions"
+    features_are_regions = True
     is_standard = True
 
     columns: tuple[str, ...]  # as the user's tables name them
@@ -69,8 +71,13 @@ class TableSpace(Space):
     def read_maps(files: Files, readout: str) -> Floats:
         return np.asarray(files.tables[readout].filter(regex=r"^map_\d+$"), float).T
 
-    def matches(self, other: Space) -> bool:
-        return True  # `carry` refuses any that does not
+    @staticmethod
+    def read_image(files: Files, name: str) -> nib.Nifti1Image | None:
+        return _painted(files, name) if name in _paintable_readouts(files) else files.images.get(name)
+
+    @staticmethod
+    def image_names(files: Files) -> set[str]:
+        return {*files.images, *_paintable_readouts(files)}
 
     def carry(self, other: Space, X: Floats) -> Carried:
         """By region, whatever the order or spelling of the columns."""
@@ -80,8 +87,14 @@ class TableSpace(Space):
         return Carried(X[:, found], found >= 0, [])
 
 
-def painted(files: Files, readout: str) -> nib.Nifti1Image:
-    """A readout's table as an image in which each region has its value, with a volume for each map."""
+def _paintable_readouts(files: Files) -> set[str]:
+    if "atlas" not in files.images:
+        return set()
+    return {name for name, table in files.tables.items() if "map_1" in table}
+
+
+def _painted(files: Files, readout: str) -> nib.Nifti1Image:
+    """Turn a readout's table into an image in which each region has its value, with a volume for each map."""
     atlas, labels = files.images["atlas"], files.tables["features"]["label"].to_numpy()
     maps = TableSpace.read_maps(files, readout)
     by_label = np.zeros((labels.max() + 1, len(maps)), np.float32)

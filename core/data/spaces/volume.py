@@ -15,7 +15,7 @@ from ..feature_groups import FeatureGroups
 from ..formats.grid import Grid, resample
 from ..formats.images import as_nifti
 from .neighbours import Neighbours, touching_voxels
-from .space import Carried, Files, Space
+from .space import Carried, Files, Nouns, Space
 
 ALIGNMENT = "alignment.txt"
 
@@ -23,6 +23,11 @@ ALIGNMENT = "alignment.txt"
 @dataclass(frozen=True, eq=False)
 class VolumeSpace(Space):
     kind = "volume"
+    nouns = Nouns("voxel", "voxels", "maps")
+    drawing = "slices"
+    introduction = "The data were on a grid of"
+    has_neighbours = True
+    has_world_space = True
 
     grid: Grid  # canonical
     voxels: Ints  # (features,) flat positions in `grid`

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import regionlens as rl
-from regionlens.core.reporting.findings import by_evidence, headline, informs_by, results_paragraph
+from regionlens.core.reporting.evidence import by_evidence, informs_by
+from regionlens.core.reporting.headline import headline
+from regionlens.core.reporting.results_text import results_paragraph
 
 N_PEOPLE, N_COLUMNS = 2000, 24
 

@@ -1,0 +1,100 @@
+"""The sentences that an analysis opens with: did it work, and where is the information?"""
+
+import pandas as pd
+
+from ..base.errors import counted, joined
+from ..base.target_words import aim
+from ..data.spaces.plain_names import in_a_sentence
+from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from ..results.result import Result
+from . import wording
+from .evidence import by_evidence
+
+N_LEADERS = 3  # regions that are named where there are many
+MOST_NAMED = 5  # up to so many regions are all named
+_FIRST_SHARE = 1 / 4  # of the regions: one whose rank is surely among these is clearly among the strongest
+_WIDESPREAD = 1 / 4  # of the regions
+
+
+def headline(result: Result[AnalysisSummary]) -> list[str]:
+    summary = result.summary
+    where = _where(result) if summary.n_regions else wording.searchlight_sentence(summary)
+    return [_did_it_work(summary), where] if where else [_did_it_work(summary)]
+
+
+def leaders(regions: pd.DataFrame, count: int = N_LEADERS) -> str:
+    """Name the first few of a table's regions, for a sentence."""
+    return joined(_without_commas(in_a_sentence(name)) for name in regions["name"].head(count))
+
+
+def _without_commas(name: str) -> str:
+    """Turn 'cerebellum, lobule X (area)' into 'cerebellum (lobule X; area)', since commas part the names of a list."""
+    structure, _, part = name.partition(", ")
+    return f"{structure} ({part.replace(' (', '; ').removesuffix(')')})" if part else name
+
+
+def _did_it_work(summary: AnalysisSummary) -> str:
+    methods: list[MethodSummary] = list(summary.methods.values())
+    successes = [method for method in methods if method.above_chance]
+    failures = [method for method in methods if not method.above_chance]
+    task = aim(summary.scored_classes, summary.target, singular=len(successes) == 1)
+    if summary.applied_to:
+        task += " in the new data"
+    if summary.test_classes:
+        task += f", after training on {wording.question(summary)}"
+    if not successes:
+        return f"No model is shown to {task}: {_scores(methods)}."
+    sentence = f"{joined(method.title for method in successes)} {task}: {_scores(successes)}."
+    if not failures:
+        return sentence
+    failed = joined(f"{method.title} ({method.format(method.score)})" for method in failures)
+    return f"{sentence} {failed} {'is' if len(failures) == 1 else 'are'} not shown to be above chance."
+
+
+def _scores(methods: list[MethodSummary]) -> str:
+    """List the methods' scores, and their forced choices too if only those show one to be above chance."""
+    first = methods[0]
+    scores = joined(method.format(method.score) for method in methods)
+    if not first.chance:  # a correlation
+        return f"{first.score_name} = {scores}"
+    text = f"{first.score_name} {scores}"
+    classifiers = [method for method in methods if isinstance(method, ClassifierSummary)]
+    forced_choices = [method.forced_choice for method in classifiers if method.forced_choice]
+    if forced_choices and any(method.above_chance and method.interval[0] <= method.chance for method in methods):
+        text += f", forced choice {joined(map(first.format, forced_choices))}"
+    return f"{text}, where chance is {first.format(first.chance)}"
+
+
+def _where(result: Result[AnalysisSummary]) -> str:
+    summary = result.summary
+    if not summary.has_test:
+        return "No region can be called a finding, because the region test is withheld."
+    if summary.unreachable_p:
+        return (
+            f"There are too few samples for any region to be a finding: p cannot be under {summary.unreachable_p:.2g}."
+        )
+    supported = by_evidence(result.regions).query("supported")
+    all_regions = counted(summary.n_regions, summary.row_name)
+    if supported.empty:
+        opening = "In the training data, none" if summary.is_transfer else "None"
+        return f"{opening} of {all_regions} is shown to carry information."
+    opening = "In the training data, " if summary.is_transfer else ""
+    verb = "carries" if len(supported) == 1 else "carry"
+    return f"{opening}{len(supported)} of {all_regions} {verb} information{_naming(supported, summary.n_regions)}"
+
+
+def _naming(supported: pd.DataFrame, n_regions: int) -> str:
+    """End the sentence on the supported regions. Of many, it singles out only those whose ranks are sure to be high."""
+    if len(supported) <= MOST_NAMED:
+        return f": {leaders(supported, MOST_NAMED)}."
+    if supported["rank_high"].isna().all():
+        return f", led by {leaders(supported)}."
+    strongest = supported[supported["rank_high"] <= max(1, _FIRST_SHARE * n_regions)]
+    if strongest.empty and len(supported) >= _WIDESPREAD * n_regions:
+        return ". It is widespread, and no region is clearly the strongest."
+    if strongest.empty:
+        return f", led by {leaders(supported)}, but their order is uncertain."
+    if len(strongest) > MOST_NAMED:
+        return f". Of these, {len(strongest)} are clearly among the strongest, led by {leaders(strongest)}."
+    verb = "is" if len(strongest) == 1 else "are"
+    return f". Clearly among the strongest {verb} {leaders(strongest, MOST_NAMED)}."

@@ -1,0 +1,70 @@
+"""The results paragraph of an analysis or a group. The prose is in templates/."""
+
+import pandas as pd
+
+from ..base.target_words import effect_symbol
+from ..data.spaces.plain_names import in_a_sentence
+from ..results.analysis_summary import AnalysisSummary
+from ..results.group_summary import GroupSummary
+from ..results.result import Result
+from . import group_wording, wording
+from .breakdown import modality_sentences, subgroup_sentences
+from .evidence import Strength, by_evidence, informs_by
+from .headline import MOST_NAMED, N_LEADERS, leaders
+from .prose import render
+from .rankings import RankedRegions
+
+_PASSED_BY = {"level": "the level", "pattern": "the pattern", "both": "both", "unclear": "neither alone"}
+
+
+def results_paragraph(result: Result[AnalysisSummary]) -> str:
+    summary = result.summary
+    tested = by_evidence(result.regions)
+    supported = tested.query("supported")
+    rankings = [RankedRegions(result, name) for name in summary.main_readouts] if summary.n_regions else []
+    return render(
+        "results.jinja",
+        summary=summary,
+        wording=wording,
+        tested=tested,
+        supported=supported,
+        strength=Strength.of(tested, summary.classes),
+        described=[_described(region, summary.classes) for _, region in supported.head(MOST_NAMED).iterrows()],
+        passed_by=_passed_by(supported),
+        rankings=[(ranking, ranking.top(N_LEADERS + 1).query("label > 0").head(N_LEADERS)) for ranking in rankings],
+        leaders=leaders,
+        other_sentences=[
+            *modality_sentences(result),
+            *subgroup_sentences(summary).values(),
+            wording.searchlight_sentence(summary),
+        ],
+    )
+
+
+def group_results_paragraph(result: Result[GroupSummary]) -> str:
+    leading = pd.DataFrame()
+    if result.summary.region_test:
+        leading = by_evidence(result.regions).query("supported").head(MOST_NAMED)
+    return render("group_results.jinja", summary=result.summary, wording=group_wording, leading=leading)
+
+
+def _described(region: pd.Series, classes: list[str]) -> str:
+    """Name a region, with each of its statistics that has a value in brackets."""
+    symbol, facts = effect_symbol(classes), []
+    effect, low, high = region[["pattern_effect", "pattern_effect_low", "pattern_effect_high"]]
+    if pd.notna(effect):
+        facts.append(f"{symbol} = {effect:z.2f}, 95% interval {low:z.2f} to {high:z.2f}")
+    if pd.notna(region["z"]):
+        facts.append(f"z = {region['z']:.1f}")
+    facts.append(f"p = {region['p_text']}")
+    if pd.notna(region["mean_effect"]):
+        facts.append(f"mean effect {symbol} = {region['mean_effect']:z.2f}")
+    return f"{in_a_sentence(region['name'])} ({', '.join(facts)})"
+
+
+def _passed_by(supported: pd.DataFrame) -> list[str]:
+    """Count the regions that pass by their level, by their pattern, by both and by neither, if both were tested."""
+    if supported["p_pattern"].isna().all():
+        return []
+    counts = supported.apply(informs_by, axis=1).value_counts()
+    return [f"{counts[kind]} by {words}" for kind, words in _PASSED_BY.items() if kind in counts]

@@ -1,0 +1,91 @@
+"""Each region's own score: that of the first method on the region's features alone, in the same folds."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..base.arrays import Floats
+from ..base.progress import Progress
+from ..data.dataset import Dataset
+from ..data.feature_groups import FeatureGroups
+from ..evidence.performance import judge
+from ..fitting.crossval import Pipeline, cross_validate
+from ..fitting.features import Features
+from ..fitting.folds import Fold
+from ..settings import ModelSettings
+from .statistic import RegionStatistic, StatisticInputs
+
+if TYPE_CHECKING:
+    from ..results.analysis_summary import AnalysisSummary
+
+NOT_ABOVE_CHANCE = "†"  # ends a cell whose score is not shown to be above chance
+_BRIEF_FITS = 2000  # fewer are not worth starting processes for
+
+
+class OwnScore(RegionStatistic):
+    column = "own_score"
+    relative_time = 15
+
+    def is_wanted(self, settings: ModelSettings) -> bool:
+        return settings.own_scores
+
+    def compute(self, inputs: StatisticInputs, progress: Progress) -> dict[str, Floats]:
+        dataset, pipeline = inputs.dataset, inputs.methods[0].pipeline
+        positions = dataset.regions.named.tolist()
+        is_brief = len(positions) * len(inputs.folds) * len(pipeline.candidates) < _BRIEF_FITS
+        rows: list[dict[str, float]] = []
+        for row in inputs.workers.spread(_score_region, (dataset, pipeline, inputs.folds), positions, brief=is_brief):
+            rows.append(row)
+            progress(len(rows) / len(positions), f"Own scores: region {len(rows)} of {len(positions)}")
+        table = pd.DataFrame(rows, index=positions).reindex(range(len(dataset.regions)))
+        return {name: table[name].to_numpy() for name in table}
+
+    def title(self, summary: "AnalysisSummary") -> str:
+        return f"Own {summary.first_method.score_name} (95% interval)"
+
+    def caption(self, summary: "AnalysisSummary") -> str:
+        whose = " They are the tested samples'." if summary.is_transfer else ""
+        return (
+            f"Own scores are those of {summary.first_method.title} on the region alone, with no correction for their "
+            f"number.{whose} {NOT_ABOVE_CHANCE} is not shown to be above chance."
+        )
+
+    def definition(self, summary: "AnalysisSummary") -> str:
+        features = summary.nouns.features
+        return f"Each region's own score is that of the first model on its {features} alone, in the same folds."
+
+    def text(self, summary: "AnalysisSummary", region: pd.Series) -> str:
+        score, low, high = map(summary.first_method.format, region[["own_score", "own_score_low", "own_score_high"]])
+        return f"{score} ({low} to {high})"
+
+    def cells(self, summary: "AnalysisSummary", region: pd.Series) -> dict[str, str]:
+        """Mark the score that decides whether it is above chance, which is the forced choice where there is one."""
+        cells = super().cells(summary, region)
+        deciding = self.title(summary)
+        if "own_forced_choice" in region:
+            deciding = "Own forced choice"
+            cells[deciding] = f"{region['own_forced_choice']:.1%}"
+        if not region["own_above_chance"]:
+            cells[deciding] += f" {NOT_ABOVE_CHANCE}"
+        return cells
+
+    def fact(self, summary: "AnalysisSummary", region: pd.Series) -> tuple[str, str]:
+        verdict = "" if region["own_above_chance"] else ", not shown to be above chance"
+        return "Alone", f"{summary.first_method.title} {self.text(summary, region)}{verdict}"
+
+
+def _score_region(shared: tuple[Dataset, Pipeline, list[Fold]], position: int) -> dict[str, float]:
+    """Cross-validate on one region's features, and give its row of the table."""
+    dataset, pipeline, folds = shared
+    X = np.ascontiguousarray(dataset.X[:, dataset.regions.columns(position)])
+    one_region = FeatureGroups.one(X.shape[1], is_tabular=dataset.regions.tabular_groups[position])
+    validation = cross_validate(Features(X, one_region), dataset.targets, pipeline, folds)
+    performance = judge(validation, pipeline.seed)
+
+    low, high = performance.interval
+    row = {"own_score": performance.score, "own_score_low": low, "own_score_high": high}
+    if performance.forced_choice:
+        row["own_forced_choice"] = performance.forced_choice.score
+    row["own_above_chance"] = float(performance.above_chance)
+    return row

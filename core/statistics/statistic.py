@@ -1,0 +1,66 @@
+"""What a statistic for each region must supply. A new one is a module beside this, and a line in `registry.py`.
+
+Its columns then reach regions.tsv and Python, the findings table and a region's details, and the methods paragraph.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import pandas as pd
+
+from ..base.arrays import Floats
+from ..base.progress import Progress
+from ..base.workers import Workers
+from ..data.dataset import Dataset
+from ..fitting.folds import Fold
+from ..methods import Method
+from ..settings import ModelSettings
+
+if TYPE_CHECKING:
+    from ..results.analysis_summary import AnalysisSummary
+
+
+@dataclass(frozen=True)
+class StatisticInputs:
+    dataset: Dataset
+    training: Dataset  # only the samples that some fold trains on
+    folds: list[Fold]
+    methods: list[Method]
+    workers: Workers
+
+
+class RegionStatistic(ABC):
+    column: ClassVar[str]  # its main column in regions.tsv
+    relative_time: ClassVar[float] = 0  # for the progress bar; fitting all the methods counts as 9
+
+    def is_wanted(self, settings: ModelSettings) -> bool:
+        return True
+
+    @abstractmethod
+    def compute(self, inputs: StatisticInputs, progress: Progress) -> dict[str, Floats]:
+        """Compute its columns of regions.tsv, each with a value or NaN for every one of the data set's regions."""
+
+    @abstractmethod
+    def title(self, summary: "AnalysisSummary") -> str:
+        """Name it, for the head of a column."""
+
+    @abstractmethod
+    def caption(self, summary: "AnalysisSummary") -> str:
+        """Say how to read it, for the caption of the findings table."""
+
+    def definition(self, summary: "AnalysisSummary") -> str:
+        """Say how it was computed, for the methods paragraph."""
+        return ""
+
+    def text(self, summary: "AnalysisSummary", region: pd.Series) -> str:
+        """Format its value in one row of regions.tsv."""
+        return f"{region[self.column]:z.2f}"
+
+    def cells(self, summary: "AnalysisSummary", region: pd.Series) -> dict[str, str]:
+        """Fill a region's cells in the findings table, by their columns' titles."""
+        return {self.title(summary): self.text(summary, region)}
+
+    def fact(self, summary: "AnalysisSummary", region: pd.Series) -> tuple[str, str]:
+        """Give the label and the text of its line in a region's details."""
+        return self.title(summary), self.text(summary, region)
