@@ -8,7 +8,7 @@ from ..base.errors import counted, listed
 from ..base.notes import Note
 from ..evidence import LEVEL
 from ..evidence.group_test import group_test, prevalence
-from ..evidence.pattern_effect import EFFECT_COLUMNS, with_intervals
+from ..evidence.pattern_effect import with_intervals
 from ..results.null_files import REGION_NULLS, null_draws
 from ..results.tables import PLACE_COLUMNS
 from .members import Member, Members
@@ -20,7 +20,7 @@ def subject_regions(members: Members) -> pd.DataFrame:
     """A row for each subject and each region that they have."""
     tables = []
     for name, member in members.items():
-        summary, own = member.summary, member.table("regions").query("label > 0")
+        summary, own = member.summary, member.regions.query("label > 0")
         counts = own.filter(like="_selected_folds")
         selected = (2 * counts >= summary.n_folds).astype(int).rename(columns=lambda own: own.removesuffix("_folds"))
         kept = own[["label", "region", "name", *summary.readouts, "z", "p_fwe", "p_uncorrected", "mean_effect"]]
@@ -54,8 +54,6 @@ def group_regions(members: Members, by_subject: pd.DataFrame, reference: Member,
         table = table.join(_mean_effects(_by_label(by_subject, "pattern_effect", tested, table.index), table.index))
         for column in ("p_level", "p_pattern"):
             table[column] = _test_of_kind(by_subject, column, tested, table.index, seed)
-    else:
-        table[[*EFFECT_COLUMNS, "p_level", "p_pattern"]] = np.nan
     return table.reset_index()
 
 

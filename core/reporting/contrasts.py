@@ -6,6 +6,7 @@ import pandas as pd
 from ..base.errors import InputError
 from ..evidence import LEVEL
 from ..results.analysis_summary import AnalysisSummary
+from ..results.migration import with_all_test_columns
 from ..results.region_test_versions import MIXED_TESTS
 from ..results.result import Result
 from .agreement import same_atlas, side_by_side
@@ -37,7 +38,7 @@ def shared_and_separate(first: Result[AnalysisSummary], second: Result[AnalysisS
     """A row for each region that both tested: where it is `supported_in`, and each one's evidence."""
     if reason := why_not_comparable(first, second):
         raise InputError(reason)
-    ours, theirs = (result.table("regions").filter(_COLUMNS) for result in (first, second))
+    ours, theirs = (with_all_test_columns(result.table("regions")).filter(_COLUMNS) for result in (first, second))
     table = side_by_side(first.summary, ours, second.summary, theirs.drop(columns="region"))
     in_first, in_second = table["p_fwe_first"] <= LEVEL, table["p_fwe_second"] <= LEVEL
     kind = np.select([in_first & in_second, in_first, in_second], [0, 1, 2], 3)

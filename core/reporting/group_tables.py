@@ -19,7 +19,7 @@ def mean_ranking(result: Result[GroupSummary], readout: str) -> pd.DataFrame:
 
     `selected` is the number of subjects whose model kept the region in at least half of their folds, if it is sparse.
     """
-    regions, own = result.table("regions"), result.summary.readouts[readout]
+    regions, own = result.regions, result.summary.readouts[readout]
     table = regions.assign(
         score=regions[readout],
         supported=regions["p_fwe"] <= LEVEL,

@@ -99,7 +99,7 @@ def prevalence_text(region: pd.Series) -> str:
 
 
 def _where(result: Result[GroupSummary]) -> str:
-    supported = by_evidence(result.table("regions")).query("supported")
+    supported = by_evidence(result.regions).query("supported")
     of_all = f"of {counted(result.summary.n_regions, 'region')}"
     if supported.empty:
         return f"None {of_all} is shown to carry information."

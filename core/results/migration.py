@@ -18,10 +18,6 @@ from .summary import Record
 from .tables import PLACE_COLUMNS
 
 _TEST_COLUMNS = ("z", "p_uncorrected", "mean_effect", *EFFECT_COLUMNS, "p_level", "p_pattern")
-_ADDED_COLUMNS = {  # by the kind of result and the table
-    ("analysis", "regions"): _TEST_COLUMNS,
-    ("group", "regions"): _TEST_COLUMNS,
-}
 _WARNING = "Warning: "
 _NO_PERMUTATIONS = ("Only ", "The target changes", "The blocks come")  # among the reasons to withhold the region test
 _FLAG = re.compile(
@@ -45,14 +41,19 @@ def upgraded_record(record: Record) -> Record:
 
 
 def upgraded_table(kind: str, name: str, table: pd.DataFrame, version: int) -> pd.DataFrame:
-    """Give a stored table the columns that it has in the present format."""
-    if (kind, name) not in _ADDED_COLUMNS or version >= 3:
+    """Give a stored table's columns the names that they have in the present format."""
+    if (kind, name) != ("analysis", "regions"):
         return table
     if version == 1:  # its `z` was a coordinate, and is now the region test's statistic
         table = table.rename(columns=dict(zip("xyz", PLACE_COLUMNS, strict=True)))
     if "name" not in table:
         table = table.assign(name=plain_names(table["region"]))
-    return table.assign(**{column: np.nan for column in _ADDED_COLUMNS[kind, name] if column not in table})
+    return table
+
+
+def with_all_test_columns(regions: pd.DataFrame) -> pd.DataFrame:
+    """Add to a table of regions, as NaN, those columns of the region test that it was stored without."""
+    return regions.assign(**{column: np.nan for column in _TEST_COLUMNS if column not in regions})
 
 
 def _from_format_1(record: Record) -> Record:

@@ -13,6 +13,7 @@ from ..base.arrays import Floats
 from ..base.errors import InputError
 from ..data.spaces.modalities import file_mark
 from ..data.spaces.space import Files
+from .migration import with_all_test_columns
 from .summary import Summary
 
 S = TypeVar("S", bound=Summary, covariant=True)
@@ -49,8 +50,8 @@ class Result(Generic[S]):
 
     @cached_property
     def regions(self) -> pd.DataFrame:
-        """The table of regions, in which `region` and `name` tell a region's modalities apart."""
-        return told_apart(self.table("regions"))
+        """The table of regions as it is shown: with every column of the test, and names that tell modalities apart."""
+        return told_apart(with_all_test_columns(self.table("regions")))
 
     def of_modality(self, name: str) -> "Result[S]":
         """One modality's maps and regions, as if they were all. Scores and p-values remain those of the whole."""

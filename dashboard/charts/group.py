@@ -35,7 +35,7 @@ def scores_by_subject(result: Result[GroupSummary]) -> IntervalChart:
 
 
 def regions_by_subject(result: Result[GroupSummary]) -> MarkedMatrix:
-    first = by_evidence(result.table("regions")).head(_FIRST_REGIONS)
+    first = by_evidence(result.regions).head(_FIRST_REGIONS)
 
     def by_region_and_subject(column: str) -> pd.DataFrame:
         table = result.table("subject_regions").pivot(index="label", columns="subject", values=column).astype(float)

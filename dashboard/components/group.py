@@ -27,7 +27,7 @@ def group_lead(locate: Locate, result: Result[GroupSummary], details: Node = Non
     if not summary.region_test:
         no_atlas = None if summary.n_regions else notice("There is no atlas, so this group has no regions.")
         return lead(sentences, no_atlas, html.Div(details, className="dock away"))
-    regions = result.table("regions")
+    regions = result.regions
     shares = [
         share.map("{:.0%}".format, na_action="ignore")
         for share in (regions["prevalence"], group_wording.lower_bound(regions))
@@ -44,7 +44,7 @@ def group_lead(locate: Locate, result: Result[GroupSummary], details: Node = Non
 
 
 def group_region_details(result: Result[GroupSummary], code: str | None) -> Node:
-    found = result.table("regions").query("region == @code", local_dict={"code": code})
+    found = result.regions.query("region == @code", local_dict={"code": code})
     if found.empty:
         return None
     summary, region = result.summary, found.iloc[0]
@@ -118,7 +118,7 @@ def mean_maps(locate: Locate, result: Result[GroupSummary], readout: str, index:
     """`index` chooses a class's voxel map, where there is one."""
     summary, own = result.summary, result.summary.readouts[readout]
     method = summary.methods[own.method].title
-    regions = mean_ranking(result, readout) if summary.n_regions else result.table("regions")
+    regions = mean_ranking(result, readout) if summary.n_regions else result.regions
     has_voxels = summary.common_space and index is not None
     return viewer(
         locate,

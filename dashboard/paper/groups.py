@@ -22,7 +22,7 @@ _ROWS = 20
 
 
 def group_figures(result: Result[GroupSummary]) -> Iterator[PaperFigure]:
-    summary, regions = result.summary, result.table("regions")
+    summary, regions = result.summary, result.regions
     question = f"{group_wording.question(summary)} in {summary.n_subjects} subjects"
     yield interval_figure("scores", scores_by_subject(result))
     if summary.region_test:
@@ -40,7 +40,7 @@ def group_figures(result: Result[GroupSummary]) -> Iterator[PaperFigure]:
 
 
 def _subject_figures(result: Result[GroupSummary], question: str) -> Iterator[PaperFigure]:
-    rows = by_evidence(result.table("regions")).head(_ROWS)
+    rows = by_evidence(result.regions).head(_ROWS)
     first = f"the {counted(len(rows), 'region')} with the most evidence about {question}"
     if rows["prevalence"].notna().any():
         bounds = (100 * group_wording.lower_bound(rows)).rename("95% lower bound")
