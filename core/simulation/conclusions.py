@@ -9,23 +9,23 @@ from .summaries import BenchSummary, Detection, SoftmaxTwins, StudySummary
 
 
 def half_width(values: pd.Series) -> float:
-    """Of the mean's 95% t interval; infinite for one repeat."""
+    """Return half the width of the 95% t interval of the mean. It is infinite for one repeat."""
     return float(special.stdtrit(len(values) - 1, 0.975) * values.sem()) if len(values) > 1 else np.inf
 
 
 def with_interval(values: pd.Series) -> str:
-    """For an AUC, about which an interval wider than its range says only that there are too few repeats."""
+    """Format AUCs as their mean ± its interval. One wider than an AUC's range says only that repeats are too few."""
     half = half_width(values)
     return f"{values.mean():.2f} ± {half:.2f}" if half <= 0.5 else f"{values.mean():.2f} (too few repeats)"
 
 
 def detection_sentences(summary: BenchSummary) -> list[str]:
-    """The region test beside voxelwise max-t, and what smoothing does to both."""
+    """Say how often the region test and voxelwise max-t found the planted regions, and their smoothed neighbours."""
 
-    def by_strength(shares: dict[str, Detection]) -> str:
+    def by_strength(detections: dict[str, Detection]) -> str:
         return joined(
-            f"{found.region_test:.0%} at strength {strength} (max-t {found.max_t:.0%})"
-            for strength, found in shares.items()
+            f"{detection.region_test:.0%} at strength {strength} (max-t {detection.max_t:.0%})"
+            for strength, detection in detections.items()
         )
 
     sentences = []
@@ -40,32 +40,47 @@ def detection_sentences(summary: BenchSummary) -> list[str]:
 
 
 def study_headline(areas: pd.DataFrame, titles: dict[str, str]) -> str:
-    """One sentence on some readouts, from the table `auc`. To find a category's voxels is to tell them from others'."""
-    own = {
-        title if title.startswith("GLM") else title.lower(): areas[areas["readout"] == name]
-        for name, title in titles.items()
-    }
-    against_others = {title: rows["auc_other_category"] for title, rows in own.items()}
-    finders = [title for title, values in against_others.items() if values.mean() - half_width(values) > 0.5]
-    blind = [title for title in own if title not in finders]
+    """Say in one sentence which readouts find the voxels that code each category.
 
-    def scores(chosen: list[str]) -> str:
-        return "AUC " + joined(f"{own[title]['auc'].mean():.2f}" for title in chosen)
+    `areas` is the result's table `auc`, and `titles` has the readouts to speak of, by name. A readout finds the voxels
+    if its AUC against other categories' voxels is above 0.5 by more than its interval.
+    """
+    finders: dict[str, float] = {}  # the mean AUC over all voxels, by the readout's title within a sentence
+    blind: dict[str, float] = {}
+    for name, title in titles.items():
+        rows = areas[areas["readout"] == name]
+        against_others = rows["auc_other_category"]
+        phrase = title if title.startswith("GLM") else title.lower()
+        if against_others.mean() - half_width(against_others) > 0.5:
+            finders[phrase] = rows["auc"].mean()
+        else:
+            blind[phrase] = rows["auc"].mean()
 
     if not finders:
-        return f"No readout is shown to tell a category's own voxels from those of the others ({scores(blind)})."
-    verb = "finds" if finders != ["GLM betas"] and len(finders) == 1 else "find"
-    sentence = f"{joined(finders)} {verb} the voxels that code each category ({scores(finders)})"
+        return f"No readout is shown to tell a category's own voxels from those of the others ({_list_aucs(blind)})."
+    verb = "find" if _is_plural(list(finders)) else "finds"
+    sentence = f"{joined(finders)} {verb} the voxels that code each category ({_list_aucs(finders)})"
     if blind:
-        verb = "is" if blind != ["GLM betas"] and len(blind) == 1 else "are"
+        verb = "are" if _is_plural(list(blind)) else "is"
         sentence += (
-            f", but {joined(blind)} {verb} not shown to tell them from other categories' voxels ({scores(blind)})"
+            f", but {joined(blind)} {verb} not shown to tell them from other categories' voxels ({_list_aucs(blind)})"
         )
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
+def _is_plural(titles: list[str]) -> bool:
+    return len(titles) > 1 or titles == ["GLM betas"]
+
+
+def _list_aucs(auc_by_title: dict[str, float]) -> str:
+    return "AUC " + joined(f"{auc:.2f}" for auc in auc_by_title.values())
+
+
 def study_conclusions(areas: pd.DataFrame, summary: StudySummary) -> list[str]:
-    """From (repeats, readouts) AUCs against other categories' voxels."""
+    """Say how well the readouts tell a category's voxels from other categories', and what softmax changes.
+
+    `areas` has those AUCs, with shape (repeats, readouts).
+    """
     titles, means = summary.readouts, areas.mean()
     conclusions = [
         f"Against other categories' voxels, AUC runs from {means.min():.2f} "
@@ -80,6 +95,7 @@ def study_conclusions(areas: pd.DataFrame, summary: StudySummary) -> list[str]:
 
 
 def _softmax_effect(areas: pd.DataFrame, twins: SoftmaxTwins) -> str:
+    """Say whether softmax outputs raise or lower a readout's AUC, by the paired differences of the repeats."""
     before, after = areas[twins.sigmoid], areas[twins.softmax]
     change = after - before
     if abs(change.mean()) <= half_width(change):

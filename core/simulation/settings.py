@@ -14,7 +14,7 @@ Scenario = Literal["few", "many", "redundant", "suppressor", "noisy", "smoothed"
 
 
 def _split_at_commas(values: object) -> object:
-    """3,5,7 and 0.1,0.2 are lists. 0,5 may be one number, so it is refused."""
+    """Split values such as 3,5,7 and 0.1,0.2 into lists. 0,5 may be one number, so it is refused."""
     if not isinstance(values, list | tuple):
         return values
     numbers: list[object] = []
@@ -67,22 +67,27 @@ class StudySettings(Settings):
 
     @property
     def stride(self) -> int:
-        """From one category's first voxel to the next's."""
+        """The number of voxels from one category's first coding voxel to the next one's."""
         return max(1, self.coding_voxels - round(self.overlap * self.coding_voxels))
 
     @property
     def n_coding(self) -> int:
+        """The number of voxels that code any category."""
         return self.stride * (self.categories - 1) + self.coding_voxels
 
     @property
     def sweep_text(self) -> str:
-        """'noise voxels (3, 5, 7)'"""
-        return f"{str(self.sweep).replace('_', ' ')} ({', '.join(f'{value:g}' for value in self.sweep_values)})"
+        """The sweep in words, as 'noise voxels (3, 5, 7)'."""
+        setting = str(self.sweep).replace("_", " ")
+        values = ", ".join(f"{value:g}" for value in self.sweep_values)
+        return f"{setting} ({values})"
 
-    def swept(self) -> list["StudySettings"]:
-        return [self._at(value) for value in self.sweep_values]
+    def sweep_variants(self) -> list["StudySettings"]:
+        """Return the settings at each value of the sweep; none if there is no sweep."""
+        return [self._variant_at(value) for value in self.sweep_values]
 
-    def _at(self, value: float) -> "StudySettings":
+    def _variant_at(self, value: float) -> "StudySettings":
+        """Return the settings at one value of the sweep, or explain why the setting cannot take that value."""
         try:
             return self.but(sweep=None, sweep_values=(), **{str(self.sweep): value})
         except InputError as error:
@@ -90,12 +95,12 @@ class StudySettings(Settings):
             raise ValueError(f"⟦sweep_values⟧ holds {value:g}, which does not suit the sweep: {reason}") from None
 
     @model_validator(mode="after")
-    def _bounded(self) -> Self:
-        if (self.sweep is None) != (not self.sweep_values):
+    def _check_sweep_and_size(self) -> Self:
+        if bool(self.sweep) != bool(self.sweep_values):
             raise ValueError("A sweep needs both a setting (⟦sweep⟧) and its values (⟦sweep_values⟧)")
         if self.categories * (self.n_coding + self.noise_voxels) * self.repeats > MAX_SCORES:
             raise ValueError(f"Categories × voxels × repeats may be at most {MAX_SCORES:,}; use fewer")
-        self.swept()
+        self.sweep_variants()  # refuses a value that the setting cannot take
         return self
 
 

@@ -1,6 +1,7 @@
 """The synthetic study: voxels whose categories are known, and how well each readout finds them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,32 +26,46 @@ from .settings import StudySettings
 from .summaries import SoftmaxTwins, StudySummary
 
 FALSE_ALARM_RATE = 0.05  # where the threshold is put when hits are counted by characteristic value
+_MAX_BRIEF_TASKS = 40  # so few data sets count as brief work for `Workers.spread`
+_N_VALUE_BINS = 10
 
 
 @dataclass(frozen=True)
 class Repeat:
+    """One simulated data set's truth, and what each readout made of it."""
+
     truth: Bools  # (categories, voxels)
     values: Floats  # the characteristic values, 0 where a voxel does not code
     scores: dict[str, Floats]  # readout → (categories, voxels)
-    accuracy: dict[str, float]
+    accuracy: dict[str, float]  # by contestant
 
     def areas(self, name: str) -> tuple[float, float]:
-        """Over all pairs, and without the voxels that are always noise."""
+        """Return a readout's AUC over all pairs of category and voxel, and without the voxels that are always noise."""
         coding = self.truth.any(axis=0)
         return area(self.truth, self.scores[name]), area(self.truth[:, coding], self.scores[name][:, coding])
 
 
-def simulate(settings: StudySettings, rng: np.random.Generator) -> tuple[Floats, Targets, Bools, Floats]:
-    """Samples (the first half for training), their targets, the truth and the characteristic values."""
-    offsets = (
-        np.arange(settings.n_coding + settings.noise_voxels) - settings.stride * np.arange(settings.categories)[:, None]
-    )
+class Simulation(NamedTuple):
+    """One simulated data set, with its truth."""
+
+    X: Floats  # (samples, voxels); the first half is for training
+    targets: Targets
+    truth: Bools  # (categories, voxels) whether the voxel codes the category
+    values: Floats  # (categories, voxels) the characteristic values, 0 where a voxel does not code
+
+
+def simulate(settings: StudySettings, rng: np.random.Generator) -> Simulation:
+    """Draw a characteristic value for each category's coding voxels, and add noise to every voxel of every sample."""
+    n_voxels = settings.n_coding + settings.noise_voxels
+    first_coding_voxel = settings.stride * np.arange(settings.categories)
+    offsets = np.arange(n_voxels) - first_coding_voxel[:, None]
     truth = (offsets >= 0) & (offsets < settings.coding_voxels)
     values = np.where(truth, rng.normal(0, settings.signal, truth.shape), 0)
     y = np.tile(np.arange(settings.categories), 2 * settings.samples)
-    X = values[y] + rng.normal(0, settings.noise, (len(y), truth.shape[1]))
+    X = values[y] + rng.normal(0, settings.noise, (len(y), n_voxels))
     classes = tuple(str(number + 1) for number in range(settings.categories))
-    return X.astype(np.float32), Targets(y, classes, np.arange(len(y)), np.arange(len(y))), truth, values
+    targets = Targets(y, classes, np.arange(len(y)), np.arange(len(y)))
+    return Simulation(X.astype(np.float32), targets, truth, values)
 
 
 @dataclass(frozen=True)
@@ -64,29 +79,37 @@ class Contestant:
 
     @property
     def readouts(self) -> dict[str, Readout]:
-        return {f"{self.name}_{own.suffix}": own for own in self.method.readouts.values() if own.in_voxel_study}
+        """The method's readouts that take part in the study, by their names in its tables."""
+        return {
+            f"{self.name}_{readout.suffix}": readout
+            for readout in self.method.readouts.values()
+            if readout.in_voxel_study
+        }
 
 
 def contestants(settings: StudySettings, task: Task, seed: int = 0) -> list[Contestant]:
+    """List the methods to compare: the GLM, and each network with each output layer."""
     networks, layers = settings.networks, settings.output_layers
-    common = ModelSettings(noise_size=settings.noise_size, error_count=settings.error_count, seed=seed)
-    (glm,) = choose_methods(common.but(methods=("glm",)), task, has_atlas=False)
-    found = [Contestant(glm.name, glm.title, glm, None)]
+    model_settings = ModelSettings(noise_size=settings.noise_size, error_count=settings.error_count, seed=seed)
+    (glm,) = choose_methods(model_settings.but(methods=("glm",)), task, has_atlas=False)
+    entries = [Contestant(glm.name, glm.title, glm, None)]
     for layer in layers:
-        for method in choose_methods(common.but(methods=networks, output_layer=layer), task, has_atlas=False):
+        for method in choose_methods(model_settings.but(methods=networks, output_layer=layer), task, has_atlas=False):
             title = f"{method.title}, {layer}"
             if layer == layers[0]:
-                found.append(Contestant(method.name, title, method, None))
+                entries.append(Contestant(method.name, title, method, None))
             else:
-                found.append(Contestant(f"{method.name}_{layer}", title, method, twin=method.name))
-    return found
+                entries.append(Contestant(f"{method.name}_{layer}", title, method, twin=method.name))
+    return entries
 
 
 def run_repeat(_: None, task: tuple[StudySettings, int]) -> Repeat:
+    """Simulate the data set with this number, train every contestant on one half, and score the voxels."""
     settings, number = task
     rng = np.random.default_rng([settings.seed, number])
     X, targets, truth, values = simulate(settings, rng)
-    features = Features(X, FeatureGroups.sort(np.zeros(X.shape[1], int), {})[0])
+    no_regions, _order = FeatureGroups.sort(np.zeros(X.shape[1], int), {})
+    features = Features(X, no_regions)
     fold = Fold(*np.split(np.arange(len(X)), 2))
     scores, accuracy = {}, {}
     for contestant in contestants(settings, targets.task, seed=int(rng.integers(2**32))):
@@ -98,38 +121,41 @@ def run_repeat(_: None, task: tuple[StudySettings, int]) -> Repeat:
 
 
 def run_study(settings: StudySettings, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[StudySummary]:
-    tasks = [(variant, number) for variant in (settings, *settings.swept()) for number in range(settings.repeats)]
-    repeats, areas = [], []
-    for i, repeat in enumerate(workers.spread(run_repeat, None, tasks, brief=len(tasks) <= 40)):
-        progress((i + 1) / len(tasks), f"Data set {i + 1} of {len(tasks)}")
-        variant, number = divmod(i, settings.repeats)
-        areas += [(variant, number + 1, name, *repeat.areas(name)) for name in repeat.scores]
-        if not variant:
+    """Run the study's repeats, and again at each value of any sweep. Of the sweep, only the AUCs are kept."""
+    variants = [settings, *settings.sweep_variants()]  # variant 0 is the study itself
+    tasks = [(variant, number) for variant in variants for number in range(settings.repeats)]
+    repeats, auc_rows = [], []
+    for position, repeat in enumerate(workers.spread(run_repeat, None, tasks, brief=len(tasks) <= _MAX_BRIEF_TASKS)):
+        progress((position + 1) / len(tasks), f"Data set {position + 1} of {len(tasks)}")
+        variant_number, number = divmod(position, settings.repeats)
+        auc_rows += [(variant_number, number + 1, name, *repeat.areas(name)) for name in repeat.scores]
+        if variant_number == 0:
             repeats.append(repeat)
 
-    table = pd.DataFrame(areas, columns=["variant", "repeat", "readout", "auc", "auc_other_category"])
-    own, names = table[table["variant"] == 0].drop(columns="variant"), list(repeats[0].scores)
-    curves = [curve_table([hit_rates(r.truth, r.scores[name]) for r in repeats]).assign(readout=name) for name in names]
+    all_areas = pd.DataFrame(auc_rows, columns=["variant", "repeat", "readout", "auc", "auc_other_category"])
+    areas = all_areas[all_areas["variant"] == 0].drop(columns="variant")
     tables = {
-        "auc": own,
-        "roc": pd.concat(curves),
-        "scores": _scores(repeats),
+        "auc": areas,
+        "roc": _roc_table(repeats),
+        "scores": _score_table(repeats),
         "hits_by_value": _hits_by_value(repeats),
     }
     if settings.sweep:
-        swept = table[table["variant"] > 0]
-        values = np.array(settings.sweep_values)[swept["variant"] - 1]
-        tables["sweep"] = swept.assign(value=values).drop(columns="variant")
-    return Result(_summary(settings, own, repeats), Files(tables))
+        sweep_areas = all_areas[all_areas["variant"] > 0]
+        values = np.array(settings.sweep_values)[sweep_areas["variant"] - 1]
+        tables["sweep"] = sweep_areas.assign(value=values).drop(columns="variant")
+    return Result(_summary(settings, areas, repeats), Files(tables))
 
 
 def _summary(settings: StudySettings, areas: pd.DataFrame, repeats: list[Repeat]) -> StudySummary:
+    """Average the AUCs and accuracies over the repeats, and pair each softmax readout with its sigmoid twin."""
     titles, twins = {}, []
     for contestant in contestants(settings, Classification()):
         for name, readout in contestant.readouts.items():
             titles[name] = f"{contestant.title}: {readout.title}"
             if contestant.twin:
-                sigmoid, model = f"{contestant.twin}_{readout.suffix}", contestant.method.title
+                model = contestant.method.title
+                sigmoid = f"{contestant.twin}_{readout.suffix}"
                 twins.append(SoftmaxTwins(model=model, readout=readout.title, sigmoid=sigmoid, softmax=name))
     means = areas.groupby("readout", sort=False).mean()
     return StudySummary(
@@ -143,24 +169,42 @@ def _summary(settings: StudySettings, areas: pd.DataFrame, repeats: list[Repeat]
     )
 
 
-def _scores(repeats: list[Repeat]) -> pd.DataFrame:
-    repeat, category, voxel = np.indices((len(repeats), *repeats[0].truth.shape)).reshape(3, -1) + 1
+def _roc_table(repeats: list[Repeat]) -> pd.DataFrame:
+    """Tabulate each readout's ROC curve over the repeats."""
+    tables = []
+    for name in repeats[0].scores:
+        curves = [hit_rates(repeat.truth, repeat.scores[name]) for repeat in repeats]
+        tables.append(curve_table(curves).assign(readout=name))
+    return pd.concat(tables)
+
+
+def _score_table(repeats: list[Repeat]) -> pd.DataFrame:
+    """Tabulate the truth and every readout's score, with a row for each repeat, category and voxel, counted from 1."""
+    shape = (len(repeats), *repeats[0].truth.shape)
+    repeat_numbers, categories, voxels = np.indices(shape).reshape(3, -1) + 1
     columns = {
-        "codes": np.ravel([r.truth for r in repeats]).astype(int),
-        "value": np.ravel([r.values for r in repeats]),
-        **{name: np.ravel([r.scores[name] for r in repeats]) for name in repeats[0].scores},
+        "repeat": repeat_numbers,
+        "category": categories,
+        "voxel": voxels,
+        "codes": np.ravel([repeat.truth for repeat in repeats]).astype(int),
+        "value": np.ravel([repeat.values for repeat in repeats]),
     }
-    return pd.DataFrame({"repeat": repeat, "category": category, "voxel": voxel, **columns})
+    for name in repeats[0].scores:
+        columns[name] = np.ravel([repeat.scores[name] for repeat in repeats])
+    return pd.DataFrame(columns)
 
 
 def _hits_by_value(repeats: list[Repeat]) -> pd.DataFrame:
-    """The share of coding voxels found, in bins of equal count by the size of their characteristic value."""
+    """Tabulate the share of coding voxels found, in bins of equal count by the size of their characteristic value."""
 
-    def hits(repeat: Repeat, name: str) -> Bools:
+    def is_hit(repeat: Repeat, name: str) -> Bools:
         scores = repeat.scores[name]
-        return np.asarray(scores[repeat.truth] > np.quantile(scores[~repeat.truth], 1 - FALSE_ALARM_RATE))
+        threshold = np.quantile(scores[~repeat.truth], 1 - FALSE_ALARM_RATE)
+        return np.asarray(scores[repeat.truth] > threshold)
 
-    found = pd.DataFrame({name: np.concatenate([hits(own, name) for own in repeats]) for name in repeats[0].scores})
-    found["size"] = np.concatenate([np.abs(own.values[own.truth]) for own in repeats])
-    bins = (10 * (found["size"].rank(method="min") - 1) / len(found)).astype(int)
-    return found.groupby(bins).mean().melt("size", var_name="readout", value_name="hits")
+    hits = {name: np.concatenate([is_hit(repeat, name) for repeat in repeats]) for name in repeats[0].scores}
+    voxels = pd.DataFrame(hits)
+    voxels["size"] = np.concatenate([np.abs(repeat.values[repeat.truth]) for repeat in repeats])
+    rank = voxels["size"].rank(method="min") - 1
+    bins = (_N_VALUE_BINS * rank / len(voxels)).astype(int)
+    return voxels.groupby(bins).mean().melt("size", var_name="readout", value_name="hits")

@@ -19,13 +19,15 @@ class SoftmaxTwins(Part):
 
 
 class StudySummary(Summary):
+    """The summary of the synthetic voxel study. Its AUCs and accuracies are means over the repeats."""
+
     kind: Literal["study"] = "study"
     settings: StudySettings
     readouts: dict[str, str]  # titles by name
     twins: list[SoftmaxTwins]
-    auc: dict[str, float]
-    auc_other_category: dict[str, float]
-    accuracy: dict[str, float]
+    auc: dict[str, float]  # by readout, against all other voxels
+    auc_other_category: dict[str, float]  # by readout, against the voxels that code other categories
+    accuracy: dict[str, float]  # by model
 
     @classmethod
     def upgrade(cls, record: Record, version: int) -> Record:
@@ -33,7 +35,7 @@ class StudySummary(Summary):
 
     @property
     def networks(self) -> dict[str, str]:
-        """Titles by name."""
+        """The networks' titles, by name."""
         return {name: MODELS[name].title for name in self.settings.networks}
 
     @property
@@ -41,12 +43,14 @@ class StudySummary(Summary):
         return self.settings.output_layers
 
     def readouts_of(self, network: str, output_layer: str) -> dict[str, str]:
-        """The poster's three, with short titles by their names in `readouts`."""
+        """Return short titles for the poster's three readouts of one network, by their names in `readouts`."""
         model = network if output_layer == self.output_layers[0] else f"{network}_{output_layer}"
         return {"glm_beta": "GLM betas", f"{model}_path": "Path strength", f"{model}_noise": "Noise sensitivity"}
 
 
 class ScenarioSummary(Part):
+    """A scenario's title and description, as they were when the bench was run."""
+
     title: str
     meaning: str
 
@@ -59,6 +63,8 @@ class Detection(Part):
 
 
 class BenchSummary(Summary):
+    """The summary of the ground-truth bench."""
+
     kind: Literal["bench"] = "bench"
     space: str = "volume"
     settings: BenchSettings
