@@ -12,83 +12,89 @@ from ..formats.cells import natural
 from ..formats.events import is_three_column
 from ..formats.hemispheres import first_of_pair, is_surface
 from ..formats.images import is_image
-from .bids_files import RAW, BidsFile, Relatives, parse
+from .bids_files import RAW, BidsFile, RelatedFiles, parse_bids_files
 from .file_roles import is_events
 from .folder import Folder
 from .pairing import RunFiles
 
+# For each setting that chooses among the images, how to get an image's value of it
 _CHOICES: dict[str, Callable[[BidsFile], str]] = {
     "subject": lambda file: file.entities["sub"],
     "bids_task": lambda file: file.entities.get("task", ""),
     "bids_space": lambda file: file.space,
 }
-_MAX_BUTTONS = 6
+_MAX_BUTTONS = 6  # with more values than this, a question offers no ready answers
 
 
 @dataclass(frozen=True)
 class BidsRuns:
+    """One subject's runs of one task, in one space."""
+
     runs: list[RunFiles]
     anatomy: Path | None  # the subject's, if the runs are registered to it
     notes: list[Note]
 
 
 def is_bids(folder: Folder) -> bool:
-    """BIDS names alone are not enough for raw runs that are timed by three-column files."""
-    prepared = any("_desc-preproc_" in path.name for path in folder.images)
+    """Return whether the folder is to be read as BIDS.
+
+    BIDS names alone are not enough: raw runs that only FEAT or three-column files time are paired by name instead.
+    """
+    is_preprocessed = any("_desc-preproc_" in path.name for path in folder.images)
     is_timed_by_fsl = bool(folder.feat_runs) or any(map(is_three_column, folder.tables))
-    if not (prepared or any(map(is_events, folder.tables))) and is_timed_by_fsl:
+    if is_timed_by_fsl and not is_preprocessed and not any(map(is_events, folder.tables)):
         return False
-    return any(
-        path.name.startswith("sub-")
-        and re.search(r"_bold\.(nii|dtseries|func\.gii)", path.name)
-        and (
-            path.parent.name == "func"
-            or "_desc-preproc_" in path.name
-            or ("_space-fs" in path.name and is_surface(path))
-        )
-        for path in folder.images
-    )
+    return any(map(_is_named_as_bids_run, folder.images))
+
+
+def _is_named_as_bids_run(image: Path) -> bool:
+    name = image.name
+    if not name.startswith("sub-") or not re.search(r"_bold\.(nii|dtseries|func\.gii)", name):
+        return False
+    return image.parent.name == "func" or "_desc-preproc_" in name or ("_space-fs" in name and is_surface(image))
 
 
 def choices(folder: Folder) -> dict[str, list[str]]:
-    """The subjects, tasks and spaces on offer, and the pipelines if they overlap, by the name of their setting."""
-    bold = _bold(parse(folder.files, folder.root))
-    offered = {setting: _distinct(bold, value) for setting, value in _CHOICES.items()}
+    """List the subjects, tasks and spaces on offer, and the pipelines if they overlap, by the name of their setting."""
+    bold = _bold_images(parse_bids_files(folder.files, folder.root))
+    offered = {setting: _distinct_values(bold, value_of) for setting, value_of in _CHOICES.items()}
     if rivals := _rival_pipelines(bold):
         offered["bids_pipeline"] = rivals
     return offered
 
 
 def bids_runs(folder: Folder, settings: DataSettings) -> BidsRuns:
-    files = parse(folder.files, folder.root)
-    subject, of_subject = _narrow(_bold(files), "subject", settings)
-    task, of_task = _narrow(of_subject, "bids_task", settings)
+    """Choose one subject, task, pipeline and space, and find the events, sidecars and confounds of those runs."""
+    files = parse_bids_files(folder.files, folder.root)
+    subject, subject_bold = _choose(_bold_images(files), "subject", settings.subject)
+    task, task_bold = _choose(subject_bold, "bids_task", settings.bids_task)
     if settings.bids_pipeline:
-        of_task = _of_pipeline(of_task, settings.bids_pipeline)
-    space, bold = _narrow(of_task, "bids_space", settings)
-    bold = [file for file in bold if "echo" not in file.entities] or bold  # fMRIPrep's combination, if it is there
+        task_bold = _select_pipeline(task_bold, settings.bids_pipeline)
+    space, bold = _choose(task_bold, "bids_space", settings.bids_space)
+    bold = [file for file in bold if "echo" not in file.entities] or bold  # fMRIPrep's combined echoes, if it has them
     if rivals := _rival_pipelines(bold):
-        raise _which("bids_pipeline", settings.bids_pipeline, rivals)
+        raise _choice_error("bids_pipeline", settings.bids_pipeline, rivals)
     if len({file.run for file in bold}) < len(bold):
         raise InputError(
             f"Several images belong to one run ({listed(file.path.name for file in bold)}). Keep one per run, "
             "and combine echoes first."
         )
 
-    relatives = Relatives(folder, files, subject)
-    runs = [_run(file, relatives) for file in bold]
-    pipeline = f", from {listed(_distinct(bold, _pipeline))}" if settings.bids_pipeline else ""
+    related = RelatedFiles(folder, files, subject)
+    runs = [_run_files(file, related) for file in bold]
+    pipeline = f", from {listed(_distinct_values(bold, _pipeline))}" if settings.bids_pipeline else ""
     notes = [Note("bids", f"BIDS subject {subject}, task {task}, space {space}{pipeline}.")]
-    if absent := sorted({file.run for file in of_task} - {run.name for run in runs}, key=natural):
-        notes.append(
-            Note("runs-absent", f"left out runs that have no image in space {space}.", "warning", listed(absent))
-        )
+    absent_runs = {file.run for file in task_bold} - {run.name for run in runs}
+    if absent_runs:
+        text = f"left out runs that have no image in space {space}."
+        notes.append(Note("runs-absent", text, "warning", listed(sorted(absent_runs, key=natural))))
     if space == RAW:
         notes.append(Note("raw", "These are raw BIDS images. Regionlens does not correct motion or slice timing."))
-    return BidsRuns(runs, _anatomy(relatives.files, bold[0]), notes)
+    return BidsRuns(runs, _find_anatomy(related.files, bold[0]), notes)
 
 
-def _bold(files: list[BidsFile]) -> list[BidsFile]:
+def _bold_images(files: list[BidsFile]) -> list[BidsFile]:
+    """Select the raw and preprocessed BOLD images, without phase images. A pair of hemispheres counts once."""
     return [
         file
         for file in files
@@ -98,38 +104,54 @@ def _bold(files: list[BidsFile]) -> list[BidsFile]:
     ]
 
 
-def _distinct(files: list[BidsFile], value: Callable[[BidsFile], str]) -> list[str]:
-    return sorted(set(map(value, files)), key=natural)
+def _distinct_values(files: list[BidsFile], value_of: Callable[[BidsFile], str]) -> list[str]:
+    return sorted(set(map(value_of, files)), key=natural)
 
 
-def _narrow(files: list[BidsFile], setting: str, settings: DataSettings) -> tuple[str, list[BidsFile]]:
-    """The value of one choice, and the files that have it."""
-    value, wanted = _CHOICES[setting], getattr(settings, setting)
-    offered = _distinct(files, value)
-    if wanted is None:
-        processed = [name for name in offered if name != RAW] if setting == "bids_space" else []
-        volumes = [
-            name for name in processed if not any(is_surface(file.path) for file in files if value(file) == name)
-        ]
-        found = [name for name in volumes if name.startswith("MNI")] or volumes or processed or offered
+def _choose(files: list[BidsFile], setting: str, wanted: str | None) -> tuple[str, list[BidsFile]]:
+    """Settle one of `_CHOICES`, and return its value with the files that have it. Ask unless just one value fits."""
+    value_of = _CHOICES[setting]
+    offered = _distinct_values(files, value_of)
+    if wanted is not None:
+        candidates = _matching_values(offered, wanted)
+    elif setting == "bids_space":
+        candidates = _preferred_spaces(files, offered)
     else:
-        bare = wanted.casefold().removeprefix("sub-").removeprefix("task-").removeprefix("space-")
-        exact = [name for name in offered if name.casefold() == bare]
-        found = exact or [name for name in offered if _parts(bare) <= _parts(name)]
-    if len(found) != 1:
-        raise _which(setting, wanted, offered)
-    return found[0], [file for file in files if value(file) == found[0]]
+        candidates = offered
+    if len(candidates) != 1:
+        raise _choice_error(setting, wanted, offered)
+    chosen = candidates[0]
+    return chosen, [file for file in files if value_of(file) == chosen]
 
 
-def _parts(name: str) -> set[str]:
-    """So that subject 1 finds 01, and a space finds itself with its only cohort or resolution."""
+def _preferred_spaces(files: list[BidsFile], spaces: list[str]) -> list[str]:
+    """Prefer MNI volumes, then other preprocessed volumes, then surfaces, and raw images last."""
+    preprocessed = [space for space in spaces if space != RAW]
+    surfaces = {file.space for file in files if is_surface(file.path)}
+    volumes = [space for space in preprocessed if space not in surfaces]
+    mni = [space for space in volumes if space.startswith("MNI")]
+    return mni or volumes or preprocessed or spaces
+
+
+def _matching_values(offered: list[str], wanted: str) -> list[str]:
+    """Find the values that the user may mean: the exact one, or else those that have every part of what was typed."""
+    label = wanted.casefold().removeprefix("sub-").removeprefix("task-").removeprefix("space-")
+    exact = [name for name in offered if name.casefold() == label]
+    return exact or [name for name in offered if _label_parts(label) <= _label_parts(name)]
+
+
+def _label_parts(name: str) -> set[str]:
+    """Split a label so that subject 1 matches 01, and a space matches itself with a cohort or resolution."""
     return set(name.casefold().lstrip("0").split("_"))
 
 
-def _which(setting: str, wanted: str | None, offered: list[str]) -> InputError:
-    what = setting.removeprefix("bids_")
-    problem = f"no single {what} '{wanted}'" if wanted else f"{len(offered)} {what}s"
-    answers = [Answer(f"Use {name}", {setting: name}) for name in offered if len(offered) <= _MAX_BUTTONS]
+def _choice_error(setting: str, wanted: str | None, offered: list[str]) -> InputError:
+    """Build the question of which subject, task, space or pipeline is meant."""
+    noun = setting.removeprefix("bids_")
+    problem = f"no single {noun} '{wanted}'" if wanted else f"{len(offered)} {noun}s"
+    answers = []
+    if len(offered) <= _MAX_BUTTONS:
+        answers = [Answer(f"Use {name}", {setting: name}) for name in offered]
     text = f"The BIDS folder has {problem}; it offers {listed(offered, 20)}. Choose one with ⟦{setting}⟧."
     if setting == "subject" and not wanted:
         return InputError(f"{text} For each of them and then the group, use ⟦subject all⟧.", EVERY_SUBJECT, *answers)
@@ -137,32 +159,38 @@ def _which(setting: str, wanted: str | None, offered: list[str]) -> InputError:
 
 
 def _pipeline(file: BidsFile) -> str:
+    """Name the pipeline that made a file, by the path of its data set, as 'derivatives/fmriprep'."""
     return file.dataset.as_posix()
 
 
 def _rival_pipelines(bold: list[BidsFile]) -> list[str]:
-    """The folders that hold a run in a space in which another folder holds it too."""
-    holders: dict[tuple[str, ...], set[str]] = {}
+    """List the pipelines' folders that hold a run in a space in which another folder holds it too."""
+    pipelines_of_run: dict[tuple[str, ...], set[str]] = {}
     for file in bold:
-        holders.setdefault((*file.acquisition, file.space), set()).add(_pipeline(file))
-    return sorted({name for names in holders.values() if len(names) > 1 for name in names}, key=natural)
+        pipelines_of_run.setdefault((*file.acquisition, file.space), set()).add(_pipeline(file))
+    rivals: set[str] = set()
+    for pipelines in pipelines_of_run.values():
+        if len(pipelines) > 1:
+            rivals |= pipelines
+    return sorted(rivals, key=natural)
 
 
-def _of_pipeline(bold: list[BidsFile], wanted: str) -> list[BidsFile]:
-    """A pipeline goes by its folder's path, or by any part of that."""
+def _select_pipeline(bold: list[BidsFile], wanted: str) -> list[BidsFile]:
+    """Select the images of one pipeline, which is named by its folder's path or by any part of that."""
     typed = Path(wanted.replace("\\", "/")).as_posix()
-    found = [file for file in bold if f"/{typed}/" in f"/{_pipeline(file)}/"]
-    if not found:
-        raise _which("bids_pipeline", wanted, _distinct(bold, _pipeline))
-    return found
+    selected = [file for file in bold if f"/{typed}/" in f"/{_pipeline(file)}/"]
+    if not selected:
+        raise _choice_error("bids_pipeline", wanted, _distinct_values(bold, _pipeline))
+    return selected
 
 
-def _run(bold: BidsFile, relatives: Relatives) -> RunFiles:
-    beside = [file for file in relatives.files if file.path.parent == bold.path.parent]
+def _run_files(bold: BidsFile, related: RelatedFiles) -> RunFiles:
+    """Find the mask, confounds, events and sidecars of one BOLD image."""
+    beside = [file for file in related.files if file.path.parent == bold.path.parent]
     masks = [
         file
         for file in beside
-        if file.suffix == "mask" and is_image(file.path) and file.names(bold) and file.space == bold.space
+        if file.suffix == "mask" and is_image(file.path) and file.applies_to(bold) and file.space == bold.space
         if file.entities.get("desc", "brain") == "brain"
     ]
     # Confounds are measurements of one run, so they are never inherited.
@@ -170,25 +198,26 @@ def _run(bold: BidsFile, relatives: Relatives) -> RunFiles:
         file.path
         for file in beside
         if file.suffix in ("timeseries", "regressors") and file.path.suffix == ".tsv"
-        if file.entities.get("desc") == "confounds" and file.acquisition == bold.acquisition and file.names(bold)
+        if file.entities.get("desc") == "confounds" and file.acquisition == bold.acquisition and file.applies_to(bold)
     ]
     return RunFiles(
         name=bold.run,
         image=bold.path,
-        events=relatives.events(bold),
-        sidecars=tuple(relatives.sidecars(bold)),
+        events=related.events(bold),
+        sidecars=tuple(related.sidecars(bold)),
         mask=max(masks, key=lambda file: len(file.entities)).path if masks else None,
         confounds=confounds[-1] if confounds and bold.space != RAW else None,  # 'timeseries' is the newer name
     )
 
 
-def _anatomy(files: list[BidsFile], bold: BidsFile) -> Path | None:
+def _find_anatomy(files: list[BidsFile], bold: BidsFile) -> Path | None:
+    """Find the preprocessed T1w image if the run is in its space, preferring that of the run's pipeline."""
     if not bold.space.startswith(("T1w", "anat")):
         return None
-    found = [
+    candidates = [
         file
         for file in files
         if file.suffix == "T1w" and is_image(file.path) and "space" not in file.entities and "desc" in file.entities
     ]
-    found.sort(key=lambda file: file.dataset != bold.dataset)
-    return found[0].path if found else None
+    candidates.sort(key=lambda file: file.dataset != bold.dataset)
+    return candidates[0].path if candidates else None
