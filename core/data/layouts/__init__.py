@@ -1,1 +1,1 @@
-"""Many files together: which image belongs to which row, run or event. The outcome is a `Design`."""
+"""Layouts of the user's files: which image belongs to which row, run or event. Each is read into a `Design`."""

@@ -1,4 +1,4 @@
-"""What every volume is, known from tables and headers before any voxel is read."""
+"""The `Design`: what every volume is, as tables and headers tell it before any voxel is read."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,50 +24,58 @@ class Run:
 
     name: str
     times: Floats  # (scans,) seconds; without events, the scans' numbers
-    events: pd.DataFrame | None = None  # as `regionlens.core.data.layouts.event_choice` describes them
-    nuisance: Floats | None = None  # (scans, regressors) fMRIPrep's, less its cosines
-    cosines: Floats | None = None  # (scans, regressors) its high-pass filter, the slowest first
+    events: pd.DataFrame | None = None  # this run's rows of `event_choice.Events.timing`
+    nuisance: Floats | None = None  # (scans, regressors) fMRIPrep's confounds, without its cosines
+    cosines: Floats | None = None  # (scans, regressors) fMRIPrep's high-pass filter, the slowest first
     unscrubbed: Ints | None = None  # the scans that are left, if any were dropped
 
     @property
     def usable(self) -> Ints:
+        """The positions of the scans that were not scrubbed."""
         return np.arange(len(self.times)) if self.unscrubbed is None else self.unscrubbed
 
     @property
     def seconds(self) -> float:
-        """From the first scan's start to the last one's end."""
+        """The run's length, from the first scan's start to the last one's end."""
         return float(np.ptp(self.times) * len(self.times) / max(len(self.times) - 1, 1))
 
     @property
     def regressors(self) -> Floats:
-        """(scans, regressors) all that cleaning removes but a constant and a linear trend."""
-        parts = [part for part in (self.cosines, self.nuisance) if part is not None]
-        return np.hstack([np.empty((len(self.times), 0)), *parts])
+        """The (scans, regressors) matrix that cleaning removes, besides a constant and a linear trend."""
+        matrices = [matrix for matrix in (self.cosines, self.nuisance) if matrix is not None]
+        return np.hstack([np.empty((len(self.times), 0)), *matrices])
 
 
 @dataclass(frozen=True)
 class TableFeatures:
+    """Features that were read from tables, such as FreeSurfer's thickness of each region."""
+
     values: Floats  # (the design's rows, features)
     regions: list[Column]  # what each feature is
-    columns: list[Column]  # every one of every file, for the user to check
+    columns: list[Column]  # every column of every file, for the user to check
 
 
 @dataclass(frozen=True)
 class OtherImages:
-    """One more kind of image of the same samples."""
+    """A further modality: one more kind of image of the same samples."""
 
     modality: str
     design: "Design"
-    rows: pd.Series  # of that design, indexed by the rows of the first modality's
+    rows: pd.Series  # each sample's row in `design`, indexed by its row in the first modality's design
 
 
 @dataclass(frozen=True)
 class Design:
-    """`rows` has one row per volume of `images`, in order; or with only a table of features, per person.
+    """The images of a data set, and the target and group of each volume.
 
-    Its columns are `name`, `target` (None if there is none) and `group`; a time series adds `run`
-    (a position in `runs`) and `block`, and a table its own `row` and any `person`.
-    `columns` has the user's other columns for them.
+    `rows` has one row for each volume of `images`, in order. With only tables of features, it has one for each person.
+    Its columns are:
+
+    - `name`, `target` (None if there is none) and `group`;
+    - in a time series, `run` (a position in `runs`) and `block`;
+    - if a table describes the samples, `row` (a position in that table) and, if it has IDs, `person`.
+
+    `columns` has the same rows, with the user's other columns.
     """
 
     kind: Literal["maps", "timeseries"]
@@ -97,5 +105,5 @@ class Design:
 
     @property
     def image_of_row(self) -> Ints:
-        """(rows,) positions in `images`."""
+        """The position in `images` of each row's image, with shape (rows,)."""
         return np.repeat(np.arange(len(self.images)), [image.n_volumes for image in self.images])

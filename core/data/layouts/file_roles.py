@@ -24,6 +24,7 @@ def is_atlas(path: Path) -> bool:
 
 
 def atlas_in(folder: Path) -> Path | None:
+    """Find the first image in the folder itself that is named as an atlas."""
     return next((path for path in sorted(folder.glob("*")) if is_image(path) and is_atlas(path)), None)
 
 
@@ -32,18 +33,23 @@ def is_events(path: Path) -> bool:
 
 
 def may_list_samples(table: Path) -> bool:
-    """Whether a table is not named as events, confounds, region names or documentation."""
+    """Return whether a table is not named as events, confounds, region names or documentation."""
     return not (is_events(table) or is_atlas(table) or _NOT_SAMPLE_TABLES.search(stem(table).lower()))
 
 
 def time_points(images: list[Path]) -> set[Path]:
-    """Images whose names differ only as t1, t2 and t3 do. One T1 beside one T2 is a subject's anatomy."""
-    series: dict[tuple[Path, str], dict[Path, int]] = {}
+    """Find the images whose t1, t2 or t3 is a time point, and not the contrast of an anatomical scan.
+
+    That takes names which differ only in this number. One T1 beside one T2 is still a subject's anatomy.
+    """
+    series: dict[tuple[Path, str], dict[Path, int]] = {}  # each image's number, by its folder and the rest of its name
     for path in images:
         name = stem(path).lower()
         if match := _TIME_POINT.search(name):
-            series.setdefault((path.parent, _TIME_POINT.sub("t#", name)), {})[path] = int(match[1])
-    several = [own for own in series.values() if len(set(own.values())) > 1]
-    if len(several) == 1 and set(several[0].values()) == {1, 2}:
+            pattern = _TIME_POINT.sub("t#", name)
+            series.setdefault((path.parent, pattern), {})[path] = int(match[1])
+    numbers_by_series = [set(number_of_image.values()) for number_of_image in series.values()]
+    varying = [numbers for numbers in numbers_by_series if len(numbers) > 1]
+    if not varying or varying == [{1, 2}]:
         return set()
-    return {path for own in series.values() for path in own} if several else set()
+    return {path for number_of_image in series.values() for path in number_of_image}

@@ -1,5 +1,6 @@
 """Numbers that stand for "not measured", such as ABIDE's -9999: finding them, and blanking those that are named."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -13,24 +14,29 @@ from ...base.messages import option
 from ...base.notes import Note
 from ..formats.cells import as_float, identity, is_number, key
 
-NO_OTHERS = "none"
+NO_OTHERS = "none"  # as in 'iq=none', by which the user says that a column holds no further codes
 # 9, 99, 998, 888, 9999.9, the ends of integer types, and large round numbers
 _USUAL_CODE = re.compile(r"([6-9])\1*(\.\1+)?|([1-5])\3\3+|99+[0-8]|255|1000+|3276[78]|65535|214748364[78]")
 _FAR_SDS = 3  # between a usual code and the nearest other value
 _FAR_RANGES, _FAR_RANGES_IF_SKEWED = 2, 10  # between any value and the nearest other one
-_RARE = 0.25  # a commoner 0 or -1 is real, as the dose of controls is
+_MIN_LEVELS = 5  # distinct values, for a column's range to say what is far from it
+_RARE = 0.25  # of the cells; a commoner 0 or -1 is real, as the dose of controls is
 _ENOUGH_VALUES = 8  # fewer say too little of a column to suspect a small number
 _MAX_CODES = 10  # at either end of a column
 
 
 def blank_codes(table: pd.DataFrame, codes: Iterable[str], spared: Iterable[str]) -> tuple[pd.DataFrame, list[Note]]:
-    """The table with the named codes as missing values. `spared` columns name things: subject 999 may exist."""
-    blanked, counts = table.copy(), []
+    """Replace the codes that the user named with None, in a copy of the table, and note how many there were.
+
+    The `spared` columns are left alone, since they name things: subject 999 may exist.
+    """
+    blanked = table.copy()
+    counts = []
     for column in table.columns.difference(list(spared), sort=False):
-        own = _codes_for(column, codes) - {NO_OTHERS}
-        if not own:
+        column_codes = _codes_for(column, codes) - {NO_OTHERS}
+        if not column_codes:
             continue
-        is_code = table[column].map(_as_code, na_action="ignore").isin(own)
+        is_code = table[column].map(_as_code, na_action="ignore").isin(column_codes)
         if is_code.any():
             blanked.loc[is_code, column] = None
             counts.append(f"{is_code.sum()} in {column} ({listed(table[column][is_code].unique())})")
@@ -47,20 +53,21 @@ def ask_about_codes(cells: Iterable[str | None], column: str, codes: Iterable[st
     if not suspects:
         return
     count = sum(cell in suspects for cell in present)
-    named = [f"{column}={code}" for code in dict.fromkeys(map(_as_code, suspects))]
+    bare_codes = list(dict.fromkeys(map(_as_code, suspects)))
+    column_codes = [f"{column}={code}" for code in bare_codes]
     # A command line takes -9999 for a value, but -1e+30 for an option.
-    typed = named if any("e" in code.rpartition("=")[2] for code in named) else dict.fromkeys(map(_as_code, suspects))
+    to_type = column_codes if any("e" in code for code in bare_codes) else bare_codes
     raise InputError(
         f"The column {column} holds {listed(suspects)} ({counted(count, 'time')}), far from its other values. If that "
-        f"means 'not measured', say so with {option('missing', *typed)}, and those "
+        f"means 'not measured', say so with {option('missing', *to_type)}, and those "
         f"rows are left out. If it is a real value, use {option('missing', f'{column}={NO_OTHERS}')}.",
-        Answer("It means not measured", {"missing": named}),
+        Answer("It means not measured", {"missing": column_codes}),
         Answer("It is a real value", {"missing": [f"{column}={NO_OTHERS}"]}),
     )
 
 
 def ends_on_a_code(values: Floats) -> bool:
-    """Whether a measurement's lowest or highest value is one that usually stands for 'not measured'."""
+    """Return whether a measurement's lowest or highest value is one that usually stands for 'not measured'."""
     levels = np.unique(values[~np.isnan(values)])
     if len(levels) < 2:
         return False
@@ -69,7 +76,7 @@ def ends_on_a_code(values: Floats) -> bool:
 
 
 def suspected_codes(cells: list[str]) -> list[str]:
-    """The cells that lie far outside the others, as they are spelled."""
+    """Find the cells that lie far outside the others, and return them as they are spelled."""
     value_of = {cell: as_float(cell) for cell in set(cells) if is_number(cell)}
     values = np.array([value_of[cell] for cell in cells if cell in value_of])
     if 2 * len(values) <= len(cells):  # among words, only an unmistakable code stands out
@@ -80,51 +87,58 @@ def suspected_codes(cells: list[str]) -> list[str]:
 
 
 def _codes_for(column: str, codes: Iterable[str]) -> set[str]:
-    """Of entries such as '-9999' and 'iq=0', the values that hold for this column."""
+    """Pick the codes that hold for this column, from entries such as '-9999' (every column) and 'iq=0'."""
     entries = [code.rpartition("=") for code in codes]
     return {_as_code(value) for name, _, value in entries if not name or key(name) == key(column)}
 
 
 def _as_code(cell: str) -> str:
-    """-9999, -9999.0 and -9.999E+03 are one code."""
+    """Spell a cell in one way, so that -9999, -9999.0 and -9.999E+03 are one code."""
     return f"{as_float(cell):.12g}" if is_number(cell) else identity(cell)
 
 
 def _outliers(values: Floats) -> set[float]:
-    """Several codes may hide each other, so the most values that can be set aside at the two ends are tried first."""
+    """Find the lowest and highest values that are all far from the rest.
+
+    Several codes may hide each other, so the most values that can be set aside at the two ends are tried first.
+    """
     counts = Counter(values.tolist())
     distinct = sorted(counts)
-    ends = [(low, high) for low in range(_MAX_CODES + 1) for high in range(_MAX_CODES + 1)]
-    for low, high in sorted(ends, key=sum, reverse=True):
-        if low + high >= len(distinct):
+    sizes = itertools.product(range(_MAX_CODES + 1), repeat=2)
+    for n_low, n_high in sorted(sizes, key=sum, reverse=True):
+        if n_low + n_high >= len(distinct):
             continue
-        aside = distinct[:low] + distinct[len(distinct) - high :]
-        rest = values[~np.isin(values, aside)]
-        if all(_is_far(value, counts[value] / len(values), rest) for value in aside):
-            return set(aside)
+        candidates = distinct[:n_low] + distinct[len(distinct) - n_high :]
+        rest = values[~np.isin(values, candidates)]
+        if all(_is_far(value, counts[value] / len(values), rest) for value in candidates):
+            return set(candidates)
     return set()
 
 
 def _is_far(value: float, share: float, rest: Floats) -> bool:
+    """Return whether a value, which `share` of the cells hold, is far enough from the `rest` to be a code."""
     levels = np.unique(rest)
     gap = np.abs(levels - value).min()
+    is_usual_code = _is_usual_code(value)
     if len(levels) == 1 or len(rest) < _ENOUGH_VALUES:
-        return bool(abs(value) >= 99 and _is_usual_code(value) and gap > np.abs(levels).max())
-    is_skewed = abs(np.mean((rest - rest.mean()) ** 3)) > rest.std() ** 3
-    if value != round(value) and not _is_usual_code(value):  # nobody types 59.2509 for "not measured"
+        return bool(abs(value) >= 99 and is_usual_code and gap > np.abs(levels).max())
+    is_whole = value == round(value)
+    if not is_whole and not is_usual_code:  # nobody types 59.2509 for "not measured"
         return False
-    if (
-        len(levels) >= 5
-        and share < 0.5
-        and gap > (_FAR_RANGES_IF_SKEWED if is_skewed else _FAR_RANGES) * np.ptp(levels)
-    ):
+
+    sd = rest.std()
+    has_range = len(levels) >= _MIN_LEVELS
+    is_skewed = abs(np.mean((rest - rest.mean()) ** 3)) > sd**3
+    far_ranges = _FAR_RANGES_IF_SKEWED if is_skewed else _FAR_RANGES
+    if has_range and share < 0.5 and gap > far_ranges * np.ptp(levels):
         return True
     if value == 0:
-        return bool(share <= _RARE and len(levels) >= 5 and levels[0] > 0 and gap > _FAR_SDS * rest.std())
+        return bool(share <= _RARE and has_range and levels[0] > 0 and gap > _FAR_SDS * sd)
     step = np.median(np.diff(levels))
-    if value < 0 <= levels[0] and value == round(value):  # -1 among ages is nearer than 3 SDs, and no less a code
-        return bool(gap > 3 * step and (_is_usual_code(value) or (share <= _RARE and gap > rest.std() / 2)))
-    return bool(_is_usual_code(value) and gap > _FAR_SDS * max(rest.std(), step))
+    if is_whole and value < 0 <= levels[0]:  # -1 among ages is nearer than 3 SDs, and no less a code
+        is_rare_and_apart = share <= _RARE and gap > sd / 2
+        return bool(gap > 3 * step and (is_usual_code or is_rare_and_apart))
+    return bool(is_usual_code and gap > _FAR_SDS * max(sd, step))
 
 
 def _is_usual_code(value: float) -> bool:

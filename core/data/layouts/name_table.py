@@ -1,6 +1,7 @@
 """A first draft of the sample table, from the names of files and folders."""
 
 import functools
+import itertools
 import operator
 import re
 from collections import Counter
@@ -14,11 +15,12 @@ from .folder import Folder
 
 _ENTITY = re.compile(r"(?<![a-z])(sub|ses)-([a-z0-9]+)|(?<![a-z])(subject|subj|sub|session|ses|run)[-_]?(\d+)", re.I)
 _SHORT_SUBJECT = re.compile(r"(?<![a-z])[sp][-_]?(\d+)", re.I)  # s6 may be subject 6, or smoothing at 6 mm
-_COLUMN = {"session": "session", "ses": "session", "run": "run"}
+_COLUMN_OF_ENTITY = {"session": "session", "ses": "session", "run": "run"}  # any other entity is the subject
+_WORD = re.compile(r"(?<![^\W_])[tT]\d+(?![^\W_])|[^\W\d_]+|\d+")  # letters or digits, though t2 is one word
 
 
 def table_from_names(folder: Folder) -> pd.DataFrame:
-    """Columns `file` and `condition`, and `subject`, `session` and `run` where the names hold them.
+    """Draft a table with `file` and `condition`, and with `subject`, `session` and `run` where the names hold them.
 
     The condition is the words that differ between names, once those numbers are taken out. An image that names no
     subject where most do gets no condition, which leaves it out. The estimates of SPM, FEAT and AFNI are named from
@@ -30,60 +32,83 @@ def table_from_names(folder: Folder) -> pd.DataFrame:
         return estimates_table(folder, models)
     if not folder.scans:
         raise InputError("The folder's only images are masks, atlases or anatomy. Add the scans.")
-    rows, rests = [], []
-    for path in folder.scans:
-        name, row = folder.bare_name(path), {"file": folder.name(path)}
-        for match in _ENTITY.finditer(name):
-            entity, value = filter(None, match.groups())
-            row[_COLUMN.get(entity.lower(), "subject")] = value
-        rows.append(row)
-        rests.append(_ENTITY.sub(" ", name))
-    table = pd.DataFrame(rows).fillna("").assign(rest=rests)
+    table = _entity_table(folder)
     if "subject" not in table:
         table = _with_short_subjects(table)
 
-    related = pd.Series(True, table.index)
+    is_sample = pd.Series(True, table.index)
     if "subject" in table and (table["subject"] != "").mean() > 0.5:
-        related = table["subject"] != ""
-    words = _telling_words(table.pop("rest")[related].tolist())
-    if all(any(word.isalpha() for word in name) for name in words):
-        numbers = ["_".join(filter(str.isdecimal, name)) for name in words]
-        without_numbers = [[word for word in name if not word.isdecimal()] for name in words]
-        if len(table.columns) == 1:
-            # patient_01 and control_01 are different people, heat_01 and warmth_01 one: only the user knows.
-            table["subject"], table["number"] = "", numbers
-        words = without_numbers
-    table.insert(1, "condition", "")
-    table.loc[related, "condition"] = ["_".join(name) for name in words]
-    constant = [name for name in ("session", "run") if name in table and table[name][related].nunique() == 1]
+        is_sample = table["subject"] != ""
+    table = _with_conditions(table, is_sample)
+    constant = [name for name in ("session", "run") if name in table and table[name][is_sample].nunique() == 1]
     return table.drop(columns=constant)
 
 
-def _with_short_subjects(table: pd.DataFrame) -> pd.DataFrame:
-    """Of several numbers such as s01 and s6, the subject is the one that takes the most values."""
-    matches = [list(_SHORT_SUBJECT.finditer(rest)) for rest in table["rest"]]
-    places = range(max(map(len, matches)))
-    variety = [len({own[place][1] for own in matches if place < len(own)}) for place in places]
-    if max(variety, default=0) < 2:
-        return table
-    place = variety.index(max(variety))
-    chosen = [own[place] if place < len(own) else None for own in matches]
-    rests = [
-        f"{rest[: match.start()]} {rest[match.end() :]}" if match else rest
-        for rest, match in zip(table["rest"], chosen, strict=True)
-    ]
-    table = table.assign(rest=rests)
-    table.insert(1, "subject", [match[1] if match else "" for match in chosen])
+def _entity_table(folder: Folder) -> pd.DataFrame:
+    """List each scan's `file`, any `subject`, `session` and `run` in its name, and the `rest` of that name."""
+    rows, rests = [], []
+    for path in folder.scans:
+        name = folder.bare_name(path)
+        row = {"file": folder.name(path)}
+        for match in _ENTITY.finditer(name):
+            entity, value = filter(None, match.groups())
+            row[_COLUMN_OF_ENTITY.get(entity.lower(), "subject")] = value
+        rows.append(row)
+        rests.append(_ENTITY.sub(" ", name))
+    return pd.DataFrame(rows).fillna("").assign(rest=rests)
+
+
+def _with_conditions(table: pd.DataFrame, is_sample: pd.Series) -> pd.DataFrame:
+    """Replace the column `rest` with each sample's `condition`. It has numbers only if some name has no word."""
+    words_by_name = _distinguishing_words(table["rest"][is_sample].tolist())
+    table = table.drop(columns="rest")
+    if all(any(map(str.isalpha, words)) for words in words_by_name):
+        if list(table.columns) == ["file"]:
+            # patient_01 and control_01 are different people, heat_01 and warmth_01 one: only the user knows.
+            table["subject"] = ""
+            table["number"] = ["_".join(filter(str.isdecimal, words)) for words in words_by_name]
+        words_by_name = [[word for word in words if not word.isdecimal()] for words in words_by_name]
+    table.insert(1, "condition", "")
+    table.loc[is_sample, "condition"] = ["_".join(words) for words in words_by_name]
     return table
 
 
-def _telling_words(names: list[str]) -> list[list[str]]:
-    """Each name's words and numbers, less those that all names have."""
-    words = [re.findall(r"(?<![^\W_])[tT]\d+(?![^\W_])|[^\W\d_]+|\d+", name) for name in names]  # t2 is one word
-    counts = [Counter(word.casefold() for word in name) for name in words]
-    shared = functools.reduce(operator.and_, counts)
-    telling = []
-    for name, count in zip(words, counts, strict=True):
-        own = count - shared  # by count, so that s6_con_6 keeps one 6
-        telling.append(list(dict.fromkeys(word for word in name if own[word.casefold()])))
-    return words if any(telling) and not all(telling) else telling  # pain and no_pain: the first would have none
+def _with_short_subjects(table: pd.DataFrame) -> pd.DataFrame:
+    """Move subjects that are written as s01 or p01 from the column `rest` to `subject`.
+
+    Where names have several such numbers, as s6 for smoothing, the subject is the one that takes the most values.
+    """
+    matches_by_name = [list(_SHORT_SUBJECT.finditer(rest)) for rest in table["rest"]]
+    n_values = []  # of the first such number in each name, of the second, and so on
+    for nth_matches in itertools.zip_longest(*matches_by_name):
+        n_values.append(len({match[1] for match in nth_matches if match}))
+    if max(n_values, default=0) < 2:
+        return table
+    position = n_values.index(max(n_values))
+
+    subjects, rests = [], []
+    for rest, matches in zip(table["rest"], matches_by_name, strict=True):
+        if position < len(matches):
+            match = matches[position]
+            subjects.append(match[1])
+            rests.append(f"{rest[: match.start()]} {rest[match.end() :]}")
+        else:
+            subjects.append("")
+            rests.append(rest)
+    table = table.assign(rest=rests)
+    table.insert(1, "subject", subjects)
+    return table
+
+
+def _distinguishing_words(names: list[str]) -> list[list[str]]:
+    """Split each name into words and numbers, and leave out those that all names have."""
+    words_by_name = [_WORD.findall(name) for name in names]
+    counts_by_name = [Counter(word.casefold() for word in words) for words in words_by_name]
+    shared = functools.reduce(operator.and_, counts_by_name)
+    distinguishing = []
+    for words, counts in zip(words_by_name, counts_by_name, strict=True):
+        unshared = counts - shared  # by count, so that s6_con_6 keeps one 6
+        distinguishing.append(list(dict.fromkeys(word for word in words if unshared[word.casefold()])))
+    if any(distinguishing) and not all(distinguishing):  # of pain and no_pain, the first would have no word left
+        return words_by_name
+    return distinguishing

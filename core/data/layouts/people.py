@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ...base.arrays import recode
@@ -20,7 +21,7 @@ SUBJECT_NAMES = (
     *SUBJECT_WORDS,
     *(f"{word}{ending}" for word in (*SUBJECT_WORDS, "patient") for ending in ("_id", "id")),
 )
-_MAYBE_SUBJECTS = (  # or row numbers
+_MAYBE_SUBJECTS = (  # these may hold people's IDs, or just row numbers
     "subjectkey", "src_subject_id", "patient", "id", "ptid", "rid", "eid", "patno", "mrn", "record_id", "file_id",
 )  # fmt: skip
 ID_NAMES = (*SUBJECT_NAMES, *_MAYBE_SUBJECTS)
@@ -45,10 +46,12 @@ _SCAN_ID = re.compile(
     re.I | re.X,
 )
 _MIN_SUBJECTS = 4
-_LARGEST_USUAL_FAMILY = 8  # a column with larger ones says something else, such as whether an illness runs in it
+_MAX_MEDIAN_FAMILY = 8  # a column with larger families says something else, such as whether an illness runs in it
 
 
 class ScanId(NamedTuple):
+    """The parts of a scan's ID."""
+
     person: str
     visit: str  # empty if the ID names none
     run: str
@@ -58,63 +61,81 @@ def split_id(cell: str) -> ScanId:
     """Take an ID apart: '/data/sub-01_ses-2_T1w.nii' is of the person 'sub-01' at the visit 'ses-2'."""
     folders = cell.replace("\\", "/").rstrip("/").split("/")
     name = next((name for name in reversed(folders) if "sub-" in name.lower()), folders[-1])
-    match = _SCAN_ID.fullmatch(name[max(name.lower().find("sub-"), 0) :])
-    return ScanId(match["person"], match["visit"] or "", match["run"]) if match else ScanId(cell, "", "")
+    start = max(name.lower().find("sub-"), 0)
+    match = _SCAN_ID.fullmatch(name[start:])
+    if not match:
+        return ScanId(cell, "", "")
+    return ScanId(match["person"], match["visit"] or "", match["run"])
 
 
-def id_key(part: str) -> str:
-    """What the parts of IDs are compared by. BIDS's 'sub-' and 'ses-' may be there or not."""
-    return identity(re.sub(r"^(sub|ses)-", "", part, flags=re.I))
+def id_key(label: str) -> str:
+    """Return the key by which a person, visit or run is compared. BIDS's 'sub-' and 'ses-' may be there or not."""
+    return identity(re.sub(r"^(sub|ses)-", "", label, flags=re.I))
 
 
 def persons_in(cells: pd.Series) -> pd.Series:
-    """The person of each ID, in one spelling."""
+    """Return the person of each ID, in one spelling."""
     person_of = {cell: split_id(cell).person for cell in cells.dropna().unique()}
     return pd.Series(categories(map(person_of.get, cells)), cells.index, object)
 
 
 def subject_columns(table: pd.DataFrame) -> list[str]:
-    """Those that may say who a row is, the likeliest first."""
+    """List the columns that may say who a row is, the likeliest first."""
     return matching(table, SUBJECT_NAMES) + matching(table, _MAYBE_SUBJECTS)
 
 
 def with_people(design: Design, column: str | None, is_ungrouped: bool) -> Design:
     """Give each row its `person`, by the IDs in `column`. Where groups are people, join visits and relatives."""
-    rows, name, notes = design.rows.copy(), design.group_name, []
+    rows = design.rows.copy()
+    group_name = design.group_name
     if column:
         rows["person"] = persons_in(design.columns[column])
-    are_people = is_ungrouped or column == name
-    if are_people and not is_ungrouped and rows["group"].nunique() > rows["person"].nunique():
-        notes.append(Note("people", f"Each person's visits were kept in one fold, by the IDs in {name}.", "step"))
+    groups_are_people = is_ungrouped or column == group_name
+    if not groups_are_people:
+        return replace(design, rows=rows)
+
+    notes = list(design.notes)
+    if not is_ungrouped and rows["group"].nunique() > rows["person"].nunique():
+        notes.append(Note("people", f"Each person's visits were kept in one fold, by the IDs in {group_name}.", "step"))
         rows["group"] = rows["person"]
-    if are_people and (families := _families(design.columns, rows["group"])) is not None:
-        rows["group"], name = families.fillna(rows["group"]), str(families.name)
-        notes.append(Note("people", f"Relatives were kept in one fold, by their {name}.", "step"))
-    return replace(design, rows=rows, group_name=name, notes=design.notes + notes)
+    families = _find_families(design.columns, rows["group"])
+    if families is not None:
+        rows["group"] = families.fillna(rows["group"])
+        group_name = str(families.name)
+        notes.append(Note("people", f"Relatives were kept in one fold, by their {group_name}.", "step"))
+    return replace(design, rows=rows, group_name=group_name, notes=notes)
 
 
-def _families(columns: pd.DataFrame, persons: pd.Series) -> pd.Series | None:
-    """Each row's family, if a column is named so, is the same in all of a person's rows, and joins some people."""
-    for name in (name for name in columns if _FAMILY_NAME.fullmatch(key(name))):
-        family = pd.Series(categories(columns[name]), columns.index, object, name)
+def _find_families(columns: pd.DataFrame, persons: pd.Series) -> pd.Series | None:
+    """Return each row's family, if a column is named so, has one value for each person, and joins some people."""
+    for name in columns:
+        if not _FAMILY_NAME.fullmatch(key(name)):
+            continue
+        family = pd.Series(categories(columns[name]), index=columns.index, dtype=object, name=name)
         sizes = persons.groupby(family).nunique()
-        is_personal = family.groupby(persons).nunique().max() == 1
-        if is_personal and len(sizes) >= _MIN_SUBJECTS and sizes.max() > 1 and sizes.median() <= _LARGEST_USUAL_FAMILY:
-            return (f"{name} " + family.groupby(persons).transform("first")).rename(name)
+        is_one_per_person = family.groupby(persons).nunique().max() == 1
+        has_sizes_of_families = len(sizes) >= _MIN_SUBJECTS and sizes.max() > 1 and sizes.median() <= _MAX_MEDIAN_FAMILY
+        if is_one_per_person and has_sizes_of_families:
+            family_of_row = family.groupby(persons).transform("first")  # also in a person's rows that leave it empty
+            return (f"{name} " + family_of_row).rename(name)
     return None
 
 
 def check_subjects_apart(columns: pd.DataFrame, targets: Targets, group_name: str) -> None:
-    """Refuse groups that split a subject whose target is their own: a model would only have to recognise them."""
+    """Refuse groups that split a subject if each subject has one target: a model would only have to recognise them."""
     for column in subject_columns(columns):
         subjects = persons_in(columns[column]).reset_index(drop=True)
-        known = subjects.notna().to_numpy().nonzero()[0]
         if subjects.nunique() < max(_MIN_SUBJECTS, len(targets.classes) + 1):
             continue
-        spread = pd.Series(targets.groups).groupby(subjects).nunique()
-        if spread.max() > 1 and replace(targets.take(known), groups=recode(subjects[known].to_numpy())).between:
+        n_groups = pd.Series(targets.groups).groupby(subjects).nunique()
+        split_subjects = n_groups.index[n_groups > 1]
+        if split_subjects.empty:
+            continue
+        with_subject = np.flatnonzero(subjects.notna())
+        by_subject = replace(targets.take(with_subject), groups=recode(subjects[with_subject].to_numpy()))
+        if by_subject.between:
             raise InputError(
-                f"The images of {column} {listed(spread.index[spread > 1], 3)} are in several groups (by "
+                f"The images of {column} {listed(split_subjects, 3)} are in several groups (by "
                 f"{group_name}), so a model would be tested on people that it was trained on, and score too high. Use "
                 f"{option('group', column)}. If that column does not tell people apart, rename it.",
                 Answer(f"Group by {column}", {"group": column}),

@@ -17,12 +17,14 @@ from ..formats.images import Image
 from ..formats.tables import read_text
 from .pairing import RunFiles
 
-_MIN_FILLED = 0.55  # of a run. Onsets counted in scans of 2 s fill exactly half.
-_PLAUSIBLE_TR = (0.05, 30.0)
+_MIN_FILLED = 0.55  # the share of a run that events must span. Onsets counted in scans of 2 s span exactly half.
+_MIN_TR, _MAX_TR = 0.05, 30.0  # seconds
 
 
 @dataclass(frozen=True)
 class Clock:
+    """The times of one run's scans, with notes on where they came from."""
+
     times: Floats  # (scans,) seconds, on the clock of the events' onsets
     tr: float  # the mean, if scans are spaced unevenly
     end: float  # when the last scan was over
@@ -33,16 +35,19 @@ class Clock:
 
 
 def run_clock(run: RunFiles, image: Image, chosen_tr: float | None) -> Clock:
-    """Scans start at the sidecar's VolumeTiming, or a TR apart. fMRIPrep's slice timing moves them by StartTime."""
-    stated = _stated(run)
-    if "VolumeTiming" in stated:
-        starts = _volume_timing(stated["VolumeTiming"], image, chosen_tr)
+    """Work out when each scan was taken.
+
+    Scans start at the sidecar's VolumeTiming, or a TR apart. fMRIPrep's slice timing moves them by StartTime.
+    """
+    sidecar = _read_sidecar_timing(run)
+    if "VolumeTiming" in sidecar:
+        starts = _check_volume_timing(sidecar["VolumeTiming"], image, chosen_tr)
         tr = float(np.diff(starts).mean())
         notes = [Note("tr", "Scans were timed by the sidecar's VolumeTiming.", "step")]
     else:
-        tr, note = _repetition_time(run, image, chosen_tr, stated.get("RepetitionTime"))
+        tr, note = _repetition_time(run, image, chosen_tr, sidecar.get("RepetitionTime"))
         starts, notes = np.arange(image.n_volumes) * tr, [note]
-    offset = float(stated.get("StartTime", 0))
+    offset = float(sidecar.get("StartTime", 0))
     if offset:
         text = f"Each scan was timed {offset:g} s after its start, as the sidecar's StartTime says."
         notes.append(Note("start-time", text, "step"))
@@ -68,41 +73,42 @@ def check_fit(events: pd.DataFrame, clock: Clock, image: Image, settings: DataSe
         )
 
     remedy = "Check that onsets and durations are in seconds, not scans, or give the right TR with ⟦tr⟧."
-    run = f"the run lasts {clock.end:g} s ({clock.describe()})"
-    last = (events["onset"] + events["duration"]).max()
-    if last <= _MIN_FILLED * clock.end:
-        finding = f"{source}: the events end at {last:g} s, but {run}."
+    run_length = f"the run lasts {clock.end:g} s ({clock.describe()})"
+    last_event_end = (events["onset"] + events["duration"]).max()
+    if last_event_end <= _MIN_FILLED * clock.end:
+        finding = f"{source}: the events end at {last_event_end:g} s, but {run_length}."
         return [confirmed(settings, "timing", finding, remedy)]
     overrun = analysed["onset"] + analysed["duration"] - clock.end
     if (overrun > np.maximum(analysed["duration"] / 2, 2 * clock.tr)).any():
-        finding = f"{source}: an event goes on until {clock.end + overrun.max():g} s, but {run}."
+        finding = f"{source}: an event goes on until {clock.end + overrun.max():g} s, but {run_length}."
         return [confirmed(settings, "timing", finding, remedy)]
     if (overrun > clock.tr).any():
         return [Note("cut-short", f"{source}: the run ends {overrun.max():g} s before its last event does.")]
     return []
 
 
-def _stated(run: RunFiles) -> dict[str, Any]:
-    """The timing in the sidecars, where the most specific one counts. Its TR replaces an inherited VolumeTiming."""
-    stated: dict[str, Any] = {}
+def _read_sidecar_timing(run: RunFiles) -> dict[str, Any]:
+    """Merge the sidecars' timing. The most specific one counts, and its TR replaces an inherited VolumeTiming."""
+    timing: dict[str, Any] = {}
     for sidecar in reversed(run.sidecars):
         text = read_text(sidecar)
         try:
             fields = json.loads(text)
             if fields.get("RepetitionTime") is not None:
-                stated.pop("VolumeTiming", None)
+                timing.pop("VolumeTiming", None)
             for name in ("RepetitionTime", "StartTime"):
                 if fields.get(name) is not None:
-                    stated[name] = float(fields[name])
+                    timing[name] = float(fields[name])
             if fields.get("VolumeTiming") is not None:
-                stated["VolumeTiming"] = [float(time) for time in fields["VolumeTiming"]]
+                timing["VolumeTiming"] = [float(time) for time in fields["VolumeTiming"]]
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(f"{sidecar.name} is not a valid sidecar ({error}). Repair or remove it.") from None
-    return stated
+    return timing
 
 
-def _volume_timing(stated: list[float], image: Image, chosen_tr: float | None) -> Floats:
-    starts = np.array(stated)
+def _check_volume_timing(volume_timing: list[float], image: Image, chosen_tr: float | None) -> Floats:
+    """Return the scans' starts in seconds, once they are checked against the image and any TR that the user gave."""
+    starts = np.array(volume_timing)
     if len(starts) != image.n_volumes or len(starts) < 2 or not (np.diff(starts) > 0).all():
         raise InputError(
             f"{image.path.name} has {image.n_volumes} scans, and its sidecar's VolumeTiming has {len(starts)} times. "
@@ -116,12 +122,14 @@ def _volume_timing(stated: list[float], image: Image, chosen_tr: float | None) -
     return starts
 
 
-def _repetition_time(run: RunFiles, image: Image, chosen: float | None, stated: float | None) -> tuple[float, Note]:
-    """The TR in seconds, and a note on its source."""
-    sources = {"as given": chosen, "from the sidecar": stated, "from FEAT's design": run.tr}
-    known = ((source, tr) for source, tr in sources.items() if tr is not None)
-    source, tr = next(known, ("from the header", image.header_tr))
-    if chosen is None and not _PLAUSIBLE_TR[0] <= tr <= _PLAUSIBLE_TR[1]:
+def _repetition_time(
+    run: RunFiles, image: Image, chosen_tr: float | None, sidecar_tr: float | None
+) -> tuple[float, Note]:
+    """Return the TR in seconds, and a note on its source: the user, the sidecar, FEAT's design, or last the header."""
+    sources = {"as given": chosen_tr, "from the sidecar": sidecar_tr, "from FEAT's design": run.tr}
+    available = ((source, tr) for source, tr in sources.items() if tr is not None)
+    source, tr = next(available, ("from the header", image.header_tr))
+    if chosen_tr is None and not _MIN_TR <= tr <= _MAX_TR:
         raise InputError(
             f"{image.path.name} has a TR of {tr:g} s {source}, which cannot be right. "
             "Give the seconds between scans with ⟦tr⟧."

@@ -1,5 +1,7 @@
 """Settings that mean nothing for the layout that was found."""
 
+from typing import NamedTuple
+
 from ...base.errors import InputError
 from ...base.notes import Note
 from ...settings import DataSettings
@@ -7,36 +9,55 @@ from .design import Design
 from .study import subject_folders
 
 
-def idle_settings(design: Design, settings: DataSettings) -> list[Note]:
-    """Refuse those from which the user would expect other numbers, and warn of the rest."""
-    changed = settings.model_dump(exclude_defaults=True)
-    needs: dict[str, str] = {}
-    if not design.has_events:
-        needs |= dict.fromkeys(("tr", "delay", "denoise"), "events files")
-    if not design.is_bids:
-        needs |= dict.fromkeys(("bids_task", "bids_space", "bids_pipeline"), "a BIDS folder")
-    if not (design.is_bids or (settings.subject and subject_folders(settings.data, any_name=True))):
-        needs["subject"] = "a BIDS folder, or a folder for each subject"
-    if not design.features:
-        needs |= dict.fromkeys(("id", "feature_columns"), "⟦features⟧")
-    if not design.images:
-        needs |= dict.fromkeys(("mask", "atlas_labels"), "images")
-    if not any(image.surface for image in design.all_images):
-        needs["mesh"] = "surface data"
-    if design.has_events:
-        needs["modality"] = "a table of maps"
-    if not settings.align:
-        needs["anatomy"] = "⟦align⟧"
+class _Requirement(NamedTuple):
+    """What some settings need in order to have an effect."""
 
+    settings: tuple[str, ...]
+    need: str  # in the words of a message
+    is_met: bool
+
+
+def idle_settings(design: Design, settings: DataSettings) -> list[Note]:
+    """Check the settings that were given but do not apply to this design.
+
+    Refuse those from which the user would expect other numbers, and return a warning for each of the rest.
+    """
+    changed = settings.model_dump(exclude_defaults=True)
     notes = []
-    for name in (name for name in needs if changed.get(name, "none") != "none"):
-        value = changed[name]
-        holds_anyway = (
-            isinstance(value, str) and bool(design.images) and all(value in str(image.path) for image in design.images)
-        )
-        if name in ("tr", "anatomy") or holds_anyway or (name == "delay" and value == 0):
-            notes.append(Note("idle-setting", f"⟦{name}⟧ had no effect, since it needs {needs[name]}.", "warning"))
-        else:
+    for name, need in _unmet_needs(design, settings).items():
+        if name not in changed or changed[name] == "none":
+            continue
+        if not _is_harmless(name, changed[name], design):
             instead = " To choose rows of a table, use ⟦keep⟧." if name.startswith(("bids", "subject")) else ""
-            raise InputError(f"⟦{name}⟧ cannot be applied, since it needs {needs[name]}. Leave it out.{instead}")
+            raise InputError(f"⟦{name}⟧ cannot be applied, since it needs {need}. Leave it out.{instead}")
+        notes.append(Note("idle-setting", f"⟦{name}⟧ had no effect, since it needs {need}.", "warning"))
     return notes
+
+
+def _unmet_needs(design: Design, settings: DataSettings) -> dict[str, str]:
+    """Return what each setting needs, by its name, for the settings whose need is not met."""
+    has_subjects = design.is_bids or bool(settings.subject and subject_folders(settings.data, any_name=True))
+    has_surfaces = any(image.surface for image in design.all_images)
+    requirements = [
+        _Requirement(("tr", "delay", "denoise"), "events files", design.has_events),
+        _Requirement(("bids_task", "bids_space", "bids_pipeline"), "a BIDS folder", design.is_bids),
+        _Requirement(("subject",), "a BIDS folder, or a folder for each subject", has_subjects),
+        _Requirement(("id", "feature_columns"), "⟦features⟧", design.features is not None),
+        _Requirement(("mask", "atlas_labels"), "images", bool(design.images)),
+        _Requirement(("mesh",), "surface data", has_surfaces),
+        _Requirement(("modality",), "a table of maps", not design.has_events),
+        _Requirement(("anatomy",), "⟦align⟧", bool(settings.align)),
+    ]
+    needs: dict[str, str] = {}
+    for requirement in requirements:
+        if not requirement.is_met:
+            needs |= dict.fromkeys(requirement.settings, requirement.need)
+    return needs
+
+
+def _is_harmless(name: str, value: object, design: Design) -> bool:
+    """Return whether the user gets the numbers that they expect, though the setting is ignored."""
+    if name in ("tr", "anatomy") or (name == "delay" and value == 0):
+        return True
+    # A subject, task or space that is in every image's path has been chosen anyway.
+    return isinstance(value, str) and bool(design.images) and all(value in str(image.path) for image in design.images)

@@ -21,15 +21,17 @@ _PROGRAM_OR_UNIT = re.compile(r"^(?:fs|freesurfer|aseg|aparc)[_.]|[_ ]?[(\[]?mm\
 
 @dataclass(frozen=True)
 class Meaning:
+    """What a column's name says that the column holds."""
+
     kind: Literal["region", "total", "unknown"]
     region: str  # the name less its measure, in FreeSurfer's words if it was in a scheme's code
     measure: str  # empty if the name gives none
 
 
 def recognise(name: str) -> Meaning:
-    """What a column's name says. 'FS_L_Insula_Thck' and 'ST129TA' are both the thickness of lh_insula."""
-    as_written = _region_and_measure(_PROGRAM_OR_UNIT.sub("", name) or name)
-    for region, measure in (*_decoded(name), as_written):
+    """Work out what a column's name means. 'FS_L_Insula_Thck' and 'ST129TA' are both the thickness of lh_insula."""
+    as_written = _split_off_measure(_PROGRAM_OR_UNIT.sub("", name) or name)
+    for region, measure in (*_decode_by_schemes(name), as_written):
         stem = desikan.side_and_stem(region)[1]
         if any(_TOTAL.fullmatch(desikan.letters(text)) for text in (name, region, stem) if len(text) > 1):
             return Meaning("total", "", "")
@@ -39,44 +41,49 @@ def recognise(name: str) -> Meaning:
 
 
 def freesurfer_ids(header: Sequence[str]) -> list[str]:
-    """The heading of the IDs, if FreeSurfer wrote the table."""
+    """Find the heading that FreeSurfer gives its column of IDs. The list is empty if it did not write the table."""
     return [name for name in header if _FREESURFER_IDS.fullmatch(name)]
 
 
 def stated_measure(header: Sequence[str], file: str) -> str:
-    """The measure that FreeSurfer's heading of the IDs names, or else the file's name. Empty if neither does."""
+    """Return the measure that FreeSurfer's heading of the IDs names, or else the file's name; '' if neither does."""
     if headings := freesurfer_ids(header):
         word = key(re.split("[.:]", headings[0])[-1])
         return _MEASURES.get(word, word)
-    words = re.split(r"[\W_]+", Path(file).stem.lower())
-    named = {_MEASURES.get(word.removesuffix("s"), _MEASURES.get(word)) for word in words if len(word) > 2} - {None}
-    return str(named.pop()) if len(named) == 1 else ""
+    measures = set()
+    for word in re.split(r"[\W_]+", Path(file).stem.lower()):
+        measure = _MEASURES.get(word.removesuffix("s")) or _MEASURES.get(word)
+        if measure and len(word) > 2:
+            measures.add(measure)
+    return measures.pop() if len(measures) == 1 else ""
 
 
-def _decoded(name: str) -> Iterator[tuple[str, str]]:
-    """The region and measure by each scheme whose pattern the name fits."""
+def _decode_by_schemes(name: str) -> Iterator[tuple[str, str]]:
+    """Yield the region and measure, in FreeSurfer's words, by each scheme whose pattern the name fits."""
     for scheme in _VOCABULARY["schemes"]:
         if match := re.fullmatch(scheme["pattern"], name):
-            parts = {part: scheme["words"].get(text, text or "") for part, text in match.groupdict().items()}
-            side = f"{parts['side'].lower()}h_" if parts.get("side") else ""
-            measure = key(parts["measure"])
-            yield side + parts["structure"], _MEASURES.get(measure, measure)
+            fields = {field: scheme["words"].get(text, text or "") for field, text in match.groupdict().items()}
+            side = f"{fields['side'].lower()}h_" if fields.get("side") else ""
+            measure = key(fields["measure"])
+            yield side + fields["structure"], _MEASURES.get(measure, measure)
 
 
 def _is_brain_region(region: str, measure: str) -> bool:
-    """FreeSurfer's and AAL's regions are known by name. Any other parcel is known by its hemisphere and measure."""
+    """Return whether this is a region: FreeSurfer's and AAL's by name, any other by its hemisphere and measure."""
     side, stem = desikan.side_and_stem(region)
     is_aal = anatomical_name(stem) is not None and (bool(side) or stem.startswith("Vermis"))
     return desikan.is_structure(stem) or is_aal or bool(measure and _HEMISPHERE.search(region))
 
 
-def _region_and_measure(name: str) -> tuple[str, str]:
-    """The measure is a last or first word that is known as one. 'Left-Accumbens-area' is a region's whole name."""
+def _split_off_measure(name: str) -> tuple[str, str]:
+    """Split a name into its region and its measure, which is a last or first word that is known as one, or else ''."""
     if desikan.is_enigma_volume(name):
         return name, "volume"
-    last, first = re.fullmatch(r"(.+)[-_. ]([^\W_]+)", name), re.fullmatch(r"([^\W_]+)[_. ](.+)", name)
-    if last and key(last[2]) in _MEASURES and not desikan.letters(name).endswith("accumbensarea"):
-        return last[1], _MEASURES[key(last[2])]
-    if first and key(first[1]) in _MEASURES:
-        return first[2], _MEASURES[key(first[1])]
+    is_accumbens_area = desikan.letters(name).endswith("accumbensarea")  # where 'area' is part of the region's name
+    match = re.fullmatch(r"(?P<region>.+)[-_. ](?P<word>[^\W_]+)", name)
+    if match and key(match["word"]) in _MEASURES and not is_accumbens_area:
+        return match["region"], _MEASURES[key(match["word"])]
+    match = re.fullmatch(r"(?P<word>[^\W_]+)[_. ](?P<region>.+)", name)
+    if match and key(match["word"]) in _MEASURES:
+        return match["region"], _MEASURES[key(match["word"])]
     return name, ""
