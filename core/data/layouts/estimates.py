@@ -1,7 +1,7 @@
 """First-level outputs as they lie on disk: SPM's betas, FEAT's copes or AFNI's buckets, as a table of maps."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,14 +15,14 @@ from ..confirmations import confirmed
 from ..formats.afni import read_bucket, without_contrasts
 from ..formats.cells import key
 from ..formats.feat import STANDARD, feat_of_cope, read_copes
-from ..formats.first_level import FirstLevel
+from ..formats.first_level import Estimate, FirstLevel
 from ..formats.images import open_image
 from ..formats.spm import is_beta, read_spm
 from ..formats.tables import as_cells
 from .design import Design
 from .file_roles import is_mask
 from .folder import Folder
-from .study import several_subjects, subject_in
+from .study import several_subjects_error, subject_in
 from .table_design import design_of_table
 from .table_images import find_images
 
@@ -32,55 +32,62 @@ _MAX_BUCKETS = 2000  # files whose headers are searched for AFNI's labels
 
 
 def has_models(folder: Folder) -> bool:
-    return any(is_beta(path) or feat_of_cope(path) for path in folder.images) or bool(_buckets(folder))
+    """Return whether the folder holds SPM's betas, FEAT's copes or AFNI's buckets."""
+    return any(is_beta(path) or feat_of_cope(path) for path in folder.images) or bool(_afni_models(folder))
 
 
 def find_models(folder: Folder, classes: Sequence[str] = ()) -> list[FirstLevel]:
-    """FEAT's contrasts of several regressors are taken only if they are among the `classes`."""
-    by_folder: dict[Path, list[Path]] = {path.parent: [] for path in filter(is_beta, folder.images)}
-    for path in folder.files:
-        by_folder.get(path.parent, []).append(path)
-    if models := [model for place, files in by_folder.items() if (model := read_spm(place, files))]:
-        return models
-    if feats := list(dict.fromkeys(filter(None, map(feat_of_cope, folder.images)))):
-        standard = all((feat / STANDARD / "stats").is_dir() for feat in feats)
-        return [read_copes(feat, standard, set(map(key, classes))) for feat in feats]
-    return [without_contrasts(model, open_image(model.place), set(map(key, classes))) for model in _buckets(folder)]
+    """Read the folder's first-level models: SPM's, or else FEAT's, or else AFNI's.
+
+    Contrasts of several regressors are taken only if they are among the `classes`.
+    """
+    if spm_models := _spm_models(folder):
+        return spm_models
+    class_keys = set(map(key, classes))
+    feat_folders = list(dict.fromkeys(filter(None, map(feat_of_cope, folder.images))))
+    if feat_folders:
+        in_standard_space = all((feat / STANDARD / "stats").is_dir() for feat in feat_folders)
+        return [read_copes(feat, in_standard_space, class_keys) for feat in feat_folders]
+    return [without_contrasts(model, open_image(model.place), class_keys) for model in _afni_models(folder)]
 
 
 def estimates_table(folder: Folder, models: list[FirstLevel]) -> pd.DataFrame:
-    """Columns `file`, `condition` and `run`, and `subject` if there are several."""
+    """Build a sample table of the estimates, with `file`, `condition` and `run`, and `subject` if there are several."""
     rows = []
-    owners: dict[tuple[str, str], str] = {}  # the model of each subject's run
+    model_of_run: dict[tuple[str, str], str] = {}  # by subject and run
     for model in models:
-        place = folder.name(model.place)
-        subject, runs = subject_in(place), _RUN_IN_PATH.findall(place)
+        model_path = folder.name(model.place)
+        subject = subject_in(model_path)
         for estimate in model.estimates:
-            condition, labelled_run = _without_run(estimate.condition)
-            parts = [*runs, *([f"{estimate.session}"] if estimate.session else []), *labelled_run]
-            run = " ".join(parts) or "1"
-            if (other := owners.setdefault((subject, run.lower()), place)) != place:
+            condition, run = _condition_and_run(estimate, model_path)
+            first_path = model_of_run.setdefault((subject, run.lower()), model_path)
+            if first_path != model_path:
                 raise InputError(
-                    f"{other} and {place} are not named as different runs or subjects. If they are two models of the "
-                    "same scans, using both would score too high: keep one. Otherwise name them run-1, run-2 and so on."
+                    f"{first_path} and {model_path} are not named as different runs or subjects. If they are two "
+                    "models of the same scans, using both would score too high: keep one. Otherwise name them run-1, "
+                    "run-2 and so on."
                 )
-            volume = "" if estimate.volume is None else f"[{estimate.volume}]"
-            rows.append((f"{folder.name(estimate.image)}{volume}", condition, run, subject))
+            file = folder.name(estimate.image)
+            if estimate.volume is not None:
+                file += f"[{estimate.volume}]"
+            rows.append({"file": file, "condition": condition, "run": run, "subject": subject})
     if not rows:
         raise InputError(
             f"No cope of {folder.name(models[0].place)} sets one condition against the baseline. Add such contrasts, "
             "or name the copes to use with ⟦classes⟧."
         )
-    table = pd.DataFrame(rows, columns=["file", "condition", "run", "subject"])
+    table = pd.DataFrame(rows)
     return table if table["subject"].nunique() > 1 else table.drop(columns="subject")
 
 
 def estimates_design(folder: Folder, models: list[FirstLevel], settings: DataSettings) -> Design:
-    table, source = estimates_table(folder, models), f"{models[0].program}'s design"
+    """Describe the models' estimates as maps. Several subjects are pooled only if the user groups by subject."""
+    table = estimates_table(folder, models)
+    source = f"{models[0].program}'s design"
     if "subject" in table and key(settings.group or "") != "subject":
-        pooled = Answer("Pool them, and hold out subjects", {"group": "subject"})
+        pool_subjects = Answer("Pool them, and hold out subjects", {"group": "subject"})
         remedy = " If they are in one space, ⟦group subject⟧ pools them and holds out subjects."
-        raise several_subjects(table["subject"].unique().tolist(), f"each with {source}", remedy, pooled)
+        raise several_subjects_error(table["subject"].unique().tolist(), f"each with {source}", remedy, pool_subjects)
     if settings.kind == "timeseries":
         raise InputError(f"These are {models[0].program}'s estimates, not scans. Leave out ⟦kind timeseries⟧.")
 
@@ -89,17 +96,20 @@ def estimates_design(folder: Folder, models: list[FirstLevel], settings: DataSet
     design = design_of_table(as_cells(table), source, find, as_maps)
     return replace(
         design,
-        masks=[model.mask for model in models if model.mask] or _afni_mask(folder, models, settings),
+        masks=[model.mask for model in models if model.mask] or _afni_masks(folder, models, settings.sets_aside),
         sources=[path for model in models for path in model.sources],
-        notes=[*_notes(models, table), *_basis_notes(models, settings), *design.notes],
+        notes=[*_model_notes(models, table), *_basis_notes(models, settings), *design.notes],
     )
 
 
 def _basis_notes(models: list[FirstLevel], settings: DataSettings) -> list[Note]:
-    if not (names := list(dict.fromkeys(name for model in models for name in model.with_basis_sets))):
+    """Ask before taking the first of a condition's several basis functions for its response."""
+    names = list(dict.fromkeys(name for model in models for name in model.with_basis_sets))
+    if not names:
         return []
-    example = f"{names[0]} (1) and {names[0]} (2)" if models[0].program == "FEAT" else f"{names[0]}#0 and {names[0]}#1"
-    finding = f"{models[0].program}'s model has several estimates for each of {listed(names)}, such as {example}."
+    program, first = models[0].program, names[0]
+    example = f"{first} (1) and {first} (2)" if program == "FEAT" else f"{first}#0 and {first}#1"
+    finding = f"{program}'s model has several estimates for each of {listed(names)}, such as {example}."
     remedy = (
         "If they are time points or single trials, as after FIR, TENT or IM, the first is not the response: give a "
         "table of the maps to use."
@@ -107,48 +117,80 @@ def _basis_notes(models: list[FirstLevel], settings: DataSettings) -> list[Note]
     return [confirmed(settings, "first-basis", finding, remedy)]
 
 
-def _buckets(folder: Folder) -> list[FirstLevel]:
-    """Where 3dREMLfit has fitted a model again, its estimates are the ones that count."""
+def _spm_models(folder: Folder) -> list[FirstLevel]:
+    """Read the model of each folder that holds SPM's betas."""
+    files_by_folder: dict[Path, list[Path]] = {path.parent: [] for path in filter(is_beta, folder.images)}
+    for path in folder.files:
+        if path.parent in files_by_folder:
+            files_by_folder[path.parent].append(path)
+    models = (read_spm(spm_folder, files) for spm_folder, files in files_by_folder.items())
+    return [model for model in models if model]
+
+
+def _afni_models(folder: Folder) -> list[FirstLevel]:
+    """Read AFNI's buckets. Where 3dREMLfit has fitted a model again, only its estimates are taken."""
     if len(folder.scans) > _MAX_BUCKETS or not any(map(_is_readable_bucket, folder.scans)):
         return []
-    found = {str(path): model for path in folder.scans if (model := read_bucket(open_image(path)))}
-    refitted = {name.replace("_REML", "") for name in found if "_REML" in name}
-    return [model for name, model in found.items() if name not in refitted]
+    models = {}
+    for path in folder.scans:
+        if model := read_bucket(open_image(path)):
+            models[str(path)] = model
+    refitted = {name.replace("_REML", "") for name in models if "_REML" in name}
+    return [model for name, model in models.items() if name not in refitted]
 
 
 def _is_readable_bucket(path: Path) -> bool:
-    """Among other images, a damaged one is named only if it turns out to be needed."""
+    """Return whether the file is a bucket. A damaged image is reported only later, if it turns out to be needed."""
     try:
         return read_bucket(open_image(path)) is not None
     except InputError:
         return False
 
 
-def _afni_mask(folder: Folder, models: list[FirstLevel], settings: DataSettings) -> list[Path]:
-    """afni_proc.py leaves several masks, of which full_mask is the brain in the scans."""
-    places = {model.place.parent for model in models}
+def _afni_masks(folder: Folder, models: list[FirstLevel], is_set_aside: Callable[[Path], bool]) -> list[Path]:
+    """Find the mask beside the models. afni_proc.py leaves several, of which full_mask is the brain in the scans."""
+    model_folders = {model.place.parent for model in models}
     masks = [
-        path for path in folder.images if is_mask(path) and path.parent in places and not settings.sets_aside(path)
+        path for path in folder.images if is_mask(path) and path.parent in model_folders and not is_set_aside(path)
     ]
-    return [path for path in masks if path.name.startswith("full_mask")] or (masks if len(masks) == 1 else [])
+    if full_masks := [path for path in masks if path.name.startswith("full_mask")]:
+        return full_masks
+    return masks if len(masks) == 1 else []
 
 
-def _without_run(label: str) -> tuple[str, list[str]]:
-    """A model of joined runs names its conditions 'face_run1', 'face_run2' and so on."""
+def _condition_and_run(estimate: Estimate, model_path: str) -> tuple[str, str]:
+    """Name an estimate's condition, and its run by whatever the model's path, its session and its label say."""
+    condition, run_in_label = _split_off_run(estimate.condition)
+    run_names = _RUN_IN_PATH.findall(model_path)
+    if estimate.session:
+        run_names.append(str(estimate.session))
+    if run_in_label:
+        run_names.append(run_in_label)
+    return condition, " ".join(run_names) or "1"
+
+
+def _split_off_run(label: str) -> tuple[str, str | None]:
+    """Split 'face_run1' into 'face' and 'run-1'. A model of joined runs names its conditions in this way."""
     match = _RUN_IN_LABEL.search(label)
-    rest = "_".join(filter(None, [label[: match.start()], label[match.end() :]])) if match else ""
-    return (rest, [f"run-{int(match[1] or match[2])}"]) if match and rest else (label, [])
+    if not match:
+        return label, None
+    before, after = label[: match.start()], label[match.end() :]
+    condition = "_".join(filter(None, [before, after]))
+    if not condition:
+        return label, None
+    return condition, f"run-{int(match[1] or match[2])}"
 
 
-def _notes(models: list[FirstLevel], table: pd.DataFrame) -> list[Note]:
+def _model_notes(models: list[FirstLevel], table: pd.DataFrame) -> list[Note]:
+    """Say which estimates were read, which were left out, and what space FEAT's copes are in."""
     program = models[0].program
-    read = f"{counted(table['condition'].nunique(), 'condition')} in {counted(table['run'].nunique(), 'run')}"
-    notes = [Note("first-level", f"Samples are first-level estimates by {program}, of {read}.", "step")]
+    contents = f"{counted(table['condition'].nunique(), 'condition')} in {counted(table['run'].nunique(), 'run')}"
+    notes = [Note("first-level", f"Samples are first-level estimates by {program}, of {contents}.", "step")]
     for role in dict.fromkeys(role for model in models for role in model.left_out):
         names = dict.fromkeys(name for model in models for name in model.left_out.get(role, ()))
         notes.append(Note("first-level", f"Left out {program}'s {role}.", "info", listed(names, 12)))
     if program == "FEAT" and len(models) > 1:
-        if all(own.image.parents[1].name == STANDARD for model in models for own in model.estimates):
+        if all(estimate.image.parents[1].name == STANDARD for model in models for estimate in model.estimates):
             notes.append(Note("first-level", f"The copes are those of {STANDARD}."))
         else:
             text = "each FEAT folder's copes are in its own run's space. Unless the runs were realigned to one volume,"

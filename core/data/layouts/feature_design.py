@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from ...base.errors import Answer, InputError, counted, listed
 from ...base.limits import MAX_REGIONS
 from ...base.messages import option
 from ...base.notes import Note
-from ...settings import DataSettings
+from ...settings import DataSettings, Doubt
 from ..coverage import Gaps, fill_with_means
 from ..formats.cells import key
 from ..formats.events import TARGET_NAMES
@@ -22,12 +23,12 @@ from ..formats.tables import matching, read_header, read_table
 from ..spaces.desikan import is_below_cortex
 from .design import Design, TableFeatures
 from .feature_columns import ALL_UNKNOWN, Column, column_roles
-from .feature_files import feature_files, matching_id_column, own_id_column, phenotype_file
+from .feature_files import feature_files, features_id_column, phenotype_file, phenotypes_id_column
 from .feature_tables import Cohort, Sheet, join_sheets
 from .folder import Folder
 from .modalities import design_by_modality
 from .people import ID_NAMES, SUBJECT_NAMES
-from .row_filters import rules_of
+from .row_filters import parse_rules
 from .table_design import GROUP_NAMES, read_sample_table
 from .table_images import TableImages, file_column, find_images
 from .vocabulary import recognise
@@ -35,33 +36,47 @@ from .vocabulary import recognise
 Table = tuple[str, pd.DataFrame]  # its name in messages, and its cells
 
 _SIDE_WORD = re.compile(r"(?<![^\W_])([lr]h|left|right)(?![^\W_])")
+_MAX_OTHER_COLUMNS = 50  # IDs, totals and phenotypes, which a table may have beyond the limit on regions
 
 
 def feature_design(folder: Folder, settings: DataSettings, phenotypes: Table | None = None) -> Design | None:
-    """None if the folder has no tables of features. `phenotypes` from memory stand in for the folder's."""
-    if not (files := feature_files(folder, settings)):
+    """Describe the folder's tables of features, or return None if it has none.
+
+    `phenotypes` from memory stand in for the folder's table of them.
+    """
+    files = feature_files(folder, settings)
+    if not files:
         return None
-    expected = [*ID_NAMES, *filter(None, [settings.id])]
+    id_names = [*ID_NAMES, settings.id] if settings.id else list(ID_NAMES)
     for path in files:
-        _check_width(path.name, read_header(path, expected))
-    tables = {folder.name(path): read_table(path, expected) for path in files}
+        _check_width(path.name, read_header(path, id_names))
+    tables = {folder.name(path): read_table(path, id_names) for path in files}
+
+    sources = files
     if phenotypes is None:
-        path = phenotype_file(folder, files, settings)
-        name = folder.name(path) if path in files else path.name
-        phenotypes = name, tables[name] if path in files else read_sample_table(path, settings.target, settings.group)
-        files = [path, *files]
-    return replace(design_of_features(tables, phenotypes, folder, settings), sources=list(dict.fromkeys(files)))
+        path = phenotype_file(folder, files, settings.table, settings.target)
+        if path in files:
+            phenotypes = folder.name(path), tables[folder.name(path)]
+        else:
+            phenotypes = path.name, read_sample_table(path, settings.target, settings.group)
+        sources = [path, *files]
+    design = design_of_features(tables, phenotypes, folder, settings)
+    return replace(design, sources=list(dict.fromkeys(sources)))
 
 
 def design_of_features(
     tables: dict[str, pd.DataFrame], phenotypes: Table, folder: Folder, settings: DataSettings
 ) -> Design:
-    """`tables` are those of features, by name. The phenotypes may be one of them."""
+    """Join the tables of features to the phenotypes, and describe the joined rows as samples.
+
+    `tables` are keyed by their names in messages. The phenotypes may be one of them.
+    """
     if settings.kind == "timeseries":
         raise InputError("⟦features⟧ have a row for each person, so they cannot be a ⟦kind timeseries⟧.")
-    columns = _columns(tables, settings)
-    cohort = _cohort(tables, columns, phenotypes, settings)
-    table, source, id_column = cohort.cells, cohort.sheets[0].name, cohort.sheets[0].id_column
+    columns_by_file = _assign_roles(tables, settings)
+    cohort = _join_cohort(tables, columns_by_file, phenotypes, settings.id, settings.missing)
+    table = cohort.cells
+    source, id_column = cohort.sheets[0].name, cohort.sheets[0].id_column
     person_column = next(iter(matching(table, SUBJECT_NAMES)), id_column)
     if settings.group is None and (person_column != id_column or not matching(table, ["run"])):
         settings = settings.but(group=person_column)
@@ -70,38 +85,67 @@ def design_of_features(
     if folder.images and file_column(table, source):
         find = partial(find_images, folder, folder.root / source, settings=settings)
     else:
-        find, settings = partial(_rows_as_samples, cohort), settings.but(kind="maps")
+        find = partial(_rows_as_samples, cohort)
+        settings = settings.but(kind="maps")
     design = design_by_modality(table, source, find, settings, has_features, person_column)
 
-    every_column = [column for own in columns.values() for column in own]
-    notes = [*_role_notes(every_column), *cohort.notes]
+    all_columns = [column for columns in columns_by_file.values() for column in columns]
+    notes = [*_role_notes(all_columns), *cohort.notes]
     if not has_features.all():
         notes.append(Note("dropped", f"Dropped {counted((~has_features).sum(), 'row')} with no features.", "step"))
-    return _with_features(replace(design, notes=notes + design.notes), cohort, every_column, settings)
+    design = replace(design, notes=notes + design.notes)
+    return _with_features(design, cohort, all_columns, settings.confirm)
 
 
 def _check_width(name: str, header: list[str]) -> None:
-    if len(header) > MAX_REGIONS and (count := len({recognise(column).region for column in header})) > MAX_REGIONS + 50:
+    """Refuse a table with too many regions, before its cells are read. Several measures of a region count once."""
+    if len(header) <= MAX_REGIONS:
+        return
+    n_regions = len({recognise(column).region for column in header})
+    if n_regions > MAX_REGIONS + _MAX_OTHER_COLUMNS:
         raise InputError(
-            f"{name} has {count:,} columns, and the limit is {MAX_REGIONS:,} regions. Keep fewer; or in Python, give "
-            "them as an array with an atlas that groups them."
+            f"{name} has {n_regions:,} columns, and the limit is {MAX_REGIONS:,} regions. Keep fewer; or in Python, "
+            "give them as an array with an atlas that groups them."
         )
 
 
-def _columns(tables: dict[str, pd.DataFrame], settings: DataSettings) -> dict[str, list[Column]]:
-    """The role of every column in every table. Asks once, about all unknown ones, if a table then has no feature."""
-    corrections, present = settings.feature_columns, {key(name) for table in tables.values() for name in table}
-    if absent := [entry for entry in corrections if "*" not in entry and key(entry.rpartition("=")[0]) not in present]:
-        raise InputError(f"⟦feature_columns⟧ has '{absent[0]}', but no table of features has such a column.")
-    uses = [settings.target, settings.group, *settings.confounds, *settings.score_by, *TARGET_NAMES, *GROUP_NAMES]
-    taken = {key(name or "") for name in (*uses, *(rule.column for rule in rules_of(settings)))}
-    columns = {
-        name: column_roles(table, name, own_id_column(table, name, settings.id, corrections), taken, corrections)
-        for name, table in tables.items()
-    }
-    barren = [own for own in columns.values() if not any(column.role == "region" for column in own)]
-    is_needed = bool(settings.features) or len(barren) == len(columns)
-    if is_needed and (unknown := [column for own in barren for column in own if column.is_unknown]):
+def _assign_roles(tables: dict[str, pd.DataFrame], settings: DataSettings) -> dict[str, list[Column]]:
+    """Give every column of every table its role, and every feature a measure."""
+    corrections = settings.feature_columns
+    _check_corrections(corrections, tables)
+    reserved = _reserved_columns(settings)
+    columns_by_file = {}
+    for name, table in tables.items():
+        id_column = features_id_column(table, name, settings.id, corrections)
+        columns_by_file[name] = column_roles(table, name, id_column, reserved, corrections)
+    _require_features(columns_by_file, user_named_files=bool(settings.features))
+    return _fill_in_measures(columns_by_file, tables)
+
+
+def _check_corrections(corrections: Sequence[str], tables: dict[str, pd.DataFrame]) -> None:
+    """Refuse a correction that names a column which no table has."""
+    column_keys = {key(name) for table in tables.values() for name in table}
+    for entry in corrections:
+        column = entry.rpartition("=")[0]
+        if "*" not in entry and key(column) not in column_keys:
+            raise InputError(f"⟦feature_columns⟧ has '{entry}', but no table of features has such a column.")
+
+
+def _reserved_columns(settings: DataSettings) -> set[str]:
+    """Return the keys of the columns that cannot be features, since the analysis uses them for something else."""
+    names = [settings.target, settings.group, *settings.confounds, *settings.score_by, *TARGET_NAMES, *GROUP_NAMES]
+    names += [rule.column for rule in parse_rules(settings.keep, settings.drop)]
+    return {key(name or "") for name in names}
+
+
+def _require_features(columns_by_file: dict[str, list[Column]], user_named_files: bool) -> None:
+    """Ask once, about all their unknown columns, if no table has a feature or one that the user named has none."""
+    featureless = [
+        columns for columns in columns_by_file.values() if not any(column.role == "region" for column in columns)
+    ]
+    none_has_features = len(featureless) == len(columns_by_file)
+    unknown = [column for columns in featureless for column in columns if column.is_unknown]
+    if unknown and (user_named_files or none_has_features):
         raise InputError(
             f"Nothing says which columns of {unknown[0].file} are brain measures: "
             f"{listed((column.name for column in unknown), 30)}. A score or a year of birth among them would be "
@@ -109,79 +153,119 @@ def _columns(tables: dict[str, pd.DataFrame], settings: DataSettings) -> dict[st
             f"stands for any text; if all of them are, use {option('feature_columns', ALL_UNKNOWN)}.",
             Answer("They are all brain measures", {"feature_columns": [ALL_UNKNOWN]}),
         )
-    if len(barren) == len(columns):
-        raise InputError(f"{listed(tables)} has no column of numbers to use. Check ⟦feature_columns⟧.")
-    return _with_measures(columns, tables)
+    if none_has_features:
+        raise InputError(f"{listed(columns_by_file)} has no column of numbers to use. Check ⟦feature_columns⟧.")
 
 
-def _with_measures(columns: dict[str, list[Column]], tables: dict[str, pd.DataFrame]) -> dict[str, list[Column]]:
-    """Name the measures that nothing states: aseg's are volumes, and files of the same people stand for one each."""
-    ids = [tables[own.file][own.name] for file in columns.values() for own in file if own.role == "id"]
-    share_people = pd.concat([cells.drop_duplicates() for cells in ids]).duplicated().any()
-    unstated = {file: [own for own in columns[file] if own.role == "region" and not own.measure] for file in columns}
-    counts = Counter(column.region for lacking in unstated.values() for column in lacking)
+def _fill_in_measures(
+    columns_by_file: dict[str, list[Column]], tables: dict[str, pd.DataFrame]
+) -> dict[str, list[Column]]:
+    """Name the measure of the features for which nothing states one.
+
+    Structures below the cortex are volumes, as in FreeSurfer's aseg, unless several files give them for the same
+    people. Otherwise each file of the same people stands for one measure, which is named after the file.
+    """
+    share_people = _files_share_people(columns_by_file, tables)
+    unmeasured_by_file = {
+        file: [column for column in columns if column.role == "region" and not column.measure]
+        for file, columns in columns_by_file.items()
+    }
+    n_columns_of_region = Counter(column.region for columns in unmeasured_by_file.values() for column in columns)
+
     completed = {}
-    for file, lacking in unstated.items():
-        measure = _SIDE_WORD.sub("", key(Path(file).stem)).strip("_.-") if share_people else ""
-        if all(is_below_cortex(own.region) and not (share_people and counts[own.region] > 1) for own in lacking):
+    for file, unmeasured in unmeasured_by_file.items():
+        is_subcortical = all(is_below_cortex(column.region) for column in unmeasured)
+        is_repeated = share_people and any(n_columns_of_region[column.region] > 1 for column in unmeasured)
+        if is_subcortical and not is_repeated:
             measure = "volume"
-        completed[file] = [replace(own, measure=measure or "value") if own in lacking else own for own in columns[file]]
+        elif share_people:
+            measure = _SIDE_WORD.sub("", key(Path(file).stem)).strip("_.-") or "value"
+        else:
+            measure = "value"
+        completed[file] = [
+            replace(column, measure=measure) if column in unmeasured else column for column in columns_by_file[file]
+        ]
     return completed
 
 
-def _cohort(
-    tables: dict[str, pd.DataFrame], columns: dict[str, list[Column]], phenotypes: Table, settings: DataSettings
+def _files_share_people(columns_by_file: dict[str, list[Column]], tables: dict[str, pd.DataFrame]) -> bool:
+    """Return whether any ID is in more than one of the tables."""
+    ids = []
+    for file, columns in columns_by_file.items():
+        ids += [tables[file][column.name].drop_duplicates() for column in columns if column.role == "id"]
+    return bool(pd.concat(ids).duplicated().any())
+
+
+def _join_cohort(
+    tables: dict[str, pd.DataFrame],
+    columns_by_file: dict[str, list[Column]],
+    phenotypes: Table,
+    chosen_id: str | None,
+    missing_codes: Sequence[str],
 ) -> Cohort:
-    source, table = phenotypes
-    read = {name: Sheet.of(tables[name], columns[name], settings.missing) for name in tables}
+    """Join the tables that have features to the phenotypes, which become the cohort's first sheet."""
+    source, phenotype_table = phenotypes
+    sheets: dict[str, Sheet] = {}
+    notes = []
+    for name, table in tables.items():
+        sheets[name], sheet_notes = Sheet.from_table(table, columns_by_file[name], missing_codes)
+        notes += sheet_notes
     if source not in tables:
-        ids = pd.concat([sheet.cells[sheet.id_column] for sheet, _ in read.values()])
-        id_column = matching_id_column(table, source, ids, settings.id)
-        read[source] = Sheet.of(table, [Column(source, id_column, "id")], settings.missing)
-    sheets = [read[source][0], *(sheet for name, (sheet, _) in read.items() if name != source and sheet.features)]
-    cohort = join_sheets(sheets)
-    return replace(cohort, notes=[*(note for _, notes in read.values() for note in notes), *cohort.notes])
+        feature_ids = pd.concat([sheet.cells[sheet.id_column] for sheet in sheets.values()])
+        id_column = phenotypes_id_column(phenotype_table, source, feature_ids, chosen_id)
+        columns = [Column(source, id_column, "id")]
+        sheets[source], sheet_notes = Sheet.from_table(phenotype_table, columns, missing_codes)
+        notes += sheet_notes
+    phenotype_sheet = sheets.pop(source)
+    cohort = join_sheets([phenotype_sheet, *(sheet for sheet in sheets.values() if sheet.features)])
+    return replace(cohort, notes=notes + cohort.notes)
 
 
-def _rows_as_samples(cohort: Cohort, table: pd.DataFrame, needed: Bools) -> TableImages:
+def _rows_as_samples(cohort: Cohort, _table: pd.DataFrame, needed: Bools) -> TableImages:
+    """Stand in for `find_images` where there are no images: each needed row is a sample, named by its ID."""
     rows = np.flatnonzero(needed).tolist()
     cohort.require_used_once(rows)
-    return TableImages([], rows, replace(cohort, rows=cohort.rows.iloc[rows]).names.tolist(), [])
+    names = replace(cohort, rows=cohort.rows.iloc[rows]).names.tolist()
+    return TableImages(images=[], rows=rows, names=names, notes=[])
 
 
-def _with_features(design: Design, cohort: Cohort, columns: list[Column], settings: DataSettings) -> Design:
-    """Add the values, and leave out the rows that the rule of coverage does not keep."""
+def _with_features(design: Design, cohort: Cohort, columns: list[Column], confirm: tuple[Doubt, ...]) -> Design:
+    """Add the features' values to the design, and unlabel the rows that the rule of coverage does not keep."""
     values = cohort.values
-    by_place = {place: column for sheet in cohort.sheets for place, column in sheet.features.items()}
-    regions, X = [by_place[place] for place in values], values.to_numpy(np.float32)[design.rows["row"]]
-    used = np.flatnonzero(design.rows["target"].notna())
+    column_of_feature = {feature: column for sheet in cohort.sheets for feature, column in sheet.features.items()}
+    regions = [column_of_feature[feature] for feature in values]
+    X = values.to_numpy(np.float32)[design.rows["row"]]
+    labelled = np.flatnonzero(design.rows["target"].notna())
 
     def leave_out(names: list[str]) -> dict[str, list[str]]:
         return {"feature_columns": [f"{name}=other" for name in names]}
 
-    gaps = Gaps(np.isnan(X[used]).T, [column.name for column in regions], "column", "row", settings.confirm, leave_out)
-    notes, lost = gaps.check(), used[~gaps.kept]
-    if len(lost):
-        text = f"Dropped {counted(len(lost), 'row')} with a value missing (a thickness or area of 0 counts as that)."
-        notes.append(Note("dropped", text, "step", listed(design.rows["name"].iloc[lost], 5)))
+    gaps = Gaps(np.isnan(X[labelled]).T, [column.name for column in regions], "column", "row", confirm, leave_out)
+    notes = gaps.check()
+    dropped = labelled[~gaps.kept]
+    if len(dropped):
+        text = f"Dropped {counted(len(dropped), 'row')} with a value missing (a thickness or area of 0 counts as that)."
+        notes.append(Note("dropped", text, "step", listed(design.rows["name"].iloc[dropped], 5)))
     fill_with_means(X)
     rows = design.rows.copy()
-    rows.loc[lost, "target"] = None
+    rows.loc[dropped, "target"] = None
     return replace(design, rows=rows, features=TableFeatures(X, regions, columns), notes=design.notes + notes)
 
 
 def _role_notes(columns: list[Column]) -> list[Note]:
-    def names(chosen: list[Column]) -> list[str]:
+    """Say which columns were used for each measure, which are totals, and which were not recognised."""
+
+    def distinct_names(chosen: list[Column]) -> list[str]:
         return list(dict.fromkeys(column.name for column in chosen))
 
     features = [column for column in columns if column.role == "region"]
     notes = []
     for measure in dict.fromkeys(column.measure for column in features):
-        used = names([column for column in features if column.measure == measure])
+        used = distinct_names([column for column in features if column.measure == measure])
         notes.append(Note("features", f"Used {counted(len(used), 'column')} of {measure}.", "info", listed(used, 200)))
-    if totals := names([column for column in columns if column.role == "total"]):
+    if totals := distinct_names([column for column in columns if column.role == "total"]):
         notes.append(Note("features", "Totals are no regions, and can be confounds.", "info", listed(totals, 12)))
-    if unknown := names([column for column in columns if column.is_unknown]):
+    if unknown := distinct_names([column for column in columns if column.is_unknown]):
         text = (
             f"Did not use {counted(len(unknown), 'column')} of numbers that no name shows to be of the brain "
             f"({listed(unknown, 12)}). Any that are can be added with "

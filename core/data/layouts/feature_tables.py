@@ -16,7 +16,7 @@ from .missing_codes import ask_about_codes, blank_codes, ends_on_a_code
 from .people import VISIT_NAMES, ScanId, id_key, split_id
 
 _ZERO_IS_MISSING = ("thickness", "area")
-_LEVELS = list(ScanId._fields)
+_LEVELS = list(ScanId._fields)  # person, visit and run: what rows are joined by
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,21 +31,21 @@ class Sheet:
     id_column: str
 
     @classmethod
-    def of(cls, table: pd.DataFrame, columns: list[Column], missing: Sequence[str]) -> tuple["Sheet", list[Note]]:
-        """`missing` is the setting with the codes for 'not measured'."""
-        file, id_column = columns[0].file, next(column.name for column in columns if column.role == "id")
-        features: dict[str, Column] = {}
-        for column in (column for column in columns if column.role == "region"):
-            other = features.setdefault(f"{column.measure} {region_key(column.region)}", column)
-            if other is not column:
-                raise _measured_twice(other, column)
+    def from_table(
+        cls, table: pd.DataFrame, columns: list[Column], missing_codes: Sequence[str]
+    ) -> tuple["Sheet", list[Note]]:
+        """Read a table's features as numbers, and its IDs as keys. The notes say which codes were read as missing."""
+        file = columns[0].file
+        id_column = next(column.name for column in columns if column.role == "id")
+        features = _index_features(columns)
         names = [column.name for column in features.values()]
-        measured, notes = blank_codes(table[names], missing, spared=[])
-        values = {place: _numbers(measured[column.name], column, missing) for place, column in features.items()}
-        scans = _scans(table, id_column).assign(file=file, row=np.arange(1, len(table) + 1))
-        return cls(
-            file, scans, table.drop(columns=names), pd.DataFrame(values, table.index), features, id_column
-        ), notes
+        cells, notes = blank_codes(table[names], missing_codes, spared=[])
+        values = {
+            feature: _read_numbers(cells[column.name], column, missing_codes) for feature, column in features.items()
+        }
+        scans = _scan_keys(table, id_column).assign(file=file, row=np.arange(1, len(table) + 1))
+        sheet = cls(file, scans, table.drop(columns=names), pd.DataFrame(values, table.index), features, id_column)
+        return sheet, notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,57 +58,68 @@ class Cohort:
 
     @property
     def cells(self) -> pd.DataFrame:
-        """Where two sheets have a column of one name, the first counts."""
-        table = self._joined(0, self.sheets[0].cells)
+        """The columns that are no features. Where two sheets have a column of one name, the first counts."""
+        table = self._align(0, self.sheets[0].cells)
         for number, sheet in enumerate(self.sheets[1:], 1):
             repeated = [sheet.id_column, *matching(sheet.cells, table.columns)]
-            table = table.join(self._joined(number, sheet.cells.drop(columns=repeated)))
+            table = table.join(self._align(number, sheet.cells.drop(columns=repeated)))
         return table
 
     @property
     def values(self) -> pd.DataFrame:
-        return pd.concat([self._joined(number, sheet.values) for number, sheet in enumerate(self.sheets)], axis=1)
+        """The features of all sheets, side by side."""
+        return pd.concat([self._align(number, sheet.values) for number, sheet in enumerate(self.sheets)], axis=1)
 
     @property
     def names(self) -> pd.Series:
-        """Each row's ID in the sheet whose IDs tell most rows apart, with its visit or row where they do not."""
-        scans = max(
-            (self._joined(number, sheet.scans) for number, sheet in enumerate(self.sheets)),
-            key=lambda scans: (scans["id"].nunique(), scans["row"].nunique()),
-        )
+        """A name for each row: its ID, followed by its visit or its row in the file if the ID is not enough.
+
+        The IDs are those of the sheet whose IDs tell the most rows apart.
+        """
+        scans_by_sheet = [self._align(number, sheet.scans) for number, sheet in enumerate(self.sheets)]
+        scans = max(scans_by_sheet, key=lambda scans: (scans["id"].nunique(), scans["row"].nunique()))
         names = scans["id"]
         for suffix in (scans["visit"], "row " + scans["row"].astype(str)):
-            names = names.where(~names.duplicated(keep=False), (names + " " + suffix).str.strip())
+            is_unique = ~names.duplicated(keep=False)
+            names = names.where(is_unique, (names + " " + suffix).str.strip())
         return names
 
     def require_used_once(self, rows: list[int]) -> None:
         """Refuse if a row of features has been joined to several of these rows, since one scan is one sample."""
         used = self.rows.iloc[rows]
-        for number in (number for number, sheet in enumerate(self.sheets) if sheet.features):
-            if (is_again := used[number].duplicated()).any():
-                twins = used[used[number] == used[number][is_again].iloc[0]]
-                other = next(other for other in twins if twins[other].nunique() > 1)
-                scans = self.sheets[other].scans.iloc[twins[other].unique()]
-                raise InputError(
-                    f"{scans['file'].iloc[0]} has the ID '{scans['id'].iloc[0]}' more than once, in rows "
-                    f"{listed(scans['row'])}, and nothing says which goes with which row of "
-                    f"{self.sheets[number].name}. Give both tables a column 'visit', or choose rows with ⟦keep⟧."
-                )
+        for number, sheet in enumerate(self.sheets):
+            positions = used[number]
+            repeated = positions[positions.duplicated()]
+            if not sheet.features or repeated.empty:
+                continue
+            # The fault lies in the sheet that has several rows for this one.
+            clashing = used[positions == repeated.iloc[0]]
+            at_fault = next(other for other in clashing if clashing[other].nunique() > 1)
+            scans = self.sheets[at_fault].scans.iloc[clashing[at_fault].unique()]
+            raise InputError(
+                f"{scans['file'].iloc[0]} has the ID '{scans['id'].iloc[0]}' more than once, in rows "
+                f"{listed(scans['row'])}, and nothing says which goes with which row of "
+                f"{sheet.name}. Give both tables a column 'visit', or choose rows with ⟦keep⟧."
+            )
 
-    def _joined(self, number: int, frame: pd.DataFrame) -> pd.DataFrame:
+    def _align(self, number: int, frame: pd.DataFrame) -> pd.DataFrame:
+        """Put a frame of the sheet with this number into the order of the joined rows."""
         return frame.iloc[self.rows[number]].reset_index(drop=True)
 
 
 def join_sheets(sheets: list[Sheet]) -> Cohort:
-    """Rows come in the order of the first sheet. Everyone who is lost is counted."""
-    sheets = _stacked(sheets)
-    joined = sheets[0].scans[_LEVELS].assign(**{"0": range(len(sheets[0].scans))}).dropna()
+    """Join the sheets by person, visit and run, in the order of the first. The notes count everyone who is lost."""
+    sheets = _stack_same_features(sheets)
+    joined = _keys_with_positions(sheets[0], 0).dropna()
     for number, sheet in enumerate(sheets[1:], 1):
-        scans = sheet.scans[_LEVELS].assign(**{str(number): range(len(sheet.scans))})[sheet.values.notna().any(axis=1)]
-        joined = joined.merge(scans.dropna(), on=_shared_levels(joined, scans), suffixes=("", " there"))
-        for level in _LEVELS:  # a later sheet may be joined by what only this one says
+        has_features = sheet.values.notna().any(axis=1)
+        keys = _keys_with_positions(sheet, number)[has_features]
+        joined = joined.merge(keys.dropna(), on=_shared_levels(joined, keys), suffixes=("", " there"))
+        # Keep a visit or run that only this sheet names, since a later sheet may be joined by it.
+        for level in _LEVELS:
             if f"{level} there" in joined:
-                joined[level] = joined[level].where(joined[level] != "", joined.pop(f"{level} there"))
+                in_this_sheet = joined.pop(f"{level} there")
+                joined[level] = joined[level].where(joined[level] != "", in_this_sheet)
         if joined.empty:
             raise InputError(
                 f"{sheet.name} and {sheets[0].name} have nobody in common. The first has IDs such as "
@@ -119,72 +130,105 @@ def join_sheets(sheets: list[Sheet]) -> Cohort:
     return Cohort(sheets, rows, _joining_notes(sheets, rows))
 
 
-def _scans(table: pd.DataFrame, id_column: str) -> pd.DataFrame:
+def _keys_with_positions(sheet: Sheet, number: int) -> pd.DataFrame:
+    """Return each row's person, visit and run, and its position in a column that is named by the sheet's number."""
+    return sheet.scans[_LEVELS].assign(**{str(number): range(len(sheet.scans))})
+
+
+def _index_features(columns: list[Column]) -> dict[str, Column]:
+    """Key the features by their measure and region, and refuse two columns with the same."""
+    features: dict[str, Column] = {}
+    for column in columns:
+        if column.role != "region":
+            continue
+        feature = f"{column.measure} {region_key(column.region)}"
+        if feature in features:
+            raise _measured_twice_error(features[feature], column)
+        features[feature] = column
+    return features
+
+
+def _scan_keys(table: pd.DataFrame, id_column: str) -> pd.DataFrame:
+    """Split each row's ID into the keys of its person, visit and run. If no ID names a visit, a column may."""
     ids = table[id_column]
-    keys = {cell: [id_key(part) for part in split_id(cell)] for cell in ids.dropna().unique()}
-    scans = pd.DataFrame([keys.get(cell, [None, "", ""]) for cell in ids], table.index, _LEVELS, object)
-    if (visits := matching(table, VISIT_NAMES)) and not scans["visit"].any():
-        scans["visit"] = table[visits[0]].map(id_key, na_action="ignore").fillna("")
+    keys_of_id = {cell: list(map(id_key, split_id(cell))) for cell in ids.dropna().unique()}
+    keys = [keys_of_id.get(cell, [None, "", ""]) for cell in ids]
+    scans = pd.DataFrame(keys, index=table.index, columns=_LEVELS, dtype=object)
+    visit_columns = matching(table, VISIT_NAMES)
+    if visit_columns and not scans["visit"].any():
+        scans["visit"] = table[visit_columns[0]].map(id_key, na_action="ignore").fillna("")
     return scans.assign(id=ids.fillna("no ID"))
 
 
 def _shared_levels(first: pd.DataFrame, second: pd.DataFrame) -> list[str]:
-    """The person, and the visit and run where both name them. With one row each, visits may be named apart."""
+    """Choose what to join by: the person, and the visit and run where both tables name them.
+
+    If both have one row for each person, and no visit or run in common, they just name them differently.
+    """
     has_repeats = first["person"].duplicated().any() or second["person"].duplicated().any()
-    named = [level for level in _LEVELS[1:] if first[level].any() and second[level].any()]
-    return ["person", *(level for level in named if has_repeats or first[level].isin(second[level]).any())]
+    named_in_both = [level for level in _LEVELS[1:] if first[level].any() and second[level].any()]
+    return ["person", *(level for level in named_in_both if has_repeats or first[level].isin(second[level]).any())]
 
 
-def _stacked(sheets: list[Sheet]) -> list[Sheet]:
+def _stack_same_features(sheets: list[Sheet]) -> list[Sheet]:
     """Put sheets that share a feature under each other, as where each site has a file."""
-    stacks: list[Sheet] = []
+    stacked: list[Sheet] = []
     for sheet in sheets:
-        place = next((n for n, stack in enumerate(stacks) if stack.features.keys() & sheet.features.keys()), None)
-        if place is None:
-            stacks.append(sheet)
-            continue
-        upper = stacks[place]
-        if len(upper.scans.dropna().merge(sheet.scans, on=_LEVELS)):
-            feature = next(feature for feature in upper.features if feature in sheet.features)
-            raise _measured_twice(upper.features[feature], sheet.features[feature])
-        cells = pd.concat([upper.cells, sheet.cells.rename(columns={sheet.id_column: upper.id_column})])
-        stacks[place] = Sheet(
-            f"{upper.name} and {sheet.name}",
-            pd.concat([upper.scans, sheet.scans], ignore_index=True),
-            cells.astype(object).where(cells.notna(), None).reset_index(drop=True),
-            pd.concat([upper.values, sheet.values], ignore_index=True),
-            sheet.features | upper.features,
-            upper.id_column,
-        )
-    return stacks
+        for position, earlier in enumerate(stacked):
+            if earlier.features.keys() & sheet.features.keys():
+                stacked[position] = _concatenate(earlier, sheet)
+                break
+        else:
+            stacked.append(sheet)
+    return stacked
+
+
+def _concatenate(upper: Sheet, lower: Sheet) -> Sheet:
+    """Make one sheet of two that share a feature. Refuse if they share a scan too."""
+    shared_scans = upper.scans.dropna().merge(lower.scans, on=_LEVELS)
+    if len(shared_scans):
+        feature = next(feature for feature in upper.features if feature in lower.features)
+        raise _measured_twice_error(upper.features[feature], lower.features[feature])
+    cells = pd.concat([upper.cells, lower.cells.rename(columns={lower.id_column: upper.id_column})])
+    return Sheet(
+        name=f"{upper.name} and {lower.name}",
+        scans=pd.concat([upper.scans, lower.scans], ignore_index=True),
+        cells=cells.astype(object).where(cells.notna(), None).reset_index(drop=True),
+        values=pd.concat([upper.values, lower.values], ignore_index=True),
+        features=lower.features | upper.features,
+        id_column=upper.id_column,
+    )
 
 
 def _joining_notes(sheets: list[Sheet], rows: pd.DataFrame) -> list[Note]:
-    first, notes = sheets[0], []
+    """Say how the sheets were joined, and which rows of either side found no partner."""
+    first = sheets[0]
+    notes = []
     if len(sheets) > 1:
         text = f"Features were joined to {first.name} by {first.id_column}, which gave {counted(len(rows), 'row')}."
         notes.append(Note("joined", text))
-    known = set(first.scans["person"])
-    unmatched = [sheet.scans[~sheet.scans["person"].isin(known)] for sheet in sheets]
-    lost = {
+    persons_in_first = set(first.scans["person"])
+    unmatched = [sheet.scans[~sheet.scans["person"].isin(persons_in_first)] for sheet in sheets]
+    dropped_by_reason = {
         f"of {first.name} with no features or no ID": first.scans["id"].drop(first.scans.index[rows[0]]),
         f"of the features that {first.name} lacks": pd.concat(unmatched).drop_duplicates(_LEVELS)["id"],
     }
-    return notes + [
-        Note("dropped", f"Dropped {counted(len(ids), 'row')} {why}.", "step", listed(dict.fromkeys(ids), 5))
-        for why, ids in lost.items()
-        if len(ids)
-    ]
+    for reason, ids in dropped_by_reason.items():
+        if len(ids):
+            text = f"Dropped {counted(len(ids), 'row')} {reason}."
+            notes.append(Note("dropped", text, "step", listed(dict.fromkeys(ids), 5)))
+    return notes
 
 
-def _numbers(cells: pd.Series, column: Column, missing: Sequence[str]) -> np.ndarray:
+def _read_numbers(cells: pd.Series, column: Column, missing_codes: Sequence[str]) -> np.ndarray:
+    """Read a feature's cells, and ask about any that look like codes. A thickness or area of 0 becomes NaN."""
     values = numbers(cells.tolist(), f"{column.file}, column {column.name}")
     if ends_on_a_code(values):
-        ask_about_codes(cells, column.name, missing)
+        ask_about_codes(cells, column.name, missing_codes)
     return np.where(values == 0, np.nan, values) if column.measure in _ZERO_IS_MISSING else values
 
 
-def _measured_twice(first: Column, second: Column) -> InputError:
+def _measured_twice_error(first: Column, second: Column) -> InputError:
     return InputError(
         f"{first.name} in {first.file} and {second.name} in {second.file} are both the {first.measure} of "
         f"{first.region}, for the same people. Leave one file out of ⟦features⟧, or tell them apart with "

@@ -17,11 +17,13 @@ from ..formats.tables import TABLE_SUFFIXES
 from .file_roles import is_anatomy, is_atlas, is_mask, may_list_samples, time_points
 
 SOURCE_DATA = "sourcedata"  # BIDS keeps DICOMs and logs here, or a derivative's raw data
-_MANY = 4
+_MIN_ALIKE = 4  # so many images that are named as masks, atlases or anatomy may be the samples themselves
 
 
 @dataclass(frozen=True)
 class Folder:
+    """The files under one of the user's folders, sorted into images, scans and tables by their names."""
+
     root: Path
     files: tuple[Path, ...]
     links: tuple[Path, ...] = ()  # to folders; they are not followed
@@ -29,7 +31,7 @@ class Folder:
 
     @classmethod
     def scan(cls, root: Path) -> "Folder":
-        """List the files under `root`, in natural order, without hidden and lock files."""
+        """List the files under `root` in natural order, without hidden files, lock files and earlier results."""
         files: list[Path] = []
         links: list[Path] = []
         sources: list[Path] = []
@@ -51,98 +53,122 @@ class Folder:
         return [path for path in self.files if is_feat_data(path)]
 
     @cached_property
-    def own_files(self) -> list[Path]:
-        """All but the hundreds that FEAT leaves beside its run, which would pass for scans, masks and timing."""
-        feats, runs = {path.parent for path in self.feat_runs}, set(self.feat_runs)
-        if not feats:
+    def files_without_feat(self) -> list[Path]:
+        """All files but the hundreds that FEAT leaves beside its run, which would pass for scans, masks and timing."""
+        runs = set(self.feat_runs)
+        if not runs:
             return list(self.files)
-        feats |= {parent for path in self.files for parent in path.parents if parent.suffix == ".gfeat"}
-        return [path for path in self.files if path in runs or feats.isdisjoint(path.parents)]
+        feat_folders = {path.parent for path in runs}
+        feat_folders |= {parent for path in self.files for parent in path.parents if parent.suffix == ".gfeat"}
+        return [path for path in self.files if path in runs or feat_folders.isdisjoint(path.parents)]
 
     @cached_property
     def images(self) -> list[Path]:
-        """A pair of hemispheres is one, under its left file."""
+        """All image files. A pair of hemispheres counts once, under its left file."""
         return [path for path in self.files if is_image(path) and first_of_pair(path) == path]
 
     @cached_property
-    def own_images(self) -> list[Path]:
-        own = set(self.own_files)
-        return [path for path in self.images if path in own]
+    def images_without_feat(self) -> list[Path]:
+        """The images among `files_without_feat`."""
+        files = set(self.files_without_feat)
+        return [path for path in self.images if path in files]
 
     @cached_property
     def scans(self) -> list[Path]:
-        """Images that are no masks, atlases or anatomy; or else many of one kind, such as lesion or tissue maps.
+        """The images that may be samples: all but masks, atlases and anatomy.
 
-        Surfaces count only where there are no such volumes, of which they are mostly projections.
+        If that leaves none, many masks or many anatomical images are the samples, as lesion and tissue maps are.
+        Surfaces count only where there are no volumes, of which they are mostly projections.
         """
-        images = self.own_images
-        masks, atlases, anatomy = (list(filter(kind, images)) for kind in (is_mask, is_atlas, is_anatomy))
+        images = self.images_without_feat
+        masks = list(filter(is_mask, images))
+        atlases = list(filter(is_atlas, images))
+        anatomy = list(filter(is_anatomy, images))
         companions = set(anatomy) - time_points(images)
-        for named in (masks, atlases):  # 'mask' and 'parcel' can be conditions
-            if len(named) < _MANY or _holds_labels(named[0]):
-                companions.update(named)
-        alike = max(masks, anatomy, key=len)
-        scans = [path for path in images if path not in companions] or (alike if len(alike) >= _MANY else [])
+        for paths in (masks, atlases):  # 'mask' and 'parcel' can be conditions, so many such images are looked into
+            if len(paths) < _MIN_ALIKE or _holds_labels(paths[0]):
+                companions.update(paths)
+        scans = [path for path in images if path not in companions]
+        commonest_kind = max(masks, anatomy, key=len)
+        if not scans and len(commonest_kind) >= _MIN_ALIKE:
+            scans = commonest_kind
         return [path for path in scans if not is_surface(path)] or scans
 
     @cached_property
     def tables(self) -> list[Path]:
-        return [path for path in self.own_files if path.suffix.lower() in TABLE_SUFFIXES]
+        return [path for path in self.files_without_feat if path.suffix.lower() in TABLE_SUFFIXES]
 
     @cached_property
     def sample_tables(self) -> list[Path]:
+        """The tables that may list samples, as far as their names tell."""
         return list(filter(may_list_samples, self.tables))
 
     def name(self, path: Path) -> str:
+        """Name a file for the user: by its path from the root, or by its name alone if it lies elsewhere."""
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
 
     def bare_name(self, path: Path) -> str:
-        """The name without its suffix, to take words from."""
+        """Return the file's `name` without its suffix, to take words from."""
         return plain(self.name(path.with_name(stem(path))))
 
     def locate(self, name: str, table: Path, confine: Path | None) -> Path | None:
-        """The image that a table's cell names, forgiving case, Unicode form, backslashes and a missing suffix."""
+        """Find the image that a table's cell names, forgiving case, Unicode form, backslashes and a missing suffix.
+
+        A path may start from the root or from the table's folder. It may lead out of the root, but not out of
+        `confine`.
+        """
         typed = name.replace("\\", "/")
         for base in (self.root, table.parent):
             exact = Path(os.path.normpath(base / typed))
             if is_image(exact) and os.path.isfile(exact) and is_within(exact, confine):  # noqa: PTH113 (overlong names)
                 return first_of_pair(exact)
-        wanted = PurePosixPath(_folded(typed))
+        wanted = PurePosixPath(_fold_case(typed))
         has_suffix = is_image(Path(wanted.name)) or wanted.name.endswith((".hdr", ".brik", ".brik.gz"))
-        bare = stem(Path(wanted.name)) if has_suffix else wanted.name.removesuffix(".")  # AFNI's shell completion
-        found = [path for path in self._by_stem.get(bare, []) if self._lies_in(path, wanted.parent)]
-        if len(found) > 1:
+        # A shell completes the name of AFNI's pair of files as far as the dot.
+        wanted_stem = stem(Path(wanted.name)) if has_suffix else wanted.name.removesuffix(".")
+        candidates = [path for path in self._images_by_stem.get(wanted_stem, []) if self._lies_in(path, wanted.parent)]
+        if len(candidates) > 1:
             raise InputError(
-                f"{table.name} names '{name}', which could be {listed(map(self.name, found))}. Correct the table."
+                f"{table.name} names '{name}', which could be {listed(map(self.name, candidates))}. Correct the table."
             )
-        return first_of_pair(found[0]) if found else None
+        return first_of_pair(candidates[0]) if candidates else None
 
     def _lies_in(self, path: Path, folder: PurePosixPath) -> bool:
-        """Folders must agree as far as both paths go: sub-2/con.nii never stands in for sub-1/con.nii."""
-        own = PurePosixPath(_folded(self.name(path))).parent
-        return all(ours == theirs for ours, theirs in zip(own.parts[::-1], folder.parts[::-1], strict=False))
+        """Return whether the file's folders end as `folder` does, as far as both paths go.
+
+        So sub-2/con.nii never stands in for sub-1/con.nii.
+        """
+        parent = PurePosixPath(_fold_case(self.name(path))).parent
+        pairs = zip(reversed(parent.parts), reversed(folder.parts), strict=False)
+        return all(actual == wanted for actual, wanted in pairs)
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
+    def _images_by_stem(self) -> dict[str, list[Path]]:
         index: dict[str, list[Path]] = {}
         for path in filter(is_image, self.files):
-            index.setdefault(_folded(stem(path)), []).append(path)
+            index.setdefault(_fold_case(stem(path)), []).append(path)
         return index
 
 
-def _folded(name: str) -> str:
+def _fold_case(name: str) -> str:
     return plain(name).casefold()
 
 
 def is_within(path: Path, confine: Path | None) -> bool:
-    """Links to folders are followed. A link to a file counts where it lies, as DataLad's must."""
+    """Return whether a file lies under `confine`, which None does not limit.
+
+    Links to folders are followed. A link to a file counts where it lies, as DataLad's must.
+    """
     return confine is None or path.parent.resolve().is_relative_to(confine.resolve())
 
 
 def _holds_labels(path: Path) -> bool:
-    """Whether an image holds whole numbers or probabilities, as masks and atlases do and maps of effects do not."""
+    """Return whether an image holds whole numbers or probabilities, as masks and atlases do and effects do not."""
     try:
         values = np.nan_to_num(next(open_image(path).volumes()))
     except InputError:  # its name is then all that is known
         return True
-    return bool(values.min() > -0.01 and (values.max() < 1.01 or np.abs(values - np.rint(values)).max() < 0.1))
+    is_non_negative = values.min() > -0.01
+    is_at_most_one = values.max() < 1.01
+    is_whole = np.abs(values - np.rint(values)).max() < 0.1
+    return bool(is_non_negative and (is_at_most_one or is_whole))

@@ -15,46 +15,51 @@ from ...base.arrays import Bools, Floats, Ints
 
 BLOCK_GAP = 4.0  # seconds between events of one condition that still form one block
 _PEAK = (4.0, 7.0)  # seconds after an event, between which its response is large
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # seconds by which times may differ and still be equal
 _RESPONSE = re.compile(r"resp|button|press|^key", re.I)
 
 
 @dataclass
 class Block:
-    first: int  # the index of its first event
+    """Events of one condition that follow each other closely. Times are in seconds."""
+
+    first_event: int  # its index among the events
     target: str
     is_class: bool
     start: float
     end: float
-    last_duration: float
+    last_duration: float  # of its last event
 
 
 @dataclass(frozen=True)
 class Labelling:
+    """The event that each scan of one run belongs to, and counts of what was lost or shared."""
+
     event: Ints  # (scans,) the index of the first event of the scan's block, or -1
     conflicts: Bools  # (scans,) claimed by two classes
-    claimed: Counter[str]  # class → scans, those in conflict too
-    shared: Counter[tuple[str, str]]  # (class, another condition) → scans that both claim
+    n_claimed: Counter[str]  # class → its scans, those in conflict too
+    n_shared: Counter[tuple[str, str]]  # (class, another condition) → scans that both claim
     n_blocks: int
-    late_blocks: int  # blocks of classes that lie outside the run
+    n_outside: int  # blocks of classes that got no scan, since they lie outside the run
 
 
 def merge_blocks(events: pd.DataFrame) -> list[Block]:
-    """The kept events as blocks, in order of time. `events` are one run's, as `Events.timing` has them."""
+    """Merge the kept events into blocks, in order of time. `events` are one run's rows of `Events.timing`."""
     blocks: list[Block] = []
-    unbroken: dict[str, Block] = {}
+    open_blocks: dict[str, Block] = {}  # each condition's last block, until another event interrupts it
     for event in events.sort_values(["onset", "target", "duration"]).itertuples():
-        own = unbroken.pop(event.target, None)
-        unbroken = {name: block for name, block in unbroken.items() if not _interrupts(event, block)}
+        block = open_blocks.pop(event.target, None)
+        open_blocks = {name: other for name, other in open_blocks.items() if not _interrupts(event, other)}
         if not event.kept:
             continue
         end = event.onset + event.duration
-        if own and event.onset - own.end <= BLOCK_GAP + _ROUNDING:
-            own.end, own.last_duration = max(own.end, end), event.duration
+        if block and event.onset - block.end <= BLOCK_GAP + _ROUNDING:
+            block.end = max(block.end, end)
+            block.last_duration = event.duration
         else:
-            own = Block(event.Index, event.target, event.is_class, event.onset, end, event.duration)
-            blocks.append(own)
-        unbroken[event.target] = own
+            block = Block(event.Index, event.target, event.is_class, event.onset, end, event.duration)
+            blocks.append(block)
+        open_blocks[event.target] = block
     return blocks
 
 
@@ -62,25 +67,28 @@ def label_scans(events: pd.DataFrame, times: Floats, delay: float) -> Labelling:
     """Give each scan its block. A scan that two classes claim has none; other conditions get the scans left over."""
     blocks = merge_blocks(events)
     event = np.full(len(times), -1)
-    claims: dict[str, Bools] = {}
-    late = 0
-    for block in sorted(blocks, key=lambda block: not block.is_class):
+    claims: dict[str, Bools] = {}  # the scans of each condition
+    n_outside = 0
+    for block in sorted(blocks, key=lambda block: not block.is_class):  # the classes first
         scans = _scans_of(block, times, delay)
-        late += block.is_class and not scans.any()
-        event[scans & (event < 0)] = block.first
+        if block.is_class and not scans.any():
+            n_outside += 1
+        event[scans & (event < 0)] = block.first_event
         claims[block.target] = claims.get(block.target, False) | scans
 
     classes = {block.target for block in blocks if block.is_class}
-    conflicts = sum((claims[name] for name in classes), np.zeros(len(times), int)) > 1
-    claimed = Counter({name: int(claims[name].sum()) for name in classes})
-    shared = Counter(
-        {
-            (name, other): int((claims[name] & claims[other]).sum())
-            for name in classes
-            for other in claims.keys() - {name}
-        }
+    n_classes_of_scan = np.zeros(len(times), int)
+    for name in classes:
+        n_classes_of_scan[claims[name]] += 1
+    conflicts = n_classes_of_scan > 1
+    return Labelling(
+        event=np.where(conflicts, -1, event),
+        conflicts=conflicts,
+        n_claimed=Counter({name: int(claims[name].sum()) for name in classes}),
+        n_shared=_count_shared_scans(claims, classes),
+        n_blocks=len(blocks),
+        n_outside=n_outside,
     )
-    return Labelling(np.where(conflicts, -1, event), conflicts, claimed, +shared, len(blocks), late)
 
 
 def label_trials(events: pd.DataFrame, times: Floats, usable: Ints) -> Labelling:
@@ -89,19 +97,46 @@ def label_trials(events: pd.DataFrame, times: Floats, usable: Ints) -> Labelling
     An event is left out if no usable scan lies near the peak of its response. There must be no more events than scans.
     """
     trials = events[events["kept"] & events["is_class"]].sort_values("onset", kind="stable")
-    starts, ends = (trials["onset"] + _PEAK[0]).to_numpy(), (trials["onset"] + trials["duration"] + _PEAK[1]).to_numpy()
-    first = np.searchsorted(times[usable], starts - np.diff(times).max(initial=0) / 2)
-    is_seen = first < np.searchsorted(times[usable], ends + np.diff(times).max(initial=0) / 2)
-    order = np.arange(is_seen.sum())
-    places = np.minimum(np.maximum.accumulate(first[is_seen] - order), len(usable) - len(order)) + order
+    peak_starts = (trials["onset"] + _PEAK[0]).to_numpy()
+    peak_ends = (trials["onset"] + trials["duration"] + _PEAK[1]).to_numpy()
+    half_tr = np.diff(times).max(initial=0) / 2
+    first_scan = np.searchsorted(times[usable], peak_starts - half_tr)
+    stop_scan = np.searchsorted(times[usable], peak_ends + half_tr)
+    is_seen = first_scan < stop_scan
+
+    # Each trial takes the first scan of its peak. It moves later if an earlier trial has that scan, and earlier if too
+    # few scans would be left for the trials after it.
+    rank = np.arange(is_seen.sum())
+    n_free_before = np.maximum.accumulate(first_scan[is_seen] - rank)
+    n_free = len(usable) - len(rank)
+    positions = rank + np.minimum(n_free_before, n_free)
     event = np.full(len(times), -1)
-    event[usable[places]] = trials.index[is_seen]
-    nothing = np.zeros(len(times), bool)
-    return Labelling(event, nothing, Counter(trials["target"]), Counter(), len(trials), int((~is_seen).sum()))
+    event[usable[positions]] = trials.index[is_seen]
+    return Labelling(
+        event=event,
+        conflicts=np.zeros(len(times), bool),
+        n_claimed=Counter(trials["target"]),
+        n_shared=Counter(),
+        n_blocks=len(trials),
+        n_outside=int((~is_seen).sum()),
+    )
+
+
+def _count_shared_scans(claims: dict[str, Bools], classes: set[str]) -> Counter[tuple[str, str]]:
+    """Count the scans that each class shares with each other condition. Pairs that share none are left out."""
+    n_shared = Counter[tuple[str, str]]()
+    for name in classes:
+        for other in claims.keys() - {name}:
+            if count := int((claims[name] & claims[other]).sum()):
+                n_shared[name, other] = count
+    return n_shared
 
 
 def _interrupts(event: Any, block: Block) -> bool:
-    """Another class always does. A response, or whatever is brief or happens during the block's events, does not."""
+    """Return whether an event of another condition ends a block.
+
+    An event of a class always does. A response does not, nor does what is brief or happens during the block's events.
+    """
     if event.is_class:
         return True
     is_during = event.onset < block.end - _ROUNDING
@@ -110,12 +145,13 @@ def _interrupts(event: Any, block: Block) -> bool:
 
 
 def _scans_of(block: Block, times: Floats, delay: float) -> Bools:
-    """A block that covers no scan takes the one nearest to its middle, unless that lies outside the run."""
+    """Flag the block's scans. If it covers none, it takes the one nearest to its middle, unless that is off the run."""
     times = times + _ROUNDING
     scans: Bools = (block.start + delay <= times) & (times < block.end + delay)
     if not scans.any() and len(times) > 1:
         halfway = (times[:-1] + times[1:]) / 2
         edges = [2 * times[0] - halfway[0], *halfway, 2 * times[-1] - halfway[-1]]
-        nearest = np.searchsorted(edges, (block.start + block.end) / 2 + delay + 2 * _ROUNDING) - 1
+        middle = (block.start + block.end) / 2 + delay
+        nearest = np.searchsorted(edges, middle + 2 * _ROUNDING) - 1
         scans = np.arange(len(times)) == nearest
     return scans

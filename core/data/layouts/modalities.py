@@ -14,12 +14,12 @@ from ..formats.cells import categories, identity, key
 from ..formats.tables import find_column, matching
 from .design import RUN_NAMES, Design, OtherImages
 from .people import SUBJECT_NAMES, VISIT_NAMES, subject_columns, with_people
-from .row_filters import choose_rows, rules_on
+from .row_filters import choose_rows, parse_rules
 from .table_design import FindImages, design_of_table
 
 _USUAL_COLUMN = "modality"
-_REPEATS = (*RUN_NAMES, *VISIT_NAMES, "trial", "scan")
-_NO_KIND = Answer("It is no kind of image", {"modality": "none"})
+_REPEAT_NAMES = (*RUN_NAMES, *VISIT_NAMES, "trial", "scan")  # columns that tell one person's samples apart
+_NOT_A_MODALITY = Answer("It is no kind of image", {"modality": "none"})
 
 
 def design_by_modality(
@@ -30,107 +30,152 @@ def design_by_modality(
     allowed: Bools | None = None,
     person_column: str | None = None,
 ) -> Design:
-    """As `design_of_table`, with each row's person. With several modalities, its rows are those of the first."""
-    design = _joined_design(table, source, find, settings, allowed)
-    grouped_by_people = [design.group_name] if design.group_name in subject_columns(design.columns) else []
-    candidates = [*filter(None, [person_column]), *grouped_by_people, *matching(design.columns, SUBJECT_NAMES)]
-    return with_people(design, next(iter(candidates), None), is_ungrouped=key(settings.group or "") == "none")
+    """Describe a table's samples as `design_of_table` does, pair their modalities, and add each row's person.
+
+    With several modalities, the design's rows are those of the first.
+    """
+    design = _describe_modalities(table, source, find, settings, allowed)
+    is_ungrouped = key(settings.group or "") == "none"
+    return with_people(design, person_column or _find_person_column(design), is_ungrouped)
 
 
-def _joined_design(
+def _find_person_column(design: Design) -> str | None:
+    """Return the column of groups if that may hold people's IDs, or else any column that is named for subjects."""
+    if design.group_name in subject_columns(design.columns):
+        return design.group_name
+    return next(iter(matching(design.columns, SUBJECT_NAMES)), None)
+
+
+def _describe_modalities(
     table: pd.DataFrame, source: str, find: FindImages, settings: DataSettings, allowed: Bools | None
 ) -> Design:
-    allowed = np.ones(len(table), bool) if allowed is None else allowed
+    """Describe the rows of each modality by themselves, and pair them if there are several modalities."""
+    if allowed is None:
+        allowed = np.ones(len(table), bool)
     column = _modality_column(table, source, settings)
     if column is None:
         return design_of_table(table, source, find, settings, allowed)
-    kinds = pd.Series(categories(table[column]), dtype=object)
-    chosen = allowed & choose_rows(table, rules_on(column, settings), settings, source)[0]
-    names = sorted(set(kinds[chosen].dropna()))
-    if len(names) < 2:
-        return replace(design_of_table(table, source, find, settings, allowed), modality=next(iter(names), ""))
-    if len(names) > MAX_MODALITIES or kinds[chosen].isna().any():
-        problem = f"has {len(names)} different values; the limit is {MAX_MODALITIES}"
-        problem = problem if len(names) > MAX_MODALITIES else f"is empty in row {(kinds.isna() & chosen).argmax() + 1}"
-        raise InputError(f"{source}: the column '{column}' {problem}. Correct it, or use ⟦modality none⟧.", _NO_KIND)
-    designs = {
-        name: design_of_table(table, source, find, settings, allowed & (kinds == name).to_numpy()) for name in names
-    }
-    return _paired(designs, column, source)
+
+    modality_of_row = pd.Series(categories(table[column]), dtype=object)
+    rules = [rule for rule in parse_rules(settings.keep, settings.drop) if key(rule.column) == key(column)]
+    meets_rules, _ = choose_rows(table, rules, settings.missing, source)
+    chosen = allowed & meets_rules
+    modalities = sorted(set(modality_of_row[chosen].dropna()))
+    if len(modalities) < 2:
+        design = design_of_table(table, source, find, settings, allowed)
+        return replace(design, modality=modalities[0] if modalities else "")
+    if len(modalities) > MAX_MODALITIES:
+        raise _column_error(source, column, f"has {len(modalities)} different values; the limit is {MAX_MODALITIES}")
+    is_empty = modality_of_row.isna() & chosen
+    if is_empty.any():
+        raise _column_error(source, column, f"is empty in row {is_empty.argmax() + 1}")
+
+    designs = {}
+    for modality in modalities:
+        has_modality = (modality_of_row == modality).to_numpy()
+        designs[modality] = design_of_table(table, source, find, settings, allowed & has_modality)
+    return _pair_modalities(designs, column, source)
+
+
+def _column_error(source: str, column: str, problem: str) -> InputError:
+    text = f"{source}: the column '{column}' {problem}. Correct it, or use ⟦modality none⟧."
+    return InputError(text, _NOT_A_MODALITY)
 
 
 def _modality_column(table: pd.DataFrame, source: str, settings: DataSettings) -> str | None:
-    """A column of that name may be the modality of a stimulus, and then has another use."""
-    if settings.modality and settings.modality.lower() != "none":
+    """Find the column that gives each row's kind of image: the one that the user names, or else `modality`.
+
+    That may also be the modality of a stimulus, so it is not taken if the analysis has another use for it.
+    """
+    if settings.modality:
+        if settings.modality.lower() == "none":
+            return None
         if settings.kind == "timeseries":
             raise InputError("⟦modality⟧ is for maps, and cannot be used with ⟦kind timeseries⟧.")
         return find_column(table, settings.modality, (), "modality", source)
-    uses = [settings.target, settings.group, *settings.confounds, *settings.score_by]
-    is_free = _USUAL_COLUMN not in map(key, filter(None, uses)) and settings.kind != "timeseries"
-    return next(iter(matching(table, [_USUAL_COLUMN])), None) if is_free and not settings.modality else None
+    in_use = [settings.target, settings.group, *settings.confounds, *settings.score_by]
+    if settings.kind == "timeseries" or any(key(name) == _USUAL_COLUMN for name in in_use if name):
+        return None
+    return next(iter(matching(table, [_USUAL_COLUMN])), None)
 
 
-def _paired(designs: dict[str, Design], column: str, source: str) -> Design:
-    samples = {name: _samples(design, name, source) for name, design in designs.items()}
-    _require_one_target(samples, source)
-    (name, first), *others = designs.items()
-    rows = samples[name]
-    for own in samples.values():
-        rows = rows[rows.index.isin(own.index)]
-    if rows.empty:
+def _pair_modalities(designs: dict[str, Design], column: str, source: str) -> Design:
+    """Attach the other modalities to the first one's design, and unlabel the samples that lack any of them."""
+    rows_by_modality = {modality: _rows_by_sample(design, modality, source) for modality, design in designs.items()}
+    _require_one_target(rows_by_modality, source)
+    first_modality, *other_modalities = designs
+    first = designs[first_modality]
+    complete = rows_by_modality[first_modality]
+    for rows in rows_by_modality.values():
+        complete = complete[complete.index.isin(rows.index)]
+    if complete.empty:
         raise InputError(
             f"No sample in {source} has an image of each {column} ({listed(designs)}). Rows are paired by their "
             f"subject, run and {first.target_name}. If that column is not the kind of image, use ⟦modality none⟧.",
-            _NO_KIND,
+            _NOT_A_MODALITY,
         )
 
+    other_images = []
+    for modality in other_modalities:
+        partner_rows = rows_by_modality[modality][complete.index]
+        rows = pd.Series(partner_rows.to_numpy(), index=complete.to_numpy())
+        other_images.append(OtherImages(modality, designs[modality], rows))
     notes = [note for design in designs.values() for note in design.notes]
-    notes.append(Note("modalities", f"Each sample has {len(designs)} kinds of image: {joined(designs)}.", "step"))
-    everyone = pd.concat(samples.values()).index.unique()
-    for modality, own in samples.items():
-        if len(lacking := everyone.difference(own.index, sort=False)):
-            text = f"Dropped {counted(len(lacking), 'sample')} with no {modality}."
-            notes.append(Note("dropped", text, "step", listed(sample[0] for sample in lacking)))
+    notes += _pairing_notes(rows_by_modality)
+    targets = first.rows["target"].where(first.rows.index.isin(complete), None)
     return replace(
         first,
-        rows=first.rows.assign(target=first.rows["target"].where(first.rows.index.isin(rows), None)),
+        rows=first.rows.assign(target=targets),
         columns=first.columns.drop(columns=column),
-        modality=name,
-        other_images=[
-            OtherImages(other, design, pd.Series(samples[other][rows.index].to_numpy(), rows.to_numpy()))
-            for other, design in others
-        ],
+        modality=first_modality,
+        other_images=other_images,
         notes=list(dict.fromkeys(notes)),
     )
 
 
-def _samples(design: Design, modality: str, source: str) -> pd.Series:
-    """The design's labelled rows, indexed by whose they are, any run or visit, and last their target."""
-    naming = [*subject_columns(design.columns)[:1], *matching(design.columns, [design.group_name, *_REPEATS])]
-    if not naming:
+def _pairing_notes(rows_by_modality: dict[str, pd.Series]) -> list[Note]:
+    """Name the modalities, and the samples that were dropped for lack of each."""
+    text = f"Each sample has {len(rows_by_modality)} kinds of image: {joined(rows_by_modality)}."
+    notes = [Note("modalities", text, "step")]
+    all_samples = pd.concat(rows_by_modality.values()).index.unique()
+    for modality, rows in rows_by_modality.items():
+        lacking = all_samples.difference(rows.index, sort=False)
+        if len(lacking):
+            text = f"Dropped {counted(len(lacking), 'sample')} with no {modality}."
+            notes.append(Note("dropped", text, "step", listed(sample[0] for sample in lacking)))
+    return notes
+
+
+def _rows_by_sample(design: Design, modality: str, source: str) -> pd.Series:
+    """Index the positions of the design's labelled rows by their subject, any run or visit, and last their target."""
+    key_columns = subject_columns(design.columns)[:1] + matching(design.columns, [design.group_name, *_REPEAT_NAMES])
+    if not key_columns:
         raise InputError(f"{source} has several modalities, and no column of subjects to pair them by. Add one.")
-    cells = design.columns[list(dict.fromkeys(naming))].assign(**{" target": design.rows["target"]})
-    cells = cells[design.rows["target"].notna()].map(identity, na_action="ignore").fillna("")
-    samples = pd.Series(cells.index, pd.MultiIndex.from_frame(cells))
-    if samples.index.has_duplicates:
-        twins = samples[samples.index.isin(samples.index[samples.index.duplicated()][:1])]
+    keys = design.columns[list(dict.fromkeys(key_columns))]
+    keys = keys.assign(**{" target": design.rows["target"]})  # the space keeps it apart from the user's columns
+    keys = keys[design.rows["target"].notna()].map(identity, na_action="ignore").fillna("")
+    rows = pd.Series(keys.index, index=pd.MultiIndex.from_frame(keys))
+    if rows.index.has_duplicates:
+        first_repeated = rows.index[rows.index.duplicated()][:1]
+        names = design.rows["name"][rows[rows.index.isin(first_repeated)]]
         raise InputError(
-            f"{source} has several {modality} images of one sample ({listed(design.rows['name'][twins], 3)}), so they "
+            f"{source} has several {modality} images of one sample ({listed(names, 3)}), so they "
             "cannot be paired with the other modalities. Tell them apart in a column 'run', 'visit' or 'trial'. If "
             "they are repeats of one kind of image, use ⟦modality none⟧.",
-            _NO_KIND,
+            _NOT_A_MODALITY,
         )
-    return samples
+    return rows
 
 
-def _require_one_target(samples: dict[str, pd.Series], source: str) -> None:
-    """Where each person has one target, two different ones are a slip, and no reason to drop them quietly."""
-    everyone = pd.concat(samples.values()).index.unique()
-    if any(own.index.droplevel(-1).has_duplicates for own in samples.values()):
+def _require_one_target(rows_by_modality: dict[str, pd.Series], source: str) -> None:
+    """Refuse if modalities disagree on the target of a person who has only one. That is a slip, not a gap."""
+    all_samples = pd.concat(rows_by_modality.values()).index.unique()
+    if any(rows.index.droplevel(-1).has_duplicates for rows in rows_by_modality.values()):
         return
-    if len(clashes := everyone[everyone.droplevel(-1).duplicated(keep=False)]):
+    clashes = all_samples[all_samples.droplevel(-1).duplicated(keep=False)]
+    if len(clashes):
         raise InputError(
             f"{source} gives {clashes[0][0]} another target in one modality than in the others. Correct it. If the "
             "column is not the kind of image, use ⟦modality none⟧.",
-            _NO_KIND,
+            _NOT_A_MODALITY,
         )

@@ -11,18 +11,8 @@ from ..formats.images import open_image, stem
 from ..formats.placeholders import require_content
 from .file_roles import is_events, may_list_samples
 from .folder import Folder
+from .run_names import CONTRADICTION, RunName, condition_names, name_agreement, parse_run_names
 
-Tag = tuple[str, str]  # a number with the word before it, as ("run", "2")
-
-_RUN_WORDS = {
-    **dict.fromkeys(("run", "r"), "run"),
-    **dict.fromkeys(("sub", "subj", "subject"), "sub"),
-    **dict.fromkeys(("ses", "sess", "session"), "ses"),
-    "scan": "scan",
-}
-_FILLER = {"events", "bold", "func", "ev", "evs", "onsets", "onset", "timing", "timings"}
-_NUMBER = re.compile(r"([^\W\d_]*)[_\-. ]?(\d+)")
-_ENTITY = re.compile(r"(?<![^\W_])(sub|ses|task|acq|dir)-0*([^\W_]+)")
 _NOT_TIMING = re.compile(r"confounds|regressors", re.I)
 
 
@@ -33,79 +23,100 @@ class RunFiles:
     name: str
     image: Path
     events: Path | None = None
-    conditions: tuple[tuple[str, Path], ...] = ()  # FSL three-column files, in place of `events`
+    conditions: tuple[tuple[str, Path], ...] = ()  # each with its FSL three-column file, in place of `events`
     sidecars: tuple[Path, ...] = ()  # the most specific first
     mask: Path | None = None
     confounds: Path | None = None  # fMRIPrep's
     tr: float | None = None  # as FEAT's design has it
-    others: tuple[Path, ...] = ()  # whatever else was read
-    unread: tuple[Path, ...] = ()  # timing of a form that gives no events
+    other_sources: tuple[Path, ...] = ()  # whatever else was read
+    unread_timing: tuple[Path, ...] = ()  # timing of a form that gives no events
 
     @property
     def timing(self) -> list[Path]:
+        """The run's events file, or its three-column files."""
         return [self.events] if self.events else [path for _, path in self.conditions]
 
 
 def pair_runs(folder: Folder) -> list[RunFiles]:
-    """The folder's runs, or none if it has no timing files."""
+    """Pair each of the folder's 4D images with its timing files. Return no runs if it has no timing files."""
     if runs := _feat_runs(folder):
         return runs
-    # A user's own timing may lie in FEAT's folder too, though not in the folders that FEAT makes within it.
-    feats = {path.parent for path in folder.feat_runs}
-    added = [path for path in folder.files if path.parent in feats and path.suffix.lower() in (".tsv", ".csv", ".txt")]
-    files = [path for path in (*folder.own_files, *added) if not _NOT_TIMING.search(path.name)]
-    columns = list(filter(is_three_column, files))
-    events = [path for path in files if is_events(path) and path not in columns]
-    timing = events or columns
+    files = _possible_timing_files(folder)
+    three_column_files = list(filter(is_three_column, files))
+    events_files = [path for path in files if is_events(path) and path not in three_column_files]
+    timing = events_files or three_column_files
     if not timing:
         return []
     images = folder.feat_runs or [path for path in folder.scans if open_image(path).n_volumes > 1]
-    if not images and set(folder.sample_tables) - set(timing):
-        return []
     if not images:
+        if set(folder.sample_tables) - set(timing):  # another table may describe the folder's maps
+            return []
         raise InputError("The folder has timing files but no 4D image. Add one 4D image for each run.")
-    for path in filter(may_list_samples, () if events else files):
-        if path.suffix == columns[0].suffix:  # a timing file that was never fetched would lose its condition
+    if not events_files:
+        _require_fetched(files, three_column_files[0].suffix)
+    return _pair_by_name(folder, images, timing, are_events=bool(events_files))
+
+
+def _possible_timing_files(folder: Folder) -> list[Path]:
+    """List the files that may hold timing.
+
+    A user's timing may lie in FEAT's folder too, though not in the folders that FEAT makes within it.
+    """
+    feat_folders = {path.parent for path in folder.feat_runs}
+    in_feat_folders = [
+        path for path in folder.files if path.parent in feat_folders and path.suffix.lower() in (".tsv", ".csv", ".txt")
+    ]
+    return [path for path in folder.files_without_feat + in_feat_folders if not _NOT_TIMING.search(path.name)]
+
+
+def _require_fetched(files: list[Path], suffix: str) -> None:
+    """Refuse a placeholder that may be a three-column file, since its condition would be lost unnoticed."""
+    for path in files:
+        if path.suffix == suffix and may_list_samples(path):
             require_content(path)
-    return _paired(folder, images, timing, are_events=bool(events))
 
 
-def _paired(folder: Folder, images: list[Path], timing: list[Path], are_events: bool) -> list[RunFiles]:
-    names = {path: folder.bare_name(path) for path in (*images, *timing)}
-    image_tags = _telling_tags({path: names[path] for path in images})
+def _pair_by_name(folder: Folder, images: list[Path], timing: list[Path], are_events: bool) -> list[RunFiles]:
+    """Give each image its one events file if `are_events`, and otherwise a three-column file for each condition."""
+    image_names = parse_run_names({path: folder.bare_name(path) for path in images})
+    timing_names = parse_run_names({path: folder.bare_name(path) for path in timing})
+    timing_by_image: dict[Path, list[Path]] = {image: [] for image in images}
+    for path in timing:
+        image = _best_matching_image(folder, path, timing_names[path], image_names)
+        timing_by_image[image].append(path)
+
     runs = []
-    for image, files in _timing_by_image(folder, images, timing).items():
+    for image, files in timing_by_image.items():
         if not files or (are_events and len(files) > 1):
             raise InputError(
                 f"{folder.name(image)} has {len(files)} timing files ({listed(map(folder.name, files)) or 'none'}). "
                 "Each run needs its own, with the run's number in the name."
             )
-        found = [] if are_events else _conditions([names[path] for path in files], names[image], image_tags[image])
-        conditions = tuple(zip(found, files, strict=False))
-        runs.append(
-            RunFiles(names[image], image, files[0] if are_events else None, conditions, _sidecars(folder, image))
-        )
+        name, sidecars = image_names[image], _find_sidecars(folder, image)
+        if are_events:
+            runs.append(RunFiles(name.text, image, events=files[0], sidecars=sidecars))
+        else:
+            conditions = condition_names([timing_names[path].text for path in files], name)
+            named_files = tuple(zip(conditions, files, strict=True))
+            runs.append(RunFiles(name.text, image, conditions=named_files, sidecars=sidecars))
     return runs
 
 
-def _timing_by_image(folder: Folder, images: list[Path], timing: list[Path]) -> dict[Path, list[Path]]:
-    """Give each timing file to the one image whose name agrees best with its own."""
-    names = {path: folder.bare_name(path) for path in (*images, *timing)}
-    image_tags, timing_tags = (_telling_tags({path: names[path] for path in paths}) for paths in (images, timing))
-    owned: dict[Path, list[Path]] = {image: [] for image in images}
-    for path in timing:
-        scores = [_agreement(names[path], timing_tags[path], names[image], image_tags[image]) for image in images]
-        if max(scores)[0] < 0 or scores.count(max(scores)) > 1:
-            raise InputError(
-                f"{folder.name(path)} does not belong to exactly one of {listed(map(folder.name, images))}. "
-                "Give it and its image the same run number, as in run-1, or remove it."
-            )
-        owned[images[scores.index(max(scores))]].append(path)
-    return owned
+def _best_matching_image(folder: Folder, timing: Path, name: RunName, image_names: dict[Path, RunName]) -> Path:
+    """Find the one image whose name agrees best with the `name` of a timing file."""
+    agreements = {image: name_agreement(name, image_name) for image, image_name in image_names.items()}
+    best = max(agreements.values())
+    best_images = [image for image, agreement in agreements.items() if agreement == best]
+    if best == CONTRADICTION or len(best_images) > 1:
+        raise InputError(
+            f"{folder.name(timing)} does not belong to exactly one of {listed(map(folder.name, image_names))}. "
+            "Give it and its image the same run number, as in run-1, or remove it."
+        )
+    return best_images[0]
 
 
 def _feat_runs(folder: Folder) -> list[RunFiles]:
-    """The runs of finished FEAT folders, if they keep their own timing files."""
+    """Read the runs of finished FEAT folders, if those keep copies of their timing files."""
     feats = {image: read_feat(image.parent) for image in folder.feat_runs}
     if not any(feat.conditions for feat in feats.values()):
         return []
@@ -125,85 +136,23 @@ def _feat_runs(folder: Folder) -> list[RunFiles]:
                 conditions=feat.conditions,
                 mask=feat.mask,
                 tr=feat.tr,
-                others=(feat.design,) if feat.design else (),
-                unread=feat.other_timing,
+                other_sources=(feat.design,) if feat.design else (),
+                unread_timing=feat.other_timing,
             )
         )
     return runs
 
 
-def _sidecars(folder: Folder, image: Path) -> tuple[Path, ...]:
-    """JSON files beside the image whose names are part of its name, as task-faces_bold.json is."""
-    parts = stem(image).split("_")
-    beside = [path for path in folder.files if path.suffix == ".json" and path.parent == image.parent]
-    found = [path for path in beside if set(own := path.stem.split("_")) <= set(parts) and own[-1] == parts[-1]]
-    return tuple(sorted(found, key=lambda path: -len(path.name)))
+def _find_sidecars(folder: Folder, image: Path) -> tuple[Path, ...]:
+    """Find the JSON files beside the image whose names are part of its name, as task-faces_bold.json is.
 
-
-def _tag(match: re.Match[str]) -> Tag:
-    word = match[1].casefold()
-    return "run" if word.endswith("run") else _RUN_WORDS.get(word, word), str(int(match[2]))
-
-
-def _tags(name: str) -> set[Tag]:
-    return {*map(_tag, _NUMBER.finditer(name)), *_ENTITY.findall(name.casefold())}
-
-
-def _telling_tags(names: dict[Path, str]) -> dict[Path, set[Tag]]:
-    """The numbers that tell each file from the others; only those of runs and the like, where it has any."""
-    tags = {path: _tags(name) for path, name in names.items()}
-    shared = set.intersection(*tags.values())
-    return {path: {tag for tag in own - shared if tag[0] in _RUN_WORDS} or own - shared for path, own in tags.items()}
-
-
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", name.casefold()))
-
-
-def _agreement(timing: str, timing_tags: set[Tag], image: str, image_tags: set[Tag]) -> tuple[int, int, int]:
-    """How well two names agree; negative if one contradicts the other, as run-1 does run-2."""
-    ours, theirs = _tags(timing), _tags(image)
-    if ({word for word, _ in ours} & {word for word, _ in theirs}) - {word for word, _ in ours & theirs} - {""}:
-        return (-1, 0, 0)
-    values = {number for _, number in timing_tags} & {number for _, number in image_tags}
-    return (len({tag for tag in ours & theirs if tag[0]}), len(values), len(_words(timing) & _words(image)))
-
-
-def _conditions(names: list[str], image: str, image_tags: set[Tag]) -> list[str]:
-    """What is left of one run's three-column file names without the parts that name the run."""
-    bare = [_without_run(name, image, image_tags) for name in names]
-    pieces = [{piece.casefold() for piece in re.split(r"[_\-. /]+", name)} for name in bare]
-    shared = {piece for piece in set.intersection(*pieces) if not piece.isdecimal() and _words(piece) <= _words(image)}
-    conditions = []
-    for name, rest in zip(names, bare, strict=True):
-        parts = [re.findall(r"[^_\-. ]+", part) for part in reversed(rest.split("/"))]
-        options = (
-            "_".join(piece for piece in part if piece.casefold() not in dropped)
-            for dropped in (_FILLER | shared, _FILLER)
-            for part in parts
-        )
-        conditions.append(next(filter(None, options), ""))
-        if not conditions[-1]:
-            raise InputError(f"The timing file {name} does not name its condition. Name it like run-1_faces.txt.")
-    return conditions
-
-
-def _without_run(name: str, image: str, image_tags: set[Tag]) -> str:
-    """Take out run-1 and the like. A bare number goes only if nothing else names the run: cond_1 is a condition."""
-    theirs = _tags(image)
-    unnamed = {number for _, number in image_tags} - {
-        number for word, number in _tags(name) if word in _RUN_WORDS or (word and (word, number) in image_tags)
-    }
-
-    def replacement(match: re.Match[str]) -> str:
-        word, number = _tag(match)
-        if word == "run" and match[1].casefold().endswith("run"):
-            return f"{match[1][:-3]}_"
-        if word in _RUN_WORDS or (word and (word, number) in theirs):
-            return "_"
-        if number in unnamed:
-            unnamed.remove(number)
-            return f"{match[1]}_"
-        return match[0]
-
-    return _NUMBER.sub(replacement, _ENTITY.sub(lambda match: "" if match.groups() in theirs else match[0], name))
+    The longest name, which is the most specific, comes first.
+    """
+    image_parts = stem(image).split("_")
+    sidecars = []
+    for path in folder.files:
+        if path.suffix == ".json" and path.parent == image.parent:
+            sidecar_parts = path.stem.split("_")
+            if set(sidecar_parts) <= set(image_parts) and sidecar_parts[-1] == image_parts[-1]:
+                sidecars.append(path)
+    return tuple(sorted(sidecars, key=lambda path: -len(path.name)))

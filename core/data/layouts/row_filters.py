@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,8 +13,7 @@ from ...base.arrays import Bools
 from ...base.errors import InputError, counted, listed
 from ...base.messages import option
 from ...base.notes import Note
-from ...settings import DataSettings
-from ..formats.cells import MISSING, identity, is_number, key, natural, numbers
+from ..formats.cells import MISSING, identity, is_number, natural, numbers
 from ..formats.tables import find_column
 from .missing_codes import ask_about_codes
 
@@ -31,6 +30,8 @@ _COMPARISONS: dict[str, Callable[[Any, float], Any]] = {
 
 @dataclass(frozen=True)
 class Rule:
+    """One entry of the setting `keep` or `drop`: its `text` as typed, and the parts of that."""
+
     setting: Literal["keep", "drop"]
     text: str
     column: str
@@ -41,28 +42,36 @@ class Rule:
         return option(self.setting, self.text)
 
 
-def rules_of(settings: DataSettings) -> list[Rule]:
-    return [*(_parse("keep", text) for text in settings.keep), *(_parse("drop", text) for text in settings.drop)]
+def parse_rules(keep: Iterable[str], drop: Iterable[str]) -> list[Rule]:
+    return [_parse_rule("keep", text) for text in keep] + [_parse_rule("drop", text) for text in drop]
 
 
 def choose_rows(
-    table: pd.DataFrame, rules: list[Rule], settings: DataSettings, source: str, noun: str = "row"
+    table: pd.DataFrame, rules: list[Rule], missing_codes: Sequence[str], source: str, noun: str = "row"
 ) -> tuple[Bools, list[Note]]:
-    """The rows that meet every keep rule and no drop rule. An empty cell meets only the rule `COLUMN=n/a`."""
-    chosen, notes = np.ones(len(table), bool), []
+    """Flag the rows that meet every keep rule and no drop rule, and note how many each rule left out.
+
+    An empty cell meets only the rule `COLUMN=n/a`. `source` and `noun` name the table and its rows in messages.
+    """
+    chosen = np.ones(len(table), bool)
+    notes = []
     for rule in rules:
-        column = find_column(table, rule.column, (), rule.setting, source)
-        meets = _compared(table[column], rule, settings) if rule.sign in _COMPARISONS else _equal(table[column], rule)
-        lost = chosen & (~meets if rule.setting == "keep" else meets)
-        chosen &= ~lost
+        cells = table[find_column(table, rule.column, (), rule.setting, source)]
+        if rule.sign in _COMPARISONS:
+            meets = _meets_comparison(cells, rule, missing_codes)
+        else:
+            meets = _meets_equality(cells, rule)
+        passes = meets if rule.setting == "keep" else ~meets
+        n_left_out = (chosen & ~passes).sum()
+        chosen &= passes
         if not chosen.any():
             raise InputError(f"{rule} leaves no {noun} of {source}. Change the rule.")
         verb = "did not meet" if rule.setting == "keep" else "met"
-        notes.append(Note("rule", f"Left out {counted(lost.sum(), noun)} that {verb} the rule {rule.text}.", "step"))
+        notes.append(Note("rule", f"Left out {counted(n_left_out, noun)} that {verb} the rule {rule.text}.", "step"))
     return chosen, notes
 
 
-def _parse(setting: Literal["keep", "drop"], text: str) -> Rule:
+def _parse_rule(setting: Literal["keep", "drop"], text: str) -> Rule:
     match = _RULE.fullmatch(text)
     if not match:
         raise InputError(
@@ -72,28 +81,33 @@ def _parse(setting: Literal["keep", "drop"], text: str) -> Rule:
     return Rule(setting, text, match["column"], match["sign"], match["value"])
 
 
-def _compared(cells: pd.Series, rule: Rule, settings: DataSettings) -> Bools:
+def _meets_comparison(cells: pd.Series, rule: Rule, missing_codes: Sequence[str]) -> Bools:
+    """Flag the cells that meet a rule with < or >. Ask first about codes such as -9999, which would pass for values."""
     if not is_number(rule.value):
         raise InputError(f"{rule} compares with '{rule.value}', where a number is expected.")
     texts = [None if pd.isna(cell) else cell for cell in cells]
     values = numbers(texts, f"The column {cells.name}")
-    ask_about_codes(texts, str(cells.name), settings.missing)
-    return np.asarray(_COMPARISONS[rule.sign](values, numbers([rule.value], str(rule))[0]))
+    ask_about_codes(texts, str(cells.name), missing_codes)
+    threshold = numbers([rule.value], str(rule))[0]
+    return np.asarray(_COMPARISONS[rule.sign](values, threshold))
 
 
-def _equal(cells: pd.Series, rule: Rule) -> Bools:
-    """A value that no row has is refused: with a slip of the pen, rows would stay that were meant to go."""
+def _meets_equality(cells: pd.Series, rule: Rule) -> Bools:
+    """Flag the cells that meet a rule with = or !=, whose value may be a list with commas.
+
+    A value that no row has is refused: with a slip of the pen, rows would stay that were meant to go.
+    """
     identities = cells.map(identity, na_action="ignore").fillna("")
-    known = set(identities)
-    is_one_value = identity(rule.value) in known and not re.fullmatch(r"\d+,0+", rule.value)  # as 'beta.nii,3' is
+    present = set(identities)
+    # A comma may be part of one value, as in 'beta.nii,3'. But '1,0' is a list, though it could be read as 1.
+    is_one_value = identity(rule.value) in present and not re.fullmatch(r"\d+,0+", rule.value)
     typed = [rule.value] if is_one_value else [value.strip() for value in rule.value.split(",") if value.strip()]
     wanted = {"" if value.casefold() in MISSING else identity(value): value for value in typed}
-    if unknown := [value for own, value in wanted.items() if own and own not in known]:
+    unknown = [value for value_key, value in wanted.items() if value_key and value_key not in present]
+    if unknown:
         offered = sorted(cells.dropna().unique(), key=natural)
         raise InputError(f"{rule}: no row has the {cells.name} {listed(unknown)}. It holds {listed(offered, 20)}.")
-    meets = identities.isin(wanted)
-    return np.asarray(~meets & cells.notna() if rule.sign == "!=" else meets)
-
-
-def rules_on(column: str, settings: DataSettings) -> list[Rule]:
-    return [rule for rule in rules_of(settings) if key(rule.column) == key(column)]
+    is_wanted = identities.isin(wanted)
+    if rule.sign == "!=":
+        return np.asarray(~is_wanted & cells.notna())
+    return np.asarray(is_wanted)

@@ -18,70 +18,94 @@ _PREFIX = re.compile(r"^(sub-|(subject|subj|sub|participant|pp|vp|[sp])[-_ ]?(?=
 
 
 def subject_in(name: str) -> str:
-    """The first part of a path that names a subject, such as sub-01 or S12; empty if none does."""
+    """Find the first part of a path that names a subject, such as sub-01 or S12. Return '' if none does."""
     match = _SUBJECT.search(name)
     return match[0] if match else ""
 
 
 def same_subject(first: str, second: str) -> bool:
-    """1 is sub-01."""
+    """Return whether two names are of one subject, whatever their prefixes and leading zeros: 1 is sub-01."""
     return identity(_PREFIX.sub("", first)) == identity(_PREFIX.sub("", second))
 
 
 def subject_folders(root: Path, any_name: bool = False) -> dict[str, Path]:
-    """Those that are named as subjects are, even if empty. Failing those, and with `any_name`, all that hold scans."""
-    inner = [path for path in root.iterdir() if _is_searched(path)] if root.is_dir() else []
-    named = [path for path in inner if subject_in(path.name)]
-    if len(inner) == 1 and not named:  # as a zip unpacks
-        return subject_folders(inner[0], any_name)
-    if any_name and not named:
-        named = [path for path in inner if Folder.scan(path).scans]
-    return {path.name: path for path in sorted(named, key=natural)}
+    """Find the subjects' folders, by name.
+
+    They are the folders that are named as subjects are, even if empty. Failing those, and with `any_name`, they are all
+    that hold scans.
+    """
+    subfolders = [path for path in root.iterdir() if _is_searched(path)] if root.is_dir() else []
+    subjects = [path for path in subfolders if subject_in(path.name)]
+    if len(subfolders) == 1 and not subjects:  # as a zip unpacks
+        return subject_folders(subfolders[0], any_name)
+    if any_name and not subjects:
+        subjects = [path for path in subfolders if Folder.scan(path).scans]
+    return {path.name: path for path in sorted(subjects, key=natural)}
 
 
 def subjects_of(folder: Folder, any_name: bool = False) -> list[str]:
-    """A BIDS subject who has a folder and no scans is among them, so as not to be lost unnoticed."""
+    """List a study's subjects. A BIDS subject with a folder and no scans is among them, so as not to be lost unseen."""
     folders = list(subject_folders(folder.root, any_name))
     if not bids.is_bids(folder):
         return folders
-    named = [name for name in folders if name.startswith("sub-")]
-    return sorted({*named, *(f"sub-{label}" for label in bids.choices(folder)["subject"])}, key=natural)
+    with_folder = {name for name in folders if name.startswith("sub-")}
+    with_scans = {f"sub-{label}" for label in bids.choices(folder)["subject"]}
+    return sorted(with_folder | with_scans, key=natural)
 
 
 def find_subject(wanted: str, subjects: Iterable[str]) -> str:
+    """Find the one subject that the user means: by its exact name, or else as `same_subject` compares them."""
     offered = list(subjects)
-    found = [name for name in offered if name == wanted] or [name for name in offered if same_subject(name, wanted)]
-    if len(found) != 1:
+    matches = [name for name in offered if name == wanted] or [name for name in offered if same_subject(name, wanted)]
+    if len(matches) != 1:
         raise InputError(
             f"There is no single subject '{wanted}'. The study has {listed(offered, 20)}; check ⟦subject⟧."
         )
-    return found[0]
+    return matches[0]
 
 
 def folder_of(settings: DataSettings) -> Folder:
-    """The files to read: the whole folder's, or one subject's with the mask or table that all of them share."""
-    whole = Folder.scan(settings.data)
-    if (settings.subject or "").lower() == ALL_SUBJECTS:
+    """List the files to read: the whole folder's, or those of the chosen subject's folder.
+
+    A BIDS folder is listed whole, since its subjects inherit files from above.
+    """
+    study = Folder.scan(settings.data)
+    if not settings.subject:
+        return study
+    if settings.subject.lower() == ALL_SUBJECTS:
         raise InputError("This needs one subject's data. Name one with ⟦subject⟧.")
-    if not settings.subject or bids.is_bids(whole) or not (folders := subject_folders(whole.root, any_name=True)):
-        return whole
+    if bids.is_bids(study):
+        return study
+    folders = subject_folders(study.root, any_name=True)
+    if not folders:
+        return study
     root = folders[find_subject(settings.subject, folders)]
     if settings.confine and not root.resolve().is_relative_to(settings.confine.resolve()):
         raise InputError(f"{root.name} is a link to a folder elsewhere. Copy the folder in.")
-    own, beside = Folder.scan(root), [path for path in whole.files if path.parent == root.parent]
-    masks = [] if any(map(is_mask, own.images)) else [path for path in beside if is_image(path) and is_mask(path)]
-    tables = [] if own.tables else [path for path in beside if path in whole.tables and may_list_samples(path)]
-    return replace(own, files=(*own.files, *masks, *tables))
+    return _with_shared_files(Folder.scan(root), study)
 
 
-def several_subjects(names: list[str], having: str, remedy: str = "", *answers: Answer) -> InputError:
+def _with_shared_files(subject: Folder, study: Folder) -> Folder:
+    """Add the masks and tables that lie beside the subjects' folders, where this subject has none."""
+    beside = [path for path in study.files if path.parent == subject.root.parent]
+    shared = []
+    if not any(map(is_mask, subject.images)):
+        shared += [path for path in beside if is_image(path) and is_mask(path)]
+    if not subject.tables:
+        shared += [path for path in beside if path in study.tables and may_list_samples(path)]
+    return replace(subject, files=(*subject.files, *shared))
+
+
+def several_subjects_error(names: list[str], evidence: str, remedy: str = "", *answers: Answer) -> InputError:
+    """Build the question of which subject is meant. `evidence` is what shows that there are several."""
     return InputError(
-        f"The folder holds {len(names)} subjects ({listed(names, 4)}), {having}. Analyse each and then the group with "
-        f"⟦subject all⟧, or name one with ⟦subject⟧.{remedy}",
+        f"The folder holds {len(names)} subjects ({listed(names, 4)}), {evidence}. Analyse each and then the group "
+        f"with ⟦subject all⟧, or name one with ⟦subject⟧.{remedy}",
         EVERY_SUBJECT,
         *answers,
     )
 
 
 def _is_searched(path: Path) -> bool:
+    """Return whether a path is a folder that may be a subject's."""
     return path.is_dir() and not path.name.startswith(".") and path.name not in ("__MACOSX", SOURCE_DATA)

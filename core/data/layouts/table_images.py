@@ -27,69 +27,90 @@ _SELECTOR = re.compile(r"""(?P<file>.+?)\s*(?:,\s*(?P<spm>\d+)|['"]?\[(?P<afni>\
 
 @dataclass(frozen=True)
 class TableImages:
+    """The volumes that a sample table lists, image by image."""
+
     images: list[Image]  # each with the volumes that the table lists
     rows: list[int]  # the table's row for each of those volumes
-    names: list[str]
+    names: list[str]  # each volume's name in results
     notes: list[Note]
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Location:
+    """Where one row's volume is."""
+
     path: Path
     volume: int | None = None  # from 0; None is the next one of the file
 
 
 def lists_files(path: Path) -> bool:
+    """Return whether the table at `path` has a column of image files."""
     return any(key(name) in FILE_NAMES for name in read_header(path, FILE_NAMES))
 
 
 def file_column(table: pd.DataFrame, source: str) -> str | None:
-    """`file` outranks `image`, which may name a stimulus."""
+    """Find the column of image files, if there is one. `file` outranks `image`, which may name a stimulus."""
     for name in FILE_NAMES:
-        found = [name] if name in table else matching(table, [name])
-        if len(found) > 1:
-            raise InputError(f"{source} has several columns that could name the images: {listed(found)}. Keep one.")
-        if found:
-            return found[0]
+        candidates = [name] if name in table else matching(table, [name])
+        if len(candidates) > 1:
+            raise InputError(
+                f"{source} has several columns that could name the images: {listed(candidates)}. Keep one."
+            )
+        if candidates:
+            return candidates[0]
     return None
 
 
-def find_images(folder: Folder, path: Path, table: pd.DataFrame, needed: Bools, settings: DataSettings) -> TableImages:
-    """A file is looked for only if one of its rows is `needed`."""
-    column = file_column(table, path.name) if settings.data.is_dir() else None
+def find_images(
+    folder: Folder, table_path: Path, table: pd.DataFrame, needed: Bools, settings: DataSettings
+) -> TableImages:
+    """Find the image and volume of the table's rows. A file is looked for only if one of its rows is `needed`."""
+    source = table_path.name
+    column = file_column(table, source) if settings.data.is_dir() else None
     if column:
-        places, notes = _named_files(folder, path, table, column, needed, settings)
+        locations, notes = _locate_named_files(folder, table_path, table, column, needed, settings)
     else:
-        places, notes = _implied_files(folder, path, table, needed, settings)
+        locations, notes = _locate_implied_files(folder, source, table, needed, settings)
 
     rows_of_file: dict[Path, list[int]] = {}
-    for row, place in places.items():
-        rows_of_file.setdefault(place.path, []).append(row)
-    images, rows, names, twice = [], [], [], []
-    for file, own in rows_of_file.items():
-        image, name = open_image(file, settings.orientation), folder.name(file)
-        volumes = _volumes_of(image, name, [places[row].volume for row in own], path.name)
+    for row, location in locations.items():
+        rows_of_file.setdefault(location.path, []).append(row)
+    images, rows, names, repeats = [], [], [], []
+    for file, file_rows in rows_of_file.items():
+        image = open_image(file, settings.orientation)
+        file_name = folder.name(file)
+        volumes = _volumes_of(image, file_name, [locations[row].volume for row in file_rows], source)
         row_of_volume: dict[int, int] = {}
-        for row, volume in zip(own, volumes, strict=True):
-            first = row_of_volume.setdefault(volume, row)
-            if first != row and not _is_other_side(table, first, row, image):
-                twice.append(_listed_twice(table, first, row, _volume_name(image, name, volume), path.name))
-        picked = sorted(row_of_volume)
-        images.append(image.only(picked))
-        rows += [row_of_volume[volume] for volume in picked]
-        names += [_volume_name(image, name, volume) for volume in picked]
+        for row, volume in zip(file_rows, volumes, strict=True):
+            first_row = row_of_volume.setdefault(volume, row)
+            if first_row != row and not _is_other_hemisphere(table, first_row, row, image):
+                volume_name = _volume_name(image, file_name, volume)
+                repeats.append(_name_repeated_sample(table, first_row, row, volume_name, source))
+        listed_volumes = sorted(row_of_volume)
+        images.append(image.only(listed_volumes))
+        rows += [row_of_volume[volume] for volume in listed_volumes]
+        names += [_volume_name(image, file_name, volume) for volume in listed_volumes]
 
-    if twice:
-        notes.append(Note("listed-twice", f"{path.name} lists {listed(twice)} twice. Each was used once.", "warning"))
-    unnumbered = {place.path for place in places.values() if place.volume is None}
-    if series := [folder.name(image.path) for image in images if image.n_volumes > 1 and image.path in unnumbered]:
-        text = f"The rows of {path.name} were taken to be in the order of the volumes of {listed(series, 4)}."
-        notes.append(Note("row-order", text))
+    if repeats:
+        notes.append(Note("listed-twice", f"{source} lists {listed(repeats)} twice. Each was used once.", "warning"))
+    notes += _assumed_order_notes(folder, source, images, locations)
     return TableImages(images, rows, names, notes)
 
 
+def _assumed_order_notes(
+    folder: Folder, source: str, images: list[Image], locations: dict[int, _Location]
+) -> list[Note]:
+    """Name the 4D images whose rows do not say which volume they are."""
+    unnumbered = {location.path for location in locations.values() if location.volume is None}
+    names = [folder.name(image.path) for image in images if image.n_volumes > 1 and image.path in unnumbered]
+    if not names:
+        return []
+    text = f"The rows of {source} were taken to be in the order of the volumes of {listed(names, 4)}."
+    return [Note("row-order", text)]
+
+
 def _volumes_of(image: Image, name: str, asked: list[int | None], source: str) -> list[int]:
-    """The volume that each of one file's rows stands for."""
+    """Return the volume, from 0, of each of one file's rows. `asked` has None for a row that names no volume."""
     numbered = [volume for volume in asked if volume is not None]
     if outside := [volume for volume in numbered if not 0 <= volume < image.n_volumes]:
         raise InputError(
@@ -112,112 +133,137 @@ def _volume_name(image: Image, file: str, volume: int) -> str:
     return file if image.n_volumes == 1 else f"{file},{volume + 1}"
 
 
-def _is_other_side(table: pd.DataFrame, first: int, second: int, image: Image) -> bool:
-    """Whether two rows list the two hemispheres of one sample, and agree in all else."""
+def _is_other_hemisphere(table: pd.DataFrame, first: int, second: int, image: Image) -> bool:
+    """Return whether two rows list the two hemispheres of one sample, and agree in all else."""
     differing = [column for column in table.columns if table[column].iloc[first] != table[column].iloc[second]]
     return bool(image.surface and differing) and set(differing) <= set(matching(table, [*FILE_NAMES, *_SIDE_NAMES]))
 
 
-def _listed_twice(table: pd.DataFrame, first: int, second: int, name: str, source: str) -> str:
-    """Whom two equal rows list. Rows that differ are refused."""
-    a, b = (table.iloc[row].map(identity, na_action="ignore").fillna("") for row in (first, second))
-    subjects = [table[column].iloc[first] for column in subject_columns(table) if a[column] == b[column] != ""]
-    who = f"{subjects[0]} ({name})" if subjects else name
-    if differing := [column for column in table.columns if a[column] != b[column]]:
+def _name_repeated_sample(table: pd.DataFrame, first: int, second: int, volume_name: str, source: str) -> str:
+    """Name the sample that two rows list, with its subject if they give one. Refuse the rows if they differ."""
+    first_cells = table.iloc[first].map(identity, na_action="ignore").fillna("")
+    second_cells = table.iloc[second].map(identity, na_action="ignore").fillna("")
+    differing = [column for column in table.columns if first_cells[column] != second_cells[column]]
+    id_columns = [column for column in subject_columns(table) if column not in differing and first_cells[column] != ""]
+    sample = f"{table[id_columns[0]].iloc[first]} ({volume_name})" if id_columns else volume_name
+    if differing:
         raise InputError(
-            f"{source} lists {who} twice, in rows {first + 1} and {second + 1}, which differ in {listed(differing)}. "
-            "Correct or delete one, or choose between them with ⟦keep⟧."
+            f"{source} lists {sample} twice, in rows {first + 1} and {second + 1}, which differ in "
+            f"{listed(differing)}. Correct or delete one, or choose between them with ⟦keep⟧."
         )
-    return who
+    return sample
 
 
-def _named_files(
-    folder: Folder, path: Path, table: pd.DataFrame, column: str, needed: Bools, settings: DataSettings
-) -> tuple[dict[int, _Place], list[Note]]:
-    """Each row's image, from the table's column of files."""
+def _locate_named_files(
+    folder: Folder, table_path: Path, table: pd.DataFrame, column: str, needed: Bools, settings: DataSettings
+) -> tuple[dict[int, _Location], list[Note]]:
+    """Locate each row's image by the table's column of files."""
+    source = table_path.name
     cells = table[column]
-    located = {cell: _locate(folder, cell, path, settings) for cell in cells[needed].dropna().unique()}
-    places = {row: place for row, cell in enumerate(cells) if (place := located.get(cell))}
+    location_of_cell = {}
+    for cell in cells[needed].dropna().unique():
+        if location := _locate(folder, cell, table_path, settings.confine):
+            location_of_cell[cell] = location
+    locations = {row: location_of_cell[cell] for row, cell in enumerate(cells) if cell in location_of_cell}
+
     notes = []
-    if lacking := [row for row in range(len(table)) if needed[row] and row not in places]:
-        _require_whole_people(path, table, column, places, lacking, settings)
+    lacking = [row for row in range(len(table)) if needed[row] and row not in locations]
+    if lacking:
+        faulty = _rows_that_need_images(table, lacking, list(locations), settings.group, settings.kind)
+        if faulty:
+            raise _no_image_error(source, faulty[0], cells.iloc[faulty[0]])
         names = [cells.iloc[row] or f"row {row + 1}" for row in lacking]
         text = f"dropped {counted(len(lacking), 'row')} of people with no image in the folder."
-        notes += [Note("no-image", text, "warning", listed(names))]
-        notes += [Note("dropped", f"Left out {counted(len(lacking), 'listed sample')} with no image.", "step")]
+        notes.append(Note("no-image", text, "warning", listed(names)))
+        notes.append(Note("dropped", f"Left out {counted(len(lacking), 'listed sample')} with no image.", "step"))
 
-    def is_loose(cell: str, place: _Place) -> bool:
-        typed = match["file"] if place.volume is not None and (match := _SELECTOR.fullmatch(cell)) else cell
-        files = hemisphere_files(place.path).values() or [place.path]
-        return not any(plain(file.as_posix()).endswith(Path(typed).as_posix()) for file in files)
-
-    if loose := {cell: place.path for cell, place in located.items() if place and is_loose(cell, place)}:
-        cell, file = next(iter(loose.items()))
-        text = f"{len(loose)} files are not exactly where {path.name} says: for example, '{cell}' was taken to be "
-        notes.append(Note("loose-name", f"{text}{folder.name(file)}."))
-    return places, notes
+    inexact = [cell for cell, location in location_of_cell.items() if not _is_named_exactly(cell, location)]
+    if inexact:
+        example = f"'{inexact[0]}' was taken to be {folder.name(location_of_cell[inexact[0]].path)}"
+        text = f"{len(inexact)} files are not exactly where {source} says: for example, {example}."
+        notes.append(Note("loose-name", text))
+    return locations, notes
 
 
-def _locate(folder: Folder, cell: str, table: Path, settings: DataSettings) -> _Place | None:
-    if whole := folder.locate(cell, table, settings.confine):
-        return _Place(whole)
+def _is_named_exactly(cell: str, location: _Location) -> bool:
+    """Return whether the path of the file, or of its other hemisphere, ends with the name as the cell spells it."""
     match = _SELECTOR.fullmatch(cell)
-    if match and (file := folder.locate(match["file"], table, settings.confine)):
-        return _Place(file, int(match["spm"]) - 1 if match["spm"] else int(match["afni"]))
-    return None
+    typed = match["file"] if match and location.volume is not None else cell
+    files = hemisphere_files(location.path).values() or [location.path]
+    return any(plain(file.as_posix()).endswith(Path(typed).as_posix()) for file in files)
 
 
-def _require_whole_people(
-    path: Path,
-    table: pd.DataFrame,
-    column: str,
-    places: dict[int, _Place],
-    lacking: list[int],
-    settings: DataSettings,
-) -> None:
-    """A table may list people who have no image. If someone lacks only one of theirs, it is a mistake."""
-    people = subject_columns(table)
-    person = table[people[0]].map(identity, na_action="ignore") if people else pd.Series(range(len(table)))
-    are_people = bool(people) or (settings.group or "").lower() == "none"
-    imaged = set(person.iloc[list(places)])
-    for row in lacking:
-        if not places or not are_people or person.iloc[row] in imaged or settings.kind == "timeseries":
-            cell = table[column].iloc[row]
-            if cell is None:
-                raise InputError(f"{path.name}: row {row + 1} names no file. Fill it in or delete it.")
-            raise InputError(
-                f"{path.name} names '{cell}', which is not an image in the folder. Correct the table or add the file."
-            )
+def _locate(folder: Folder, cell: str, table_path: Path, confine: Path | None) -> _Location | None:
+    """Locate the file that a cell names, or else the file and volume that it names in SPM's or AFNI's way."""
+    if file := folder.locate(cell, table_path, confine):
+        return _Location(file)
+    match = _SELECTOR.fullmatch(cell)
+    if not match:
+        return None
+    volume = int(match["spm"]) - 1 if match["spm"] else int(match["afni"])
+    file = folder.locate(match["file"], table_path, confine)
+    return _Location(file, volume) if file else None
 
 
-def _implied_files(
-    folder: Folder, path: Path, table: pd.DataFrame, needed: Bools, settings: DataSettings
-) -> tuple[dict[int, _Place], list[Note]]:
-    """Each row's image, where the table names none: the one with the row's subject, or the only 4D image."""
+def _rows_that_need_images(
+    table: pd.DataFrame, lacking: list[int], located: list[int], group: str | None, kind: str | None
+) -> list[int]:
+    """Select the rows among those `lacking` an image that cannot just be dropped.
+
+    A table of maps may list people who have no image. If someone lacks only one of theirs, it is a mistake.
+    """
+    if not located or kind == "timeseries":
+        return lacking
+    id_columns = subject_columns(table)
+    if not id_columns:
+        each_row_is_a_person = (group or "").lower() == "none"
+        return [] if each_row_is_a_person else lacking
+    persons = table[id_columns[0]].map(identity, na_action="ignore")
+    persons_with_images = set(persons.iloc[located])
+    return [row for row in lacking if persons.iloc[row] in persons_with_images]
+
+
+def _no_image_error(source: str, row: int, cell: str | None) -> InputError:
+    if cell is None:
+        return InputError(f"{source}: row {row + 1} names no file. Fill it in or delete it.")
+    return InputError(
+        f"{source} names '{cell}', which is not an image in the folder. Correct the table or add the file."
+    )
+
+
+def _locate_implied_files(
+    folder: Folder, source: str, table: pd.DataFrame, needed: Bools, settings: DataSettings
+) -> tuple[dict[int, _Location], list[Note]]:
+    """Locate each row's image where the table names none: the one with the row's subject, or the only 4D image."""
     scans = folder.scans if settings.data.is_dir() else [settings.data]
     scans = [file for file in scans if not settings.sets_aside(file)]
-    files = images_by_subject(folder, table[needed], scans, path.name)
-    # Tissue maps may be named as anatomy is, and then only their subjects' IDs show that they are the samples.
-    if files := files or images_by_subject(
-        folder, table[needed], list(filter(is_anatomy, folder.own_images)), path.name
-    ):
-        row, file = next(iter(files.items()))
-        notes = [
-            Note("matched", f"Images were matched to {path.name} by subject; row {row + 1} is {folder.name(file)}.")
-        ]
-        if lacking := [row + 1 for row in range(len(table)) if needed[row] and row not in files]:
-            notes.append(
-                Note("dropped", f"Dropped {counted(len(lacking), 'row')} with no image.", "step", listed(lacking))
-            )
-        return {row: _Place(file) for row, file in files.items()}, notes
+    file_of_row = images_by_subject(folder, table[needed], scans, source)
+    if not file_of_row:
+        # Tissue maps may be named as anatomy is, and then only their subjects' IDs show that they are the samples.
+        anatomy = list(filter(is_anatomy, folder.images_without_feat))
+        file_of_row = images_by_subject(folder, table[needed], anatomy, source)
+    if not file_of_row:
+        series = _find_only_4d_image(folder, scans, len(table), source)
+        return dict.fromkeys(range(len(table)), _Location(series)), []
 
-    lengths = {file: open_image(file).n_volumes for file in scans}
-    series = [file for file, length in lengths.items() if length > 1]
-    series = [file for file in series if lengths[file] == len(table)] or series
+    first_row, first_file = next(iter(file_of_row.items()))
+    text = f"Images were matched to {source} by subject; row {first_row + 1} is {folder.name(first_file)}."
+    notes = [Note("matched", text)]
+    lacking = [row + 1 for row in range(len(table)) if needed[row] and row not in file_of_row]
+    if lacking:
+        notes.append(Note("dropped", f"Dropped {counted(len(lacking), 'row')} with no image.", "step", listed(lacking)))
+    return {row: _Location(file) for row, file in file_of_row.items()}, notes
+
+
+def _find_only_4d_image(folder: Folder, scans: list[Path], n_rows: int, source: str) -> Path:
+    """Find the one 4D image with a volume for each row, or else the one 4D image of any length."""
+    n_volumes = {file: open_image(file).n_volumes for file in scans}
+    series = [file for file in n_volumes if n_volumes[file] > 1]
+    series = [file for file in series if n_volumes[file] == n_rows] or series
     if len(series) != 1:
         raise InputError(
-            f"{path.name} has no 'file' column, so it needs one 4D image, or a map for each row with its subject in "
+            f"{source} has no 'file' column, so it needs one 4D image, or a map for each row with its subject in "
             f"the name. The folder holds {listed(map(folder.name, series or scans)) or 'neither'}. "
             "Add a 'file' column."
         )
-    return dict.fromkeys(range(len(table)), _Place(series[0])), []
+    return series[0]
