@@ -237,7 +237,7 @@ def test_of_two_versions_side_by_side_the_user_chooses(tree):
     assert len(choices(Folder.scan(tree))["bids_pipeline"]) == 2
     for name in ("fmriprep", "fmriprep-23.2", "derivatives/fmriprep-23.2"):
         found = design(tree, subject="01", bids_pipeline=name)
-        assert all(f"{name}/sub-01" in str(path) for path in (*found.masks, *(own.path for own in found.images)))
+        assert all(f"{name}/sub-01" in str(path) for path in (*found.masks, *(image.path for image in found.images)))
         assert (len(found.runs), len(found.masks)) == (3, 3)
 
 
@@ -246,7 +246,7 @@ def test_a_templates_cohorts_are_spaces_of_their_own(tree):
         for cohort in "12":
             shutil.copy(path, str(path).replace("T1w_desc", f"MNIPediatricAsym_cohort-{cohort}_desc"))
     found = design(tree, subject="01", bids_space="MNIPediatricAsym_cohort-2")
-    assert ["cohort-2" in path.name for path in (*found.masks, *(own.path for own in found.images))] == [True] * 6
+    assert ["cohort-2" in path.name for path in (*found.masks, *(image.path for image in found.images))] == [True] * 6
     with refused(r"no single space.*cohort-1.*cohort-2"):
         design(tree, subject="01", bids_space="MNIPediatricAsym")
 

@@ -51,9 +51,11 @@ def design_7_3(path, names):
     with h5py.File(path, "w", userblock_size=512) as file:
         texts = []
         for number, name in enumerate(names):
-            texts.append(file.create_dataset(f"#refs#/{number}", data=np.array([[ord(own)] for own in name], "u2")))
+            texts.append(
+                file.create_dataset(f"#refs#/{number}", data=np.array([[ord(letter)] for letter in name], "u2"))
+            )
             texts[-1].attrs.update(MATLAB_class=np.bytes_("char"), MATLAB_int_decode=2)
-        cell = file.create_dataset("SPM/xX/name", data=np.array([[own.ref] for own in texts], h5py.ref_dtype))
+        cell = file.create_dataset("SPM/xX/name", data=np.array([[text.ref] for text in texts], h5py.ref_dtype))
         cell.attrs["MATLAB_class"] = np.bytes_("cell")
         for group in ("SPM", "SPM/xX"):
             file[group].attrs["MATLAB_class"] = np.bytes_("struct")
@@ -201,8 +203,8 @@ def bucket(path, values, names):
 def test_afni_coefficients_by_their_labels(tmp_path, suffix):
     values = np.stack([numbered(number) for number in range(1, 15)], axis=-1)
     for run in (0, 1):
-        path, own = tmp_path / f"stats.run{run + 1}{suffix}", values[..., 7 * run : 7 * run + 7]
-        brik(path, own, BRICKS, packed=run) if "HEAD" in suffix else bucket(path, own, BRICKS)
+        path, run_values = tmp_path / f"stats.run{run + 1}{suffix}", values[..., 7 * run : 7 * run + 7]
+        brik(path, run_values, BRICKS, packed=run) if "HEAD" in suffix else bucket(path, run_values, BRICKS)
     data = load(tmp_path, atlas="none", confirm=["first-basis"])
     assert labels(data) == ["face", "house"] * 2 and data.group_names == ("run1", "run2")
     assert_allclose(data.X, columns(values, data)[[1, 3, 8, 10]], atol=0.2)

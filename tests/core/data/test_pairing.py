@@ -101,18 +101,20 @@ def test_runs_of_one_file_name_are_shown_by_their_folders(tmp_path):
 
 def feat(folder, run):
     """A finished FEAT folder, beside the raw run that it was made from."""
-    own = folder / f"run{run}.feat"
+    feat = folder / f"run{run}.feat"
     image(folder / f"run{run}.nii.gz", noise(10 + run, 24), tr=2)
-    image(own / "filtered_func_data.nii.gz", noise(run, 20), tr=1)
-    image(own / "mask.nii.gz", np.arange(120).reshape(SHAPE) != run)
+    image(feat / "filtered_func_data.nii.gz", noise(run, 20), tr=1)
+    image(feat / "mask.nii.gz", np.arange(120).reshape(SHAPE) != run)
     for name in ("stats/res4d", "filtered_func_data.ica/melodic_IC"):
-        image(own / f"{name}.nii.gz", noise(0, 20))
+        image(feat / f"{name}.nii.gz", noise(0, 20))
     for name in ("mean_func", "stats/cope1", "cluster_mask_zstat1", "reg/highres"):
-        image(own / f"{name}.nii.gz", noise(run))
-    write(own / "custom_timing_files/ev1.txt", "4 8 1\n")
-    write(own / "custom_timing_files/ev2.txt", "20 8 1\n")
-    write(own / "tsplot/ps_tsplot_zstat1_ev1.txt", "1 2 3\n4 5 6\n")
-    write(own / "design.fsf", '# TR(s)\nset fmri(tr) 2.000000\nset fmri(evtitle1) "face"\nset fmri(evtitle2) "house"\n')
+        image(feat / f"{name}.nii.gz", noise(run))
+    write(feat / "custom_timing_files/ev1.txt", "4 8 1\n")
+    write(feat / "custom_timing_files/ev2.txt", "20 8 1\n")
+    write(feat / "tsplot/ps_tsplot_zstat1_ev1.txt", "1 2 3\n4 5 6\n")
+    write(
+        feat / "design.fsf", '# TR(s)\nset fmri(tr) 2.000000\nset fmri(evtitle1) "face"\nset fmri(evtitle2) "house"\n'
+    )
 
 
 def test_finished_feat_folders_give_their_runs_conditions_masks_and_tr(tmp_path):

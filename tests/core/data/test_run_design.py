@@ -25,7 +25,7 @@ def test_tr_comes_from_the_user_then_the_sidecar_then_the_header(tmp_path, heade
         write(tmp_path / "run-1_bold.json", f'{{"RepetitionTime": {sidecar}}}')
         write(tmp_path / "bold.json", f'{{"RepetitionTime": {sidecar}}}')
     found = design(tmp_path, tr=given)
-    assert [own.text for own in found.notes if own.code == "tr"] == [note]
+    assert [entry.text for entry in found.notes if entry.code == "tr"] == [note]
     assert np.flatnonzero(found.rows["target"] == "face").tolist() == [4, 5, 6, 7, 24, 25, 26, 27]
 
 

@@ -31,12 +31,12 @@ def rapid(folder, count=40, spacing=1.9, last=None):
 def test_each_beta_is_that_of_nilearns_glm_for_that_trial(tmp_path):
     events = rapid(tmp_path)[1]
     data = load(tmp_path, samples="trials", classes=["face", "house"], confounds=["rt"])
-    trials, own = events[events["trial_type"] != "press"], np.flatnonzero(data.targets.groups == 1)
-    assert [labels(data)[row] for row in own] == trials["trial_type"].tolist()
-    assert_allclose(data.targets.confounds["rt"][own], trials["rt"])
-    assert data.sample_names[own[0]] == f"run-2 at {trials['onset'].iloc[0]:g} s"
+    trials, run_rows = events[events["trial_type"] != "press"], np.flatnonzero(data.targets.groups == 1)
+    assert [labels(data)[row] for row in run_rows] == trials["trial_type"].tolist()
+    assert_allclose(data.targets.confounds["rt"][run_rows], trials["rt"])
+    assert data.sample_names[run_rows[0]] == f"run-2 at {trials['onset'].iloc[0]:g} s"
     scans, mask = nib.load(tmp_path / "run-2_bold.nii"), nib.load(tmp_path / "mask.nii")
-    for row, trial in list(zip(own, trials.index, strict=True))[::5]:
+    for row, trial in list(zip(run_rows, trials.index, strict=True))[::5]:
         expected = nilearn_beta(scans, mask, events.drop(columns="rt"), trial) / scans.get_fdata().std(axis=3)
         assert_allclose(data.X[row], expected.ravel()[data.space.voxels], rtol=1e-4, atol=1e-3)
 
