@@ -15,7 +15,7 @@ from ..data.formats.cells import identity, key
 from ..data.formats.images import is_image
 from ..data.layouts.file_roles import is_anatomy, is_atlas, is_mask
 from ..data.layouts.people import SUBJECT_NAMES
-from ..data.layouts.study import same_subject, subject_in
+from ..data.layouts.subject_folders import same_subject, subject_in
 from ..reporting.agreement import has_real_names, same_atlas
 from ..reporting.wording import experiment
 from ..results.analysis_summary import AnalysisSummary

@@ -9,7 +9,7 @@ from ..base.errors import InputError, listed
 from ..base.notes import Note
 from ..data.layouts import bids
 from ..data.layouts.folder import Folder
-from ..data.layouts.study import find_subject, subject_folders, subjects_of
+from ..data.layouts.subject_folders import find_subject, subject_folders, subjects_of
 from ..data.sources.source import FILES
 from ..data.spaces.mask_folder import mask_paths
 from ..settings import ALL_SUBJECTS, GroupSettings, RunSettings

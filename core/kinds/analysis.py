@@ -72,10 +72,11 @@ class AnalysisRequest(Request):
 def _check(settings: RunSettings, workers: Workers, outline: Outline) -> None:
     """All that can be refused before a voxel is read."""
     check_regions(settings.regions, outline.region_names)
-    if settings.searchlight and not outline.is_surface:
-        if outline.grid is None:
+    if settings.searchlight:
+        if outline.scan is None:
             raise InputError(NEEDS_PLACES)
-        check_radius(settings.searchlight, outline.grid)
+        if not outline.scan.surface:
+            check_radius(settings.searchlight, outline.scan.grid)
     targets, folds = cross_folds(outline.targets, settings) if settings.test_classes else (outline.targets, None)
     check_design(settings, targets, len(settings.regions or outline.region_names), workers, folds)
 

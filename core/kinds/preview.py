@@ -23,7 +23,7 @@ from ..data.formats.tables import matching
 from ..data.layouts.design import Design
 from ..data.layouts.file_roles import is_events
 from ..data.layouts.folder import Folder
-from ..data.layouts.study import subjects_of
+from ..data.layouts.subject_folders import subjects_of
 from ..data.sampling.confounds import code_column
 from ..data.sampling.selection import all_classes, could_be_classes, judge_confound, select
 from ..data.sources.checksums import digest

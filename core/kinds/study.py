@@ -16,7 +16,7 @@ class StudyRequest(Request):
     settings: StudySettings = StudySettings()
 
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[StudySummary]:
-        from ..simulation.study import run_study  # scikit-learn is slow to start
+        from ..simulation.voxel_study import run_study  # scikit-learn is slow to start
 
         result = run_study(self.settings, workers, progress)
         return result.with_summary(command=command("simulate", *as_options(self.settings)))

@@ -62,7 +62,7 @@ def _from_format_1(record: Record) -> Record:
         case "analysis":
             return _analysis_from_format_1(record)
         case "study":
-            return record | {"twins": softmax_twins_from_format_1(record["readouts"])}
+            return record | {"twins": _softmax_twins(record["readouts"])}
         case "preview":  # which knew the scans, but not what any other file was for
             return record | {"roles": dict.fromkeys(record["scan_files"], "Scans"), "role_of_other_files": ""}
     return record
@@ -99,7 +99,7 @@ def _analysis_from_format_1(record: Record) -> Record:
     }
 
 
-def softmax_twins_from_format_1(titles: dict[str, str]) -> list[Record]:
+def _softmax_twins(titles: dict[str, str]) -> list[Record]:
     """Pair a voxel study's readouts by their titles, which read '2-layer network, softmax: path strength'."""
     return [
         {

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from .. import __version__
 from ..base.notes import Note
 from ..data.dataset import Dataset
-from ..data.sources.registry import space_named
+from ..data.inputs.registry import space_named
 from ..data.spaces.space import Nouns, Space
 from ..data.task import Task
 from .region_test_versions import PRESENT_TEST, TEST_VERSIONS, RegionTestVersion

@@ -3,8 +3,7 @@
 from typing import Literal
 
 from ..models.registry import MODELS
-from ..results.migration import softmax_twins_from_format_1
-from ..results.summary import Part, Record, Summary
+from ..results.summary import Part, Summary
 from ..settings import DataSettings
 from .settings import BenchSettings, StudySettings
 
@@ -28,10 +27,6 @@ class StudySummary(Summary):
     auc: dict[str, float]  # by readout, against all other voxels
     auc_other_category: dict[str, float]  # by readout, against the voxels that code other categories
     accuracy: dict[str, float]  # by model
-
-    @classmethod
-    def upgrade(cls, record: Record, version: int) -> Record:
-        return record | {"twins": softmax_twins_from_format_1(record["readouts"])} if version == 1 else record
 
     @property
     def networks(self) -> dict[str, str]:

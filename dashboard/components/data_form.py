@@ -8,7 +8,7 @@ from regionlens.core.data.layouts import bids
 from regionlens.core.data.layouts.feature_columns import names_regions
 from regionlens.core.data.layouts.file_roles import is_events
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.study import subject_folders
+from regionlens.core.data.layouts.subject_folders import subject_folders
 from regionlens.core.data.layouts.table_design import SAMPLE_COLUMNS
 from regionlens.core.data.spaces import desikan
 from regionlens.core.kinds.preview import PreviewSummary

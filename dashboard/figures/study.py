@@ -6,8 +6,8 @@ import pandas as pd
 from regionlens.core.base.arrays import Floats
 from regionlens.core.reporting.rankings import overlap
 from regionlens.core.results.result import Result
-from regionlens.core.simulation.study import FALSE_ALARM_RATE
 from regionlens.core.simulation.summaries import StudySummary
+from regionlens.core.simulation.voxel_study import FALSE_ALARM_RATE
 
 from . import style
 from .stability import overlap_figure

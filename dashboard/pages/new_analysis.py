@@ -8,11 +8,11 @@ from dash import Dash, Input, Output, State, dcc, html
 from regionlens.core.analysis.cross_decoding import with_both_contrasts
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.target_words import question_of
+from regionlens.core.data.inputs.anatomy import region_names
 from regionlens.core.data.layouts import bids
 from regionlens.core.data.layouts.file_roles import atlas_in
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.study import same_subject, subjects_of
-from regionlens.core.data.sources.anatomy import region_names
+from regionlens.core.data.layouts.subject_folders import same_subject, subjects_of
 from regionlens.core.fitting.folds import LEAVE_ONE_OUT
 from regionlens.core.groups.plan import Study
 from regionlens.core.kinds.analysis import AnalysisRequest

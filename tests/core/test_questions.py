@@ -177,7 +177,7 @@ def test_new_data_need_not_hold_every_class(four, tmp_path, kept, chance):
 )
 def test_bad_input_is_refused_before_a_voxel_is_read(four, monkeypatch, options, message):
     X, given = four
-    monkeypatch.setattr("regionlens.core.data.sources.modality.read_voxels", lambda *_: pytest.fail("It was read."))
+    monkeypatch.setattr("regionlens.core.data.inputs.images.read_voxels", lambda *_: pytest.fail("It was read."))
     with refused(message):
         rl.run(X, **given | options)
 

@@ -1,8 +1,9 @@
 """Recognise how the user's files are laid out, and describe them as a `Design`.
 
-Each of `LAYOUTS` gives a design if it recognises the files, and None if not. The first design is the one used.
+A layout gives a design if it recognises the files, and None if not. The first design is the one used.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,22 +27,24 @@ from .folder import Folder
 from .modalities import design_by_modality
 from .pairing import pair_runs
 from .run_design import run_design
-from .study import folder_of
+from .subject_folders import folder_of
 from .table_choice import choose_sample_table
 from .table_design import has_target, read_sample_table
 from .table_images import find_images, lists_files
 
+Layout = Callable[[Folder, DataSettings], Design | None]
+
 _LINKS_REMEDY = "Links to folders are not followed: copy the folders in, or link their files one by one."
 
 
-def describe(settings: DataSettings) -> Design:
-    """Describe the file or folder `settings.data` by the first of `LAYOUTS` that recognises it."""
+def describe_data(settings: DataSettings, layouts: Iterable[Layout]) -> Design:
+    """Describe the file or folder `settings.data` by the first of the layouts that recognises it."""
     data = settings.data
     require_content(data)
     if not data.exists():
         raise InputError(f"There is nothing at {data}. Check the name.")
     folder = folder_of(settings) if data.is_dir() else Folder(data.parent, (data,))
-    attempts = (layout(folder, settings) for layout in LAYOUTS)
+    attempts = (layout(folder, settings) for layout in layouts)
     design = next(design for design in attempts if design is not None)
     return replace(design, notes=design.notes + _link_notes(folder, design, settings))
 
@@ -119,7 +122,8 @@ def _images_with_a_table(folder: Folder, settings: DataSettings) -> Design:
     return with_companions(design, folder, settings)
 
 
-LAYOUTS = (_tables_of_features, _one_image, _bids, _runs_with_timing, _first_level_estimates, _images_with_a_table)
+TABLE_LAYOUTS = (_tables_of_features,)
+IMAGE_LAYOUTS = (_one_image, _bids, _runs_with_timing, _first_level_estimates, _images_with_a_table)
 
 
 def _wants_copes(folder: Folder, kind: str | None) -> bool:
@@ -151,7 +155,7 @@ def _holds_only_estimates(folder: Folder) -> bool:
 
 def _link_notes(folder: Folder, design: Design, settings: DataSettings) -> list[Note]:
     """Ask about linked folders that hold images. They are not searched, which must not lose runs or people unseen."""
-    if not folder.links or design.features:
+    if not folder.links or design.features or not design.images:
         return []
     if not design.has_events and design.sources and lists_files(design.sources[0]):
         return []  # the table names every image that is wanted

@@ -22,7 +22,7 @@ from ..formats.tables import as_cells
 from .design import Design
 from .file_roles import is_mask
 from .folder import Folder
-from .study import several_subjects_error, subject_in
+from .subject_folders import several_subjects_error, subject_in
 from .table_design import design_of_table
 from .table_images import find_images
 

@@ -8,7 +8,7 @@ from ..formats.images import stem
 from ..formats.tables import read_text
 from .design import MIN_SCANS
 from .folder import Folder
-from .study import several_subjects_error, subject_folders
+from .subject_folders import several_subjects_error, subject_folders
 from .table_design import has_target, read_sample_table
 
 _MAX_LINES_OF_NOTES = 10  # a longer file that cannot be read is more likely a table with a fault, which is then named

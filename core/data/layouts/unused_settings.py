@@ -6,7 +6,7 @@ from ...base.errors import InputError
 from ...base.notes import Note
 from ...settings import DataSettings
 from .design import Design
-from .study import subject_folders
+from .subject_folders import subject_folders
 
 
 class _Requirement(NamedTuple):

@@ -1,7 +1,7 @@
 """From a source and the user's settings to a `Dataset`. Cheap checks come before any voxel is read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,11 @@ from ...base.progress import SILENT, Progress
 from ...settings import DataSettings
 from ..dataset import Dataset
 from ..formats.cells import key, natural
-from ..formats.grid import Grid
+from ..formats.images import Image
+from ..inputs.images import ImagePlan
+from ..inputs.kind import ChosenSamples, Plan
+from ..inputs.modality import side_by_side
+from ..inputs.registry import INPUTS
 from ..layouts.design import RUN_NAMES, Design
 from ..layouts.people import check_subjects_apart
 from ..layouts.unused_settings import idle_settings
@@ -20,9 +24,7 @@ from ..sampling.repeats import empty_map_notes, keep_people_together, odd_map_no
 from ..sampling.selection import Selection, select
 from ..sampling.subgroups import subgroups_of
 from ..sampling.target_loss import spare_target
-from ..spaces import desikan
 from ..targets import Targets
-from .modality import ImagePlan, Part, require_no_volume, side_by_side, table_parts
 from .source import FILES, Source
 
 
@@ -32,12 +34,10 @@ class Outline:
 
     targets: Targets
     region_names: list[str]
-    grid: Grid | None  # if the data are volumes of one kind
-    is_surface: bool  # whether they are surfaces of one kind
+    scan: Image | None  # the first, if the data are images of one kind
 
 
 Check = Callable[[Outline], object]
-_IMAGES = "images"  # their modality beside a table's measures, where nothing names it
 
 
 def load_dataset(
@@ -77,18 +77,16 @@ def _load(
         design = spare_target(design, selection, settings)
     notes += design.notes + selection.notes + _design_notes(design, targets)
     subgroups = subgroups_of(design, selection.first, settings)
-    plans = _image_plans(settings, source, design, selection)
-    parts = table_parts(design.features, selection, keep_constant) if design.features else {}
-    if clashing := plans.keys() & parts.keys():
-        raise InputError(f"{listed(clashing)} is both a kind of image and a measure of the features. Rename the first.")
+    plans = _plan_modalities(ChosenSamples(settings, source, design, selection, keep_constant))
     for note in (note for note in design.notes if note.code == "features"):
         progress.announce(note)
     if check:
-        check(_outline(targets, plans, parts))
+        check(_outline(targets, list(plans.values())))
+    modalities = {}
     for number, (name, plan) in enumerate(plans.items()):
-        parts[name] = plan.read(progress.part(number / len(plans), (number + 1) / len(plans)), keep_constant)
+        modalities[name] = plan.read(progress.part(number / len(plans), (number + 1) / len(plans)))
 
-    whole = side_by_side(parts)
+    whole = side_by_side(modalities)
     names = tuple(design.rows["name"].iloc[selection.first])
     dataset = Dataset(
         X=whole.X,
@@ -114,28 +112,24 @@ def _load(
     return source.finish(dataset)
 
 
-def _image_plans(settings: DataSettings, source: Source, design: Design, selection: Selection) -> dict[str, ImagePlan]:
-    """By modality."""
-    if not design.images:
-        require_no_volume(settings, "tables")
-        if (settings.atlas or "none").lower() not in ("none", desikan.NAME):
-            raise InputError("A table's columns are its regions, so it takes no ⟦atlas⟧. Leave that out.")
-        return {}
-    is_alone = not (design.other_images or design.features)
-    plans = {design.modality or ("" if is_alone else _IMAGES): ImagePlan.of(settings, source, design, selection)}
-    for other in design.other_images:
-        first, sample = other.rows[selection.first].to_numpy(), np.full(len(other.design.rows), -1)
-        sample[first] = np.arange(len(first))
-        own = replace(other.design, masks=design.masks, anatomy=design.anatomy)
-        plans[other.modality] = ImagePlan.of(settings, source, own, replace(selection, sample=sample, first=first))
+def _plan_modalities(samples: ChosenSamples) -> dict[str, Plan]:
+    """Ask every kind of input for its share of the data, by the modalities' names."""
+    plans: dict[str, Plan] = {}
+    for kind in INPUTS:
+        more = kind.plan(samples)
+        if clashing := plans.keys() & more.keys():
+            raise InputError(
+                f"{listed(clashing)} is both a kind of image and a measure of the features. Rename the first."
+            )
+        plans |= more
     return plans
 
 
-def _outline(targets: Targets, plans: dict[str, ImagePlan], tables: dict[str, Part]) -> Outline:
-    names = [name for plan in plans.values() for name in plan.anatomy.region_names]
-    names += [name for part in tables.values() for name in part.regions.names]
-    scan = next(iter(plans.values())).scans[0] if len(plans) == 1 and not tables else None
-    return Outline(targets, names, scan.grid if scan and not scan.surface else None, bool(scan and scan.surface))
+def _outline(targets: Targets, plans: list[Plan]) -> Outline:
+    region_names = [name for plan in plans for name in plan.region_names]
+    first, *others = plans
+    scan = first.scans[0] if isinstance(first, ImagePlan) and not others else None
+    return Outline(targets, region_names, scan)
 
 
 def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, ...]]:

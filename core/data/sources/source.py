@@ -11,18 +11,19 @@ from ...settings import DataSettings
 from ..dataset import Dataset
 from ..formats.archive import unpack
 from ..formats.images import Image, open_image
+from ..inputs.registry import INPUTS
 from ..layouts.design import Design
-from ..layouts.detect import describe
+from ..layouts.detect import describe_data
 
 SIMULATED = "SIMULATED"  # a file of this name marks a folder of simulated data, and holds its note
 S = TypeVar("S", bound=DataSettings)
 
 
 class Source:
-    """Another kind of input overrides what it does not take from files."""
+    """Reads files. Subclasses override whatever a Python caller gives in memory instead."""
 
     def design(self, settings: DataSettings) -> Design:
-        return describe(settings)
+        return describe_data(settings, [layout for kind in INPUTS for layout in kind.layouts])
 
     def image(self, path: Path, settings: DataSettings) -> Image:
         """A mask, atlas or anatomical image that the settings name."""

@@ -3,8 +3,8 @@
 import nibabel as nib
 import numpy as np
 
-from regionlens.core.data.layouts.detect import describe
 from regionlens.core.data.sources.load import load_dataset
+from regionlens.core.data.sources.source import FILES
 from regionlens.core.settings import DataSettings
 
 SHAPE = (6, 5, 4)
@@ -59,7 +59,7 @@ def load(data, **settings):
 
 
 def design(data, **settings):
-    return describe(DataSettings.of(data=data, **settings))
+    return FILES.design(DataSettings.of(data=data, **settings))
 
 
 def said(result):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from regionlens.core.models import backprop
 from regionlens.core.simulation.roc import FALSE_ALARMS, area, hit_rates
 from regionlens.core.simulation.settings import StudySettings
-from regionlens.core.simulation.study import run_study, simulate
+from regionlens.core.simulation.voxel_study import run_study, simulate
 
 
 def test_the_posters_data():

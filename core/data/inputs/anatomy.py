@@ -13,7 +13,7 @@ from ...base.progress import Progress
 from ...settings import BUNDLED_ATLASES, NAMED_ATLASES, DataSettings, is_in_memory, names_a_file
 from ..alignment.align import check_register, fit_alignment, read_alignment
 from ..formats.grid import Grid
-from ..formats.images import Image, stem
+from ..formats.images import Image, open_image, stem
 from ..formats.orientation import require_sides
 from ..formats.placeholders import require_content
 from ..layouts.file_roles import atlas_in
@@ -22,7 +22,7 @@ from ..spaces.mask_folder import as_labels, mask_paths, place_masks
 from ..spaces.own_atlas import own_atlas, own_names
 from ..spaces.space import Space
 from ..spaces.volume import VolumeSpace
-from .source import FILES, Source
+from .kind import ImageSource
 
 _WAYS_FORWARD = (
     "If the scans are in MNI space, say so with ⟦space mni⟧. If they are in native space, use ⟦align⟧, "
@@ -111,7 +111,7 @@ class Anatomy:
         return matrix, [*notes, Note("alignment", text)]
 
 
-def choose_anatomy(scans: list[Image], structural: Path | None, settings: DataSettings, source: Source) -> Anatomy:
+def choose_anatomy(scans: list[Image], structural: Path | None, settings: DataSettings, source: ImageSource) -> Anatomy:
     """An MNI atlas is used only on scans that are known to be in MNI space or are aligned: overlap cannot tell."""
     mni, notes = _is_mni(scans, settings)
     atlases, images = [], []
@@ -141,7 +141,7 @@ def region_names(settings: DataSettings) -> list[str]:
     if _is_folder(settings):
         return list(map(stem, mask_paths(Path(settings.atlas or ""))))
     if names_a_file(settings.atlas):
-        image = FILES.image(Path(settings.atlas or ""), settings)
+        image = open_image(Path(settings.atlas or ""), settings.orientation)
         return list(image.names.values()) if image.names else own_names(image, settings)
     name = (settings.atlas or "aal").lower()
     return list(named_atlas(name).names.values()) if name in BUNDLED_ATLASES else []
@@ -160,7 +160,7 @@ def _is_mni(scans: list[Image], settings: DataSettings) -> tuple[bool, list[Note
     return True, [Note("space", f"The scans are in MNI space, as {'their files say' if files_say else 'you said'}.")]
 
 
-def _open_atlas(path: Path, settings: DataSettings, source: Source) -> Image:
+def _open_atlas(path: Path, settings: DataSettings, source: ImageSource) -> Image:
     require_content(path)
     if not (path.is_file() or is_in_memory(path)):
         raise InputError(f"There is no atlas '{path}'. Give a label image, or one of {listed(NAMED_ATLASES, 5)}.")
