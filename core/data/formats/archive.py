@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from pathlib import Path, PureWindowsPath
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from ...base.errors import InputError
 from ...base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
@@ -60,7 +60,9 @@ def unpack(archive: Path, folder: Path) -> None:
 
 
 def _name(member: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without saying so, and zipfile then reads it as cp437."""
+    """Decode a member's name. macOS writes UTF-8 without saying so, and zipfile then reads it as cp437."""
     if member.flag_bits & _UTF8_FLAG:
         return member.filename
-    return UnicodeDammit(member.orig_filename.encode("cp437"), ["utf-8", "cp437"]).unicode_markup or ""
+    stored = member.orig_filename.encode("cp437")
+    encoding = chardet.detect(stored, include_encodings=["utf-8", "cp437"], no_match_encoding="cp437")["encoding"]
+    return stored.decode(encoding or "cp437")

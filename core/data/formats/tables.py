@@ -12,8 +12,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import chardet
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from ...base.errors import InputError, listed
 from ...base.limits import MAX_TABLE_BYTES, size_text
@@ -24,17 +24,22 @@ TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
 ROW_NAMES = "row name"  # the heading of a first column of words that has none, as R and pandas write IDs
 Rows = list[list[str]]
 
+# One accented name is too little to tell the legacy code pages apart, so only the commonest of them is a candidate.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
 _HEAD_BYTES = 2**20
 _TOTAL = re.compile(r"(grand_)?totals?(_\(?n.*)?:?")
 _STATISTIC = re.compile(r"(sum|mean|average|avg|median|sd|std|stdev|min|max|count|n):?")
 
 
 def read_text(path: Path, most_bytes: int = -1) -> str:
+    """Read a text file, or only its first `most_bytes`, in Unicode or Windows-1252."""
     require_content(path)
     _check_size(path, path.stat().st_size)
     with path.open("rb") as file:
-        content = file.read(most_bytes) or b"\n"  # given nothing, the decoder logs that it failed
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        content = file.read(most_bytes)
+    encoding = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=MAX_TABLE_BYTES)["encoding"]
+    # `most_bytes` may end in the middle of a character.
+    text = content.decode(encoding, errors="replace") if encoding else None
     if text is None or "\0" in text:
         raise InputError(f"{path.name} is not a text table. Save it as CSV, TSV or xlsx.")
     return text

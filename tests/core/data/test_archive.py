@@ -40,6 +40,18 @@ def test_an_archive_without_images_names_what_it_holds(tmp_path):
         load_dataset(local)
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("tiède.nii", "utf-8"), ("患者.nii", "utf-8"), ("tiède.nii", "cp437"), ("Gruß", "cp437")]
+)
+def test_a_name_is_read_though_the_archive_does_not_state_its_encoding(tmp_path, name, encoding):
+    stored = name.encode(encoding)
+    placeholder = b"Q" * len(stored)  # zipfile itself would mark any other name as UTF-8
+    path, folder = packed(tmp_path, {placeholder.decode(): "x"})
+    path.write_bytes(path.read_bytes().replace(placeholder, stored))
+    unpack(path, folder)
+    assert [file.name for file in folder.iterdir()] == [name]
+
+
 def test_windows_names_become_folders(tmp_path):
     unpack(*packed(tmp_path, {"a\\": "", "a\\b.txt": "x"}))
     assert (tmp_path / "out/a/b.txt").read_text() == "x"

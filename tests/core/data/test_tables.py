@@ -4,7 +4,7 @@ import pytest
 
 from regionlens.core.data.formats import tables
 from regionlens.core.data.formats.cells import categories, numbers
-from regionlens.core.data.formats.tables import read_table
+from regionlens.core.data.formats.tables import read_header, read_table
 from tests.core.data.files import write
 from tests.refusals import refused
 
@@ -50,6 +50,20 @@ def test_every_encoding_gives_the_same_cells(tmp_path, encoding):
 def test_utf8_is_never_taken_for_another_encoding(tmp_path, name):
     text = f"file,subject,condition\na1.nii,1,{name}\nb1.nii,1,warmth\na2.nii,2,{name}\nb2.nii,2,warmth\n"
     assert [row[2] for row in cells(write(tmp_path / "t.csv", text))] == [name, "warmth"] * 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["François", "Åsa", "Núñez", "37°", "€5"])
+@pytest.mark.parametrize("n_plain_rows", [0, 20_000])
+def test_a_single_accented_name_is_read_wherever_it_stands(tmp_path, encoding, name, n_plain_rows):
+    text = "file,subject,condition\n" + "a.nii,1,hot\n" * n_plain_rows + f"b.nii,{name},hot\n"
+    assert cells(write(tmp_path / "t.csv", text, encoding))[-1] == ["b.nii", name, "hot"]
+
+
+def test_a_header_is_read_from_a_start_that_ends_within_a_character(tmp_path, monkeypatch):
+    start = "编号,组别\n1,患者\n2,对"
+    monkeypatch.setattr(tables, "_HEAD_BYTES", len(start.encode()) - 1)
+    assert read_header(write(tmp_path / "t.csv", f"{start}照\n")) == ["编号", "组别"]
 
 
 def test_a_workbook_gives_the_same_cells(tmp_path):
