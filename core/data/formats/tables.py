@@ -41,7 +41,7 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
     # `most_bytes` may end in the middle of a character.
     text = content.decode(encoding, errors="replace") if encoding else None
     if text is None or "\0" in text:
-        raise InputError(f"{path.name} is not a text table. Save it as CSV, TSV or xlsx.")
+        raise InputError(f"{path.name} is not a text table: it holds binary data. Save it as CSV, TSV or xlsx.")
     return text
 
 
@@ -54,6 +54,8 @@ def read_table(path: Path, expected: Iterable[str] = ()) -> pd.DataFrame:
     """A table with a header. Rows above the first that has an `expected` name are a title."""
     wanted = {key(name) for name in expected}
     rows, separator = _read(path, wanted)
+    if not rows:
+        raise InputError(f"{path.name} is empty: it has no rows at all. Save, copy or upload it again.")
     start = _header_row(rows, wanted)
     if len(rows) < start + 2:
         raise InputError(f"{path.name} has no rows under a header. It needs column names, then a row each.")
@@ -166,6 +168,8 @@ def _read(path: Path, expected: set[str], most_bytes: int = -1) -> tuple[Rows, s
     require_content(path)
     if not path.is_file():
         raise InputError(f"There is no table at {path}. Check the name.")
+    if path.stat().st_size == 0:  # an empty workbook would otherwise be called damaged
+        return [], ""
     if path.suffix.lower() == ".xlsx":
         return _sheet(path, expected), ""
     text = re.sub(r'\A"?sep=."?\s*\n', "", read_text(path, most_bytes))

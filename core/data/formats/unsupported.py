@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...base.errors import InputError
-from .tables import TABLE_SUFFIXES
+from .tables import TABLE_SUFFIXES, read_rows
 
 _EXPECTED = "Expected NIfTI, CIFTI, GIFTI, .mgz, .mgh, .img with its .hdr, .HEAD with its .BRIK, or tables of features."
 _DICOM = "is DICOM, as it comes from the scanner. Convert it with dcm2niix, and preprocess it"
@@ -38,7 +38,18 @@ def no_images(files: Sequence[Path]) -> InputError:
     counts = Counter(advice.values())
     commonest = max(counts, key=lambda text: (text not in (_UNKNOWN, _ADVICE[TABLE_SUFFIXES]), counts[text]))
     example = next(path for path, text in advice.items() if text == commonest)
+    if commonest == _ADVICE[TABLE_SUFFIXES] and (fault := _table_fault(example)):
+        return InputError(f"There are no images to read, and {fault} {_EXPECTED}")
     return InputError(f"There are no images to read: {example.name} {commonest}. {_EXPECTED}")
+
+
+def _table_fault(path: Path) -> str | None:
+    """Say why a file that is named as a table cannot be read as one. None if it can."""
+    try:
+        rows = read_rows(path)
+    except InputError as error:
+        return error.text
+    return None if rows else f"{path.name} is empty. Save, copy or upload it again."
 
 
 def _advice(path: Path) -> str:

@@ -5,7 +5,7 @@ import pytest
 from regionlens.core.data.formats import tables
 from regionlens.core.data.formats.cells import categories, numbers
 from regionlens.core.data.formats.tables import read_header, read_table
-from tests.core.data.files import write
+from tests.core.data.files import load, maps, write
 from tests.refusals import refused
 
 CLEAN = "file,subject,condition\na.nii,01,tiède\nb.nii,02,\nc.nii,03,hot\n"
@@ -86,6 +86,28 @@ def test_a_workbook_gives_the_same_cells(tmp_path):
 def test_a_table_whose_cells_could_slip_is_refused(tmp_path, text, message):
     with refused(f"(?s)t.csv.*{message}"):
         read_table(write(tmp_path / "t.csv", text), ["file", "condition"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", b"", "is empty"),
+        ("t.csv", b"\xef\xbb\xbf \r\n", "is empty"),
+        ("t.xlsx", b"", "is empty"),
+        ("t.csv", bytes(range(256)), "holds binary data"),
+        ("t.csv", bytes(range(1, 256)), "holds binary data"),
+    ],
+    ids=["no bytes", "blank", "workbook", "binary", "binary with no zero"],
+)
+def test_an_empty_or_binary_table_is_called_so_with_or_without_images(tmp_path, name, content, cause):
+    table = tmp_path / name
+    table.write_bytes(content)
+    for data in (table, tmp_path):
+        with refused(f"{name} .*{cause}"):
+            load(data)
+    maps(tmp_path / "images")
+    with refused(f"{name} .*{cause}"):
+        load(tmp_path / "images", table=table)
 
 
 def test_the_sheet_with_the_columns_is_used_and_its_error_cells_are_missing(tmp_path):
