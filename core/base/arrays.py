@@ -1,4 +1,4 @@
-"""Names for array types. Docstrings give the axes."""
+"""Names for array types, and small operations on arrays. The types do not state axes, so docstrings give them."""
 
 import math
 from typing import Any
@@ -12,6 +12,8 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Precision = type[np.float32] | type[np.float64]
 
+_ROWS_AT_ONCE = 256
+
 
 def divide(top: Array, bottom: Array | float) -> Floats:
     """Divide elementwise, giving 0 where the divisor is 0."""
@@ -21,12 +23,12 @@ def divide(top: Array, bottom: Array | float) -> Floats:
 
 
 def one_hot(codes: Array, size: int | None = None) -> Floats:
-    """Indicators (len(codes), size) of integer codes that count from 0."""
+    """Turn integer codes that count from 0 into indicator columns, (len(codes), size)."""
     return np.equal(codes[:, None], np.arange(size or codes.max() + 1)).astype(float)
 
 
 def recode(values: Array) -> Ints:
-    """Number the distinct values from 0, in sorted order."""
+    """Replace the distinct values by 0, 1, 2…, in sorted order."""
     return np.unique(values, return_inverse=True)[1]
 
 
@@ -40,40 +42,52 @@ def sum_by(codes: Array, values: Array) -> Floats:
 
 
 def mean_by(codes: Array, values: Array) -> Floats:
-    """Average the rows of `values` that share a code."""
-    return sum_by(codes, values) / np.bincount(codes).reshape(-1, *[1] * (values.ndim - 1))
+    """Average the rows of `values` that share a code. Every code from 0 to the largest must occur."""
+    trailing_axes = tuple(range(1, values.ndim))
+    counts = np.expand_dims(np.bincount(codes), trailing_axes)
+    return sum_by(codes, values) / counts
 
 
 def first_of(codes: Array) -> Ints:
-    """The position at which each code first occurs, in the codes' sorted order."""
+    """Find the position at which each code first occurs, in the codes' sorted order."""
     return np.unique(codes, return_index=True)[1]
 
 
 def members_of(codes: Array) -> list[Ints]:
-    """The positions that share a code, as (codes, positions) for each size, so that those are worked on together."""
-    sizes, order = np.bincount(codes), np.argsort(codes, kind="stable")
-    return [order[sizes[codes[order]] == size].reshape(-1, size) for size in np.unique(sizes[sizes > 0])]
+    """Find the positions of each code, and stack those of codes that occur equally often, to be worked on together.
+
+    There is one array (codes, size) for each group size, the smallest first. Each row holds one code's positions.
+    """
+    sizes = np.bincount(codes)
+    order = np.argsort(codes, kind="stable")
+    size_at_position = sizes[codes[order]]
+    return [order[size_at_position == size].reshape(-1, size) for size in np.unique(sizes[sizes > 0])]
 
 
 def split_by(codes: Array) -> list[Ints]:
-    """The positions of each code that occurs, in the codes' order."""
+    """List the positions of each code that occurs, in the codes' sorted order."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
 def mean_ranks(values: Array) -> Floats:
-    """From 1 along the last axis; ties share their mean. It spares every command the half second of scipy.stats."""
+    """Rank values from 1 along the last axis. Tied values share the mean of their ranks.
+
+    `scipy.stats.rankdata` does the same, but importing it would cost every command half a second.
+    """
     rows = values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
-    doubled = [
-        own.searchsorted(row) + own.searchsorted(row, "right") for row, own in zip(rows, np.sort(rows), strict=True)
-    ]
-    return np.asarray((np.reshape(doubled, values.shape) + 1) / 2)
+    rank_sums = []
+    for row, sorted_row in zip(rows, np.sort(rows), strict=True):
+        lowest_rank = sorted_row.searchsorted(row, "left") + 1
+        highest_rank = sorted_row.searchsorted(row, "right")
+        rank_sums.append(lowest_rank + highest_rank)
+    return np.asarray(np.reshape(rank_sums, values.shape) / 2)
 
 
-def submatrix(square: Floats, kept: Ints) -> Floats:
-    """Some rows and the same columns, with no larger copy on the way."""
-    out = np.empty((len(kept), len(kept)), square.dtype)
-    for start in range(0, len(kept), 256):
-        rows = slice(start, start + 256)
-        square[kept[rows]].take(kept, axis=1, out=out[rows], mode="clip")
+def submatrix(square: Floats, indices: Ints) -> Floats:
+    """Take the same rows and columns of a square matrix, without making a larger copy on the way."""
+    out = np.empty((len(indices), len(indices)), square.dtype)
+    for start in range(0, len(indices), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        square[indices[rows]].take(indices, axis=1, out=out[rows], mode="clip")
     return out

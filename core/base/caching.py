@@ -9,7 +9,10 @@ T = TypeVar("T")
 
 
 class unlocked_property(cached_property[T]):
-    """Python 3.11's `cached_property` has one lock for all instances, so that folds would be prepared in turn."""
+    """A `cached_property` that takes no lock.
+
+    Python 3.11's has one lock for all instances, which would make threads prepare their folds one after another.
+    """
 
     def __init__(self, function: Callable[[Any], T]) -> None:
         super().__init__(function)

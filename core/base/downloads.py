@@ -1,8 +1,8 @@
-"""Why one of nilearn's downloads failed."""
+"""Words for a failure of one of nilearn's downloads."""
 
 
 def download_failure(error: OSError) -> str:
-    """Completes "… could not be downloaded: "."""
+    """Say why a download failed and what to do, in words that follow "… could not be downloaded: "."""
     import requests
 
     if isinstance(error, requests.HTTPError) and error.response is not None:

@@ -1,7 +1,6 @@
-"""Failures that the user can act on. Their text is shown as it stands, without a traceback."""
+"""Errors that the user can act on, and helpers to word them. Their text is shown as it stands, with no traceback."""
 
 import errno
-import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,24 +17,30 @@ class Answer:
     settings: dict[str, Any]
 
     def applied_to(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The settings that this answer changes among `values`."""
-        return {
-            name: list(dict.fromkeys([*(values.get(name) or ()), *value])) if isinstance(value, list) else value
-            for name, value in self.settings.items()
-        }
+        """Return the new value of each setting that this answer changes, given the current `values`."""
+        changes = {}
+        for name, value in self.settings.items():
+            if isinstance(value, list):
+                current = values.get(name) or ()
+                changes[name] = list(dict.fromkeys([*current, *value]))
+            else:
+                changes[name] = value
+        return changes
 
 
 @dataclass(frozen=True)
 class Question:
+    """A doubt about the data that only the user can settle, with the answers to choose from."""
+
     text: str  # with its settings marked
     answers: tuple[Answer, ...]
-    column: str | None = None  # if it matters only where this column is a confound
+    column: str | None = None  # set if the question matters only when this column is a confound
 
 
 class RegionlensError(Exception):
     """A failure whose message says what was found, what was expected and what to do."""
 
-    code: ClassVar[str] = ""  # for a failure that a front end has its own remedy for
+    code: ClassVar[str] = ""  # lets a front end recognise a failure for which it offers a remedy of its own
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -69,13 +74,13 @@ class InputError(RegionlensError, ValueError):
 
 
 class NoTableError(InputError):
-    """There are images, and nothing that says what they are."""
+    """There are images, but no table or events that say what they are."""
 
     code = "no-table"
 
 
 class StaleResultError(InputError):
-    """A finished analysis cannot be carried on, since its own data are not as they were."""
+    """A finished analysis cannot be extended, because its data have changed since it ran."""
 
     code = "stale-result"
 
@@ -113,27 +118,33 @@ def explain(error: BaseException) -> str:
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
-    """Name a few items of a collection for a message: 'a, b, c and 4 more'."""
+    """Name the first few items for a message: 'a, b, c and 4 more'."""
     names = [str(item) for item in items]
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
 
 
 def joined(names: Iterable[str]) -> str:
-    """'a, b and c'"""
+    """Join names as a sentence does: 'a, b and c'."""
     words = list(names)
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    if not words:
+        return ""
+    all_but_last, last = ", ".join(words[:-1]), words[-1]
+    return " and ".join(filter(None, [all_but_last, last]))
 
 
 def short_paths(paths: Iterable[Path]) -> list[str]:
-    """Each one's last part, with as many before it as it takes to tell them apart."""
-    parts = [path.absolute().parts for path in paths]
-    depth = next(n for n in itertools.count(1) if len({own[-n:] for own in parts}) == len(set(parts)))
-    return ["/".join(own[-depth:]) for own in parts]
+    """Shorten paths to their file names, with as many parent folders as it takes to tell them apart."""
+    split_paths = [path.absolute().parts for path in paths]
+    n_distinct = len(set(split_paths))
+    depth = 1
+    while len({parts[-depth:] for parts in split_paths}) < n_distinct:
+        depth += 1
+    return ["/".join(parts[-depth:]) for parts in split_paths]
 
 
 def counted(count: SupportsInt, noun: str) -> str:
-    """'1 scan', '1,452 scans'."""
+    """Write a count with its noun: '1 scan', '1,452 scans'."""
     return f"{int(count):,} {noun if int(count) == 1 else plural(noun)}"
 
 

@@ -18,12 +18,15 @@ MAX_MODALITIES = 20
 MAX_REGIONS = 5_000
 DISK_RESERVE = 256 * 2**20
 
-_ADDRESS_RESERVE = GIB // 2  # threads, and libraries that start later, take addresses that they hardly use
+_ADDRESS_RESERVE = GIB // 2  # threads, and libraries that load later, reserve address space that they hardly use
 _CGROUP = Path("/sys/fs/cgroup")
 
 
 def size_text(n_bytes: float) -> str:
-    return f"{round(n_bytes / GIB, 1):,g} GiB" if n_bytes >= GIB else f"{n_bytes / 2**20:,.1f} MiB"
+    """Write a size for a message, in MiB or GiB."""
+    if n_bytes >= GIB:
+        return f"{round(n_bytes / GIB, 1):,g} GiB"
+    return f"{n_bytes / 2**20:,.1f} MiB"
 
 
 def require_disk(folder: Path, n_bytes: int) -> None:
@@ -37,22 +40,37 @@ def require_disk(folder: Path, n_bytes: int) -> None:
 
 
 def available_memory() -> int:
-    """Bytes that this process can still take, within any limit set by SLURM, a container or `ulimit -v`."""
+    """Return the bytes that this process can still take, within any limit set by SLURM, a container or `ulimit -v`."""
     available = psutil.virtual_memory().available
     process = psutil.Process()
-    if hasattr(process, "rlimit") and (addresses := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        available = min(available, max(0, addresses - process.memory_info().vms - _ADDRESS_RESERVE))
-    membership = Path("/proc/self/cgroup")
-    if membership.exists():
-        group = _CGROUP / membership.read_text().strip().rpartition(":")[2].lstrip("/")
-        for limit in (folder / "memory.max" for folder in (group, *group.parents)):
-            if limit.exists() and (text := limit.read_text().strip()).isdigit():
-                available = min(available, int(text) - process.memory_info().rss)
+    if hasattr(process, "rlimit"):
+        address_limit, _ = process.rlimit(psutil.RLIMIT_AS)
+        if address_limit != psutil.RLIM_INFINITY:
+            addresses_left = address_limit - process.memory_info().vms - _ADDRESS_RESERVE
+            available = min(available, max(0, addresses_left))
+    for limit in _cgroup_memory_limits():
+        available = min(available, limit - process.memory_info().rss)
     return available
 
 
+def _cgroup_memory_limits() -> list[int]:
+    """Read the limits, in bytes, of this process's Linux control group and of the groups above it."""
+    membership = Path("/proc/self/cgroup")
+    if not membership.exists():
+        return []
+    _, _, group_name = membership.read_text().strip().rpartition(":")
+    group = _CGROUP / group_name.lstrip("/")
+    files = [folder / "memory.max" for folder in (group, *group.parents)]
+    limits = [file.read_text().strip() for file in files if file.exists()]
+    return [int(limit) for limit in limits if limit.isdigit()]  # a group with no limit says "max"
+
+
 def require_memory(needs: dict[str, float]) -> None:
-    """Refuse work whose parts, given as {advice that shrinks the part: bytes}, cannot fit together."""
+    """Refuse work that does not fit in memory.
+
+    `needs` has an entry for each part of the work: {advice on how to shrink it: its bytes}. The message gives the
+    advice for the largest part.
+    """
     total, available = sum(needs.values()), available_memory()
     if total > available:
         advice = max(needs, key=lambda key: needs[key])

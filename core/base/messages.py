@@ -20,34 +20,39 @@ class Option:
     values: tuple[str, ...] = ()
 
 
-Style = Callable[[Option], str]
+Style = Callable[[Option], str]  # a front end's way to write a setting
 
 
 def option(name: str, *values: object) -> str:
-    """The mark for a setting whose values come from the user's files, and so may hold spaces or quotes."""
-    return f"⟦{' '.join([name, *(shlex.quote(str(value)) for value in values)])}⟧"
+    """Mark a setting whose values come from the user's files, and so may hold spaces or quotes."""
+    quoted = [shlex.quote(str(value)) for value in values]
+    return f"⟦{' '.join([name, *quoted])}⟧"
 
 
 def options_in(text: str) -> list[Option]:
-    return [_option(match) for match in _MARK.finditer(text)]
+    """List the settings that are marked in a message."""
+    return [_parse_mark(match) for match in _MARK.finditer(text)]
 
 
 def phrase(text: str, style: Style) -> str:
-    """The text, with each marked setting in a front end's words."""
-    return _MARK.sub(lambda match: style(_option(match)), text)
+    """Replace each marked setting in `text` by a front end's words for it."""
+    return _MARK.sub(lambda match: style(_parse_mark(match)), text)
 
 
 def as_flag(option: Option) -> str:
+    """Write a setting as it is typed on the command line: `--group none`."""
     return shlex.join([f"--{option.name.replace('_', '-')}", *option.values])
 
 
 def as_keyword(option: Option) -> str:
+    """Write a setting as it is typed in Python: `group='none'`."""
     if not option.values or option.values == ("FILE",):
         return f"`{option.name}`"
-    return f"`{option.name}={option.values[0] if len(option.values) == 1 else list(option.values)!r}`"
+    value = option.values[0] if len(option.values) == 1 else list(option.values)
+    return f"`{option.name}={value!r}`"
 
 
-def _option(match: re.Match[str]) -> Option:
+def _parse_mark(match: re.Match[str]) -> Option:
     try:
         return Option(match[1], tuple(shlex.split(match[2] or "")))
     except ValueError:  # a file's name that only looks like a mark

@@ -1,4 +1,4 @@
-"""What was dropped, resampled or assumed on the way to a result."""
+"""Notes that tell the user what was dropped, resampled or assumed on the way to a result."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -15,19 +15,26 @@ Level = Literal["detail", "info", "step", "notice", "warning"]
 
 @dataclass(frozen=True)
 class Note:
+    """One remark for the user, with a level that says how prominently it is shown."""
+
     code: str  # what it is about, for programs; the wording may change
     text: str  # whole sentences, in which settings are marked as `regionlens.core.base.messages` describes
     level: Level = "info"
     examples: str = ""  # names of files or rows, which a methods paragraph leaves out
 
     def plain(self, style: Style) -> str:
-        return phrase(f"{self.text.removesuffix('.')}: {self.examples}." if self.examples else self.text, style)
+        """Write the text and its examples in a front end's style, without the level."""
+        text = self.text
+        if self.examples:
+            text = f"{text.removesuffix('.')}: {self.examples}."
+        return phrase(text, style)
 
     def sentence(self, style: Style = as_flag) -> str:
-        """With its level, if that is a warning."""
+        """Write the note in a front end's style, opening with 'Warning:' if it is one."""
         return f"Warning: {self.plain(style)}" if self.level == "warning" else self.plain(style)
 
     def prefixed(self, words: str) -> "Note":
+        """Return a copy whose text opens with `words`."""
         return replace(self, text=f"{words}{self.text}")
 
     def __str__(self) -> str:

@@ -30,24 +30,32 @@ Out = TypeVar("Out")
 
 @dataclass(frozen=True)
 class Workers:
+    """The number of tasks to run at once on this machine, or the address of a Dask scheduler to run them on."""
+
     jobs: int = 1
     scheduler: str | None = None
 
     @classmethod
     def of(cls, jobs: int | None = None, scheduler: str | None = None) -> "Workers":
-        """All cores, unless `jobs` is a positive number."""
-        if jobs is not None and jobs < 1 and jobs != -1:
+        """Make workers from the user's settings. None or -1 means all cores; there are at most four for each core."""
+        if jobs is None or jobs == -1:
+            return cls(joblib.cpu_count(), scheduler)
+        if jobs < 1:
             raise InputError(f"⟦jobs⟧ should be 1 or more, or -1 for all cores, but it is {jobs}.")
-        return cls(joblib.cpu_count() if jobs in (None, -1) else min(jobs or 1, 4 * joblib.cpu_count()), scheduler)
+        return cls(min(jobs, 4 * joblib.cpu_count()), scheduler)
 
     def within_memory(self, bytes_each: float) -> "Workers":
-        """No more at once than the free memory holds tasks of this size."""
+        """Lower the number of workers until their tasks, of `bytes_each`, fit in the free memory together."""
         if self.jobs * bytes_each < GIB:
             return self
-        return replace(self, jobs=max(1, min(self.jobs, int(0.8 * available_memory() // bytes_each))))
+        n_fitting = int(0.8 * available_memory() // bytes_each)
+        return replace(self, jobs=max(1, min(self.jobs, n_fitting)))
 
     def threads(self, task: Callable[[Item], Out], items: Iterable[Item]) -> Iterator[Out]:
-        """For array work that shares memory. The caller holds `one_blas_thread`."""
+        """Yield `task(item)` for each item, computed in threads that share memory.
+
+        The caller must already be inside `one_blas_thread`.
+        """
         if self.jobs == 1:
             yield from map(task, items)
             return
@@ -65,19 +73,26 @@ class Workers:
         *,
         brief: bool = False,
     ) -> Iterator[Out]:
-        """`task(shared, item)` for each item. `shared` is sent to each worker once.
+        """Yield `task(shared, item)` for each item, computed in processes or on the cluster.
 
-        `brief` work is not worth starting processes for, and takes threads unless there is a cluster.
+        `shared` is sent to each worker once. `brief` work is not worth starting processes for, and runs in threads
+        unless there is a cluster.
         """
         if self.scheduler:
-            with _cluster(self.scheduler, shared):
-                yield from _parallel(task, shared, items, n_jobs=-1, batch_size=1, pre_dispatch="all")
+            with _dask_backend(self.scheduler, shared):
+                yield from _run_with_joblib(task, shared, items, n_jobs=-1, batch_size=1, pre_dispatch="all")
         elif brief or self.jobs == 1 or len(items) == 1:
             with one_blas_thread():
                 yield from self.threads(partial(task, shared), items)
         else:
-            yield from _parallel(
-                task, shared, items, n_jobs=self.jobs, batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
+            yield from _run_with_joblib(
+                task,
+                shared,
+                items,
+                n_jobs=self.jobs,
+                batch_size=1,
+                initializer=_exit_with_parent,
+                initargs=(os.getpid(),),
             )
 
 
@@ -85,21 +100,22 @@ SERIAL = Workers()
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    limit: AbstractContextManager[Any] = _controller().limit(limits=1, user_api="blas")
+    """Limit BLAS to one thread, for the length of a `with` block."""
+    limit: AbstractContextManager[Any] = _thread_controller().limit(limits=1, user_api="blas")
     return limit
 
 
 @cache
-def _controller() -> Any:
+def _thread_controller() -> Any:
     return ThreadpoolController()
 
 
-def _end_with(parent: int) -> None:
-    """In a worker process. A parent that is killed outright cannot end its workers, so they watch for that."""
+def _exit_with_parent(parent_pid: int) -> None:
+    """Make this worker process exit when its parent does. A parent that is killed cannot end its workers."""
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent)
+            process = psutil.Process(parent_pid)
             while process.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.5)
         os._exit(1)
@@ -107,21 +123,22 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run(task: Callable[[Shared, Item], Out], shared: Shared, item: Item) -> Out:
+def _run_with_one_blas_thread(task: Callable[[Shared, Item], Out], shared: Shared, item: Item) -> Out:
     with one_blas_thread():
         return task(shared, item)
 
 
-def _parallel(
+def _run_with_joblib(
     task: Callable[[Shared, Item], Out], shared: Shared, items: Sequence[Item], **options: Any
 ) -> Iterator[Out]:
     yield from joblib.Parallel(return_as="generator", **options)(
-        joblib.delayed(_run)(task, shared, item) for item in items
+        joblib.delayed(_run_with_one_blas_thread)(task, shared, item) for item in items
     )
 
 
 @contextmanager
-def _cluster(address: str, shared: object) -> Iterator[None]:
+def _dask_backend(address: str, shared: object) -> Iterator[None]:
+    """Connect to a Dask scheduler, send `shared` to its workers, and have joblib use them within the block."""
     try:
         from distributed import Client
     except ImportError:
