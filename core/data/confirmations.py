@@ -1,9 +1,10 @@
-"""Findings that mostly mean a wrong result, and sometimes do not. They stop the work until the user vouches."""
+"""Findings that usually mean a wrong result. Each stops the work until the user confirms that the data are right."""
 
 from ..base.errors import Answer, InputError
 from ..base.notes import Note
 from ..settings import DataSettings, Doubt
 
+# What the user asserts with each value of the setting `confirm`
 CLAIMS: dict[Doubt, str] = {
     "different-people": "they are different people",
     "copies": "they are meant to be the same",
@@ -23,7 +24,10 @@ CLAIMS: dict[Doubt, str] = {
 
 
 def confirmed(settings: DataSettings, doubt: Doubt, finding: str, remedy: str, *answers: Answer) -> Note:
-    """The record that the user has vouched for a finding. If they have not, ask."""
+    """Raise a question about a finding, or return a note of it if the user has already confirmed `doubt`.
+
+    `finding` and `remedy` are whole sentences. `answers` are offered before the answer that confirms.
+    """
     claim = CLAIMS[doubt]
     if doubt not in settings.confirm:
         raise InputError(

@@ -1,6 +1,6 @@
-"""What is predicted for each sample, and how the samples hang together."""
+"""What is predicted for each sample, and which samples depend on each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +8,13 @@ import numpy as np
 from ..base.arrays import Array, Floats, Ints, first_of, mean_by, recode
 from .task import Task
 
-_ENOUGH_GROUPS = 10  # fewer say too little about a difference between them
+_MIN_GROUPS_TO_COMPARE = 10  # with fewer, the variance between groups is too uncertain to go by
 
 
 @dataclass(frozen=True, eq=False)
 class Targets:
+    """Each sample's target, group, block and confounds: all that an analysis knows of it besides its features."""
+
     y: Array  # (samples,) class codes that index `classes`, or a continuous target
     classes: tuple[str, ...]  # empty for regression
     groups: Ints  # (samples,) run or subject, from 0
@@ -32,12 +34,13 @@ class Targets:
 
     @cached_property
     def between(self) -> bool:
-        """Whether groups are what is compared: the target is constant within them, or varies mostly between them."""
+        """Tell whether groups are what is compared: the target is constant in each, or varies mostly between them."""
         groups = recode(self.groups)
         n_groups = groups.max() + 1
-        if (self.y == self.y[first_of(groups)][groups]).all():
+        first_in_group = self.y[first_of(groups)]
+        if (self.y == first_in_group[groups]).all():
             return True
-        if self.task.categorical or self.timed or n_groups < _ENOUGH_GROUPS:
+        if self.task.categorical or self.timed or n_groups < _MIN_GROUPS_TO_COMPARE:
             return False
         deviations = self.y - mean_by(groups, self.y)[groups]
         variance_within = (deviations**2).sum() / (len(groups) - n_groups)
@@ -45,22 +48,28 @@ class Targets:
 
     @property
     def units(self) -> Ints:
-        """What may be exchanged under the null: whole groups between subjects, else blocks."""
+        """Number what may be exchanged under the null, as (samples,): whole groups between subjects, else blocks."""
         return self.groups if self.between else self.blocks
 
     @property
     def coded(self) -> Floats:
-        """(samples, classes) indicators, or the continuous target as one column."""
+        """Code the target as (samples, classes) indicators, or a continuous target as one column."""
         return self.task.code(self.y)
 
     @property
     def covariates(self) -> Floats:
-        """(samples, 1 + confounds): a constant, then the confounds."""
+        """Stack a constant and the confounds, as (samples, 1 + confounds)."""
         return np.column_stack([np.ones(len(self.y)), *self.confounds.values()])
 
     def take(self, rows: Ints) -> "Targets":
-        confounds = {name: values[rows] for name, values in self.confounds.items()}
-        groups, blocks = recode(self.groups[rows]), recode(self.blocks[rows])
-        place = {row: number for number, row in enumerate(rows.tolist())} if self.twins else {}
-        twins = tuple((place[a], place[b]) for a, b in self.twins if a in place and b in place)
-        return Targets(self.y[rows], self.classes, groups, blocks, self.timed, confounds, self.trials, twins)
+        """Select some samples, and number their groups and blocks from 0 again."""
+        new_row = {row: number for number, row in enumerate(rows.tolist())} if self.twins else {}
+        twins = [(first, second) for first, second in self.twins if first in new_row and second in new_row]
+        return replace(
+            self,
+            y=self.y[rows],
+            groups=recode(self.groups[rows]),
+            blocks=recode(self.blocks[rows]),
+            confounds={name: values[rows] for name, values in self.confounds.items()},
+            twins=tuple((new_row[first], new_row[second]) for first, second in twins),
+        )

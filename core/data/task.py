@@ -1,4 +1,4 @@
-"""What kind of target is predicted. A task codes it for models, scores their predictions, and knows chance."""
+"""Classification and regression: how each codes its target for a model, and scores the model's predictions."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ..base.arrays import Array, Floats, Ints, divide, mean_ranks, one_hot
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """`y` is always (samples,), and decision values are (samples, outputs)."""
+    """A kind of prediction. `y` is always (samples,), and decision values are (samples, outputs)."""
 
     classes: tuple[str, ...] = ()
 
@@ -22,57 +22,62 @@ class Task(ABC):
 
     @staticmethod
     def of(classes: tuple[str, ...]) -> "Task":
+        """Return the classification of these classes, or regression if there are none."""
         return Classification(classes) if classes else Regression()
 
     @property
     @abstractmethod
     def chance(self) -> float:
-        """The score of predictions that know nothing."""
+        """Return the score that is expected of predictions with no information."""
 
     @property
     def n_outputs(self) -> int:
+        """Count a model's outputs: one for each class, but only one for two classes or for regression."""
         return len(self.classes) if len(self.classes) > 2 else 1
 
     @abstractmethod
     def code(self, y: Array) -> Floats:
-        """(samples, k) the target as the columns of a linear model."""
+        """Code the target as the columns of a linear model, (samples, columns)."""
 
     @abstractmethod
     def contrasts(self, y: Array) -> Floats:
-        """(samples, outputs) what each of a model's outputs is to reproduce."""
+        """Return the values that a model's outputs are trained to reproduce, (samples, outputs)."""
 
     @abstractmethod
     def scaling(self, y: Array) -> tuple[float, float]:
-        """The offset and gain that turn a model's outputs into decision values, from the training samples' `y`."""
+        """Return the offset and gain that turn a model's outputs into decision values, from the training `y`."""
 
     @abstractmethod
     def guesses(self, decisions: Floats, offset: Floats) -> Array:
-        """(samples,) what is scored."""
+        """Turn decision values into the predictions that are scored, (samples,). `offset` is from `scaling`."""
 
     @abstractmethod
     def score(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
-        """The headline score for each row of (resamples, samples) `weights`; by default one row of ones."""
+        """Compute the headline score for each row of (resamples, samples) `weights`; by default one row of ones."""
 
     @abstractmethod
     def tuning_score(self, y: Array, decisions: Floats) -> float:
-        """What a parameter is chosen by on inner folds."""
+        """Compute the score by which a parameter is chosen on inner folds."""
 
     @abstractmethod
     def all_scores(self, y: Array, decisions: Floats, guesses: Array) -> dict[str, float]:
-        """By their names in summary.json."""
+        """Compute every score that is reported, under its name in summary.json."""
 
     @abstractmethod
     def shown(self, y: Array) -> Array:
-        """Targets as the user wrote them."""
+        """Turn coded targets back into the values that the user wrote."""
 
     @abstractmethod
     def prediction_columns(self, decisions: Floats, guesses: Array) -> dict[str, Array]:
-        """For predictions.tsv."""
+        """Return the columns of predictions.tsv that hold the predictions, by name."""
 
 
 @dataclass(frozen=True)
 class Classification(Task):
-    """`y` holds positions in `classes`. Two classes have one output, positive for the first; more have one each."""
+    """Prediction of a class. `y` holds positions in `classes`.
+
+    Two classes have one output, which is positive for the first. More classes have one output each.
+    """
 
     name = "classification"
     categorical = True
@@ -96,27 +101,31 @@ class Classification(Task):
         return predicted_classes(decisions)
 
     def score(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
-        """Balanced accuracy: the mean recall of the classes that occur."""
+        """Compute balanced accuracy: the mean recall of the classes that occur."""
         weights = np.ones((1, len(y))) if weights is None else weights
-        members = one_hot(y)
-        totals = weights @ members
-        recalls = divide(weights @ (members * (guesses == y)[:, None]), totals)
-        return divide(recalls.sum(axis=1), (totals > 0).sum(axis=1))
+        in_class = one_hot(y)
+        class_sizes = weights @ in_class
+        recalls = divide(weights @ (in_class * (guesses == y)[:, None]), class_sizes)
+        return divide(recalls.sum(axis=1), (class_sizes > 0).sum(axis=1))
 
     def tuning_score(self, y: Array, decisions: Floats) -> float:
         return float(self.score(y, predicted_classes(decisions))[0])
 
     def all_scores(self, y: Array, decisions: Floats, guesses: Array) -> dict[str, float]:
-        present = [code for code in range(self.n_outputs) if 0 < (y == code).sum() < len(y)]
-        areas = [_area_under_roc(y == code, decisions[:, code]) for code in present]
-        recalls = {"sensitivity": 0, "specificity": 1} if len(self.classes) == 2 else {}
-        return {
-            **{name: float((guesses[y == code] == code).mean()) for name, code in recalls.items() if code in y},
-            **({"auc": float(np.mean(areas))} if areas else {}),
-            "accuracy": float((y == guesses).mean()),
-            "n_correct": int((y == guesses).sum()),
-            "balanced_accuracy": float(self.score(y, guesses)[0]),
-        }
+        scores = {}
+        if len(self.classes) == 2:
+            for code, name in enumerate(("sensitivity", "specificity")):
+                if code in y:
+                    scores[name] = float((guesses[y == code] == code).mean())
+        # An ROC curve needs samples both in the class and outside it.
+        codes_with_roc = [code for code in range(self.n_outputs) if 0 < (y == code).sum() < len(y)]
+        if codes_with_roc:
+            areas = [_area_under_roc(y == code, decisions[:, code]) for code in codes_with_roc]
+            scores["auc"] = float(np.mean(areas))
+        scores["accuracy"] = float((y == guesses).mean())
+        scores["n_correct"] = int((y == guesses).sum())
+        scores["balanced_accuracy"] = float(self.score(y, guesses)[0])
+        return scores
 
     def shown(self, y: Array) -> Array:
         return np.asarray(np.array(self.classes)[y])
@@ -128,7 +137,7 @@ class Classification(Task):
 
 @dataclass(frozen=True)
 class Regression(Task):
-    """Models are fitted to the standardised target. Decision values are predictions in its own units."""
+    """Prediction of a number. Models are fitted to the standardised target; decision values are in its own units."""
 
     name = "regression"
     categorical = False
@@ -150,20 +159,20 @@ class Regression(Task):
         return float(y.mean()), float(y.std()) or 1.0
 
     def guesses(self, decisions: Floats, offset: Floats) -> Array:
-        """Predictions less their fold's training mean. Left on, it gives noise a negative r."""
+        """Subtract the fold's training mean from the predictions. If it is left in, noise gets a negative r."""
         return np.asarray(decisions[:, 0] - offset[0])
 
     def score(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
-        """Pearson's r."""
+        """Compute Pearson's r, from weighted moments of the centred target (a) and predictions (b)."""
         weights = np.ones((1, len(y))) if weights is None else weights
         a, b = y - y.mean(), guesses - guesses.mean()
         moments = weights @ np.column_stack([a, b, a * a, b * b, a * b])
-        mean_a, mean_b, aa, bb, ab = moments.T / weights.sum(axis=1)
-        variances = (aa - mean_a**2) * (bb - mean_b**2)
-        return divide(ab - mean_a * mean_b, np.sqrt(np.abs(variances)))
+        mean_a, mean_b, mean_aa, mean_bb, mean_ab = moments.T / weights.sum(axis=1)
+        variance_product = (mean_aa - mean_a**2) * (mean_bb - mean_b**2)
+        return divide(mean_ab - mean_a * mean_b, np.sqrt(np.abs(variance_product)))
 
     def tuning_score(self, y: Array, decisions: Floats) -> float:
-        """R²."""
+        """Compute R²."""
         return float(1 - ((y - decisions[:, 0]) ** 2).mean() / y.var())
 
     def all_scores(self, y: Array, decisions: Floats, guesses: Array) -> dict[str, float]:
@@ -181,13 +190,15 @@ class Regression(Task):
 
 
 def _area_under_roc(is_positive: Array, values: Floats) -> float:
-    """Mann and Whitney's U, as a share of all pairs."""
-    positives = is_positive.sum()
-    return float((mean_ranks(values)[is_positive].mean() - (positives + 1) / 2) / (len(values) - positives))
+    """Compute the area as Mann and Whitney's U, divided by the number of pairs of a positive and a negative."""
+    n_positive = is_positive.sum()
+    n_negative = len(values) - n_positive
+    mean_positive_rank = mean_ranks(values)[is_positive].mean()
+    return float((mean_positive_rank - (n_positive + 1) / 2) / n_negative)
 
 
 def predicted_classes(decisions: Floats) -> Ints:
-    """Class codes from (…, outputs) decision values."""
+    """Turn (…, outputs) decision values into class codes."""
     if decisions.shape[-1] == 1:
         return np.asarray(decisions[..., 0] <= 0, int)
     return np.asarray(decisions.argmax(axis=-1), int)
