@@ -26,9 +26,9 @@ _MAX_CANONICAL = 3  # SPMG3: the response and two derivatives
 
 
 def read_bucket(image: Image) -> FirstLevel | None:
-    """None if no sub-brick is labelled as a coefficient."""
+    """Find each condition's coefficient among a bucket's sub-bricks. None if no sub-brick is labelled as one."""
     estimates, left_out = [], defaultdict(list)
-    several: list[str] = []
+    with_several_coefficients: list[str] = []
     for volume, label in enumerate(image.labels):
         match = _COEFFICIENT.fullmatch(label)
         if not match:
@@ -41,36 +41,50 @@ def read_bucket(image: Image) -> FirstLevel | None:
             raise _no_single_coefficient(image.path, match["name"])
         elif match["basis"] != "0":
             left_out["derivatives and modulators"].append(label)
-            several.append(match["name"])
+            with_several_coefficients.append(match["name"])
         else:
             estimates.append(Estimate(image.path, match["name"], volume=volume))
+    if not estimates:
+        return None
     is_canonical = _FIRST_IS_RESPONSE.search(image.history) and not _ALL_ARE_RESPONSE.search(image.history)
-    doubtful = [] if is_canonical else list(dict.fromkeys(several))
-    return FirstLevel("AFNI", image.path, estimates, dict(left_out), with_basis_sets=doubtful) if estimates else None
+    with_basis_sets = [] if is_canonical else list(dict.fromkeys(with_several_coefficients))
+    return FirstLevel("AFNI", image.path, estimates, dict(left_out), with_basis_sets=with_basis_sets)
 
 
 def without_contrasts(model: FirstLevel, image: Image, wanted: set[str]) -> FirstLevel:
-    """Leave out estimates that are sums of earlier coefficients, unless their names' keys are `wanted`.
+    """Leave out estimates that are weighted sums of earlier coefficients, unless the `key` of their name is `wanted`.
 
     3dREMLfit labels a contrast as it does a condition, so only its values show what it is.
     """
-    numbers = [number for number, label in enumerate(image.labels) if _COEFFICIENT.fullmatch(label)]
-    maps = np.nan_to_num(np.array([volume.ravel() for volume in image.only(numbers).volumes()], float))
-    maps = maps[:, maps.any(axis=0)]
-    if maps.shape[1] < _VOXELS_FOR_EACH_MAP * len(maps):
-        return model
-    maps -= maps.mean(axis=1, keepdims=True)
-    products = maps @ maps.T
-    is_sum = {}
-    for row, number in enumerate(numbers):
-        weights = np.linalg.lstsq(products[:row, :row], products[:row, row], rcond=1e-9)[0]
-        is_sum[number] = row > 0 and products[row, row] - weights @ products[:row, row] < _ROUNDING * products[row, row]
-    sums = [own for own in model.estimates if is_sum[own.volume or 0] and key(own.condition) not in wanted]
+    derived = _derived_volumes(image)
+    sums = [
+        estimate for estimate in model.estimates if estimate.volume in derived and key(estimate.condition) not in wanted
+    ]
     if not sums:
         return model
     contrasts = [*model.left_out.get("contrasts", []), *(estimate.condition for estimate in sums)]
     estimates = [estimate for estimate in model.estimates if estimate not in sums]
     return replace(model, estimates=estimates, left_out=model.left_out | {"contrasts": contrasts})
+
+
+def _derived_volumes(image: Image) -> set[int]:
+    """Find the coefficients that the earlier ones explain up to rounding. With too few voxels to tell, find none."""
+    volumes = [number for number, label in enumerate(image.labels) if _COEFFICIENT.fullmatch(label)]
+    maps = np.array([volume.ravel() for volume in image.only(volumes).volumes()], float)
+    maps = np.nan_to_num(maps)
+    maps = maps[:, maps.any(axis=0)]
+    if maps.shape[1] < _VOXELS_FOR_EACH_MAP * len(maps):
+        return set()
+    maps -= maps.mean(axis=1, keepdims=True)
+    products = maps @ maps.T
+    derived = set()
+    for row in range(1, len(volumes)):
+        with_earlier = products[:row, row]
+        weights = np.linalg.lstsq(products[:row, :row], with_earlier, rcond=1e-9)[0]
+        unexplained = products[row, row] - weights @ with_earlier
+        if unexplained < _ROUNDING * products[row, row]:
+            derived.add(volumes[row])
+    return derived
 
 
 def _no_single_coefficient(path: Path, name: str) -> InputError:

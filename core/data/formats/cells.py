@@ -1,4 +1,4 @@
-"""A table's cells as names, categories and numbers, however they were typed."""
+"""Reading a table's cells as names, categories, numbers and dates, however they were typed."""
 
 import contextlib
 import re
@@ -17,10 +17,15 @@ from ...base.notes import Note
 MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "."}
 
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-# Between words, or closing the last. It stays between digits (1-2 is not 12), and as a sign (A-, dose -1).
+# Punctuation that does not tell values apart. It does so between digits (1-2 is not 12), and as a sign (A-, dose -1).
 _PUNCTUATION = re.compile(
-    r"(?<=[^\W_])[-–_.,/'’]+(?=[^\W\d_])|(?<=[^\W\d_])(?:[-–.,/]?_|[-–.,/](?=\d))|(?<=[^\W\d_])[.,]$"
+    r"""(?<=[^\W_]) [-–_.,/'’]+ (?=[^\W\d_])            # after a letter or digit, and before a letter
+    | (?<=[^\W\d_]) (?: [-–.,/]?_ | [-–.,/](?=\d) )     # after a letter: a word break, or a mark before a digit
+    | (?<=[^\W\d_]) [.,]$                               # after the last letter
+    """,
+    re.X,
 )
+_WHOLE_NUMBER = re.compile(r"^(?:\+|(?P<minus>-))?0*(?P<digits>\d+)([.,]0*)?$")
 _DOTTED_THOUSANDS = re.compile(r"[1-9]\d?\.\d{3}")
 _THOUSANDS_AND_DECIMAL_MARKS = ((",", "."), (".", ","), (" \u00a0\u202f'’", ".,"))
 _DATE = re.compile(
@@ -35,69 +40,92 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")  # left by cop
 
 
 def plain(text: str) -> str:
-    """Without padding or invisible marks, and with é as one character: macOS stores it as two."""
-    return text.strip() if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
+    """Strip padding and invisible marks, and write é as one character, where macOS stores it as two."""
+    if text.isascii():
+        return text.strip()
+    visible = _INVISIBLE.sub("", text)
+    return unicodedata.normalize("NFC", visible).strip()
 
 
 def key(text: str) -> str:
-    """What names are compared by: neither letter case nor the kind of word break counts."""
+    """Normalise a name for comparison, so that neither letter case nor the kind of word break counts."""
     return re.sub(r"[\s_]+", "_", plain(text).casefold())
 
 
 def identity(cell: str) -> str:
-    """What values are compared by: 'Site A', 'site-a' and 'SiteA' are one, and so are 1, 01 and 1.0."""
-    words = _PUNCTUATION.sub("", key(unicodedata.normalize("NFKC", cell)).replace("−", "-"))
-    return re.sub(r"^(?:\+|(-))?0*(\d+)([.,]0*)?$", r"\1\2", words)
+    """Normalise a value for comparison: 'Site A', 'site-a' and 'SiteA' become one, and so do 1, 01 and 1.0."""
+    text = key(unicodedata.normalize("NFKC", cell)).replace("−", "-")
+    text = _PUNCTUATION.sub("", text)
+    return _WHOLE_NUMBER.sub(r"\g<minus>\g<digits>", text)
 
 
 def natural(name: object) -> list[tuple[int, str]]:
-    """Sort key under which run-2 comes before run-10."""
-    return [(int(part), "") if part.isdecimal() else (-1, part) for part in re.split(r"(\d+)", str(name).lower())]
+    """Make a sort key under which run-2 comes before run-10."""
+    pieces = re.split(r"(\d+)", str(name).lower())
+    return [(int(piece), "") if piece.isdecimal() else (-1, piece) for piece in pieces]
 
 
 def is_number(text: str) -> bool:
+    """Tell whether text is a number, with a decimal point or comma and no thousands marks."""
     return re.fullmatch(r"[+\-−]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) is not None
 
 
 def as_float(text: str) -> float:
-    """Of text that `is_number`."""
+    """Convert text that `is_number` accepts."""
     return float(text.replace(",", ".").replace("−", "-"))
 
 
 def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) -> Floats:
-    """Cells as numbers, NaN where missing. Decimal commas are read unless they may mark thousands.
+    """Read cells as numbers, with NaN where they are missing. Decimal commas are read unless they may mark thousands.
 
-    `takes_codes` says whether the setting `missing` applies to these cells.
+    `what` names the cells in messages. `takes_codes` says whether the setting `missing` applies to them.
     """
-    values = list(cells)
-    if (quick := _plain_numbers(values)) is not None:
-        _refuse_dotted_thousands(values, quick, what)
-        return quick
-    values = without_thousands_marks(values)
-    present = [cell for cell in values if cell is not None]
-    for row, cell in enumerate(values, 1):
-        if cell is not None and not is_number(cell):
-            found = f"{what}: row {row} holds '{cell}', where a plain number or n/a is expected."
-            if not takes_codes:
-                raise InputError(found)
-            raise InputError(
-                f"{found} Correct it, or if it means 'not measured', say so with {option('missing', cell)}.",
-                Answer(f"'{cell}' means not measured", {"missing": [cell]}),
-            )
-    commas = [cell for cell in present if "," in cell]
-    if commas and (any("." in cell for cell in present) or all(map(_THOUSANDS_OR_DECIMAL.fullmatch, commas))):
+    texts = list(cells)
+    values = _plain_numbers(texts)
+    if values is not None:
+        _refuse_dotted_thousands(texts, values, what)
+        return values
+    texts = without_thousands_marks(texts)
+    _refuse_words(texts, what, takes_codes)
+    _refuse_ambiguous_commas(texts, what)
+    values = np.array([as_float(text or "nan") for text in texts])
+    if np.isinf(values).any():
+        raise InputError(f"{what}: row {np.isinf(values).argmax() + 1} holds too large a number. Correct it.")
+    return values
+
+
+def _refuse_words(cells: list[str | None], what: str, takes_codes: bool) -> None:
+    """Refuse the first cell that is no number. With `takes_codes`, offer to read it as 'not measured'."""
+    for row, cell in enumerate(cells, 1):
+        if cell is None or is_number(cell):
+            continue
+        finding = f"{what}: row {row} holds '{cell}', where a plain number or n/a is expected."
+        if not takes_codes:
+            raise InputError(finding)
         raise InputError(
-            f"{what}: the comma in '{commas[0]}' may mark decimals or thousands. "
+            f"{finding} Correct it, or if it means 'not measured', say so with {option('missing', cell)}.",
+            Answer(f"'{cell}' means not measured", {"missing": [cell]}),
+        )
+
+
+def _refuse_ambiguous_commas(cells: list[str | None], what: str) -> None:
+    """Refuse commas if other cells have points, or if every comma could mark thousands, as in 1,234."""
+    with_comma = [cell for cell in cells if cell and "," in cell]
+    if not with_comma:
+        return
+    has_points = any(cell and "." in cell for cell in cells)
+    if has_points or all(map(_THOUSANDS_OR_DECIMAL.fullmatch, with_comma)):
+        raise InputError(
+            f"{what}: the comma in '{with_comma[0]}' may mark decimals or thousands. "
             "Save the numbers with a decimal point and no thousands mark."
         )
-    result = np.array([as_float(cell or "nan") for cell in values])
-    if np.isinf(result).any():
-        raise InputError(f"{what}: row {np.isinf(result).argmax() + 1} holds too large a number. Correct it.")
-    return result
 
 
 def without_thousands_marks(cells: Sequence[str | None]) -> list[str | None]:
-    """Where some cell shows what the marks are, as 4,048.3 and 1.492.430 do, and all agree. Otherwise unchanged."""
+    """Remove thousands marks, if some cell shows what they are (4,048.3 or 1.492.430) and all cells agree.
+
+    Otherwise the cells are returned unchanged.
+    """
     present = [cell for cell in cells if cell]
     if all(map(is_number, present)):
         return list(cells)
@@ -109,20 +137,24 @@ def without_thousands_marks(cells: Sequence[str | None]) -> list[str | None]:
 
 
 def _plain_numbers(cells: list[str | None]) -> Floats | None:
-    """The quick way, for the millions that a cohort's table has. None if any cell needs a closer look."""
+    """Convert cells quickly with NumPy, as a cohort's millions need. None if any cell needs a closer look."""
     try:
         values = np.array(cells, float)
     except ValueError:
         return None
-    return None if np.isinf(values).any() or "_" in "".join(filter(None, cells)) else values
+    if np.isinf(values).any() or "_" in "".join(filter(None, cells)):  # Python reads 1_0 as 10
+        return None
+    return values
 
 
 def _refuse_dotted_thousands(cells: list[str | None], values: Floats, what: str) -> None:
-    """A column of 987 and 1.234 would have its largest values read as its smallest."""
-    if not ((values < 100).any() and (values >= 100).any()) or (values >= 1000).any():
+    """Refuse a column of numbers such as 987 and 1.234, whose largest values would be read as its smallest."""
+    has_small_and_large = (values < 100).any() and (values >= 100).any()
+    if not has_small_and_large or (values >= 1000).any():
         return
     small = [cell for cell, value in zip(cells, values, strict=True) if cell and 0 < value < 100]
-    large = [cell for cell, value in zip(cells, values, strict=True) if cell and 100 <= value != 999]  # 999 is a code
+    # 999 is often a code for a missing value.
+    large = [cell for cell, value in zip(cells, values, strict=True) if cell and value >= 100 and value != 999]
     if small and large and all(map(str.isdecimal, large)) and all(map(_DOTTED_THOUSANDS.fullmatch, small)):
         raise InputError(
             f"{what} holds both {large[0]} and {small[0]}, whose point may mark thousands. Save the numbers with no "
@@ -131,16 +163,25 @@ def _refuse_dotted_thousands(cells: list[str | None], values: Floats, what: str)
 
 
 def are_dates(cells: list[str]) -> bool:
-    return 2 * sum(_DATE.fullmatch(cell) is not None for cell in cells) > len(cells)
+    """Tell whether most cells look like dates."""
+    return are_most(_DATE.fullmatch(cell) for cell in cells)
+
+
+def are_most(tests: Iterable[object]) -> bool:
+    """Tell whether more than half are true. It stands between `any` and `all`."""
+    outcomes = [bool(test) for test in tests]
+    return outcomes.count(True) > len(outcomes) / 2
 
 
 def days(cells: list[str], what: str) -> Floats:
-    """Dates as days since 1970. Whether the day or the month comes first must show in some of them."""
-    dates = [re.sub(r"\W+", " ", re.split(r"[ T]\d\d?:", cell)[0]) for cell in cells]
+    """Read dates as days since 1970. Some of them must show whether the day or the month comes first."""
+    without_times = [re.split(r"[ T]\d\d?:", cell)[0] for cell in cells]
+    dates = [re.sub(r"\W+", " ", date) for date in without_times]
     readings = []
     for form in _DATE_FORMS:
         with contextlib.suppress(ValueError):
-            readings.append(tuple((pd.to_datetime(dates, format=form) - pd.Timestamp(0)).days))
+            since_1970 = pd.to_datetime(dates, format=form) - pd.Timestamp(0)
+            readings.append(tuple(since_1970.days))
     if len(set(readings)) != 1:
         problem = "in which the day or the month may come first" if readings else "that are not all of one form"
         raise InputError(f"{what} holds dates {problem}, such as {cells[0]}. Write them as 2020-12-31.")
@@ -148,7 +189,7 @@ def days(cells: list[str], what: str) -> Floats:
 
 
 def categories(cells: Iterable[str | None]) -> list[str | None]:
-    """Give one spelling to cells that differ only in case, spacing, punctuation or as 1, 01 and 1.0 do."""
+    """Give their commonest spelling to cells that differ only in case, spacing, punctuation, or as 1 and 01 do."""
     values = list(cells)
     spelling: dict[str, str] = {}
     for cell, _ in Counter(cell for cell in values if cell is not None).most_common():
@@ -157,7 +198,9 @@ def categories(cells: Iterable[str | None]) -> list[str | None]:
 
 
 def respellings(cells: Iterable[str | None], what: str) -> list[Note]:
-    """A note on the cells that `categories` spells another way, if there are any."""
+    """Note the cells that `categories` spells another way, if there are any."""
     values = list(cells)
-    changed = {f"'{old}' as '{new}'": None for old, new in zip(values, categories(values), strict=True) if old != new}
-    return [Note("respelled", f"Read other spellings of the same {what}: {listed(changed)}.")] if changed else []
+    changes = [f"'{old}' as '{new}'" for old, new in zip(values, categories(values), strict=True) if old != new]
+    if not changes:
+        return []
+    return [Note("respelled", f"Read other spellings of the same {what}: {listed(dict.fromkeys(changes))}.")]

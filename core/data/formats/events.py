@@ -6,7 +6,7 @@ import pandas as pd
 
 from ...base.errors import InputError, listed
 from .cells import MISSING, is_number, numbers
-from .tables import Rows, matching, read_rows, read_table, read_text
+from .tables import Rows, matching, read_rows, read_table, read_words
 
 TARGET_NAMES = ("condition", "label", "labels", "trial_type")
 THREE_COLUMN_SUFFIXES = (".txt", ".tsv", ".csv", ".ev", ".1d", ".dat", "")
@@ -14,35 +14,36 @@ _TIMING_BYTES = 2**16  # thousands of events; larger files, such as DICOMs with 
 
 
 def read_events(path: Path) -> pd.DataFrame:
-    """A BIDS events file as `onset` and `duration` in seconds, and its other columns as text."""
+    """Read a BIDS events file: `onset` and `duration` as seconds, and its other columns as text."""
     table = read_table(path, ["onset", "duration"])
     for name in ("onset", "duration"):
-        found = [name] if name in table else matching(table, [name])
-        if len(found) != 1:
+        columns = [name] if name in table else matching(table, [name])
+        if len(columns) != 1:
             raise InputError(
                 f"{path.name} needs the columns onset and duration, once each and in seconds. "
                 f"Its columns are {listed(table.columns, 20)}."
             )
-        seconds = numbers(table[found[0]], f"{path.name}, {name}", takes_codes=False)
-        table = table.drop(columns=found).assign(**{name: seconds})
+        seconds = numbers(table[columns[0]], f"{path.name}, {name}", takes_codes=False)
+        table = table.drop(columns=columns).assign(**{name: seconds})
     return table
 
 
 def is_three_column(path: Path) -> bool:
-    """Whether the file is meant as FSL's onset, duration and weight. One bad row does not hide it."""
+    """Tell whether a file is meant as FSL's onset, duration and weight, even if a few rows are bad."""
     if path.suffix.lower() not in THREE_COLUMN_SUFFIXES or not path.is_file() or path.stat().st_size > _TIMING_BYTES:
         return False
     try:
-        rows = _timing_rows(path)
+        rows = _read_timing_rows(path)
     except InputError:  # not text, so not timing
         return False
-    has_header = any(len(row) > 2 and not any(map(is_number, row)) and not _is_timing(row) for row in rows)
-    return 2 * sum(map(_is_timing, rows)) >= max(len(rows), 1) and not has_header
+    if not rows or any(map(_is_header, rows)):
+        return False
+    return _n_timing_rows(rows) >= len(rows) / 2
 
 
 def read_three_column(path: Path, condition: str) -> pd.DataFrame:
-    """One condition's events, with their `weight`. Rows of weight 0 are FSL's way of saying that there are none."""
-    rows = _timing_rows(path)
+    """Read one condition's events, with their `weight`. Rows of weight 0, FSL's 'no events', are dropped."""
+    rows = _read_timing_rows(path)
     for number, row in enumerate(rows, 1):
         if not _is_timing(row):
             raise InputError(
@@ -51,14 +52,26 @@ def read_three_column(path: Path, condition: str) -> pd.DataFrame:
             )
     cells = [[None if cell.casefold() in MISSING else cell for cell in row] for row in rows]
     onset, duration, weight = (numbers([row[i] for row in cells], path.name) for i in range(3))
-    return pd.DataFrame({"onset": onset, "duration": duration, "condition": condition, "weight": weight})[weight != 0]
+    events = pd.DataFrame({"onset": onset, "duration": duration, "condition": condition, "weight": weight})
+    return events[weight != 0]
 
 
 def _is_timing(row: list[str]) -> bool:
     return len(row) == 3 and all(is_number(cell) or cell.casefold() in MISSING for cell in row)
 
 
-def _timing_rows(path: Path) -> Rows:
-    """FSL splits at any mixture of tabs and spaces; a spreadsheet saves one separator."""
-    spaced = [line.split() for line in read_text(path).splitlines() if line.strip() and line.lstrip()[0] != "#"]
-    return max(read_rows(path), spaced, key=lambda rows: sum(map(_is_timing, rows)))
+def _is_header(row: list[str]) -> bool:
+    return len(row) > 2 and not any(map(is_number, row)) and not _is_timing(row)
+
+
+def _n_timing_rows(rows: Rows) -> int:
+    return sum(1 for row in rows if _is_timing(row))
+
+
+def _read_timing_rows(path: Path) -> Rows:
+    """Split a file into cells in whichever way gives more rows of three numbers.
+
+    FSL splits at any mixture of tabs and spaces, and a spreadsheet saves one separator.
+    """
+    split_at_spaces = read_words(path)
+    return max(read_rows(path), split_at_spaces, key=_n_timing_rows)

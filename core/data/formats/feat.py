@@ -20,6 +20,8 @@ _SETTING = re.compile(r'^set fmri\(([\w.]+)\)\s+"?(.*?)"?\s*$', re.M)
 
 @dataclass(frozen=True)
 class Feat:
+    """The files and settings of one run's FEAT folder."""
+
     conditions: tuple[tuple[str, Path], ...]  # each three-column file, under its title in the design
     other_timing: tuple[Path, ...]  # regressors that give a value for each scan, not events
     design: Path | None
@@ -28,29 +30,34 @@ class Feat:
 
 
 def is_feat_data(path: Path) -> bool:
-    """Of a first-level analysis. In a .gfeat, an image of that name holds estimates, not scans."""
+    """Tell whether a file is a first-level analysis's preprocessed run. In a .gfeat, that name holds estimates."""
     is_first_level = path.parent.suffix == ".feat" and path.parent.parent.suffix != ".gfeat"
     return is_first_level and stem(path) == "filtered_func_data" and is_image(path)
 
 
 def read_feat(folder: Path) -> Feat:
-    design, stated = folder / "design.fsf", _stated(folder)
-    conditions, others = [], []
-    for path in sorted(folder.glob("custom_timing_files/ev*.txt"), key=lambda path: (len(path.name), path.name)):
+    """Find a FEAT folder's timing files, design and mask, and read its TR."""
+    fsf = _read_fsf(folder)
+    timing_files = sorted(folder.glob("custom_timing_files/ev*.txt"), key=lambda path: (len(path.name), path.name))
+    conditions, other_timing = [], []
+    for path in timing_files:
         require_content(path)
         if is_three_column(path):
-            conditions.append((stated.get(f"evtitle{path.stem.removeprefix('ev')}") or path.stem, path))
+            number = path.stem.removeprefix("ev")
+            conditions.append((fsf.get(f"evtitle{number}") or path.stem, path))
         else:
-            others.append(path)
+            other_timing.append(path)
     try:
-        tr = float(stated["tr"]) if "tr" in stated else None
+        tr = float(fsf["tr"]) if "tr" in fsf else None
     except ValueError:
-        raise InputError(f"{folder.name}/design.fsf gives the TR as '{stated['tr']}'. Repair it.") from None
-    return Feat(tuple(conditions), tuple(others), design if design.is_file() else None, tr, _image(folder, "mask"))
+        raise InputError(f"{folder.name}/design.fsf gives the TR as '{fsf['tr']}'. Repair it.") from None
+    design = folder / "design.fsf"
+    mask = _find_image(folder, "mask")
+    return Feat(tuple(conditions), tuple(other_timing), design if design.is_file() else None, tr, mask)
 
 
 def feat_of_cope(path: Path) -> Path | None:
-    """The first-level FEAT folder that holds this cope, in the run's own space or the standard one."""
+    """Find the first-level FEAT folder that holds a cope, in native or standard space. None for other files."""
     if not (is_image(path) and re.fullmatch(r"cope\d+", stem(path)) and path.parent.name == "stats"):
         return None
     folder = path.parents[2] if path.parents[1].name == STANDARD else path.parents[1]
@@ -58,58 +65,82 @@ def feat_of_cope(path: Path) -> Path | None:
 
 
 def read_copes(folder: Path, standard: bool, wanted: set[str]) -> FirstLevel:
-    """Those that set one regressor against the baseline, and any others whose names' `key` is `wanted`.
+    """Find the copes that set one regressor against the baseline, and any others that the user asked for.
 
-    A difference or a sum of conditions is made of the other copes, and is no class of its own.
+    A difference or a sum of conditions is made of the other copes, and is no class of its own, unless the `key` of
+    its name is in `wanted`. With `standard`, the copes are those that were registered to standard space.
     """
-    images, estimates, left_out = folder / STANDARD if standard else folder, [], defaultdict(list)
-    seen: set[tuple[float, ...]] = set()
-    contrasts = _contrasts(folder)
-    parts = [match for name, _ in contrasts if (match := _BASIS_FUNCTION.fullmatch(name))]
-    if any(key(match[0]) in wanted for match in parts):  # the user takes them for conditions
-        parts = []
-    with_basis_sets = list(dict.fromkeys(match["name"] for match in parts if match["number"] != "1"))
-    first_of_sets = {match[0]: match["name"] for match in parts if match["name"] in with_basis_sets}
+    image_folder = folder / STANDARD if standard else folder
+    contrasts = _read_contrasts(folder)
+    with_basis_sets = _conditions_with_basis_sets([name for name, _ in contrasts], wanted)
+    estimates, left_out = [], defaultdict(list)
+    earlier_weights: set[tuple[float, ...]] = set()
     for number, (name, weights) in enumerate(contrasts, 1):
-        if name in first_of_sets and not name.endswith("(1)"):
-            left_out["further basis functions"].append(name)
-            continue
-        name = first_of_sets.get(name, name)
-        is_single = [weight > 0 for weight in weights if weight] == [True] and weights not in seen
-        seen.add(weights)
-        if not (is_single or key(name) in wanted):
+        basis_function = _BASIS_FUNCTION.fullmatch(name)
+        if basis_function and basis_function["name"] in with_basis_sets:
+            if basis_function["number"] != "1":
+                left_out["further basis functions"].append(name)
+                continue
+            name = basis_function["name"]
+        is_condition = _is_against_baseline(weights) and weights not in earlier_weights
+        earlier_weights.add(weights)
+        if not (is_condition or key(name) in wanted):
             left_out["contrasts of several regressors, or repeated"].append(name)
-        elif image := _image(images / "stats", f"cope{number}"):
+        elif image := _find_image(image_folder / "stats", f"cope{number}"):
             estimates.append(Estimate(image, name))
         else:
             raise InputError(f"{folder.name} lacks cope{number}, which is {name}. Add it, or run FEAT again.")
     sources = [path for path in (folder / "design.con", folder / "design.fsf") if path.is_file()]
-    return FirstLevel("FEAT", folder, estimates, dict(left_out), _image(images, "mask"), sources, with_basis_sets)
+    mask = _find_image(image_folder, "mask")
+    return FirstLevel("FEAT", folder, estimates, dict(left_out), mask, sources, with_basis_sets)
 
 
-def _contrasts(folder: Path) -> list[tuple[str, tuple[float, ...]]]:
-    """Each one's name and weights, from design.con, or else from design.fsf."""
-    stated, path = _stated(folder), folder / "design.con"
-    require_content(path)
-    if path.is_file():
-        head, _, matrix = read_text(path).partition("/Matrix")
+def _conditions_with_basis_sets(contrast_names: list[str], wanted: set[str]) -> list[str]:
+    """List the conditions that have a contrast for each of several basis functions, as in 'face (1)', 'face (2)'."""
+    matches = list(filter(None, map(_BASIS_FUNCTION.fullmatch, contrast_names)))
+    if any(key(match[0]) in wanted for match in matches):  # the user takes such contrasts for conditions
+        return []
+    return list(dict.fromkeys(match["name"] for match in matches if match["number"] != "1"))
+
+
+def _is_against_baseline(weights: tuple[float, ...]) -> bool:
+    """Tell whether a contrast weighs just one regressor, and weighs it positively."""
+    nonzero = [weight for weight in weights if weight != 0]
+    return len(nonzero) == 1 and nonzero[0] > 0
+
+
+def _read_contrasts(folder: Path) -> list[tuple[str, tuple[float, ...]]]:
+    """Read each contrast's name and weights from design.con, or else from design.fsf."""
+    fsf = _read_fsf(folder)
+    con_file = folder / "design.con"
+    require_content(con_file)
+    if con_file.is_file():
+        head, _, matrix = read_text(con_file).partition("/Matrix")
         names = {number: name.strip().strip('"') for number, name in re.findall(r"/ContrastName(\d+)(.*)", head)}
         rows = [line.split() for line in matrix.splitlines() if line.strip()]
     else:
-        names = {own.partition(".")[2]: name for own, name in stated.items() if own.startswith("conname_real.")}
-        rows = [[value for own, value in stated.items() if own.startswith(f"con_real{number}.")] for number in names]
+        names = _settings_under(fsf, "conname_real.")
+        rows = [list(_settings_under(fsf, f"con_real{number}.").values()) for number in names]
     if not rows or not all(is_number(cell) for row in rows for cell in row):
         raise InputError(f"{folder.name} has no readable design.con or design.fsf to name its copes. Add one.")
-    return [
-        (names.get(str(number)) or f"cope{number}", tuple(map(as_float, row))) for number, row in enumerate(rows, 1)
-    ]
+    contrasts = []
+    for number, row in enumerate(rows, 1):
+        name = names.get(str(number)) or f"cope{number}"
+        contrasts.append((name, tuple(map(as_float, row))))
+    return contrasts
 
 
-def _stated(folder: Path) -> dict[str, str]:
+def _settings_under(fsf: dict[str, str], prefix: str) -> dict[str, str]:
+    """Select the settings whose names open with `prefix`, by the rest of their names."""
+    return {name.removeprefix(prefix): value for name, value in fsf.items() if name.startswith(prefix)}
+
+
+def _read_fsf(folder: Path) -> dict[str, str]:
+    """Read the `set fmri(name) value` lines of design.fsf, by name. A folder without that file has none."""
     design = folder / "design.fsf"
     require_content(design)
     return dict(_SETTING.findall(read_text(design))) if design.is_file() else {}
 
 
-def _image(folder: Path, name: str) -> Path | None:
+def _find_image(folder: Path, name: str) -> Path | None:
     return next(filter(is_image, sorted(folder.glob(f"{name}.*"))), None)

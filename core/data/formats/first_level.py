@@ -16,12 +16,13 @@ class Estimate:
 
 @dataclass(frozen=True)
 class FirstLevel:
+    """One model's estimates, and what else it holds."""
+
     program: str
     place: Path  # its folder, or its one file
     estimates: list[Estimate]
     left_out: dict[str, list[str]]  # the names of other regressors and contrasts, by what they are
     mask: Path | None = None
-    sources: list[Path] = field(default_factory=list)  # that the names were read from
-    with_basis_sets: list[str] = field(
-        default_factory=list
-    )  # conditions of whose several estimates the first was taken
+    sources: list[Path] = field(default_factory=list)  # the files that the names were read from
+    # Conditions that have an estimate for each of several basis functions, of which the first was taken
+    with_basis_sets: list[str] = field(default_factory=list)

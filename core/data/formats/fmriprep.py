@@ -18,21 +18,24 @@ HIGH_PASS_SECONDS = 128  # fMRIPrep's cosines take out whatever is slower
 
 @dataclass(frozen=True)
 class Nuisance:
+    """What is to be regressed out of one run, and which of its scans can be used."""
+
     regressors: Floats  # (scans, regressors)
     cosines: Floats  # (scans, cosines) the slowest first
     usable: Ints  # the scans that are neither scrubbed nor lack a regressor
-    gaps: dict[str, int]  # regressor → the scans that were dropped for want of it
+    gaps: dict[str, int]  # regressor → the number of scans that were dropped because they lack it
     files: list[Path]
 
 
 def load_nuisance(confounds: Path, n_scans: int, strategy: str) -> Nuisance:
+    """Read the regressors that `strategy` chooses from a run's table of confounds, and check that they are complete."""
+    files = [confounds]
     sidecar = confounds.with_suffix(".json")
-    files = (
-        [confounds, sidecar] if strategy == "compcor" and (sidecar.exists() or sidecar.is_symlink()) else [confounds]
-    )
+    if strategy == "compcor" and (sidecar.exists() or sidecar.is_symlink()):
+        files.append(sidecar)
     texts = [read_text(path) for path in files]
     try:
-        stored = pd.read_csv(io.StringIO(texts[0]), sep="\t")
+        all_confounds = pd.read_csv(io.StringIO(texts[0]), sep="\t")
         chosen, unscrubbed = _apply_strategy(texts, strategy)
     except (ValueError, KeyError, TypeError, IndexError) as error:
         raise InputError(
@@ -45,29 +48,34 @@ def load_nuisance(confounds: Path, n_scans: int, strategy: str) -> Nuisance:
             "If scans were removed, remove the same rows; or use ⟦denoise none⟧."
         )
 
-    lacking = stored[chosen.columns].isna()
-    lacking.loc[0, lacking.columns.str.contains("derivative")] = False  # a first scan has no difference to a former
-    if empty := lacking.columns[lacking.mean() > 0.5].tolist():
+    is_missing = all_confounds[chosen.columns].isna()
+    is_derivative = is_missing.columns.str.contains("derivative")
+    is_missing.loc[0, is_derivative] = False  # the first scan cannot have one
+    if mostly_missing := is_missing.columns[is_missing.mean() > 0.5].tolist():
         raise InputError(
-            f"{confounds.name} has no values for most scans in {listed(empty, 4)}, which the '{strategy}' strategy "
-            "needs. Choose another with ⟦denoise⟧."
+            f"{confounds.name} has no values for most scans in {listed(mostly_missing, 4)}, which the "
+            f"'{strategy}' strategy needs. Choose another with ⟦denoise⟧."
         )
     usable = np.arange(n_scans) if unscrubbed is None else unscrubbed
-    lacking = lacking.iloc[usable]
-    gaps = {name: int(count) for name, count in lacking.sum().items() if count}
+    is_missing = is_missing.iloc[usable]
+    gaps = {name: int(count) for name, count in is_missing.sum().items() if count}
     cosines = sorted(name for name in chosen.columns if name.startswith("cosine"))
+    others = sorted(chosen.columns.difference(cosines))
     return Nuisance(
-        chosen[sorted(chosen.columns.difference(cosines))].fillna(0).to_numpy(float),
-        chosen[cosines].fillna(0).to_numpy(float),
-        usable[~lacking.any(axis=1).to_numpy()],
-        gaps,
-        files,
+        regressors=chosen[others].fillna(0).to_numpy(float),
+        cosines=chosen[cosines].fillna(0).to_numpy(float),
+        usable=usable[~is_missing.any(axis=1).to_numpy()],
+        gaps=gaps,
+        files=files,
     )
 
 
 def _apply_strategy(texts: list[str], strategy: str) -> tuple[pd.DataFrame, Ints | None]:
-    """nilearn finds confounds by an image's name. It takes only .nii.gz, and refuses a run whose name holds another
-    run's. So it is shown this run's files alone, under names that it knows."""
+    """Have nilearn choose the regressors, and the scans that survive scrubbing (None for all).
+
+    `texts` are the table of confounds and any sidecar. nilearn finds confounds by an image's name, takes only .nii.gz,
+    and refuses a run whose name holds another run's. So it is shown this run's files alone, under names that it knows.
+    """
     from nilearn.interfaces.fmriprep import load_confounds_strategy
 
     with tempfile.TemporaryDirectory(prefix="regionlens-") as folder, warnings.catch_warnings(action="ignore"):

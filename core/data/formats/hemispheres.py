@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nibabel as nib
 
@@ -12,13 +12,20 @@ LABELS = (".dlabel.nii", ".label.gii", ".label.gii.gz", ".annot")
 MESH = ".surf.gii"
 # A hemisphere's vertices in fsaverage5, 6 and 7. Those of 3 and 4 are in an order of their own, and need their mesh.
 FSAVERAGE_SIZES = (10_242, 40_962, 163_842)
-KINDS = re.compile(r"(\.(dscalar|dtseries|dlabel)\.nii|(\.(func|shape|label|time|surf))?\.gii(\.gz)?)$", re.I)
-# The surest first, since 'left' may be a condition too.
-_MARKS = (("hemi-L", "hemi-R"), ("lh", "rh"), ("LH", "RH"), ("L", "R"), ("left", "right"), ("Left", "Right"))
+SURFACE_SUFFIX = re.compile(r"(\.(dscalar|dtseries|dlabel)\.nii|(\.(func|shape|label|time|surf))?\.gii(\.gz)?)$", re.I)
+# The words for left and right in file names. The surest come first, since 'left' may be a condition too.
+_SIDE_WORDS = (("hemi-L", "hemi-R"), ("lh", "rh"), ("LH", "RH"), ("L", "R"), ("left", "right"), ("Left", "Right"))
+
+
+class _SideMark(NamedTuple):
+    """The word in a file's name that says its side."""
+
+    side: str
+    names: dict[str, str]  # side → the file's name with that side's word in this place
 
 
 def is_surface(path: Path) -> bool:
-    """Whether it holds values or labels on the cortex. FreeSurfer's .mgh may be that or a volume."""
+    """Tell whether a file holds values or labels on the cortex. FreeSurfer's .mgh may be that or a volume."""
     name = path.name.lower()
     if name.endswith((".mgh", ".mgz")):
         return side_of(path) is not None and _holds_vertices(path)
@@ -26,47 +33,56 @@ def is_surface(path: Path) -> bool:
 
 
 def side_of(path: Path) -> str | None:
-    found = _mark(path)
-    return SIDES[found[1].index(found[0][0])] if found else None
+    """Return the hemisphere that a file's name says, if it says one."""
+    mark = _find_side_mark(path)
+    return mark.side if mark else None
 
 
 def hemisphere_files(path: Path) -> dict[str, Path]:
-    """The file and its twin, as far as they exist, by their sides. Empty if its name says no side."""
-    if not (found := _mark(path)):
+    """Return the file, and its twin if that exists, by side. The result is empty if its name says no side."""
+    mark = _find_side_mark(path)
+    if not mark:
         return {}
-    match, marks = found
-    names = [path.name[: match.start()] + mark + path.name[match.end() :] for mark in marks]
-    files = zip(SIDES, map(path.with_name, names), strict=True)
-    return {side: file for side, file in files if file == path or file.exists() or file.is_symlink()}
+    files = {side: path.with_name(name) for side, name in mark.names.items()}
+    return {side: file for side, file in files.items() if file == path or file.exists() or file.is_symlink()}
 
 
 def first_of_pair(path: Path) -> Path:
-    """A pair of hemispheres goes by its left file."""
-    return hemisphere_files(path).get("left", path) if side_of(path) == "right" and is_surface(path) else path
+    """Return the left twin of a right hemisphere's file, since a pair goes by its left file. Others stay the same."""
+    if side_of(path) == "right" and is_surface(path):
+        return hemisphere_files(path).get("left", path)
+    return path
 
 
-def _mark(path: Path) -> tuple[re.Match[str], tuple[str, str]] | None:
-    for marks in _MARKS:
-        if match := re.search(rf"(?<![^\W_])({'|'.join(marks)})(?![^\W_])", path.name):
-            return None if path.name.lower().endswith(CIFTI) and not _holds_one_side(path) else (match, marks)
+def _find_side_mark(path: Path) -> _SideMark | None:
+    for words in _SIDE_WORDS:
+        # Not next to a letter or a digit. \b would not do, since it takes an underscore for a letter.
+        match = re.search(rf"(?<![^\W_])({'|'.join(words)})(?![^\W_])", path.name)
+        if not match:
+            continue
+        if path.name.lower().endswith(CIFTI) and not _holds_one_side(path):
+            return None  # in the name of a file that holds both sides, 'left' is a condition
+        before, after = path.name[: match.start()], path.name[match.end() :]
+        names = {side: before + word + after for side, word in zip(SIDES, words, strict=True)}
+        return _SideMark(SIDES[words.index(match[0])], names)
     return None
 
 
 def _holds_one_side(cifti: Path) -> bool:
-    """In the name of a file that holds both, 'left' is a condition."""
+    """Tell whether a CIFTI file has just one hemisphere's cortex."""
     try:
         with cifti.open("rb") as file:
             header: Any = nib.Nifti2Header.from_fileobj(file, check=False)
         xml = header.extensions[0].content
-    except Exception:  # whatever is wrong with it is said once it is needed
+    except Exception:  # its fault is reported later, if the file is used
         return False
     return bool((b"CORTEX_LEFT" in xml) != (b"CORTEX_RIGHT" in xml))
 
 
 def _holds_vertices(path: Path) -> bool:
-    """mri_surf2surf may fold a hemisphere's vertices into slices that are one value wide."""
+    """Tell whether an MGH file is a surface. mri_surf2surf may fold the vertices into slices one value wide."""
     try:
         loaded: Any = nib.load(path)
-    except Exception:  # whatever is wrong with it is said once it is needed
+    except Exception:  # its fault is reported later, if the file is used
         return path.suffix.lower() == ".mgh"
     return bool(loaded.shape[1] == 1)

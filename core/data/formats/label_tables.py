@@ -1,4 +1,4 @@
-"""Region names by label value, from the tables that atlases come with."""
+"""Reading region names, by label value, from the tables that atlases come with."""
 
 import re
 from dataclasses import dataclass
@@ -9,50 +9,83 @@ import pandas as pd
 
 from ...base.errors import InputError, listed
 from ...base.notes import Note
-from .cells import as_float, is_number, key
+from .cells import are_most, as_float, is_number, key
 from .placeholders import require_content
-from .tables import Rows, matching, read_rows, read_table, read_text
+from .tables import Rows, matching, read_rows, read_table, read_text, read_words
 
-_VALUE_NAMES = ("index", "id", "value", "label_id", "roi_id", "roi_label", "number", "no", "#no.", "label", "roi")
-_BEST_NAMES = ("full_name", "long_name", "name", "label_name", "region_name", "roi_name", "parcel_name")
-_VAGUE_NAMES = ("region", "structure", "labels", "label", "roi", "description")
-_NAME_NAMES = (*_BEST_NAMES, *_VAGUE_NAMES)
-_OTHER_NAMES = ("abbreviation", "abbr", "abbrev", "acronym", "color", "colour", "hemisphere", "hemi", "r", "red", "x")
-_SIDE_NAMES = ("hemisphere", "hemi")
-_NOT_VALUES = ("r", "g", "b", "a", "s", "red", "green", "blue", "alpha", "x", "y", "z", "voxels", "size", "volume")
-_BACKGROUND = ("background", "unknown", "unclassified", "none", "clear_label", "???")
+# Headings of columns, the likeliest first
+_VALUE_HEADINGS = ("index", "id", "value", "label_id", "roi_id", "roi_label", "number", "no", "#no.", "label", "roi")
+_CLEAR_NAME_HEADINGS = ("full_name", "long_name", "name", "label_name", "region_name", "roi_name", "parcel_name")
+_VAGUE_NAME_HEADINGS = ("region", "structure", "labels", "label", "roi", "description")
+_NAME_HEADINGS = (*_CLEAR_NAME_HEADINGS, *_VAGUE_NAME_HEADINGS)
+_OTHER_HEADINGS = (
+    "abbreviation",
+    "abbr",
+    "abbrev",
+    "acronym",
+    "color",
+    "colour",
+    "hemisphere",
+    "hemi",
+    "r",
+    "red",
+    "x",
+)
+_SIDE_HEADINGS = ("hemisphere", "hemi")
+_NON_VALUE_HEADINGS = (
+    "r",
+    "g",
+    "b",
+    "a",
+    "s",
+    "red",
+    "green",
+    "blue",
+    "alpha",
+    "x",
+    "y",
+    "z",
+    "voxels",
+    "size",
+    "volume",
+)
+_BACKGROUND_NAMES = ("background", "unknown", "unclassified", "none", "clear_label", "???")
 _COLOUR = re.compile(r"#[0-9a-f]{6}([0-9a-f]{2})?|rgba?\(.*\)|\d+([ ,]+\d+){2,3}", re.I)
 _ABBREVIATION = re.compile(r".*([A-Z].*[A-Z]|[.?]).*")
 
-Pairs = list[tuple[int, str]]
+Pairs = list[tuple[int, str]]  # each label's value and name
 
 
 @dataclass(frozen=True)
 class Labels:
+    """An atlas's region names by label value, with notes on what was assumed in reading them."""
+
     names: dict[int, str]
     notes: list[Note]
 
 
 def read_labels(path: Path, values: list[int]) -> Labels:
-    """Names by value. `values` are the image's labels without 0."""
+    """Read an atlas's region names, and check that they fit `values`, which are the image's labels without 0."""
     require_content(path)
     if not path.is_file():
         raise InputError(f"There is no table of region names at {path}. Check ⟦atlas_labels⟧.")
-    pairs, notes = _fsl_xml(path) if path.suffix.lower() == ".xml" else _text_table(path, values), []
+    pairs = _read_fsl_xml(path) if path.suffix.lower() == ".xml" else _read_label_table(path, values)
+    notes = []
     if pairs is None:
-        pairs = _bare_list(path, values)
+        pairs = _read_bare_list(path, values)
         text = f"{path.name} gives no label values: its names were given to the labels in rising order."
         notes.append(Note("region-names", text))
     names: dict[int, str] = {}
-    for value, typed in pairs:
-        name = " ".join(typed.split())
+    for value, raw_name in pairs:
+        name = " ".join(raw_name.split())
         if names.setdefault(value, name) != name:
             raise InputError(f"{path.name} names label {value} both '{names[value]}' and '{name}'. Keep one.")
-    zero = names.pop(0, "background")
-    if key(zero) not in _BACKGROUND and max(names, default=0) == max(values) - 1:
+    name_of_zero = names.pop(0, "background")
+    if key(name_of_zero) not in _BACKGROUND_NAMES and max(names, default=0) == max(values) - 1:
         raise InputError(
-            f"{path.name} counts from 0 ('{zero}') to {max(values) - 1}, but the atlas's labels end at {max(values)} "
-            "and 0 is its background, so every name would be off by one. Give each name its value in the image."
+            f"{path.name} counts from 0 ('{name_of_zero}') to {max(values) - 1}, but the atlas's labels end at "
+            f"{max(values)} and 0 is its background, so every name would be off by one. Give each name its value in "
+            "the image."
         )
     if not set(names) & set(values):
         raise InputError(
@@ -62,149 +95,201 @@ def read_labels(path: Path, values: list[int]) -> Labels:
     return Labels(names, notes)
 
 
-def _whole(cell: str | None) -> int | None:
-    cell = (cell or "").removesuffix(":")  # as in "1: Insula"
-    number = as_float(cell) if cell and is_number(cell) else 0.5
+def _whole_number(cell: str | None) -> int | None:
+    """Read a cell as a whole number. None if it is anything else."""
+    text = (cell or "").removesuffix(":")  # as in "1: Insula"
+    if not is_number(text):
+        return None
+    number = as_float(text)
     return int(number) if number.is_integer() else None
 
 
-def _fsl_xml(path: Path) -> Pairs:
-    """A probabilistic atlas counts its volumes from 0; its max-prob image counts from 1.
+def _read_fsl_xml(path: Path) -> Pairs:
+    """Read FSL's XML description of an atlas.
 
-    Older versions of FSL spell the type "Probabalistic".
+    A probabilistic atlas counts its volumes from 0, but its max-prob image counts them from 1.
     """
     text = read_text(path)
     try:
         root = ElementTree.fromstring(text.lstrip())
-        shift = int(root.findtext("header/type", "").strip().lower().startswith("probab"))
-        return [
-            (
-                int(label.get("index") or label.findtext("index", "")) + shift,
-                (label.findtext("name") or label.text or "").strip(),
-            )
-            for label in root.iter("label")
-        ]
+        atlas_type = root.findtext("header/type", "").strip().lower()
+        shift = 1 if atlas_type.startswith("probab") else 0  # older versions of FSL spell it "Probabalistic"
+        pairs = []
+        for label in root.iter("label"):
+            index = int(label.get("index") or label.findtext("index", ""))
+            name = label.findtext("name") or label.text or ""
+            pairs.append((index + shift, name.strip()))
     except (ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path.name} is not an FSL atlas description ({error}). Check ⟦atlas_labels⟧.") from None
+    return pairs
 
 
-def _text_table(path: Path, values: list[int]) -> Pairs | None:
-    """Values with their names, or None if the table gives no values."""
+def _read_label_table(path: Path, values: list[int]) -> Pairs | None:
+    """Read a table with a header or without one. None if it gives names but no values."""
     rows = read_rows(path)
-    if header := next(filter(_is_header, rows[:30]), None):
-        return _headed(
-            read_table(path, [*_VALUE_NAMES, *_NAME_NAMES, *filter(_is_name_column, header)]), values, path.name
-        )
+    header = next(filter(_is_header, rows[:30]), None)
+    if header:
+        expected = [*_VALUE_HEADINGS, *_NAME_HEADINGS, *filter(_is_name_column, header)]
+        return _pairs_from_columns(read_table(path, expected), values, path.name)
 
     rows = [row for row in rows if not row[0].startswith("#")]
-    if path.suffix.lower() == ".xlsx":
-        words = [" ".join(row).split() for row in rows]
-    else:
-        words = [line.split() for line in read_text(path).splitlines() if line.strip() and line.lstrip()[0] != "#"]
-    if pairs := _workbench(words):
+    is_workbook = path.suffix.lower() == ".xlsx"
+    words = [" ".join(row).split() for row in rows] if is_workbook else read_words(path)
+    if pairs := _pairs_from_workbench(words):
         return pairs
-    if 2 * sum(bool(re.match(r"\d+:? +\S", row[0])) for row in rows) > len(rows):
-        rows = words  # commas are part of names
-    # "value name …", as MRIcron and FreeSurfer write it
-    numbered = [row for row in rows if len(row) > 1 and _whole(row[0]) is not None]
-    if 2 * len(numbered) > len(rows):
-        is_spaced = path.suffix.lower() != ".xlsx" and (rows is words or not re.search(r"\d[\t,;|]", read_text(path)))
-        return _value_first(numbered, values, is_spaced)
-    for column in (1, -1):  # "name value"; but "BA 4" and "BA 17" are names
-        named = [(_whole(row[column]), " ".join(row[:column])) for row in rows if len(row) > 1]
-        pairs = [(value, name) for value, name in named if value is not None]
-        if 2 * len(pairs) > len(rows) and len(dict(pairs)) == len({name for _, name in pairs}) == len(pairs):
+    # If first cells hold both a value and a name, the true separator is the space, and commas are part of names.
+    was_split_within_names = are_most(re.match(r"\d+:? +\S", row[0]) for row in rows)
+    if was_split_within_names:
+        rows = words
+    numbered = [row for row in rows if len(row) > 1 and _whole_number(row[0]) is not None]
+    if len(numbered) <= len(rows) / 2:
+        return _pairs_with_name_first(rows)
+    is_spaced = not is_workbook and (was_split_within_names or not re.search(r"\d[\t,;|]", read_text(path)))
+    return _pairs_with_value_first(numbered, values, is_spaced)
+
+
+def _pairs_with_name_first(rows: Rows) -> Pairs | None:
+    """Read rows of "name value", with the value in the second column or the last. None if they are not such rows."""
+    for column in (1, -1):
+        candidates = [(_whole_number(row[column]), " ".join(row[:column])) for row in rows if len(row) > 1]
+        pairs = [(value, name) for value, name in candidates if value is not None]
+        n_values = len({value for value, _ in pairs})
+        n_names = len({name for _, name in pairs})
+        # Names must differ without their numbers: "BA 4" and "BA 17" are two names, not one name with two values.
+        if len(pairs) > len(rows) / 2 and n_values == n_names == len(pairs):
             return pairs
     return None
 
 
 def _is_header(row: list[str]) -> bool:
-    """A column of names with any other heading, or two usual headings."""
-    names = set(map(key, row))
-    if sum(map(bool, row)) < 2 or row[0].startswith("#") or any(map(is_number, row)):
+    """Tell whether a row is a header: it has a heading for names and any other heading, or two usual headings."""
+    n_filled = len(row) - row.count("")
+    if n_filled < 2 or row[0].startswith("#") or any(map(is_number, row)):
         return False
-    return any(map(_is_name_column, row)) or len(names & {*_VALUE_NAMES, *_NAME_NAMES, *_OTHER_NAMES}) > 1
+    usual_headings = set(map(key, row)) & {*_VALUE_HEADINGS, *_NAME_HEADINGS, *_OTHER_HEADINGS}
+    return any(map(_is_name_column, row)) or len(usual_headings) > 1
 
 
 def _is_name_column(heading: str) -> bool:
+    """Tell whether a heading ends in 'name' or 'names', and is not that of file names."""
     return re.search(r"(?<!file)(?<!file_)names?$", key(heading)) is not None
 
 
+def _columns_headed(table: pd.DataFrame, headings: tuple[str, ...]) -> list[str]:
+    """List the table's columns that have one of these headings, in the order of the headings."""
+    return [column for heading in headings for column in matching(table, [heading])]
+
+
 def _name_columns(table: pd.DataFrame) -> list[str]:
-    """The likeliest first. A column of lobes does not tell regions apart; one of names does, but perhaps for sides."""
-    best, vague = ([own for name in names for own in matching(table, [name])] for names in (_BEST_NAMES, _VAGUE_NAMES))
-    least_distinct = 0.45 if matching(table, _SIDE_NAMES) else 0.9
-    columns = [*best, *filter(_is_name_column, table), *vague]
-    return sorted(columns, key=lambda column: table[column].nunique() < least_distinct * len(table))
+    """List the columns that could hold the regions' names, the likeliest first.
+
+    A column with many repeats, such as one of lobes, goes last. If another column gives the side, each name may occur
+    twice.
+    """
+    columns = [
+        *_columns_headed(table, _CLEAR_NAME_HEADINGS),
+        *filter(_is_name_column, table),
+        *_columns_headed(table, _VAGUE_NAME_HEADINGS),
+    ]
+    min_share_distinct = 0.45 if matching(table, _SIDE_HEADINGS) else 0.9
+    return sorted(columns, key=lambda column: table[column].nunique() < min_share_distinct * len(table))
 
 
-def _headed(table: pd.DataFrame, values: list[int], source: str) -> Pairs:
-    whole = [name for name in table if table[name].notna().any() and None not in map(_whole, table[name].dropna())]
-    named = [column for column in _name_columns(table) if column not in whole]
-    usual = [column for name in _VALUE_NAMES for column in matching(table, [name]) if column in whole]
-    others = [name for name in whole if table[name].is_unique and not matching(table[[name]], _NOT_VALUES)]
-    if not named or not (usual or others):
+def _pairs_from_columns(table: pd.DataFrame, values: list[int], source: str) -> Pairs:
+    """Read a table with a header. Of the columns that could hold the values, take the one that fits the atlas best."""
+    integer_columns = [column for column in table if _holds_whole_numbers(table[column])]
+    name_columns = [column for column in _name_columns(table) if column not in integer_columns]
+    value_columns = [column for column in _columns_headed(table, _VALUE_HEADINGS) if column in integer_columns]
+    if not value_columns:
+        excluded = matching(table, _NON_VALUE_HEADINGS)
+        value_columns = [column for column in integer_columns if table[column].is_unique and column not in excluded]
+    if not name_columns or not value_columns:
         raise InputError(f"{source} needs a column 'index' of whole numbers and a column 'name'.")
-    value = max(usual or others, key=lambda column: len(set(map(_whole, table[column])) & set(values)))
-    table = table.dropna(subset=[value, named[0]])
-    names = table[named[0]]
-    for side in matching(table, _SIDE_NAMES)[:1] if names.duplicated().any() else ():
-        names = names.where(~names.duplicated(keep=False) | table[side].isna(), names + "_" + table[side].fillna(""))
-    return [(_whole(cell) or 0, name) for cell, name in zip(table[value], names, strict=True)]
+    value_column = max(value_columns, key=lambda column: len(set(map(_whole_number, table[column])) & set(values)))
+    table = table.dropna(subset=[value_column, name_columns[0]])
+    names = table[name_columns[0]]
+    side_columns = matching(table, _SIDE_HEADINGS)
+    if side_columns and names.duplicated().any():
+        sides = table[side_columns[0]]
+        needs_side = names.duplicated(keep=False) & sides.notna()
+        names = names.mask(needs_side, names + "_" + sides.fillna(""))
+    return [(_whole_number(cell) or 0, name) for cell, name in zip(table[value_column], names, strict=True)]
 
 
-def _workbench(lines: Rows) -> Pairs:
-    """Connectome Workbench's lists: a name on one line, and `value red green blue alpha` on the next."""
+def _holds_whole_numbers(column: pd.Series) -> bool:
+    cells = column.dropna()
+    return len(cells) > 0 and all(_whole_number(cell) is not None for cell in cells)
+
+
+def _pairs_from_workbench(lines: Rows) -> Pairs:
+    """Read Connectome Workbench's list: a name on one line, and `value red green blue alpha` on the next.
+
+    Lines of any other form give no pairs.
+    """
     names, numbers = lines[::2], lines[1::2]
     if len(names) != len(numbers) or not all(len(row) == 5 and all(map(is_number, row)) for row in numbers):
         return []
     if any(len(row) > 1 and all(map(is_number, row)) for row in names):
         return []
-    return [(_whole(row[0]) or 0, " ".join(name)) for name, row in zip(names, numbers, strict=True)]
+    return [(_whole_number(row[0]) or 0, " ".join(name)) for name, row in zip(names, numbers, strict=True)]
 
 
-def _value_first(rows: Rows, values: list[int], is_spaced: bool) -> Pairs:
-    """After the value come the name, and in every row the same count of numbers before or after it.
+def _pairs_with_value_first(rows: Rows, values: list[int], is_spaced: bool) -> Pairs:
+    """Read rows of "value name …", as MRIcron and FreeSurfer write them.
 
-    Those are colours (FSLeyes and ITK-SNAP put them first, FreeSurfer last), switches or a code.
+    Every row may have the same count of further numbers before or after its name. Those are colours (FSLeyes and
+    ITK-SNAP put them first, FreeSurfer last), switches or a code. `is_spaced` says that the cells were split at spaces.
     """
-    rests = [[cell for cell in row[1:] if cell and not _COLOUR.fullmatch(cell)] or [""] for row in rows]
-    leading = min(_count_numbers(rest[:-1]) for rest in rests)
-    rests = [rest[leading:] for rest in rests] if leading >= 3 else rests
-    trailing = min(_count_numbers(rest[:0:-1]) for rest in rests)
-    words = [rest[: len(rest) - trailing] for rest in rests]
-    if trailing == 1 and 2 * len(set(map(tuple, words))) <= len(words):  # "1 BA 4": the number tells the names apart
-        words, trailing = rests, 0
-    labels = [_whole(row[0]) or 0 for row in rows]
-    if trailing == 1 and not set(labels) & set(values):  # AAL for SPM holds the last column: 2001, 2002, …
-        labels = [_whole(rest[-1]) or 0 for rest in rests]
-    return [(label, name.strip('"')) for label, name in zip(labels, _full_names(words, is_spaced), strict=True)]
+    after_value = [_without_colours(row[1:]) for row in rows]
+    # At least one cell is always left for the name.
+    n_leading = min(_count_leading_numbers(cells[:-1]) for cells in after_value)
+    if n_leading >= 3:  # fewer cannot be a colour
+        after_value = [cells[n_leading:] for cells in after_value]
+    n_trailing = min(_count_leading_numbers(cells[1:][::-1]) for cells in after_value)
+    name_cells = [cells[: len(cells) - n_trailing] for cells in after_value]
+    labels = [_whole_number(row[0]) or 0 for row in rows]
+    if n_trailing == 1:
+        n_distinct_names = len(set(map(tuple, name_cells)))
+        if n_distinct_names <= len(rows) / 2:  # "1 BA 4": the number tells the names apart
+            name_cells = after_value
+        elif not set(labels) & set(values):  # the image of AAL for SPM holds the last column: 2001, 2002, …
+            labels = [_whole_number(cells[-1]) or 0 for cells in after_value]
+    names = _full_names(name_cells, is_spaced)
+    return [(label, name.strip('"')) for label, name in zip(labels, names, strict=True)]
 
 
-def _count_numbers(cells: list[str]) -> int:
-    """Before the first word."""
+def _without_colours(cells: list[str]) -> list[str]:
+    """Drop empty cells and those that hold a whole colour. If none is left, give one empty cell."""
+    return [cell for cell in cells if cell and not _COLOUR.fullmatch(cell)] or [""]
+
+
+def _count_leading_numbers(cells: list[str]) -> int:
+    """Count the numbers before the first word."""
     return next((i for i, cell in enumerate(cells) if not is_number(cell)), len(cells))
 
 
 def _full_names(rows: Rows, is_spaced: bool) -> list[str]:
-    """Of several columns that each tell the regions apart, the others are abbreviations of the longest.
+    """Make each row's cells one name: join them, or take the column of full names if the others are abbreviations.
 
-    Between spaces, columns cannot be told from the words of a name, except that an abbreviation looks like one.
+    Of several columns that each tell the regions apart, the longest has the full names. Between spaces, columns cannot
+    be told from the words of a name, unless there are two and the first looks like an abbreviation.
     """
     joined = [" ".join(row) for row in rows]
     if len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
         return joined
     columns = [list(column) for column in zip(*rows, strict=True)]
-    telling = [column for column in columns if len(set(column)) == len(rows)]
-    abbreviated = sum(_ABBREVIATION.fullmatch(cell) is not None for cell in columns[0]) > 0.8 * len(rows)
-    if len(telling) < 2 or (is_spaced and not (len(columns) == 2 and abbreviated)):
+    unique_columns = [column for column in columns if len(set(column)) == len(rows)]
+    abbreviations = [cell for cell in columns[0] if _ABBREVIATION.fullmatch(cell)]
+    is_abbreviation_and_name = len(columns) == 2 and len(abbreviations) > 0.8 * len(rows)
+    if len(unique_columns) < 2 or (is_spaced and not is_abbreviation_and_name):
         return joined
-    return max(telling, key=lambda column: sum(map(len, column)))
+    return max(unique_columns, key=lambda column: sum(map(len, column)))
 
 
-def _bare_list(path: Path, values: list[int]) -> Pairs:
+def _read_bare_list(path: Path, values: list[int]) -> Pairs:
+    """Give a list of names to the atlas's labels in rising order, skipping a heading and a name for the background."""
     names = [" ".join(row) for row in read_rows(path)]
-    while names and key(names[0]) in (*_NAME_NAMES, "names", "regions", *_BACKGROUND):
+    while names and key(names[0]) in (*_NAME_HEADINGS, "names", "regions", *_BACKGROUND_NAMES):
         names.pop(0)
     if len(names) != len(values):
         raise InputError(

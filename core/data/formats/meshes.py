@@ -22,17 +22,20 @@ def is_mesh(path: Path) -> bool:
 
 
 def open_meshes(path: Path) -> tuple[dict[str, Any], list[Path]]:
-    """The mesh and its twin as GIFTI images by their sides, and their files."""
-    if not (files := hemisphere_files(path)):
+    """Load a mesh and its twin as GIFTI images, by side. Also list their files."""
+    files = hemisphere_files(path)
+    if not files:
         raise InputError(f"The name of the mesh {path.name} does not say its side. Name the pair with L and R.")
-    meshes = {side: _open(file) for side, file in files.items()}
+    meshes = {side: _load_mesh(file) for side, file in files.items()}
     for side, mesh in meshes.items():
-        if (stated := stated_side(mesh)) not in (None, side):
+        stated = stated_side(mesh)
+        if stated not in (None, side):
             raise InputError(f"{files[side].name} says inside that it is the {stated} hemisphere. Correct its name.")
     return meshes, list(files.values())
 
 
-def _open(path: Path) -> Any:
+def _load_mesh(path: Path) -> Any:
+    """Load one hemisphere's mesh as a GIFTI image, and check that its triangles fit its vertices."""
     require_content(path)
     try:
         if path.suffix.lower() in (".gii", ".gz"):

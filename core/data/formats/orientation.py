@@ -17,44 +17,58 @@ Sides = Literal["recorded", "unrecorded", "contradictory"]
 
 MNI_CODE = 4
 _AFNI_MILLISECONDS = 77001
-_MM = {1: 1000.0, 3: 0.001}  # by NIfTI unit code
-_SECONDS = {16: 1e-3, 24: 1e-6}
+_SCANNER_CODE = 1
+# NIfTI's xyzt_units holds a code for space in its lowest three bits, and a code for time in the next three.
+_SPACE_BITS, _TIME_BITS = 0b000111, 0b111000
+_MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns
+_SECONDS_PER_UNIT = {16: 1e-3, 24: 1e-6}  # milliseconds and microseconds
 _CONVENTIONS = {"radiological": "from right to left", "neurological": "from left to right"}
 
 
 @dataclass(frozen=True)
 class Placement:
+    """What a header says of an image's position and units."""
+
     affine: Floats  # from voxels to mm
     code: int  # NIfTI's code of the space
     seconds: float  # the header's unit of time
     sides: Sides
 
 
-def placement(path: Path, loaded: Any, orientation: str | None) -> Placement:
-    """Of an image that nibabel has loaded. `orientation` counts only where the header leaves the sides open."""
+def read_placement(path: Path, loaded: Any, orientation: str | None) -> Placement:
+    """Read the placement of a nibabel image. `orientation` counts only where the header leaves the sides open."""
     header = loaded.header
     if isinstance(loaded, nib.MGHImage):
-        return Placement(loaded.affine, 1, 1e-3, "recorded")
+        return Placement(loaded.affine, _SCANNER_CODE, 1e-3, "recorded")
     if isinstance(loaded, AFNIImage):
         in_mni = str(header.info.get("TEMPLATE_SPACE", "")).upper().startswith("MNI")  # +tlrc may be Talairach's
-        in_milliseconds = _AFNI_MILLISECONDS in header.info.get("TAXIS_NUMS", ())
-        return Placement(loaded.affine, MNI_CODE if in_mni else 1, 1e-3 if in_milliseconds else 1.0, "recorded")
-    if not isinstance(header, nib.Nifti1Header):
-        if _mat_records_sides(path.with_suffix(".mat")):
-            return Placement(loaded.affine, 1, 1.0, "recorded")
-        return Placement(_in_convention(loaded.affine, orientation), 0, 1.0, "unrecorded")
+        code = MNI_CODE if in_mni else _SCANNER_CODE
+        seconds = 1e-3 if _AFNI_MILLISECONDS in header.info.get("TAXIS_NUMS", ()) else 1.0
+        return Placement(loaded.affine, code, seconds, "recorded")
+    if isinstance(header, nib.Nifti1Header):
+        return _nifti_placement(loaded.affine, header, orientation)
+    # Analyze's header has no orientation, but SPM may have put one beside it.
+    if _mat_records_sides(path.with_suffix(".mat")):
+        return Placement(loaded.affine, _SCANNER_CODE, 1.0, "recorded")
+    return Placement(_in_convention(loaded.affine, orientation), 0, 1.0, "unrecorded")
 
-    affine, code = loaded.affine, int(header["sform_code"] or header["qform_code"])
+
+def _nifti_placement(affine: Floats, header: Any, orientation: str | None) -> Placement:
+    """Take nibabel's affine, unless the header has none, or the user prefers a qform that contradicts the sform."""
+    code = int(header["sform_code"] or header["qform_code"])
+    has_both_forms = header["sform_code"] and header["qform_code"]
     sides: Sides = "recorded"
     if not code:
-        affine, sides = _in_convention(affine, orientation), "unrecorded"
-    elif header["sform_code"] and header["qform_code"] and _convention(affine) != _convention(header.get_qform()):
+        sides = "unrecorded"
+        affine = _in_convention(affine, orientation)
+    elif has_both_forms and _convention(affine) != _convention(header.get_qform()):
         sides = "contradictory"
         if orientation in ("qform", _convention(header.get_qform())):
             affine, code = header.get_qform(), int(header["qform_code"])
     units = int(header["xyzt_units"])
-    to_mm = np.diag([*[_MM.get(units & 7, 1.0)] * 3, 1.0])
-    return Placement(to_mm @ affine, code, _SECONDS.get(units & 56, 1.0), sides)
+    mm = _MM_PER_UNIT.get(units & _SPACE_BITS, 1.0)
+    seconds = _SECONDS_PER_UNIT.get(units & _TIME_BITS, 1.0)
+    return Placement(np.diag([mm, mm, mm, 1.0]) @ affine, code, seconds, sides)
 
 
 def require_sides(images: Iterable[tuple[Path, Sides]], orientation: str | None) -> list[Note]:
@@ -92,14 +106,17 @@ def _convention(affine: Floats) -> str:
 
 
 def _in_convention(affine: Floats, orientation: str | None) -> Floats:
-    """Mirrored about the origin, if the user names the other convention than nibabel assumed."""
+    """Mirror the affine about the origin, if the user names the other convention than nibabel assumed."""
     if orientation in _CONVENTIONS and orientation != _convention(affine):
         return np.asarray(np.diag([-1.0, 1, 1, 1]) @ affine)
     return affine
 
 
 def _mat_records_sides(mat: Path) -> bool:
-    """SPM2's `mat` holds the whole transform. SPM99's `M` leaves the flip to a setting of the site."""
+    """Tell whether SPM's .mat file beside an Analyze image settles left and right.
+
+    SPM2's variable `mat` holds the whole transform. SPM99's `M` leaves the flip to a setting of the site.
+    """
     from scipy.io import whosmat
 
     return mat.is_file() and mat.stat().st_size > 0 and any(name == "mat" for name, _, _ in whosmat(mat))

@@ -9,7 +9,7 @@ _DATALAD = "It has not been fetched: run 'datalad get' on it, or on its folder."
 
 
 def require_content(path: Path) -> None:
-    """DataLad leaves a dead link or a short pointer in place of a file, and Git LFS a pointer."""
+    """Refuse a file that only stands in for its content: DataLad's dead link or pointer, or Git LFS's pointer."""
     if path.is_symlink() and not path.exists():
         if "annex" in path.readlink().parts:
             raise InputError(f"{path.name} is a DataLad link without its content. {_DATALAD}")

@@ -28,14 +28,19 @@ def is_beta(path: Path) -> bool:
 
 
 def read_spm(folder: Path, files: list[Path]) -> FirstLevel | None:
-    """`files` are the folder's own. None if it holds no first-level model, as a second-level folder does not."""
+    """Find each condition's beta image among `files`, which are those directly in `folder`.
+
+    The result is None if the folder holds no first-level model, as a second-level folder does not.
+    """
     betas = {int(stem(path)[-4:]): path for path in files if is_beta(path)}
     design = next((path for path in files if path.name.lower() == "spm.mat"), None)
-    names, basis = _from_design(design) if design else _from_headers(betas)
-    columns = {number: match for number, name in names.items() if (match := _COLUMN.fullmatch(name))}
-    if not any(column["basis"] for column in columns.values()):
+    names, basis = _names_from_design(design) if design else _names_from_headers(betas)
+    matches = {number: _COLUMN.fullmatch(name) for number, name in names.items()}
+    columns = {number: match for number, match in matches.items() if match}
+    basis_functions = [int(column["basis"]) for column in columns.values() if column["basis"]]
+    if not basis_functions:
         return None
-    if not basis.startswith("hrf") or max(int(own["basis"] or 0) for own in columns.values()) > _MAX_CANONICAL:
+    if not basis.startswith("hrf") or max(basis_functions) > _MAX_CANONICAL:
         raise InputError(
             f"The model in {folder.name} does not use the canonical response, so no one beta stands for a condition. "
             "Give a table of the images to use, such as a contrast image for each run and condition."
@@ -59,19 +64,20 @@ def read_spm(folder: Path, files: list[Path]) -> FirstLevel | None:
 
 
 def _other_role(column: re.Match[str], conditions: set[str]) -> str | None:
-    """What a column is, unless it is a condition's response."""
+    """Say what kind of regressor a column is, in the plural. None if it is a condition's response."""
     name = column["name"]
     if not column["basis"]:
         return "constants" if name == "constant" else "motion and other regressors"
     if "*bf(" in name:
         return "Volterra interactions"
-    if re.search(r"\^\d+$", name) and any(name.startswith(f"{own}x") for own in conditions):
+    # SPM names a modulator after its condition and its polynomial order: 'facexrating^1'.
+    if re.search(r"\^\d+$", name) and any(name.startswith(f"{condition}x") for condition in conditions):
         return "modulators"
     return "derivatives" if column["basis"] != "1" else None
 
 
-def _from_design(path: Path) -> tuple[dict[int, str], str]:
-    """The columns' names by their betas' numbers, and the name of the basis."""
+def _names_from_design(path: Path) -> tuple[dict[int, str], str]:
+    """Read from SPM.mat the columns' names, by their betas' numbers, and the name of the basis set."""
     from pymatreader import read_mat  # it also reads MATLAB's version 7.3, which large designs need
 
     require_content(path)
@@ -85,20 +91,25 @@ def _from_design(path: Path) -> tuple[dict[int, str], str]:
             f"{path.parent.name}/{path.name} cannot be read as SPM's design ({error}). Copy it again, or remove it so "
             "that the betas' headers are used."
         ) from None
-    return dict(enumerate(map(str, [names] if isinstance(names, str) else names), 1)), basis
+    if isinstance(names, str):  # a design with one column
+        names = [names]
+    return {number: str(name) for number, name in enumerate(names, 1)}, basis
 
 
-def _from_headers(betas: dict[int, Path]) -> tuple[dict[int, str], str]:
+def _names_from_headers(betas: dict[int, Path]) -> tuple[dict[int, str], str]:
+    """Read the columns' names from the betas' headers. These do not name the basis set, so assume the usual one."""
     names = {}
     for number, path in betas.items():
         open_image(path)  # so that a damaged one is named
         header: Any = nib.load(path).header
         description = header["descrip"].item().decode("latin-1")
-        if not (match := _IN_HEADER.fullmatch(description)):
+        match = _IN_HEADER.fullmatch(description)
+        if not match:
             continue
         if len(description) >= _HEADER_ROOM:
             raise InputError(f"The header of {path.name} has no room for its condition's whole name. Add SPM.mat.")
         names[number] = match[1]
-    if names and (unnamed := sorted(set(betas) - set(names))):
+    unnamed = sorted(set(betas) - set(names))
+    if names and unnamed:
         raise InputError(f"The header of {betas[unnamed[0]].name} does not say what it estimates. Add SPM.mat.")
     return names, "hrf"

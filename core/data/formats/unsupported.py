@@ -31,14 +31,17 @@ _UNKNOWN = "is of a kind that is not read"
 
 
 def no_images(files: Sequence[Path]) -> InputError:
-    """The message for files of which none is an image. It names one of the commonest kind."""
+    """Make the error for files of which none is an image. It names one of the commonest kind, and what to do."""
     if not files:
         return InputError(f"There are no images: the folder is empty. {_EXPECTED}")
     advice = {path: _advice(path) for path in files[:200]}
     counts = Counter(advice.values())
-    commonest = max(counts, key=lambda text: (text not in (_UNKNOWN, _ADVICE[TABLE_SUFFIXES]), counts[text]))
+    # Tables and unknown files lie beside any data, so any other kind says more about what the user meant.
+    specific = [text for text in counts if text not in (_UNKNOWN, _ADVICE[TABLE_SUFFIXES])]
+    commonest = max(specific or counts, key=lambda text: counts[text])
     example = next(path for path, text in advice.items() if text == commonest)
-    if commonest == _ADVICE[TABLE_SUFFIXES] and (fault := _table_fault(example)):
+    fault = _table_fault(example) if commonest == _ADVICE[TABLE_SUFFIXES] else None
+    if fault:
         return InputError(f"There are no images to read, and {fault} {_EXPECTED}")
     return InputError(f"There are no images to read: {example.name} {commonest}. {_EXPECTED}")
 
@@ -53,6 +56,7 @@ def _table_fault(path: Path) -> str | None:
 
 
 def _advice(path: Path) -> str:
+    """Say what kind of file this is and what to do with it, in words that follow its name."""
     for endings, advice in _ADVICE.items():
         if path.name.lower().endswith(endings):
             return advice
