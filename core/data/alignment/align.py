@@ -14,8 +14,8 @@ from ...base.arrays import Array, Floats
 from ...base.errors import AlignmentError, InputError
 from ...base.progress import SILENT, Progress
 from ..formats.grid import Grid
-from .brain_search import CONTRASTS, FINE_FWHM_MM, find_brain, settle, turned_fits
-from .registration import Picture, brightness_range, correlation
+from .brain_search import CONTRASTS, FINE_FWHM_MM, find_brain, refine_fit, turned_fits
+from .registration import Picture, brightness_range, patch_correlation
 from .template import patches
 
 MIN_FIT = 0.2
@@ -24,7 +24,7 @@ MAX_DRIFT_MM = 4
 MAX_SLIP_MM = 6  # between where the anatomy and where the scans put the brain
 
 _MIN_COVERAGE = 1 / 3
-_SCALES = (0.7, 1.3)  # of a human brain against the template, along any axis
+_MIN_SCALE, _MAX_SCALE = 0.7, 1.3  # of a human brain against the template, along any axis
 _MIN_EXTENT_MM = 60
 _MAX_VOXEL_MM = 8
 _MAX_UNDERSHOOT = 0.1  # interpolation takes a scan a little below 0; a contrast map goes far below
@@ -34,12 +34,14 @@ _SAME_FIT_MM = 20  # a turned start that ends this near the fit has found it aga
 
 @dataclass(frozen=True)
 class Verdict:
+    """How well a matrix fits, and whether it is accepted."""
+
     fit: float  # the local correlation of the brain's inner structure with the template's: 0 is none, 1 is perfect
     fault: str | None  # why the matrix is refused, or None if it is accepted
 
 
 def read_alignment(path: Path) -> Floats:
-    """A 4 × 4 matrix from MNI mm to the data's mm, as `align` writes it."""
+    """Read a 4 × 4 matrix from MNI mm to the data's mm, as the setting `align` writes it."""
     try:
         matrix = np.loadtxt(path)
     except (OSError, ValueError) as error:
@@ -52,9 +54,9 @@ def read_alignment(path: Path) -> Floats:
 
 
 def fit_alignment(volume: Array, grid: Grid, source: str, progress: Progress = SILENT) -> tuple[Floats, float]:
-    """The affine from MNI mm to the image's mm, and how well it fits, from 0 to 1. A poor fit is refused.
+    """Fit the affine from MNI mm to the image's mm. Return it, and how well it fits, from 0 to 1.
 
-    `source` names the image in the refusal.
+    A poor fit is refused. `source` names the image in the refusal.
     """
     if fault := _image_fault(volume, grid):
         raise _refusal(source, fault)
@@ -67,24 +69,36 @@ def fit_alignment(volume: Array, grid: Grid, source: str, progress: Progress = S
 
 
 def judge_alignment(volume: Array, grid: Grid, matrix: Floats) -> Verdict:
-    """Whether `matrix`, wherever it came from, puts the template on the brain in `volume`. Cheap checks come first."""
+    """Judge whether `matrix`, from any source, puts the template on the brain in `volume`. Cheap checks come first."""
     picture = Picture.of(volume, grid)
     fit, contrast = inner_fit(picture, matrix)
+    fault = _geometry_fault(picture, matrix) or _fit_fault(picture, matrix, fit, contrast)
+    return Verdict(fit, fault)
 
+
+def _geometry_fault(picture: Picture, matrix: Floats) -> str | None:
+    """Say why the matrix gives the brain an impossible shape, or leaves too little in view. None if it does not."""
     if np.linalg.det(matrix) <= 0:
-        return Verdict(fit, "the fit mirrors or flattens the brain")
+        return "the fit mirrors or flattens the brain"
     scales = np.linalg.svd(matrix[:3, :3], compute_uv=False)
-    if scales.min() < _SCALES[0] or scales.max() > _SCALES[1]:
-        return Verdict(fit, f"the fit scales the brain by {scales.min():.2f} to {scales.max():.2f}")
-    if (coverage := _brain_in_view(picture, matrix)[1]) < _MIN_COVERAGE:
-        return Verdict(fit, f"it covers only {coverage:.0%} of the brain, and {_MIN_COVERAGE:.0%} is needed")
+    if scales.min() < _MIN_SCALE or scales.max() > _MAX_SCALE:
+        return f"the fit scales the brain by {scales.min():.2f} to {scales.max():.2f}"
+    _, coverage = _brain_in_view(picture, matrix)
+    if coverage < _MIN_COVERAGE:
+        return f"it covers only {coverage:.0%} of the brain, and {_MIN_COVERAGE:.0%} is needed"
+    return None
+
+
+def _fit_fault(picture: Picture, matrix: Floats, fit: float, contrast: Floats) -> str | None:
+    """Say why the fit is weak, unsteady or no better than a turned one. None if it is sound."""
     if fit < MIN_FIT:
-        return Verdict(fit, f"its inner structure fits the template at {fit:.2f}, and {MIN_FIT} is needed")
-    if (drift := drift_mm(picture, matrix, contrast)) > MAX_DRIFT_MM:
-        return Verdict(fit, f"the fit is unsteady, and moves by {drift:.0f} mm when it is refined")
+        return f"its inner structure fits the template at {fit:.2f}, and {MIN_FIT} is needed"
+    drift = drift_mm(picture, matrix, contrast)
+    if drift > MAX_DRIFT_MM:
+        return f"the fit is unsteady, and moves by {drift:.0f} mm when it is refined"
     if lead_over_turned(picture, matrix, contrast) < MIN_LEAD:
-        return Verdict(fit, "it fits about as well or better turned over, so its header's orientation may be wrong")
-    return Verdict(fit, None)
+        return "it fits about as well or better turned over, so its header's orientation may be wrong"
+    return None
 
 
 def check_register(mean: Floats, grid: Grid, matrix: Floats, source: str) -> None:
@@ -96,11 +110,11 @@ def check_register(mean: Floats, grid: Grid, matrix: Floats, source: str) -> Non
         return
     picture = Picture.of(mean, grid)
     fit_by_anatomy, _ = inner_fit(picture, matrix)
-    for own in _fits_each_way_up(picture):
-        slip = distance_mm(picture, own, matrix)
+    for scans_matrix in _fits_each_way_up(picture):
+        slip = distance_mm(picture, scans_matrix, matrix)
         if slip <= MAX_SLIP_MM:
             return
-        verdict = judge_alignment(mean, grid, own)
+        verdict = judge_alignment(mean, grid, scans_matrix)
         if verdict.fault is None and verdict.fit > fit_by_anatomy:
             raise AlignmentError(
                 f"{source} is not in register with the scans: where it puts the brain, their mean fits "
@@ -111,32 +125,32 @@ def check_register(mean: Floats, grid: Grid, matrix: Floats, source: str) -> Non
 
 
 def inner_fit(picture: Picture, matrix: Floats) -> tuple[float, Floats]:
-    """How well the brain's inner structure matches the template's, and the contrast in which it does so best."""
-    fine = picture.blurred(FINE_FWHM_MM)
+    """Measure how well the brain's inner structure matches the template's. Also return the best-fitting contrast."""
+    fine = picture.blur(FINE_FWHM_MM)
     fits = [_inner_correlation(fine, matrix, contrast)[0] for contrast in CONTRASTS]
     return max(*fits, 0.0), CONTRASTS[np.argmax(fits)]
 
 
 def drift_mm(picture: Picture, matrix: Floats, contrast: Floats) -> float:
-    """How far the brain moves when the fit is refined from `matrix`."""
-    return distance_mm(picture, matrix, settle(picture, matrix, contrast))
+    """Measure how far the brain moves when the fit is refined from `matrix`."""
+    return distance_mm(picture, matrix, refine_fit(picture, matrix, contrast))
 
 
 def lead_over_turned(picture: Picture, matrix: Floats, contrast: Floats) -> float:
-    """How many times better `matrix` fits than the best fit with the brain turned over.
+    """Measure how many times better `matrix` fits than the best fit with the brain turned over.
 
     A brain lying the wrong way can fit a sharp image as well as one lying the right way fits a blurred image, so no
     fixed limit tells the two apart. The turned fits show what a wrong fit achieves in this very image.
     """
-    fine = picture.blurred(FINE_FWHM_MM)
+    fine = picture.blur(FINE_FWHM_MM)
     turned = turned_fits(picture, matrix, contrast)
     rivals = [other for other in turned if distance_mm(picture, matrix, other) > _SAME_FIT_MM]
-    best_rival = max((_evidence(fine, rival, contrast) for rival in rivals), default=0)
-    return _evidence(fine, matrix, contrast) / best_rival if best_rival > 0 else np.inf
+    best_rival = max((_discounted_fit(fine, rival, contrast) for rival in rivals), default=0)
+    return _discounted_fit(fine, matrix, contrast) / best_rival if best_rival > 0 else np.inf
 
 
 def distance_mm(picture: Picture, matrix: Floats, other: Floats) -> float:
-    """How far apart two matrices put the brain, on average over the part that the first puts in view."""
+    """Measure how far apart two matrices put the brain, on average over the part that the first puts in view."""
     points, _ = _brain_in_view(picture, matrix)
     if not len(points):
         return np.inf
@@ -144,25 +158,26 @@ def distance_mm(picture: Picture, matrix: Floats, other: Floats) -> float:
 
 
 def _inner_correlation(fine: Picture, matrix: Floats, contrast: Floats) -> tuple[float, float]:
+    """Return the correlation with the template away from the brain's outline, and the share in view."""
     cubes = patches(spacing_mm=4, patch_mm=24, least_depths_mm=(_INNER_DEPTH_MM,), fwhm_mm=2)
-    return correlation(fine, matrix, cubes, contrast)
+    return patch_correlation(fine, matrix, cubes, contrast)
 
 
-def _evidence(fine: Picture, matrix: Floats, contrast: Floats) -> float:
-    """The inner fit, discounted where little is in view, since chance can then do more."""
-    match, in_view = _inner_correlation(fine, matrix, contrast)
-    return float(match * np.sqrt(in_view))
+def _discounted_fit(fine: Picture, matrix: Floats, contrast: Floats) -> float:
+    """Discount the inner fit by how little is in view, since a small part can match well by chance."""
+    correlation, share_in_view = _inner_correlation(fine, matrix, contrast)
+    return float(correlation * np.sqrt(share_in_view))
 
 
 def _brain_in_view(picture: Picture, matrix: Floats) -> tuple[Floats, float]:
-    """The brain's points (n, 3), in MNI mm, that the matrix puts inside the image, and their share of all."""
+    """Find the brain's points (n, 3), in MNI mm, that the matrix puts inside the image, and their share of all."""
     brain = patches(spacing_mm=6, patch_mm=6, least_depths_mm=(0,), fwhm_mm=6)
-    _, seen = picture.sample(matrix, brain)
-    return brain.points[seen], float(seen.sum() / brain.used.sum())
+    _, in_view = picture.sample(matrix, brain)
+    return brain.points[in_view], float(in_view.sum() / brain.used.sum())
 
 
 def _fits_each_way_up(picture: Picture) -> Iterator[Floats]:
-    """The image's own fit; then, in case its header is wrong, those with the head given half a turn about each axis."""
+    """Yield the image's fit; then, in case its header is wrong, the fits after half a turn about each axis."""
     for signs in ((1, 1, 1), (-1, -1, 1), (-1, 1, -1), (1, -1, -1)):
         half_turn = np.diag([*signs, 1.0])  # its own inverse
         turned = Grid(picture.grid.shape, half_turn @ picture.grid.affine)
@@ -170,7 +185,7 @@ def _fits_each_way_up(picture: Picture) -> Iterator[Floats]:
 
 
 def _image_fault(volume: Array, grid: Grid) -> str | None:
-    """Why no fit to this image is worth trying, if so."""
+    """Say why no fit to this image is worth trying. None if one is."""
     if (grid.shape * grid.voxel_mm).min() < _MIN_EXTENT_MM or grid.voxel_mm.max() > _MAX_VOXEL_MM:
         return f"it has {grid.describe()}, too few or too coarse to show the brain"
     dark, bright = brightness_range(volume)

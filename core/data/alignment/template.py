@@ -27,6 +27,8 @@ _MIN_PATCH_SHARE = 0.15  # a patch with fewer of its points in use is too small 
 
 @dataclass(frozen=True, eq=False)
 class Template:
+    """The brain's tissues and depth on a grid in MNI space."""
+
     grid: Grid
     tissues: Floats  # (x, y, z, tissue): each voxel's share of grey matter, white matter and fluid
     depth: Floats  # (x, y, z): mm below the brain's surface, negative outside
@@ -44,7 +46,7 @@ class Patches:
 
 @cache
 def template(fwhm_mm: float) -> Template:
-    """The template in 2 mm voxels, blurred by a Gaussian of this width."""
+    """Return the template in 2 mm voxels, blurred by a Gaussian of this width."""
     sharp = _sharp_template()
     sigma = fwhm_mm / FWHM_PER_SIGMA / _VOXEL_MM
     return Template(sharp.grid, ndimage.gaussian_filter(sharp.tissues, sigma, axes=(0, 1, 2)), sharp.depth)
@@ -52,26 +54,26 @@ def template(fwhm_mm: float) -> Template:
 
 @cache
 def patches(spacing_mm: int, patch_mm: int, least_depths_mm: tuple[float, ...], fwhm_mm: float) -> Patches:
-    """Cubes `patch_mm` wide, of points `spacing_mm` apart.
+    """Cut the template into cubes `patch_mm` wide, of points `spacing_mm` apart.
 
     There is one set of cubes for each of `least_depths_mm`, which uses only the points at least that deep.
     """
-    source = template(fwhm_mm)
+    blurred = template(fwhm_mm)
     stride = spacing_mm // _VOXEL_MM
-    lattice = np.arange(source.grid.size).reshape(source.grid.shape)[::stride, ::stride, ::stride]
-    cubes = _cubes(lattice, patch_mm // spacing_mm)
+    lattice = np.arange(blurred.grid.size).reshape(blurred.grid.shape)[::stride, ::stride, ::stride]
+    cubes = _cut_into_cubes(lattice, patch_mm // spacing_mm)
     voxels = np.concatenate([cubes] * len(least_depths_mm))
-    used = np.concatenate([source.depth.ravel()[cubes] >= depth for depth in least_depths_mm])
-    kept = used.mean(axis=1) >= _MIN_PATCH_SHARE
-    voxels, used = voxels[kept], used[kept]
+    used = np.concatenate([blurred.depth.ravel()[cubes] >= depth for depth in least_depths_mm])
+    is_large_enough = used.mean(axis=1) >= _MIN_PATCH_SHARE
+    voxels, used = voxels[is_large_enough], used[is_large_enough]
 
-    where = np.unravel_index(voxels, source.grid.shape)
-    slopes = [np.gradient(source.tissues, _VOXEL_MM, axis=axis)[where] for axis in range(3)]
-    points = source.grid.world(voxels.ravel()).reshape(*voxels.shape, 3)
-    return Patches(points, used, source.tissues[where], np.stack(slopes, axis=2))
+    coordinates = np.unravel_index(voxels, blurred.grid.shape)
+    slopes = [np.gradient(blurred.tissues, _VOXEL_MM, axis=axis)[coordinates] for axis in range(3)]
+    points = blurred.grid.world(voxels.ravel()).reshape(*voxels.shape, 3)
+    return Patches(points, used, blurred.tissues[coordinates], np.stack(slopes, axis=2))
 
 
-def _cubes(lattice: Array, side: int) -> Array:
+def _cut_into_cubes(lattice: Array, side: int) -> Array:
     """Cut a 3-D array of flat indices into (cube, side³). Cubes that overhang are filled with 0, a far corner."""
     padded = np.pad(lattice, [(0, -length % side) for length in lattice.shape])
     nx, ny, nz = (length // side for length in padded.shape)
@@ -80,6 +82,7 @@ def _cubes(lattice: Array, side: int) -> Array:
 
 @cache
 def _sharp_template() -> Template:
+    """Load nilearn's 1 mm tissue maps, pad them, and reduce them to 2 mm."""
     from nilearn import datasets
 
     mask = datasets.load_mni152_brain_mask(resolution=1)
@@ -88,12 +91,13 @@ def _sharp_template() -> Template:
     white = brain * np.asarray(datasets.load_mni152_wm_template(resolution=1).dataobj, np.float32)
     fluid = np.clip(brain - grey - white, 0, 1)
 
-    def coarser(volume: Array) -> Array:
+    def pad_and_subsample(volume: Array) -> Array:
         return np.pad(volume, _PADDING_MM)[::_VOXEL_MM, ::_VOXEL_MM, ::_VOXEL_MM]
 
     sigma = _VOXEL_MM / FWHM_PER_SIGMA
-    tissues = np.stack([coarser(ndimage.gaussian_filter(tissue, sigma)) for tissue in (grey, white, fluid)], axis=-1)
-    inside = coarser(brain)
+    coarse = [pad_and_subsample(ndimage.gaussian_filter(tissue, sigma)) for tissue in (grey, white, fluid)]
+    tissues = np.stack(coarse, axis=-1)
+    inside = pad_and_subsample(brain)
     depth = _VOXEL_MM * (ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside))
     affine = mask.affine @ from_matvec(_VOXEL_MM * np.eye(3), [-_PADDING_MM] * 3)
     return Template(Grid(inside.shape, affine), tissues, depth)

@@ -200,10 +200,10 @@ def test_a_forked_process_finds_the_very_same_matrix(real_data):
 
 def test_register_is_judged_on_real_epi(real_data):
     """Other scans of the same head stand in for the anatomy. It lay still for one, and had moved for the other."""
-    mean, grid, own = aligned(real_data, "sagittal")
+    mean, grid, matrix = aligned(real_data, "sagittal")
     still, moved = aligned(real_data, "multiband")[2], aligned(real_data, "axial")[2]
     picture = Picture.of(mean, grid)
-    print(f"still: {distance_mm(picture, own, still):.1f} mm, moved: {distance_mm(picture, own, moved):.1f} mm")
+    print(f"still: {distance_mm(picture, matrix, still):.1f} mm, moved: {distance_mm(picture, matrix, moved):.1f} mm")
     check_register(mean, grid, still, "T1.nii")
     for wrong in (moved, displaced(still, transform((12, 0, 0)))):
         with refused(r"T1\.nii is not in register"):
