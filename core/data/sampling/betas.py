@@ -15,51 +15,59 @@ _FINE_STEP = 0.25  # seconds
 
 
 def run_betas(scans: Array, run: Run, conditions: list[str]) -> Floats:
-    """(conditions, voxels)"""
-    modelled = _modelled(run, conditions)
-    responses = {name: _response(events, run.times) for name, events in modelled.groupby("regressor")}
-    others = [response for name, response in responses.items() if name not in conditions]
-    estimator = _estimator(run, [*(responses[name] for name in conditions), *others])
-    return _estimates(estimator[: len(conditions)], scans, run)
+    """Estimate one beta map for each condition from (scans, voxels), as (conditions, voxels)."""
+    events = _modelled_events(run, conditions)
+    responses = _responses_by(events, events["regressor"], run.times)
+    of_conditions = [responses[name] for name in conditions]
+    of_other_events = [response for name, response in responses.items() if name not in conditions]
+    weights = _least_squares_weights(run, [*of_conditions, *of_other_events])
+    return _apply_weights(weights[: len(conditions)], scans, run)
 
 
 def trial_betas(scans: Array, run: Run, trials: list[int], by_condition: bool) -> Floats:
-    """(trials, voxels). `trials` index the run's events."""
-    return _estimates(trial_weights(run, trials, by_condition), scans, run)
+    """Estimate one beta map for each trial, as (trials, voxels). `trials` index the run's events."""
+    return _apply_weights(trial_weights(run, trials, by_condition), scans, run)
 
 
 def trial_weights(run: Run, trials: list[int], by_condition: bool) -> Floats:
-    """(trials, usable scans) that give each trial's beta, by least squares separate (Mumford et al. 2012).
+    """Compute the weights (trials, usable scans) that turn a run's scans into each trial's beta.
 
-    Each has a model of its own, with one regressor for it, and one for each condition's other events; without
-    `by_condition`, as for a continuous target, one for all other trials. Its beta is a weighted sum of the scans, and
-    only those weights differ between the models, so one product gives every trial.
+    The method is least squares separate (Mumford et al. 2012). Each trial has a model of its own, with one regressor
+    for it, and one for each condition's other events. Without `by_condition`, as for a continuous target, all other
+    trials share one regressor. A trial's beta is a weighted sum of the scans, and only those weights differ between
+    the models, so one product gives every trial.
     """
     assert run.events is not None
-    modelled = _modelled(run, run.events.loc[trials, "target"].tolist())
-    regressors = (
-        modelled["regressor"]
-        if by_condition
-        else modelled["regressor"].mask(modelled["is_class"] & modelled["kept"], "")
-    )
-    responses = {name: _response(events, run.times) for name, events in modelled.groupby(regressors)}
+    events = _modelled_events(run, run.events.loc[trials, "target"].tolist())
+    regressor_of_event = events["regressor"]
+    if not by_condition:
+        is_trial = events["is_class"] & events["kept"]
+        regressor_of_event = regressor_of_event.mask(is_trial, "")
+    responses = _responses_by(events, regressor_of_event, run.times)
+
     weights = []
     for trial in trials:
-        own, name = _response(modelled.loc[[trial]], run.times), regressors[trial]
-        siblings = [responses[name] - own] if (regressors == name).sum() > 1 else []
-        others = [response for other, response in responses.items() if other != name]
-        weights.append(_estimator(run, [own, *siblings, *others])[0])
+        regressor = regressor_of_event[trial]
+        trial_response = _response(events.loc[[trial]], run.times)
+        model = [trial_response]
+        if (regressor_of_event == regressor).sum() > 1:
+            model.append(responses[regressor] - trial_response)  # the other events of the same regressor
+        model += [response for name, response in responses.items() if name != regressor]
+        weights.append(_least_squares_weights(run, model)[0])
     return np.array(weights)
 
 
-def _modelled(run: Run, conditions: list[str]) -> pd.DataFrame:
-    """Rest is the baseline. As a regressor it would add up with the others to the constant, and spoil every beta."""
+def _modelled_events(run: Run, conditions: list[str]) -> pd.DataFrame:
+    """Select the events that get a regressor: all but rest, unless rest is one of the `conditions`.
+
+    Rest is the baseline. As a regressor it would add up with the others to the constant, and spoil every beta.
+    """
     assert run.events is not None
     return run.events[[key(name) != REST or name in conditions for name in run.events["target"]]]
 
 
-def _estimator(run: Run, responses: list[Floats]) -> Floats:
-    """(regressors, usable scans) the least-squares weights, for the responses and then the run's nuisance."""
+def _least_squares_weights(run: Run, responses: list[Floats]) -> Floats:
+    """Invert the design of `responses`, then the run's nuisance, trend and mean: (regressors, usable scans)."""
     trend = run.times - run.times.mean()
     design = np.column_stack([*responses, run.regressors, trend, np.ones(len(trend))])[run.usable]
     if len(design) <= design.shape[1]:
@@ -69,18 +77,30 @@ def _estimator(run: Run, responses: list[Floats]) -> Floats:
     return np.linalg.pinv(design)
 
 
-def _estimates(weights: Floats, scans: Array, run: Run) -> Floats:
-    starts = range(0, scans.shape[1], VOXELS_AT_ONCE)
-    return np.hstack([weights @ z_scores(scans[run.usable, start : start + VOXELS_AT_ONCE]) for start in starts])
+def _apply_weights(weights: Floats, scans: Array, run: Run) -> Floats:
+    """Multiply (betas, usable scans) weights with the z-scored scans, a block of voxels at a time."""
+    blocks = []
+    for start in range(0, scans.shape[1], VOXELS_AT_ONCE):
+        block = scans[run.usable, start : start + VOXELS_AT_ONCE]
+        blocks.append(weights @ z_scores(block))
+    return np.hstack(blocks)
+
+
+def _responses_by(events: pd.DataFrame, regressor_of_event: pd.Series, times: Floats) -> dict[str, Floats]:
+    """Predict the response (scans,) to each regressor's events, by the regressor's name."""
+    return {name: _response(group, times) for name, group in events.groupby(regressor_of_event)}
 
 
 def _response(events: pd.DataFrame, times: Floats) -> Floats:
-    """Glover's response to the events. nilearn needs even times, so uneven ones are read off a fine grid."""
+    """Convolve the events with Glover's response, and sample the result at `times`.
+
+    nilearn needs evenly spaced times, so uneven ones are interpolated from a fine grid.
+    """
     from nilearn.glm.first_level import compute_regressor
 
     steps = np.diff(times)
-    even = times if np.allclose(steps, steps[0]) else np.arange(times[0], times[-1] + 2 * _FINE_STEP, _FINE_STEP)
+    even_times = times if np.allclose(steps, steps[0]) else np.arange(times[0], times[-1] + 2 * _FINE_STEP, _FINE_STEP)
     boxcars = np.array([events["onset"], events["duration"], np.ones(len(events))])
     with warnings.catch_warnings(action="ignore"):
-        response, _ = compute_regressor(boxcars, "glover", even)
-    return np.asarray(np.interp(times, even, response[:, 0]))
+        response, _ = compute_regressor(boxcars, "glover", even_times)
+    return np.asarray(np.interp(times, even_times, response[:, 0]))

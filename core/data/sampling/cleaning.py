@@ -1,4 +1,4 @@
-"""One run's scans, freed of drift and nuisance."""
+"""Removing drift and nuisance signals from one run's scans."""
 
 import numpy as np
 from scipy import linalg
@@ -16,14 +16,15 @@ def clean_run(scans: Array, run: Run) -> None:
     basis, usable = nuisance_basis(run), run.usable
     for start in range(0, scans.shape[1], VOXELS_AT_ONCE):
         block = scans[:, start : start + VOXELS_AT_ONCE]
-        left = z_scores(block[usable])
-        left -= basis @ (basis.T @ left)
-        spread = np.sqrt(np.einsum("ij,ij->j", left, left) / (len(usable) - 1))
-        block[usable] = left / np.where(spread > 1e-7, spread, np.inf)  # below that only rounding error is left
+        residuals = z_scores(block[usable])
+        residuals -= basis @ (basis.T @ residuals)
+        spread = np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / (len(usable) - 1))
+        # A voxel with nothing left but rounding error becomes 0.
+        block[usable] = residuals / np.where(spread > 1e-7, spread, np.inf)
 
 
 def nuisance_basis(run: Run) -> Floats:
-    """(usable scans, rank) orthonormal and centred.
+    """Build an orthonormal, centred basis (usable scans, rank) of the run's trend and nuisance regressors.
 
     The trend is one regressor among the others, so that it stays linear in time across scrubbed scans.
     """
@@ -37,5 +38,7 @@ def nuisance_basis(run: Run) -> Floats:
 
 
 def z_scores(scans: Array) -> Floats:
+    """Z-score each column of (scans, voxels). A constant column becomes 0, whatever rounding leaves of its SD."""
     centred = scans - scans.mean(axis=0, dtype=float)
-    return divide(centred, centred.std(axis=0) * (np.ptp(scans, axis=0) > 0))
+    varies = np.ptp(scans, axis=0) > 0
+    return divide(centred, np.where(varies, centred.std(axis=0), 0))

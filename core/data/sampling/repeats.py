@@ -21,34 +21,45 @@ from .lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes, thinned
 
 JOINED_BY = " + "  # between the names of groups that were found to be one person
 _SAME_RUN_CORRELATION = 0.98
-_HARDLY_ANY_ZEROS, _MANY_ZEROS = 0.02, 0.1  # of a map
-_OTHER_UNITS = 50
-_RARE_PAIRS = 0.02  # for each sample: so few change no test, and need only be kept out of each other's training
+_MAX_ZEROS_IF_DENSE = 0.02  # share of the median map; with more, the maps are sparse by nature
+_MAX_ZEROS_IF_WHOLE = 0.1  # share of one map among dense ones; with more, it seems cropped
+_MAX_SCALE_RATIO = 50  # between one map's values and most maps'; beyond it, the map seems to be in other units
+_RARE_PAIRS = 0.02  # pairs per sample: so few change no test, and need only be kept out of each other's training
 _MAX_MAPS_OF_A_PERSON = 10  # for each class; larger groups are sites
 
 
 def empty_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
-    is_empty = ~dataset.X.any(axis=1) if dataset.X.shape[1] < 10 else np.ptp(dataset.X, axis=1) == 0
+    """Ask about maps that have one value throughout. Return a note if the user has confirmed them."""
+    has_few_features = dataset.X.shape[1] < 10  # which may well be equal, so that only zeros count as empty
+    is_empty = ~dataset.X.any(axis=1) if has_few_features else np.ptp(dataset.X, axis=1) == 0
     empty = [dataset.sample_names[row] for row in np.flatnonzero(is_empty)]
     if not empty or dataset.targets.timed or dataset.regions.measures:
         return []
     finding = f"Found {counted(len(empty), 'map')} with one value throughout the mask: {listed(empty, 4)}."
-    return [confirmed(settings, "empty-maps", finding, *_leaving_out(empty))]
+    return [confirmed(settings, "empty-maps", finding, *_offer_to_drop(empty))]
 
 
 def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
     """Ask about samples that are cropped with zeros or in other units. Sparse maps, as of lesions, may well differ."""
-    X, names, notes = thinned(dataset.X), np.array(dataset.sample_names), []
-    zeros, size = (X == 0).mean(axis=1), np.abs(X).mean(axis=1)
-    if X.shape[1] < MIN_FEATURES or np.median(zeros) > _HARDLY_ANY_ZEROS:
+    X = thinned(dataset.X)
+    share_of_zeros = (X == 0).mean(axis=1)
+    if X.shape[1] < MIN_FEATURES or np.median(share_of_zeros) > _MAX_ZEROS_IF_DENSE:
         return []
-    if not dataset.regions.measures and (cropped := names[(zeros > _MANY_ZEROS) & (zeros < 1)].tolist()):
+    names = np.array(dataset.sample_names)
+    notes = []
+
+    cropped = names[(share_of_zeros > _MAX_ZEROS_IF_WHOLE) & (share_of_zeros < 1)].tolist()
+    if cropped and not dataset.regions.measures:
         finding = f"Unlike in most maps, over a tenth of the values are 0 in {listed(cropped, 20)}, as if cropped."
-        notes.append(confirmed(settings, "zeros", finding, *_leaving_out(cropped)))
-    ratio = size / np.median(size)
-    if scaled := names[(ratio > _OTHER_UNITS) | ((ratio > 0) & (ratio < 1 / _OTHER_UNITS))].tolist():
-        finding = f"The values of {listed(scaled, 20)} are over {_OTHER_UNITS} times as large or as small as most."
-        notes.append(confirmed(settings, "units", finding, *_leaving_out(scaled)))
+        notes.append(confirmed(settings, "zeros", finding, *_offer_to_drop(cropped)))
+
+    magnitudes = np.abs(X).mean(axis=1)
+    ratios = magnitudes / np.median(magnitudes)
+    is_too_large = ratios > _MAX_SCALE_RATIO
+    is_too_small = (ratios > 0) & (ratios < 1 / _MAX_SCALE_RATIO)
+    if scaled := names[is_too_large | is_too_small].tolist():
+        finding = f"The values of {listed(scaled, 20)} are over {_MAX_SCALE_RATIO} times as large or as small as most."
+        notes.append(confirmed(settings, "units", finding, *_offer_to_drop(scaled)))
     return notes
 
 
@@ -61,88 +72,110 @@ def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
         names = dataset.sample_names
         equal = [f"{names[pair.second]} = {names[pair.first]}" for pair in copies]
         finding = f"Some maps are exact copies of others: {listed(equal, 4)}."
-        remedy = _leaving_out([names[pair.second] for pair in copies])
-        dataset = dataset.noting([confirmed(settings, "copies", finding, *remedy)])
+        remedy, leave_out = _offer_to_drop([names[pair.second] for pair in copies])
+        dataset = dataset.noting([confirmed(settings, "copies", finding, remedy, leave_out)])
 
     copied = {pair.second for pair in copies}
     alike = [pair for pair in _lookalikes_in(dataset) if pair.second not in copied]
     if alike:
         alike.sort(key=lambda pair: -pair.correlation)
-        dataset = _with_lookalikes_apart(replace(dataset, lookalikes=_as_table(dataset, alike)), alike, settings)
-    return _with_groups_joined(dataset, copies) if copies and not _why_not_joined(dataset, copies) else dataset
+        dataset = replace(dataset, lookalikes=_pair_table(dataset, alike))
+        dataset = _guard_against_lookalikes(dataset, alike, settings)
+    if copies and not _why_not_joined(dataset, copies):
+        dataset = _with_groups_joined(dataset, copies)
+    return dataset
 
 
 def _lookalikes_in(dataset: Dataset) -> list[Pair]:
-    """The confounds play no part. A continuous target counts by its ranks, or a few huge scores would decide."""
+    """Find look-alikes, allowing for the target but not for the confounds.
+
+    A continuous target counts by its ranks, or a few huge scores would decide.
+    """
+    if are_maps_of_runs(dataset):
+        return []
     targets = dataset.targets
     explained = targets.coded if targets.task.categorical else mean_ranks(targets.y)[:, None]
-    return [] if are_maps_of_runs(dataset) else lookalikes(dataset.X, targets.groups, explained)
+    return lookalikes(dataset.X, targets.groups, explained)
 
 
-def _with_lookalikes_apart(dataset: Dataset, pairs: list[Pair], settings: DataSettings) -> Dataset:
-    obstacle, are_many = _why_not_joined(dataset, pairs), len(pairs) > max(2, _RARE_PAIRS * len(dataset.X))
+def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: DataSettings) -> Dataset:
+    """Join the groups of each pair. If that cannot be done, mark a few pairs as twins, and ask about many."""
+    obstacle = _why_not_joined(dataset, pairs)
+    are_many = len(pairs) > max(2, _RARE_PAIRS * len(dataset.X))
+    all_pairs = _describe_pairs(dataset, pairs, 500)
     if "different-people" in settings.confirm or (obstacle and are_many):
-        finding = f"Some samples in different groups are so alike as to be one person's: {_named(dataset, pairs, 500)}."
+        finding = f"Some samples in different groups are so alike as to be one person's: {all_pairs}."
         later = list(dict.fromkeys(dataset.sample_names[pair.second] for pair in pairs))
-        remedy, leave_out = _leaving_out(later, "the second of each")
+        remedy, leave_out = _offer_to_drop(later, "the second of each")
         remedy = f"They cannot be kept in one fold, since {obstacle}. {remedy}"
         return dataset.noting([confirmed(settings, "different-people", finding, remedy, leave_out)])
 
     count = counted(len(pairs), "pair")
     if obstacle:
-        done = f"Of {count} of samples that look like one person's, neither was trained on when the other was held out."
-        kept = replace(dataset, targets=replace(dataset.targets, twins=tuple((own.first, own.second) for own in pairs)))
+        text = f"Of {count} of samples that look like one person's, neither was trained on when the other was held out."
+        twins = tuple((pair.first, pair.second) for pair in pairs)
+        guarded = replace(dataset, targets=replace(dataset.targets, twins=twins))
     else:
-        done = f"Kept {count} of samples in one fold, since they are so alike as to be one person's."
-        kept = _with_groups_joined(dataset, pairs)
+        text = f"Kept {count} of samples in one fold, since they are so alike as to be one person's."
+        guarded = _with_groups_joined(dataset, pairs)
     warning = (
-        f"the data of {_named(dataset, pairs, 1)} look like one person's, and were counted as such; a result's "
-        "lookalikes.tsv lists every pair. If they are different people, say so with ⟦confirm different-people⟧."
+        f"the data of {_describe_pairs(dataset, pairs, 1)} look like one person's, and were counted as such; "
+        "a result's lookalikes.tsv lists every pair. If they are different people, say so with "
+        "⟦confirm different-people⟧."
     )
-    step = Note("same-person", done, "step", _named(dataset, pairs, 500))
-    return kept.noting([step, Note("same-person", warning, "warning")])
+    step = Note("same-person", text, "step", all_pairs)
+    return guarded.noting([step, Note("same-person", warning, "warning")])
 
 
 def _with_groups_joined(dataset: Dataset, pairs: list[Pair]) -> Dataset:
+    """Merge the groups that the pairs link, and name each new group after its members."""
     targets = dataset.targets
-    groups = _joined(targets.groups, pairs)
-    members = [np.unique(targets.groups[groups == group]) for group in range(groups.max() + 1)]
-    names = tuple(JOINED_BY.join(dataset.group_names[member] for member in own) for own in members)
+    groups = _join_groups(targets.groups, pairs)
+    old_groups_by_new = [np.unique(targets.groups[groups == group]) for group in range(groups.max() + 1)]
+    names = tuple(JOINED_BY.join(dataset.group_names[old] for old in old_groups) for old_groups in old_groups_by_new)
     return replace(dataset, targets=replace(targets, groups=groups), group_names=names)
 
 
 def are_maps_of_runs(dataset: Dataset) -> bool:
-    """One subject's runs show the same stimuli, whose maps are rightly alike."""
+    """Tell whether the samples are maps of one subject's runs, which share stimuli and are rightly alike."""
     return key(dataset.group_name) in RUN_NAMES and not (dataset.targets.between or dataset.targets.timed)
 
 
 def copied_run_notes(excerpts: dict[int, Floats], names: list[str], settings: DataSettings) -> list[Note]:
-    """`excerpts` are each run's (scans, a few voxels) as they were read."""
-    # From scan to scan, so that neither the anatomy nor a slow response that the runs share counts.
-    steps = {run: np.diff(scans, axis=0).ravel() for run, scans in excerpts.items()}
-    copies = [
-        (names[a], names[b])
-        for a, b in itertools.combinations(steps, 2)
-        if len(steps[a]) == len(steps[b])
-        if steps[a] @ steps[b] > _SAME_RUN_CORRELATION * np.linalg.norm(steps[a]) * np.linalg.norm(steps[b])
-    ]
+    """Ask about runs that are copies of others. `excerpts` has each run's (scans, a few voxels) before cleaning."""
+    # Changes from scan to scan are compared, so that neither the anatomy nor a slow response that runs share counts.
+    changes = {run: np.diff(scans, axis=0).ravel() for run, scans in excerpts.items()}
+    copies = []
+    for earlier, later in itertools.combinations(changes, 2):
+        if _are_nearly_parallel(changes[earlier], changes[later]):
+            copies.append(f"{names[later]} = {names[earlier]}")
     if not copies:
         return []
-    finding = f"Some runs are copies of others: {listed((f'{b} = {a}' for a, b in copies), 4)}."
+    finding = f"Some runs are copies of others: {listed(copies, 4)}."
     remedy = "A model would be tested on scans that it was trained on. Replace or remove the copies."
     return [confirmed(settings, "copies", finding, remedy)]
 
 
-def _leaving_out(names: list[str], which: str = "them") -> tuple[str, Answer]:
+def _are_nearly_parallel(first: Floats, second: Floats) -> bool:
+    if len(first) != len(second):
+        return False
+    return bool(first @ second > _SAME_RUN_CORRELATION * np.linalg.norm(first) * np.linalg.norm(second))
+
+
+def _offer_to_drop(names: list[str], which: str = "them") -> tuple[str, Answer]:
+    """Word the advice to leave some samples out, and make the answer that does so. `which` refers to them."""
     rules = [f"{SAMPLE}={name}" for name in names]
     remedy = f"Correct the files or the table, or leave {which} out, as with {option('drop', *rules[:4])}."
     return remedy, Answer(f"Leave {which} out", {"drop": rules})
 
 
 def _why_not_joined(dataset: Dataset, pairs: list[Pair]) -> str | None:
-    """Joining must not make one group of two sites, or turn a comparison between people into one within them."""
+    """Say why the pairs' groups cannot be joined. None if they can.
+
+    Joining must not make one group of two sites, or turn a comparison between people into one within them.
+    """
     targets = dataset.targets
-    joined = replace(targets, groups=_joined(targets.groups, pairs))
+    joined = replace(targets, groups=_join_groups(targets.groups, pairs))
     if np.bincount(targets.groups).max() > _MAX_MAPS_OF_A_PERSON * max(1, len(targets.classes)):
         return f"they differ in {dataset.group_name}, whose groups are too large to join"
     if joined.between != targets.between:
@@ -150,19 +183,23 @@ def _why_not_joined(dataset: Dataset, pairs: list[Pair]) -> str | None:
     return None if joined.groups.max() > 0 else "only one group would be left"
 
 
-def _joined(groups: Ints, pairs: list[Pair]) -> Ints:
-    """The samples' groups once each pair is in one, numbered in their old order."""
-    size = groups.max() + 1
-    ends = groups[[pair.first for pair in pairs]], groups[[pair.second for pair in pairs]]
-    _, component = connected_components(coo_array((np.ones(len(pairs)), ends), shape=(size, size)), directed=False)
-    return recode(first_of(component)[component])[groups]
+def _join_groups(groups: Ints, pairs: list[Pair]) -> Ints:
+    """Renumber the samples' groups so that each pair is in one. The groups keep their order."""
+    n_groups = groups.max() + 1
+    first_groups = groups[[pair.first for pair in pairs]]
+    second_groups = groups[[pair.second for pair in pairs]]
+    links = coo_array((np.ones(len(pairs)), (first_groups, second_groups)), shape=(n_groups, n_groups))
+    _, component = connected_components(links, directed=False)
+    lowest_linked_group = first_of(component)[component]
+    return recode(lowest_linked_group)[groups]
 
 
-def _as_table(dataset: Dataset, pairs: list[Pair]) -> pd.DataFrame:
+def _pair_table(dataset: Dataset, pairs: list[Pair]) -> pd.DataFrame:
     rows = [(dataset.sample_names[pair.first], dataset.sample_names[pair.second], pair.correlation) for pair in pairs]
     return pd.DataFrame(rows, columns=["sample", "like", "r"])
 
 
-def _named(dataset: Dataset, pairs: list[Pair], most: int) -> str:
+def _describe_pairs(dataset: Dataset, pairs: list[Pair], most: int) -> str:
     names = dataset.sample_names
-    return listed((f"{names[own.first]} and {names[own.second]} (r = {own.correlation:.2f})" for own in pairs), most)
+    texts = [f"{names[pair.first]} and {names[pair.second]} (r = {pair.correlation:.2f})" for pair in pairs]
+    return listed(texts, most)

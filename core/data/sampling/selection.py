@@ -1,7 +1,8 @@
-"""Which of a design's rows become samples, with their targets and confounds as numbers."""
+"""Choosing which of a design's rows become samples, and coding their targets and confounds as numbers."""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,12 +23,12 @@ from .confounds import code_column, is_categorical
 _CONTROLS = ("control", "controls", "healthy", "hc", "cn", "false", "no")  # last by default, so never positive
 _MAY_BE_BLANK = ("?", "-", "--", "missing", "unknown")
 _OFTEN_SHORTENED = ("female", "male", "yes", "no", "left", "right", "patient", "control")
-_FEW_NUMBERS = 10
+_MAX_NUMERIC_CLASSES = 10  # a target with more different numbers is probably continuous
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Each sample is made from one or more of the design's rows."""
+    """The samples of an analysis. Each is made from one or more of the design's rows."""
 
     sample: Ints  # (rows,) the sample that each row goes into, or -1
     first: Ints  # (samples,) each sample's first row
@@ -37,52 +38,81 @@ class Selection:
     notes: list[Note]
 
 
+class _RowTargets(NamedTuple):
+    """The target of each of the design's rows."""
+
+    y: Array  # (rows,) class codes, or the continuous target
+    classes: tuple[str, ...]
+    has_target: Bools  # (rows,) false where the value is missing, or of a class that was not chosen
+
+
 def all_classes(design: Design, settings: DataSettings | None = None) -> list[str]:
-    """With the settings' pools in place of their conditions."""
+    """List the design's conditions in natural order, with the settings' pools in place of their members."""
     conditions = design.rows["target"].dropna().unique().tolist()
-    return sorted(set(filter(None, pooled(conditions, settings) if settings else conditions)), key=natural)
+    if settings:
+        conditions = pooled(conditions, settings)
+    return sorted(set(filter(None, conditions)), key=natural)
 
 
 def could_be_classes(values: list[str]) -> bool:
-    """Whether a column with these distinct values is taken for classes, unless the user says otherwise."""
-    return 1 < len(values) <= (_FEW_NUMBERS if all(map(is_number, values)) else MAX_CLASSES)
+    """Tell whether a column with these distinct values is taken for classes, unless the user says otherwise."""
+    most = _MAX_NUMERIC_CLASSES if all(map(is_number, values)) else MAX_CLASSES
+    return 1 < len(values) <= most
 
 
 def select(design: Design, settings: DataSettings, predicted_only: bool = False) -> Selection:
-    """Samples that are `predicted_only` need not hold every one of the settings' classes."""
+    """Choose the rows that have a wanted target and every confound, and gather them into samples.
+
+    Samples that are `predicted_only`, and never trained on, need not hold every one of the settings' classes.
+    """
     if key(design.target_name) in map(key, settings.confounds):
         raise InputError(f"{design.target_name} is the target, so it cannot be one of the ⟦confounds⟧ too.")
     if not predicted_only:
         check_pools(all_classes(design), settings)
-    targets = pooled((None if pd.isna(cell) else cell for cell in design.rows["target"]), settings)
-    y, classes, keep = _targets(design, targets, settings, predicted_only)
-    notes = [
-        Note("pool", f"The class {name} pools {listed(members, 50)}.", "step")
-        for name, members in pools_of(settings).items()
-        if name in classes
-    ]
-    if others := Counter(cell for cell, kept in zip(targets, keep, strict=True) if cell is not None and not kept):
-        counts = listed((f"{count} {name}" for name, count in others.items()), 20)
-        notes.append(
-            Note("other-classes", f"Left out {counted(others.total(), 'image')} of other conditions: {counts}.")
-        )
+    cells = pooled((None if pd.isna(cell) else cell for cell in design.rows["target"]), settings)
+    y, classes, keep = _code_targets(design, cells, settings, predicted_only)
+    notes = _class_notes(cells, classes, keep, settings)
 
-    names = [find_column(design.columns, name, (), "confounds", "The table") for name in settings.confounds]
-    numbered = _sample_numbers(design, settings, y)
-    for name in names:
+    confound_names = [find_column(design.columns, name, (), "confounds", "The table") for name in settings.confounds]
+    sample_ids = _sample_ids(design, settings)
+    for name in confound_names:
         complete = keep & design.columns[name].notna().to_numpy()
-        notes += _gap_notes(design, name, numbered, keep, complete)
+        notes += _gap_notes(design, name, sample_ids, keep, complete)
         keep = complete
-    if len(np.unique(y[keep])) < (1 if predicted_only and classes else max(2, len(classes))):
+    n_values_needed = 1 if predicted_only and classes else max(2, len(classes))
+    if len(np.unique(y[keep])) < n_values_needed:
         raise InputError(
             f"{design.target_name} has too few different values among the complete rows to learn from. "
             "Check ⟦target⟧, and fill in the missing values."
         )
 
-    sample = np.full(len(targets), -1)
-    sample[keep] = pd.factorize(numbered[keep])[0]
+    sample = np.full(len(cells), -1)
+    sample[keep] = pd.factorize(sample_ids[keep])[0]
     first = np.flatnonzero(keep)[first_of(sample[keep])]
-    confounds = {}
+    confounds, confound_notes = _code_confounds(design, confound_names, sample, settings)
+    return Selection(sample, first, y[first], classes, confounds, notes + confound_notes)
+
+
+def _class_notes(cells: list[str | None], classes: tuple[str, ...], keep: Bools, settings: DataSettings) -> list[Note]:
+    """Note which classes are pools, and how many rows of other conditions are left out."""
+    notes = []
+    for name, members in pools_of(settings).items():
+        if name in classes:
+            notes.append(Note("pool", f"The class {name} pools {listed(members, 50)}.", "step"))
+    left_out = Counter(cell for cell, is_kept in zip(cells, keep, strict=True) if cell is not None and not is_kept)
+    if left_out:
+        counts = listed((f"{count} {name}" for name, count in left_out.items()), 20)
+        text = f"Left out {counted(left_out.total(), 'image')} of other conditions: {counts}."
+        notes.append(Note("other-classes", text))
+    return notes
+
+
+def _code_confounds(
+    design: Design, names: list[str], sample: Ints, settings: DataSettings
+) -> tuple[dict[str, Floats], list[Note]]:
+    """Code each confound as columns (samples,), averaged over a sample's rows, with a note on how it was read."""
+    keep = sample >= 0
+    confounds, notes = {}, []
     for name in dict.fromkeys(names):
         categorical = judge_confound(design, name, keep, settings)
         coded = code_column(design.columns[name][keep].tolist(), name, categorical)
@@ -90,11 +120,11 @@ def select(design: Design, settings: DataSettings, predicted_only: bool = False)
         confounds.update({column: means[column].to_numpy() for column in means})
         kind = f"{coded.shape[1]} categories" if categorical else "numbers"
         notes.append(Note("confound", f"The confound {name} was read as {kind}."))
-    return Selection(sample, first, y[first], classes, confounds, notes)
+    return confounds, notes
 
 
 def judge_confound(design: Design, name: str, rows: Bools, settings: DataSettings) -> bool:
-    """Whether a column holds categories in these rows. Asks what its values leave in doubt."""
+    """Tell whether a column holds categories in these rows. Ask about whatever its values leave in doubt."""
     cells = design.columns[name][rows].dropna()
     if design.has_events:  # a block's scans repeat one event's value
         cells = cells[~design.rows.loc[cells.index].duplicated(["run", "block"])]
@@ -102,54 +132,44 @@ def judge_confound(design: Design, name: str, rows: Bools, settings: DataSetting
     return is_categorical(cells.tolist(), name, settings)
 
 
-def _targets(
-    design: Design, cells: list[str | None], settings: DataSettings, predicted_only: bool
-) -> tuple[Array, tuple[str, ...], Bools]:
-    """Each row's class code or value, the classes, and which rows have one."""
+def _code_targets(design: Design, cells: list[str | None], settings: DataSettings, predicted_only: bool) -> _RowTargets:
+    """Turn the target's cells into class codes, or into numbers for regression."""
     if settings.task == "regression":
         cells = [None if cell and key(cell) == REST else cell for cell in cells]
         values = numbers(cells, design.target_name)
         ask_about_codes(cells, design.target_name, settings.missing)
-        return values, (), ~np.isnan(values)
+        return _RowTargets(values, (), ~np.isnan(values))
     if not settings.classes:
         ask_about_codes(cells, design.target_name, settings.missing)
-    spelled = {identity(name): name for name in all_classes(design, settings)}
     if predicted_only:
-        classes = tuple(spelled.get(identity(name), name) for name in settings.classes)
+        spellings = {identity(name): name for name in all_classes(design, settings)}
+        classes = tuple(spellings.get(identity(name), name) for name in settings.classes)
     else:
-        classes = _classes(design, settings)
+        classes = _choose_classes(design, settings)
     codes = pd.Index(classes).get_indexer(cells)
-    return codes, classes, codes >= 0
+    return _RowTargets(codes, classes, codes >= 0)
 
 
-def _gap_notes(design: Design, confound: str, numbered: Array, keep: Bools, complete: Bools) -> list[Note]:
-    """What becomes of samples with rows that lack the confound."""
-    missing = keep & ~complete
-    emptied = np.flatnonzero(missing & ~np.isin(numbered, numbered[complete]))  # rows of samples that have none left
+def _gap_notes(design: Design, confound: str, sample_ids: Array, keep: Bools, complete: Bools) -> list[Note]:
+    """Note the samples that are dropped because no row of theirs has the confound, and those that lose some rows."""
+    lacks_confound = keep & ~complete
+    sample_survives = np.isin(sample_ids, sample_ids[complete])
+    rows_of_dropped = np.flatnonzero(lacks_confound & ~sample_survives)
+    first_rows = rows_of_dropped[first_of(sample_ids[rows_of_dropped])]
     notes = []
-    if lost := design.rows["name"].iloc[emptied[first_of(numbered[emptied])]].tolist():
-        notes.append(
-            Note("dropped", f"Dropped {counted(len(lost), 'sample')} with no {confound}.", "step", listed(lost))
-        )
-    if missing.sum() > len(emptied):
+    if dropped := design.rows["name"].iloc[first_rows].tolist():
+        text = f"Dropped {counted(len(dropped), 'sample')} with no {confound}."
+        notes.append(Note("dropped", text, "step", listed(dropped)))
+    if lacks_confound.sum() > len(rows_of_dropped):
         text = f"Some events have no {confound}; their sample takes the mean of its other events."
         notes.append(Note("confound-gap", text, "step"))
     return notes
 
 
-def _classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
+def _choose_classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
+    """Choose the classes to tell apart, and check that they can be. The first is the positive one."""
     present, target = all_classes(design, settings), design.target_name
-    chosen = sorted((name for name in present if key(name) != REST), key=lambda name: key(name) in _CONTROLS)
-    if list(map(identity, chosen)) == ["0", "1"]:
-        chosen.reverse()
-    if settings.classes:
-        known = {identity(name): name for name in present}
-        if unknown := [name for name in settings.classes if identity(name) not in known]:
-            raise InputError(
-                f"No sample has the class {listed(unknown)}. The classes are {listed(present, 20)}; "
-                "choose from them with ⟦classes⟧."
-            )
-        chosen = list(dict.fromkeys(known[identity(name)] for name in settings.classes))
+    chosen = _requested_classes(present, settings) if settings.classes else _default_classes(present)
     if len(chosen) < 2:
         raise InputError(
             f"There is only one class to learn ({listed(chosen) or 'none'}); at least two are needed. "
@@ -157,6 +177,32 @@ def _classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
         )
     if not settings.classes and len(chosen) > 2:
         _check_spellings(chosen, target)
+    _check_not_continuous(chosen, target, settings)
+    return tuple(chosen)
+
+
+def _requested_classes(present: list[str], settings: DataSettings) -> list[str]:
+    """List the classes that the user named, in their order, as the data spell them."""
+    spellings = {identity(name): name for name in present}
+    if unknown := [name for name in settings.classes if identity(name) not in spellings]:
+        raise InputError(
+            f"No sample has the class {listed(unknown)}. The classes are {listed(present, 20)}; "
+            "choose from them with ⟦classes⟧."
+        )
+    return list(dict.fromkeys(spellings[identity(name)] for name in settings.classes))
+
+
+def _default_classes(present: list[str]) -> list[str]:
+    """List every condition but rest, with controls last and 1 before 0."""
+    classes = [name for name in present if key(name) != REST]
+    classes.sort(key=lambda name: key(name) in _CONTROLS)
+    if list(map(identity, classes)) == ["0", "1"]:
+        classes.reverse()
+    return classes
+
+
+def _check_not_continuous(chosen: list[str], target: str, settings: DataSettings) -> None:
+    """Ask about a target with so many values that it is probably a number to predict."""
     regression = Answer("Predict it as a number", {"task": "regression"})
     if len(chosen) > MAX_CLASSES:
         raise InputError(
@@ -164,15 +210,14 @@ def _classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
             "For a continuous target use ⟦task regression⟧.",
             regression,
         )
-    said_to_be_classes = settings.classes or key(target) in map(key, settings.categorical)
-    if len(chosen) > _FEW_NUMBERS and all(map(is_number, chosen)) and not said_to_be_classes:
+    declared_classes = settings.classes or key(target) in map(key, settings.categorical)
+    if len(chosen) > _MAX_NUMERIC_CLASSES and all(map(is_number, chosen)) and not declared_classes:
         raise InputError(
             f"{target} holds {len(chosen)} different numbers. For a continuous target use ⟦task regression⟧. "
             f"If each number is a class, say so with {option('categorical', target)}.",
             regression,
             Answer("Each number is a class", {"categorical": [target]}),
         )
-    return tuple(chosen)
 
 
 def _check_spellings(classes: list[str], target: str) -> None:
@@ -186,7 +231,9 @@ def _check_spellings(classes: list[str], target: str) -> None:
             as_they_are,
         )
     by_key = {key(name): name for name in classes}
-    if pairs := [(by_key[word], by_key[word[0]]) for word in _OFTEN_SHORTENED if {word, word[0]} <= by_key.keys()]:
+    shortened = [word for word in _OFTEN_SHORTENED if word in by_key and word[0] in by_key]
+    if shortened:
+        pairs = [(by_key[word], by_key[word[0]]) for word in shortened]
         pools = [f"{word}={word},{letter}" for word, letter in pairs]
         raise InputError(
             f"{target} holds both {' and '.join(pairs[0])}. If they are one, say {option('pool', *pools)}. {advice}",
@@ -195,10 +242,10 @@ def _check_spellings(classes: list[str], target: str) -> None:
         )
 
 
-def _sample_numbers(design: Design, settings: DataSettings, y: Array) -> Array:
-    """A number for each row, shared by rows that make one sample."""
+def _sample_ids(design: Design, settings: DataSettings) -> Array:
+    """Give each row a number, which it shares with the other rows of the same sample."""
     if settings.samples == "scans":
-        return np.arange(len(y))
+        return np.arange(len(design.rows))
     if design.kind == "maps":
         raise InputError(f"⟦samples {settings.samples}⟧ needs a time series, and these images are maps.")
     if settings.samples != "blocks" and not design.has_events:

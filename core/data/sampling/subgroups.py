@@ -12,18 +12,23 @@ MAX_SUBGROUPS = 100
 
 
 def subgroups_of(design: Design, rows: Ints, settings: DataSettings) -> dict[str, tuple[str | None, ...]]:
-    """Each sample's value in the columns that the user chose, or else in any that are named as sites are."""
-    chosen = [
-        find_column(design.columns, name, (), "score_by", "The table") for name in settings.score_by if name != "none"
-    ]
+    """Return each sample's value in the columns that the user chose, or else in any that are named as sites are.
+
+    `rows` has the design's row for each sample.
+    """
+    if settings.score_by:
+        requested = [name for name in settings.score_by if name != "none"]
+        columns = [find_column(design.columns, name, (), "score_by", "The table") for name in requested]
+    else:
+        columns = [name for name in design.columns if is_named_as_code(name)]
     subgroups = {}
-    for name in chosen if settings.score_by else filter(is_named_as_code, design.columns):
+    for name in columns:
         values = tuple(categories(design.columns[name].iloc[rows]))
         count = len(set(values) - {None})
-        if count > MAX_SUBGROUPS and chosen:
+        if settings.score_by and count > MAX_SUBGROUPS:
             raise InputError(
                 f"⟦score_by⟧ names {name}, which has {count} different values. The limit is {MAX_SUBGROUPS}."
             )
-        if 1 < count <= MAX_SUBGROUPS or chosen:
+        if settings.score_by or 1 < count <= MAX_SUBGROUPS:
             subgroups[name] = values
     return subgroups
