@@ -48,9 +48,15 @@ class _Neighbours(NamedTuple):
     typical_likeness: Floats  # (pairs,) of an even selection of all pairs in different groups
 
 
+def spaced_columns(X: Floats) -> Floats:
+    """View a few thousand evenly spaced columns of (samples, features), without copying them."""
+    stride = 1 + (X.shape[1] - 1) // _MAX_VOXELS
+    return X[:, ::stride]
+
+
 def thinned(X: Floats) -> Floats:
-    """Copy a few thousand evenly spaced columns of (samples, features), in float64."""
-    return X[:, :: 1 + (X.shape[1] - 1) // _MAX_VOXELS].astype(float)
+    """Copy the `spaced_columns` of (samples, features), in float64."""
+    return spaced_columns(X).astype(float)
 
 
 def exact_copies(X: Floats) -> list[Pair]:

@@ -17,7 +17,7 @@ from ..confirmations import confirmed
 from ..dataset import Dataset
 from ..formats.cells import key
 from ..layouts.design import RUN_NAMES, SAMPLE
-from .lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes, thinned
+from .lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes, spaced_columns
 
 JOINED_BY = " + "  # between the names of groups that were found to be one person
 _SAME_RUN_CORRELATION = 0.98
@@ -41,9 +41,11 @@ def empty_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
 
 def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
     """Ask about samples that are cropped with zeros or in other units. Sparse maps, as of lesions, may well differ."""
-    X = thinned(dataset.X)
-    share_of_zeros = (X == 0).mean(axis=1)
-    if X.shape[1] < MIN_FEATURES or np.median(share_of_zeros) > _MAX_ZEROS_IF_DENSE:
+    X = spaced_columns(dataset.X)
+    if X.shape[1] < MIN_FEATURES:
+        return []
+    share_of_zeros = np.array([np.mean(sample == 0) for sample in X])
+    if np.median(share_of_zeros) > _MAX_ZEROS_IF_DENSE:
         return []
     names = np.array(dataset.sample_names)
     notes = []
@@ -53,7 +55,7 @@ def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
         finding = f"Unlike in most maps, over a tenth of the values are 0 in {listed(cropped, 20)}, as if cropped."
         notes.append(confirmed(settings, "zeros", finding, *_offer_to_drop(cropped)))
 
-    magnitudes = np.abs(X).mean(axis=1)
+    magnitudes = np.array([np.abs(sample, dtype=float).mean() for sample in X])
     ratios = magnitudes / np.median(magnitudes)
     is_too_large = ratios > _MAX_SCALE_RATIO
     is_too_small = (ratios > 0) & (ratios < 1 / _MAX_SCALE_RATIO)
