@@ -4,8 +4,8 @@ import pytest
 
 from regionlens.core.data.formats import tables
 from regionlens.core.data.formats.cells import categories, numbers
-from regionlens.core.data.formats.tables import read_table
-from tests.core.data.files import write
+from regionlens.core.data.formats.tables import read_header, read_table
+from tests.core.data.files import load, maps, write
 from tests.refusals import refused
 
 CLEAN = "file,subject,condition\na.nii,01,tiède\nb.nii,02,\nc.nii,03,hot\n"
@@ -52,6 +52,20 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path, name):
     assert [row[2] for row in cells(write(tmp_path / "t.csv", text))] == [name, "warmth"] * 2
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["François", "Åsa", "Núñez", "37°", "€5"])
+@pytest.mark.parametrize("n_plain_rows", [0, 20_000])
+def test_a_single_accented_name_is_read_wherever_it_stands(tmp_path, encoding, name, n_plain_rows):
+    text = "file,subject,condition\n" + "a.nii,1,hot\n" * n_plain_rows + f"b.nii,{name},hot\n"
+    assert cells(write(tmp_path / "t.csv", text, encoding))[-1] == ["b.nii", name, "hot"]
+
+
+def test_a_header_is_read_from_a_start_that_ends_within_a_character(tmp_path, monkeypatch):
+    start = "编号,组别\n1,患者\n2,对"
+    monkeypatch.setattr(tables, "_HEAD_BYTES", len(start.encode()) - 1)
+    assert read_header(write(tmp_path / "t.csv", f"{start}照\n")) == ["编号", "组别"]
+
+
 def test_a_workbook_gives_the_same_cells(tmp_path):
     table = pd.DataFrame(ROWS, columns=["file", "subject", "condition"])
     table.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
@@ -72,6 +86,28 @@ def test_a_workbook_gives_the_same_cells(tmp_path):
 def test_a_table_whose_cells_could_slip_is_refused(tmp_path, text, message):
     with refused(f"(?s)t.csv.*{message}"):
         read_table(write(tmp_path / "t.csv", text), ["file", "condition"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", b"", "is empty"),
+        ("t.csv", b"\xef\xbb\xbf \r\n", "is empty"),
+        ("t.xlsx", b"", "is empty"),
+        ("t.csv", bytes(range(256)), "holds binary data"),
+        ("t.csv", bytes(range(1, 256)), "holds binary data"),
+    ],
+    ids=["no bytes", "blank", "workbook", "binary", "binary with no zero"],
+)
+def test_an_empty_or_binary_table_is_called_so_with_or_without_images(tmp_path, name, content, cause):
+    table = tmp_path / name
+    table.write_bytes(content)
+    for data in (table, tmp_path):
+        with refused(f"{name} .*{cause}"):
+            load(data)
+    maps(tmp_path / "images")
+    with refused(f"{name} .*{cause}"):
+        load(tmp_path / "images", table=table)
 
 
 def test_the_sheet_with_the_columns_is_used_and_its_error_cells_are_missing(tmp_path):
