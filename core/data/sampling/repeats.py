@@ -1,4 +1,4 @@
-"""What to do about samples that are empty, cropped, copied, or one person's under two names."""
+"""What to do about samples that are copies, or one person's under two names."""
 
 import itertools
 from dataclasses import replace
@@ -9,60 +9,20 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ...base.arrays import Floats, Ints, first_of, mean_ranks, recode
-from ...base.errors import Answer, counted, listed
-from ...base.messages import option
+from ...base.errors import counted, listed
 from ...base.notes import Note
 from ...settings import DataSettings
 from ..confirmations import confirmed
 from ..dataset import Dataset
 from ..formats.cells import key
-from ..layouts.design import RUN_NAMES, SAMPLE
-from .lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes, spaced_columns
+from ..layouts.design import RUN_NAMES
+from .lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes
+from .odd_maps import offer_to_drop
 
 JOINED_BY = " + "  # between the names of groups that were found to be one person
 _SAME_RUN_CORRELATION = 0.98
-_MAX_ZEROS_IF_DENSE = 0.02  # share of the median map; with more, the maps are sparse by nature
-_MAX_ZEROS_IF_WHOLE = 0.1  # share of one map among dense ones; with more, it seems cropped
-_MAX_SCALE_RATIO = 50  # between one map's values and most maps'; beyond it, the map seems to be in other units
 _RARE_PAIRS = 0.02  # pairs per sample: so few change no test, and need only be kept out of each other's training
 _MAX_MAPS_OF_A_PERSON = 10  # for each class; larger groups are sites
-
-
-def empty_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
-    """Ask about maps that have one value throughout. Return a note if the user has confirmed them."""
-    has_few_features = dataset.X.shape[1] < 10  # which may well be equal, so that only zeros count as empty
-    is_empty = ~dataset.X.any(axis=1) if has_few_features else np.ptp(dataset.X, axis=1) == 0
-    empty = [dataset.sample_names[row] for row in np.flatnonzero(is_empty)]
-    if not empty or dataset.targets.timed or dataset.regions.measures:
-        return []
-    finding = f"Found {counted(len(empty), 'map')} with one value throughout the mask: {listed(empty, 4)}."
-    return [confirmed(settings, "empty-maps", finding, *_offer_to_drop(empty))]
-
-
-def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
-    """Ask about samples that are cropped with zeros or in other units. Sparse maps, as of lesions, may well differ."""
-    X = spaced_columns(dataset.X)
-    if X.shape[1] < MIN_FEATURES:
-        return []
-    share_of_zeros = np.array([np.mean(sample == 0) for sample in X])
-    if np.median(share_of_zeros) > _MAX_ZEROS_IF_DENSE:
-        return []
-    names = np.array(dataset.sample_names)
-    notes = []
-
-    cropped = names[(share_of_zeros > _MAX_ZEROS_IF_WHOLE) & (share_of_zeros < 1)].tolist()
-    if cropped and not dataset.regions.measures:
-        finding = f"Unlike in most maps, over a tenth of the values are 0 in {listed(cropped, 20)}, as if cropped."
-        notes.append(confirmed(settings, "zeros", finding, *_offer_to_drop(cropped)))
-
-    magnitudes = np.array([np.abs(sample, dtype=float).mean() for sample in X])
-    ratios = magnitudes / np.median(magnitudes)
-    is_too_large = ratios > _MAX_SCALE_RATIO
-    is_too_small = (ratios > 0) & (ratios < 1 / _MAX_SCALE_RATIO)
-    if scaled := names[is_too_large | is_too_small].tolist():
-        finding = f"The values of {listed(scaled, 20)} are over {_MAX_SCALE_RATIO} times as large or as small as most."
-        notes.append(confirmed(settings, "units", finding, *_offer_to_drop(scaled)))
-    return notes
 
 
 def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
@@ -74,7 +34,7 @@ def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
         names = dataset.sample_names
         equal = [f"{names[pair.second]} = {names[pair.first]}" for pair in copies]
         finding = f"Some maps are exact copies of others: {listed(equal, 4)}."
-        remedy, leave_out = _offer_to_drop([names[pair.second] for pair in copies])
+        remedy, leave_out = offer_to_drop([names[pair.second] for pair in copies])
         dataset = dataset.noting([confirmed(settings, "copies", finding, remedy, leave_out)])
 
     copied = {pair.second for pair in copies}
@@ -108,7 +68,7 @@ def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: Dat
     if "different-people" in settings.confirm or (obstacle and are_many):
         finding = f"Some samples in different groups are so alike as to be one person's: {all_pairs}."
         later = list(dict.fromkeys(dataset.sample_names[pair.second] for pair in pairs))
-        remedy, leave_out = _offer_to_drop(later, "the second of each")
+        remedy, leave_out = offer_to_drop(later, "the second of each")
         remedy = f"They cannot be kept in one fold, since {obstacle}. {remedy}"
         return dataset.noting([confirmed(settings, "different-people", finding, remedy, leave_out)])
 
@@ -162,13 +122,6 @@ def _are_nearly_parallel(first: Floats, second: Floats) -> bool:
     if len(first) != len(second):
         return False
     return bool(first @ second > _SAME_RUN_CORRELATION * np.linalg.norm(first) * np.linalg.norm(second))
-
-
-def _offer_to_drop(names: list[str], which: str = "them") -> tuple[str, Answer]:
-    """Word the advice to leave some samples out, and make the answer that does so. `which` refers to them."""
-    rules = [f"{SAMPLE}={name}" for name in names]
-    remedy = f"Correct the files or the table, or leave {which} out, as with {option('drop', *rules[:4])}."
-    return remedy, Answer(f"Leave {which} out", {"drop": rules})
 
 
 def _why_not_joined(dataset: Dataset, pairs: list[Pair]) -> str | None:

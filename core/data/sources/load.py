@@ -20,7 +20,8 @@ from ..inputs.registry import INPUTS
 from ..layouts.design import RUN_NAMES, Design
 from ..layouts.people import check_subjects_apart
 from ..layouts.unused_settings import idle_settings
-from ..sampling.repeats import empty_map_notes, keep_people_together, odd_map_notes
+from ..sampling.odd_maps import empty_map_notes, odd_map_notes
+from ..sampling.repeats import keep_people_together
 from ..sampling.selection import Selection, select
 from ..sampling.subgroups import subgroups_of
 from ..sampling.target_loss import spare_target
