@@ -89,10 +89,11 @@ def features_sentence(summary: AnalysisSummary) -> str | None:
         if method.n_features and not summary.space_kind.features_are_regions:
             titles.setdefault(method.n_features, []).append(method.title)
     is_within_regions = any(note.code == "chosen-regions" for note in summary.notes)
+    features, regions = summary.nouns.features, counted(summary.n_regions, summary.row_name)
     parts = [
-        f"{joined(names)} used the {count:,} {summary.nouns.features} in the {counted(summary.n_regions, summary.row_name)}"
+        f"{joined(names)} used the {count:,} {features} in the {regions}"
         if is_within_regions or count < summary.n_voxels
-        else f"{joined(names)} used all {count:,} {summary.nouns.features}"
+        else f"{joined(names)} used all {count:,} {features}"
         for count, names in titles.items()
     ]
     return f"{'; '.join(parts)}." if parts else None

@@ -6,10 +6,12 @@ progress from the workspace, and so survive a reload.
 
 import contextlib
 import logging
+import sys
 import threading
 
 import diskcache
 import multiprocess
+import multiprocess.forkserver
 import psutil
 from dash import DiskcacheManager
 
@@ -26,11 +28,24 @@ _RESULT_KEY = "job"  # where the manager keeps a callback's return value; a job'
 _NOT_STARTED = "Its process stopped before it could begin. The server's terminal may say why."
 
 
+def _choose_start_method() -> None:
+    """Never fork the server itself, which can deadlock while another thread is in BLAS.
+
+    On Linux, jobs are forked from an idle process that has imported what they need, which spares each some seconds.
+    """
+    if sys.platform != "linux":
+        multiprocess.set_start_method("spawn", force=True)
+        return
+    multiprocess.set_start_method("forkserver", force=True)
+    multiprocess.set_forkserver_preload([__name__])
+    multiprocess.forkserver.ensure_running()
+
+
 class Dispatcher:
     """Runs go one at a time, in the order of submission. Reading a data set is brief, so it waits for no run."""
 
     def __init__(self, settings: ServerSettings) -> None:
-        multiprocess.set_start_method("spawn", force=True)  # a fork can deadlock while another thread is in BLAS
+        _choose_start_method()
         self._settings = settings
         self._workspace = Workspace(settings.workspace, settings.roots)
         self._manager = DiskcacheManager(diskcache.Cache(settings.workspace / "cache" / "callbacks"))

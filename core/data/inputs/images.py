@@ -14,7 +14,7 @@ from ..formats.images import Image
 from ..formats.orientation import require_sides
 from ..layouts.design import Design
 from ..layouts.detect import IMAGE_LAYOUTS
-from ..sampling.voxels import check_grids, images_to_read, read_voxels
+from ..sampling.voxels import check_grids, images_to_read, nouns_of, read_voxels
 from ..spaces.surface import SurfaceSpace
 from ..spaces.volume import VolumeSpace
 from .anatomy import Anatomy, choose_anatomy
@@ -54,7 +54,7 @@ class ImagePlan:
 
     def read(self, progress: Progress) -> Modality:
         samples, scan = self.samples, self.scans[0]
-        nouns = SurfaceSpace.nouns if scan.surface else VolumeSpace.nouns
+        nouns = nouns_of(scan)
         reading = progress.part(0, 0.5 if samples.settings.align else 1)
         voxels = read_voxels(samples.design, samples.selection, self.masks, samples.settings, reading)
         gaps, notes = voxels.gaps, self.notes + voxels.notes

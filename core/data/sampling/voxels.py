@@ -19,6 +19,9 @@ from ..formats.grid import Grid, resample
 from ..formats.images import Image, as_nifti
 from ..layouts.design import SAMPLE, Design
 from ..spaces.masking import epi_mask, read_mask
+from ..spaces.space import Nouns
+from ..spaces.surface import SurfaceSpace
+from ..spaces.volume import VolumeSpace
 from .betas import run_betas, trial_betas
 from .cleaning import clean_run
 from .repeats import copied_run_notes
@@ -140,8 +143,9 @@ def read_voxels(
         mask = mask._replace(voxels=mask.voxels | in_most_maps)
         reader = read_within(mask.voxels)
 
-    gaps = reader.gaps("vertex" if scan.surface else "voxel")
-    notes = [*mask.notes, *gaps.check(), *_mask_notes(reader, gaps.kept, mask.source)]
+    nouns = nouns_of(scan)
+    gaps = reader.gaps(nouns.feature)
+    notes = [*mask.notes, *gaps.check(), *_mask_notes(reader, gaps.kept, mask.source, nouns.features)]
     notes += copied_run_notes(reader.excerpts, [run.name for run in design.runs], settings)
     if "gaps" in settings.confirm:
         fill_with_means(reader.X)
@@ -282,19 +286,23 @@ def _read_volumes(design: Design, wanted: Bools, grid: Grid, progress: Progress)
         start += image.n_volumes
 
 
-def _mask_notes(reader: _Reader, is_kept: Bools, source: str | None) -> list[Note]:
+def nouns_of(scan: Image) -> Nouns:
+    return SurfaceSpace.nouns if scan.surface else VolumeSpace.nouns
+
+
+def _mask_notes(reader: _Reader, is_kept: Bools, source: str | None, features: str) -> list[Note]:
     """Note how many voxels are used, how many were left out, and how many are constant in some runs."""
     n_kept = int(is_kept.sum())
     notes = []
     if source:
-        notes.append(Note("mask-size", f"There are {len(is_kept):,} voxels in {source}."))
+        notes.append(Note("mask-size", f"There are {len(is_kept):,} {features} in {source}."))
         if n_lost := len(is_kept) - n_kept:
-            notes.append(Note("voxels", f"Left out {n_lost:,} voxels that are NaN or infinite in some samples."))
+            notes.append(Note("voxels", f"Left out {n_lost:,} {features} that are NaN or infinite in some samples."))
     else:
         n_lost = int(np.count_nonzero(reader.times_present)) - n_kept
         lost = f"; left out {n_lost:,} that are NaN or 0 in some" if n_lost else ""
-        notes.append(Note("voxels", f"With no mask, {n_kept:,} voxels have a value in every map{lost}."))
+        notes.append(Note("voxels", f"With no mask, {n_kept:,} {features} have a value in every map{lost}."))
     varies_overall = np.ptp(reader.X, axis=0) > 0
     if n_flat := int((is_kept & reader.flat_in_a_run & varies_overall).sum()):
-        notes.append(Note("voxels", f"{n_flat:,} voxels are constant in some runs, and count as 0 there."))
+        notes.append(Note("voxels", f"{n_flat:,} {features} are constant in some runs, and count as 0 there."))
     return notes
