@@ -8,59 +8,69 @@ import numpy as np
 from ..base.workers import Workers
 from ..data.targets import Targets
 from ..evidence.agreement_test import ROUND_BYTES
-from ..evidence.null_draws import MOST_TO_HOLD
-from ..fitting.features import fold_bytes, is_tall, stores_kernels
+from ..evidence.null_draws import MAX_CACHED_VALUES
+from ..fitting.sides import ProblemSize
 from ..methods import Method
 from ..settings import ModelSettings
 
 _PROCESS_BYTES = 300e6  # a worker's libraries
+_FEWER_REGIONS = "use an atlas of fewer regions or fewer samples, or leave out mkl"
 _FEWER_SAMPLES = "use fewer samples (⟦samples blocks⟧ or betas) or a smaller mask"
 
 
 def memory_needs(
     settings: ModelSettings,
     targets: Targets,
-    features: int,
-    regions: int,
+    n_features: int,
+    n_regions: int,
     methods: list[Method],
-    folds: int,
+    n_folds: int,
     workers: Workers,
 ) -> dict[str, float]:
-    """Bytes, by the advice that would shrink each part. Give 0 features while their number is not known."""
-    n, outputs = len(targets.y), targets.task.n_outputs
-    processes = workers.jobs if settings.permutations and workers.jobs > 1 and not workers.scheduler else 0
-    steps = [_fitting(n, features, regions, method, shares_copy=bool(processes)) for method in methods]
-    if regions:
-        steps.append(_testing(settings, targets, features, regions, workers.jobs))
-
-    has_loadings = stores_kernels(n, features, regions) * sum(method.model.needs_regions for method in methods)
-    kept = folds * (4.0 * features * (3 * outputs + 1) + 8.0 * n * regions * outputs * has_loadings)
+    """Estimate the bytes needed, by the advice that would shrink each part. Give 0 features while that is unknown."""
+    size = ProblemSize(len(targets.y), n_features, n_regions)
+    uses_processes = bool(settings.permutations) and workers.jobs > 1 and not workers.scheduler
+    steps = [_fitting_needs(size, method, uses_processes) for method in methods]
+    if n_regions:
+        steps.append(_region_test_needs(size, settings, targets, workers.jobs))
+    largest_step = max(steps, key=lambda step: sum(step.values()))  # each gives its memory back before the next
     return {
-        **max(steps, key=lambda step: sum(step.values())),  # each gives its memory back before the next
-        "use fewer folds (⟦cv⟧), a smaller mask or fewer classes": kept,
-        "use fewer ⟦jobs⟧": processes * _PROCESS_BYTES,
+        **largest_step,
+        "use fewer folds (⟦cv⟧), a smaller mask or fewer classes": n_folds * _result_bytes(size, targets, methods),
+        "use fewer ⟦jobs⟧": workers.jobs * _PROCESS_BYTES if uses_processes else 0.0,
     }
 
 
-def _fitting(n: int, features: int, regions: int, method: Method, shares_copy: bool) -> dict[str, float]:
-    """With `shares_copy`, worker processes are given one more copy of the features and kernels."""
-    by_region, copies = method.model.needs_regions, 1 + shares_copy
-    fold = fold_bytes(n, features, regions, by_region) + 4.0 * n * features * shares_copy
-    if is_tall(n, features):
-        return {_FEWER_SAMPLES: fold + copies * 8.0 * n * features}
-    if not by_region:
-        return {_FEWER_SAMPLES: fold + copies * 8.0 * n**2}
-    kernels = 6.0 * regions * n**2 * stores_kernels(n, features, regions)
-    return {"use an atlas of fewer regions or fewer samples, or leave out mkl": fold + copies * kernels}
+def _result_bytes(size: ProblemSize, targets: Targets, methods: list[Method]) -> float:
+    """Estimate what is kept of each fold: its maps, and MKL's loadings."""
+    n_outputs = targets.task.n_outputs
+    total = 4.0 * size.n_features * (3 * n_outputs + 1)
+    for method in methods:
+        if method.model.needs_regions and size.stores_kernels:
+            total += 8.0 * size.n_samples * size.n_regions * n_outputs
+    return total
 
 
-def _testing(settings: ModelSettings, targets: Targets, features: int, regions: int, jobs: int) -> dict[str, float]:
-    units, outputs = len(np.unique(targets.units)), targets.task.n_outputs
-    images = 4.0 * units * features
-    terms = min(ROUND_BYTES, images + 4.0 * units * regions * (2 * len(targets.confounds) + 4))
-    whitening = 64.0 * units * min(units, features / regions)  # several copies of one region
-    draws = 2 * settings.region_permutations  # at most as many sign flips as permutations
+def _fitting_needs(size: ProblemSize, method: Method, uses_processes: bool) -> dict[str, float]:
+    """Estimate the memory for fitting one method. Worker processes share one more copy of the features and kernels."""
+    by_region = method.model.needs_regions
+    total = size.fold_bytes(by_region) + size.shared_bytes(by_region)
+    if uses_processes:
+        total += 4.0 * size.n_samples * size.n_features + size.shared_bytes(by_region)
+    advice = _FEWER_REGIONS if size.grows_with_regions(by_region) else _FEWER_SAMPLES
+    return {advice: total}
+
+
+def _region_test_needs(size: ProblemSize, settings: ModelSettings, targets: Targets, jobs: int) -> dict[str, float]:
+    """Estimate the memory for the region test's images and for its draws."""
+    n_units, n_outputs = len(np.unique(targets.units)), targets.task.n_outputs
+    images = 4.0 * n_units * size.n_features
+    terms = min(ROUND_BYTES, images + 4.0 * n_units * size.n_regions * (2 * len(targets.confounds) + 4))
+    whitening = 64.0 * n_units * min(n_units, size.n_features / size.n_regions)  # several copies of one region
+    per_thread = whitening + 6e3 * n_units * n_outputs
+    n_draws = 2 * settings.region_permutations  # at most as many sign flips as permutations
+    per_draw = 4.0 * min(n_units * n_outputs, MAX_CACHED_VALUES) + 500
     return {
-        _FEWER_SAMPLES: images + terms + (whitening + 6e3 * units * outputs) * jobs,
-        "use fewer ⟦region_permutations⟧": draws * (4.0 * min(units * outputs, MOST_TO_HOLD) + 500),
+        _FEWER_SAMPLES: images + terms + per_thread * jobs,
+        "use fewer ⟦region_permutations⟧": n_draws * per_draw,
     }

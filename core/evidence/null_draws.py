@@ -15,7 +15,7 @@ from ..base.arrays import Floats, Ints
 from .contrasts import Contrasts
 
 DRAWS_AT_ONCE = 256
-MOST_TO_HOLD = 1000  # rows times contrasts; for more, each batch is drawn again whenever it is needed
+MAX_CACHED_VALUES = 1000  # rows times contrasts; for more, each batch is drawn again whenever it is needed
 _MOST_TO_ARRANGE = 1000  # units
 
 
@@ -95,6 +95,6 @@ def _in_batches(name: str, source: _Source, targets_of: Callable[[Ints], Floats]
         return targets_of(source.draw(np.random.default_rng([*seed, first]), min(DRAWS_AT_ONCE, count - first)))
 
     observed = targets_of(source.observed[None])
-    make = cache(targets) if observed.size <= MOST_TO_HOLD else targets
+    make = cache(targets) if observed.size <= MAX_CACHED_VALUES else targets
     batches = [Batch(first, partial(make, first)) for first in range(0, count, DRAWS_AT_ONCE)]
     return Draws(name, observed, batches, count, are_all=others is not None)

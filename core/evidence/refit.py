@@ -73,7 +73,7 @@ def refit_permutations(
     is_brief = method.pipeline.is_brief_on(validation.features) and _are_refitted_together(shared, validation)
     if is_brief and not workers.scheduler:  # only the maps are worth threads
         shared, workers = replace(shared, features=validation.features), SERIAL
-    workers = workers.within_memory(validation.features.fold_bytes(method.model.needs_regions))
+    workers = workers.within_memory(validation.features.size.fold_bytes(method.model.needs_regions))
     # A batch shares its folds' data, and is one step of progress.
     bytes_each = sum(fit.fitted.loadings.nbytes + fit.residuals.basis.nbytes for fit in validation.fits)
     wanted = 200 if is_brief else min(max(count // 20, 10), 50)

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Floats, divide
+from ..fitting.sides import Side, smaller_side
 from .contrasts import Contrasts, residuals
 from .row_groups import RowGroups
 
@@ -110,7 +111,7 @@ def whiten(images: Floats, n_features: int, contrasts: Contrasts) -> Whitened:
     is_scaled = n_features >= _MIN_FEATURES_TO_SCALE and trust >= _LEAST_TRUST
     weights = _subject_weights(images, contrasts.covariates) ** trust if is_scaled and contrasts.is_between else None
 
-    images = _no_wider_than_tall(images)
+    images = _on_smaller_side(images)
     covariates = np.broadcast_to(contrasts.covariates, (len(images), *contrasts.covariates.shape))
     if is_scaled:
         both = np.concatenate([images, covariates], axis=2) if covariates.size else images
@@ -131,10 +132,10 @@ def whiten(images: Floats, n_features: int, contrasts: Contrasts) -> Whitened:
     return Whitened(images, root, covariates, contrasts, is_scaled)
 
 
-def _no_wider_than_tall(images: Floats) -> Floats:
-    """Images that have the same dot products, and at most as many columns as rows."""
+def _on_smaller_side(images: Floats) -> Floats:
+    """Return images that have the same dot products, and at most as many columns as rows."""
     _, n_rows, n_columns = images.shape
-    if n_columns <= n_rows:
+    if smaller_side(n_rows, n_columns) is Side.FEATURES:
         return images
     return np.linalg.cholesky(images @ images.mT + _JITTER * np.eye(n_rows))
 

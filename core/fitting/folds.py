@@ -17,107 +17,123 @@ LEAVE_ONE_OUT = "leave-one-group-out"
 MAX_LEFT_OUT_SINGLY = 20
 USUAL_FOLDS = 10
 INNER_FOLDS = 5
-_DRAWS = 50
-_RARE = 0.2  # of the samples
+_MAX_DRAWS = 50  # of folds, in search of some in which every confound can be learned
+_RARE_SHARE = 0.2  # of the samples: categories that hold fewer may be left out
 
 Splits = Iterable[tuple[Ints, Ints]]
 
 
 @dataclass(frozen=True)
 class Fold:
+    """The positions of one fold's training and held-out samples."""
+
     train: Ints
     test: Ints
 
 
 def make_folds(targets: Targets, cv: str | None, seed: int) -> list[Fold]:
-    """The outer folds. Where `cv` would bias the score, safe folds are used instead."""
-    n_groups = targets.n_groups
-    wanted = int(cv) if cv and cv != LEAVE_ONE_OUT else None
-    if wanted and wanted > n_groups:
-        raise InputError(f"⟦cv⟧ asks for {wanted} folds, but there are only {n_groups} groups. Ask for fewer.")
-    most = _most_folds(targets)
-    if most is None:
-        singly = cv == LEAVE_ONE_OUT or (cv is None and n_groups <= MAX_LEFT_OUT_SINGLY)
-        count = n_groups if singly else wanted or USUAL_FOLDS
-    else:
-        count = min(wanted or USUAL_FOLDS, most)
+    """Split the samples into the outer folds. Where `cv` would bias the score, safe folds are used instead."""
+    n_folds = _count_folds(targets, cv)
     _require_every_class(targets)
-    if count < 2:
-        raise InputError(f"Regression between subjects needs at least 4 of them, and there are {n_groups}.")
-    folds = _split(targets, count, seed)
+    if n_folds < 2:
+        raise InputError(f"Regression between subjects needs at least 4 of them, and there are {targets.n_groups}.")
     # A small site may fall into one fold by chance, which another draw avoids.
-    for draw in range(1, _DRAWS if count < n_groups else 1):
+    n_draws = _MAX_DRAWS if n_folds < targets.n_groups else 1
+    folds = _split(targets, n_folds, seed)
+    for draw in range(1, n_draws):
         if not any(_unlearned_confounds(targets, fold) for fold in folds):
             break
-        folds = _split(targets, count, (seed + draw) % 2**32)
+        folds = _split(targets, n_folds, (seed + draw) % 2**32)
     check_folds(targets, folds)
     return folds
 
 
+def _count_folds(targets: Targets, cv: str | None) -> int:
+    """Choose the number of folds, from the setting `cv` and from what the design can bear."""
+    n_groups = targets.n_groups
+    requested = int(cv) if cv and cv != LEAVE_ONE_OUT else None
+    if requested and requested > n_groups:
+        raise InputError(f"⟦cv⟧ asks for {requested} folds, but there are only {n_groups} groups. Ask for fewer.")
+    limit = _max_folds(targets)
+    if limit is not None:
+        return min(requested or USUAL_FOLDS, limit)
+    if cv == LEAVE_ONE_OUT or (cv is None and n_groups <= MAX_LEFT_OUT_SINGLY):
+        return n_groups
+    return requested or USUAL_FOLDS
+
+
 def trained_on(folds: list[Fold]) -> Ints:
+    """List the samples that any fold trains on."""
     return np.unique(np.concatenate([fold.train for fold in folds]))
 
 
 def fold_notes(targets: Targets, cv: str | None, n_folds: int) -> list[Note]:
-    """A note if `make_folds` overruled `cv`."""
-    if cv in (None, str(n_folds)) or _most_folds(targets) is None:
+    """Write a note if `make_folds` overruled `cv`."""
+    if cv in (None, str(n_folds)) or _max_folds(targets) is None:
         return []
     text = (
-        f"Used {n_folds} {_stratified(targets)}folds in place of {option('cv', cv)}: between subjects, folds that "
-        "unbalance the training set score below chance on noise."
+        f"Used {n_folds} {_stratified_prefix(targets)}folds in place of {option('cv', cv)}: between subjects, folds "
+        "that unbalance the training set score below chance on noise."
     )
     return [Note("folds", text)]
 
 
 def check_folds(targets: Targets, folds: list[Fold]) -> None:
-    """Every fold must train on every class, and be able to free its held-out samples of the confounds."""
+    """Refuse folds that do not train on every class, or cannot free their held-out samples of the confounds."""
     for number, fold in enumerate(folds, 1):
-        if (lacking := _lacking(targets, fold.train)) is not None:
+        missing = _missing_from_training(targets, fold.train)
+        if missing is not None:
             raise InputError(
-                f"Fold {number} would be trained without {lacking}. Use more folds with ⟦cv⟧, or more data."
+                f"Fold {number} would be trained without {missing}. Use more folds with ⟦cv⟧, or more data."
             )
-    if unlearned := list(dict.fromkeys(name for fold in folds for name in _unlearned_confounds(targets, fold))):
-        raise _uncorrectable(targets, unlearned)
+    unlearned = [name for fold in folds for name in _unlearned_confounds(targets, fold)]
+    if unlearned:
+        raise _unlearned_confounds_error(targets, list(dict.fromkeys(unlearned)))
 
 
 def inner_folds(targets: Targets, train: Ints, seed: int) -> list[Fold]:
-    """Folds within a training set, or none if it is too small to hold anything out."""
+    """Split a training set into folds. Return none if it is too small to hold anything out."""
     inner = targets.take(train)
     if inner.groups.max() == 0:  # one run is left: its blocks are the best groups there are
         inner = Targets(inner.y, inner.classes, inner.blocks, inner.blocks)
-    count = min(INNER_FOLDS, _most_folds(inner) or INNER_FOLDS, inner.n_groups)
+    count = min(INNER_FOLDS, _max_folds(inner) or INNER_FOLDS, inner.n_groups)
     folds = _split(inner, count, seed) if count > 1 else []
-    if any(_lacking(inner, fold.train) is not None for fold in folds):
+    if any(_missing_from_training(inner, fold.train) is not None for fold in folds):
         return []
     return [Fold(train[fold.train], train[fold.test]) for fold in folds]
 
 
 def describe_folds(targets: Targets, n_folds: int, group: str) -> str:
+    """Name the scheme of cross-validation, for a report. `group` is the word for a group, such as "run"."""
     if n_folds == targets.n_groups:
         if group.lower() in ("run", "session", "subject", "participant"):
             return f"leave-one-{group.lower()}-out cross-validation"
         return f"leave-one-group-out cross-validation, by {group}"
-    return f"{n_folds}-fold {_stratified(targets)}cross-validation, grouped by {group}"
+    return f"{n_folds}-fold {_stratified_prefix(targets)}cross-validation, grouped by {group}"
 
 
-def _stratified(targets: Targets) -> str:
+def _stratified_prefix(targets: Targets) -> str:
     return "stratified " if targets.task.categorical else ""
 
 
 def _groups_with_class(targets: Targets) -> Ints:
-    """(groups, classes) 1 where the group holds the class."""
+    """Mark with 1 the classes that each group holds, as (groups, classes)."""
     return (sum_by(targets.groups, targets.coded) > 0).astype(int)
 
 
-def _most_folds(targets: Targets) -> int | None:
-    """How many folds a design that is (mostly) between subjects can bear; None for any other."""
+def _max_folds(targets: Targets) -> int | None:
+    """Count the folds that a design (mostly) between subjects can bear. Return None for any other design."""
     if not targets.task.categorical:
         return targets.n_groups // 2 if targets.between else None
-    held = _groups_with_class(targets)
-    return int(held.sum(axis=0).min()) if (held.sum(axis=1) > 1).mean() < 0.5 else None
+    has_class = _groups_with_class(targets)
+    share_of_mixed_groups = (has_class.sum(axis=1) > 1).mean()
+    if share_of_mixed_groups >= 0.5:
+        return None
+    return int(has_class.sum(axis=0).min())
 
 
 def _require_every_class(targets: Targets) -> None:
+    """Refuse a class that occurs in only one group."""
     if not targets.task.categorical:
         return
     counts = _groups_with_class(targets).sum(axis=0)
@@ -132,7 +148,8 @@ def _require_every_class(targets: Targets) -> None:
             )
 
 
-def _lacking(targets: Targets, train: Ints) -> str | None:
+def _missing_from_training(targets: Targets, train: Ints) -> str | None:
+    """Name what these training samples lack, such as a class, or return None."""
     if not targets.task.categorical:
         return None if len(train) and np.ptp(targets.y[train]) > 0 else "any variation in the target"
     counts = np.bincount(targets.y[train], minlength=len(targets.classes))
@@ -140,27 +157,31 @@ def _lacking(targets: Targets, train: Ints) -> str | None:
 
 
 def _unlearned_confounds(targets: Targets, fold: Fold) -> list[str]:
-    """The coded confounds in which held-out samples differ as no training samples do, so that the effect is unknown."""
+    """Name the coded confounds whose effect is unknown, since held-out samples differ as no training samples do."""
     if not targets.confounds:
         return []
     values = targets.covariates[:, 1:]
     scaled = divide(values - values[fold.train].mean(axis=0), values.std(axis=0))
-    _, strengths, axes = np.linalg.svd(scaled[fold.train], full_matrices=False)
-    learned = axes[strengths > 1e-8 * len(fold.train) ** 0.5]
-    if len(learned) + 1 >= len(fold.train):  # the fit itself refuses so many confounds
+    _, singular_values, axes = np.linalg.svd(scaled[fold.train], full_matrices=False)
+    learned_axes = axes[singular_values > 1e-8 * len(fold.train) ** 0.5]
+    if len(learned_axes) + 1 >= len(fold.train):  # the fit itself refuses so many confounds
         return []
-    beyond = np.abs(scaled[fold.test] - scaled[fold.test] @ learned.T @ learned).max(axis=0) > 1e-6
-    unseen = beyond & (np.ptp(values[fold.train], axis=0) == 0)
-    return [name for name, own in zip(targets.confounds, unseen if unseen.any() else beyond, strict=True) if own]
+    is_off_axes = np.abs(scaled[fold.test] - scaled[fold.test] @ learned_axes.T @ learned_axes).max(axis=0) > 1e-6
+    is_unseen = is_off_axes & (np.ptp(values[fold.train], axis=0) == 0)
+    is_to_blame = (
+        is_unseen if is_unseen.any() else is_off_axes
+    )  # a category that training never saw is the plainest cause
+    return [name for name, blamed in zip(targets.confounds, is_to_blame, strict=True) if blamed]
 
 
-def _uncorrectable(targets: Targets, names: list[str]) -> InputError:
+def _unlearned_confounds_error(targets: Targets, names: list[str]) -> InputError:
+    """Build the error for confounds that cannot be learned, with advice that depends on how rare they are."""
     problem = (
         f"The confound {listed(names, 4)} occurs in held-out samples and in none that their model is trained on, so "
         "its effect is unknown and would not be removed."
     )
     are_categories = all("=" in name for name in names)
-    if are_categories and sum(targets.confounds[name].mean() for name in names) < _RARE:
+    if are_categories and sum(targets.confounds[name].mean() for name in names) < _RARE_SHARE:
         return InputError(
             f"{problem} Leave out those few samples with {option('drop', *names)}, or merge small categories.",
             Answer("Leave those samples out", {"drop": names}),
@@ -172,6 +193,7 @@ def _uncorrectable(targets: Targets, names: list[str]) -> InputError:
 
 
 def _split(targets: Targets, count: int, seed: int) -> list[Fold]:
+    """Deal the groups out into `count` folds."""
     groups = targets.groups
     if count == groups.max() + 1:
         splits: Splits = ((np.flatnonzero(groups != group), np.flatnonzero(groups == group)) for group in range(count))
@@ -181,6 +203,7 @@ def _split(targets: Targets, count: int, seed: int) -> list[Fold]:
 
 
 def _shuffled_splits(targets: Targets, count: int, seed: int) -> Splits:
+    """Split the groups at random, and for classes so that each fold has its share of each."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold  # slow to start
 
     groups = targets.groups
@@ -198,6 +221,7 @@ def _shuffled_splits(targets: Targets, count: int, seed: int) -> Splits:
 
 
 def _without_twins(targets: Targets, train: Ints, test: Ints) -> Ints:
+    """Drop the training samples that are of the same person as a held-out one."""
     if not targets.twins:
         return train
     pairs = np.array(targets.twins)

@@ -1,4 +1,4 @@
-"""What every model takes and gives.
+"""The interface of a model: the `TrainingSet` that it takes, the `Model` itself, and the `FittedModel` that it gives.
 
 A fitted model holds decision values for all of the data's samples, and `loadings` from which its weights on the
 features follow, and with them decision values for any new sample.
@@ -20,23 +20,30 @@ from .fold_data import FoldData
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """One fold's data, with the targets of its training samples."""
+
     data: FoldData
     y: Array  # (training samples,)
     task: Task
 
     @property
     def contrasts(self) -> Floats:
-        """(training samples, outputs): ±1 for the first of two classes or each of more; or the standardised target."""
+        """What the (training samples, outputs) are to reproduce.
+
+        That is ±1 for the first of two classes or for each of more, or else the standardised target.
+        """
         return self.task.contrasts(self.y)
 
     @property
     def indicators(self) -> Floats:
-        """(training samples, classes)"""
+        """The (training samples, classes) one-hot code of the classes."""
         return self.task.code(self.y)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FittedModel(ABC):
+    """A model after training on one fold."""
+
     decisions: Floats  # (samples, outputs); with two classes one output, positive for the first
     loadings: Floats  # (samples, k): loadingsᵀ X are the weights. MKL has a leading axis of regions.
     gains: Floats | None = None  # (features,) as in `FoldData`: its X is the features times these
@@ -44,38 +51,43 @@ class FittedModel(ABC):
     losses: Floats | None = None  # after each training step
 
     def weights(self, X: Floats, regions: FeatureGroups) -> Floats:
-        """(k, features), given the (samples, features) that it was fitted on."""
+        """Compute the (k, features) weights, given the (samples, features) that it was fitted on."""
         return np.asarray(self.loadings.T @ X)
 
     @abstractmethod
     def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
-        """(new samples, outputs), from new samples less the training samples' mean and confounds."""
+        """Compute (samples, outputs) decision values for new samples, less the training mean and confounds."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinearFit(FittedModel):
+    """A fitted model whose outputs are the inputs' dot products with its weights, plus a bias."""
+
     scale: float  # of the inputs
     bias: Floats | float = 0.0
 
     @classmethod
     def of(cls, data: FoldData, coefficients: Floats, bias: Floats | float = 0.0) -> Self:
-        """The model whose weights are (training samples, outputs) `coefficients` times the training inputs."""
+        """Build the model whose weights are (training samples, outputs) `coefficients` times the training inputs."""
         return cls.several(data, coefficients, bias, 1)[0]
 
     @classmethod
     def several(cls, data: FoldData, coefficients: Floats, bias: Floats | float, count: int) -> list[Self]:
-        """As `of`, for `count` models whose outputs lie side by side."""
-        loadings, biases = data.loadings(coefficients), np.broadcast_to(bias, coefficients.shape[1])
-        scores, width = data.outputs(loadings) + biases, coefficients.shape[1] // count
+        """Build `count` models in one product, from coefficients whose outputs lie side by side."""
+        n_columns = coefficients.shape[1]
+        n_outputs = n_columns // count
+        loadings, biases = data.loadings(coefficients), np.broadcast_to(bias, n_columns)
+        scores = data.outputs(loadings) + biases
+        columns_by_model = [slice(start, start + n_outputs) for start in range(0, n_columns, n_outputs)]
         return [
             cls(
-                decisions=class_decisions(scores[:, own]),
-                loadings=loadings[:, own],
+                decisions=class_decisions(scores[:, columns]),
+                loadings=loadings[:, columns],
                 gains=data.gains,
                 scale=data.scale,
-                bias=biases[own],
+                bias=biases[columns],
             )
-            for own in (slice(start, start + width) for start in range(0, count * width, width))
+            for columns in columns_by_model
         ]
 
     def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
@@ -97,39 +109,41 @@ class Model(ABC):
 
     @classmethod
     def candidates(cls, settings: ModelSettings, task: Task) -> tuple[Self, ...]:
-        """The model as the settings ask for it; or several, for inner folds to choose from."""
+        """Return the model as the settings ask for it; or several, for inner folds to choose from."""
         return (cls(),)
 
     @abstractmethod
-    def fit(self, training: TrainingSet) -> FittedModel: ...
+    def fit(self, training: TrainingSet) -> FittedModel:
+        """Train on one fold, and compute decision values for all samples."""
 
     @classmethod
     def fit_each(cls, candidates: Sequence[Self], training: TrainingSet) -> Sequence[FittedModel]:
-        """For tuning. A model overrides this where its candidates can share work."""
+        """Fit each candidate to the same targets, for tuning. Override this where candidates can share work."""
         return [model.fit(training) for model in candidates]
 
     def fit_many(self, trainings: Sequence[TrainingSet]) -> Sequence[FittedModel]:
-        """For permutations: the same data with other targets. A model overrides this where those can share work."""
+        """Fit the same data to each permutation of the targets. Override this where those can share work."""
         return [self.fit(training) for training in trainings]
 
     @property
     def parameter(self) -> float | None:
-        """The one that is tuned, if it has one: C, or a regression's penalty."""
+        """The value that is tuned, if there is one: C, or a regression's penalty."""
         return None
 
     def sparsity_path(self) -> dict[float, Self]:
-        """Variants from sparse to dense, by their μ, if its region weights are worth tracing."""
+        """Return variants from sparse to dense, by their μ, if its region weights are worth tracing."""
         return {}
 
     def details(self) -> list[str]:
-        """Its other parameters, for the methods paragraph."""
+        """Describe its other parameters, for the methods paragraph."""
         return []
 
 
 def class_decisions(scores: Floats) -> Floats:
-    """One score per class as decision values: two classes need only their difference."""
+    """Turn a score for each class into decision values. Two classes need only their difference."""
     return np.subtract(scores[:, :1], scores[:, 1:]) if scores.shape[1] == 2 else scores
 
 
 def powers_of_ten(low: int, high: int) -> list[float]:
+    """List the powers of ten whose exponents run from `low` to `high`, inclusive."""
     return [float(f"1e{power}") for power in range(low, high + 1)]

@@ -22,11 +22,11 @@ _SAMPLES_AT_ONCE = 16
 def naive_bayes_scores(
     X: Floats, targets: Targets, folds: list[Fold], spheres: sparse.csr_array, workers: Workers = SERIAL
 ) -> Floats:
-    """(spheres,) the accuracy averaged over the folds; or for regression r, of the pooled held-out predictions."""
+    """Score each sphere: by accuracy averaged over the folds, or by r of the pooled held-out predictions."""
     centre, spheres = X.mean(axis=0, dtype=float), spheres.astype(float)
     if targets.task.categorical:
-        of_all = _class_sums(X, centre, targets, np.arange(len(X)))
-        in_fold = partial(_fold_accuracy, X, centre, of_all, targets, spheres)
+        total_sums = _class_sums(X, centre, targets, np.arange(len(X)))
+        in_fold = partial(_fold_accuracy, X, centre, total_sums, targets, spheres)
         return np.asarray(np.mean(list(workers.threads(in_fold, folds)), axis=0))
 
     y = targets.y[np.concatenate([fold.test for fold in folds])]
@@ -36,16 +36,17 @@ def naive_bayes_scores(
 
 
 def _fold_moments(X: Floats, targets: Targets, tested_mean: float, spheres: sparse.csr_array, fold: Fold) -> Floats:
-    """(3, spheres) the sums of a fold's centred predictions, of their squares, and of their products with the target.
+    """Sum a fold's centred predictions, their squares and their products with the target, as (3, spheres).
 
     Each feature is a line in the target, plus noise. The prediction is the target's mean given all of them.
     """
     X = Residuals.fit(targets, fold.train).apply(X)
-    y, trained = targets.y[fold.train] - targets.y[fold.train].mean(), X[fold.train]
-    slopes = divide(y @ trained, y @ y)
-    variances = np.einsum("ij,ij->j", trained, trained) / len(y)
-    variances *= variances > 1e-12 * np.einsum("ij,ij->j", X, X) / len(X)
-    weights = divide(slopes, np.maximum(variances - slopes**2 * y.var(), _SMOOTHING * variances) * (variances > 0))
+    y, X_train = targets.y[fold.train] - targets.y[fold.train].mean(), X[fold.train]
+    slopes = divide(y @ X_train, y @ y)
+    variances = np.einsum("ij,ij->j", X_train, X_train) / len(y)
+    varies = variances > 1e-12 * np.einsum("ij,ij->j", X, X) / len(X)
+    noise_variances = np.maximum(variances - slopes**2 * y.var(), _SMOOTHING * variances)
+    weights = divide(slopes, np.where(varies, noise_variances, 0))
     precisions = 1 + y.var() * (spheres @ (weights * slopes))
     predictions = y.var() * (spheres @ (X[fold.test] * weights).T) / precisions[:, None]
     truth = targets.y[fold.test] - tested_mean
@@ -53,42 +54,49 @@ def _fold_moments(X: Floats, targets: Targets, tested_mean: float, spheres: spar
 
 
 def _class_sums(X: Floats, centre: Floats, targets: Targets, samples: Ints) -> Floats:
-    """(2, classes, features) the sums of these samples' centred values, and of their squares."""
+    """Sum these samples' centred values and their squares in each class, as (2, classes, features)."""
     sums = np.zeros((2, len(targets.classes), X.shape[1]))
-    for some in np.array_split(samples, 1 + len(samples) // _SAMPLES_AT_ONCE):
-        values = X[some] - centre
-        sums[0] += targets.coded[some].T @ values
-        sums[1] += targets.coded[some].T @ np.square(values, out=values)
+    for batch in np.array_split(samples, 1 + len(samples) // _SAMPLES_AT_ONCE):
+        values = X[batch] - centre
+        sums[0] += targets.coded[batch].T @ values
+        sums[1] += targets.coded[batch].T @ np.square(values, out=values)
     return sums
 
 
 def _fold_accuracy(
-    X: Floats, centre: Floats, of_all: Floats, targets: Targets, spheres: sparse.csr_array, fold: Fold
+    X: Floats, centre: Floats, total_sums: Floats, targets: Targets, spheres: sparse.csr_array, fold: Fold
 ) -> Floats:
-    """`of_all` holds the class sums of all samples, from which those of the few that are left out can be taken."""
+    """Compute each sphere's accuracy in one fold.
+
+    `total_sums` holds the class sums of all samples, from which those of the few that are left out can be taken.
+    """
     if targets.confounds:
         X, centre = Residuals.fit(targets, fold.train).apply(X - centre), np.zeros_like(centre)
         sums = _class_sums(X, centre, targets, fold.train)
     else:
-        sums = of_all - _class_sums(X, centre, targets, np.setdiff1d(np.arange(len(X)), fold.train))
+        sums = total_sums - _class_sums(X, centre, targets, np.setdiff1d(np.arange(len(X)), fold.train))
     counts = targets.coded[fold.train].sum(axis=0)
     priors = counts / len(fold.train)
     means, mean_squares = sums / counts[:, None]  # (classes, voxels)
-    overall = priors @ mean_squares - (priors @ means) ** 2
-    varies = overall > 1e-12 * of_all[1].sum(axis=0) / len(X)  # a voxel that does not says nothing of the class
-    variances = (np.maximum(mean_squares - means**2, 0) + _SMOOTHING * overall) * varies
-    precisions, logs = divide(np.ones_like(variances), variances), np.log(np.where(varies, variances, 1))
+    overall_variances = priors @ mean_squares - (priors @ means) ** 2
+    varies = overall_variances > 1e-12 * total_sums[1].sum(axis=0) / len(
+        X
+    )  # a voxel that does not says nothing of the class
+    variances = np.where(varies, np.maximum(mean_squares - means**2, 0) + _SMOOTHING * overall_variances, 0)
+    precisions = divide(np.ones_like(variances), variances)
+    logs = np.log(np.where(varies, variances, 1))
 
     held_out = np.ascontiguousarray((X[fold.test] - centre).T)  # (voxels, samples)
 
     def cost(code: int) -> Floats:
+        """Compute −2 × the log-likelihood of a class, up to a constant, as (voxels, samples)."""
         return np.asarray((held_out - means[code, :, None]) ** 2 * precisions[code, :, None] + logs[code, :, None])
 
-    first = cost(0)
-    best: Ints = np.zeros(held_out.shape, int)
-    least = np.zeros(held_out.shape)
+    first_cost = cost(0)
+    predicted: Ints = np.zeros(held_out.shape, int)
+    least_excess = np.zeros(held_out.shape)
     for code in range(1, len(priors)):
-        extra = spheres @ (cost(code) - first) - 2 * np.log(priors[code] / priors[0])
-        best[extra < least] = code
-        np.minimum(least, extra, out=least)
-    return np.asarray((best == targets.y[fold.test]).mean(axis=1))
+        excess = spheres @ (cost(code) - first_cost) - 2 * np.log(priors[code] / priors[0])
+        predicted[excess < least_excess] = code
+        np.minimum(least_excess, excess, out=least_excess)
+    return np.asarray((predicted == targets.y[fold.test]).mean(axis=1))

@@ -15,6 +15,8 @@ from .folds import Fold
 
 @dataclass(frozen=True)
 class Predictor:
+    """A fitted fold that no longer needs the features that it was trained on."""
+
     fit: FoldFit
     regions: FeatureGroups  # of the selected features
     baseline: Floats  # (rank, selected features) the training samples' mean, and the confounds' slopes
@@ -22,29 +24,30 @@ class Predictor:
 
     @classmethod
     def of(cls, fit: FoldFit, features: Features) -> "Predictor":
-        """`features` are those that it was fitted on. They are not needed afterwards."""
-        used = fit.inputs(features)
-        X = used.X.astype(float)
+        """Work out a fold's weights from the features that it was fitted on."""
+        inputs = fit.inputs(features)
+        X = inputs.X.astype(float)
         baseline = fit.residuals.basis.T @ X
-        return cls(fit, used.regions, baseline, fit.fitted.weights(X - X.mean(axis=0), used.regions))
+        return cls(fit, inputs.regions, baseline, fit.fitted.weights(X - X.mean(axis=0), inputs.regions))
 
     @classmethod
     def train(cls, features: Features, targets: Targets, pipeline: Pipeline) -> "Predictor":
-        """On all the samples."""
-        everyone = Fold(train=np.arange(features.n_samples), test=np.arange(0))
-        return cls.of(fit_fold(FoldCache(features, pipeline.anova), targets, pipeline, everyone), features)
+        """Fit the pipeline on all the samples."""
+        fold = Fold(train=np.arange(features.n_samples), test=np.arange(0))
+        return cls.of(fit_fold(FoldCache(features, pipeline.anova), targets, pipeline, fold), features)
 
     def decision_function(self, X: Floats, confounds: Floats | None = None, groups: Ints | None = None) -> Floats:
-        """(samples, outputs) from (samples, features).
+        """Compute (samples, outputs) decision values for new (samples, features).
 
         If it was fitted with confounds, it needs (samples, confounds) too, and each sample's run or subject.
         """
         fit = self.fit
         constant = np.ones((len(X), 1))
         covariates = constant if confounds is None else np.hstack([constant, confounds])
-        used = X if fit.selected is None else X[:, fit.selected]
-        used = used if fit.fitted.gains is None else used * fit.fitted.gains
+        inputs = X[:, fit.columns]
+        if fit.fitted.gains is not None:
+            inputs = inputs * fit.fitted.gains
         groups = np.arange(len(X)) if groups is None else groups
         extended = fit.residuals.extend(covariates, groups)
-        outputs = fit.fitted.decide(used - extended @ self.baseline, self.weights, self.regions)
-        return fit.finish(outputs, extended)
+        outputs = fit.fitted.decide(inputs - extended @ self.baseline, self.weights, self.regions)
+        return fit.to_decisions(outputs, extended)

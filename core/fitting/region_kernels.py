@@ -1,10 +1,10 @@
-"""MKL's kernels for one fold, never formed one by one.
+"""MKL's kernels for one fold, computed from the regions' stored Gram matrices and never formed one by one.
 
 Region m's kernel is S P G Pᵀ S, with G its Gram matrix, P the fold's centring, and S the diagonal
 that scales each sample's regional vector. G is shared by all folds and permutations.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,76 +13,99 @@ from numba import njit
 
 from ..base.arrays import Floats, Ints
 from .features import Features
-from .region_features import kernel_scales
+from .mkl_kernels import PrimalModel, Solution, kernel_scales
 from .residuals import Residuals
 from .system_factors import GUARD, SINGLE_GUARD, CholeskyRoot, RootOf
 from .triangles import LANES
 
 
 class RegionKernels:
+    """`FoldKernels` from stored Gram matrices."""
+
     rough_gap = 1e-4
 
     def __init__(self, features: Features, residuals: Residuals, train: Ints) -> None:
         self.exact, self.rough = np.asarray(features.kernels), np.asarray(features.rough_kernels)
         self.count, self.width, self.train = len(self.exact), features.triangles.width, train
         self.extended, self.basis = residuals.extended, residuals.basis
-        # P G Pᵀ = G − E Rᵀ − R Eᵀ, with E the covariates and R (regions, rank, samples) as below.
-        everyone = np.arange(self.count)
-        fitted = np.stack([self._times(everyone, np.tile(own, (self.count, 1))) for own in self.basis.T], axis=1)
-        correction = fitted - fitted @ self.basis @ self.extended.T / 2
-        diagonal = 2 * self.exact[:, features.triangles.diagonal]
-        lengths = diagonal - 2 * (correction * self.extended.T).sum(axis=1)
-        is_tabular = features.regions.tabular_groups[features.kernel_regions]
-        self.scales = np.array(kernel_scales(lengths, diagonal, is_tabular, train))
-        self._sides = [(self.scales[:, None] * side).take(train, axis=2) for side in (self.extended.T, correction)]
+        self._positions, self._n_regions = features.kernel_regions, len(features.regions)
 
-    def loadings(self, members: Ints, beta: Floats) -> Floats:
-        """(members, samples) Pᵀ S β: combined with a region's voxels, its unweighted part of w."""
+        # P G Pᵀ = G − E Rᵀ − R Eᵀ, with E the covariates and R the (regions, rank, samples) correction.
+        all_kernels = np.arange(self.count)
+        by_covariate = [self._gram_products(all_kernels, np.tile(column, (self.count, 1))) for column in self.basis.T]
+        gram_times_basis = np.stack(by_covariate, axis=1)
+        correction = gram_times_basis - gram_times_basis @ self.basis @ self.extended.T / 2
+
+        raw_squares = 2 * self.exact[:, features.triangles.diagonal]
+        squares = raw_squares - 2 * (correction * self.extended.T).sum(axis=1)
+        is_tabular = features.regions.tabular_groups[features.kernel_regions]
+        self.scales = np.array(kernel_scales(squares, raw_squares, is_tabular, train))
+        self.column_scales: Floats = self.scales[:, 0]
+        self._scaled_covariates = (self.scales[:, None] * self.extended.T).take(train, axis=2)
+        self._scaled_correction = (self.scales[:, None] * correction).take(train, axis=2)
+
+    def products(self, members: Ints, beta: Floats) -> Floats:
+        return self._products_for_all_samples(members, beta).take(self.train, axis=1)
+
+    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, RootOf]:
+        grams = self.rough if rough else self.exact
+        n_samples, n_train = self.scales.shape[1], len(self.train)
+        vectors = self._pad(self._loadings(members, beta), grams)
+        scales = self._pad(self.scales[members], grams)
+        gram_products = np.zeros_like(vectors)
+        summed = np.zeros((n_samples, self.width), grams.dtype)
+        _sweep(grams, members, vectors, gram_products, scales, weights.astype(grams.dtype), summed)
+
+        covariates = (self._scaled_covariates[members] * weights[:, None, None]).reshape(-1, n_train)
+        correction = self._scaled_correction[members].reshape(-1, n_train)
+        crossed = covariates.T.astype(grams.dtype) @ correction.astype(grams.dtype)
+        combined = np.zeros((n_train, n_train))
+        _combine(summed, crossed, self.train, combined)
+        root_of = partial(CholeskyRoot, combined, guard=SINGLE_GUARD if rough else GUARD)
+
+        products = self._centre_and_scale(members, gram_products[:, :n_samples].astype(float))
+        return products.take(self.train, axis=1), root_of
+
+    def to_primal(self, solutions: Sequence[Solution], squared_loss: bool) -> PrimalModel:
+        loadings = np.zeros((self._n_regions, self.scales.shape[1], len(solutions)))
+        for output, solution in enumerate(solutions):
+            unweighted = self._loadings(np.arange(self.count), solution.beta)
+            loadings[self._positions, :, output] = solution.weights[:, None] * unweighted
+        outputs = np.column_stack([self._outputs(solution) for solution in solutions])
+        return PrimalModel(outputs, np.array([solution.bias for solution in solutions]), loadings)
+
+    def _loadings(self, members: Ints, beta: Floats) -> Floats:
+        """Compute Pᵀ S β as (members, samples). Combined with a region's voxels, it gives its unweighted part of w."""
         padded = np.zeros(self.scales.shape[1])
         padded[self.train] = beta
         scaled = self.scales[members] * padded
         scaled -= np.dot(scaled @ self.extended, self.basis.T)
         return scaled
 
-    def products(self, members: Ints, beta: Floats) -> Floats:
-        return self._for_all_samples(members, beta).take(self.train, axis=1)
+    def _outputs(self, solution: Solution) -> Floats:
+        """Compute every sample's decision value, without the bias."""
+        members = np.flatnonzero(solution.weights)
+        return solution.weights[members] @ self._products_for_all_samples(members, solution.beta)
 
-    def outputs(self, beta: Floats, weights: Floats) -> Floats:
-        """(samples,) without the bias."""
-        used = np.flatnonzero(weights)
-        return weights[used] @ self._for_all_samples(used, beta)
+    def _products_for_all_samples(self, members: Ints, beta: Floats) -> Floats:
+        return self._centre_and_scale(members, self._gram_products(members, self._loadings(members, beta)))
 
-    def linearised(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, RootOf]:
-        grams, n, n_train = self.rough if rough else self.exact, self.scales.shape[1], len(self.train)
-        vectors, scales = (self._padded(own, grams) for own in (self.loadings(members, beta), self.scales[members]))
-        products, summed = np.zeros_like(vectors), np.zeros((n, self.width), grams.dtype)
-        _sweep(grams, members, vectors, products, scales, weights.astype(grams.dtype), summed)
-
-        left, right = self._sides[0][members] * weights[:, None, None], self._sides[1][members]
-        crossed = left.reshape(-1, n_train).T.astype(grams.dtype) @ right.reshape(-1, n_train).astype(grams.dtype)
-        combined = np.zeros((n_train, n_train))
-        _combine(summed, crossed, self.train, combined)
-        root_of = partial(CholeskyRoot, combined, guard=SINGLE_GUARD if rough else GUARD)
-        return self._finished(members, products[:, :n].astype(float)).take(self.train, axis=1), root_of
-
-    def _for_all_samples(self, members: Ints, beta: Floats) -> Floats:
-        return self._finished(members, self._times(members, self.loadings(members, beta)))
-
-    def _finished(self, members: Ints, products: Floats) -> Floats:
-        """K_m β, from G_m times the loadings."""
+    def _centre_and_scale(self, members: Ints, products: Floats) -> Floats:
+        """Turn G_m times the loadings into K_m β, by applying S P in place."""
         products -= np.dot(products @ self.basis, self.extended.T)
         products *= self.scales[members]
         return products
 
-    def _times(self, members: Ints, vectors: Floats) -> Floats:
-        """(members, samples) G_m · vector_m"""
-        padded, nothing = self._padded(vectors, self.exact), np.empty((0, 0))
+    def _gram_products(self, members: Ints, vectors: Floats) -> Floats:
+        """Compute G_m · vector_m, as (members, samples)."""
+        padded, unused = self._pad(vectors, self.exact), np.empty((0, 0))
         products = np.zeros_like(padded)
-        _sweep(self.exact, members, padded, products, nothing, np.empty(0), nothing)
+        _sweep(self.exact, members, padded, products, unused, np.empty(0), unused)
         return products[:, : vectors.shape[1]]
 
-    def _padded(self, rows: Floats, like: Floats) -> Floats:
-        padded = np.zeros((len(rows), self.width), like.dtype)
+    def _pad(self, rows: Floats, grams: Floats) -> Floats:
+        """Copy rows in the precision of `grams`, with zeros up to the width that the compiled loop reads."""
+        padded = np.zeros((len(rows), self.width), grams.dtype)
         padded[:, : rows.shape[1]] = rows
         return padded
 
@@ -101,7 +124,7 @@ def _compiled(signature: str, fastmath: bool = False) -> Callable[[Callable[...,
     def decorate(function: Callable[..., None]) -> Any:
         try:
             return compile_with(cache=True)(function)
-        except RuntimeError:  # numba has found none
+        except RuntimeError:  # numba has found no such folder
             return compile_with()(function)
 
     return decorate
@@ -117,10 +140,11 @@ def _sweep(
         gram, vector, product = grams[members[m]], vectors[m], products[m]
         start = i = np.uint64(0)
         while start < len(gram):
-            length, own, total = (i // lanes + np.uint64(1)) * lanes, vector[i], zero
+            length = (i // lanes + np.uint64(1)) * lanes  # of row i, as `Triangles` lays it out
+            vector_i, total = vector[i], zero
             for j in range(length):
                 total += gram[start + j] * vector[j]
-                product[j] += gram[start + j] * own
+                product[j] += gram[start + j] * vector_i
             product[i] += total
             if len(weights):
                 factor = weights[m] * scales[m, i]
@@ -131,7 +155,7 @@ def _sweep(
 
 @_compiled(_COMBINE)
 def _combine(summed: Floats, crossed: Floats, train: Ints, lower: Floats) -> None:
-    """The training samples' part of `summed`, less `crossed` and its transpose, plus 1.
+    """Fill the triangle `lower` with the training samples' part of `summed`, less `crossed` and its transpose, plus 1.
 
     Adding 11ᵀ changes nothing for steps that sum to 0, and keeps the centred kernel positive.
     """

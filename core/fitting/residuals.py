@@ -31,7 +31,9 @@ class Residuals:
 
     @classmethod
     def fit(cls, targets: Targets, train: Ints) -> "Residuals":
+        """Fit the mean and the confounds on the training samples."""
         is_training = np.isin(np.arange(len(targets.y)), train)
+        # A group's training and held-out samples get separate means, so that nothing held out is learned from.
         design = _with_group_means(targets.covariates, 2 * targets.groups + is_training)
         needs_every_mean = targets.between or len(np.unique(targets.groups[train])) >= _ENOUGH_GROUPS
         terms = _terms(design[train], _ROUNDING if needs_every_mean else _NEGLIGIBLE_SHARE)
@@ -41,29 +43,29 @@ class Residuals:
                 "training samples. Use fewer ⟦confounds⟧."
             )
         extended = design @ terms
-        return cls(extended, extended * is_training[:, None], terms)
+        return cls(extended, np.where(is_training[:, None], extended, 0), terms)
 
     def apply(self, values: Floats) -> Floats:
-        """P · values, for (samples, k)."""
+        """Compute P · values, for (samples, k) values."""
         return values - self.extended @ (self.basis.T @ values)
 
-    def transposed(self, values: Floats) -> Floats:
-        """Pᵀ · values, for (…, samples, k)."""
+    def apply_transposed(self, values: Floats) -> Floats:
+        """Compute Pᵀ · values, for (…, samples, k) values."""
         return values - self.basis @ (self.extended.T @ values)
 
     def extend(self, covariates: Floats, groups: Ints) -> Floats:
-        """The rows of `extended` that new samples would have."""
+        """Compute the rows of `extended` that new samples would have."""
         return _with_group_means(covariates, groups) @ self.terms
 
 
 def _with_group_means(covariates: Floats, groups: Ints) -> Floats:
-    """(samples, 2 × covariates)"""
+    """Append the groups' means to the covariates, as (samples, 2 × covariates)."""
     codes = recode(groups)
     return np.hstack([covariates, mean_by(codes, covariates)[codes]])
 
 
 def _terms(design: Floats, least_share: float) -> Floats:
-    """(2 × covariates, rank) weights that make orthonormal columns of the training samples' design.
+    """Find (2 × covariates, rank) weights that make orthonormal columns of the training samples' design.
 
     The confounds are turned into uncorrelated directions, and each is split into its groups' means and the deviations
     from them. Means that hold under `least_share` of a direction's variance are left out.
@@ -71,22 +73,22 @@ def _terms(design: Floats, least_share: float) -> Floats:
     directions = _orthonormal_directions(design[:, : design.shape[1] // 2])
     means = np.vstack([np.zeros_like(directions), directions])
     deviations = np.vstack([directions, -directions])
-    between, turn = np.linalg.eigh((design @ means).T @ (design @ means))
-    within = 1 - between
+    share_between, rotation = np.linalg.eigh((design @ means).T @ (design @ means))
+    share_within = 1 - share_between
 
     columns = [np.eye(design.shape[1], 1) / np.sqrt(len(design))]
-    for weights, shares, least in ((deviations, within, _ROUNDING), (means, between, least_share)):
-        kept = shares > least
-        columns.append(weights @ turn[:, kept] / np.sqrt(shares[kept]))
+    for weights, shares, threshold in ((deviations, share_within, _ROUNDING), (means, share_between, least_share)):
+        is_used = shares > threshold
+        columns.append(weights @ rotation[:, is_used] / np.sqrt(shares[is_used]))
     return np.hstack(columns)
 
 
 def _orthonormal_directions(covariates: Floats) -> Floats:
-    """(covariates, rank − 1) weights that give centred, orthonormal columns. The first covariate is the constant."""
+    """Find (covariates, rank − 1) weights that give centred, orthonormal columns. The first covariate is constant."""
     means = covariates.mean(axis=0)
-    spreads = covariates.std(axis=0) * (np.ptp(covariates, axis=0) > 0)
-    _, strengths, axes = np.linalg.svd(divide(covariates - means, spreads), full_matrices=False)
-    kept = strengths > _ROUNDING * len(covariates) ** 0.5
-    directions = divide(axes[kept].T / strengths[kept], spreads[:, None])
+    sds = np.where(np.ptp(covariates, axis=0) > 0, covariates.std(axis=0), 0)
+    _, singular_values, axes = np.linalg.svd(divide(covariates - means, sds), full_matrices=False)
+    is_used = singular_values > _ROUNDING * len(covariates) ** 0.5
+    directions = divide(axes[is_used].T / singular_values[is_used], sds[:, None])
     directions[0] -= means @ directions
     return directions

@@ -14,23 +14,33 @@ _LOW_RANK_GUARD = 1e-7  # of the kernel's mean diagonal: a smaller D would lose 
 
 
 class Root(Protocol):
+    """A square root L of a positive definite matrix, by which systems are solved in two halves."""
+
     def forward(self, rows: Floats) -> Floats:
-        """L⁻¹ applied to each row of (k, samples)."""
+        """Apply L⁻¹ to each row of (k, samples)."""
 
     def backward(self, vector: Floats) -> Floats:
-        """L⁻ᵀ · vector"""
+        """Apply L⁻ᵀ to a vector."""
 
 
-RootOf = Callable[[Floats], Root]  # of one kernel, given the diagonal
+RootOf = Callable[[Floats], Root]  # factorises one kernel plus the diagonal that it is given
+
+
+def solve_system(root: Root, vector: Floats) -> Floats:
+    """Solve L Lᵀ x = vector."""
+    return root.backward(root.forward(vector[None])[0])
 
 
 class CholeskyRoot:
-    """From the kernel's lower triangle, which is overwritten. Raises `LinAlgError` if the sum is not positive."""
+    """Cholesky's factor of a kernel plus a diagonal."""
 
     def __init__(self, lower: Floats, diagonal: Floats, guard: float = GUARD) -> None:
-        """`guard` is the share by which the kernel's own diagonal is raised, against rounding."""
+        """Factorise in place, from the kernel's lower triangle. Raise `LinAlgError` if the sum is not positive.
+
+        `guard` is the share by which the kernel's own diagonal is raised, against rounding.
+        """
         lower.flat[:: len(lower) + 1] = lower.diagonal() * (1 + guard) + diagonal
-        self.upper = _factorised(lower).T  # in the layout that BLAS wants
+        self.upper = _blocked_cholesky(lower).T  # in the layout that BLAS wants
 
     def forward(self, rows: Floats) -> Floats:
         if len(rows) == 1:
@@ -41,23 +51,23 @@ class CholeskyRoot:
         return np.asarray(blas.dtrsv(self.upper, vector))
 
 
-def _factorised(lower: Floats) -> Floats:
-    """Cholesky's factor in place. LAPACK's wrappers stop all other threads, so most of the work goes to products."""
+def _blocked_cholesky(lower: Floats) -> Floats:
+    """Compute Cholesky's factor in place. LAPACK's wrappers stop other threads, so most work goes to products."""
     for start in range(0, len(lower), _BLOCK):
-        own, below = slice(start, start + _BLOCK), slice(start + _BLOCK, None)
+        block, below = slice(start, start + _BLOCK), slice(start + _BLOCK, None)
         if start:
-            lower[start:, own] -= lower[start:, :start] @ lower[own, :start].T
-        upper, failed = lapack.dpotrf(lower[own, own].T, overwrite_a=1, clean=len(lower) > _BLOCK)
+            lower[start:, block] -= lower[start:, :start] @ lower[block, :start].T
+        upper, failed = lapack.dpotrf(lower[block, block].T, overwrite_a=1, clean=len(lower) > _BLOCK)
         if failed:
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
-        lower[own, own] = upper.T
+        lower[block, block] = upper.T
         if start + _BLOCK < len(lower):
-            lower[below, own] = lower[below, own] @ lapack.dtrtri(upper)[0]
+            lower[below, block] = lower[below, block] @ lapack.dtrtri(upper)[0]
     return lower
 
 
 class LowRankRoot:
-    """For the kernel Fᵀ F of fewer (features, samples) than samples: L = D^½ (I + Vᵀ V)^½, where V = F D^−½."""
+    """The root L = D^½ (I + Vᵀ V)^½ of Fᵀ F + D, where V = F D^−½, for (features, samples) F with few features."""
 
     def __init__(self, features: Floats, diagonal: Floats) -> None:
         self.inverse_roots = 1 / np.sqrt(diagonal + _LOW_RANK_GUARD * np.vdot(features, features) / len(diagonal))
@@ -67,10 +77,11 @@ class LowRankRoot:
         self.core = (vectors / (roots * (1 + roots))) @ vectors.T  # (I + Vᵀ V)^−½ = I − Vᵀ core V
 
     def forward(self, rows: Floats) -> Floats:
-        return self._shrunk(rows * self.inverse_roots)
+        return self._shrink(rows * self.inverse_roots)
 
     def backward(self, vector: Floats) -> Floats:
-        return np.asarray(self._shrunk(vector) * self.inverse_roots)
+        return np.asarray(self._shrink(vector) * self.inverse_roots)
 
-    def _shrunk(self, rows: Floats) -> Floats:
+    def _shrink(self, rows: Floats) -> Floats:
+        """Multiply each row by (I + Vᵀ V)^−½."""
         return np.asarray(rows - (rows @ self.V.T @ self.core) @ self.V)

@@ -21,6 +21,6 @@ class Triangles:
         self._is_entry = np.tri(n, self.width, dtype=bool)[np.arange(self.width) < lengths[:, None]]
 
     def pack(self, matrix: Floats, out: Floats) -> None:
-        """Into (size,) zeros."""
+        """Write a symmetric matrix into `out`, which must be (size,) zeros."""
         out[self._is_entry] = matrix[self._is_lower]
         out[self.diagonal] /= 2

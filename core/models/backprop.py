@@ -5,7 +5,7 @@ be trained on a factor F of the kernel (F Fᵀ = K) in place of the voxels, step
 """
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
@@ -13,7 +13,6 @@ from scipy.linalg import lapack, qr, solve_triangular
 from ..base.arrays import Floats, Ints, recode
 from ..data.feature_groups import FeatureGroups
 from ..data.task import Task
-from ..fitting.fold_data import FoldData
 from ..fitting.model import FittedModel, Model, TrainingSet, class_decisions
 from ..settings import ModelSettings
 from .conjugate_gradient import Descent, minimise
@@ -28,6 +27,8 @@ _RANK_TOLERANCE = 1e-9
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkFit(FittedModel):
+    """A trained network. Its `loadings` give the first layer's weights, and `head` is all that follows."""
+
     head: Head
     sums: Floats  # (samples, first-layer units)
     class_means: Floats  # (samples, classes) loadings of each class's mean training input
@@ -39,6 +40,8 @@ class NetworkFit(FittedModel):
 
 @dataclass(frozen=True)
 class Backprop(Model):
+    """A network with at most one hidden layer, trained on the cross-entropy."""
+
     citation = "cg"
 
     hidden_units: int = 0
@@ -54,11 +57,10 @@ class Backprop(Model):
 
     def fit(self, training: TrainingSet) -> NetworkFit:
         data, indicators = training.data, training.indicators
-        factor, rows, lower = _factor(data)
-        first, head, descent = train(factor, indicators, self.hidden_units, self.output_layer == "softmax", self.seed)
-        coefficients = np.zeros((len(factor), first.shape[1]))
-        coefficients[rows] = solve_triangular(lower, first, lower=True, trans="T")
-        loadings = data.loadings(coefficients)
+        factor = data.solve(from_kernel=_KernelFactor.from_kernel, from_inputs=_KernelFactor.from_inputs)
+        softmax = self.output_layer == "softmax"
+        first_layer, head, descent = train(factor.coordinates, indicators, self.hidden_units, softmax, self.seed)
+        loadings = data.loadings(factor.to_coefficients(first_layer))
         sums = data.outputs(loadings)
         return NetworkFit(
             decisions=class_decisions(head.logits(sums)),
@@ -93,20 +95,47 @@ class ThreeLayerNetwork(Backprop):
     hidden_units: int = HIDDEN_UNITS
 
 
-def _factor(data: FoldData) -> tuple[Floats, Ints, Floats]:
-    """The training inputs in as few coordinates as their rank; samples that span them, and their triangle of those."""
-    if data.features.is_tall:
-        upper, pivots = qr(data.train_inputs.T, mode="r", pivoting=True)
-        lower, rank = upper.T, int((upper.diagonal() ** 2 > _RANK_TOLERANCE * upper[0, 0] ** 2).sum())
-    else:
-        kernel = data.train_kernel
+@dataclass(frozen=True)
+class _KernelFactor:
+    """The factor F, which gives the training inputs in as few coordinates as their rank."""
+
+    lower: Floats  # (training samples, rank) F with its rows in the order of `pivots`, which makes it triangular
+    pivots: Ints  # the first `rank` of these samples span all the others
+
+    @classmethod
+    def from_kernel(cls, kernel: Floats) -> Self:
         lower, pivots, rank, _ = lapack.dpstrf(kernel, tol=_RANK_TOLERANCE * kernel.diagonal().max(), lower=1)
-        lower, pivots = np.tril(lower), pivots - 1
-    return np.ascontiguousarray(lower[np.argsort(pivots), :rank]), pivots[:rank], lower[:rank, :rank]
+        return cls(np.tril(lower)[:, :rank], pivots - 1)
+
+    @classmethod
+    def from_inputs(cls, inputs: Floats) -> Self:
+        upper, pivots = qr(inputs.T, mode="r", pivoting=True)
+        rank = np.count_nonzero(upper.diagonal() ** 2 > _RANK_TOLERANCE * upper[0, 0] ** 2)
+        return cls(upper.T[:, :rank], pivots)
+
+    @property
+    def coordinates(self) -> Floats:
+        """F with its rows in the order of the training samples."""
+        return np.ascontiguousarray(self.lower[np.argsort(self.pivots)])
+
+    def to_coefficients(self, weights: Floats) -> Floats:
+        """Express (rank, units) weights as (training samples, units) combinations of the samples."""
+        n_samples, rank = self.lower.shape
+        coefficients = np.zeros((n_samples, weights.shape[1]))
+        coefficients[self.pivots[:rank]] = solve_triangular(self.lower[:rank], weights, lower=True, trans="T")
+        return coefficients
 
 
-def train(inputs: Floats, indicators: Floats, hidden: int, softmax: bool, seed: int) -> tuple[Floats, Head, Descent]:
-    """First-layer weights (inputs, units), the head, and the course of training."""
+class TrainedNetwork(NamedTuple):
+    """A network's weights, and the course of its training."""
+
+    first_layer: Floats  # (inputs, units)
+    head: Head
+    descent: Descent
+
+
+def train(inputs: Floats, indicators: Floats, hidden: int, softmax: bool, seed: int) -> TrainedNetwork:
+    """Train a network with `hidden` tanh units, or none, to tell the classes of (samples, inputs)."""
     network = Network(inputs, indicators, hidden, softmax)
     n_classes = indicators.shape[1]
     if hidden:
@@ -114,15 +143,15 @@ def train(inputs: Floats, indicators: Floats, hidden: int, softmax: bool, seed: 
         first = inputs.T @ rng.standard_normal((len(inputs), hidden))
         first *= _FIRST_SD / ((inputs @ first).std() or 1)
         appearance = recode(indicators.argmax(axis=0))  # so that the order in which classes are named has no effect
-        second = _orthogonal(rng, hidden, n_classes)[:, appearance].ravel()
+        second = _random_orthogonal(rng, hidden, n_classes)[:, appearance].ravel()
         start = np.concatenate([first.ravel(), np.zeros(hidden), second, np.zeros(n_classes)])
     else:
         start = np.zeros(network.n_first + n_classes)
     descent = minimise(network, start, MAX_ITER, TARGET_LOSS, gtol=1e-6)
-    return *network.split(descent.x), descent
+    return TrainedNetwork(*network.split(descent.x), descent)
 
 
-def _orthogonal(rng: np.random.Generator, rows: int, columns: int) -> Floats:
-    """Random weights that pass every class's error back equally strongly."""
+def _random_orthogonal(rng: np.random.Generator, rows: int, columns: int) -> Floats:
+    """Draw random orthogonal weights, which pass every class's error back equally strongly."""
     left, _, right = np.linalg.svd(rng.standard_normal((rows, columns)), full_matrices=False)
     return np.asarray(left @ right)

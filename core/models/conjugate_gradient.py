@@ -15,15 +15,19 @@ _DECREASE, _FLATNESS = 1e-4, 0.1  # the strong Wolfe conditions
 
 
 class Objective(Protocol):
+    """A differentiable function to be minimised."""
+
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        """The value and the gradient."""
+        """Compute the value and the gradient."""
 
     def along(self, x: Floats, direction: Floats) -> tuple[Line, float]:
-        """The objective on the line from `x`, which is the point last evaluated, and the longest step allowed."""
+        """Return the function on the line from `x`, the point last evaluated, and the longest step allowed."""
 
 
 @dataclass(frozen=True)
 class Descent:
+    """Where a minimisation ended, and its values on the way."""
+
     x: Floats
     values: Floats  # before the first step and after each
     converged: bool  # False if the steps ran out first
@@ -35,16 +39,20 @@ def minimise(
     """Descend until the value is `target_value`, the gradient's norm is under `gtol`, or no step lowers the value."""
     value, gradient = objective.evaluate(x)
     values, directions = [value], PowellBeale(gradient)
-    direction, expected = -gradient, min(float(np.linalg.norm(gradient)), abs(value) or 1.0)
+    direction = -gradient
+    expected_decrease = min(
+        float(np.linalg.norm(gradient)), abs(value) or 1.0
+    )  # sets the first trial of each line search
     while value > target_value and np.linalg.norm(gradient) > gtol:
         if len(values) > max_iter:
             return Descent(x, np.array(values), converged=False)
         slope = float(gradient @ direction)
         line, longest = objective.along(x, direction)
-        step = line_search(line, value, slope, min(expected / -slope, longest), longest)
+        step = line_search(line, value, slope, min(expected_decrease / -slope, longest), longest)
         if not step:
             break
-        x, expected = x + step * direction, step * -slope
+        x = x + step * direction
+        expected_decrease = step * -slope
         value, gradient = objective.evaluate(x)
         values.append(value)
         direction = directions.next(gradient)
@@ -60,10 +68,12 @@ class PowellBeale:
         self.since_restart = 0
 
     def next(self, g: Floats) -> Floats:
+        """Choose the next search direction, given the gradient g at the new point."""
         previous, change = self.direction, g - self.gradient
         self.since_restart += 1
         direction = -g + _ratio(g @ change, previous @ change) * previous
-        if self.anchor is None or abs(self.gradient @ g) >= 0.2 * (g @ g) or self.since_restart >= len(g):
+        lost_orthogonality = abs(self.gradient @ g) >= 0.2 * (g @ g)
+        if self.anchor is None or lost_orthogonality or self.since_restart >= len(g):
             self.anchor, self.since_restart = (previous, change), 0
         else:
             anchor, anchor_change = self.anchor
@@ -75,15 +85,15 @@ class PowellBeale:
 
 
 def line_search(line: Line, value: float, slope: float, step: float, longest: float = np.inf) -> float:
-    """A step that meets the strong Wolfe conditions or the bound, else the best of a few trials, else 0."""
+    """Find a step that meets the strong Wolfe conditions or the bound; else the best of a few trials; else 0."""
     low, low_value, low_slope = 0.0, value, slope
     high = high_slope = np.inf
     for _ in range(_MAX_TRIALS):
         new_value, new_slope = line(step)
-        lower = new_value <= min(value + _DECREASE * step * slope, low_value)
-        if lower and (abs(new_slope) <= _FLATNESS * -slope or (step == longest and new_slope < 0)):
+        has_decreased = new_value <= min(value + _DECREASE * step * slope, low_value)
+        if has_decreased and (abs(new_slope) <= _FLATNESS * -slope or (step == longest and new_slope < 0)):
             return step
-        if lower and new_slope < 0:
+        if has_decreased and new_slope < 0:
             low, low_value, low_slope = step, new_value, new_slope
         else:
             high, high_slope = step, new_slope

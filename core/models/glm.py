@@ -12,6 +12,6 @@ class GLM(Model):
     description = "a classifier that matches each sample to the classes' beta maps"
 
     def fit(self, training: TrainingSet) -> LinearFit:
-        """Regressing centred samples on class indicators gives each class's mean."""
+        """Regress the centred samples on class indicators, which gives each class's mean."""
         indicators = training.indicators
         return LinearFit.of(training.data, indicators / indicators.sum(axis=0))

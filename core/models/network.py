@@ -21,14 +21,14 @@ class Head:
     bias: Floats  # (classes,); empty without a hidden layer
 
     def logits(self, sums: Floats) -> Floats:
-        """Output units' inputs (…, classes), from first-layer sums (…, units) without their bias."""
+        """Compute the output units' inputs (…, classes), from first-layer sums (…, units) without their bias."""
         first = sums + self.first_bias.astype(sums.dtype)
         if not self.weights.size:
             return np.asarray(first)
         return np.asarray(np.tanh(first) @ self.weights.astype(sums.dtype) + self.bias.astype(sums.dtype))
 
     def summed_paths(self, first_layer: Floats) -> Floats:
-        """(…, classes) products of weights, summed over all paths to each output, from the first layer's (…, units)."""
+        """Multiply the first layer's (…, units) weights along every path to each output, and sum to (…, classes)."""
         return first_layer @ self.weights if self.weights.size else first_layer
 
 
@@ -42,33 +42,41 @@ class Network:
         self._sums = np.empty(0)
 
     def split(self, x: Floats) -> tuple[Floats, Head]:
-        return x[: self.n_first].reshape(-1, self.units), self._head(x[self.n_first :])
+        """Unpack the flat vector into the first layer's (inputs, units) weights and the head."""
+        return x[: self.n_first].reshape(-1, self.units), self._unpack_head(x[self.n_first :])
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        """Compute the loss and its gradient. The first layer's sums are kept for `along`."""
         first, head = self.split(x)
         self._sums = self.inputs @ first
-        loss, by_sums, by_head = self._backward(self._sums, head)
-        return loss, np.concatenate([(self.inputs.T @ by_sums).ravel(), by_head])
+        loss, sums_gradient, head_gradient = self._backpropagate(self._sums, head)
+        return loss, np.concatenate([(self.inputs.T @ sums_gradient).ravel(), head_gradient])
 
     def along(self, x: Floats, direction: Floats) -> tuple[Line, float]:
-        """First-layer sums are linear in the step, so trials need no product with the inputs."""
-        sums, moved = self._sums, self.inputs @ self.split(direction)[0]
-        head, turned = x[self.n_first :], direction[self.n_first :]
+        """Return the loss on the line from `x`, and the longest step allowed.
+
+        First-layer sums are linear in the step, so trials need no product with the inputs.
+        """
+        sums, sums_change = self._sums, self.inputs @ self.split(direction)[0]
+        head, head_change = x[self.n_first :], direction[self.n_first :]
 
         def line(step: float) -> tuple[float, float]:
-            loss, by_sums, by_head = self._backward(sums + step * moved, self._head(head + step * turned))
-            return loss, float(np.vdot(by_sums, moved) + by_head @ turned)
+            loss, sums_gradient, head_gradient = self._backpropagate(
+                sums + step * sums_change, self._unpack_head(head + step * head_change)
+            )
+            return loss, float(np.vdot(sums_gradient, sums_change) + head_gradient @ head_change)
 
-        pace = np.sqrt(np.mean(moved**2))
-        return line, _LONGEST_MOVE / pace if self.hidden and pace else np.inf
+        rms_change = np.sqrt(np.mean(sums_change**2))
+        longest = _LONGEST_MOVE / rms_change if self.hidden and rms_change else np.inf
+        return line, longest
 
-    def _head(self, flat: Floats) -> Head:
+    def _unpack_head(self, flat: Floats) -> Head:
         n_classes = self.indicators.shape[1]
         end = self.units + self.hidden * n_classes
         return Head(flat[: self.units], flat[self.units : end].reshape(self.hidden, n_classes), flat[end:])
 
-    def _backward(self, sums: Floats, head: Head) -> tuple[float, Floats, Floats]:
-        """The loss, and its gradients with respect to the sums and to the head's parameters."""
+    def _backpropagate(self, sums: Floats, head: Head) -> tuple[float, Floats, Floats]:
+        """Compute the loss, and its gradients with respect to the sums and to the head's parameters."""
         first = sums + head.first_bias
         activity = np.tanh(first) if self.hidden else first
         logits = activity @ head.weights + head.bias if self.hidden else first
@@ -81,9 +89,9 @@ class Network:
         error = (np.exp(logits - normaliser) - self.indicators) / len(sums)
         if not self.hidden:
             return loss, error, error.sum(axis=0)
-        by_sums = (error @ head.weights.T) * (1 - activity**2)
+        sums_gradient = (error @ head.weights.T) * (1 - activity**2)
         return (
             loss,
-            by_sums,
-            np.concatenate([by_sums.sum(axis=0), (activity.T @ error).ravel(), error.sum(axis=0)]),
+            sums_gradient,
+            np.concatenate([sums_gradient.sum(axis=0), (activity.T @ error).ravel(), error.sum(axis=0)]),
         )

@@ -5,59 +5,64 @@ A factorisation for each λ takes n³ steps. Lanczos's method takes n² for each
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import linalg
 
 from ..base.arrays import Bools, Floats
-from ..fitting.system_factors import CholeskyRoot
+from ..fitting.system_factors import CholeskyRoot, solve_system
 
 _SAMPLES_PER_STEP = 150  # so that a run of Lanczos's method costs a fraction of a factorisation
 
 
-def solve_shifted(kernel: Floats, target: Floats, shifts: Floats, tolerance: float) -> Floats:
-    """(samples, shifts) solutions whose residuals are within `tolerance` of the right-hand side's length."""
-    solutions, solved = _lanczos(kernel.dot, target, shifts, tolerance)
+def solve_penalty_path(kernel: Floats, target: Floats, penalties: Floats, tolerance: float) -> Floats:
+    """Solve for each penalty, as (samples, penalties). Residuals are within `tolerance` of the right side's length."""
+    solutions, solved = _lanczos(kernel.dot, target, penalties, tolerance)
     while not solved.all():
-        left = np.flatnonzero(~solved)
-        pivot = left[np.argsort(shifts[left])[-2:][0]]
-        solutions[:, left], solved[left] = _near(kernel, target, shifts[pivot], shifts[left], tolerance)
+        unsolved = np.flatnonzero(~solved)
+        pivot = np.sort(penalties[unsolved])[-2:][0]  # the second largest, or the only one
+        solutions[:, unsolved], solved[unsolved] = _solve_near_pivot(
+            kernel, target, pivot, penalties[unsolved], tolerance
+        )
     return solutions
 
 
-def _near(kernel: Floats, target: Floats, pivot: float, shifts: Floats, tolerance: float) -> tuple[Floats, Bools]:
-    """With M = (K + pivot · I)⁻¹ and d = λ − pivot, the system is (M + I / d) · d x = M y."""
+def _solve_near_pivot(
+    kernel: Floats, target: Floats, pivot: float, penalties: Floats, tolerance: float
+) -> tuple[Floats, Bools]:
+    """Solve for penalties near `pivot` from one factorisation, and say which were solved.
+
+    With M = (K + pivot · I)⁻¹ and d = λ − pivot, the system is (M + I / d) · d x = M y.
+    """
     root = CholeskyRoot(kernel.copy(), np.full(len(kernel), pivot), guard=0)
-
-    def times_inverse(vector: Floats) -> Floats:
-        return root.backward(root.forward(vector[None])[0])
-
-    at_pivot, others = times_inverse(target), shifts != pivot
-    solutions, solved = np.tile(at_pivot[:, None], len(shifts)), ~others
+    times_inverse = partial(solve_system, root)
+    at_pivot, others = times_inverse(target), penalties != pivot
+    solutions, solved = np.tile(at_pivot[:, None], len(penalties)), ~others
     if others.any():
-        distances = shifts[others] - pivot
+        distances = penalties[others] - pivot
         scaled, solved[others] = _lanczos(times_inverse, at_pivot, 1 / distances, tolerance)
         solutions[:, others] = scaled / distances
     return solutions, solved
 
 
-def _lanczos(times: Callable[[Floats], Floats], y: Floats, shifts: Floats, tolerance: float) -> tuple[Floats, Bools]:
-    """Solutions of (A + shift · I) x = y within the span of y, A y, A² y …, and which are within the tolerance."""
-    steps = max(20, len(y) // _SAMPLES_PER_STEP)
-    length, basis = np.linalg.norm(y), np.empty((steps + 1, len(y)))
+def _lanczos(times_A: Callable[[Floats], Floats], y: Floats, shifts: Floats, tolerance: float) -> tuple[Floats, Bools]:
+    """Solve (A + shift · I) x = y within the span of y, A y, A² y …, and say which shifts met the tolerance."""
+    max_steps = max(20, len(y) // _SAMPLES_PER_STEP)
+    length, basis = np.linalg.norm(y), np.empty((max_steps + 1, len(y)))
     basis[0] = y / (length or 1)
     diagonal: list[float] = []
-    beside: list[float] = []
-    for size in range(1, steps + 1):
-        ahead = times(basis[size - 1])
-        diagonal.append(float(ahead @ basis[size - 1]))
+    off_diagonal: list[float] = []
+    for size in range(1, max_steps + 1):
+        next_vector = times_A(basis[size - 1])
+        diagonal.append(float(next_vector @ basis[size - 1]))
         for _ in range(2):  # the second time takes off what rounding left
-            ahead -= (basis[:size] @ ahead) @ basis[:size]
-        values, vectors = linalg.eigh_tridiagonal(diagonal, beside)
-        coordinates = vectors @ (vectors[0][:, None] / (values[:, None] + shifts))
-        beside.append(float(np.linalg.norm(ahead)))
-        solved = beside[-1] * np.abs(coordinates[-1]) <= tolerance
+            next_vector -= (basis[:size] @ next_vector) @ basis[:size]
+        eigenvalues, eigenvectors = linalg.eigh_tridiagonal(diagonal, off_diagonal)
+        coordinates = eigenvectors @ (eigenvectors[0][:, None] / (eigenvalues[:, None] + shifts))
+        off_diagonal.append(float(np.linalg.norm(next_vector)))
+        solved = off_diagonal[-1] * np.abs(coordinates[-1]) <= tolerance
         if solved.all():
             break
-        basis[size] = ahead / beside[-1]
+        basis[size] = next_vector / off_diagonal[-1]
     return length * basis[:size].T @ coordinates, solved

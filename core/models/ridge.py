@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,14 +12,16 @@ from ..base.arrays import Floats
 from ..data.task import Task
 from ..fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
 from ..settings import ModelSettings
-from .penalty_path import solve_shifted
+from .penalty_path import solve_penalty_path
 
-_MOST_TO_FACTORISE = 600  # samples, once for each penalty
+_MAX_SAMPLES_TO_FACTORISE = 600  # samples, once for each penalty
 _TOLERANCE, _TUNING_TOLERANCE = 1e-10, 1e-5
 
 
 @dataclass(frozen=True)
 class Ridge(Model):
+    """Least squares with a penalty on the squared weights, which is always tuned."""
+
     name = "ridge"
     title = "Ridge"
     description = "kernel ridge regression"
@@ -39,25 +42,28 @@ class Ridge(Model):
 
     @classmethod
     def fit_each(cls, candidates: Sequence[Self], training: TrainingSet) -> list[LinearFit]:
-        """Inputs and target are centred on the training samples, so no intercept is left to fit."""
-        data, target = training.data, training.contrasts[:, 0]
+        """Fit all penalties at once. Inputs and target are centred on the training samples, so no intercept is left."""
+        target = training.contrasts[:, 0]
         penalties = np.array([model.penalty for model in candidates])
-        if data.features.is_tall:
-            coefficients = _by_features(data.train_inputs, target, penalties)
-        elif len(target) > _MOST_TO_FACTORISE:
-            tolerance = _TUNING_TOLERANCE if len(penalties) > 1 else _TOLERANCE
-            coefficients = solve_shifted(data.train_kernel, target, penalties, tolerance)
-        else:
-            coefficients = np.column_stack([_by_kernel(data.train_kernel, target, own) for own in penalties])
-        return LinearFit.several(data, coefficients, 0.0, len(candidates))
+        coefficients = training.data.solve(
+            from_kernel=partial(_solve_from_kernel, target=target, penalties=penalties),
+            from_inputs=partial(_solve_from_inputs, target=target, penalties=penalties),
+        )
+        return LinearFit.several(training.data, coefficients, 0.0, len(candidates))
 
 
-def _by_kernel(kernel: Floats, target: Floats, penalty: float) -> Floats:
-    return np.asarray(linalg.cho_solve(linalg.cho_factor(kernel + penalty * np.eye(len(kernel))), target))
+def _solve_from_kernel(kernel: Floats, target: Floats, penalties: Floats) -> Floats:
+    """Solve (K + penalty · I) c = target for the (samples, penalties) coefficients c."""
+    if len(target) > _MAX_SAMPLES_TO_FACTORISE:
+        tolerance = _TUNING_TOLERANCE if len(penalties) > 1 else _TOLERANCE
+        return solve_penalty_path(kernel, target, penalties, tolerance)
+    factors = (linalg.cho_factor(kernel + penalty * np.eye(len(kernel))) for penalty in penalties)
+    return np.column_stack([linalg.cho_solve(factor, target) for factor in factors])
 
 
-def _by_features(inputs: Floats, target: Floats, penalties: Floats) -> Floats:
-    """(samples, penalties) coefficients, which are the residuals over the penalty."""
+def _solve_from_inputs(inputs: Floats, target: Floats, penalties: Floats) -> Floats:
+    """Find the same coefficients by way of the weights: they are the residuals over the penalty."""
     variances, axes = np.linalg.eigh(inputs.T @ inputs)
-    weights = axes @ ((axes.T @ (target @ inputs))[:, None] / (variances.clip(min=0)[:, None] + penalties))
+    covariances = axes.T @ (target @ inputs)
+    weights = axes @ (covariances[:, None] / (variances.clip(min=0)[:, None] + penalties))
     return np.asarray((target[:, None] - inputs @ weights) / penalties)

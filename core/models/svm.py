@@ -6,6 +6,7 @@ the problem goes to MKL's solver, with one kernel. Otherwise scikit-learn's LIBS
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,12 +14,12 @@ import numpy as np
 from ..base.arrays import Floats
 from ..base.errors import ConvergenceError
 from ..data.task import Task
-from ..fitting.fold_data import FoldData
 from ..fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
 from ..fitting.region_features import RegionFeatures
 from ..settings import ModelSettings
 from .hard_margin import solve_hard_margin
-from .mkl_solver import Problem, solve
+from .mkl_problem import Problem
+from .mkl_solver import solve
 
 TOL = 1e-5
 MAX_ITER = 50_000_000
@@ -27,6 +28,8 @@ _SAMPLES_PER_TARGET = 500  # up to which inverting the kernel pays
 
 @dataclass(frozen=True)
 class SVM(Model):
+    """A linear SVM with a bias. More than two classes are fitted one against the rest."""
+
     name = "svm"
     title = "SVM"
     description = "a linear support vector machine"
@@ -47,24 +50,24 @@ class SVM(Model):
         return self.fit_many([training])[0]
 
     def fit_many(self, trainings: Sequence[TrainingSet]) -> list[LinearFit]:
-        data, signs = trainings[0].data, np.vstack([training.contrasts.T for training in trainings])
-        if len(data.train) <= _SAMPLES_PER_TARGET * len(signs) and data.inverse_kernel is not None:
-            coefficients, bias, solved = solve_hard_margin(data.train_kernel, data.inverse_kernel, signs, self.C)
+        """Try the kernel's inverse on all targets at once, and solve one by one those for which it fails."""
+        data = trainings[0].data
+        signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
+        n_targets = len(signs)
+        if len(data.train) <= _SAMPLES_PER_TARGET * n_targets and data.inverse_kernel is not None:
+            coefficients, bias, is_solved = solve_hard_margin(data.train_kernel, data.inverse_kernel, signs, self.C)
         else:
-            coefficients, bias, solved = np.zeros(signs.shape), np.zeros(len(signs)), np.zeros(len(signs), bool)
-        for row in np.flatnonzero(~solved):
-            coefficients[row], bias[row] = self._solve(data, signs[row])
+            coefficients, bias, is_solved = np.zeros(signs.shape), np.zeros(n_targets), np.zeros(n_targets, bool)
+        for row in np.flatnonzero(~is_solved):
+            coefficients[row], bias[row] = data.solve(
+                from_kernel=partial(_solve_by_libsvm, signs=signs[row], C=self.C),
+                from_inputs=partial(_solve_by_interior_point, signs=signs[row], C=self.C),
+            )
         return LinearFit.several(data, coefficients.T, bias, len(trainings))
 
-    def _solve(self, data: FoldData, signs: Floats) -> tuple[Floats, float]:
-        if data.features.is_tall:
-            inputs = np.ascontiguousarray(data.train_inputs.T)
-            solved = solve(Problem(RegionFeatures(inputs, np.array([0, len(inputs)])), signs, self.C))
-            return solved.beta, solved.bias
-        return _libsvm(data.train_kernel, signs, self.C)
 
-
-def _libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
+def _solve_by_libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
+    """Find the training samples' coefficients and the bias, from their kernel."""
     from sklearn import config_context  # slow to start, and often not needed
     from sklearn.svm import SVC
 
@@ -79,3 +82,10 @@ def _libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
         raise ConvergenceError(f"The SVM did not converge in {MAX_ITER:,} steps. Try ⟦tune⟧, or a larger mask.")
     coefficients[machine.support_] = flip * machine.dual_coef_[0]
     return coefficients, flip * machine.intercept_[0]
+
+
+def _solve_by_interior_point(inputs: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
+    """Find the same from (samples, features) inputs, as MKL with a single region."""
+    one_region = RegionFeatures(np.ascontiguousarray(inputs.T), np.array([0, inputs.shape[1]]))
+    solution = solve(Problem(one_region, signs, C))
+    return solution.beta, solution.bias

@@ -5,12 +5,14 @@ import numpy as np
 from ..base.arrays import Floats
 from ..fitting.crossval import FoldFit, Validation
 from ..models.mkl import MKL, MKLFit
-from .projection import without_dropped
+from .projection import zero_dropped_features
 from .ranking import Ranking, rank_kernel_weights
 from .readout import Readout
 
 
 class KernelWeights(Readout):
+    """The readout that scores a region by its kernel's weight, and not from a map."""
+
     suffix = "d"
     title = "region weights"
     meaning = "The region's share of the combined kernel."
@@ -18,28 +20,36 @@ class KernelWeights(Readout):
     sparse = True
 
     def maps(self, validation: Validation) -> Floats:
-        """MKL's w, on each region's centred and scaled vector."""
-        features, fits = validation.features, validation.fits
-        maps = np.zeros((len(fits), validation.targets.task.n_outputs, features.n_features), np.float32)
-        by_loadings = []
+        """Compute MKL's w, which acts on each region's centred and scaled vector."""
+        fits = validation.fits
+        maps = np.zeros((len(fits), validation.targets.task.n_outputs, validation.features.n_features), np.float32)
+        folds_with_loadings = []
         for number, fit in enumerate(fits):
             assert isinstance(fit.fitted, MKLFit)
             if fit.fitted.feature_weights is None:
-                by_loadings.append(number)
+                folds_with_loadings.append(number)
             else:
-                maps[number][:, slice(None) if fit.selected is None else fit.selected] = fit.fitted.feature_weights
-        for region in features.regions.named if by_loadings else ():
-            loadings = np.concatenate([fits[number].fitted.loadings[region].T for number in by_loadings])
-            if loadings.any():
-                for columns, block in features.region_blocks(region):
-                    maps[by_loadings, :, columns] = (loadings @ block).reshape(len(by_loadings), maps.shape[1], -1)
-        return without_dropped(validation, maps)
+                maps[number][:, fit.columns] = fit.fitted.feature_weights
+        if folds_with_loadings:
+            _fill_from_loadings(maps, validation, folds_with_loadings)
+        return zero_dropped_features(validation, maps)
 
     def rank(self, validation: Validation, maps: Floats | None = None) -> Ranking:
         return rank_kernel_weights(np.array(list(map(kernel_weights, validation.fits))), validation.features.regions)
 
 
 def kernel_weights(fit: FoldFit) -> Floats:
-    """(outputs, regions)"""
+    """Return a fold's (outputs, regions) kernel weights."""
     assert isinstance(fit.fitted, MKLFit)
     return fit.fitted.kernel_weights
+
+
+def _fill_from_loadings(maps: Floats, validation: Validation, folds: list[int]) -> None:
+    """Write these folds' weights into the (folds, outputs, features) maps, in one pass over each region."""
+    features = validation.features
+    for region in features.regions.named:
+        loadings = np.concatenate([validation.fits[number].fitted.loadings[region].T for number in folds])
+        if not loadings.any():
+            continue
+        for columns, block in features.region_blocks(region):
+            maps[folds, :, columns] = (loadings @ block).reshape(len(folds), maps.shape[1], -1)

@@ -23,6 +23,8 @@ _VALUES_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class NoiseSensitivity(Readout):
+    """The readout of how much a network relies on each feature."""
+
     suffix = "noise"
     title = "noise sensitivity"
     meaning = "How much the errors change, up or down, when one of the region's voxels is replaced by noise."
@@ -42,46 +44,47 @@ class NoiseSensitivity(Readout):
         return [f"noise readout at {self.size:g} input SDs, counting {errors}"]
 
     def maps(self, validation: Validation) -> Floats:
-        """The rise in each class's errors among the held-out samples."""
+        """Count the rise in each class's held-out errors when each feature in turn is replaced by noise."""
         threads = validation.features.workers.threads
         return np.array(list(threads(partial(self._fold_map, validation), range(len(validation.fits)))))
 
     def _fold_map(self, validation: Validation, number: int) -> Floats:
+        """Compute the (classes, features) map of the fold with this number."""
         fit = validation.fits[number]
         network, residuals, test = fit.fitted, fit.residuals, fit.fold.test
         assert isinstance(network, NetworkFit)
         features = fit.inputs(validation.features)
-        errors = partial(self._errors, fit, validation.targets.y[test])
+        count_errors = partial(self._count_errors, fit, validation.targets.y[test])
         rng = np.random.default_rng([self.seed, number])
         sums = network.sums[test].astype(np.float32)  # (held-out samples, units)
-        without_noise = errors(network.head.logits(sums[None]))
+        without_noise = count_errors(network.head.logits(sums[None]))
 
-        step, rises = max(1, _VALUES_AT_ONCE // sums.size), []
+        batch_size, rises = max(1, _VALUES_AT_ONCE // sums.size), []
         for _, block in features.blocks():
             centred = block[test] - residuals.extended[test] @ (residuals.basis.T @ block)
             inputs = centred.T / network.scale  # (features, held-out samples)
             weights = (block.T @ network.loadings).astype(np.float32)  # (features, units)
             change = (self.size * rng.standard_normal(inputs.shape) - inputs).astype(np.float32)
-            for start in range(0, len(change), step):
-                some = slice(start, start + step)
-                noisy_sums = sums + change[some, :, None] * weights[some, None, :]
-                rises.append(errors(network.head.logits(noisy_sums)) - without_noise)
-        rise = np.zeros((without_noise.shape[1], validation.features.n_features), np.float32)
-        rise[:, slice(None) if fit.selected is None else fit.selected] = np.concatenate(rises).T
-        return rise
+            for start in range(0, len(change), batch_size):
+                batch = slice(start, start + batch_size)
+                noisy_sums = sums + change[batch, :, None] * weights[batch, None, :]
+                rises.append(count_errors(network.head.logits(noisy_sums)) - without_noise)
+        fold_map = np.zeros((without_noise.shape[1], validation.features.n_features), np.float32)
+        fold_map[:, fit.columns] = np.concatenate(rises).T
+        return fold_map
 
-    def _errors(self, fit: FoldFit, y: Ints, logits: Floats) -> Floats:
-        """(features, classes) error counts, from (features, held-out samples, classes) logits."""
-        members = one_hot(y, logits.shape[2])
+    def _count_errors(self, fit: FoldFit, y: Ints, logits: Floats) -> Floats:
+        """Count the errors as (features, classes), from (features, held-out samples, classes) logits."""
+        indicators = one_hot(y, logits.shape[2])
         if self.count == "samples":
             decisions = class_decisions(logits.reshape(-1, logits.shape[2])).reshape(*logits.shape[:2], -1)
-            shifts = fit.finish(np.zeros(decisions.shape[1:]), fit.residuals.extended[fit.fold.test])
+            shifts = fit.to_decisions(np.zeros(decisions.shape[1:]), fit.residuals.extended[fit.fold.test])
             is_wrong = predicted_classes(decisions + shifts.astype(np.float32)) != y
-            return np.asarray(is_wrong @ members)
+            return np.asarray(is_wrong @ indicators)
         assert isinstance(fit.model, Backprop)
         if fit.model.output_layer == "softmax":
-            shares = np.exp(logits - logits.max(axis=2, keepdims=True))
-            is_on = shares > shares.sum(axis=2, keepdims=True) / 2
+            odds = np.exp(logits - logits.max(axis=2, keepdims=True))
+            is_on = odds > odds.sum(axis=2, keepdims=True) / 2
         else:
             is_on = logits > 0
-        return np.asarray((is_on != members.astype(bool)).sum(axis=1), float)
+        return np.asarray((is_on != indicators.astype(bool)).sum(axis=1), float)

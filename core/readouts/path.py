@@ -3,11 +3,13 @@
 from ..base.arrays import Floats
 from ..fitting.crossval import Validation
 from ..models.backprop import Backprop, NetworkFit
-from .projection import on_inputs
+from .projection import project_loadings
 from .readout import Readout
 
 
 class PathStrength(Readout):
+    """The readout of how strongly a feature drives each of a network's outputs, for that class's samples."""
+
     suffix = "path"
     title = "path strength"
     meaning = "Weights from voxel to output, times the class's mean input."
@@ -21,4 +23,4 @@ class PathStrength(Readout):
             assert isinstance(network, NetworkFit)
             paths.append(network.head.summed_paths(network.loadings))
             means.append(network.class_means)
-        return on_inputs(validation, paths) * on_inputs(validation, means)
+        return project_loadings(validation, paths) * project_loadings(validation, means)

@@ -1,31 +1,30 @@
-"""From sample space to maps over the features."""
+"""Turning the folds' loadings on the samples into maps over the features."""
 
 import numpy as np
 
-from ..base.arrays import Floats, Precision
+from ..base.arrays import Floats
 from ..fitting.crossval import Validation
 
 
-def on_inputs(validation: Validation, loadings: list[Floats]) -> Floats:
-    """As `project`, but with the features as each fold's model was given them."""
-    maps = project(validation, loadings, validation.features.precision)
-    for fit, own in zip(validation.fits, maps, strict=True):
+def project_loadings(validation: Validation, loadings: list[Floats]) -> Floats:
+    """Combine each fold's (samples, k) loadings with the features as its model was given them.
+
+    All folds share one product. Returns (folds, k, features).
+    """
+    features = validation.features
+    stacked = features.combine(np.hstack(loadings).T, features.precision)
+    maps = zero_dropped_features(validation, stacked.reshape(len(loadings), -1, features.n_features))
+    for fit, fold_maps in zip(validation.fits, maps, strict=True):
         if fit.fitted.gains is not None:
-            own[:, slice(None) if fit.selected is None else fit.selected] *= fit.fitted.gains
+            fold_maps[:, fit.columns] *= fit.fitted.gains
     return maps
 
 
-def project(validation: Validation, loadings: list[Floats], precision: Precision = np.float64) -> Floats:
-    """(folds, k, features): every fold's (samples, k) loadings combined with the features, in one product."""
-    maps = validation.features.combine(np.hstack(loadings).T, precision)
-    return without_dropped(validation, maps.reshape(len(loadings), -1, maps.shape[-1]))
-
-
-def without_dropped(validation: Validation, maps: Floats) -> Floats:
-    """The same (folds, k, features), now 0 where a fold's ANOVA dropped a feature."""
-    for fit, own in zip(validation.fits, maps, strict=True):
+def zero_dropped_features(validation: Validation, maps: Floats) -> Floats:
+    """Set (folds, k, features) maps to 0 where a fold's ANOVA dropped a feature, in place, and return them."""
+    for fit, fold_maps in zip(validation.fits, maps, strict=True):
         if fit.selected is not None:
-            kept = own[:, fit.selected]
-            own[:] = 0
-            own[:, fit.selected] = kept
+            selected_values = fold_maps[:, fit.selected]
+            fold_maps[:] = 0
+            fold_maps[:, fit.selected] = selected_values
     return maps

@@ -21,16 +21,17 @@ class Ranking:
 
     @property
     def scores(self) -> Floats:
+        """The (regions,) scores, averaged over the classes' maps."""
         return np.asarray(self.by_class.mean(axis=0))
 
     @property
     def selected(self) -> Bools:
-        """(folds, regions)"""
+        """Whether each fold selected each region, as (folds, regions)."""
         return selection(self.by_fold, self.sparse)
 
 
 def rank_maps(maps: Floats, regions: FeatureGroups) -> Ranking:
-    """Normalised weights: a region's mean absolute value, as a share of the sum of those means."""
+    """Score regions from (folds, maps, features): by their mean absolute value, as a share of those means' sum."""
 
     def shares(values: Floats) -> Floats:
         means = np.add.reduceat(np.abs(values), regions.bounds[:-1], axis=-1) / regions.sizes
@@ -40,13 +41,16 @@ def rank_maps(maps: Floats, regions: FeatureGroups) -> Ranking:
 
 
 def rank_kernel_weights(weights: Floats, regions: FeatureGroups) -> Ranking:
-    """MKL's (folds, outputs, regions) weights. Unlabelled voxels have no kernel."""
+    """Score regions by MKL's (folds, outputs, regions) weights. Unlabelled voxels have no kernel, and get NaN."""
     percent = np.where(regions.labels != 0, 100 * weights, np.nan)
     return Ranking(percent.mean(axis=0), percent, sparse=True)
 
 
 def selection(by_fold: Floats, sparse: bool) -> Bools:
-    """(folds, regions) from (folds, maps, regions): a weight for any class, or a place in the top ranks."""
+    """Mark the regions that each fold selects, as (folds, regions) from (folds, maps, regions) scores.
+
+    A sparse ranking selects those with a weight for any class, and a dense one those in its top ranks.
+    """
     if sparse:
         return np.asarray((by_fold > 100 * SELECTED).any(axis=1))
     scores = by_fold.mean(axis=1)
@@ -54,6 +58,6 @@ def selection(by_fold: Floats, sparse: bool) -> Bools:
 
 
 def ranks(scores: Floats) -> Floats:
-    """1 for the highest score along the last axis. Ties share their mean rank, and NaN stays NaN."""
+    """Rank along the last axis, with 1 for the highest score. Ties share their mean rank, and NaN stays NaN."""
     ranked = mean_ranks(np.where(np.isnan(scores), np.inf, -scores))
     return np.where(np.isnan(scores), np.nan, ranked)

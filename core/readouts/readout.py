@@ -17,7 +17,7 @@ _VALUES_AT_ONCE = 2**24
 
 @dataclass(frozen=True)
 class Readout(ABC):
-    """A new one is a subclass in a file of its own, and a line in `registry.py`."""
+    """A way to read fitted models. A new one is a subclass in a file of its own, and a line in `registry.py`."""
 
     suffix: ClassVar[str]  # after the method's name, in columns and file names
     title: ClassVar[str]
@@ -32,33 +32,38 @@ class Readout(ABC):
 
     @classmethod
     def from_settings(cls, settings: ModelSettings) -> Self:
+        """Build the readout with the parameters that the settings give it."""
         return cls()
 
     @abstractmethod
     def maps(self, validation: Validation) -> Floats:
-        """(folds, maps, features). Features that a fold's ANOVA dropped are 0."""
+        """Compute the (folds, maps, features) maps. Features that a fold's ANOVA dropped are 0."""
 
     def rank(self, validation: Validation, maps: Floats | None = None) -> Ranking:
-        """`maps` are this readout's, if they have been made already."""
+        """Score the regions. Pass this readout's `maps` if they have been made already."""
         return rank_maps(self.maps(validation) if maps is None else maps, validation.features.regions)
 
     def rank_each(self, validations: list[Validation]) -> list[Ranking]:
-        """For permutations, which share their features."""
+        """Score the regions for each permutation. They share their features, so one pass may map several."""
         if self.needs_targets or not validations:
             return [self.rank(validation) for validation in validations]
-        first, rankings = validations[0], list[Ranking]()
+        first = validations[0]
         values_each = len(first.fits) * first.targets.task.n_outputs * first.features.n_features
-        step = max(1, _VALUES_AT_ONCE // values_each)
-        for start in range(0, len(validations), step):
-            some = validations[start : start + step]
-            maps = self.maps(replace(first, fits=[fit for own in some for fit in own.fits]))
-            rankings += map(self.rank, some, np.split(maps, np.cumsum([len(own.fits) for own in some])))
+        batch_size = max(1, _VALUES_AT_ONCE // values_each)
+        rankings: list[Ranking] = []
+        for start in range(0, len(validations), batch_size):
+            batch = validations[start : start + batch_size]
+            all_fits = [fit for validation in batch for fit in validation.fits]
+            all_maps = self.maps(replace(first, fits=all_fits))
+            ends = np.cumsum([len(validation.fits) for validation in batch])
+            for validation, maps in zip(batch, np.split(all_maps, ends[:-1]), strict=True):
+                rankings.append(self.rank(validation, maps))
         return rankings
 
     def importance(self, maps: Floats) -> Floats:
-        """Values that are higher where a feature matters more."""
+        """Turn maps into values that are higher where a feature matters more."""
         return maps if self.signed else np.abs(maps)
 
     def details(self) -> list[str]:
-        """Its parameters, for the methods paragraph."""
+        """Describe its parameters, for the methods paragraph."""
         return []

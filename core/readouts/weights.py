@@ -5,11 +5,13 @@ from ..fitting.crossval import Validation
 from ..models.glm import GLM
 from ..models.ridge import Ridge
 from ..models.svm import SVM
-from .projection import on_inputs
+from .projection import project_loadings
 from .readout import Readout
 
 
 class Weights(Readout):
+    """The readout of a linear model's weights. Its region scores are known as normalised weights."""
+
     suffix = "nw"
     title = "weights"
     meaning = "The mean size of the model's voxel weights in the region."
@@ -17,10 +19,12 @@ class Weights(Readout):
     needs_targets = False
 
     def maps(self, validation: Validation) -> Floats:
-        return on_inputs(validation, [fit.fitted.loadings for fit in validation.fits])
+        return project_loadings(validation, [fit.fitted.loadings for fit in validation.fits])
 
 
 class Betas(Readout):
+    """The readout of the GLM's beta maps, which are that model's weights."""
+
     suffix = "beta"
     title = "betas"
     meaning = "The mean size of the class's betas in the region."

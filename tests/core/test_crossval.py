@@ -44,11 +44,11 @@ def test_the_voxel_map_reproduces_the_decisions(name, n_classes, anova):
 def test_held_out_samples_change_nothing_learned(name, n_classes, thorough):
     unequal = np.tile([0, 0, 0, 1, 1, n_classes - 1], 6) if thorough and n_classes else None
     data = study(n_classes, confounded=thorough, y=unequal, groups=np.arange(36) // 6)
-    held, targets = np.arange(36) >= 30, data.targets
+    is_held_out, targets = np.arange(36) >= 30, data.targets
     other = with_targets(
-        replace(data, X=np.where(held[:, None], 7 * data.X[::-1] - 30, data.X)),
-        y=np.where(held, targets.y[::-1], targets.y),
-        confounds={key: values + 5 * held for key, values in targets.confounds.items()},
+        replace(data, X=np.where(is_held_out[:, None], 7 * data.X[::-1] - 30, data.X)),
+        y=np.where(is_held_out, targets.y[::-1], targets.y),
+        confounds={key: values + 5 * is_held_out for key, values in targets.confounds.items()},
     )
     settings = {"anova": 0.2, "tune": True} if thorough else {}
     first, second = (validate(each, name, [FOLD], **settings) for each in (data, other))

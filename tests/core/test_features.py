@@ -12,9 +12,9 @@ def test_kernels_of_many_blocks_are_exact_despite_a_large_mean_and_for_any_numbe
     centred, features = X - X.mean(axis=0, dtype=float), Features(X, regions)
     assert_allclose(features.gram, centred @ centred.T, atol=1e-6)
     for packed, region in zip(features.kernels, (1, 2, 3), strict=True):
-        own = centred[:, regions.columns(region)]
+        block_of_region = centred[:, regions.columns(region)]
         half = packed.reshape(30, 32)[:, :30]
-        assert_allclose(half + half.T, own @ own.T, atol=1e-6)
+        assert_allclose(half + half.T, block_of_region @ block_of_region.T, atol=1e-6)
     assert_allclose(features.map_columns(lambda block: block[:2], 2), centred[:2], atol=1e-6)
     assert_array_equal(Features(X, regions, Workers(2)).gram, features.gram)
 

@@ -70,12 +70,12 @@ def test_anova_finds_nothing_in_voxels_that_vary_only_in_held_out_samples(confou
 def test_dropped_voxels_and_emptied_regions_count_as_zero():
     data = study(effect=2)
     validation = validate(data, "mkl", [Fold(TRAIN, np.arange(30, 36))], anova=1e-4)
-    fit, kept = validation.fits[0], p_values(data) < 1e-4
-    assert_array_equal(fit.selected, np.flatnonzero(kept))
-    assert kept[data.regions.columns(2)].sum() == kept.sum() > 1
+    fit, passes = validation.fits[0], p_values(data) < 1e-4
+    assert_array_equal(fit.selected, np.flatnonzero(passes))
+    assert passes[data.regions.columns(2)].sum() == passes.sum() > 1
     assert_array_equal(fit.fitted.kernel_weights, [[0, 0, 1, 0, 0]])
     for readout in (KernelWeights().maps, Pattern().maps):
-        assert_array_equal(readout(validation)[0, 0] != 0, kept)
+        assert_array_equal(readout(validation)[0, 0] != 0, passes)
 
 
 def test_one_labelled_voxel_is_kept_when_none_passes():

@@ -16,6 +16,7 @@ from regionlens.core.fitting.crossval import Pipeline, cross_validate, fit_fold,
 from regionlens.core.fitting.features import Features
 from regionlens.core.fitting.fold_data import FoldCache
 from regionlens.core.fitting.folds import make_folds
+from regionlens.core.fitting.sides import ProblemSize
 from regionlens.core.models.mkl import MKL
 from regionlens.core.models.svm import SVM
 from tests.core.synthetic import regions_of, targets_of
@@ -26,11 +27,11 @@ def test_mkl_on_rough_kernels_reaches_the_certified_solution_of_stored_ones(monk
     rng, y, regions = np.random.default_rng(0), np.arange(700) % 2, regions_of((5, *[60] * 12))
     X = rng.normal(size=(700, regions.bounds[-1])).astype(np.float32)
     X[:, regions.columns(2)] += 0.2 * y[:, None]
-    monkeypatch.setattr("regionlens.core.fitting.region_features._LARGE", 0)
+    monkeypatch.setattr("regionlens.core.fitting.fold_data._MAX_DOUBLE_VALUES", 0)
     fits, targets = [], targets_of(y)
     for stores_kernels in (True, False):
+        monkeypatch.setattr(ProblemSize, "stores_kernels", stores_kernels)
         features = Features(X, regions)
-        features.stores_kernels = stores_kernels
         fits.append(cross_validate(features, targets, Pipeline((MKL(),)), make_folds(targets, None, 0)[:1]).fits[0])
     stored, rough = (fit.fitted for fit in fits)
     assert rough.solver_report["duality_gap"] <= 1e-6
@@ -55,8 +56,8 @@ def test_rescans_are_found_among_thousands():
     X, pairs = rng.normal(size=(3011, 200)), [(0, 3010), (17, 1500), (2990, 2999)]
     for first, second in pairs:
         X[second] = X[first] + 0.3 * rng.normal(size=200)
-    found = lookalikes(X, np.arange(len(X)), np.empty((len(X), 0)))
-    assert_array_equal([(pair.first, pair.second) for pair in found], pairs)
+    rescans = lookalikes(X, np.arange(len(X)), np.empty((len(X), 0)))
+    assert_array_equal([(pair.first, pair.second) for pair in rescans], pairs)
 
 
 def test_the_interval_of_thousands_is_fishers_with_twice_the_variance():
@@ -64,17 +65,17 @@ def test_the_interval_of_thousands_is_fishers_with_twice_the_variance():
     y = rng.normal(size=5000)
     guesses = y + rng.normal(size=5000)
     centre, half = np.arctanh(np.corrcoef(y, guesses)[0, 1]), 1.96 * np.sqrt(2 / 4997)
-    found = score_interval(y, guesses, np.arange(5000), Task.of(()))
-    assert_allclose(found, np.tanh([centre - half, centre + half]), atol=1e-3)
+    interval = score_interval(y, guesses, np.arange(5000), Task.of(()))
+    assert_allclose(interval, np.tanh([centre - half, centre + half]), atol=1e-3)
 
 
 def test_a_long_step_tells_its_time_left(monkeypatch):
-    clock, told = iter([0, 0, 5, 120, 3600]), []
+    clock, messages = iter([0, 0, 5, 120, 3600]), []
     monkeypatch.setattr("regionlens.core.base.progress.time", type("Clock", (), {"monotonic": lambda: next(clock)}))
-    step = Progress(lambda _, message: told.append(message)).part(0.5, 0.6)
+    step = Progress(lambda _, message: messages.append(message)).part(0.5, 0.6)
     for fraction in (0, 0.01, 0.25, 1):
         step(fraction, "Fitting")
-    assert told == ["Fitting", "Fitting", "Fitting (about 6 min left in this step)", "Fitting"]
+    assert messages == ["Fitting", "Fitting", "Fitting (about 6 min left in this step)", "Fitting"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="ulimit -v has no effect elsewhere")

@@ -18,10 +18,10 @@ def problem(seed, voxels):
 def test_the_shortcut_gives_libsvms_solution(seed, voxels):
     kernel, signs = problem(seed, voxels)
     targets = np.array([signs, *(np.random.default_rng(other).permutation(signs) for other in range(4))])
-    for own, coefficients, bias, solved in zip(
+    for target, coefficients, bias, solved in zip(
         targets, *solve_hard_margin(kernel, centred_inverse(kernel), targets, 1.0), strict=True
     ):
-        machine = SVC(kernel="precomputed", tol=1e-9).fit(kernel, own)
+        machine = SVC(kernel="precomputed", tol=1e-9).fit(kernel, target)
         assert solved
         np.testing.assert_allclose(kernel @ coefficients + bias, machine.decision_function(kernel), atol=1e-4)
         assert np.flatnonzero(coefficients).tolist() == sorted(machine.support_)

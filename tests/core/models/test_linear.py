@@ -51,9 +51,9 @@ def test_ridge_is_scikit_learns_at_the_penalty_it_chose(confounded):
 def test_glm_predicts_the_best_matching_beta_map(n_classes):
     data = study(n_classes, effect=0.3)
     validation, guesses = validate(data, "glm"), []
-    for fit, own in zip(validation.fits, Weights().maps(validation), strict=True):
+    for fit, fold_maps in zip(validation.fits, Weights().maps(validation), strict=True):
         X = scaled(data, fit.fold.train)
         betas = np.linalg.lstsq(data.targets.coded[fit.fold.train], X[fit.fold.train])[0]
-        assert_allclose(own, betas, atol=1e-6)
+        assert_allclose(fold_maps, betas, atol=1e-6)
         guesses.extend((X[fit.fold.test] @ betas.T).argmax(axis=1))
     assert list(validation.guesses) == guesses

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regionlens.core.fitting.system_factors import CholeskyRoot
-from regionlens.core.models.penalty_path import solve_shifted
+from regionlens.core.models.penalty_path import solve_penalty_path
 
 
 def kernel_of(decay, rank):
@@ -17,9 +17,9 @@ def kernel_of(decay, rank):
 @pytest.mark.parametrize(("decay", "rank"), [(0.0, 3000), (1.0, 3000), (0.5, 500), (0.0, 3)])
 def test_every_penalty_gets_the_direct_solution_however_the_kernel_is_conditioned(decay, rank):
     (kernel, y), penalties = kernel_of(decay, rank), 10.0 ** np.arange(-1, 9)
-    for penalty, found in zip(penalties, solve_shifted(kernel, y, penalties, 1e-10).T, strict=True):
+    for penalty, solution in zip(penalties, solve_penalty_path(kernel, y, penalties, 1e-10).T, strict=True):
         direct = np.linalg.solve(kernel + penalty * np.eye(900), y)
-        assert np.linalg.norm(found - direct) < 1e-6 * np.linalg.norm(direct)
+        assert np.linalg.norm(solution - direct) < 1e-6 * np.linalg.norm(direct)
 
 
 def test_a_factor_made_in_blocks_solves_the_system_or_refuses_it():
