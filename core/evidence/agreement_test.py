@@ -6,8 +6,12 @@ permutations of the target, corrected over the sets. No model is fitted.
 
 A set's z depends on its own features alone. So the same voxels get the same z as a region and as a sphere, and a signal
 in one set cannot disturb the test of another.
+
+Sets of one size are whitened together as a *batch*. As many batches as fit in memory make a *round*, which is compared
+with all the draws before the next round starts.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,19 +25,23 @@ from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from .contrasts import Contrasts
 from .null_draws import Batch, Draws
-from .null_spread import NullSpread, SpreadTerms, joined_terms
-from .pair_sums import ByMaps, ByPairs, lists_pairs
+from .null_spread import NullSpread, SpreadTerms, join_terms
+from .pair_sums import ByMaps, ByPairs, pairs_are_quicker
 from .step_down import Peaks, step_down
-from .whitening import Kernels, Whitened, whiten
+from .whitening import Kernels, Whitened, factor_widths, whiten
+
+KernelsCallback = Callable[[Ints, Kernels], None]  # takes the positions of some sets, and their kernels
 
 ROUND_BYTES = 2**29  # the sets are tested in rounds, whose terms fit in this
 _SETS_IN_A_ROUND = 8192
-_VALUES_IN_A_STACK = 2**18
+_VALUES_IN_A_BATCH = 2**18
 _TIE = 1e-4  # z-scores that differ by less, times 1 + |z|, differ only by the rounding of float32
 
 
 @dataclass(frozen=True)
 class FeatureSets:
+    """The sets to be tested, with the images that their features index."""
+
     images: Floats  # (features, rows) as `Contrasts.images` gives them
     members: sparse.csr_array  # (sets, features) with an entry for each member
     without_level: bool = False  # whether each row's mean over the set is taken off
@@ -43,18 +51,23 @@ class FeatureSets:
     def sizes(self) -> Ints:
         return np.asarray(np.diff(self.members.indptr))
 
-    def whitened(self, chosen: Ints, contrasts: Contrasts) -> Whitened:
-        """Some sets that have one size."""
-        starts = self.members.indptr[chosen]
-        size = int(self.members.indptr[chosen[0] + 1] - starts[0])
-        values = self.images[self.members.indices[starts[:, None] + np.arange(size)]].astype(float)
+    def whiten(self, batch: Ints, contrasts: Contrasts) -> Whitened:
+        """Gather and whiten the images of a batch of sets, which must have one size."""
+        starts = self.members.indptr[batch]
+        size = int(self.members.indptr[batch[0] + 1] - starts[0])
+        features = self.members.indices[starts[:, None] + np.arange(size)]  # (sets, size)
+        values = self.images[features].astype(float)
+        n_independent = size
         if self.without_level:
             values -= values.mean(axis=1, keepdims=True)
-        return whiten(values.mT, size - 1 if self.without_level else size, contrasts)
+            n_independent -= 1
+        return whiten(values.mT, n_independent, contrasts)
 
 
 @dataclass(frozen=True)
 class AgreementTest:
+    """The test's result for each set."""
+
     z: Floats  # (sets,)
     p: Floats  # family-wise
     p_uncorrected: Floats
@@ -66,112 +79,150 @@ def agreement_test(
     sets: FeatureSets,
     contrasts: Contrasts,
     draws: Sequence[Draws],
-    n_kept: int = 1,
+    n_null_rows: int = 1,
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
-    also: Callable[[Ints, Kernels], None] | None = None,
+    on_kernels: KernelsCallback | None = None,
 ) -> AgreementTest:
     """Test the sets against each kind of draw, and report the larger p.
 
-    `null` gets up to `n_kept` rows, from the last kind. `also` is shown each stack of sets with its kernels.
+    `null` gets up to `n_null_rows` rows, from the last kind. `on_kernels` is called with each batch and its kernels.
     """
-    groups = contrasts.groups.as_single_rows if contrasts.swaps_classes else contrasts.groups
-    n_sets, n_rows, observed = len(sets.sizes), groups.n_rows, draws[0].observed
-    widths = np.minimum(sets.sizes, contrasts.groups.n_rows) + 2 * contrasts.covariates.shape[1]
-    by_pairs = lists_pairs(n_rows, contrasts.target.shape[1], widths)
-    way: Any = ByPairs if by_pairs else ByMaps
-    set_bytes = 4 * n_rows * (np.full(n_sets, n_rows / 2) if by_pairs else widths + 2.0)
-
-    spread = NullSpread(contrasts)
-
-    def terms_of(stack: Ints) -> tuple[object, SpreadTerms]:
-        whitened = sets.whitened(stack, contrasts)
-        if also:
-            also(stack, whitened.kernels)
-        kernels = whitened.kernels_of_groups if contrasts.swaps_classes else whitened.kernels
-        return way.terms(kernels), spread.terms(kernels)
+    statistic, n_sets = _Statistic(sets, contrasts, on_kernels), len(sets.sizes)
+    observed_target = draws[0].observed
+    tallies = [_Tally(kind, n_sets, n_stored=0) for kind in draws[:-1]]
+    tallies.append(_Tally(draws[-1], n_sets, n_stored=n_null_rows - 1))
+    n_steps, n_done = n_sets * sum(len(kind.batches) for kind in draws), 0
 
     z = np.empty(n_sets, np.float32)
-    tallies = [_Tally(kind, n_sets, n_kept - 1 if kind is draws[-1] else 0) for kind in draws]
-    n_steps, done = n_sets * sum(len(kind.batches) for kind in draws), 0
-    for stacks in _rounds(_stacks(sets.sizes, widths, contrasts.groups.n_rows), set_bytes):
-        chosen = np.concatenate(stacks)
-        sum_terms, each_spread = zip(*workers.threads(terms_of, stacks), strict=True)
-        spread_terms = joined_terms(each_spread)
-        z_of = partial(_z_scores, way(sum_terms, groups), spread, spread_terms)
-        z[chosen] = spread.marked_down(spread_terms, z_of(observed)[:, 0], observed)
+    for batches in statistic.rounds():
+        positions = np.concatenate(batches)
+        this_round = statistic.prepare_round(batches, workers)
+        z[positions] = this_round.observed_z(observed_target)
         for tally in tallies:
-            for outcome in workers.threads(partial(tally.draw, z_of, z[chosen]), tally.draws.batches):
-                tally.add(chosen, outcome)
-                done += len(chosen)
-                progress(done / n_steps, f"Testing {sets.name}")
+            compare = partial(tally.compare, this_round, z[positions])
+            for comparison in workers.threads(compare, tally.draws.batches):
+                tally.add(positions, comparison)
+                n_done += len(positions)
+                progress(n_done / n_steps, f"Testing {sets.name}")
 
     corrected = [step_down(z, tally.peaks, tally.draws.n_others, _lowest_tie(z)) for tally in tallies]
     return AgreementTest(
         z.astype(float),
-        p=np.max([each.p for each in corrected], axis=0),
-        p_uncorrected=np.max([(1 + tally.reached) / (1 + tally.draws.n_others) for tally in tallies], axis=0),
-        smallest_p=max(each.smallest_p for each in corrected),
-        null=np.vstack([z, tallies[-1].kept]),
+        p=np.max([family_wise.p for family_wise in corrected], axis=0),
+        p_uncorrected=np.max([tally.p_uncorrected for tally in tallies], axis=0),
+        smallest_p=max(family_wise.smallest_p for family_wise in corrected),
+        null=np.vstack([z, tallies[-1].stored_z]),
     )
 
 
 @dataclass(frozen=True)
-class _Outcome:
-    """Of one round of sets in one batch of draws."""
+class _Round:
+    """All that is needed to compute z for one round of sets, from any (contrasts, rows, draws) targets."""
+
+    pair_sums: Callable[[Floats], Floats]
+    spread: NullSpread
+    spread_terms: SpreadTerms
+
+    def z_scores(self, targets: Floats) -> Floats:
+        """Compute z as (sets, draws)."""
+        return self.spread.standardise(self.spread_terms, self.pair_sums(targets), targets)
+
+    def observed_z(self, target: Floats) -> Floats:
+        """Compute the (sets,) z of the real target, marked down where its SD is in doubt."""
+        return self.spread.mark_down(self.spread_terms, self.z_scores(target)[:, 0], target)
+
+
+class _Statistic:
+    """The plan for computing z in all sets: the way to sum over pairs, and the sets of each round."""
+
+    def __init__(self, sets: FeatureSets, contrasts: Contrasts, on_kernels: KernelsCallback | None) -> None:
+        self.sets, self.contrasts, self.on_kernels = sets, contrasts, on_kernels
+        self.spread = NullSpread(contrasts)
+        self.groups = contrasts.groups.as_single_rows if contrasts.swaps_classes else contrasts.groups
+        self.widths = factor_widths(sets.sizes, contrasts)
+        n_rows = self.groups.n_rows
+        if pairs_are_quicker(n_rows, contrasts.target.shape[1], self.widths):
+            self.summation: Any = ByPairs
+            self.set_bytes: Floats = np.full(len(self.widths), 4 * n_rows * n_rows / 2)
+        else:
+            self.summation = ByMaps
+            self.set_bytes = 4 * n_rows * (self.widths + 2.0)
+
+    def rounds(self) -> Iterator[list[Ints]]:
+        """Yield the batches of each round."""
+        batches: list[Ints] = []
+        n_sets, n_bytes = 0, 0.0
+        for batch in self._batches():
+            batches.append(batch)
+            n_sets += len(batch)
+            n_bytes += self.set_bytes[batch].sum()
+            if n_sets >= _SETS_IN_A_ROUND or n_bytes >= ROUND_BYTES:
+                yield batches
+                batches, n_sets, n_bytes = [], 0, 0.0
+        if batches:
+            yield batches
+
+    def prepare_round(self, batches: list[Ints], workers: Workers) -> _Round:
+        """Whiten these batches of sets, and keep what is needed of their kernels."""
+        sum_terms, spread_terms = zip(*workers.threads(self._terms, batches), strict=True)
+        return _Round(self.summation(sum_terms, self.groups), self.spread, join_terms(spread_terms))
+
+    def _batches(self) -> Iterator[Ints]:
+        """Yield the positions of sets of one size, as many at a time as stay in the cache."""
+        sizes = self.sets.sizes
+        for same_size in itertools.chain.from_iterable(members_of(sizes)):
+            first = same_size[0]
+            values_per_set = self.contrasts.groups.n_rows * int(max(sizes[first], self.widths[first]))
+            batch_size = np.clip(_VALUES_IN_A_BATCH // values_per_set, 1, _SETS_IN_A_ROUND)
+            yield from np.split(same_size, range(batch_size, len(same_size), batch_size))
+
+    def _terms(self, batch: Ints) -> tuple[object, SpreadTerms]:
+        whitened = self.sets.whiten(batch, self.contrasts)
+        if self.on_kernels:
+            self.on_kernels(batch, whitened.kernels)
+        kernels = whitened.kernels_of_groups if self.contrasts.swaps_classes else whitened.kernels
+        return self.summation.terms(kernels), self.spread.terms(kernels)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """How one round of sets compares with one batch of draws."""
 
     first_draw: int
     peaks: Peaks
-    reached: Ints  # (sets,) how many of the draws reach the observed z
-    kept: Floats  # (draws, sets)
+    n_reached: Ints  # (sets,) how many of the draws reach the observed z
+    stored_z: Floats  # (draws, sets) of those draws that the result keeps
 
 
 class _Tally:
-    """What is remembered of one kind of draw."""
+    """What is remembered of one kind of draw. Only the first `n_stored` draws are kept whole."""
 
-    def __init__(self, draws: Draws, n_sets: int, n_kept: int) -> None:
+    def __init__(self, draws: Draws, n_sets: int, n_stored: int) -> None:
         self.draws = draws
         self.peaks: list[Peaks] = []
-        self.reached = np.zeros(n_sets, int)
-        self.kept = np.empty((min(n_kept, draws.n_others), n_sets), np.float32)
+        self.n_reached = np.zeros(n_sets, int)
+        self.stored_z = np.empty((min(n_stored, draws.n_others), n_sets), np.float32)
 
-    def draw(self, z_of: Callable[[Floats], Floats], observed: Floats, batch: Batch) -> _Outcome:
-        z = z_of(batch.targets())
-        reached = np.count_nonzero(z >= _lowest_tie(observed)[:, None], axis=1)
-        kept = z[:, : max(0, len(self.kept) - batch.first)].T
-        return _Outcome(batch.first, Peaks.of(observed, z, batch.first), reached, kept)
+    @property
+    def p_uncorrected(self) -> Floats:
+        return np.asarray((1 + self.n_reached) / (1 + self.draws.n_others))
 
-    def add(self, sets: Ints, outcome: _Outcome) -> None:
-        self.peaks.append(outcome.peaks)
-        self.reached[sets] += outcome.reached
-        self.kept[outcome.first_draw : outcome.first_draw + len(outcome.kept), sets] = outcome.kept
+    def compare(self, this_round: _Round, observed_z: Floats, batch: Batch) -> _Comparison:
+        """Compare a round's observed z with a batch of draws. This changes nothing, so threads may call it."""
+        z = this_round.z_scores(batch.targets())
+        n_reached = np.count_nonzero(z >= _lowest_tie(observed_z)[:, None], axis=1)
+        n_to_store = max(0, len(self.stored_z) - batch.first)
+        return _Comparison(batch.first, Peaks.of(observed_z, z, batch.first), n_reached, z[:, :n_to_store].T)
 
-
-def _z_scores(pair_sums: Callable[[Floats], Floats], spread: NullSpread, terms: SpreadTerms, targets: Floats) -> Floats:
-    return spread.standardise(terms, pair_sums(targets), targets)
+    def add(self, positions: Ints, comparison: _Comparison) -> None:
+        """Record a comparison of the sets at these positions."""
+        self.peaks.append(comparison.peaks)
+        self.n_reached[positions] += comparison.n_reached
+        first = comparison.first_draw
+        self.stored_z[first : first + len(comparison.stored_z), positions] = comparison.stored_z
 
 
 def _lowest_tie(z: Floats) -> Floats:
+    """Find the lowest value that counts as reaching each z."""
     return np.asarray(z - _TIE * (1 + np.abs(z)))
-
-
-def _stacks(sizes: Ints, widths: Ints, n_rows: int) -> Iterator[Ints]:
-    """Sets of one size, as many at a time as stay in the cache."""
-    for of_each_size in members_of(sizes):
-        for alike in of_each_size:
-            n_values = n_rows * int(max(sizes[alike[0]], widths[alike[0]]))
-            step = np.clip(_VALUES_IN_A_STACK // n_values, 1, _SETS_IN_A_ROUND)
-            yield from np.split(alike, range(step, len(alike), step))
-
-
-def _rounds(stacks: Iterator[Ints], set_bytes: Floats) -> Iterator[list[Ints]]:
-    gathered: list[Ints] = []
-    n_sets, n_bytes = 0, 0.0
-    for stack in stacks:
-        gathered.append(stack)
-        n_sets, n_bytes = n_sets + len(stack), n_bytes + set_bytes[stack].sum()
-        if n_sets >= _SETS_IN_A_ROUND or n_bytes >= ROUND_BYTES:
-            yield gathered
-            gathered, n_sets, n_bytes = [], 0, 0.0
-    if gathered:
-        yield gathered

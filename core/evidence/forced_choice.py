@@ -10,13 +10,15 @@ from scipy import special
 
 from ..base.arrays import Floats, Ints, mean_ranks, recode
 from ..data.targets import Targets
-from .intervals import Z, wilson
+from .intervals import Z_975, wilson_interval
 
 CHANCE = 0.5
 
 
 @dataclass(frozen=True)
 class ForcedChoice:
+    """The forced-choice accuracy in each group that holds both classes."""
+
     by_group: Floats  # the share of each group's pairs that are in the right order; a tie counts as half
     variances: Floats  # of each share under chance, as a multiple of that of one pair
 
@@ -26,24 +28,33 @@ class ForcedChoice:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """As for accuracy: doubled in variance since folds share training data, and never narrower than by chance."""
-        n, spread = len(self.by_group), self.score * (1 - self.score)
-        between_groups = special.stdtrit(n - 1, 0.975) ** 2 * self.by_group.var(ddof=1) / n / spread if spread else 0
-        return wilson(self.score, max(between_groups, Z**2 * self.variances.sum() / n**2))
+        """The 95% interval: doubled in variance since folds share training data, and never narrower than by chance."""
+        n_groups, binomial_variance = len(self.by_group), self.score * (1 - self.score)
+        by_chance = Z_975**2 * self.variances.sum() / n_groups**2
+        between_groups = 0.0
+        if binomial_variance:
+            t = special.stdtrit(n_groups - 1, 0.975)
+            between_groups = t**2 * self.by_group.var(ddof=1) / n_groups / binomial_variance
+        return wilson_interval(self.score, max(between_groups, by_chance))
 
 
 def forced_choice(targets: Targets, tested: Ints, decisions: Floats) -> ForcedChoice | None:
-    """None unless the samples are maps of two classes, and at least half of the tested groups hold both."""
+    """Score the forced choice, from the held-out samples `tested` and their decision values.
+
+    Returns None unless the samples are maps of two classes, and at least half of the tested groups hold both.
+    """
     if len(targets.classes) != 2 or targets.timed or targets.between:
         return None
     groups, is_first = recode(targets.groups[tested]), targets.y[tested] == 0
-    firsts, seconds = np.bincount(groups, is_first), np.bincount(groups, ~is_first)
-    pairs = firsts * seconds
-    if np.count_nonzero(pairs) < max(2, len(pairs) / 2):
+    n_first, n_second = np.bincount(groups, is_first), np.bincount(groups, ~is_first)
+    n_pairs = n_first * n_second
+    if np.count_nonzero(n_pairs) < max(2, len(n_pairs) / 2):
         return None
     # Mann and Whitney's U in each group, from ranks that are sorted by group first.
     ranks = mean_ranks(groups * len(tested) + recode(decisions[:, 0]))
-    earlier = np.cumsum(firsts + seconds) - firsts - seconds
-    wins = np.bincount(groups, ranks * is_first) - firsts * (earlier + (firsts + 1) / 2)
-    held = pairs > 0
-    return ForcedChoice(wins[held] / pairs[held], (firsts + seconds + 1)[held] / (3 * pairs[held]))
+    n_earlier = np.cumsum(n_first + n_second) - n_first - n_second
+    rank_sums = np.bincount(groups, np.where(is_first, ranks, 0))
+    wins = rank_sums - n_first * (n_earlier + (n_first + 1) / 2)
+    has_both = n_pairs > 0
+    variances = (n_first + n_second + 1)[has_both] / (3 * n_pairs[has_both])
+    return ForcedChoice(wins[has_both] / n_pairs[has_both], variances)

@@ -21,13 +21,15 @@ _TIE = 0.01  # stored draws are rounded
 
 @dataclass(frozen=True)
 class GroupTest:
+    """The group's result at each place, which is a region or a searchlight's sphere."""
+
     z: Floats  # (places,) the sum over subjects, divided by the root of their number
     p: Floats  # family-wise
     p_uncorrected: Floats
 
 
 def group_test(z: Floats, nulls: Sequence[Floats], n_draws: int, seed: int) -> GroupTest:
-    """`z` is (subjects, places), with NaN where a subject lacks a region.
+    """Test the sum of the subjects' z at each place. `z` is (subjects, places), with NaN where one lacks a region.
 
     Each of `nulls` is that subject's (draws, places), with the observed draw among them. Under the null any one of
     those could have been observed, so picking one for each subject is exact however few there are.
@@ -44,22 +46,26 @@ def group_test(z: Floats, nulls: Sequence[Floats], n_draws: int, seed: int) -> G
     picks = [rng.integers(len(pool), size=n_draws) for pool in pools]
 
     lowest_tie = observed - _TIE
-    peaks, reached, step = [], np.zeros(len(observed)), max(1, _VALUES_AT_ONCE // len(observed))
-    for start in range(0, n_draws, step):
-        sums = np.zeros((len(picks[0][start : start + step]), len(observed)), np.float32)
+    peaks, n_reached = [], np.zeros(len(observed))
+    batch_size = max(1, _VALUES_AT_ONCE // len(observed))
+    for start in range(0, n_draws, batch_size):
+        stop = min(start + batch_size, n_draws)
+        sums = np.zeros((stop - start, len(observed)), np.float32)
         for pool, pick in zip(pools, picks, strict=True):
-            sums += pool[pick[start : start + step]]
+            sums += pool[pick[start:stop]]
         sums *= scale
         peaks.append(Peaks.of(observed, sums.T, start))
-        reached += (sums >= lowest_tie).sum(axis=0)
+        n_reached += (sums >= lowest_tie).sum(axis=0)
 
-    columns = np.full((3, z.shape[1]), np.nan)
-    columns[:, is_tested] = observed, step_down(observed, peaks, n_draws, lowest_tie).p, (1 + reached) / (1 + n_draws)
-    return GroupTest(*columns)
+    group_z, p, p_uncorrected = np.full((3, z.shape[1]), np.nan)
+    group_z[is_tested] = observed
+    p[is_tested] = step_down(observed, peaks, n_draws, lowest_tie).p
+    p_uncorrected[is_tested] = (1 + n_reached) / (1 + n_draws)
+    return GroupTest(group_z, p, p_uncorrected)
 
 
 def prevalence(k: Ints, n: Ints) -> tuple[Floats, Floats]:
-    """The likeliest share of people who have an effect, and its 95% lower bound, if k of n passed a test at `LEVEL`.
+    """Estimate the share of people who have an effect, and its 95% lower bound, if k of n passed a test at `LEVEL`.
 
     A person passes with probability θ = LEVEL + share × (1 − LEVEL). With a flat prior θ is Beta(k + 1, n − k + 1),
     cut to [LEVEL, 1].
@@ -76,15 +82,17 @@ def prevalence(k: Ints, n: Ints) -> tuple[Floats, Floats]:
 
 
 def mean_interval(scores: Floats, n_samples: int | None) -> tuple[float, float]:
-    """Student's 95% interval of the subjects' mean score. `n_samples`, of all of them, is given for accuracies.
+    """Compute Student's 95% interval of the subjects' mean score.
 
-    Coarse accuracies can agree by luck, so theirs is never narrower than Wilson's for that many independent samples.
+    For accuracies, give all subjects' `n_samples`. Coarse accuracies can agree by luck, so their interval is never
+    narrower than Wilson's for that many independent samples.
     """
     mean = float(scores.mean())
-    half = float(special.stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / np.sqrt(len(scores)))
+    half_width = float(special.stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / np.sqrt(len(scores)))
     if n_samples is None:
-        return max(mean - half, -1), min(mean + half, 1)
+        return max(mean - half_width, -1), min(mean + half_width, 1)
     from scipy import stats
 
-    least = stats.binomtest(round(mean * n_samples), n_samples).proportion_ci(method="wilson")
-    return max(min(mean - half, float(least.low)), 0), min(max(mean + half, float(least.high)), 1)
+    wilson = stats.binomtest(round(mean * n_samples), n_samples).proportion_ci(method="wilson")
+    low, high = min(mean - half_width, float(wilson.low)), max(mean + half_width, float(wilson.high))
+    return max(low, 0), min(high, 1)

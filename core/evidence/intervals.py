@@ -7,6 +7,7 @@ the variance. Without allowing for that, noise is called above chance several ti
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -18,85 +19,112 @@ RESAMPLES = 2000
 _WEIGHTS_AT_ONCE = 2**22
 _MANY_GROUPS = 2000  # from here on, counting draws is quicker than drawing counts
 _SHARED_TRAINING = 2  # the variance of a cross-validated score, over what resampling shows
-Z = float(special.ndtri(0.975))
+Z_975 = float(special.ndtri(0.975))  # the normal quantile of a 95% interval
 _NEARLY_ONE = 1 - 1e-9
 
 
 def score_interval(y: Array, guess: Array, groups: Ints, task: Task, seed: int = 0) -> tuple[float, float]:
-    """Wilson's interval of balanced accuracy, or Fisher's of r. One group gives the whole range.
+    """Compute Wilson's interval of balanced accuracy, or Fisher's of r. One group gives the whole range.
 
     It is never narrower than for independent samples, since groups that happen to agree show no doubt.
     """
-    resampled, reach = _resampled(partial(task.score, y, guess), y, groups, task, seed)
-    if not np.isfinite(reach):
+    resampled, multiplier = _bootstrap(partial(task.score, y, guess), y, groups, task, seed)
+    if not np.isfinite(multiplier):
         return task.score_range
-    interval = _wilson if task.categorical else _fisher
-    return interval(y, task.score(y, guess)[0], resampled, reach)
+    interval = _accuracy_interval if task.categorical else _correlation_interval
+    return interval(y, task.score(y, guess)[0], resampled, multiplier)
 
 
-def _fisher(y: Array, r: float, resampled: Floats, reach: float) -> tuple[float, float]:
+def _correlation_interval(y: Array, r: float, resampled: Floats, multiplier: float) -> tuple[float, float]:
+    """Compute Fisher's interval of r, from its values in the resamples."""
     if len(y) <= 3:
         return -1.0, 1.0
     centre = np.arctanh(np.clip(r, -_NEARLY_ONE, _NEARLY_ONE))
-    moved = np.arctanh(np.clip(resampled, -_NEARLY_ONE, _NEARLY_ONE))
-    half = np.sqrt(_SHARED_TRAINING * max(reach**2 * moved.var(), Z**2 / (len(y) - 3)))
-    return float(np.tanh(centre - half)), float(np.tanh(centre + half))
+    resampled_z = np.arctanh(np.clip(resampled, -_NEARLY_ONE, _NEARLY_ONE))
+    half_width = np.sqrt(_SHARED_TRAINING * max(multiplier**2 * resampled_z.var(), Z_975**2 / (len(y) - 3)))
+    return float(np.tanh(centre - half_width)), float(np.tanh(centre + half_width))
 
 
-def _wilson(y: Array, score: float, resampled: Floats, reach: float) -> tuple[float, float]:
-    sizes, spread = np.bincount(recode(y)), score * (1 - score)
-    independent = Z**2 * (1 / sizes).sum() / len(sizes) ** 2
-    return wilson(score, max(reach**2 * resampled.var() / spread if spread else 0, independent))
+def _accuracy_interval(y: Array, score: float, resampled: Floats, multiplier: float) -> tuple[float, float]:
+    """Compute Wilson's interval of balanced accuracy, for as many independent samples as the resamples imply."""
+    class_sizes, binomial_variance = np.bincount(recode(y)), score * (1 - score)
+    if_independent = Z_975**2 * (1 / class_sizes).sum() / len(class_sizes) ** 2
+    by_resampling = multiplier**2 * resampled.var() / binomial_variance if binomial_variance else 0
+    return wilson_interval(score, max(by_resampling, if_independent))
 
 
-def wilson(score: float, z2_over_n: float) -> tuple[float, float]:
-    """With twice the variance, since folds share their training data."""
-    k, spread = _SHARED_TRAINING * z2_over_n, score * (1 - score)
-    centre, half = (score + k / 2) / (1 + k), np.sqrt(k * spread + k**2 / 4) / (1 + k)
-    return float(np.clip(centre - half, 0, score)), float(np.clip(centre + half, score, 1))
+def wilson_interval(score: float, z2_over_n: float) -> tuple[float, float]:
+    """Compute Wilson's interval of a share from z² / n, with twice the variance since folds share training data."""
+    k = _SHARED_TRAINING * z2_over_n
+    binomial_variance = score * (1 - score)
+    centre = (score + k / 2) / (1 + k)
+    half_width = np.sqrt(k * binomial_variance + k**2 / 4) / (1 + k)
+    return float(np.clip(centre - half_width, 0, score)), float(np.clip(centre + half_width, score, 1))
+
+
+class PairedDifference(NamedTuple):
+    """A difference between two scores, with its 95% interval."""
+
+    difference: float
+    low: float
+    high: float
 
 
 def paired_difference(
     y: Array, first: Array, second: Array, groups: Ints, task: Task, seed: int = 0
-) -> tuple[float, float, float]:
-    """The first model's score less the second's on the same samples, and its interval."""
+) -> PairedDifference:
+    """Subtract the second model's score from the first's on the same samples, and find the interval."""
 
     def differences(weights: Floats | None = None) -> Floats:
         return task.score(y, first, weights) - task.score(y, second, weights)
 
-    halves = [Z**2 / (len(y) + Z**2) if task.categorical else 0.0]  # Wilson's limit, if they never disagreed
+    half_widths = [
+        Z_975**2 / (len(y) + Z_975**2) if task.categorical else 0.0
+    ]  # Wilson's limit, if they never disagreed
     for units in (groups, np.arange(len(y))):  # as above, never narrower than for independent samples
-        resampled, reach = _resampled(differences, y, units, task, seed)
-        halves.append(reach * np.sqrt(_SHARED_TRAINING * resampled.var()) if np.isfinite(reach) else np.inf)
-    difference, half, most = float(differences()[0]), float(max(halves)), float(np.ptp(task.score_range))
-    return difference, max(difference - half, -most), min(difference + half, most)
+        resampled, multiplier = _bootstrap(differences, y, units, task, seed)
+        half_widths.append(
+            multiplier * np.sqrt(_SHARED_TRAINING * resampled.var()) if np.isfinite(multiplier) else np.inf
+        )
+    difference, half_width = float(differences()[0]), float(max(half_widths))
+    limit = float(np.ptp(task.score_range))
+    return PairedDifference(difference, max(difference - half_width, -limit), min(difference + half_width, limit))
 
 
-def _resampled(
+def _bootstrap(
     statistic: Callable[[Floats], Floats], y: Array, groups: Ints, task: Task, seed: int
 ) -> tuple[Floats, float]:
-    """The statistic in each resample, and how many of their SDs a t interval reaches.
+    """Resample whole groups. Return the statistic in each resample, and how many of their SDs a t interval reaches.
 
-    It is given (resamples, samples) how often each sample is drawn. Groups of one class are drawn within their class.
+    `statistic` is given how often each sample is drawn, as (resamples, samples).
     """
     rng, groups = np.random.default_rng(seed), recode(groups)
-    labels = y[first_of(groups)]
-    stratified = task.categorical and (labels[groups] == y).all()
-    # Numbered in order of appearance, so that the order in which classes are named has no effect.
-    strata = recode(first_of(labels)[recode(labels)]) if stratified else np.zeros(len(labels), int)
-    members, at_once, values = split_by(strata), max(1, _WEIGHTS_AT_ONCE // len(y)), []
-    for count in np.diff([*range(0, RESAMPLES, at_once), RESAMPLES]):
-        counts = np.empty((count, len(labels)))
-        for own in members:
-            counts[:, own] = _draw_counts(rng, len(own), count)
+    strata = _bootstrap_strata(y, groups, task)
+    n_groups, groups_by_stratum = len(strata), split_by(strata)
+    batch_size = max(1, _WEIGHTS_AT_ONCE // len(y))
+    values = []
+    for start in range(0, RESAMPLES, batch_size):
+        n_resamples = min(batch_size, RESAMPLES - start)
+        counts = np.empty((n_resamples, n_groups))
+        for members in groups_by_stratum:
+            counts[:, members] = _draw_counts(rng, len(members), n_resamples)
         values.append(statistic(counts.take(groups, axis=1)))
-    freedom = len(labels) - strata.max() - 1
-    reach = np.sqrt(len(labels) / freedom) * special.stdtrit(freedom, 0.975) if freedom else np.inf
-    return np.concatenate(values), float(reach)
+    freedom = n_groups - len(groups_by_stratum)
+    multiplier = np.sqrt(n_groups / freedom) * special.stdtrit(freedom, 0.975) if freedom else np.inf
+    return np.concatenate(values), float(multiplier)
+
+
+def _bootstrap_strata(y: Array, groups: Ints, task: Task) -> Ints:
+    """Give each group the stratum within which it is drawn: its class if every group has only one, or else 0."""
+    labels = y[first_of(groups)]
+    if not (task.categorical and (labels[groups] == y).all()):
+        return np.zeros(len(labels), int)
+    # Numbered in order of appearance, so that the order in which classes are named has no effect.
+    return recode(first_of(labels)[recode(labels)])
 
 
 def _draw_counts(rng: np.random.Generator, size: int, count: int) -> Ints:
-    """(count, size) how often each of `size` groups comes up in as many draws."""
+    """Draw `size` groups with replacement, `count` times, and return how often each came up as (count, size)."""
     if size < _MANY_GROUPS:
         return rng.multinomial(size, np.full(size, 1 / size), count)
     return np.array([np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(count)])

@@ -8,40 +8,44 @@ from ..data.targets import Targets
 
 
 def mean_effects(X: Floats, regions: FeatureGroups, targets: Targets, are_people: bool = False) -> Floats:
-    """(regions,) Cohen's d of the first class less the second, or r for regression; NaN for more classes.
+    """Compute each region's Cohen's d of the first class less the second, or r; NaN for more than two classes.
 
-    If the samples `are_people`, each another, then groups that hold both classes are sites and not pairs.
+    If the samples `are_people`, each a different one, then groups that hold both classes are sites and not pairs.
     """
     if len(targets.classes) > 2:
         return np.full(len(regions), np.nan)
-    means = np.column_stack([X[:, regions.columns(m)].mean(axis=1, dtype=float) for m in range(len(regions))])
+    means = np.column_stack([X[:, regions.columns(region)].mean(axis=1, dtype=float) for region in range(len(regions))])
     if targets.confounds:
         means = _without_confounds(means, targets)
     if not targets.task.categorical:
         return _correlation(means, targets)
     counts = sum_by(targets.groups, targets.coded)
     holds_both = (counts > 0).all(axis=1)
-    if holds_both.sum() >= max(2, len(counts) / 2):
-        if are_people:
-            return _within_sites(means, targets)
-        weights = divide(targets.coded, counts[targets.groups]) @ [1, -1]
-        differences = sum_by(targets.groups, means * weights[:, None])[holds_both]
-        return divide(differences.mean(axis=0), differences.std(axis=0, ddof=1))
-    return _unpaired(means, targets)
+    if holds_both.sum() < max(2, len(counts) / 2):
+        return _unpaired_d(means, targets)
+    return _d_within_sites(means, targets) if are_people else _paired_d(means, targets, counts)
+
+
+def _paired_d(means: Floats, targets: Targets, counts: Floats) -> Floats:
+    """Compute d over the differences of the groups that hold both classes, given (groups, classes) sample counts."""
+    weights = divide(targets.coded, counts[targets.groups]) @ [1, -1]
+    differences = sum_by(targets.groups, means * weights[:, None])[(counts > 0).all(axis=1)]
+    return divide(differences.mean(axis=0), differences.std(axis=0, ddof=1))
 
 
 def _without_confounds(means: Floats, targets: Targets) -> Floats:
-    """Their slopes are fitted beside the target, so that they take none of its effect."""
+    """Take the confounds off the means. Their slopes are fitted beside the target, so they take none of its effect."""
     confounds = targets.covariates[:, 1:]
     confounds = divide(confounds - confounds.mean(axis=0), confounds.std(axis=0))
     strata = np.zeros(len(means), int) if targets.between else targets.groups
     design = np.hstack([confounds, targets.coded / targets.coded.std()])
-    slopes = np.linalg.lstsq(design - mean_by(strata, design)[strata], means, rcond=1e-10)[0][: confounds.shape[1]]
-    return np.asarray(means - confounds @ slopes)
+    centred_design = design - mean_by(strata, design)[strata]
+    slopes = np.linalg.lstsq(centred_design, means, rcond=1e-10)[0]
+    return np.asarray(means - confounds @ slopes[: confounds.shape[1]])
 
 
-def _unpaired(means: Floats, targets: Targets) -> Floats:
-    """Over each group's mean of each class, with the pooled SD."""
+def _unpaired_d(means: Floats, targets: Targets) -> Floats:
+    """Compute d with the pooled SD, over each group's mean of each class."""
     cells = recode(2 * targets.groups + targets.y)
     values, y = mean_by(cells, means), targets.y[first_of(cells)]
     by_class = mean_by(y, values)
@@ -49,8 +53,8 @@ def _unpaired(means: Floats, targets: Targets) -> Floats:
     return divide(by_class[0] - by_class[1], np.sqrt(variance))
 
 
-def _within_sites(means: Floats, targets: Targets) -> Floats:
-    """The difference with the sites as covariates, over the SD of people within a site and class.
+def _d_within_sites(means: Floats, targets: Targets) -> Floats:
+    """Compute d with the sites as covariates, and with the SD of people within a site and class.
 
     Sites' means agree far more closely than people do, so pairing them would make a small effect look huge.
     """
@@ -58,11 +62,13 @@ def _within_sites(means: Floats, targets: Targets) -> Floats:
     centred = values - mean_by(targets.groups, values)[targets.groups]
     cells = recode(2 * targets.groups + targets.y)
     variance = ((means - mean_by(cells, means)[cells]) ** 2).sum(axis=0) / max(len(means) - cells.max() - 1, 1)
-    return divide(centred[:, 0] @ centred[:, 1:] / (centred[:, 0] @ centred[:, 0]), np.sqrt(variance))
+    indicator, signals = centred[:, 0], centred[:, 1:]
+    difference = indicator @ signals / (indicator @ indicator)
+    return divide(difference, np.sqrt(variance))
 
 
 def _correlation(means: Floats, targets: Targets) -> Floats:
-    """Between the groups' means, or within groups, as the region test has it."""
+    """Compute r between the groups' means, or within groups, as the region test has it."""
     values = np.column_stack([targets.y, means])
     by_group = mean_by(targets.groups, values)
     centred = by_group - by_group.mean(axis=0) if targets.between else values - by_group[targets.groups]

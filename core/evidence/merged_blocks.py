@@ -14,41 +14,43 @@ _MIN_FITTING = 0.85  # the share of lengths that must fit; a run's end or scrubb
 
 
 def split_merged(targets: Targets) -> Ints | None:
-    """(samples,) blocks as they seem to have been presented, or None if nothing says that any were merged.
+    """Find each sample's block as it seems to have been presented. Return None if none seem to have been merged.
 
     For example, where the runs' labels are AAAABB and AABBAA, each run is three blocks of two scans.
     """
     stretch = recode(targets.blocks)
     first, lengths = first_of(stretch), np.bincount(stretch)
     labels, groups = targets.y[first], recode(targets.groups[first])
-    counts = np.ones(len(lengths), int)  # the blocks in each stretch
+    n_blocks = np.ones(len(lengths), int)  # the blocks in each stretch
     for label in np.unique(labels):
-        own = labels == label
-        counts[own] = _multiples(lengths[own], _block_length(lengths[own]))
-    if (counts == 1).all():
+        has_label = labels == label
+        n_blocks[has_label] = _multiples(lengths[has_label], _block_length(lengths[has_label]))
+    if (n_blocks == 1).all():
         return None
 
     # Blocks may also differ in length by design. Then like follows like at times, and splitting evens nothing out.
-    evens_out = _same_in_all(groups, labels, counts) and not _same_in_all(groups, labels, np.ones_like(counts))
+    evens_out = _has_equal_counts(groups, labels, n_blocks) and not _has_equal_counts(
+        groups, labels, np.ones_like(n_blocks)
+    )
     if not (evens_out or never_repeats(labels, groups)):
         return None
 
     by_stretch = np.argsort(stretch, kind="stable")
     place = np.empty(len(stretch), int)  # of each scan within its stretch
     place[by_stretch] = np.arange(len(stretch)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    earlier_blocks = np.cumsum(counts) - counts
-    return np.asarray(earlier_blocks[stretch] + place * counts[stretch] // lengths[stretch])
+    earlier_blocks = np.cumsum(n_blocks) - n_blocks
+    return np.asarray(earlier_blocks[stretch] + place * n_blocks[stretch] // lengths[stretch])
 
 
 def never_repeats(labels: Ints, groups: Ints) -> bool:
-    """Whether no block has the label of the one before it in its group, as is bound to be so after merging."""
+    """Tell whether no block has the label of the one before it in its group, as is bound to be so after merging."""
     by_group = np.argsort(groups, kind="stable")
     repeated = (np.diff(labels[by_group]) == 0) & (np.diff(groups[by_group]) == 0)
     return not repeated.any()
 
 
 def _block_length(lengths: Ints) -> int:
-    """The greatest length of which nearly all are nearly whole multiples."""
+    """Find the greatest length of which nearly all are nearly whole multiples."""
     for candidate in range(int(np.median(lengths)) + 1, 1, -1):
         errors = np.abs(lengths - candidate * _multiples(lengths, candidate))
         if (errors < _SLACK * candidate).mean() >= _MIN_FITTING:
@@ -57,10 +59,11 @@ def _block_length(lengths: Ints) -> int:
 
 
 def _multiples(lengths: Ints, block_length: int) -> Ints:
+    """Round each length to a whole number of blocks, at least one."""
     return np.asarray(np.maximum(np.rint(lengths / block_length), 1), int)
 
 
-def _same_in_all(groups: Ints, labels: Ints, counts: Ints) -> bool:
-    """Whether every group has the same number of blocks of each class."""
+def _has_equal_counts(groups: Ints, labels: Ints, counts: Ints) -> bool:
+    """Tell whether every group has the same number of blocks of each class."""
     totals = sum_by(groups, one_hot(labels) * counts[:, None])
     return bool((totals == totals[0]).all())

@@ -22,46 +22,50 @@ _ROUNDING = 1e-12
 _CAUTION = 0.15  # chosen in real noise, for designs of three to six groups
 # A slope widens the SD by (kurtosis − 1) r². With heavy tails a few subjects decide, and that allowance is withdrawn.
 _KURTOSES, _ALLOWANCES = (1, 3, 4, 7), (0, 2, 2, 0)
-_LEAST_LEFT = 0.1  # of a row's variance, once the covariates are fitted
-_SMALLEST = 1e-3  # of the average SD: a draw with less holds mostly rounding error
+_MIN_VARIANCE_LEFT = 0.1  # of a row's variance, once the covariates are fitted
+_MIN_RELATIVE_SD = 1e-3  # of the average SD: a draw with less holds mostly rounding error
 
 
 @dataclass(frozen=True)
 class SpreadTerms:
+    """What `NullSpread` keeps of some sets' kernels."""
+
     inverse_sds: Floats  # (sets,) of the average target; 0 for a set that does not vary
     noise: Floats  # (sets, pairs) N / τ for the groups' `pairs_within`
     noise_and_effect: Floats  # the same of M, where it is needed
 
 
 class NullSpread:
-    """For one design."""
+    """The formulas above for one design, which turn the statistic into z."""
 
     def __init__(self, contrasts: Contrasts) -> None:
         self.contrasts, self.pairs = contrasts, contrasts.groups.pairs_within
         self.directions, self.to_norm = _class_directions(contrasts)
         self.is_cautious = not (contrasts.weighs_units_alike or contrasts.flips_signs)
         self.allows_for_slope = (
-            contrasts.is_between and contrasts.flips_signs and not contrasts.exchange.targets.classes
+            contrasts.is_between and contrasts.flips_signs and not contrasts.exchangeability.targets.classes
         )
 
     def terms(self, kernels: Kernels) -> SpreadTerms:
-        groups, pairs = kernels.groups, kernels.groups.pairs_within
-        variances = np.ones(groups.n_rows) if self.contrasts.swaps_classes else self.contrasts.target_variances
-        m = groups.dot_products_within(kernels.across(variances[:, None] * kernels.factor), kernels.signed)
-        diagonal = m[:, pairs.first == pairs.second]
-        tau = diagonal @ variances
-        tau[tau < _ROUNDING * self.contrasts.target_variances.mean() ** 2] = 0
-        inverse_sds = divide(np.ones(1), np.sqrt(2 * self.contrasts.target.shape[1] * tau)).astype(np.float32)
+        """Compute τ, N and M for a batch of sets, as far as the design needs them."""
+        contrasts, groups, pairs = self.contrasts, kernels.groups, kernels.groups.pairs_within
+        w = np.ones(groups.n_rows) if contrasts.swaps_classes else contrasts.target_variances
+        M = groups.dot_products_within(kernels.times_across(w[:, None] * kernels.factor), kernels.signed)
+        M_diagonal = M[:, pairs.first == pairs.second]
+        tau = M_diagonal @ w
+        tau[tau < _ROUNDING * contrasts.target_variances.mean() ** 2] = 0
+        inverse_sds = divide(np.ones(1), np.sqrt(2 * contrasts.target.shape[1] * tau)).astype(np.float32)
 
-        nothing = np.empty((len(tau), 0), np.float32)
-        if self.contrasts.weighs_units_alike:
-            return SpreadTerms(inverse_sds, nothing, nothing)
-        scales = divide(groups.sums(diagonal), groups.sums(kernels.diagonal))
-        n = kernels.entries_within * scales[:, groups.of_row[pairs.first]]
-        return SpreadTerms(inverse_sds, self._restored(n, tau), self._restored(m, tau) if self.is_cautious else nothing)
+        unused = np.empty((len(tau), 0), np.float32)
+        if contrasts.weighs_units_alike:
+            return SpreadTerms(inverse_sds, unused, unused)
+        trace_ratios = divide(groups.sums(M_diagonal), groups.sums(kernels.diagonal))
+        N = kernels.entries_within * trace_ratios[:, groups.of_row[pairs.first]]
+        noise_and_effect = self._restore_hidden_noise(M, tau) if self.is_cautious else unused
+        return SpreadTerms(inverse_sds, self._restore_hidden_noise(N, tau), noise_and_effect)
 
     def standardise(self, terms: SpreadTerms, sums: Floats, targets: Floats) -> Floats:
-        """Turn the (sets, draws) statistics of a stack of targets into z, in place."""
+        """Turn the (sets, draws) statistics of (contrasts, rows, draws) targets into z, in place."""
         sums *= terms.inverse_sds[:, None]
         if not self.contrasts.weighs_units_alike:
             relative_sds = self._relative_sds(terms.noise, targets)
@@ -70,8 +74,8 @@ class NullSpread:
             sums /= relative_sds
         return sums
 
-    def marked_down(self, terms: SpreadTerms, z: Floats, observed: Floats) -> Floats:
-        """The (sets,) observed z, made smaller where its SD is in doubt.
+    def mark_down(self, terms: SpreadTerms, z: Floats, observed: Floats) -> Floats:
+        """Lower the (sets,) observed z where its SD is in doubt.
 
         A few groups tell that SD only roughly, and no sign flips back it up. So the further M says that it lies from
         the average one, the more z is marked down.
@@ -81,34 +85,36 @@ class NullSpread:
         relative_sds = self._relative_sds(terms.noise_and_effect, observed)[:, 0]
         return np.minimum(z, z / np.maximum(relative_sds, 1 / relative_sds) ** _CAUTION)
 
-    def _restored(self, entries: Floats, tau: Floats) -> Floats:
-        """Entries over τ, with what centring and the covariates' fit have hidden of each row's noise given back."""
+    def _restore_hidden_noise(self, entries: Floats, tau: Floats) -> Floats:
+        """Divide entries by τ, and give back what centring and the covariates' fit hid of each row's noise."""
         pairs, covariates = self.pairs, self.contrasts.covariates
         entries = divide(entries * pairs.counts, tau[:, None])
         end = len(pairs)
-        for same in reversed([same for same in self.contrasts.groups.by_size if same.is_large]):
-            n, start = same.n_rows, end - same.n_groups * same.n_rows
+        large_groups = [equal for equal in self.contrasts.groups.by_size if equal.is_large]
+        for equal in reversed(large_groups):  # their rows are centred units, each with a share of the others' noise
+            n = equal.n_rows
+            start = end - equal.n_groups * n
             mixed = entries[:, start:end].reshape(len(entries), -1, n)
             unmixed = (mixed - mixed.mean(axis=2, keepdims=True) / (n - 1)) * n / (n - 2)
             entries[:, start:end] = unmixed.reshape(len(entries), -1)
             end = start
-        left = (1 - np.vecdot(covariates, covariates)).clip(min=_LEAST_LEFT)
-        weights = left.mean() ** 2 / (left[pairs.first] * left[pairs.second])
+        variance_left = (1 - np.vecdot(covariates, covariates)).clip(min=_MIN_VARIANCE_LEFT)
+        weights = variance_left.mean() ** 2 / (variance_left[pairs.first] * variance_left[pairs.second])
         return np.asarray(np.multiply(entries, weights, dtype=np.float32))
 
     def _relative_sds(self, entries: Floats, targets: Floats) -> Floats:
-        """(sets, draws) each target's SD over the average one."""
+        """Compute each target's SD over the average one, as (sets, draws)."""
         if len(targets) == 1:
             relative_sds = entries @ self.pairs.products(targets)[0]
         else:
             by_class = self.pairs.products(np.tensordot(self.directions, targets, axes=1))
             parts_of_v = entries @ np.tensordot(self.to_norm, by_class, axes=1)
             relative_sds = np.sqrt(np.einsum("ijk,ijk->jk", parts_of_v, parts_of_v) / len(targets))
-        return np.asarray(np.maximum(relative_sds, _SMALLEST, out=relative_sds))
+        return np.asarray(np.maximum(relative_sds, _MIN_RELATIVE_SD, out=relative_sds))
 
 
 def _widening_by_slope(plain_z: Floats, targets: Floats) -> Floats:
-    """(sets, draws) the relative SD that a real slope gives by itself, in even noise, for (subjects, draws) targets.
+    """Estimate the (sets, draws) relative SD that a real slope gives in even noise, for (subjects, draws) targets.
 
     A slope makes the images large where the target is extreme, which looks like more noise there. Left in, that would
     cap z at a third of the subjects, and a small study could show no effect however strong.
@@ -119,23 +125,25 @@ def _widening_by_slope(plain_z: Floats, targets: Floats) -> Floats:
     return np.asarray(1 + np.interp(kurtosis, _KURTOSES, _ALLOWANCES).astype(np.float32) * explained)
 
 
-def joined_terms(parts: Sequence[SpreadTerms]) -> SpreadTerms:
+def join_terms(batches: Sequence[SpreadTerms]) -> SpreadTerms:
+    """Join the terms of several batches of sets."""
     return SpreadTerms(
-        np.concatenate([part.inverse_sds for part in parts]),
-        np.vstack([part.noise for part in parts]),
-        np.vstack([part.noise_and_effect for part in parts]),
+        np.concatenate([batch.inverse_sds for batch in batches]),
+        np.vstack([batch.noise for batch in batches]),
+        np.vstack([batch.noise_and_effect for batch in batches]),
     )
 
 
 def _class_directions(contrasts: Contrasts) -> tuple[Floats, Floats]:
-    """(classes, contrasts) each class's direction d; and a matrix that turns all dᵀVd into parts of V's norm.
+    """Find each class's direction d as (classes, contrasts), and a matrix that turns all dᵀVd into parts of V's norm.
 
     That is as many numbers as there are classes, where V has their square.
     """
     if contrasts.target.shape[1] == 1:
         return np.ones((1, 1), np.float32), np.ones((1, 1), np.float32)
-    directions = mean_by(contrasts.exchange.y, contrasts.unit_target)
+    directions = mean_by(contrasts.exchangeability.y, contrasts.unit_target)
     directions = divide(directions, np.linalg.norm(directions, axis=1, keepdims=True))
     overlaps, axes = np.linalg.eigh(np.square(directions @ directions.T))
-    kept = overlaps > 1e-3
-    return directions.astype(np.float32), (axes[:, kept] / np.sqrt(overlaps[kept])).T.astype(np.float32)
+    is_used = overlaps > 1e-3
+    to_norm = (axes[:, is_used] / np.sqrt(overlaps[is_used])).T
+    return directions.astype(np.float32), to_norm.astype(np.float32)

@@ -14,20 +14,23 @@ from .refit import Null
 
 @dataclass(frozen=True)
 class Performance:
+    """A model's held-out score, its 95% interval, and the verdict on it."""
+
     score: float
     interval: tuple[float, float]
     chance: float
     resampled_groups: int
     forced_choice: ForcedChoice | None
     above_chance: bool
-    is_tied_to_time: bool
+    is_tied_to_time: bool  # whether the classes come in a fixed order, so that no score counts
 
 
 def judge(validation: Validation, seed: int, null: Null | None = None) -> Performance:
-    """Permutations decide, if there were enough to reach the level; otherwise an interval's lower end does.
+    """Find the score's interval, and decide whether it is above chance.
 
-    Either is that of the forced choice where there is one, since it is the sharper score. Where the classes come in a
-    fixed order, a model may only be telling the time, and no score counts.
+    Permutations decide, if there were enough to reach the level; otherwise an interval's lower end does. Either is that
+    of the forced choice where there is one, since it is the sharper score. Where the classes come in a fixed order, a
+    model may only be telling the time, and no score counts.
     """
     targets, tested = validation.targets, validation.tested
     task, y, groups = targets.task, targets.y[tested], targets.groups[tested]

@@ -17,19 +17,20 @@ from ..fitting.features import Features
 from ..fitting.fold_data import FoldCache
 from ..fitting.folds import Fold, make_folds
 from ..methods import Method
-from ..readouts.ranking import Ranking
 from ..settings import ModelSettings
 from .exchangeability import Exchangeability
 from .forced_choice import forced_choice
 from .refit_statistics import STATISTICS, choose_statistics
 
-MAPPED = 100  # permutations for which voxel maps are made too; kernel weights come with every one
+_MAPPED_PERMUTATIONS = 100  # voxel maps are made for the first so many; kernel weights come with every one
 _TIE = 1e-12
 _BATCH_BYTES = 2**27  # of fitted models
 
 
 @dataclass(frozen=True)
 class Null:
+    """What the refit permutations gave, and the p-values that follow."""
+
     scores: Floats  # (permutations,) balanced accuracy or r
     region_scores: dict[str, Floats]  # readout → (permutations, regions)
     frequencies: dict[str, Floats]  # readout → (permutations, regions) the share of folds that selected the region
@@ -44,9 +45,11 @@ class Null:
 
 
 @dataclass(frozen=True, eq=False)
-class _Shared:
+class _RefitInputs:
+    """What every batch of permutations needs, which is sent to each worker once."""
+
     features: Features
-    exchange: Exchangeability
+    exchangeability: Exchangeability
     method: Method
     settings: ModelSettings
     folds: list[Fold]
@@ -55,10 +58,13 @@ class _Shared:
 
 @dataclass(frozen=True)
 class _Outcome:
+    """What is kept of one permutation."""
+
     score: float
     statistics: tuple[float, ...]
     forced_choice: float
-    rankings: dict[str, tuple[Floats, Floats]]  # readout → region scores and selection frequencies
+    region_scores: dict[str, Floats]  # by readout, for those that were ranked in this permutation
+    frequencies: dict[str, Floats]
 
 
 def refit_permutations(
@@ -68,100 +74,126 @@ def refit_permutations(
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
 ) -> Null:
-    """Permutation i is seeded by (seed, i) alone, so every method and any number of workers see the same ones."""
-    shared, count = _share(validation, method, settings), settings.permutations
-    is_brief = method.pipeline.is_brief_on(validation.features) and _are_refitted_together(shared, validation)
+    """Repeat the cross-validation with permuted targets, and compare the real one with those.
+
+    Permutation i is seeded by (seed, i) alone, so every method and any number of workers see the same ones.
+    """
+    inputs, count = _gather_inputs(validation, method, settings), settings.permutations
+    is_brief = method.pipeline.is_brief_on(validation.features) and _are_refitted_together(inputs, validation)
     if is_brief and not workers.scheduler:  # only the maps are worth threads
-        shared, workers = replace(shared, features=validation.features), SERIAL
+        inputs, workers = replace(inputs, features=validation.features), SERIAL
     workers = workers.within_memory(validation.features.size.fold_bytes(method.model.needs_regions))
-    # A batch shares its folds' data, and is one step of progress.
-    bytes_each = sum(fit.fitted.loadings.nbytes + fit.residuals.basis.nbytes for fit in validation.fits)
-    wanted = 200 if is_brief else min(max(count // 20, 10), 50)
-    size = max(1, min(wanted, _BATCH_BYTES // bytes_each))
-    batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
+
     outcomes: list[_Outcome] = []
     progress(0, f"{method.title}: permutation 0 of {count}")
-    for batch in workers.spread(_batch, shared, batches):
+    for batch in workers.spread(_run_batch, inputs, _split_into_batches(validation, count, is_brief)):
         outcomes += batch
         progress(len(outcomes) / count, f"{method.title}: permutation {len(outcomes)} of {count}")
-    stacked = {
-        name: np.array([own.rankings[name] for own in outcomes if name in own.rankings])
-        for name in outcomes[0].rankings
-    }
-    reached = np.array([own.statistics for own in outcomes]) >= np.array(_statistics(shared, validation)) - _TIE
-    forced = _forced_choice(shared, validation)
-    return Null(
-        np.array([own.score for own in outcomes]),
-        {name: values[:, 0] for name, values in stacked.items()},
-        {name: values[:, 1] for name, values in stacked.items()},
-        (1 + int(reached.sum(axis=0).max())) / (1 + count),
-        shared.statistics,
-        None if np.isnan(forced) else (1 + sum(own.forced_choice >= forced - _TIE for own in outcomes)) / (1 + count),
-    )
+    return _summarise(inputs, validation, outcomes)
+
+
+def _split_into_batches(validation: Validation, count: int, is_brief: bool) -> list[range]:
+    """Divide the permutations' numbers into batches. A batch shares its folds' data, and is one step of progress."""
+    bytes_each = sum(fit.fitted.loadings.nbytes + fit.residuals.basis.nbytes for fit in validation.fits)
+    preferred_size = 200 if is_brief else min(max(count // 20, 10), 50)
+    size = max(1, min(preferred_size, _BATCH_BYTES // bytes_each))
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _summarise(inputs: _RefitInputs, validation: Validation, outcomes: list[_Outcome]) -> Null:
+    """Stack the permutations' outcomes, and compute the p-values of the real targets."""
+    region_scores, frequencies = {}, {}
+    for name in outcomes[0].region_scores:
+        ranked = [outcome for outcome in outcomes if name in outcome.region_scores]
+        region_scores[name] = np.array([outcome.region_scores[name] for outcome in ranked], float)
+        frequencies[name] = np.array([outcome.frequencies[name] for outcome in ranked])
+
+    permuted = np.array([outcome.statistics for outcome in outcomes])  # (permutations, statistics)
+    n_reached = (permuted >= np.array(_statistics(inputs, validation)) - _TIE).sum(axis=0)
+    p_value = (1 + int(n_reached.max())) / (1 + len(outcomes))
+
+    forced_score, forced_choice_p = _forced_choice_score(inputs, validation), None
+    if not np.isnan(forced_score):
+        n_as_high = sum(outcome.forced_choice >= forced_score - _TIE for outcome in outcomes)
+        forced_choice_p = (1 + n_as_high) / (1 + len(outcomes))
+    scores = np.array([outcome.score for outcome in outcomes])
+    return Null(scores, region_scores, frequencies, p_value, inputs.statistics, forced_choice_p)
 
 
 def beats_every_permutation(validation: Validation, method: Method, settings: ModelSettings) -> bool:
-    """Whether `refit_permutations` would give its smallest p. It stops once that fails, which in noise is soon."""
-    shared = _share(validation, method, settings)
-    observed = np.array(_statistics(shared, validation))
-    cache = FoldCache(shared.features, method.pipeline.anova, keep=True)
-    refits = (_refits(shared, range(number, number + 1), cache)[0] for number in range(settings.permutations))
-    return all((np.array(_statistics(shared, own)) < observed - _TIE).all() for own in refits)
+    """Tell whether `refit_permutations` would give its smallest p. Stop once that fails, which in noise is soon."""
+    inputs = _gather_inputs(validation, method, settings)
+    observed = np.array(_statistics(inputs, validation))
+    cache = FoldCache(inputs.features, method.pipeline.anova, keep=True)
+    for number in range(settings.permutations):
+        (refit,) = _refit(inputs, range(number, number + 1), cache)
+        if not (np.array(_statistics(inputs, refit)) < observed - _TIE).all():
+            return False
+    return True
 
 
-def _share(validation: Validation, method: Method, settings: ModelSettings) -> _Shared:
-    exchange, folds = Exchangeability(validation.targets), [fit.fold for fit in validation.fits]
-    return _Shared(validation.features.serial(), exchange, method, settings, folds, choose_statistics(exchange))
+def _gather_inputs(validation: Validation, method: Method, settings: ModelSettings) -> _RefitInputs:
+    exchangeability, folds = Exchangeability(validation.targets), [fit.fold for fit in validation.fits]
+    return _RefitInputs(
+        validation.features.serial(), exchangeability, method, settings, folds, choose_statistics(exchangeability)
+    )
 
 
-def _statistics(shared: _Shared, validation: Validation) -> tuple[float, ...]:
-    return tuple(STATISTICS[name](validation, shared.exchange) for name in shared.statistics)
+def _statistics(inputs: _RefitInputs, validation: Validation) -> tuple[float, ...]:
+    return tuple(STATISTICS[name](validation, inputs.exchangeability) for name in inputs.statistics)
 
 
-def _forced_choice(shared: _Shared, validation: Validation) -> float:
-    if not shared.exchange.balanced:
+def _forced_choice_score(inputs: _RefitInputs, validation: Validation) -> float:
+    """Score the forced choice, or return NaN if there is none or permuting would not be exact for it."""
+    if not inputs.exchangeability.is_balanced:
         return np.nan
     forced = forced_choice(validation.targets, validation.tested, validation.decisions)
     return forced.score if forced else np.nan
 
 
-def _stratifies(shared: _Shared) -> bool:
-    """Whether each permutation needs folds of its own."""
-    targets = shared.exchange.targets
-    return targets.between and targets.task.categorical and len(shared.folds) > 1
+def _needs_own_folds(inputs: _RefitInputs) -> bool:
+    """Tell whether each permutation needs folds of its own, stratified by its classes."""
+    targets = inputs.exchangeability.targets
+    return targets.between and targets.task.categorical and len(inputs.folds) > 1
 
 
-def _are_refitted_together(shared: _Shared, validation: Validation) -> bool:
-    """They are not if each permutation needs its own folds, or inner ones."""
-    return not _stratifies(shared) and all(fit.confound_slopes is None for fit in validation.fits)
+def _are_refitted_together(inputs: _RefitInputs, validation: Validation) -> bool:
+    """Tell whether permutations can share a fit. They cannot if each needs its own folds, or inner ones."""
+    return not _needs_own_folds(inputs) and all(fit.confound_slopes is None for fit in validation.fits)
 
 
-def _batch(shared: _Shared, numbers: range) -> list[_Outcome]:
-    refits = _refits(shared, numbers, FoldCache(shared.features, shared.method.pipeline.anova, keep=True))
-    rankings: dict[str, list[Ranking]] = {}
-    for name, readout in shared.method.readouts.items() if len(shared.features.regions.named) else ():
-        rankings[name] = readout.rank_each(refits if readout.sparse else refits[: max(0, MAPPED - numbers.start)])
-    return [
-        _Outcome(
-            refit.score,
-            _statistics(shared, refit),
-            _forced_choice(shared, refit),
-            {name: (own[i].scores, own[i].selected.mean(axis=0)) for name, own in rankings.items() if i < len(own)},
-        )
-        for i, refit in enumerate(refits)
+def _run_batch(inputs: _RefitInputs, numbers: range) -> list[_Outcome]:
+    """Refit the permutations with these numbers, and keep their scores and rankings."""
+    refits = _refit(inputs, numbers, FoldCache(inputs.features, inputs.method.pipeline.anova, keep=True))
+    outcomes = [
+        _Outcome(refit.score, _statistics(inputs, refit), _forced_choice_score(inputs, refit), {}, {})
+        for refit in refits
     ]
+    if not len(inputs.features.regions.named):
+        return outcomes
+    n_to_map = max(0, _MAPPED_PERMUTATIONS - numbers.start)
+    for name, readout in inputs.method.readouts.items():
+        rankings = readout.rank_each(refits if readout.sparse else refits[:n_to_map])
+        for outcome, ranking in zip(outcomes, rankings, strict=False):
+            outcome.region_scores[name] = ranking.scores
+            outcome.frequencies[name] = ranking.selected.mean(axis=0)
+    return outcomes
 
 
-def _refits(shared: _Shared, numbers: range, cache: FoldCache) -> list[Validation]:
-    settings, pipeline = shared.settings, shared.method.pipeline
-    permuted = [shared.exchange.permuted(np.random.default_rng([settings.seed, number])) for number in numbers]
+def _refit(inputs: _RefitInputs, numbers: range, cache: FoldCache) -> list[Validation]:
+    """Cross-validate the permutations with these numbers."""
+    settings, pipeline = inputs.settings, inputs.method.pipeline
+    permuted = [inputs.exchangeability.permuted(np.random.default_rng([settings.seed, number])) for number in numbers]
 
-    def in_own_folds(targets: Targets) -> list[FoldFit]:
+    def fit_in_own_folds(targets: Targets) -> list[FoldFit]:
         return [fit_fold(cache, targets, pipeline, fold) for fold in make_folds(targets, settings.cv, settings.seed)]
 
-    if _stratifies(shared):
-        fits = list(map(in_own_folds, permuted))
+    if _needs_own_folds(inputs):
+        by_permutation = [fit_in_own_folds(targets) for targets in permuted]
     else:
-        by_fold = [refit_fold(cache, permuted, pipeline, fold) for fold in shared.folds]
-        fits = [list(own) for own in zip(*by_fold, strict=True)]
-    return [Validation(shared.features, targets, pipeline, own) for targets, own in zip(permuted, fits, strict=True)]
+        by_fold = [refit_fold(cache, permuted, pipeline, fold) for fold in inputs.folds]
+        by_permutation = [list(fits) for fits in zip(*by_fold, strict=True)]
+    return [
+        Validation(inputs.features, targets, pipeline, fits)
+        for targets, fits in zip(permuted, by_permutation, strict=True)
+    ]

@@ -16,14 +16,17 @@ from .exchangeability import Exchangeability
 _HEAVY_TAILS = 1.0  # excess kurtosis
 
 
-def choose_statistics(exchange: Exchangeability) -> tuple[str, ...]:
-    """Names in `STATISTICS`. The choice is the same for every permutation of the target."""
-    targets = exchange.targets
+def choose_statistics(exchangeability: Exchangeability) -> tuple[str, ...]:
+    """Name the `STATISTICS` that this design needs. The choice is the same for every permutation of the target."""
+    targets = exchangeability.targets
     if not targets.task.categorical:
-        heavy_tailed = np.mean((exchange.y - exchange.y.mean()) ** 4) > (3 + _HEAVY_TAILS) * exchange.y.var() ** 2
-        return "studentised_r", "ranks_within_folds" if heavy_tailed else "ranks"
+        y = exchangeability.y
+        has_heavy_tails = np.mean((y - y.mean()) ** 4) > (3 + _HEAVY_TAILS) * y.var() ** 2
+        rank_statistic = "ranks_within_folds" if has_heavy_tails else "ranks"
+        return "studentised_r", rank_statistic
     names = ["accuracy"]
-    if exchange.lopsided:  # plain accuracy fails if the short blocks are rare, and studentised if the long ones are
+    if exchangeability.has_unequal_lengths:
+        # Plain accuracy fails if the short blocks are rare, and studentised accuracy if the long ones are.
         names.append("studentised_accuracy")
     if len(targets.classes) > 2 and not targets.between:
         names.append("margin")
@@ -34,16 +37,16 @@ def _accuracy(validation: Validation, _: Exchangeability) -> float:
     return validation.score
 
 
-def _studentised_accuracy(validation: Validation, exchange: Exchangeability) -> float:
-    """Each unit's part in the balanced accuracy above chance, summed and studentised."""
+def _studentised_accuracy(validation: Validation, exchangeability: Exchangeability) -> float:
+    """Sum each unit's part in the balanced accuracy above chance, and studentise the sum."""
     y, n_classes = validation.targets.y[validation.tested], len(validation.targets.classes)
-    members, votes = one_hot(y, n_classes), one_hot(validation.guesses, n_classes)
-    parts = (divide(members, members.sum(axis=0)) - 1 / len(y)) * (votes - votes.mean(axis=0))
-    return _studentised(sum_by(recode(exchange.unit[validation.tested]), parts.sum(axis=1)))
+    indicators, votes = one_hot(y, n_classes), one_hot(validation.guesses, n_classes)
+    contributions = (divide(indicators, indicators.sum(axis=0)) - 1 / len(y)) * (votes - votes.mean(axis=0))
+    return _studentised_sum(sum_by(recode(exchangeability.unit[validation.tested]), contributions.sum(axis=1)))
 
 
 def _margin(validation: Validation, _: Exchangeability) -> float:
-    """How far each held-out group's decision values favour the true classes, summed and studentised.
+    """Sum how far each held-out group's decision values favour the true classes, and studentise the sum.
 
     Where one class of several is noisier, it is the same one in every group, which no permutation reproduces.
     """
@@ -52,37 +55,39 @@ def _margin(validation: Validation, _: Exchangeability) -> float:
     if groups.max() == 0:  # one held-out group has no spread to be compared with
         return validation.score
     centred = decisions - mean_by(groups, decisions)[groups]
-    return _studentised(sum_by(groups, (targets.coded[tested] * centred).sum(axis=1)))
+    return _studentised_sum(sum_by(groups, (targets.coded[tested] * centred).sum(axis=1)))
 
 
 def _studentised_r(validation: Validation, _: Exchangeability) -> float:
+    """Studentise the covariance of the target and the predictions."""
     y, guesses = validation.targets.y[validation.tested], validation.guesses
-    return _studentised((y - y.mean()) * (guesses - guesses.mean()))
+    return _studentised_sum((y - y.mean()) * (guesses - guesses.mean()))
 
 
 def _ranks(validation: Validation, _: Exchangeability) -> float:
+    """Studentise the covariance of the target's ranks and the predictions' ranks."""
     ranks = _rank_columns(validation)
-    return _studentised((ranks - ranks.mean(axis=0)).prod(axis=1))
+    return _studentised_sum((ranks - ranks.mean(axis=0)).prod(axis=1))
 
 
 def _ranks_within_folds(validation: Validation, _: Exchangeability) -> float:
-    """As `_ranks`, with each fold's mean ranks taken off.
+    """Compute `_ranks` with each fold's mean ranks taken off.
 
     A subject with a huge score and a noisy image shifts all predictions of the folds that train on it. The fold that
     holds it out then stands apart in both target and predictions, which passes for a correlation.
     """
     fold_sizes = [len(fit.fold.test) for fit in validation.fits]
     fold, ranks = np.repeat(np.arange(len(fold_sizes)), fold_sizes), _rank_columns(validation)
-    return _studentised((ranks - mean_by(fold, ranks)[fold]).prod(axis=1))
+    return _studentised_sum((ranks - mean_by(fold, ranks)[fold]).prod(axis=1))
 
 
 def _rank_columns(validation: Validation) -> Floats:
-    """(held-out samples, 2) the ranks of the target and of the predictions."""
+    """Rank the target and the predictions, as (held-out samples, 2)."""
     return mean_ranks(np.array([validation.targets.y[validation.tested], validation.guesses])).T
 
 
-def _studentised(terms: Floats) -> float:
-    """A sum over its standard error under the null."""
+def _studentised_sum(terms: Floats) -> float:
+    """Divide the terms' sum by its standard error under the null."""
     return float(terms.sum() / (np.linalg.norm(terms) or 1))
 
 

@@ -18,12 +18,15 @@ from .exchangeability import Exchangeability
 from .null_draws import Draws, null_draws
 from .pattern_effect import PatternEffects, Projections
 
-_DRAWS_KEPT = 1000
+_NULL_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class RegionTest:
-    """Arrays are (regions,), with NaN for unlabelled features, and throughout if the test is withheld."""
+    """The region test's results, and how its null was drawn.
+
+    Arrays are (regions,), with NaN for unlabelled features, and throughout if the test is withheld.
+    """
 
     p: Floats  # family-wise
     z: Floats
@@ -45,7 +48,7 @@ class RegionTest:
 
 
 def region_members(regions: FeatureGroups) -> sparse.csr_array:
-    """(named regions, features) with 1 for a member."""
+    """Mark each named region's features with 1, as (named regions, features)."""
     n_features = int(regions.bounds[-1])
     members = sparse.csr_array((np.ones(n_features, np.float32), np.arange(n_features), regions.bounds))
     return members[regions.named]
@@ -61,61 +64,71 @@ def region_test(
 ) -> RegionTest:
     """Test every named region. `are_people` says that each sample is another person, so that any groups are sites."""
     contrasts, regions = Contrasts(Exchangeability(targets)), features.regions
-    if reason := contrasts.obstacle:
-        nothing = np.full(len(regions), np.nan)
-        effects = PatternEffects(nothing, nothing, nothing, nothing, nothing)
-        note = f"The region test's p-values are withheld. {reason}"
-        return RegionTest(nothing, nothing, nothing, nothing, nothing, effects, withheld=reason, notes=(note,))
+    if contrasts.obstacle:
+        return _withheld_test(len(regions), contrasts.obstacle)
 
     progress(0, "Testing regions")
     draws, images = null_draws(contrasts, n_permutations, seed), contrasts.images(features)
     members, sizes = region_members(regions), regions.sizes[regions.named]
-    n_kept, workers = 1 if targets.between else _DRAWS_KEPT, features.workers
-    has_pattern = np.flatnonzero(sizes > 1)
-    edges = [0, 0.48, 0.52, 1] if len(has_pattern) else [0, 1, 1, 1]
-    whole_part, level_part, pattern_part = itertools.starmap(progress.part, itertools.pairwise(edges))
+    workers = features.workers
+    n_null_rows = 1 if targets.between else _NULL_ROWS  # only one subject's null can later serve a group's test
+    with_pattern = np.flatnonzero(sizes > 1)
+    progress_edges = [0, 0.48, 0.52, 1] if len(with_pattern) else [0, 1, 1, 1]
+    whole_progress, level_progress, pattern_progress = (
+        progress.part(start, end) for start, end in itertools.pairwise(progress_edges)
+    )
 
     projections = Projections(len(sizes), contrasts)
-    whole = agreement_test(FeatureSets(images, members), contrasts, draws, n_kept, workers, whole_part, projections.add)
+    whole = agreement_test(
+        FeatureSets(images, members), contrasts, draws, n_null_rows, workers, whole_progress, projections.add
+    )
     effects = projections.effects(whole.z, are_people)
 
-    def placed(values: Floats, positions: Ints = regions.named) -> Floats:
-        """(…, regions) from the values of some."""
-        everywhere = np.full((*values.shape[:-1], len(regions)), np.nan)
-        everywhere[..., positions] = values
-        return everywhere
+    def for_all_regions(values: Floats, positions: Ints = regions.named) -> Floats:
+        """Spread the values of the regions at `positions` over (…, regions), with NaN for the others."""
+        padded = np.full((*values.shape[:-1], len(regions)), np.nan)
+        padded[..., positions] = values
+        return padded
 
     level, p_pattern = whole, np.full(len(regions), np.nan)
-    nulls = {"p_fwe": placed(whole.null)}
-    if len(has_pattern):
+    nulls = {"p_fwe": for_all_regions(whole.null)}
+    if len(with_pattern):
         levels = FeatureSets(members @ images, sparse.eye_array(len(sizes), format="csr"))
-        level = agreement_test(levels, contrasts, draws, n_kept, workers, level_part)
-        patterns = FeatureSets(images, members[has_pattern], without_level=True)
-        pattern = agreement_test(patterns, contrasts, draws, n_kept, workers, pattern_part)
-        p_pattern = placed(pattern.p, regions.named[has_pattern])
-        nulls["p_pattern"] = placed(pattern.null, regions.named[has_pattern])
-    nulls["p_level"] = placed(level.null)
+        level = agreement_test(levels, contrasts, draws, n_null_rows, workers, level_progress)
+        patterns = FeatureSets(images, members[with_pattern], without_level=True)
+        pattern = agreement_test(patterns, contrasts, draws, n_null_rows, workers, pattern_progress)
+        p_pattern = for_all_regions(pattern.p, regions.named[with_pattern])
+        nulls["p_pattern"] = for_all_regions(pattern.null, regions.named[with_pattern])
+    nulls["p_level"] = for_all_regions(level.null)
 
     return RegionTest(
-        placed(whole.p),
-        placed(whole.z),
-        placed(whole.p_uncorrected),
-        placed(level.p),
+        for_all_regions(whole.p),
+        for_all_regions(whole.z),
+        for_all_regions(whole.p_uncorrected),
+        for_all_regions(level.p),
         p_pattern,
-        PatternEffects(*(placed(getattr(effects, column.name)) for column in fields(effects))),
+        PatternEffects(*(for_all_regions(getattr(effects, column.name)) for column in fields(effects))),
         n_permutations=draws[0].count,
         n_flips=draws[1].count if contrasts.flips_signs else 0,
         exact=draws[0].are_all,
         smallest_p=whole.smallest_p,
-        counterbalanced=contrasts.exchange.counterbalanced,
-        swapped_classes=contrasts.swaps_classes or contrasts.exchange.counterbalanced,
-        decorrelated=bool(contrasts.to_decorrelate),
-        notes=(*_draws_notes(draws, whole.smallest_p), *_design_notes(contrasts.exchange)),
+        counterbalanced=contrasts.exchangeability.counterbalanced,
+        swapped_classes=contrasts.swaps_classes or contrasts.exchangeability.counterbalanced,
+        decorrelated=bool(contrasts.groups_to_decorrelate),
+        notes=(*_draws_notes(draws, whole.smallest_p), *_design_notes(contrasts.exchangeability)),
         nulls={} if targets.between else nulls,
     )
 
 
+def _withheld_test(n_regions: int, reason: str) -> RegionTest:
+    missing = np.full(n_regions, np.nan)
+    effects = PatternEffects(missing, missing, missing, missing, missing)
+    note = f"The region test's p-values are withheld. {reason}"
+    return RegionTest(missing, missing, missing, missing, missing, effects, withheld=reason, notes=(note,))
+
+
 def _draws_notes(draws: list[Draws], smallest_p: float) -> list[str]:
+    """Say so if there were too few draws to be had for a smaller p."""
     exhausted = [f"all {kind.count:,} {kind.name}" for kind in draws if kind.are_all]
     if not exhausted:
         return []
@@ -123,18 +136,25 @@ def _draws_notes(draws: list[Draws], smallest_p: float) -> list[str]:
     return [f"The region test used {' and '.join(exhausted)}; p cannot be under {smallest_p:.3g}{hopeless}."]
 
 
-def _design_notes(exchange: Exchangeability) -> list[str]:
-    notes, n_groups = [], exchange.strata.max() + 1
-    if exchange.counterbalanced and exchange.targets.trials:
+def _design_notes(exchangeability: Exchangeability) -> list[str]:
+    """Say what the test assumed of the design, and what in the design limits it."""
+    targets, notes = exchangeability.targets, []
+    if exchangeability.counterbalanced and targets.trials:
         notes.append("A run's trial estimates are correlated, so permutations swapped whole classes within each run.")
-    elif exchange.counterbalanced:
+    elif exchangeability.counterbalanced:
         notes.append("The runs share a pattern of blocks, so permutations swapped whole classes within each run.")
-    elif exchange.targets.timed and not exchange.targets.between:
+    elif targets.timed and not targets.between:
         notes.append("Permutations take the order of the blocks to have been drawn at random for each run.")
-    if exchange.split:
+    if exchangeability.split:
         notes.append("Stretches of one label that are as long as several blocks were taken to be that many blocks.")
-    if not exchange.targets.between and exchange.contributing < n_groups:
-        notes.append(f"{exchange.contributing} of {n_groups} groups contribute to the region test.")
-    if exchange.targets.between and exchange.targets.classes and (fewest := np.bincount(exchange.y).min()) <= MIN_CLASS:
-        notes.append(f"One class has only {fewest} subjects, so the region test can miss even a large effect in it.")
+
+    n_groups = exchangeability.strata.max() + 1
+    if not targets.between and exchangeability.n_contributing < n_groups:
+        notes.append(f"{exchangeability.n_contributing} of {n_groups} groups contribute to the region test.")
+    if targets.between and targets.classes:
+        smallest = np.bincount(exchangeability.y).min()
+        if smallest <= MIN_CLASS:
+            notes.append(
+                f"One class has only {smallest} subjects, so the region test can miss even a large effect in it."
+            )
     return notes

@@ -18,58 +18,68 @@ from ..base.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Peaks:
-    draws: Ints
-    observed: Floats  # the z of each one's set
-    values: Floats
+    """The peaks of one piece of the draws. Each array has an entry for each peak."""
+
+    draws: Ints  # the number of its draw
+    observed: Floats  # the observed z of its set
+    values: Floats  # its z in that draw
 
     @classmethod
     def of(cls, z: Floats, null: Floats, first_draw: int) -> "Peaks":
-        """From some sets' observed z, and their (sets, draws) z in some consecutive draws."""
-        order = np.argsort(z)
-        highest = np.full(null.shape[1], -np.inf, null.dtype)
-        found = []
+        """Find the peaks, from some sets' observed z and their (sets, draws) z in some consecutive draws."""
+        order, n_draws = np.argsort(z), null.shape[1]
+        highest = np.full(n_draws, -np.inf, null.dtype)
+        pieces = []
         # A true running maximum is slow. Comparing blocks of doubling size with all before them keeps a few values
         # that are no peaks, and those do no harm.
         for block in np.split(order, 2 ** np.arange(len(z).bit_length())):
             values = null[block]
-            places, draws = np.divmod(np.flatnonzero(values > highest), len(highest))
-            found.append((first_draw + draws, z[block[places]], values[places, draws]))
+            rows, draws = np.divmod(np.flatnonzero(values > highest), n_draws)
+            pieces.append(cls(first_draw + draws, z[block[rows]], values[rows, draws]))
             np.maximum(highest, values.max(axis=0, initial=-np.inf), out=highest)
-        return cls(*map(np.concatenate, zip(*found, strict=True)))
+        return cls.join(pieces)
+
+    @classmethod
+    def join(cls, pieces: Sequence["Peaks"]) -> "Peaks":
+        return cls(
+            np.concatenate([piece.draws for piece in pieces]),
+            np.concatenate([piece.observed for piece in pieces]),
+            np.concatenate([piece.values for piece in pieces]),
+        )
 
 
 @dataclass(frozen=True)
 class FamilyWise:
+    """P-values that are corrected over all sets."""
+
     p: Floats  # (sets,)
     smallest_p: float  # the share of draws that tie for the largest z of all
 
 
 def step_down(z: Floats, pieces: Sequence[Peaks], n_draws: int, lowest_tie: Floats) -> FamilyWise:
-    """The p of each observed z. A draw reaches it from `lowest_tie` on, which must rise with it.
+    """Compute the family-wise p of each observed z. A draw reaches a z from `lowest_tie` on, which must rise with z.
 
     The pieces must cover every set in each of `n_draws` draws, which do not include the observed one.
     """
-    order = np.argsort(z)
-    draws, observed, values = (
-        np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("draws", "observed", "values")
-    )
+    order, peaks = np.argsort(z), Peaks.join(pieces)
     # Each peak reaches a span of the sets, taken in rising order.
-    starts = np.searchsorted(z[order], observed)
-    stops = np.searchsorted(lowest_tie[order], values, side="right")
-    reached = _draws_that_cover(draws, starts, stops, len(z))
+    starts = np.searchsorted(z[order], peaks.observed)
+    stops = np.searchsorted(lowest_tie[order], peaks.values, side="right")
+    n_reached = _count_covering_draws(peaks.draws, starts, stops, len(z))
 
+    strongest_first = (1 + n_reached[::-1]) / (1 + n_draws)
     p = np.empty(len(z))
-    p[order] = np.maximum.accumulate((1 + reached[::-1]) / (1 + n_draws))[::-1]
+    p[order[::-1]] = np.maximum.accumulate(strongest_first)
 
-    maxima = np.full(1 + n_draws, z.max())
+    maxima = np.full(1 + n_draws, z.max())  # of the observed z, and then of each draw
     maxima[1:] = -np.inf
-    np.maximum.at(maxima, 1 + draws, values.astype(float))
+    np.maximum.at(maxima, 1 + peaks.draws, peaks.values.astype(float))
     margin = (z - lowest_tie).max()
     return FamilyWise(p, float((maxima >= maxima.max() - margin).mean()))
 
 
-def _draws_that_cover(draws: Ints, starts: Ints, stops: Ints, n_sets: int) -> Ints:
-    """(sets,) in how many draws each lies in any of the spans, which may overlap."""
+def _count_covering_draws(draws: Ints, starts: Ints, stops: Ints, n_sets: int) -> Ints:
+    """Count, for each set, the draws in which it lies in any span. A draw's spans may overlap."""
     # Lay the draws end to end on one line, and let each span start where the earlier ones stopped.
     is_span = stops > starts
     offsets = draws[is_span] * (n_sets + 1)
@@ -78,7 +88,7 @@ def _draws_that_cover(draws: Ints, starts: Ints, stops: Ints, n_sets: int) -> In
     stops = np.maximum.accumulate(stops[order])
     starts = np.maximum(starts[order], np.concatenate([[0], stops[:-1]]))
 
-    def counts(places: Ints) -> Ints:
-        return np.bincount(places % (n_sets + 1), minlength=n_sets + 1)
+    def counts(positions: Ints) -> Ints:
+        return np.bincount(positions % (n_sets + 1), minlength=n_sets + 1)
 
     return np.cumsum(counts(starts) - counts(stops))[:n_sets]

@@ -13,17 +13,21 @@ from .exchangeability import Exchangeability
 _ORDERS = 1000
 
 
-def average_courses(exchange: Exchangeability) -> list[tuple[Ints, Floats]]:
-    """For each run, its samples and (samples, classes) the centred share of orders that put each class there."""
-    targets = exchange.targets
-    if not (targets.timed and targets.classes) or targets.between or exchange.counterbalanced or not exchange.lopsided:
+def average_courses(exchangeability: Exchangeability) -> list[tuple[Ints, Floats]]:
+    """List each run's samples, with the centred share of orders that put each class there, as (samples, classes).
+
+    The list is empty unless the design is a time series whose classes have blocks of different lengths.
+    """
+    targets = exchangeability.targets
+    exchanges_blocks = targets.timed and not targets.between and not exchangeability.counterbalanced
+    if not (exchanges_blocks and targets.classes and exchangeability.has_unequal_lengths):
         return []
-    rng, lengths = np.random.default_rng(0), np.bincount(exchange.unit)
+    rng, lengths = np.random.default_rng(0), np.bincount(exchangeability.unit)
     courses = []
     for samples in split_by(targets.groups):
-        blocks = np.unique(exchange.unit[samples])
+        blocks = np.unique(exchangeability.unit[samples])
         orders = rng.permuted(np.tile(blocks, (_ORDERS, 1)), axis=1).ravel()
-        labels = np.repeat(exchange.y[orders], lengths[orders]).reshape(_ORDERS, len(samples))
+        labels = np.repeat(exchangeability.y[orders], lengths[orders]).reshape(_ORDERS, len(samples))
         shares = np.column_stack([(labels == code).mean(axis=0) for code in range(len(targets.classes))])
         courses.append((samples, shares - shares.mean(axis=0)))
     return courses

@@ -36,10 +36,10 @@ def test_between_subjects_whole_subjects_move():
 def test_enumeration_lists_each_arrangement_once_with_the_observed_first():
     y = np.array([2, 0, 1, 1, 1, 0, 0])
     exchange = Exchangeability(targets_of(y, [0, 1, 0, 1, 0, 1, 0]))
-    found = [tuple(row) for row in y[exchange.arrangements(y, 36)]]
+    orders = [tuple(row) for row in y[exchange.arrangements(y, 36)]]
     pairs = itertools.product(set(itertools.permutations(y[::2])), set(itertools.permutations(y[1::2])))
-    assert sorted(found) == sorted((a[0], b[0], a[1], b[1], a[2], b[2], a[3]) for a, b in pairs)
-    assert found[0] == tuple(y)
+    assert sorted(orders) == sorted((a[0], b[0], a[1], b[1], a[2], b[2], a[3]) for a, b in pairs)
+    assert orders[0] == tuple(y)
     assert exchange.arrangements(y, 35) is None
 
 
@@ -83,13 +83,14 @@ def labelled(runs):
     ("codes", "lengths"), [([0, 1] * 2, [6, 6]), ([0, 1, 2] * 2, [1, 1, 1]), ([0, 0, 1, 1, 1, 1], [10, 3])]
 )
 def test_merged_blocks_in_random_order_are_found_again(codes, lengths):
-    rng, found = np.random.default_rng(0), 0
+    rng, n_recovered = np.random.default_rng(0), 0
     for _ in range(40):
         orders = rng.permuted([codes] * 8, axis=1)
         exchange = Exchangeability(labelled([order.repeat(np.take(lengths, order)) for order in orders]))
         presented = np.arange(orders.size).repeat(np.take(lengths, orders.ravel()))
-        found += exchange.obstacle is None and np.array_equal(exchange.unit, presented)
-    assert found >= 39
+        if exchange.obstacle is None and np.array_equal(exchange.unit, presented):
+            n_recovered += 1
+    assert n_recovered >= 39
 
 
 def test_merged_blocks_are_found_when_rounding_or_the_runs_end_changes_their_length():
@@ -139,6 +140,6 @@ def test_conditional_permutations_keep_the_tie_to_a_confound_and_no_more(size, c
     y = rng.standard_normal(400) if continuous else np.arange(400) % 2
     confound = 0.5 * y / y.std() + rng.standard_normal(400)
     drawn = draws(targets_of(y, np.arange(400) // 2 if size == 2 else None, age=confound), 40)
-    ties = [np.corrcoef(own, confound)[0, 1] for own in drawn]
+    ties = [np.corrcoef(y_drawn, confound)[0, 1] for y_drawn in drawn]
     assert np.mean(ties) == pytest.approx(np.corrcoef(y, confound)[0, 1], abs=0.03)
     assert (drawn != y).mean() > 0.2

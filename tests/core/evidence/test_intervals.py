@@ -21,8 +21,8 @@ def wrong_at(*samples):
 def test_accuracy_intervals_cover_the_truth(y, groups, spread, truth):
     rng, intervals = np.random.default_rng(0), []
     for _ in range(60):
-        own = rng.beta(5 * spread * truth, 5 * spread * (1 - truth), groups.max() + 1)[groups]
-        intervals.append(score_interval(y, np.where(rng.random(len(y)) < own, y, 1 - y), groups, TWO_CLASSES))
+        accuracy = rng.beta(5 * spread * truth, 5 * spread * (1 - truth), groups.max() + 1)[groups]
+        intervals.append(score_interval(y, np.where(rng.random(len(y)) < accuracy, y, 1 - y), groups, TWO_CLASSES))
     low, high = np.transpose(intervals)
     assert ((low <= truth) & (truth <= high)).mean() >= 0.95
 

@@ -73,7 +73,7 @@ def test_blocks_of_unequal_length_must_pass_by_plain_and_by_studentised_accuracy
 
     for seed in range(6):
         data = replace(study(effect=0, seed=seed, y=observed.y), targets=observed)
-        plain, ratio = (1 + sum(statistics(data, own) >= statistics(data, observed) for own in permuted)) / 21
+        plain, ratio = (1 + sum(statistics(data, refit) >= statistics(data, observed) for refit in permuted)) / 21
         assert null_of(data, "glm", 20, cv="2").p_value == max(plain, ratio)
         larger.add(np.sign(plain - ratio))
     assert larger >= {-1, 1}
@@ -83,7 +83,7 @@ def largest_p(data, name, statistics, count=20):
     """From `statistics(validation)` of the observed targets and of each permutation, fitted afresh."""
     exchange, folds = Exchangeability(data.targets), make_folds(data.targets, "2", 0)
     drawn = [exchange.permuted(np.random.default_rng([0, i])) for i in range(count)]
-    values = [statistics(validate(replace(data, targets=own), name, folds)) for own in [data.targets, *drawn]]
+    values = [statistics(validate(replace(data, targets=targets), name, folds)) for targets in [data.targets, *drawn]]
     return (np.round(values, 10) >= np.round(values[0], 10)).mean(axis=0).max()
 
 
@@ -101,7 +101,7 @@ def test_regression_must_pass_by_the_studentised_correlation_of_values_and_of_ra
         values = pd.DataFrame({"y": fitted.targets.y[fitted.tested], "guess": fitted.guesses})
         ranks, fold = values.rank(), np.arange(24) // 12
         ranks -= ranks.groupby(fold).transform("mean") if heavy_tailed else ranks.mean()
-        return [studentised(own["y"], own["guess"]) for own in (values - values.mean(), ranks)]
+        return [studentised(table["y"], table["guess"]) for table in (values - values.mean(), ranks)]
 
     assert null_of(data, "ridge", 20, cv="2").p_value == pytest.approx(largest_p(data, "ridge", statistics))
 

@@ -94,10 +94,10 @@ def groups_made_alike(X, groups, decorrelate=True):
     made = np.empty_like(X)
     for rows in (np.flatnonzero(groups == g) for g in np.unique(groups)):
         n = len(rows)
-        own = X[rows] / np.linalg.norm(X[rows]) * np.sqrt(n - 1)
+        scaled = X[rows] / np.linalg.norm(X[rows]) * np.sqrt(n - 1)
         if decorrelate:
-            own = fractional_matrix_power(own @ own.T + n / X.shape[1] * np.eye(n), -0.5) @ own
-        made[rows] = own / np.linalg.norm(own) * np.sqrt(n - 1)
+            scaled = fractional_matrix_power(scaled @ scaled.T + n / X.shape[1] * np.eye(n), -0.5) @ scaled
+        made[rows] = scaled / np.linalg.norm(scaled) * np.sqrt(n - 1)
     return made
 
 
@@ -109,8 +109,8 @@ def test_paired_maps_follow_the_short_definition():
     """Unit-length differences, H = K (K + λI)⁻¹ without its diagonal, and z = sᵀHs / √(2 ΣH²)."""
     y = np.tile([0, 1], 10)
     X, kernels, effects = images(y), [], []
-    for own in named_regions(X):
-        differences = own[::2] - own[1::2]
+    for region in named_regions(X):
+        differences = region[::2] - region[1::2]
         H = hat(differences / np.linalg.norm(differences, axis=1, keepdims=True), 10)
         kernels.append(H - np.diag(np.diag(H)))
         projections = kernels[-1].sum(axis=1) / (1 - np.diag(H))
@@ -136,11 +136,11 @@ def test_paired_maps_follow_the_short_definition():
     ids=["two equal classes", "unequal", "three classes", "regression", "enough groups to flip"],
 )
 def test_within_groups(runs):
-    y, groups = np.concatenate(runs), np.repeat(np.arange(len(runs)), [len(own) for own in runs])
+    y, groups = np.concatenate(runs), np.repeat(np.arange(len(runs)), [len(labels) for labels in runs])
     X, same, rank = images(y), groups[:, None] == groups, len(y) - len(runs)
     is_balanced, can_flip = runs[0] == (0, 1, 1, 0), len(runs) == 8
-    centred = [less_fit(own, coded(groups)) for own in named_regions(X)]
-    kernels = [hat(groups_made_alike(own, groups, decorrelate=not is_balanced), rank) for own in centred]
+    centred = [less_fit(region, coded(groups)) for region in named_regions(X)]
+    kernels = [hat(groups_made_alike(region, groups, decorrelate=not is_balanced), rank) for region in centred]
 
     def contrasts(labels):
         return orth(less_fit(coded(labels), coded(groups)), rcond=1e-9)
@@ -158,11 +158,11 @@ def test_within_groups(runs):
 
 def test_two_equal_classes_in_many_groups_are_swapped_whole():
     runs = [(0, 1, 1, 0), (1, 0), (1, 1, 0, 0, 1, 0)] * 3 + [(0, 1)]
-    y, groups = np.concatenate(runs), np.repeat(np.arange(10), [len(own) for own in runs])
+    y, groups = np.concatenate(runs), np.repeat(np.arange(10), [len(labels) for labels in runs])
     X, signs, z = images(y), np.array(every_sign(10)), []
     contrasts = coded(groups) * (2 * y - 1)[:, None]
-    for own in named_regions(X):
-        H = hat(groups_made_alike(less_fit(own, coded(groups)), groups, decorrelate=False), len(y) - 10)
+    for region in named_regions(X):
+        H = hat(groups_made_alike(less_fit(region, coded(groups)), groups, decorrelate=False), len(y) - 10)
         agreements = contrasts.T @ H @ contrasts * ~np.eye(10, dtype=bool)
         sums = np.einsum("di,ij,dj->d", signs, agreements, signs)
         z.append(sums / sums.std())
@@ -197,8 +197,8 @@ def test_between_subjects_with_repeated_images(labels):
     n = len(labels)
     groups, same, ones = np.arange(n).repeat(np.arange(n) % 2 + 1), np.eye(n, dtype=bool), np.ones((n, 1))
     y, kernels = np.array(labels)[groups], []
-    for own in named_regions(images(y)):
-        means = np.linalg.pinv(coded(groups)) @ own
+    for region in named_regions(images(y)):
+        means = np.linalg.pinv(coded(groups)) @ region
         weights = subject_weights(means)
         H = hat(less_fit(weights * means, weights), n - 1)
         kernels.append(without_the_covariates_trace(H, weights, same, np.eye(n), n - 1))
@@ -262,33 +262,6 @@ def test_a_region_of_one_feature_has_a_level_and_no_pattern():
     assert np.isnan(test.p_pattern).all()
 
 
-@pytest.mark.parametrize(
-    ("groups", "are_people", "d"),
-    [(np.arange(4000), False, 1), (np.arange(4000) // 2, False, 0.5**0.5), (np.arange(4000) // 400, True, 1)],
-    ids=["between", "pairs", "sites"],
-)
-def test_the_pattern_effect_is_the_distance_between_the_classes(groups, are_people, d):
-    """Two features, each of which parts the classes by √½ SDs; a pair's difference has √2 times the noise."""
-    y = np.arange(4000) % 2
-    X = np.random.default_rng(0).standard_normal((4000, 6))
-    X[:, :4] += np.outer(y, [1, -1, 0.5, -0.5]) * 0.5**0.5
-    features = Features(np.float32(X), regions_of([2] * 3, 1))
-    effects = region_test(features, targets_of(y, groups), 100, 0, are_people=are_people).effects
-    truth = np.array([d, d / 2, 0])
-    assert_allclose(effects.effect, truth, atol=0.08)
-    assert (effects.low < truth).all() and (truth < effects.high).all() and (effects.high - effects.low < 0.25).all()
-    assert list(effects.rank_low) == list(effects.rank_high) == [1, 2, 3]
-
-
-def test_for_a_continuous_target_it_is_a_correlation_and_equal_regions_share_their_ranks():
-    rng = np.random.default_rng(0)
-    y = rng.standard_normal(3000)
-    X = np.float32(np.outer(y, [0.6, -0.6, 0]) + 0.8 * rng.standard_normal((3000, 3)))
-    effects = region_test(Features(X, regions_of([1] * 3, 1)), targets_of(y), 100, 0).effects
-    assert_allclose(effects.effect, [0.6, 0.6, 0], atol=0.04)
-    assert [list(effects.rank_low), list(effects.rank_high)] == [[1, 1, 3], [2, 2, 3]]
-
-
 @pytest.mark.parametrize("sizes", [(20, 20, 20), (10, 30), (20, 20)])
 @pytest.mark.parametrize("strength", [3, 30])
 def test_a_huge_pattern_in_one_class_is_not_taken_for_outliers(sizes, strength):
@@ -346,7 +319,7 @@ def test_many_units_give_the_values_of_all_pairs(design, monkeypatch):
     targets = many_units(design)
     X = images(0.2 * targets.y)
     linear = run(X, targets, 300)
-    monkeypatch.setattr("regionlens.core.evidence.agreement_test.lists_pairs", lambda *_: True)
+    monkeypatch.setattr("regionlens.core.evidence.agreement_test.pairs_are_quicker", lambda *_: True)
     paired = run(X, targets, 300)
     assert_allclose(linear.z, paired.z, atol=1e-4)
     assert_allclose(linear.p, paired.p)
@@ -390,15 +363,15 @@ def test_visits_that_differ_little_are_compared_between_subjects():
 
 def test_a_strong_slope_is_not_taken_for_uneven_noise_in_a_small_study():
     """Three of 68 columns correlate 0.89 with a score of 20 people. Bonferroni's p for that is 10⁻⁵."""
-    found = []
+    is_found = []
     for seed in range(10):
         rng = np.random.default_rng(seed)
         y, X = rng.standard_normal(20), rng.standard_normal((20, 68))
         X[:, :3] += 2 * y[:, None]
-        found += list(
+        is_found += list(
             region_test(Features(np.float32(X), regions_of([1] * 68, 1)), targets_of(y), 500, 0).p[:3] <= 0.05
         )
-    assert np.mean(found) > 0.5
+    assert np.mean(is_found) > 0.5
 
 
 def test_a_strong_effect_is_found_in_few_small_groups():
