@@ -25,26 +25,27 @@ def experiment(
     strength: float = 0.3,
     block: int = 9,
 ) -> Dataset:
-    """12 runs of blocks in random order, on the AAL brain at the voxel size that gives about `voxels`."""
+    """Simulate 12 runs of blocks in random order, on the AAL brain at the voxel size that gives about `voxels`."""
     rng = np.random.default_rng(0)
     grid, labels, names = aal_brain(round((1_479_969 / voxels) ** (1 / 3), 2))
     mask = labels > 0
     planted = np.isin(labels[mask], [value for value, name in names.items() if name in PLANTED])
     blocks = np.arange(samples) // block
-    y = np.concatenate([rng.permutation(np.arange(samples // RUNS // block) % classes) for _ in range(RUNS)])[blocks]
+    classes_in_run = np.arange(samples // RUNS // block) % classes
+    y = np.concatenate([rng.permutation(classes_in_run) for _ in range(RUNS)])[blocks]
     X = np.vstack([autocorrelated(smooth_noise(rng, grid, mask, samples // RUNS)) for _ in range(RUNS)])
     X[:, planted] += strength / np.sqrt(2) * smooth_noise(rng, grid, mask, classes)[:, planted][y]
 
-    positions, own = np.flatnonzero(mask), labels[mask]
+    positions, voxel_labels = np.flatnonzero(mask), labels[mask]
     if regions != len(names):  # parcels around random centres
-        places = grid.world(positions)
-        own = KDTree(rng.choice(places, regions, replace=False)).query(places)[1] + 1
+        coordinates = grid.world(positions)
+        voxel_labels = KDTree(rng.choice(coordinates, regions, replace=False)).query(coordinates)[1] + 1
         names = {value: f"Parcel {value}" for value in range(1, regions + 1)}
-    regions, order = FeatureGroups.sort(own, names)
+    feature_groups, order = FeatureGroups.sort(voxel_labels, names)
     return Dataset(
         X.take(order, axis=1),
         Targets(y, tuple("abcdefgh"[:classes]), np.arange(samples) * RUNS // samples, blocks, timed=True),
-        regions,
+        feature_groups,
         VolumeSpace(grid, positions[order], grid, mask.astype(float), mni=True),
         tuple(map(str, range(samples))),
         tuple(map(str, range(RUNS))),
@@ -53,11 +54,12 @@ def experiment(
 
 
 def cohort(people: int, voxels: int, strength: float = 0.05) -> Dataset:
-    """One map for each person, with a score that five regions' patterns follow."""
+    """Simulate one map for each person, with a score that five regions' patterns follow."""
     rng, brain = np.random.default_rng(0), experiment(2 * RUNS, voxels, block=1)
     space, regions = brain.space, brain.regions
     mask, order = space.mean > 0, np.argsort(np.argsort(space.voxels))
-    score, X = rng.normal(size=people).round(3), smooth_noise(rng, space.grid, mask, people + 1).take(order, axis=1)
+    score = rng.normal(size=people).round(3)
+    X = smooth_noise(rng, space.grid, mask, people + 1).take(order, axis=1)  # the extra map is the planted pattern
     planted = np.isin(regions.column_labels, regions.labels[np.isin(regions.names, PLANTED)])
     X[:-1, planted] += strength * np.outer(score, X[-1, planted])
     everyone, names = np.arange(people), tuple(map(str, range(people)))
@@ -65,7 +67,7 @@ def cohort(people: int, voxels: int, strength: float = 0.05) -> Dataset:
 
 
 def write_files(dataset: Dataset, folder: Path, kind: str = "timeseries", suffix: str = ".nii.gz") -> list[str]:
-    """One 4D int16 image with its table, mask and atlas. Returns the arguments of `regionlens run`."""
+    """Write one 4D int16 image with its table, mask and atlas. Return the arguments of `regionlens run`."""
     space, targets = dataset.space, dataset.targets
     volumes = np.zeros((*space.grid.shape, len(dataset.X)), np.int16, order="F")
     where = np.unravel_index(space.voxels, space.grid.shape)

@@ -15,7 +15,8 @@ from playwright.sync_api import Page, sync_playwright
 from tests.server import TOKEN, Server
 
 
-def waited(page: Page, action: Callable[[], object], selector: str) -> float:
+def seconds_until(page: Page, action: Callable[[], object], selector: str) -> float:
+    """Time an action, until an element matches the selector."""
     started = time.perf_counter()
     action()
     page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
@@ -23,32 +24,37 @@ def waited(page: Page, action: Callable[[], object], selector: str) -> float:
 
 
 def measure(page: Page, url: str) -> None:
-    drawn = "body:has(.ag-row):has(.rank-row) .viewer[data-draw-ms]"
+    """Go through the pages, and print each waiting time."""
+    result_selector = "body:has(.ag-row):has(.rank-row) .viewer[data-draw-ms]"
     page.goto(f"{url}/?token={TOKEN}")
     example = page.get_by_role("button", name="Run the example")
     example.wait_for()
-    print(f"The example, click to result: {waited(page, example.click, drawn):.1f} s")
+    print(f"The example, click to result: {seconds_until(page, example.click, result_selector):.1f} s")
 
-    def at_rest() -> None:
+    def wait_until_settled() -> None:
         page.wait_for_selector("body:has(.main-svg) .viewer[data-settled]")
         page.wait_for_timeout(3000)
 
     def open_from_runs() -> Callable[[], None]:
+        """Go to the list of runs, and return the click that opens the result."""
         page.locator("nav").get_by_role("link", name="Runs").click()
         page.get_by_role("link", name="Open").wait_for()
         return page.get_by_role("link", name="Open").click
 
-    for part, selector in (("first screen", ".lead .viewer[data-draw-ms]"), ("lists, table and slices", drawn)):
+    for milestone, selector in (
+        ("first screen", ".lead .viewer[data-draw-ms]"),
+        ("lists, table and slices", result_selector),
+    ):
         opening, reloading = [], []
         for _ in range(5):
-            at_rest()
-            reloading.append(waited(page, page.reload, selector))
-            at_rest()
-            opening.append(waited(page, open_from_runs(), selector))
+            wait_until_settled()
+            reloading.append(seconds_until(page, page.reload, selector))
+            wait_until_settled()
+            opening.append(seconds_until(page, open_from_runs(), selector))
         opened, reloaded = statistics.median(opening), statistics.median(reloading)
-        print(f"Opening a result, to its {part}: {opened:.2f} s; with a full reload {reloaded:.2f} s")
+        print(f"Opening a result, to its {milestone}: {opened:.2f} s; with a full reload {reloaded:.2f} s")
 
-    at_rest()
+    wait_until_settled()
     times = []
     for key in ["PageUp", "ArrowUp", "ArrowLeft"] * 10:
         page.locator(".slices").first.press(key)
@@ -58,7 +64,8 @@ def measure(page: Page, url: str) -> None:
     page.goto(f"{url}/simulate")
     poster = page.get_by_role("button", name="Run the poster's study")
     poster.wait_for()
-    print(f"The poster's study, click to result: {waited(page, poster.click, '#threshold-counts:not(:empty)'):.1f} s")
+    seconds = seconds_until(page, poster.click, "#threshold-counts:not(:empty)")
+    print(f"The poster's study, click to result: {seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ Check = Callable[[Floats, Targets, int, bool], bool | None]
 
 
 def region_outcome(features: Features, targets: Targets, seed: int) -> AgreementTest | None:
-    """The named regions' test, without the rest of what `region_test` works out; None if it is withheld."""
+    """Test the named regions, without the rest of what `region_test` works out. Return None if that is withheld."""
     contrasts = Contrasts(Exchangeability(targets))
     if contrasts.obstacle:
         return None
@@ -56,40 +56,48 @@ def region_outcome(features: Features, targets: Targets, seed: int) -> Agreement
 
 
 def region_p(features: Features, targets: Targets, seed: int) -> Floats | None:
+    """Compute the named regions' family-wise p, or None if the test is withheld."""
     outcome = region_outcome(features, targets, seed)
     return None if outcome is None else outcome.p
 
 
 def region_finding(X: Floats, targets: Targets, seed: int, planted: bool) -> bool | None:
-    """In noise any region counts; with an effect, only the planted one."""
+    """Tell whether the region test makes a finding: any region in noise, or else the planted one."""
     p = region_p(Features(X, REGIONS), targets, seed)
-    return None if p is None else bool((p[PLANTED] if planted else p.min()) <= LEVEL)
+    if p is None:
+        return None
+    smallest = p[PLANTED] if planted else p.min()
+    return bool(smallest <= LEVEL)
 
 
 def finding_elsewhere(X: Floats, targets: Targets, seed: int, _: bool) -> bool | None:
-    """Whether any region but the planted one is supported."""
+    """Tell whether any region but the planted one is supported."""
     p = region_p(Features(X, REGIONS), targets, seed)
     return None if p is None else bool(np.delete(p, PLANTED).min() <= LEVEL)
 
 
 def interval_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bool:
-    """Whether the interval of accuracy or r lies above chance."""
+    """Tell whether the interval of accuracy or r lies above chance."""
     performance = performance_of(X, targets, seed)
     return performance.interval[0] > performance.chance
 
 
 def forced_choice_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bool:
-    """A result's `above_chance` without permutations: by forced choice if there is one, else by the interval."""
+    """Give a result's `above_chance` without permutations: by forced choice if there is one, else by the interval."""
     return performance_of(X, targets, seed).above_chance
 
 
 def performance_of(X: Floats, targets: Targets, seed: int) -> Performance:
+    """Cross-validate the default method, and judge its score."""
     settings = ModelSettings(seed=seed)
     return judge(_validate(X, targets, _first_method(targets, settings), settings), seed)
 
 
 def refit_finding(X: Floats, targets: Targets, seed: int, _: bool, folds: int | None = None) -> bool | None:
-    """To save time this takes few folds, no region rankings, and the quickest models: glm, or ridge at one penalty."""
+    """Tell whether the score beats every refit permutation.
+
+    To save time this takes few folds, no region rankings, and the quickest models: glm, or ridge at one penalty.
+    """
     if Exchangeability(targets).obstacle:
         return None
     name = "glm" if targets.classes else "ridge"
@@ -110,6 +118,8 @@ CHECKS: dict[str, Check] = {
 
 @dataclass(frozen=True)
 class Rate:
+    """Of `total` data sets, how many gave a finding, and in how many the test was withheld."""
+
     findings: int
     withheld: int
     total: int
@@ -122,19 +132,24 @@ class Rate:
         return Rate(self.findings + other.findings, self.withheld + other.withheld, self.total + other.total)
 
     def exceeds_level(self, doubt: float) -> bool:
+        """Tell whether the rate is significantly above the tests' level, at the significance `doubt`."""
         return bool(binomtest(self.findings, self.total, LEVEL, alternative="greater").pvalue < doubt)
 
     def fails(self) -> bool:
-        """Whether it is above 6%. Too few data sets to settle that fail only if it is significantly above."""
+        """Tell whether it is above 6%. Too few data sets to settle that fail only if it is significantly above."""
         if self.total >= NULLS:
             return self.share > MAX_FALSE
         return bool(binomtest(self.findings, self.total, MAX_FALSE, alternative="greater").pvalue < 0.01)
 
     def withholds_wrongly(self, design: Design) -> bool:
-        return self.withheld > max(1, MAX_WITHHELD * self.total) if design.testable else self.withheld < self.total
+        """Tell whether a testable design was withheld too often, or an untestable one was ever tested."""
+        if design.testable:
+            return self.withheld > max(1, MAX_WITHHELD * self.total)
+        return self.withheld < self.total
 
     @property
     def brief(self) -> str:
+        """The rate as a whole percentage, without its interval."""
         return f"{100 * self.share:.0f}" if self.withheld < self.total else str(self)
 
     def __str__(self) -> str:
@@ -150,7 +165,7 @@ class Rate:
 def data_sets(
     design: Design, count: int, planted: bool = False, seed: int = 0, noise: type[Noise] = Noise, first: int = 0
 ) -> Iterator[tuple[Floats, Targets, int]]:
-    """`count` of them, each with its number, which counts from `first`."""
+    """Simulate `count` data sets, each with its number, which counts from `first`."""
     for number in range(first, first + count):
         rng = np.random.default_rng([seed, planted, number, *design.title.encode()])
         X, targets = design.simulate(noise(rng))
@@ -167,12 +182,13 @@ def measure(
     noise: type[Noise] = Noise,
     first: int = 0,
 ) -> Rate:
+    """Count the check's findings in `count` data sets of the design."""
     outcomes = [check(*data_set, planted) for data_set in data_sets(design, count, planted, seed, noise, first)]
     return Rate(outcomes.count(True), outcomes.count(None), count)
 
 
-def settled(rate_in: Callable[..., Rate], count: int) -> Rate:
-    """`rate_in(count, first=…)`. A rate over 6% may be luck, so more data sets are added to it."""
+def settled_rate(rate_in: Callable[..., Rate], count: int) -> Rate:
+    """Measure a rate by `rate_in(count, first=…)`. One over 6% may be luck, so more data sets are added to it."""
     rate = rate_in(count, first=0)
     if 0 < count < SETTLING_NULLS and rate.share > MAX_FALSE:
         rate += rate_in(SETTLING_NULLS - count, first=count)
@@ -190,18 +206,19 @@ def _validate(X: Floats, targets: Targets, method: Method, settings: ModelSettin
 
 
 def _region_row(design: Design, options: argparse.Namespace) -> tuple[list[Rate], list[Rate]]:
-    """The rates of false findings, and the powers."""
-    false, power = [], []
+    """Measure the region test's rates of false findings, and its powers, in each kind of noise."""
+    false_rates, powers = [], []
     for noise in map(NOISES.get, options.noise):
         rate_in = partial(measure, region_finding, design, seed=options.seed, noise=noise)
-        false.append(settled(rate_in, options.nulls))
+        false_rates.append(settled_rate(rate_in, options.nulls))
         weaker = replace(design, effect=design.effect * (REAL_STRENGTH if noise is RealNoise else 1))
-        power.append(measure(region_finding, weaker, options.effects, True, options.seed, noise))
-    beside = partial(measure, finding_elsewhere, design, planted=True, seed=options.seed, noise=noise)
-    return [*false, settled(beside, options.nulls // 2)], power
+        powers.append(measure(region_finding, weaker, options.effects, True, options.seed, noise))
+    beside_signal = partial(measure, finding_elsewhere, design, planted=True, seed=options.seed, noise=noise)
+    return [*false_rates, settled_rate(beside_signal, options.nulls // 2)], powers
 
 
 def _row(check: str, design: Design, options: argparse.Namespace) -> tuple[list[Rate], list[Rate]]:
+    """Measure a check's rates of false findings, and its powers, in one design."""
     if check == "regions":
         return _region_row(design, options)
     finding = partial(refit_finding, folds=options.folds) if check == "refit" else CHECKS[check]
@@ -234,12 +251,18 @@ def main() -> int:
         print(_heading(check, options.noise))
         for name in options.designs:
             design = replace(DESIGNS[name], effect=options.strength * DESIGNS[name].effect)
-            false, power = _row(check, design, options)
-            cells = [f"`{name}`", design.title, f"{design.effect:g}", *map(str, false), *(rate.brief for rate in power)]
+            false_rates, powers = _row(check, design, options)
+            cells = [
+                f"`{name}`",
+                design.title,
+                f"{design.effect:g}",
+                *map(str, false_rates),
+                *(rate.brief for rate in powers),
+            ]
             print(f"| {' | '.join(cells)} |", flush=True)
-            if any(rate.total and rate.fails() for rate in false):
+            if any(rate.total and rate.fails() for rate in false_rates):
                 failed.append(f"{check} makes too many false findings in {name}")
-            if check in ("regions", "refit") and any(rate.withholds_wrongly(design) for rate in false):
+            if check in ("regions", "refit") and any(rate.withholds_wrongly(design) for rate in false_rates):
                 failed.append(f"{check} is withheld too often or too seldom in {name}")
     print("\nFailed: " + "; ".join(failed) if failed else "\nEvery design passed.")
     return bool(failed)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ Study = tuple[Floats, Targets]
 
 @dataclass(frozen=True)
 class Design:
+    """A kind of study, with the function that simulates one in noise."""
+
     title: str
     simulate: Callable[[Noise], Study]
     effect: float  # for power: the difference between classes in noise SDs per voxel, or over two SDs of the target
@@ -33,6 +35,7 @@ class Design:
 
 
 def with_effect(X: Floats, targets: Targets, effect: float, rng: Rng) -> Floats:
+    """Copy the images, and plant a pattern of random signs in one region."""
     course = targets.y == 0 if targets.classes else targets.y / targets.y.std() / 2
     X = X.copy()
     X[:, REGIONS.columns(PLANTED)] += effect * np.outer(course, rng.choice([-1, 1], SIZES[PLANTED]))
@@ -40,7 +43,7 @@ def with_effect(X: Floats, targets: Targets, effect: float, rng: Rng) -> Floats:
 
 
 def blocks(noise: Noise, orders: Ints, lengths: tuple[int, ...] = (BLOCK_SCANS,) * 3) -> Study:
-    """Runs of adjoining blocks in the given (runs, blocks) orders, with a slow response that every run shares.
+    """Simulate runs of adjoining blocks in the given (runs, blocks) orders, with a slow response that all runs share.
 
     `lengths` are the scans in a block of each class.
     """
@@ -51,56 +54,63 @@ def blocks(noise: Noise, orders: Ints, lengths: tuple[int, ...] = (BLOCK_SCANS,)
     series = signal.detrend(series, axis=1)
     X = (series / series.std(axis=1, keepdims=True)).reshape(runs * scans, -1)
     block = np.arange(orders.size).repeat(sizes.ravel())
-    return X, Targets(orders.ravel()[block], _classes(orders), block // orders.shape[1], block, timed=True)
+    return X, Targets(orders.ravel()[block], _class_names(orders), block // orders.shape[1], block, timed=True)
 
 
 def random_blocks(noise: Noise, codes: tuple[int, ...] = (0, 0, 1, 1), runs: int = RUNS, **options: Any) -> Study:
+    """Simulate runs that each have the blocks `codes` in a random order."""
     return blocks(noise, noise.rng.permuted(np.tile(codes, (runs, 1)), axis=1), **options)
 
 
 def spaced_blocks(noise: Noise) -> Study:
-    """Two conditions of long runs, as faces and houses are in Haxby's experiment."""
+    """Simulate two conditions of long runs, as faces and houses are in Haxby's experiment."""
     X, targets = random_blocks(noise, codes=(0, 1, 2, 2, 2, 2, 2, 2), runs=12)
-    kept = np.flatnonzero(targets.y < 2)
-    return X[kept], replace(targets.take(kept), classes=targets.classes[:2])
+    rows = np.flatnonzero(targets.y < 2)
+    return X[rows], replace(targets.take(rows), classes=targets.classes[:2])
 
 
 def labelled_scans(noise: Noise, **options: Any) -> Study:
-    """Random blocks given as a label for each scan, so that adjoining blocks of one class are read as one."""
+    """Simulate random blocks given as a label for each scan, so that adjoining blocks of one class are read as one."""
     X, targets = random_blocks(noise, **options)
     starts = (np.diff(targets.y, prepend=-1) != 0) | (np.diff(targets.groups, prepend=-1) != 0)
     return X, replace(targets, blocks=np.cumsum(starts) - 1)
 
 
 def block_means(noise: Noise) -> Study:
-    """The means of `labelled_scans`' blocks, whose lengths no longer show which were merged."""
+    """Average the blocks of `labelled_scans`, whose lengths then no longer show which were merged."""
     X, targets = labelled_scans(noise)
     return mean_by(targets.blocks, X), targets.take(first_of(targets.blocks))
 
 
-def startled(noise: Noise) -> Study:
-    """One block in four is of the rare class, and every run opens with the same strong response."""
+def opening_response(noise: Noise) -> Study:
+    """Simulate runs that all open with the same strong response, in which one block in four is of the rare class."""
     X, targets = random_blocks(noise, codes=(0, 1, 1, 1))
     opening = targets.blocks % 4 == 0
     return X + 2 * opening[:, None] * noise.images(1), targets
 
 
 def rapid_events(noise: Noise, runs: int = RUNS, counts: tuple[int, ...] = (12, 12), spacing: float = 4.0) -> Study:
-    """Betas of single trials whose responses overlap. Every trial evokes the same response, whatever its class."""
+    """Simulate betas of single trials whose responses overlap. Every trial evokes the same, whatever its class."""
     designs = _event_designs(counts, spacing)
     chosen = [designs[number] for number in noise.rng.choice(len(designs), runs, replace=False)]
     evoked, betas = 0.5 * noise.images(1), []
-    series = noise.series(runs, max(len(response) for _, _, response in chosen))
-    for scans, (_, weights, response) in zip(series, chosen, strict=True):
-        betas.append(weights @ (scans[: len(response)] + response[:, None] * evoked))
-    X, y = np.vstack(betas), np.concatenate([codes for codes, _, _ in chosen])
+    series = noise.series(runs, max(len(run.response) for run in chosen))
+    for scans, run in zip(series, chosen, strict=True):
+        betas.append(run.weights @ (scans[: len(run.response)] + run.response[:, None] * evoked))
+    X, y = np.vstack(betas), np.concatenate([run.codes for run in chosen])
     groups = np.arange(runs).repeat(sum(counts))
-    return X / X.std(axis=0), Targets(y, _classes(y), groups, np.arange(len(y)), timed=True, trials=True)
+    return X / X.std(axis=0), Targets(y, _class_names(y), groups, np.arange(len(y)), timed=True, trials=True)
+
+
+class _EventRun(NamedTuple):
+    codes: Ints  # (trials,) their classes
+    weights: Floats  # (trials, scans) that give the betas
+    response: Floats  # (scans,) to all trials together
 
 
 @cache
-def _event_designs(counts: tuple[int, ...], spacing: float) -> list[tuple[Ints, Floats, Floats]]:
-    """Runs of trials in random order, at a TR of 2 s: classes, the weights that give betas, and the response."""
+def _event_designs(counts: tuple[int, ...], spacing: float) -> list[_EventRun]:
+    """Lay out runs of trials in random order, at a TR of 2 s."""
     rng, designs = np.random.default_rng(0), []
     for _ in range(_EVENT_DESIGNS):
         codes = rng.permutation(np.arange(len(counts)).repeat(counts))
@@ -109,53 +119,51 @@ def _event_designs(counts: tuple[int, ...], spacing: float) -> list[tuple[Ints, 
         events = pd.DataFrame({"onset": onsets, "duration": 1.0, "target": names, "regressor": names})
         weights = trial_weights(Run("", times, events), list(events.index), by_condition=True)
         response = stats.gamma.pdf(times[:, None] - onsets, 6).sum(axis=1)
-        designs.append((codes, weights, response / response.std()))
+        designs.append(_EventRun(codes, weights, response / response.std()))
     return designs
 
 
 def repeated_blocks(noise: Noise, orders: list[list[int]]) -> Study:
+    """Simulate runs that take the given orders of blocks in turn."""
     return blocks(noise, np.tile(orders, (RUNS // len(orders), 1)))
 
 
 def within(noise: Noise, subjects: int = 20, maps: int = 2, regression: bool = False) -> Study:
-    """Several maps per subject. Subjects differ in their mean image and in their noise level."""
+    """Simulate several maps per subject. Subjects differ in their mean image and in their noise level."""
     groups = np.arange(subjects).repeat(maps)
-    X = (
-        noise.images(len(groups)) * noise.rng.lognormal(0, 0.25, subjects)[groups, None]
-        + noise.images(subjects)[groups]
-    )
-    y = (
-        noise.rng.standard_normal(len(X)) + 0.5 * noise.rng.standard_normal(subjects)[groups]
-        if regression
-        else np.arange(len(X)) % 2
-    )
-    return X, Targets(y, () if regression else _classes(y), groups, np.arange(len(X)))
+    X = noise.images(len(groups)) * noise.rng.lognormal(0, 0.25, subjects)[groups, None]
+    X = X + noise.images(subjects)[groups]
+    samples = np.arange(len(X))
+    if regression:
+        y = noise.rng.standard_normal(len(X)) + 0.5 * noise.rng.standard_normal(subjects)[groups]
+        return X, Targets(y, (), groups, samples)
+    return X, Targets(samples % 2, ("a", "b"), groups, samples)
 
 
 def unequal_within(noise: Noise, groups: int, sizes: tuple[int, ...], sds: tuple[float, ...]) -> Study:
-    """Groups, such as sites or subjects, that each hold the same unequal classes."""
+    """Simulate groups, such as sites or subjects, that each hold classes of these sizes and noise SDs."""
     y, group = np.tile(np.arange(len(sizes)).repeat(sizes), groups), np.arange(groups).repeat(sum(sizes))
     X = noise.images(len(y)) * np.array(sds)[y, None] + 0.5 * noise.images(groups)[group]
-    return X, Targets(y, _classes(y), group, np.arange(len(y)))
+    return X, Targets(y, _class_names(y), group, np.arange(len(y)))
 
 
-def locally_noisy(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
-    """In the three largest regions alone, the first class is twice as noisy."""
+def with_local_noise(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
+    """Make the first class twice as noisy, in the three largest regions alone."""
     X, targets = simulate(noise)
     rows, start = targets.y == 0, REGIONS.bounds[-4]
     X[rows, start:] += np.sqrt(3) * noise.images(rows.sum())[:, start:]
     return X, targets
 
 
-def smoothed(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
-    """Neighbouring voxels correlate 0.8, so that a region holds few independent values."""
+def with_smoothing(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
+    """Make neighbouring voxels correlate 0.8, so that a region holds few independent values."""
     X, targets = simulate(noise)
     X = signal.lfilter([1], [1, -0.8], X, axis=1)
     return X / X.std(), targets
 
 
 def visits(noise: Noise, subjects: int = 40) -> Study:
-    """One to three visits for each subject, and a target, such as age, that changes little between them."""
+    """Simulate one to three visits for each subject, and a target, such as age, that changes little between them."""
     groups = np.arange(subjects).repeat(noise.rng.integers(1, 4, subjects))
     X = 0.8 * noise.images(subjects)[groups] + 0.6 * noise.images(len(groups))
     y = noise.rng.standard_normal(subjects)[groups] + 0.3 * noise.rng.standard_normal(len(X))
@@ -163,27 +171,28 @@ def visits(noise: Noise, subjects: int = 40) -> Study:
 
 
 def between(noise: Noise, sizes: tuple[int, ...], sds: tuple[float, ...] | None = None) -> Study:
+    """Simulate one map for each subject, in classes of these sizes and noise SDs."""
     y = np.arange(len(sizes)).repeat(sizes)
     X = noise.images(len(y)) * (np.array(sds)[y, None] if sds else 1)
-    return X, Targets(y, _classes(y), np.arange(len(y)), np.arange(len(y)))
+    return X, Targets(y, _class_names(y), np.arange(len(y)), np.arange(len(y)))
 
 
 def regression(noise: Noise, subjects: int = 40) -> Study:
-    """A skewed score, with noisier images where it is high."""
+    """Simulate a skewed score, with noisier images where it is high."""
     y = noise.rng.gamma(3, size=subjects)
     X = noise.images(subjects) * (0.7 + 0.1 * y[:, None])
     return X, Targets(y, (), np.arange(subjects), np.arange(subjects))
 
 
 def extreme_regression(noise: Noise) -> Study:
-    """A few subjects have huge scores, and images that are noisier in proportion."""
+    """Simulate a score that is huge in a few subjects, whose images are noisier in proportion."""
     X, targets = regression(noise)
     y = np.exp((targets.y - targets.y.mean()) / targets.y.std())
     return X * y[:, None], replace(targets, y=y)
 
 
 def families(noise: Noise, target: str, n_families: int = 30) -> Study:
-    """One to four relatives, whose images are alike. Each family is a group.
+    """Simulate families of one to four relatives, whose images are alike. Each family is a group.
 
     The target is a "class" that relatives share, a "score" in which they are alike, or "discordant": one of two to four
     siblings is a patient, and noisier.
@@ -194,36 +203,37 @@ def families(noise: Noise, target: str, n_families: int = 30) -> Study:
     if target == "score":
         y = 0.8 * noise.rng.standard_normal(n_families)[groups] + 0.6 * noise.rng.standard_normal(len(X))
     elif target == "class":  # the larger families are the likelier to be of the first class
-        y = (np.argsort(np.argsort(-sizes + noise.rng.standard_normal(n_families))) >= n_families / 2).astype(int)[
-            groups
-        ]
+        rank_by_size = np.argsort(np.argsort(-sizes + noise.rng.standard_normal(n_families)))
+        y = np.where(rank_by_size < n_families / 2, 0, 1)[groups]
     else:
         y = (np.diff(groups, prepend=-1) == 0).astype(int)
         X[y == 0] += 0.7 * noise.images(n_families)
-    return X, Targets(y, () if target == "score" else _classes(y), groups, np.arange(len(X)))
+    return X, Targets(y, () if target == "score" else _class_names(y), groups, np.arange(len(X)))
 
 
 def sites(noise: Noise, regression: bool = False) -> Study:
-    """People at four sites, with the site as a confound. Sites differ in their mean image, noise and target."""
+    """Simulate people at four sites, which differ in mean image, noise and target. The site is a confound."""
     site = np.arange(4).repeat([8, 12, 20, 40])
     X = noise.images(len(site)) * np.array([1.6, 0.7, 1.3, 1])[site, None] + noise.images(4)[site]
     if regression:
         y = noise.rng.gamma(4, np.array([2, 0.5, 1.5, 1])[site])
     else:
-        y = (np.arange(len(site)) - first_of(site)[site] >= np.array([4, 2, 10, 8])[site]).astype(int)
+        place_in_site = np.arange(len(site)) - first_of(site)[site]
+        n_patients = np.array([4, 2, 10, 8])
+        y = np.where(place_in_site < n_patients[site], 0, 1)
     confounds = {f"site={number}": (site == number).astype(float) for number in range(4)}
     everyone = np.arange(len(y))
-    return X, Targets(y, () if regression else _classes(y), everyone, everyone, confounds=confounds)
+    return X, Targets(y, () if regression else _class_names(y), everyone, everyone, confounds=confounds)
 
 
-def dosed(noise: Noise) -> Study:
-    """Paired maps, with a confound such as a dose that is 0 in the second class. The noise grows with it."""
+def paired_with_dose(noise: Noise) -> Study:
+    """Simulate paired maps, with a confound such as a dose that is 0 in the second class. The noise grows with it."""
     X, targets = within(noise)
-    dose = (targets.y == 0) * noise.rng.lognormal(0, 1, len(X))
+    dose = np.where(targets.y == 0, noise.rng.lognormal(0, 1, len(X)), 0)
     return X + 0.5 * dose[:, None] * noise.images(len(X)), replace(targets, confounds={"dose": dose})
 
 
-def confounded(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
+def with_confound(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
     """Add a confound that correlates 0.6 with the target, and moves every voxel by about one noise SD."""
     X, targets = simulate(noise)
     y = targets.y - (targets.y.mean() if targets.between else mean_by(targets.groups, targets.y)[targets.groups])
@@ -231,7 +241,7 @@ def confounded(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
     return X + confound[:, None] * noise.images(1), replace(targets, confounds={"confound": confound})
 
 
-def _classes(codes: Array) -> tuple[str, ...]:
+def _class_names(codes: Array) -> tuple[str, ...]:
     return tuple("abc"[: codes.max() + 1])
 
 
@@ -284,14 +294,16 @@ DESIGNS = {
     "three_equal": Design("12, 12 and 12, SDs 2, 1 and 1", partial(between, sizes=(12, 12, 12), sds=(2, 1, 1)), 2.0),
     "regression": Design("Regression, 40 subjects", regression, 0.9),
     "visits": Design("Regression, 40 subjects with 1 to 3 visits", visits, 0.9),
-    "confound": Design("Confound, 20 against 20", partial(confounded, simulate=partial(between, sizes=(20, 20))), 1.0),
-    "confound_regression": Design("Confound, regression", partial(confounded, simulate=regression), 1.1),
-    "confound_visits": Design("Confound, regression with visits", partial(confounded, simulate=visits), 1.1),
-    "confound_paired": Design("Confound, paired maps", partial(confounded, simulate=within), 1.1),
-    "confound_dose": Design("Paired maps, with a dose in one class that adds noise", dosed, 1.3),
+    "confound": Design(
+        "Confound, 20 against 20", partial(with_confound, simulate=partial(between, sizes=(20, 20))), 1.0
+    ),
+    "confound_regression": Design("Confound, regression", partial(with_confound, simulate=regression), 1.1),
+    "confound_visits": Design("Confound, regression with visits", partial(with_confound, simulate=visits), 1.1),
+    "confound_paired": Design("Confound, paired maps", partial(with_confound, simulate=within), 1.1),
+    "confound_dose": Design("Paired maps, with a dose in one class that adds noise", paired_with_dose, 1.3),
     "confound_within": Design(
         "Confound, regression within 12 subjects",
-        partial(confounded, simulate=partial(within, subjects=12, maps=4, regression=True)),
+        partial(with_confound, simulate=partial(within, subjects=12, maps=4, regression=True)),
         1.1,
     ),
     "extreme": Design("Regression, noise in proportion to a heavy-tailed target", extreme_regression, 0.9),
@@ -302,16 +314,16 @@ DESIGNS = {
     "block_means": Design("Random blocks as a label for each scan, then averaged", block_means, 0.5),
     "confound_4": Design(
         "Confound, 2 maps against 6 in each of 4 subjects, SDs 2 and 1",
-        partial(confounded, simulate=partial(unequal_within, groups=4, sizes=(2, 6), sds=(2, 1))),
+        partial(with_confound, simulate=partial(unequal_within, groups=4, sizes=(2, 6), sds=(2, 1))),
         2.0,
     ),
     "confound_unequal": Design(
         "Confound, 15 against 45, SDs 1 and 1.5",
-        partial(confounded, simulate=partial(between, sizes=(15, 45), sds=(1, 1.5))),
+        partial(with_confound, simulate=partial(between, sizes=(15, 45), sds=(1, 1.5))),
         1.4,
     ),
     "confound_scans": Design(
-        "Confound for each scan of random blocks", partial(confounded, simulate=random_blocks), 0.6
+        "Confound for each scan of random blocks", partial(with_confound, simulate=random_blocks), 0.6
     ),
     "trials": Design("Trial betas, 12 of each class in a run, 4 s apart", rapid_events, 0.5),
     "trials_unequal": Design(
@@ -322,15 +334,15 @@ DESIGNS = {
         partial(rapid_events, runs=4, counts=(8, 8, 8), spacing=3.0),
         1.5,
     ),
-    "startled": Design("One block against three, and a strong response as each run opens", startled, 1.5),
+    "startled": Design("One block against three, and a strong response as each run opens", opening_response, 1.5),
     "local_noise": Design(
         "1 map against 3 in each of 4 subjects, noisier in three regions only",
-        partial(locally_noisy, simulate=partial(unequal_within, groups=4, sizes=(1, 3), sds=(1, 1))),
+        partial(with_local_noise, simulate=partial(unequal_within, groups=4, sizes=(1, 3), sds=(1, 1))),
         2.0,
     ),
     "local_between": Design(
         "10 against 30, noisier in three regions only",
-        partial(locally_noisy, simulate=partial(between, sizes=(10, 30))),
+        partial(with_local_noise, simulate=partial(between, sizes=(10, 30))),
         1.2,
     ),
     "families": Design("30 families of 1 to 4, each of one class", partial(families, target="class"), 1.0),
@@ -344,14 +356,14 @@ DESIGNS = {
     ),
     "smooth_4": Design(
         "Two blocks of 10 scans against six of 3, 4 runs, smooth images",
-        partial(smoothed, simulate=partial(random_blocks, codes=_TWO_AND_SIX, runs=4, lengths=(10, 3))),
+        partial(with_smoothing, simulate=partial(random_blocks, codes=_TWO_AND_SIX, runs=4, lengths=(10, 3))),
         0.6,
     ),
 }
 
 
-def _lopsided(groups: int) -> dict[str, Design]:
-    """Unequal classes in so few runs or subjects that their signs cannot be flipped."""
+def _few_group_designs(groups: int) -> dict[str, Design]:
+    """Build designs with unequal classes in so few runs or subjects that their signs cannot be flipped."""
     runs = partial(random_blocks, codes=_TWO_AND_SIX, runs=groups)
     subjects = partial(unequal_within, groups=groups)
     return {
@@ -374,4 +386,4 @@ def _lopsided(groups: int) -> dict[str, Design]:
     }
 
 
-DESIGNS |= _lopsided(4) | _lopsided(5) | _lopsided(6)
+DESIGNS |= _few_group_designs(4) | _few_group_designs(5) | _few_group_designs(6)

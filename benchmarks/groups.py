@@ -29,7 +29,10 @@ KINDS = {  # each subject's design is drawn from one of these lists
 def study(
     rng: Rng, designs: list[Design], effects: Sequence[float], noise: type[Noise] = Noise
 ) -> tuple[GroupTest, float]:
-    """The group's test, and the lower bound of the planted region's prevalence. Every pattern is drawn afresh."""
+    """Simulate a subject for each effect. Return the group's test, and the planted region's least prevalence.
+
+    Every subject's pattern is drawn afresh.
+    """
     tests = []
     for effect in effects:
         X, targets = designs[rng.integers(len(designs))].simulate(noise(rng))
@@ -42,17 +45,19 @@ def study(
 
 
 def false_findings(designs: list[Design], n_subjects: int, count: int, noise: type[Noise] = Noise) -> Rate:
+    """Count the groups of pure noise in which any region is supported."""
     rng = np.random.default_rng([0, n_subjects])
-    return Rate(sum(study(rng, designs, [0] * n_subjects, noise)[0].p.min() <= LEVEL for _ in range(count)), 0, count)
+    tests = (study(rng, designs, [0] * n_subjects, noise)[0] for _ in range(count))
+    return Rate(sum(test.p.min() <= LEVEL for test in tests), 0, count)
 
 
 def planted(effects: Sequence[float], count: int) -> tuple[Rate, Rate]:
-    """How often the region is supported, and how often it is said to be so in most people."""
+    """Count how often the planted region is supported, and how often it is said to be so in most people."""
     rng = np.random.default_rng(1)
     outcomes = [study(rng, KINDS["betas"], effects) for _ in range(count)]
     supported = [test.p[PLANTED] <= LEVEL for test, _ in outcomes]
-    general = [is_supported and low > MOST for is_supported, (_, low) in zip(supported, outcomes, strict=True)]
-    return Rate(sum(supported), 0, count), Rate(sum(general), 0, count)
+    in_most = [is_supported and low > MOST for is_supported, (_, low) in zip(supported, outcomes, strict=True)]
+    return Rate(sum(supported), 0, count), Rate(sum(in_most), 0, count)
 
 
 def main() -> int:

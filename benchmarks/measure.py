@@ -24,19 +24,22 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 
 @dataclass(frozen=True)
 class Run:
+    """One whole command's time, peak memory and result."""
+
     seconds: float
     peak_gib: float
     summary: AnalysisSummary
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
+    """Call `work`, and return the seconds that it took and its answer."""
     started = time.perf_counter()
     answer = work()
     return time.perf_counter() - started, answer
 
 
 def run_command(arguments: list[str], release: Path | None = None) -> Run:
-    """From start-up to the written files. `release` is a copy of 0.1.0 to run instead."""
+    """Time `regionlens run`, from start-up to the written files. `release` is a copy of 0.1.0 to run instead."""
     with tempfile.TemporaryDirectory() as folder:
         command = [
             sys.executable,
@@ -47,10 +50,12 @@ def run_command(arguments: list[str], release: Path | None = None) -> Run:
             "--out",
             f"{folder}/out",
         ]
-        done = subprocess.run([sys.executable, "-c", _WATCHER, *command], capture_output=True, text=True, cwd=release)
-        if done.returncode:
-            sys.exit(done.stderr[-3000:])
+        process = subprocess.run(
+            [sys.executable, "-c", _WATCHER, *command], capture_output=True, text=True, cwd=release
+        )
+        if process.returncode:
+            sys.exit(process.stderr[-3000:])
         summary = open_result(Path(folder, "out")).summary
     assert isinstance(summary, AnalysisSummary)
-    seconds, peak = map(float, done.stdout.split())
+    seconds, peak = map(float, process.stdout.split())
     return Run(seconds, peak, summary)

@@ -27,24 +27,24 @@ HAXBY_RUNS = 12
 
 @dataclass
 class Noise:
-    """Simulated, and nearly white. Every voxel has unit variance."""
+    """A source of simulated, nearly white noise. Every voxel has unit variance."""
 
     rng: np.random.Generator
 
     def images(self, count: int) -> Floats:
-        """(count, voxels), of whose variance a tenth is common to a region's voxels and a twentieth to all."""
+        """Draw (count, voxels) images. A tenth of the variance is common to a region's voxels, a twentieth to all."""
         regional = self.rng.standard_normal((count, len(SIZES))).repeat(SIZES, axis=1)
         white = self.rng.standard_normal(regional.shape)
         return np.sqrt(0.85) * white + np.sqrt(0.1) * regional + self.rng.normal(0, 0.05**0.5, (count, 1))
 
     def series(self, runs: int, scans: int) -> Floats:
-        """(runs, scans, voxels)"""
+        """Draw (runs, scans, voxels) time series, with first-order autocorrelation."""
         white = self.images(runs * (scans + 10)).reshape(runs, scans + 10, -1)
         return signal.lfilter([np.sqrt(1 - AUTOCORRELATION**2)], [1, -AUTOCORRELATION], white, axis=1)[:, 10:]
 
 
 class RealNoise(Noise):
-    """Each region is a patch of real voxels, around a place that is drawn afresh for each study."""
+    """A source of real noise. Each region is a patch of real voxels, around a place drawn afresh for each study."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(rng)
@@ -53,18 +53,19 @@ class RealNoise(Noise):
         self._unused = list(rng.permutation(patches / patches.std(axis=0)))
 
     def images(self, count: int) -> Floats:
-        """Maps of the pain and rejection studies, each used once and with a random sign."""
+        """Draw maps of the pain and rejection studies, each used once and with a random sign."""
         chosen = np.array([self._unused.pop() for _ in range(count)], float)
         return chosen * self.rng.choice([-1, 1], (count, 1))
 
     def series(self, runs: int, scans: int) -> Floats:
-        """The same stretch of some of Haxby's runs. The responses to their stimuli are part of the noise."""
+        """Cut the same stretch from some of Haxby's runs. The responses to their stimuli are part of the noise."""
         series, places = haxby_runs()
         start = self.rng.integers(series.shape[1] - scans + 1)
         stretches = series[self.rng.choice(len(series), runs, replace=False), start : start + scans]
         return stretches[..., self._patches(places)].astype(float)
 
     def _patches(self, places: KDTree) -> Ints:
+        """Choose each region's voxels: those nearest to a random place."""
         return np.concatenate([places.query(self.rng.choice(places.data), size)[1] for size in SIZES])
 
 
@@ -72,6 +73,7 @@ NOISES: dict[str, type[Noise]] = {"simulated": Noise, "real": RealNoise}
 
 
 def data_folder() -> Path:
+    """Find the test data, or exit."""
     if not (folder := os.environ.get("REGIONLENS_TEST_DATA")):
         sys.exit("Real noise needs the test data. Name their folder in REGIONLENS_TEST_DATA.")
     return Path(folder)
@@ -79,13 +81,13 @@ def data_folder() -> Path:
 
 @cache
 def paired_study(name: str) -> Dataset:
-    """The study "pain" or "rejection": two maps of each of 59 people."""
+    """Load the study "pain" or "rejection": two maps of each of 59 people."""
     return load_dataset(DataSettings(data=data_folder() / name, space="mni"))
 
 
 @cache
 def difference_maps(name: str) -> Floats:
-    """(people, voxels) each person's difference between the two maps, less the mean difference."""
+    """Compute each person's difference between the two maps, less the mean difference, as (people, voxels)."""
     study = paired_study(name)
     signs = np.where(study.targets.y == 0, 2, -2)[:, None]
     differences = mean_by(study.targets.groups, study.X * signs)
@@ -94,7 +96,7 @@ def difference_maps(name: str) -> Floats:
 
 @cache
 def haxby_runs() -> tuple[Floats, KDTree]:
-    """(runs, scans, voxels) of one slice, detrended and z-scored in each run; and the voxels' places in mm."""
+    """Load one slice as (runs, scans, voxels), detrended and z-scored in each run, and the voxels' places in mm."""
     folder = data_folder() / "haxby-slice"
     mask, bold = nib.load(folder / "mask.nii.gz"), nib.load(folder / "bold.nii.gz")
     inside = mask.get_fdata() > 0
@@ -105,7 +107,7 @@ def haxby_runs() -> tuple[Floats, KDTree]:
 
 @cache
 def _pooled_maps() -> tuple[Floats, KDTree]:
-    """(236, voxels) each person's difference and mean in both studies, on one scale; and the voxels' places."""
+    """Pool each person's difference and mean in both studies as (236, voxels) on one scale, with voxels' places."""
     kinds = []
     for name in ("pain", "rejection"):
         study = paired_study(name)

@@ -26,19 +26,20 @@ from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.data.sources.load import load_dataset
 from regionlens.core.settings import DataSettings
 
-MOST = 0.01
+MAX_INTERRUPTED_SHARE = 0.01
 Options = dict[str, Any]
 _SCANNED_TWICE = "UM_1_0050286"  # in ABIDE, where a warning is right
 
 
 def _scores(rng: Rng, count: int) -> pd.DataFrame:
-    """A target with a normal or a long tail, and the usual confounds."""
+    """Draw a target with a normal or a long tail, and the usual confounds."""
     tails = [rng.normal(50, 10, count), rng.lognormal(1, 1, count), 50 + 5 * rng.standard_t(3, count)]
     columns = {"score": tails[rng.integers(3)].round(4), "age": rng.integers(18, 80, count)}
     return pd.DataFrame(columns | {"sex": rng.choice(["F", "M"], count), "motion": rng.gamma(2, 0.1, count).round(3)})
 
 
 def _between_people(table: pd.DataFrame, folder: Path, rng: Rng) -> Options:
+    """Give each person a class, a score and confounds, write the table, and return options chosen at random."""
     table = table.reset_index(drop=True).join(_scores(rng, len(table)))
     table.assign(condition=rng.permutation(np.resize(["a", "b"], len(table)))).to_csv(folder / "all.csv", index=False)
     regression = {"target": "score", "task": "regression"} if rng.random() < 0.5 else {}
@@ -46,6 +47,7 @@ def _between_people(table: pd.DataFrame, folder: Path, rng: Rng) -> Options:
 
 
 def _real_maps(paired: bool, folder: Path, rng: Rng) -> Options:
+    """Write a table of some people's real maps, and return the options that read it."""
     study = data_folder() / rng.choice(["pain", "rejection"])
     table = pd.read_table(study / "samples.tsv")
     chosen = rng.choice(table["subject"].unique(), rng.integers(12, 41), replace=False)
@@ -66,6 +68,7 @@ def _abide() -> pd.DataFrame:
 
 
 def _real_table(folder: Path, rng: Rng) -> Options:
+    """Write some of ABIDE's people and measures, and return the options that read them."""
     measures = _abide().filter(regex=rng.choice(["thickness$", "area$", "^(?![lr]h_)", "."]))
     return _between_people(measures.sample(rng.integers(20, 200), random_state=rng).reset_index(), folder, rng)
 
@@ -91,7 +94,7 @@ KINDS: dict[str, Callable[[Path, Rng], Options]] = {
 
 
 def interruption(write: Callable[[Path, Rng], Options], seed: int) -> str | None:
-    """The start of the question or warning that one data set meets, if it meets any."""
+    """Load one data set, and return the start of the question or warning that it meets, if any."""
     with tempfile.TemporaryDirectory() as folder:
         options = write(Path(folder), np.random.default_rng(seed))
         try:
@@ -104,14 +107,14 @@ def interruption(write: Callable[[Path, Rng], Options], seed: int) -> str | None
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=200, help="data sets of each kind")
-    count, met = parser.parse_args().count, Counter[str]()
+    count, interruptions = parser.parse_args().count, Counter[str]()
     print("| Data | Met a question or warning |\n|---|---|")
     for title, write in KINDS.items():
         texts = list(filter(None, (interruption(write, seed) for seed in range(count))))
-        met.update(texts)
+        interruptions.update(texts)
         print(f"| {title} | {len(texts)} of {count} |", flush=True)
-    print(*(f"\n{times} × {text}…" for text, times in met.most_common()), sep="")
-    return met.total() >= MOST * count * len(KINDS)
+    print(*(f"\n{times} × {text}…" for text, times in interruptions.most_common()), sep="")
+    return interruptions.total() >= MAX_INTERRUPTED_SHARE * count * len(KINDS)
 
 
 if __name__ == "__main__":

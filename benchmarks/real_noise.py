@@ -9,10 +9,11 @@ import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.calibration import REGION_PERMUTATIONS, Rate, region_p, settled
+from benchmarks.calibration import REGION_PERMUTATIONS, Rate, region_p, settled_rate
 from benchmarks.calibration_designs import Rng
 from benchmarks.real_studies import STUDIES, RealStudy, signal_map, with_signal
 from regionlens.core.base.arrays import Floats
@@ -30,21 +31,25 @@ LEAST_POWER = {"level": 1.0, "blob": 0.75, "pattern": 2.0}  # times that of max-
 LEAST_COVERAGE = 0.9
 STRONG = 3  # times a study's usual size of signal
 
+Row = tuple[list[str], bool]  # a table's cells for one study, and whether it met its bound
 
-def _some_regions(study: RealStudy, size: float, rng: Rng) -> Floats:
-    """(named regions,) `size` for the planted ones, and 0 for the others."""
+
+def _planted_sizes(study: RealStudy, size: float, rng: Rng) -> Floats:
+    """Choose some of the named regions at random, and give them `size` and the others 0."""
     n_regions = len(study.brain().regions.named)
     return size * (rng.permutation(n_regions) < PLANTED_SHARE * n_regions)
 
 
 def power(study: RealStudy, shape: str, count: int) -> tuple[float, float]:
-    """The share of planted regions that the region test finds, and that max-t finds."""
+    """Measure the share of planted regions that the region test finds, and the share that max-t finds."""
     brain, shares = study.brain(), []
     for number in range(count):
         rng = np.random.default_rng([0, number])
-        sizes, (X, targets) = _some_regions(study, study.sizes[shape], rng), study.noise(rng)
+        sizes = _planted_sizes(study, study.sizes[shape], rng)
+        X, targets = study.noise(rng)
         features = Features(with_signal(X, targets, signal_map(brain, shape, sizes, rng)), brain.regions)
-        if (ours := region_p(features, targets, number)) is not None:
+        ours = region_p(features, targets, number)
+        if ours is not None:
             contrasts = Contrasts(Exchangeability(targets))
             peer = voxelwise_test(features, contrasts, permutations(contrasts, REGION_PERMUTATIONS, number)).p
             shares.append([np.mean(p[sizes > 0] <= LEVEL) for p in (ours, peer)])
@@ -52,11 +57,12 @@ def power(study: RealStudy, shape: str, count: int) -> tuple[float, float]:
 
 
 def false_findings(study: RealStudy, strength: float, count: int, first: int = 0) -> Rate:
-    """In regions with no signal, while others have a shift of level, which follows the noise's broad components."""
+    """Count findings in regions with no signal, while others have a shift of level like the noise's broad parts."""
     brain, outcomes = study.brain(), []
     for number in range(first, first + count):
         rng = np.random.default_rng([1, bool(strength), number])
-        sizes, (X, targets) = _some_regions(study, strength * study.sizes["level"], rng), study.noise(rng)
+        sizes = _planted_sizes(study, strength * study.sizes["level"], rng)
+        X, targets = study.noise(rng)
         X = with_signal(X, targets, signal_map(brain, "level", sizes, rng)) if strength else X
         p = region_p(Features(X, brain.regions), targets, number)
         outcomes.append(None if p is None else bool(p[sizes == 0].min() <= LEVEL))
@@ -64,7 +70,7 @@ def false_findings(study: RealStudy, strength: float, count: int, first: int = 0
 
 
 def coverage(study: RealStudy, count: int) -> dict[str, float]:
-    """How often the 95% intervals hold the truth, when half of the regions have signals of graded sizes.
+    """Measure how often the 95% intervals hold the truth, when half of the regions have signals of graded sizes.
 
     A region's true effect is 0 if it has no signal, and else its mean over the studies. Regions without a signal tie
     for the last ranks.
@@ -73,13 +79,13 @@ def coverage(study: RealStudy, count: int) -> dict[str, float]:
     named, shape = brain.regions.named, list(study.sizes)[-1]
     grades = np.linspace(-2, 2, len(named)).clip(min=0)
     sizes = study.sizes[shape] * rng.permutation(grades)
-    signal, found = signal_map(brain, shape, sizes, rng), []
+    signal, estimates = signal_map(brain, shape, sizes, rng), []
     for number in range(count):
         X, targets = study.noise(rng)
         test = region_test(Features(with_signal(X, targets, signal), brain.regions), targets, 100, number)
         if not test.withheld:
-            found.append([column[named] for column in vars(test.effects).values()])
-    effect, low, high, rank_low, rank_high = np.swapaxes(found, 0, 1)
+            estimates.append([column[named] for column in vars(test.effects).values()])
+    effect, low, high, rank_low, rank_high = np.swapaxes(estimates, 0, 1)
 
     has_signal = sizes > 0
     truth = np.where(has_signal, effect.mean(axis=0), 0)
@@ -94,31 +100,40 @@ def coverage(study: RealStudy, count: int) -> dict[str, float]:
     }
 
 
-def _power_row(study: RealStudy, count: int) -> tuple[list[str], bool]:
-    found = {shape: power(study, shape, count) for shape in study.sizes}
-    cells = [
-        f"{100 * found[shape][0]:.0f}, {100 * found[shape][1]:.0f}" if shape in found else "" for shape in LEAST_POWER
-    ]
+def _power_row(study: RealStudy, count: int) -> Row:
+    cells, passes = dict.fromkeys(LEAST_POWER, ""), True
     # A table's column is one feature, so there the two tests ask the same, and no bound is set.
     is_table = study.brain().places is None
-    return cells, is_table or all(ours >= LEAST_POWER[shape] * peer for shape, (ours, peer) in found.items())
+    for shape in study.sizes:
+        ours, peer = power(study, shape, count)
+        cells[shape] = f"{100 * ours:.0f}, {100 * peer:.0f}"
+        if not (is_table or ours >= LEAST_POWER[shape] * peer):
+            passes = False
+    return list(cells.values()), passes
 
 
-def _errors_row(study: RealStudy, count: int) -> tuple[list[str], bool]:
-    rates = [settled(partial(false_findings, study, strength), count) for strength in (0, STRONG)]
+def _errors_row(study: RealStudy, count: int) -> Row:
+    rates = [settled_rate(partial(false_findings, study, strength), count) for strength in (0, STRONG)]
     return list(map(str, rates)), not any(rate.fails() for rate in rates)
 
 
-def _coverage_row(study: RealStudy, count: int) -> tuple[list[str], bool]:
+def _coverage_row(study: RealStudy, count: int) -> Row:
     *shares, bias = coverage(study, count).values()
     return [*(f"{100 * share:.0f}" for share in shares), f"{bias:+z.2f}"], min(shares) >= LEAST_COVERAGE
 
 
-# The columns, how a row is made, and the usual number of studies
-CHECKS: dict[str, tuple[list[str], Callable[[RealStudy, int], tuple[list[str], bool]], int]] = {
-    "power": ([f"{shape.capitalize()}: ours, max-t" for shape in LEAST_POWER], _power_row, 100),
-    "errors": (["In noise", "Beside strong signals"], _errors_row, 1000),
-    "coverage": (
+class Check(NamedTuple):
+    """One table to be printed."""
+
+    columns: list[str]
+    make_row: Callable[[RealStudy, int], Row]
+    default_count: int  # of studies for each cell
+
+
+CHECKS = {
+    "power": Check([f"{shape.capitalize()}: ours, max-t" for shape in LEAST_POWER], _power_row, 100),
+    "errors": Check(["In noise", "Beside strong signals"], _errors_row, 1000),
+    "coverage": Check(
         ["Effect", "Effect of 0", "Rank", "Rank of the strongest", "Mean effect in noise"],
         _coverage_row,
         100,
@@ -132,13 +147,14 @@ def main() -> int:
     parser.add_argument("studies", nargs="*", default=list(STUDIES))
     parser.add_argument("--count", type=int, help="studies for each cell")
     options = parser.parse_intermixed_args()
-    columns, row_of, count = CHECKS[options.check]
+    columns, make_row, default_count = CHECKS[options.check]
     print(f"| Study | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
     failed = []
     for name in options.studies:
-        cells, passes = row_of(STUDIES[name], options.count or count)
+        cells, passes = make_row(STUDIES[name], options.count or default_count)
         print(f"| {STUDIES[name].title} | {' | '.join(cells)} |", flush=True)
-        failed += [] if passes else [name]
+        if not passes:
+            failed.append(name)
     print(f"\nFailed: {', '.join(failed)}" if failed else "\nEvery study passed.")
     return bool(failed)
 

@@ -7,6 +7,7 @@ random, so whatever these data really show is only noise.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,8 @@ _TILES, _BLOCK_SCANS = 12, 9
 
 @dataclass(frozen=True, eq=False)
 class Brain:
+    """A study's features: their regions, their noise and, for images, their places."""
+
     regions: FeatureGroups
     sds: Floats  # (features,) of the noise
     places: Floats | None = None  # (features, 3) in mm
@@ -33,6 +36,8 @@ class Brain:
 
 @dataclass(frozen=True)
 class RealStudy:
+    """A kind of study, with the functions that give its features and draw one in noise."""
+
     title: str
     brain: Callable[[], Brain]
     noise: Callable[[Rng], Study]
@@ -40,7 +45,7 @@ class RealStudy:
 
 
 def signal_map(brain: Brain, shape: str, sizes: Floats, rng: Rng) -> Floats:
-    """(features,) a shift of "level", one small "blob" or a "pattern" with no mean, in each named region."""
+    """Make a (features,) map with a shift of "level", a small "blob" or a "pattern" with no mean in each region."""
     values = np.zeros(len(brain.sds))
     smooth = _smoothing(brain) @ rng.standard_normal(len(values)) if shape == "pattern" else values
     for region, size in zip(brain.regions.named, sizes, strict=True):
@@ -57,8 +62,9 @@ def signal_map(brain: Brain, shape: str, sizes: Floats, rng: Rng) -> Floats:
 
 
 def with_signal(X: Floats, targets: Targets, signal: Floats) -> Floats:
-    """The signal is the difference between the classes, or the change over two SDs of a continuous target."""
-    course = (targets.y == 0) - 0.5 if targets.classes else (targets.y - targets.y.mean()) / targets.y.std() / 2
+    """Add the signal as the difference between the classes, or as the change over two SDs of a continuous target."""
+    y = targets.y
+    course = np.where(y == 0, 0.5, -0.5) if targets.classes else (y - y.mean()) / y.std() / 2
     return (X + np.outer(course, signal)).astype(np.float32)
 
 
@@ -68,6 +74,7 @@ def _rms(values: Floats) -> float:
 
 @cache
 def _smoothing(brain: Brain) -> sparse.coo_array:
+    """Build the (features, features) matrix of Gaussian weights that smooths a pattern."""
     tree = KDTree(brain.places)
     weights = tree.sparse_distance_matrix(tree, 3 * PATTERN_SD_MM, output_type="coo_matrix")
     weights.data = np.exp(-np.square(weights.data) / (2 * PATTERN_SD_MM**2))
@@ -81,21 +88,29 @@ def _whole_brain() -> Brain:
 
 
 def _pairs(rng: Rng) -> Study:
+    """Draw 30 pairs of maps, each of which differs by one person's real difference with a random sign."""
     halves = rng.permutation(difference_maps("rejection"))[:30] * rng.choice([-0.5, 0.5], (30, 1)).astype(np.float32)
     samples = np.arange(60)
     return np.stack([halves, -halves], axis=1).reshape(60, -1), Targets(samples % 2, ("a", "b"), samples // 2, samples)
 
 
+def _one_sample_each(y: Floats | Ints, classes: tuple[str, ...] = (), **options: Any) -> Targets:
+    """Build the targets of a study in which every sample is another person."""
+    people = np.arange(len(y))
+    return Targets(y, classes, people, people, **options)
+
+
 def _two_groups(rng: Rng) -> Study:
-    return difference_maps("rejection"), Targets(rng.permutation(59) % 2, ("a", "b"), *[np.arange(59)] * 2)
+    return difference_maps("rejection"), _one_sample_each(rng.permutation(59) % 2, ("a", "b"))
 
 
 def _score(rng: Rng) -> Study:
-    return difference_maps("rejection"), Targets(rng.gamma(4, size=59), (), *[np.arange(59)] * 2)
+    return difference_maps("rejection"), _one_sample_each(rng.gamma(4, size=59))
 
 
 @cache
 def _tiles() -> tuple[FeatureGroups, Ints]:
+    """Divide Haxby's slice into compact regions, and return them with the order of their voxels."""
     labels = kmeans2(haxby_runs()[1].data, _TILES, minit="++", rng=0)[1] + 1
     return FeatureGroups.sort(labels, {label: f"Tile {label}" for label in labels})
 
@@ -107,7 +122,7 @@ def _slice() -> Brain:
 
 
 def _blocks(rng: Rng) -> Study:
-    """Four adjoining blocks in each run, at one time in all of them, and in random order."""
+    """Draw four adjoining blocks in each run, at one time in all of them, and in random order."""
     series, scans = haxby_runs()[0], 4 * _BLOCK_SCANS
     start = rng.integers(series.shape[1] - scans + 1)
     X = np.vstack(series[:, start : start + scans])[:, _tiles()[1]]
@@ -116,37 +131,43 @@ def _blocks(rng: Rng) -> Study:
     return X, Targets(y[blocks], ("a", "b"), blocks // 4, blocks, timed=True)
 
 
+class _Cohort(NamedTuple):
+    measures: Floats  # (people, columns)
+    sites: Ints  # (people,)
+    phenotypes: pd.DataFrame
+
+
 @cache
-def _abide() -> tuple[Floats, Ints, pd.DataFrame]:
-    """(people, columns) cortical thicknesses and subcortical volumes, each person's site, and their phenotypes."""
+def _abide() -> _Cohort:
+    """Load ABIDE's cortical thicknesses and subcortical volumes."""
     folder = data_folder() / "abide"
     names = ("lh.aparc_table_thickness.tsv", "rh.aparc_table_thickness.tsv", "aseg_table.tsv")
     table = pd.concat([pd.read_table(folder / name, index_col=0) for name in names], axis=1)
     table = table.filter(regex=r"^([lr]h_[a-z]+_thickness|Left-|Right-)").loc[:, lambda columns: columns.std() > 0]
     people = pd.read_csv(folder / "phenotypes.csv").drop_duplicates("FILE_ID").set_index("FILE_ID").loc[table.index]
-    return table.to_numpy(np.float32), recode(people["SITE_ID"].to_numpy(str)), people
+    return _Cohort(table.to_numpy(np.float32), recode(people["SITE_ID"].to_numpy(str)), people)
 
 
 @cache
 def _table() -> Brain:
-    values = _abide()[0]
+    values = _abide().measures
     labels = np.arange(1, values.shape[1] + 1)
     regions = FeatureGroups.sort(labels, {label: f"Column {label}" for label in labels})[0]
     return Brain(regions, values.std(axis=0))
 
 
 def _at_sites(column: str, rng: Rng) -> Study:
-    """A real phenotype, dealt out afresh within each site, which is a confound."""
+    """Deal a real phenotype out afresh within each site, and make the site a confound."""
     X, site, people = _abide()
     y = np.empty(len(X))
     y[np.argsort(site, kind="stable")] = people[column].to_numpy()[np.argsort(site + rng.random(len(X)))]
     confounds = {f"site={number}": values for number, values in enumerate(one_hot(site).T)}
     y, classes = (y, ()) if column == "AGE_AT_SCAN" else (recode(y), ("a", "b"))
-    return X, Targets(y, classes, *[np.arange(len(X))] * 2, confounds=confounds)
+    return X, _one_sample_each(y, classes, confounds=confounds)
 
 
 def _few_people(rng: Rng) -> Study:
-    return rng.permutation(_abide()[0])[:25], Targets(rng.standard_normal(25), (), *[np.arange(25)] * 2)
+    return rng.permutation(_abide().measures)[:25], _one_sample_each(rng.standard_normal(25))
 
 
 _UNPAIRED = {"level": 0.65, "blob": 0.25, "pattern": 0.22}

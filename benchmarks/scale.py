@@ -32,48 +32,56 @@ VOXELS, PEOPLE_IN_TABLE, COLUMNS = 20_000, 40_000, 200
 
 @dataclass(frozen=True)
 class Baseline:
+    """A simpler computation on the same data, against which a time is stated."""
+
     name: str
     seconds: float
 
 
 @cache
-def everyone() -> Dataset:
+def full_cohort() -> Dataset:
     return cohort(10_000, VOXELS)
 
 
-def some(count: int, classify: bool) -> Dataset:
-    """The first subjects, with their score as the target, or whether it is above the median."""
-    data, people = everyone(), np.arange(count)
+def first_subjects(count: int, classify: bool) -> Dataset:
+    """Take the first subjects, with their score as the target, or whether it is above the median."""
+    data, people = full_cohort(), np.arange(count)
     score = data.targets.y[:count]
     y, classes = ((score > np.median(score)).astype(int), ("low", "high")) if classify else (score, ())
     return replace(data, X=data.X[:count], targets=Targets(y, classes, people, people))
 
 
 def report(title: str, arguments: list[str], baseline: Baseline) -> None:
+    """Run the whole command, and print its time beside the baseline's."""
     run = run_command(arguments)
-    parts = ", ".join(
-        f"{name} {own.seconds:.1f} s (score {own.score:.2f})" for name, own in run.summary.methods.items()
+    by_method = ", ".join(
+        f"{name} {method.seconds:.1f} s (score {method.score:.2f})" for name, method in run.summary.methods.items()
     )
     print(
         f"{title}: {run.seconds:.0f} s, {run.seconds / baseline.seconds:.1f} × {baseline.name} "
-        f"({baseline.seconds:.1f} s), peak {run.peak_gib:.2f} GiB. Of it {parts}.",
+        f"({baseline.seconds:.1f} s), peak {run.peak_gib:.2f} GiB. Of it {by_method}.",
         flush=True,
     )
 
 
 def on_voxels(method: str, count: int) -> None:
-    data = some(count, classify=method != "ridge")
+    """Time one method on `count` subjects' maps, against forming their kernel once."""
+    data = first_subjects(count, classify=method != "ridge")
     X = data.X.astype(float)
     baseline = Baseline("X·Xᵀ", timed(partial(np.matmul, X, X.T))[0])
     del X
     with tempfile.TemporaryDirectory() as folder:
         arguments = [*write_files(data, Path(folder), "maps", ".nii"), "--methods", method]
-        arguments += ["--task", "regression"] * (method == "ridge")
+        if method == "ridge":
+            arguments += ["--task", "regression"]
         report(f"{method}, {count:,} × {data.X.shape[1]:,}", arguments, baseline)
 
 
 def table() -> None:
-    """Columns that share five factors, as measures of anatomy do. Ten of them follow age."""
+    """Time ridge and mkl on a table, against scikit-learn's `RidgeCV`.
+
+    Its columns share five factors, as measures of anatomy do. Ten of them follow age.
+    """
     rng = np.random.default_rng(0)
     age = rng.uniform(45, 80, PEOPLE_IN_TABLE).round(1)
     X = rng.normal(size=(len(age), COLUMNS)) + rng.normal(size=(len(age), 5)) @ rng.normal(0, 0.4, (5, COLUMNS))
@@ -98,7 +106,7 @@ def table() -> None:
 
 
 def growth() -> None:
-    """Seconds from data in memory, and the power of the number of subjects that the last doubling shows."""
+    """Print the seconds from data in memory, and the power of the number of subjects that the last doubling shows."""
     workers = Workers.of()
 
     def fit(name: str, data: Dataset) -> None:
@@ -116,7 +124,7 @@ def growth() -> None:
     }
     for name, (work, counts) in works.items():
         with one_blas_thread():
-            times = [timed(partial(work, some(count, name != "ridge")))[0] for count in counts]
+            times = [timed(partial(work, first_subjects(count, name != "ridge")))[0] for count in counts]
         curve = ", ".join(f"{count:,}: {seconds:.1f} s" for count, seconds in zip(counts, times, strict=True))
         print(f"{name}: {curve}; grows as n^{np.log2(times[-1] / times[-2]):.1f}", flush=True)
 

@@ -22,8 +22,8 @@ from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.brains import experiment, write_files
-from benchmarks.calibration import REGION_PERMUTATIONS, Rate, settled
-from benchmarks.speed import timed
+from benchmarks.calibration import REGION_PERMUTATIONS, Rate, settled_rate
+from benchmarks.measure import timed
 from regionlens.core.analysis.searchlight import Spheres, run_searchlight, sphere_test
 from regionlens.core.base.workers import Workers, one_blas_thread
 from regionlens.core.data.feature_groups import FeatureGroups
@@ -43,48 +43,59 @@ Rng = np.random.Generator
 Study = tuple[np.ndarray, Targets]
 
 
-def smooth(rng: Rng, count: int) -> np.ndarray:
-    """Noise of 7 mm FWHM and SD 1."""
+def smooth_noise(rng: Rng, count: int) -> np.ndarray:
+    """Draw (count, voxels) noise of 7 mm FWHM and SD 1."""
     noise = gaussian_filter(rng.standard_normal((count, *GRID.shape)), (0, 1, 1, 1), mode="wrap").reshape(count, -1)
     return noise / noise.std()
 
 
 def within(groups: int, sds: tuple[float, ...], pattern: tuple[int, ...]) -> Callable[[Rng], Study]:
+    """Make a design in which each group has maps of the classes `pattern`, whose noise has these SDs."""
+
     def simulate(rng: Rng) -> Study:
         y, group = np.tile(pattern, groups), np.arange(groups).repeat(len(pattern))
-        X = smooth(rng, len(y)) * np.array(sds)[y, None] + smooth(rng, groups)[group]
+        X = smooth_noise(rng, len(y)) * np.array(sds)[y, None] + smooth_noise(rng, groups)[group]
         return X, Targets(y, tuple("abc"[: len(sds)]), group, np.arange(len(y)))
 
     return simulate
 
 
 def between(sizes: tuple[int, ...], sds: tuple[float, ...]) -> Callable[[Rng], Study]:
+    """Make a design with one map for each subject, in two classes of these sizes and noise SDs."""
+
     def simulate(rng: Rng) -> Study:
         y = np.repeat(range(len(sizes)), sizes)
-        return smooth(rng, len(y)) * np.array(sds)[y, None], Targets(y, ("a", "b"), *[np.arange(len(y))] * 2)
+        people = np.arange(len(y))
+        return smooth_noise(rng, len(y)) * np.array(sds)[y, None], Targets(y, ("a", "b"), people, people)
 
     return simulate
 
 
 def regression(rng: Rng) -> Study:
-    return smooth(rng, 40), Targets(rng.standard_normal(40), (), *[np.arange(40)] * 2)
+    """Simulate 40 subjects with a normal score."""
+    people = np.arange(40)
+    return smooth_noise(rng, 40), Targets(rng.standard_normal(40), (), people, people)
 
 
 def blocks(runs: int) -> Callable[[Rng], Study]:
+    """Make a design of runs with six blocks each, in random order."""
+
     def simulate(rng: Rng) -> Study:
         block = np.arange(6 * runs).repeat(4)
         y = rng.permuted(np.tile([0, 1], (runs, 3)), axis=1).ravel()[block]
-        X = np.vstack([autocorrelated(smooth(rng, 24)) for _ in range(runs)])
+        X = np.vstack([autocorrelated(smooth_noise(rng, 24)) for _ in range(runs)])
         return X, Targets(y, ("a", "b"), block // 6, block, timed=True)
 
     return simulate
 
 
 def confounded(simulate: Callable[[Rng], Study]) -> Callable[[Rng], Study]:
+    """Add to a design a confound that correlates 0.6 with the target."""
+
     def with_confound(rng: Rng) -> Study:
         X, targets = simulate(rng)
         confound = 0.6 * (targets.y - targets.y.mean()) / targets.y.std() + 0.8 * rng.standard_normal(len(X))
-        return X + confound[:, None] * smooth(rng, 1), replace(targets, confounds={"confound": confound})
+        return X + confound[:, None] * smooth_noise(rng, 1), replace(targets, confounds={"confound": confound})
 
     return with_confound
 
@@ -105,6 +116,7 @@ DESIGNS = {
 
 
 def false_findings(name: str, count: int, first: int = 0) -> Rate:
+    """Count the data sets of pure noise in which any sphere is supported."""
     spheres = VolumeSpace(GRID, np.arange(GRID.size), GRID, np.ones(GRID.shape)).neighbours().within(RADIUS)
     outcomes = []
     for number in range(first, first + count):
@@ -117,6 +129,7 @@ def false_findings(name: str, count: int, first: int = 0) -> Rate:
 
 
 def speed(threads: int) -> bool:
+    """Print the searchlight's time beside nilearn's, and return whether their accuracies agree."""
     data = experiment()
     targets, folds = data.targets, make_folds(data.targets, None, 0)
     with one_blas_thread():
@@ -127,32 +140,34 @@ def speed(threads: int) -> bool:
     mask = as_nifti(space.volume(np.ones(len(space.voxels), np.uint8)), space.grid)
 
     def peer(count: int) -> tuple[float, np.ndarray, np.ndarray]:
+        """Run nilearn on `count` random spheres, and return its seconds, those spheres and their scores."""
         chosen = np.sort(np.random.default_rng(0).choice(len(space.voxels), count, replace=False))
         centres = as_nifti(space.volume(np.isin(np.arange(len(space.voxels)), chosen).astype(np.uint8)), space.grid)
         model = SearchLight(mask, centres, RADIUS, GaussianNB(), n_jobs=threads, cv=LeaveOneGroupOut())
         with warnings.catch_warnings(action="ignore"):
-            took = timed(lambda: model.fit(scans, targets.y, targets.groups))[0]
-        return took, chosen, model.scores_.ravel()[space.voxels[chosen]]
+            peer_seconds = timed(lambda: model.fit(scans, targets.y, targets.groups))[0]
+        return peer_seconds, chosen, model.scores_.ravel()[space.voxels[chosen]]
 
     peer(2)  # starts its workers
     start_up = peer(2)[0]
-    took, chosen, scores = peer(PEER_SPHERES + 2)
-    slow = start_up + (took - start_up) * len(space.voxels) / PEER_SPHERES
-    apart = np.abs(scores - ours.scores[chosen]).max()
-    print(f"{len(data.X)} × {len(space.voxels):,}, {threads} threads: nilearn would take {slow:.0f} s")
-    print(f"In memory: {seconds:.2f} s, {slow / seconds:.0f}×. Accuracies differ by at most {apart:.1g}.")
+    peer_seconds, chosen, scores = peer(PEER_SPHERES + 2)
+    peer_total = start_up + (peer_seconds - start_up) * len(space.voxels) / PEER_SPHERES
+    largest_error = np.abs(scores - ours.scores[chosen]).max()
+    print(f"{len(data.X)} × {len(space.voxels):,}, {threads} threads: nilearn would take {peer_total:.0f} s")
+    print(f"In memory: {seconds:.2f} s, {peer_total / seconds:.0f}×. Accuracies differ by at most {largest_error:.1g}.")
 
     with tempfile.TemporaryDirectory() as folder:
         options = ["--searchlight", str(RADIUS), "--jobs", str(threads), "--out", f"{folder}/out", "--overwrite"]
         command = [sys.executable, "-m", "regionlens", "run", *write_files(data, Path(folder), "maps"), *options]
-        for name, more in {"without an atlas": ["--atlas", "none"], "with an atlas": []}.items():
-            runs = [timed(partial(_peak_memory, command + more)) for _ in range(3)]
+        for name, atlas_options in {"without an atlas": ["--atlas", "none"], "with an atlas": []}.items():
+            runs = [timed(partial(_peak_memory, command + atlas_options)) for _ in range(3)]
             whole, peak = np.median(runs, axis=0)
-            print(f"The whole command {name}: {whole:.1f} s, {slow / whole:.0f}×, {peak / 2**30:.2f} GiB")
-    return bool(apart < 1e-9)
+            print(f"The whole command {name}: {whole:.1f} s, {peer_total / whole:.0f}×, {peak / 2**30:.2f} GiB")
+    return bool(largest_error < 1e-9)
 
 
 def _peak_memory(command: list[str]) -> int:
+    """Run a command, and return the most bytes that it held."""
     peak, process = 0, psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while True:
         peak = max(peak, process.memory_info().rss)
@@ -176,7 +191,7 @@ def main() -> int:
     rates = []
     with one_blas_thread():
         for name in options.designs:
-            rates.append(settled(partial(false_findings, name), options.nulls))
+            rates.append(settled_rate(partial(false_findings, name), options.nulls))
             print(f"| `{name}` | {rates[-1]} |", flush=True)
     return any(rate.fails() for rate in rates)
 

@@ -6,6 +6,7 @@ line search, and a stop at a relative duality gap of 1%.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from sklearn.svm import SVC
@@ -19,7 +20,9 @@ _SEARCH_PRECISION = 0.1  # of the longest step, as in the authors' toolbox
 
 
 @dataclass(frozen=True)
-class Solved:
+class Solution:
+    """The SVM's solution for one choice of the kernels' weights."""
+
     weights: Floats
     beta: Floats
     bias: float
@@ -27,63 +30,77 @@ class Solved:
 
 
 def fold_kernels(grams: Floats, train: Ints) -> Floats:
-    """(regions, samples, samples): centred on the training mean, and scaled to unit length."""
+    """Centre (regions, samples, samples) Gram matrices on the training mean, and scale them to unit length."""
     centred = grams - grams[:, train].mean(axis=1, keepdims=True)
     centred -= centred[:, :, train].mean(axis=2, keepdims=True)
     lengths = np.sqrt(np.einsum("mii->mi", centred))
     return centred / lengths[:, :, None] / lengths[:, None, :]
 
 
-def simple_mkl(kernels: Floats, y: Floats, C: float = 1.0) -> Solved:
-    def svm(weights: Floats) -> Solved:
-        used = np.flatnonzero(weights)
-        kernel = (
-            np.tensordot(weights, kernels, 1)
-            if len(used) > len(weights) / 3
-            else np.tensordot(weights[used], kernels[used], 1)
-        )
-        machine = SVC(kernel="precomputed", C=C).fit(kernel, y)
-        beta = np.zeros(len(y))
-        beta[machine.support_] = machine.dual_coef_[0]
-        return Solved(weights, beta, machine.intercept_[0], np.abs(beta).sum() - beta @ kernel @ beta / 2)
-
-    def moved(weights: Floats, direction: Floats, step: float) -> Solved:
-        new = weights + step * direction
-        new[new < 1e-10] = 0
-        return svm(new / new.sum())
-
-    now = svm(np.full(len(kernels), 1 / len(kernels)))
+def simple_mkl(kernels: Floats, y: Floats, C: float = 1.0) -> Solution:
+    """Fit MKL to (regions, samples, samples) kernels and labels of ±1."""
+    solve = partial(_solve_svm, kernels, y, C)
+    current = solve(np.full(len(kernels), 1 / len(kernels)))
     for _ in range(MAX_ITERATIONS):
-        gradient = -(kernels @ now.beta) @ now.beta / 2
-        if now.weights @ gradient - gradient.min() <= GAP * now.objective:
+        gradient = -(kernels @ current.beta) @ current.beta / 2
+        if current.weights @ gradient - gradient.min() <= GAP * current.objective:
             break
-        largest = now.weights.argmax()
-        direction = gradient[largest] - gradient
-        while True:  # go as far as the simplex allows, for as long as that lowers the objective
-            direction[(now.weights == 0) & (direction < 0)] = 0
-            direction[largest] -= direction.sum()
-            falling = direction < -1e-14
-            longest = (-now.weights[falling] / direction[falling]).min() if falling.any() else 0.0
-            if not longest or (edge := moved(now.weights, direction, longest)).objective >= now.objective:
-                break
-            now = edge
-        now = _golden_section(lambda step, start=now.weights, way=direction: moved(start, way, step), now, longest)
-    return now
+        current = _descend(solve, current, gradient)
+    return current
 
 
-def _golden_section(at: Callable[[float], Solved], start: Solved, longest: float) -> Solved:
+def _solve_svm(kernels: Floats, y: Floats, C: float, weights: Floats) -> Solution:
+    used = np.flatnonzero(weights)
+    if len(used) > len(weights) / 3:
+        kernel = np.tensordot(weights, kernels, 1)
+    else:
+        kernel = np.tensordot(weights[used], kernels[used], 1)
+    machine = SVC(kernel="precomputed", C=C).fit(kernel, y)
+    beta = np.zeros(len(y))
+    beta[machine.support_] = machine.dual_coef_[0]
+    return Solution(weights, beta, machine.intercept_[0], np.abs(beta).sum() - beta @ kernel @ beta / 2)
+
+
+def _descend(solve: Callable[[Floats], Solution], current: Solution, gradient: Floats) -> Solution:
+    """Follow the reduced gradient to the simplex's edge while that lowers the objective, then search the last line."""
+    largest = current.weights.argmax()
+    direction = gradient[largest] - gradient
+
+    def solve_at(weights: Floats, step: float) -> Solution:
+        moved = weights + step * direction
+        moved[moved < 1e-10] = 0
+        return solve(moved / moved.sum())
+
+    while True:
+        direction[(current.weights == 0) & (direction < 0)] = 0
+        direction[largest] -= direction.sum()
+        falling = direction < -1e-14
+        longest = (-current.weights[falling] / direction[falling]).min() if falling.any() else 0.0
+        if not longest:
+            break
+        at_edge = solve_at(current.weights, longest)
+        if at_edge.objective >= current.objective:
+            break
+        current = at_edge
+    return _golden_section(partial(solve_at, current.weights), current, longest)
+
+
+def _golden_section(solve_at: Callable[[float], Solution], start: Solution, longest: float) -> Solution:
+    """Search the steps from 0 to `longest` for the lowest objective."""
     low, high = 0.0, longest
-    a, b = high - _GOLDEN * high, _GOLDEN * high
-    left, right = at(a), at(b)
+    left_step, right_step = high - _GOLDEN * high, _GOLDEN * high
+    left, right = solve_at(left_step), solve_at(right_step)
     while high - low > _SEARCH_PRECISION * longest or (
         min(left.objective, right.objective) > start.objective and high > 1e-6 * longest
     ):
         if left.objective <= right.objective:
-            high, b, right = b, a, left
-            left = at(a := high - _GOLDEN * (high - low))
+            high, right_step, right = right_step, left_step, left
+            left_step = high - _GOLDEN * (high - low)
+            left = solve_at(left_step)
         else:
-            low, a, left = a, b, right
-            right = at(b := low + _GOLDEN * (high - low))
+            low, left_step, left = left_step, right_step, right
+            right_step = low + _GOLDEN * (high - low)
+            right = solve_at(right_step)
         if high - low < 1e-6 * longest:
             break
-    return min(start, left, right, key=lambda solved: solved.objective)
+    return min(start, left, right, key=lambda solution: solution.objective)

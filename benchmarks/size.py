@@ -14,6 +14,7 @@ CASES = {"usual": {}, "samples": {"samples": 2160}, "voxels": {"voxels": 550_000
 
 
 def measure(case: str) -> None:
+    """Run the command on one case, and print its time and peak memory."""
     data = experiment(block=3, **CASES[case])
     with tempfile.TemporaryDirectory() as folder:
         run = run_command(write_files(data, Path(folder)))

@@ -14,6 +14,7 @@ import tempfile
 import warnings
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from nilearn.decoding import Decoder
@@ -41,12 +42,23 @@ PERMUTATIONS = 1000
 
 
 def report(name: str, ours: float, peer: float, agreement: str, agrees: bool) -> None:
+    """Print one race's times, and exit if its answers disagree."""
     print(f"{name}: {ours:.2f} s against {peer:.1f} s, {peer / ours:.1f}×. {agreement}", flush=True)
     if not agrees:
         sys.exit(f"{name}: the answers disagree.")
 
 
+class SimpleMKLRun(NamedTuple):
+    """The peer's cross-validation."""
+
+    seconds: float
+    objectives: list[float]  # of each fold
+    accuracy: float
+
+
 class Race:
+    """The data that all races share. Each race is a method, named as on the command line."""
+
     def __init__(self, threads: int, folder: Path) -> None:
         self.threads, self.workers, self.data = threads, Workers(threads), experiment()
         self.folds = make_folds(self.data.targets, None, 0)
@@ -55,28 +67,30 @@ class Race:
         self.arguments = [*write_files(self.data, folder, "maps"), "--jobs", str(threads)]
 
     def runs(self, *options: str) -> list[Run]:
+        """Run the whole command several times with these options."""
         return [run_command([*self.arguments, *options]) for _ in range(REPEATS)]
 
     @cached_property
     def usual(self) -> list[Run]:
+        """The runs with the default options."""
         return self.runs()
 
     def seconds(self, name: str) -> float:
+        """Find the median time of one method within the usual runs."""
         return statistics.median(run.summary.methods[name].seconds for run in self.usual)
 
     def ours(self, name: str, permutations: int = 0) -> MethodResult:
-        """From the peers' own data, for comparing answers."""
+        """Fit one of our methods to the peers' own data, for comparing answers."""
         (method,) = choose_methods(ModelSettings(methods=(name,)), self.data.targets.task, has_atlas=True)
         with one_blas_thread():
             return run_method(self.data, method, self.folds, ModelSettings(permutations=permutations), self.workers)
 
     @cached_property
     def decoder(self) -> tuple[float, Decoder]:
+        """The seconds that nilearn's `Decoder` takes, and that decoder."""
         space = self.data.space
-        images, mask = (
-            space.map_files({"scans": self.data.X}).images["scans"],
-            as_nifti(space.mean.astype(np.uint8), space.grid),
-        )
+        images = space.map_files({"scans": self.data.X}).images["scans"]
+        mask = as_nifti(space.mean.astype(np.uint8), space.grid)
         decoder = Decoder(
             "svc_l2", mask, LeaveOneGroupOut(), {"C": [1.0]}, screening_percentile=100, scoring="accuracy",
             standardize=None, n_jobs=self.threads,
@@ -84,30 +98,35 @@ class Race:
         return timed(lambda: decoder.fit(images, self.y, self.groups))[0], decoder
 
     @cached_property
-    def simplemkl(self) -> tuple[float, tuple[list[float], float]]:
+    def simplemkl(self) -> SimpleMKLRun:
         def all_folds() -> tuple[list[float], float]:
             blocks = (self.data.X[:, a:b].astype(float) for a, b in itertools.pairwise(self.data.regions.bounds))
             grams = np.array([block @ block.T for block in blocks])
-            objectives, right = [], 0
+            objectives, n_correct = [], 0
             for fold in self.folds:
                 kernels = fold_kernels(grams, fold.train)[:, :, fold.train]
                 solved = simple_mkl(np.ascontiguousarray(kernels[:, fold.train]), 2.0 * self.y[fold.train] - 1)
                 decisions = solved.weights @ (kernels[:, fold.test] @ solved.beta) + solved.bias
                 objectives.append(solved.objective)
-                right += ((decisions > 0) == self.y[fold.test]).sum()
-            return objectives, right / len(self.y)
+                n_correct += ((decisions > 0) == self.y[fold.test]).sum()
+            return objectives, n_correct / len(self.y)
 
-        return timed(all_folds)
+        seconds, (objectives, accuracy) = timed(all_folds)
+        return SimpleMKLRun(seconds, objectives, accuracy)
 
     def svm(self) -> None:
-        seconds, ours, (peer, decoder) = self.seconds("svm"), self.ours("svm"), self.decoder
+        """Race `svm` against nilearn's `Decoder`."""
+        seconds, ours = self.seconds("svm"), self.ours("svm")
+        peer, decoder = self.decoder
         accuracy = np.mean(next(iter(decoder.cv_scores_.values())))
         r = -np.corrcoef(ours.maps["svm_nw"][0, np.argsort(self.data.space.voxels)], decoder.coef_[0])[0, 1]
         agreement = f"Accuracy {ours.score:.3f} and {accuracy:.3f}; maps correlate {r:.3f}."
         report("svm", seconds, peer, agreement, r > 0.95 and abs(ours.score - accuracy) < 0.03)
 
     def mkl(self) -> None:
-        seconds, ours, (peer, (objectives, accuracy)) = self.seconds("mkl"), self.ours("mkl"), self.simplemkl
+        """Race `mkl` against SimpleMKL."""
+        seconds, ours = self.seconds("mkl"), self.ours("mkl")
+        peer, objectives, accuracy = self.simplemkl
         excess = np.array(objectives) / [fit.fitted.solver_report["objective"] for fit in ours.fits] - 1
         agreement = (
             f"Accuracy {ours.score:.3f} and {accuracy:.3f}; the peer's objective is at most {excess.max():.2%} higher."
@@ -115,27 +134,33 @@ class Race:
         report("mkl", seconds, peer, agreement, excess.min() > -1e-4 and excess.max() < GAP)
 
     def whole(self) -> None:
+        """Race the whole command against those two peers together."""
         seconds = statistics.median(run.seconds for run in self.usual)
         ours = [method.accuracy for method in self.usual[0].summary.methods.values()]
-        peers = [np.mean(next(iter(self.decoder[1].cv_scores_.values()))), self.simplemkl[1][1]]
+        peers = [np.mean(next(iter(self.decoder[1].cv_scores_.values()))), self.simplemkl.accuracy]
         agreement = f"Accuracies {np.round(ours, 3)} and {np.round(peers, 3)}."
         report(
-            "whole run", seconds, self.decoder[0] + self.simplemkl[0], agreement, np.allclose(ours, peers, atol=0.03)
+            "whole run",
+            seconds,
+            self.decoder[0] + self.simplemkl.seconds,
+            agreement,
+            np.allclose(ours, peers, atol=0.03),
         )
 
     def backprop3(self) -> None:
+        """Race `backprop3` against scikit-learn's `MLPClassifier`, with eight classes."""
         data = experiment(864, 40_000, classes=8, strength=0.5)
         (method,) = choose_methods(ModelSettings(methods=("backprop3",)), data.targets.task, has_atlas=True)
         folds, y = make_folds(data.targets, None, 0), data.targets.y
 
         def peer() -> float:
-            right = 0
+            n_correct = 0
             for fold in folds:
                 X = data.X - data.X[fold.train].mean(axis=0)
                 X /= X[fold.train].std()
                 network = MLPClassifier((15,), "tanh", solver="lbfgs", random_state=0).fit(X[fold.train], y[fold.train])
-                right += (network.predict(X[fold.test]) == y[fold.test]).sum()
-            return right / len(y)
+                n_correct += (network.predict(X[fold.test]) == y[fold.test]).sum()
+            return n_correct / len(y)
 
         with one_blas_thread():
             seconds, ours = timed(
@@ -144,13 +169,15 @@ class Race:
                 )
             )
             noise = timed(lambda: NoiseSensitivity().maps(ours))[0] / len(folds)
-        slow, accuracy = timed(peer)
+        peer_seconds, accuracy = timed(peer)
         agreement = (
             f"Accuracy {ours.score:.3f} and {accuracy:.3f}. The noise readout takes {noise:.2f} s more for each fold."
         )
-        report("backprop3", seconds, slow, agreement, ours.score >= accuracy)
+        report("backprop3", seconds, peer_seconds, agreement, ours.score >= accuracy)
 
     def permutations(self) -> None:
+        """Race the SVM's refit permutations against scikit-learn's `permutation_test_score`."""
+
         def peer() -> tuple[float, np.ndarray, float]:
             X = self.data.X - self.data.X.mean(axis=0, dtype=float)
             options = {
@@ -166,7 +193,7 @@ class Race:
             for count in (0, PERMUTATIONS)
         )
         seconds, ours = with_them - without + self.seconds("svm"), self.ours("svm", PERMUTATIONS)
-        slow, (score, null, _) = timed(peer)
+        peer_seconds, (score, null, _) = timed(peer)
         agreement = (
             f"Accuracy {ours.score:.3f} and {score:.3f}; null means {ours.null.scores.mean():.3f} and "
             f"{null.mean():.3f}."
@@ -174,22 +201,22 @@ class Race:
         report(
             "svm permutations",
             seconds,
-            slow,
+            peer_seconds,
             agreement,
             abs(ours.score - score) < 0.01 and abs(ours.null.scores.mean() - null.mean()) < 0.02,
         )
 
     def mkl_permutations(self) -> None:
-        """Whole commands, against the first release's from this repository's history."""
+        """Race whole commands against the first release's, from this repository's history."""
         arguments = [*self.arguments, "--methods", "mkl", "--permutations", str(PERMUTATIONS)]
         with tempfile.TemporaryDirectory() as release:
             archive = subprocess.run(["git", "archive", RELEASE], capture_output=True, check=True).stdout
             subprocess.run(["tar", "x", "-C", release], input=archive, check=True)
             run_command([*self.arguments, "--methods", "mkl"], Path(release))  # compiles its loop
-            then, now = run_command(arguments, Path(release)), run_command(arguments)
-        scores = [run.summary.methods["mkl"].score for run in (now, then)]
+            old_run, new_run = run_command(arguments, Path(release)), run_command(arguments)
+        scores = [run.summary.methods["mkl"].score for run in (new_run, old_run)]
         agreement = f"Accuracy {scores[0]:.3f} and {scores[1]:.3f}."
-        report("mkl permutations", now.seconds, then.seconds, agreement, scores[0] == scores[1])
+        report("mkl permutations", new_run.seconds, old_run.seconds, agreement, scores[0] == scores[1])
 
 
 def main() -> None:

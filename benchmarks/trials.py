@@ -16,6 +16,7 @@ import pandas as pd
 from nilearn.glm.first_level import FirstLevelModel
 
 from regionlens.core.base.arrays import Floats
+from regionlens.core.data.formats.grid import Grid
 from regionlens.core.data.formats.images import as_nifti
 from regionlens.core.data.sources.load import load_dataset
 from regionlens.core.settings import DataSettings
@@ -25,39 +26,47 @@ RUNS, TRIALS, SCANS, TR = 8, 60, 160, 2.0
 
 
 def nilearn_beta(run: nib.Nifti1Image, mask: nib.Nifti1Image, events: pd.DataFrame, trial: int) -> Floats:
-    """The trial's map, in units of each voxel's SD over the run."""
-    own = events.assign(trial_type=events["trial_type"].mask(events.index == trial, "this"))
+    """Fit nilearn's GLM with a regressor for this trial alone, and return its map."""
+    with_trial_apart = events.assign(trial_type=events["trial_type"].mask(events.index == trial, "this"))
     model = FirstLevelModel(
         t_r=TR, hrf_model="glover", drift_model="polynomial", noise_model="ols", mask_img=mask, signal_scaling=False
     )
     with warnings.catch_warnings(action="ignore"):
-        return np.asarray(model.fit(run, own).compute_contrast("this", output_type="effect_size").get_fdata())
+        return np.asarray(
+            model.fit(run, with_trial_apart).compute_contrast("this", output_type="effect_size").get_fdata()
+        )
+
+
+def _write_runs(folder: Path, grid: Grid) -> None:
+    """Write runs of noise, each with its table of events."""
+    rng = np.random.default_rng(0)
+    for run in range(RUNS):
+        scans = rng.normal(100, 2, (*grid.shape, SCANS)).astype(np.float32)
+        as_nifti(scans, grid).to_filename(folder / f"run-{run}_bold.nii")
+        events = {
+            "onset": np.cumsum(rng.uniform(4, 5.5, TRIALS)),
+            "duration": 1.0,
+            "trial_type": rng.permutation(list("abc") * (TRIALS // 3)),
+        }
+        pd.DataFrame(events).to_csv(folder / f"run-{run}_events.tsv", sep="\t", index=False)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-trials", type=int, default=RUNS * TRIALS, help="fewer are timed, and extrapolated")
     n_peer = parser.parse_args().peer_trials
-    rng, (grid, labels, _) = np.random.default_rng(0), aal_brain(4.0)
+    grid, labels, _ = aal_brain(4.0)
     mask = as_nifti((labels > 0).astype(np.uint8), grid)
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         mask.to_filename(folder / "mask.nii")
-        for run in range(RUNS):
-            as_nifti(rng.normal(100, 2, (*grid.shape, SCANS)).astype(np.float32), grid).to_filename(
-                folder / f"run-{run}_bold.nii"
-            )
-            events = {
-                "onset": np.cumsum(rng.uniform(4, 5.5, TRIALS)),
-                "duration": 1.0,
-                "trial_type": rng.permutation(list("abc") * (TRIALS // 3)),
-            }
-            pd.DataFrame(events).to_csv(folder / f"run-{run}_events.tsv", sep="\t", index=False)
+        _write_runs(folder, grid)
 
         started = time.perf_counter()
         ours = load_dataset(DataSettings(data=folder, samples="trials", tr=TR))
-        our_seconds, peer_seconds, worst = time.perf_counter() - started, 0.0, 0.0
+        our_seconds = time.perf_counter() - started
+        peer_seconds, worst = 0.0, 0.0
         for sample in range(n_peer):
             run, trial = divmod(sample, TRIALS)
             started = time.perf_counter()

@@ -16,6 +16,7 @@ CONTENT = b"x" * 100
 
 
 def send(workspace: Workspace, count: int) -> None:
+    """Upload `count` small files, as the server's routes would."""
     files = [Offered(name=f"scans/{number}.nii", size=len(CONTENT)) for number in range(count)]
     name = Upload.start(workspace, Manifest(files=files)).folder.name
     for index in range(count):
@@ -28,6 +29,5 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             workspace = Workspace(Path(folder))
             workspace.prepare()
-            print(
-                f"{count:,} files: {1000 * timed(partial(send, workspace, count))[0] / count:.2f} ms each", flush=True
-            )
+            seconds, _ = timed(partial(send, workspace, count))
+            print(f"{count:,} files: {1000 * seconds / count:.2f} ms each", flush=True)
