@@ -11,7 +11,7 @@ from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.formats.images import as_nifti
 from regionlens.core.data.spaces.volume import VolumeSpace
 from regionlens.core.data.targets import Targets
-from regionlens.core.simulation.brain import aal_brain, autocorrelated, smooth_noise
+from regionlens.core.simulation.brain import aal_brain, add_autocorrelation, smooth_noise
 
 RUNS = 12
 PLANTED = ("Fusiform_L", "Fusiform_R", "Lingual_L", "Lingual_R", "Occipital_Inf_R")
@@ -33,7 +33,7 @@ def experiment(
     blocks = np.arange(samples) // block
     classes_in_run = np.arange(samples // RUNS // block) % classes
     y = np.concatenate([rng.permutation(classes_in_run) for _ in range(RUNS)])[blocks]
-    X = np.vstack([autocorrelated(smooth_noise(rng, grid, mask, samples // RUNS)) for _ in range(RUNS)])
+    X = np.vstack([add_autocorrelation(smooth_noise(rng, grid, mask, samples // RUNS)) for _ in range(RUNS)])
     X[:, planted] += strength / np.sqrt(2) * smooth_noise(rng, grid, mask, classes)[:, planted][y]
 
     positions, voxel_labels = np.flatnonzero(mask), labels[mask]

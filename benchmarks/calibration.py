@@ -24,7 +24,7 @@ from regionlens.core.evidence.agreement_test import AgreementTest, FeatureSets, 
 from regionlens.core.evidence.contrasts import Contrasts
 from regionlens.core.evidence.exchangeability import Exchangeability
 from regionlens.core.evidence.null_draws import null_draws
-from regionlens.core.evidence.performance import Performance, judge
+from regionlens.core.evidence.performance import Performance, assess_performance
 from regionlens.core.evidence.refit import beats_every_permutation
 from regionlens.core.evidence.region_test import region_members
 from regionlens.core.fitting.crossval import Validation, cross_validate
@@ -90,7 +90,7 @@ def forced_choice_finding(X: Floats, targets: Targets, seed: int, _: bool) -> bo
 def performance_of(X: Floats, targets: Targets, seed: int) -> Performance:
     """Cross-validate the default method, and judge its score."""
     settings = ModelSettings(seed=seed)
-    return judge(_validate(X, targets, _first_method(targets, settings), settings), seed)
+    return assess_performance(_validate(X, targets, _first_method(targets, settings), settings), seed)
 
 
 def refit_finding(X: Floats, targets: Targets, seed: int, _: bool, folds: int | None = None) -> bool | None:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import signal, stats
 
 from benchmarks.noise import REGIONS, SIZES, Noise
-from regionlens.core.base.arrays import Array, Floats, Ints, first_of, mean_by
+from regionlens.core.base.arrays import Array, Floats, Ints, first_positions, mean_by
 from regionlens.core.data.layouts.design import Run
 from regionlens.core.data.sampling.betas import trial_weights
 from regionlens.core.data.targets import Targets
@@ -79,7 +79,7 @@ def labelled_scans(noise: Noise, **options: Any) -> Study:
 def block_means(noise: Noise) -> Study:
     """Average the blocks of `labelled_scans`, whose lengths then no longer show which were merged."""
     X, targets = labelled_scans(noise)
-    return mean_by(targets.blocks, X), targets.take(first_of(targets.blocks))
+    return mean_by(targets.blocks, X), targets.take(first_positions(targets.blocks))
 
 
 def opening_response(noise: Noise) -> Study:
@@ -218,7 +218,7 @@ def sites(noise: Noise, regression: bool = False) -> Study:
     if regression:
         y = noise.rng.gamma(4, np.array([2, 0.5, 1.5, 1])[site])
     else:
-        place_in_site = np.arange(len(site)) - first_of(site)[site]
+        place_in_site = np.arange(len(site)) - first_positions(site)[site]
         n_patients = np.array([4, 2, 10, 8])
         y = np.where(place_in_site < n_patients[site], 0, 1)
     confounds = {f"site={number}": (site == number).astype(float) for number in range(4)}

@@ -51,7 +51,7 @@ def false_findings(designs: list[Design], n_subjects: int, count: int, noise: ty
     return Rate(sum(test.p.min() <= LEVEL for test in tests), 0, count)
 
 
-def planted(effects: Sequence[float], count: int) -> tuple[Rate, Rate]:
+def planted_rates(effects: Sequence[float], count: int) -> tuple[Rate, Rate]:
     """Count how often the planted region is supported, and how often it is said to be so in most people."""
     rng = np.random.default_rng(1)
     outcomes = [study(rng, KINDS["betas"], effects) for _ in range(count)]
@@ -76,7 +76,7 @@ def main() -> int:
         "All, at 1": [1.0] * 14,
     }
     for title, effects in cases.items():
-        print(f"| {title} | " + " | ".join(map(str, planted(effects, options.effects))) + " |", flush=True)
+        print(f"| {title} | " + " | ".join(map(str, planted_rates(effects, options.effects))) + " |", flush=True)
     print("\n| Designs | Subjects | False findings, % |\n|---|---|---|")
     worst = 0.0
     for name in options.designs:

@@ -21,7 +21,7 @@ from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.contrasts import Contrasts
 from regionlens.core.evidence.exchangeability import Exchangeability
-from regionlens.core.evidence.null_draws import permutations
+from regionlens.core.evidence.null_draws import draw_permutations
 from regionlens.core.evidence.region_test import region_test
 from regionlens.core.evidence.voxelwise import voxelwise_test
 from regionlens.core.fitting.features import Features
@@ -51,7 +51,7 @@ def power(study: RealStudy, shape: str, count: int) -> tuple[float, float]:
         ours = region_p(features, targets, number)
         if ours is not None:
             contrasts = Contrasts(Exchangeability(targets))
-            peer = voxelwise_test(features, contrasts, permutations(contrasts, REGION_PERMUTATIONS, number)).p
+            peer = voxelwise_test(features, contrasts, draw_permutations(contrasts, REGION_PERMUTATIONS, number)).p
             shares.append([np.mean(p[sizes > 0] <= LEVEL) for p in (ours, peer)])
     return tuple(np.mean(shares, axis=0))
 

@@ -35,7 +35,7 @@ from regionlens.core.evidence import LEVEL
 from regionlens.core.fitting.features import Features
 from regionlens.core.fitting.folds import make_folds
 from regionlens.core.settings import ModelSettings
-from regionlens.core.simulation.brain import autocorrelated
+from regionlens.core.simulation.brain import add_autocorrelation
 
 GRID = Grid((8, 8, 8), np.diag([3.0, 3, 3, 1]))
 RADIUS, PEER_SPHERES = 6, 300
@@ -83,7 +83,7 @@ def blocks(runs: int) -> Callable[[Rng], Study]:
     def simulate(rng: Rng) -> Study:
         block = np.arange(6 * runs).repeat(4)
         y = rng.permuted(np.tile([0, 1], (runs, 3)), axis=1).ravel()[block]
-        X = np.vstack([autocorrelated(smooth_noise(rng, 24)) for _ in range(runs)])
+        X = np.vstack([add_autocorrelation(smooth_noise(rng, 24)) for _ in range(runs)])
         return X, Targets(y, ("a", "b"), block // 6, block, timed=True)
 
     return simulate

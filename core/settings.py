@@ -56,7 +56,7 @@ class Settings(BaseModel):
         return self.of(**{**dict(self), **changes})
 
     def answered(self, answer: Answer) -> Self:
-        return self.but(**answer.applied_to(dict(self)))
+        return self.but(**answer.changes_to(dict(self)))
 
 
 def _literals(annotation: Any) -> list[str]:

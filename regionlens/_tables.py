@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.formats.tables import matching
+from regionlens.core.data.formats.tables import columns_named
 from regionlens.core.data.layouts.people import id_key, split_id, subject_columns
 from regionlens.core.data.layouts.table_design import read_sample_table
 from regionlens.core.data.layouts.vocabulary import freesurfer_ids
@@ -99,7 +99,7 @@ def _id_column(table: pd.DataFrame) -> str | None:
 
 
 def _has_ids(table: pd.DataFrame, options: Mapping[str, Any]) -> bool:
-    return _id_column(table) is not None or bool(matching(table, [options.get("id", "")]))
+    return _id_column(table) is not None or bool(columns_named(table, [options.get("id", "")]))
 
 
 def is_labelled(index: pd.Index | None) -> TypeGuard[pd.Index]:

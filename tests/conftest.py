@@ -2,7 +2,11 @@ import os
 from pathlib import Path
 
 import pytest
+import scipy.linalg  # noqa: F401  so that its BLAS is found too
 from hypothesis import settings
+from threadpoolctl import ThreadpoolController
+
+BLAS = ThreadpoolController()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -16,6 +20,13 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"Skipped where no test may be: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread(request):
+    """Tests run in several processes, whose BLAS threads would spend most of their time waiting for each other."""
+    with BLAS.limit(limits=None if request.node.get_closest_marker("all_threads") else 1):
+        yield
 
 
 @pytest.fixture(scope="session")

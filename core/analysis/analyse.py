@@ -18,12 +18,12 @@ from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
 from ..data.targets import Targets
 from ..evidence.exchangeability import Exchangeability
-from ..evidence.performance import Performance, judge
-from ..evidence.refit import Null, refit_permutations
+from ..evidence.performance import Performance, assess_performance
+from ..evidence.refit import RefitNull, refit_permutations
 from ..evidence.region_test import RegionTest, region_test
 from ..fitting.crossval import FoldFit, Validation, cross_validate
 from ..fitting.features import Features
-from ..fitting.folds import Fold, fold_notes, make_folds, trained_on
+from ..fitting.folds import Fold, fold_notes, make_folds, training_samples
 from ..methods import Method, choose_methods
 from ..readouts.kernel_weights import kernel_weights
 from ..readouts.ranking import Ranking
@@ -48,7 +48,7 @@ class MethodResult:
     rankings: dict[str, Ranking]
     seconds: float
     weight_path: dict[float, Floats]  # μ → (regions,) kernel weights in percent
-    null: Null | None
+    null: RefitNull | None
     performance: Performance
     subgroups: pd.DataFrame  # as `subgroup_scores` gives them
     single_modalities: SingleModalities | None
@@ -197,14 +197,14 @@ def run_method(
         seconds=seconds,
         weight_path=_weight_path(validation),
         null=null,
-        performance=judge(validation, settings.seed, null),
+        performance=assess_performance(validation, settings.seed, null),
         subgroups=subgroup_scores(dataset, validation),
         single_modalities=alone,
     )
 
 
 def _training_samples(dataset: Dataset, folds: list[Fold]) -> Dataset:
-    rows = trained_on(folds)
+    rows = training_samples(folds)
     return dataset if len(rows) == len(dataset.X) else dataset.with_rows(rows)
 
 
@@ -213,7 +213,7 @@ def _weight_path(validation: Validation) -> dict[float, Floats]:
     chosen = sorted((fit.model for fit in validation.fits), key=lambda model: model.parameter or 0)
     path = {}
     for mu, model in chosen[len(chosen) // 2].sparsity_path().items():
-        train = trained_on([fit.fold for fit in validation.fits])
+        train = training_samples([fit.fold for fit in validation.fits])
         pipeline = replace(validation.pipeline, candidates=(model,))
         (fit,) = cross_validate(validation.features, validation.targets, pipeline, [Fold(train, train)]).fits
         path[mu] = 100 * kernel_weights(fit).mean(axis=0)

@@ -10,22 +10,24 @@ from ..base.arrays import Bools
 from ..base.errors import InputError, counted, listed
 from ..base.notes import Note
 from ..data.dataset import Dataset
-from ..data.formats.cells import key
+from ..data.formats.cells import name_key
 from ..data.spaces.plain_names import plain_names
 from ..settings import RunSettings
 
 
 def _by_any_name(codes: list[str]) -> dict[str, str]:
     """Each region's code, by the key of that code or of its name in plain English."""
-    return dict(zip(map(key, [*plain_names(codes), *codes]), codes * 2, strict=True))
+    return dict(zip(map(name_key, [*plain_names(codes), *codes]), codes * 2, strict=True))
 
 
 def check_regions(chosen: tuple[str, ...], names: Iterable[str]) -> None:
     known = _by_any_name(list(names))
     if chosen and not known:
         raise InputError("⟦regions⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
-    if unknown := [name for name in chosen if key(name) not in known]:
-        similar = dict.fromkeys(known[own] for own in difflib.get_close_matches(key(unknown[0]), known, cutoff=0.5))
+    if unknown := [name for name in chosen if name_key(name) not in known]:
+        similar = dict.fromkeys(
+            known[own] for own in difflib.get_close_matches(name_key(unknown[0]), known, cutoff=0.5)
+        )
         hint = f"Did you mean {listed(similar)}?" if similar else f"It has {listed(dict.fromkeys(known.values()))}."
         raise InputError(f"⟦regions⟧ names {listed(unknown)}, which the atlas does not have in these data. {hint}")
 
@@ -40,8 +42,8 @@ def within_regions(dataset: Dataset, settings: RunSettings) -> Dataset:
         return dataset if settings.whole_brain else _within_atlas(dataset, is_masks)
     check_regions(chosen, (regions.names[m] for m in regions.named))
     known = _by_any_name([regions.names[m] for m in regions.named])
-    wanted = {key(known[key(name)]) for name in chosen}
-    kept = [m for m in regions.named if key(regions.names[m]) in wanted]
+    wanted = {name_key(known[name_key(name)]) for name in chosen}
+    kept = [m for m in regions.named if name_key(regions.names[m]) in wanted]
     names = listed((regions.names[m] for m in kept), 200)
     text = f"Only {counted(len(kept), 'chosen region')} entered the analysis and its correction: {names}."
     return _only(dataset, np.isin(regions.column_labels, regions.labels[kept]), [Note("chosen-regions", text, "step")])

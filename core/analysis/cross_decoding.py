@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.errors import InputError, listed
 from ..data.dataset import Dataset
-from ..data.formats.cells import identity
+from ..data.formats.cells import value_key
 from ..data.targets import Targets
 from ..fitting.folds import Fold, check_folds, make_folds
 from ..settings import ModelSettings, RunSettings
@@ -15,7 +15,7 @@ NO_PERMUTATIONS = "In cross-decoding the training and test samples are not excha
 
 
 def check_test_classes(tested: tuple[str, ...], classes: tuple[str, ...] | list[str]) -> None:
-    if len(tested) != len(classes) or len(set(map(identity, tested))) < len(tested):
+    if len(tested) != len(classes) or len(set(map(value_key, tested))) < len(tested):
         raise InputError(
             f"⟦test_classes⟧ stand for the classes ({listed(classes) or 'which ⟦classes⟧ must name'}) in their order, "
             f"so they need another name for each, but they are {listed(tested)}."
@@ -29,7 +29,7 @@ def with_both_contrasts(settings: RunSettings) -> RunSettings:
     if settings.task == "regression":
         raise InputError("⟦test_classes⟧ cannot be used with ⟦task regression⟧.")
     check_test_classes(settings.test_classes, settings.classes)
-    if both := [name for name in settings.test_classes if identity(name) in map(identity, settings.classes)]:
+    if both := [name for name in settings.test_classes if value_key(name) in map(value_key, settings.classes)]:
         raise InputError(f"{listed(both)} is in both ⟦classes⟧ and ⟦test_classes⟧. The test classes must be others.")
     if settings.permutations:
         raise InputError(f"⟦permutations⟧ cannot be used with ⟦test_classes⟧. {NO_PERMUTATIONS}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Floats, Ints, first_of
+from ..base.arrays import Floats, Ints, first_positions
 from ..base.errors import InputError
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
@@ -22,7 +22,7 @@ from ..evidence.contrasts import Contrasts
 from ..evidence.exchangeability import Exchangeability
 from ..evidence.null_draws import null_draws
 from ..fitting.features import Features
-from ..fitting.folds import Fold, trained_on
+from ..fitting.folds import Fold, training_samples
 from ..fitting.naive_bayes import naive_bayes_scores
 from ..settings import ModelSettings
 
@@ -42,7 +42,7 @@ class Spheres:
     def of(cls, dataset: Dataset, radius: float) -> "Spheres":
         if not isinstance(dataset.space, VolumeSpace | SurfaceSpace):
             raise InputError(NEEDS_PLACES)
-        columns = first_of(dataset.space.positions)
+        columns = first_positions(dataset.space.positions)
         space = dataset.space.take(columns)
         if (neighbours := space.neighbours()) is None:
             raise InputError(
@@ -97,7 +97,7 @@ def run_searchlight(
 ) -> Searchlight:
     """The test sees only samples that some fold trains on. The caller holds `one_blas_thread`."""
     started = time.perf_counter()
-    X, rows = dataset.X.take(spheres.columns, axis=1), trained_on(folds)
+    X, rows = dataset.X.take(spheres.columns, axis=1), training_samples(folds)
     features = Features(X if len(rows) == len(X) else X[rows], FeatureGroups.one(X.shape[1]), workers)
     test = sphere_test(features, dataset.targets.take(rows), spheres.members, settings, progress.part(0, 0.85))
     progress(0.85, "Scoring spheres")

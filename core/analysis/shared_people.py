@@ -9,9 +9,9 @@ from ..base.errors import Answer, InputError, counted, listed
 from ..base.messages import option
 from ..base.notes import Note
 from ..data.dataset import Dataset
-from ..data.formats.cells import identity, key
+from ..data.formats.cells import name_key, value_key
 from ..data.layouts.design import SAMPLE
-from ..data.sampling.lookalikes import COPY_CORRELATION, MIN_FEATURES, exact_copies, lookalikes, thinned
+from ..data.sampling.lookalikes import COPY_CORRELATION, MIN_FEATURES, exact_copies, find_lookalikes, thinned_copy
 from ..data.sampling.repeats import JOINED_BY, are_maps_of_runs
 from ..fitting.folds import Fold, check_folds, make_folds
 from ..settings import ApplySettings, ModelSettings
@@ -65,13 +65,13 @@ def _alike_across(first: Dataset, joined: Dataset) -> list[tuple[int, int]]:
     if are_maps_of_runs(first):
         return []
     explained = np.column_stack([targets.coded, np.arange(len(targets.y)) < n])
-    pairs = lookalikes(joined.X, targets.groups, explained)
+    pairs = find_lookalikes(joined.X, targets.groups, explained)
     return [(pair.first, pair.second - n) for pair in pairs if pair.first < n <= pair.second]
 
 
 def _refuse_copies(joined: Dataset, second: Dataset, alike: list[tuple[int, int]]) -> None:
     """By their values, since a copy may have been saved again under another name or in another format."""
-    X, n = thinned(joined.X), len(joined.X) - len(second.X)
+    X, n = thinned_copy(joined.X), len(joined.X) - len(second.X)
     centred = X - X[:n].mean(axis=0)
     centred = centred if joined.regions.shares_units else divide(centred, centred.std(axis=0))
     units = divide(centred, np.linalg.norm(centred, axis=1, keepdims=True) * (np.ptp(X, axis=1, keepdims=True) > 0))
@@ -115,7 +115,9 @@ def _names(dataset: Dataset) -> set[tuple[int, str]]:
     """Each group with its name, and with those of its people. Subject 1 is sub-01."""
     named = [(group, part) for group, name in enumerate(dataset.group_names) for part in name.split(JOINED_BY)]
     named += [(int(group), name) for group, name in zip(dataset.targets.groups, dataset.people, strict=False) if name]
-    return {(group, identity(re.sub(r"^(sub(j|ject)?|run)[-_]?(?=\d)|^sub-", "", key(name)))) for group, name in named}
+    return {
+        (group, value_key(re.sub(r"^(sub(j|ject)?|run)[-_]?(?=\d)|^sub-", "", name_key(name)))) for group, name in named
+    }
 
 
 def _held_out_with(first: Dataset, shared: set[int], settings: ModelSettings) -> dict[int, set[int]]:

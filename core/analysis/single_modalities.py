@@ -6,7 +6,7 @@ from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.dataset import Dataset
 from ..evidence.intervals import paired_difference
-from ..evidence.performance import Performance, judge
+from ..evidence.performance import Performance, assess_performance
 from ..fitting.crossval import Validation, cross_validate
 from ..fitting.features import Features
 
@@ -30,7 +30,7 @@ def single_modalities(
         own = dataset.of_modalities([name])
         if own.has_atlas or not pipeline.default.needs_regions:
             alone = cross_validate(Features(own.X, own.regions, workers), targets, pipeline, folds, workers)
-            scores[name], guesses[name] = judge(alone, pipeline.seed), alone.guesses
+            scores[name], guesses[name] = assess_performance(alone, pipeline.seed), alone.guesses
     best, tested = max(scores, key=lambda name: scores[name].score), combined.tested
     difference = paired_difference(
         targets.y[tested], combined.guesses, guesses[best], targets.groups[tested], targets.task, pipeline.seed

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..data.dataset import Dataset
-from ..data.formats.cells import natural
+from ..data.formats.cells import natural_sort_key
 from ..evidence.intervals import score_interval
 from ..fitting.crossval import Validation
 
@@ -21,7 +21,7 @@ def subgroup_scores(dataset: Dataset, validation: Validation) -> pd.DataFrame:
     targets, rows = dataset.targets, []
     for column, values in dataset.subgroups.items():
         tested = np.array(values, object)[validation.tested]
-        for value in sorted(set(tested) - {None}, key=natural):
+        for value in sorted(set(tested) - {None}, key=natural_sort_key):
             own = tested == value
             samples = validation.tested[own]
             y, groups = targets.y[samples], targets.groups[samples]

@@ -7,9 +7,9 @@ import numpy as np
 from ..base.arrays import Floats
 from ..base.errors import InputError, listed
 from ..base.notes import Note
-from ..data.confirmations import confirmed
+from ..data.confirmations import require_confirmation
 from ..data.dataset import Dataset
-from ..data.formats.cells import key
+from ..data.formats.cells import name_key
 from ..data.layouts.vocabulary import recognise
 from ..data.spaces.table import TableSpace
 from ..data.targets import Targets
@@ -21,8 +21,8 @@ _MAX_SCALE = 3  # by which images in the same units may vary more or less than o
 
 def join(first: Dataset, second: Dataset, settings: DataSettings) -> Dataset:
     """Both sets of samples, on the voxels of the first that the second covers. `settings` are the second's."""
-    notes = [*first.notes, *(note.prefixed("In the new data: ") for note in second.notes)]
-    if not first.targets.task.categorical and key(first.target_name) != key(second.target_name):
+    notes = [*first.notes, *(note.with_prefix("In the new data: ") for note in second.notes)]
+    if not first.targets.task.categorical and name_key(first.target_name) != name_key(second.target_name):
         text = f"predictions of {first.target_name} were scored against {second.target_name}."
         notes.append(Note("other-target", text, "warning"))
     if any(not (own.mni or own.is_standard) for own in first.spaces.values()):
@@ -50,7 +50,7 @@ def join(first: Dataset, second: Dataset, settings: DataSettings) -> Dataset:
     ]
     if findings := findings + _other_column_units(first, second):
         remedy = "With other units the predictions would mean nothing: convert the new data."
-        notes.append(confirmed(settings, "units", " ".join(findings), remedy))
+        notes.append(require_confirmation(settings, "units", " ".join(findings), remedy))
     targets = Targets(
         np.concatenate([a.y, b.y]),
         a.classes,
@@ -75,7 +75,7 @@ def _with_modalities_of(first: Dataset, second: Dataset) -> Dataset:
     """The new data may have more."""
     if len(second.spaces) == 1:
         return second
-    wanted = [name for name in second.spaces if key(name) in map(key, first.spaces)]
+    wanted = [name for name in second.spaces if name_key(name) in map(name_key, first.spaces)]
     if not wanted:
         raise InputError(
             f"The new data have the modalities {listed(second.spaces)}, and the model was trained on "
@@ -104,9 +104,9 @@ def _other_image_units(trained: Floats, new: Floats) -> list[str]:
 def _other_column_units(first: Dataset, second: Dataset) -> list[str]:
     """Amounts that share no part of their range, as years and months would not."""
     a, b = first.targets, second.targets
-    trained = {key(name): values for name, values in a.confounds.items()}
-    pairs = {name: (trained[key(name)], new) for name, new in b.confounds.items() if key(name) in trained}
-    if not a.task.categorical and key(first.target_name) == key(second.target_name):
+    trained = {name_key(name): values for name, values in a.confounds.items()}
+    pairs = {name: (trained[name_key(name)], new) for name, new in b.confounds.items() if name_key(name) in trained}
+    if not a.task.categorical and name_key(first.target_name) == name_key(second.target_name):
         pairs[first.target_name] = a.y, b.y
     return [
         f"Every new value of {name} lies outside the training data's range."
@@ -116,11 +116,14 @@ def _other_column_units(first: Dataset, second: Dataset) -> list[str]:
 
 
 def _confounds(first: Targets, second: Targets) -> dict[str, Floats]:
-    known, new = set(map(key, first.confounds)), {key(name): values for name, values in second.confounds.items()}
-    if unseen := [name for name in second.confounds if key(name) not in known]:
+    known, new = (
+        set(map(name_key, first.confounds)),
+        {name_key(name): values for name, values in second.confounds.items()},
+    )
+    if unseen := [name for name in second.confounds if name_key(name) not in known]:
         raise InputError(
             f"The new data have confound values that the first data lack ({listed(unseen)}), so their effect "
             "is unknown. Apply an analysis that was run without that confound."
         )
     absent = np.zeros(len(second.y))
-    return {name: np.concatenate([values, new.get(key(name), absent)]) for name, values in first.confounds.items()}
+    return {name: np.concatenate([values, new.get(name_key(name), absent)]) for name, values in first.confounds.items()}

@@ -48,12 +48,12 @@ def mean_by(codes: Array, values: Array) -> Floats:
     return sum_by(codes, values) / counts
 
 
-def first_of(codes: Array) -> Ints:
+def first_positions(codes: Array) -> Ints:
     """Find the position at which each code first occurs, in the codes' sorted order."""
     return np.unique(codes, return_index=True)[1]
 
 
-def members_of(codes: Array) -> list[Ints]:
+def positions_by_group_size(codes: Array) -> list[Ints]:
     """Find the positions of each code, and stack those of codes that occur equally often, to be worked on together.
 
     There is one array (codes, size) for each group size, the smallest first. Each row holds one code's positions.
@@ -64,7 +64,7 @@ def members_of(codes: Array) -> list[Ints]:
     return [order[size_at_position == size].reshape(-1, size) for size in np.unique(sizes[sizes > 0])]
 
 
-def split_by(codes: Array) -> list[Ints]:
+def positions_by_code(codes: Array) -> list[Ints]:
     """List the positions of each code that occurs, in the codes' sorted order."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)

@@ -16,7 +16,7 @@ class Answer:
     label: str
     settings: dict[str, Any]
 
-    def applied_to(self, values: dict[str, Any]) -> dict[str, Any]:
+    def changes_to(self, values: dict[str, Any]) -> dict[str, Any]:
         """Return the new value of each setting that this answer changes, given the current `values`."""
         changes = {}
         for name, value in self.settings.items():

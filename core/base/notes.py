@@ -33,7 +33,7 @@ class Note:
         """Write the note in a front end's style, opening with 'Warning:' if it is one."""
         return f"Warning: {self.plain(style)}" if self.level == "warning" else self.plain(style)
 
-    def prefixed(self, words: str) -> "Note":
+    def with_prefix(self, words: str) -> "Note":
         """Return a copy whose text opens with `words`."""
         return replace(self, text=f"{words}{self.text}")
 

@@ -51,7 +51,7 @@ class Workers:
         n_fitting = int(0.8 * available_memory() // bytes_each)
         return replace(self, jobs=max(1, min(self.jobs, n_fitting)))
 
-    def threads(self, task: Callable[[Item], Out], items: Iterable[Item]) -> Iterator[Out]:
+    def map_in_threads(self, task: Callable[[Item], Out], items: Iterable[Item]) -> Iterator[Out]:
         """Yield `task(item)` for each item, computed in threads that share memory.
 
         The caller must already be inside `one_blas_thread`.
@@ -65,7 +65,7 @@ class Workers:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def spread(
+    def map_shared(
         self,
         task: Callable[[Shared, Item], Out],
         shared: Shared,
@@ -83,7 +83,7 @@ class Workers:
                 yield from _run_with_joblib(task, shared, items, n_jobs=-1, batch_size=1, pre_dispatch="all")
         elif brief or self.jobs == 1 or len(items) == 1:
             with one_blas_thread():
-                yield from self.threads(partial(task, shared), items)
+                yield from self.map_in_threads(partial(task, shared), items)
         else:
             yield from _run_with_joblib(
                 task,

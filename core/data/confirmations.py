@@ -23,7 +23,7 @@ CLAIMS: dict[Doubt, str] = {
 }
 
 
-def confirmed(settings: DataSettings, doubt: Doubt, finding: str, remedy: str, *answers: Answer) -> Note:
+def require_confirmation(settings: DataSettings, doubt: Doubt, finding: str, remedy: str, *answers: Answer) -> Note:
     """Raise a question about a finding, or return a note of it if the user has already confirmed `doubt`.
 
     `finding` and `remedy` are whole sentences. `answers` are offered before the answer that confirms.

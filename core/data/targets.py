@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.arrays import Array, Floats, Ints, first_of, mean_by, recode
+from ..base.arrays import Array, Floats, Ints, first_positions, mean_by, recode
 from .task import Task
 
 _MIN_GROUPS_TO_COMPARE = 10  # with fewer, the variance between groups is too uncertain to go by
@@ -37,7 +37,7 @@ class Targets:
         """Tell whether groups are what is compared: the target is constant in each, or varies mostly between them."""
         groups = recode(self.groups)
         n_groups = groups.max() + 1
-        first_in_group = self.y[first_of(groups)]
+        first_in_group = self.y[first_positions(groups)]
         if (self.y == first_in_group[groups]).all():
             return True
         if self.task.categorical or self.timed or n_groups < _MIN_GROUPS_TO_COMPARE:

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Floats, Ints, members_of
+from ..base.arrays import Floats, Ints, positions_by_group_size
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from .contrasts import Contrasts
@@ -101,7 +101,7 @@ def agreement_test(
         z[positions] = this_round.observed_z(observed_target)
         for tally in tallies:
             compare = partial(tally.compare, this_round, z[positions])
-            for comparison in workers.threads(compare, tally.draws.batches):
+            for comparison in workers.map_in_threads(compare, tally.draws.batches):
                 tally.add(positions, comparison)
                 n_done += len(positions)
                 progress(n_done / n_steps, f"Testing {sets.name}")
@@ -165,13 +165,13 @@ class _Statistic:
 
     def prepare_round(self, batches: list[Ints], workers: Workers) -> _Round:
         """Whiten these batches of sets, and keep what is needed of their kernels."""
-        sum_terms, spread_terms = zip(*workers.threads(self._terms, batches), strict=True)
+        sum_terms, spread_terms = zip(*workers.map_in_threads(self._terms, batches), strict=True)
         return _Round(self.summation(sum_terms, self.groups), self.spread, join_terms(spread_terms))
 
     def _batches(self) -> Iterator[Ints]:
         """Yield the positions of sets of one size, as many at a time as stay in the cache."""
         sizes = self.sets.sizes
-        for same_size in itertools.chain.from_iterable(members_of(sizes)):
+        for same_size in itertools.chain.from_iterable(positions_by_group_size(sizes)):
             first = same_size[0]
             values_per_set = self.contrasts.groups.n_rows * int(max(sizes[first], self.widths[first]))
             batch_size = np.clip(_VALUES_IN_A_BATCH // values_per_set, 1, _SETS_IN_A_ROUND)

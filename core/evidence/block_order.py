@@ -6,7 +6,7 @@ Noise in a time series depends on time, so blocks are exchangeable only because 
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Array, Floats, Ints, first_of, one_hot
+from ..base.arrays import Array, Floats, Ints, first_positions, one_hot
 
 DRAWS = 2000
 _LEVEL = 0.001  # how rarely each sign may be seen in a randomised design
@@ -22,7 +22,7 @@ class BlockOrder:
 
     def __init__(self, orders: Array, groups: Ints, categorical: bool) -> None:
         self.orders, self.groups, self.categorical = orders, groups, categorical
-        starts = first_of(groups)
+        starts = first_positions(groups)
         self.runs = np.split(orders[0], starts[1:])
         self.slots = one_hot(np.arange(len(groups)) - starts[groups])  # (blocks, places in a run)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from ..base.arrays import Floats, Ints, divide, mean_by, members_of, sum_by
+from ..base.arrays import Floats, Ints, divide, mean_by, positions_by_group_size, sum_by
 from ..fitting.features import Features
 from .exchangeability import Exchangeability
 from .row_groups import MAX_SMALL_GROUP, EqualGroups, RowGroups
@@ -187,7 +187,7 @@ def _row_matrix(exchangeability: Exchangeability) -> tuple[sparse.csr_array, Row
         return sparse.eye_array(n_units, format="csr"), RowGroups(np.ones(n_units, int))
     rows, units, weights = [], [], []
     sizes: list[int] = []
-    for members in members_of(exchangeability.strata):
+    for members in positions_by_group_size(exchangeability.strata):
         n_groups, size = members.shape
         group_matrix = sparse.coo_array(linalg.helmert(size) if size <= MAX_SMALL_GROUP else sparse.eye_array(size))
         n_rows = group_matrix.shape[0]

@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.arrays import Array, Floats, Ints, divide, first_of, mean_by, recode, split_by, sum_by
+from ..base.arrays import Array, Floats, Ints, divide, first_positions, mean_by, positions_by_code, recode, sum_by
 from ..data.targets import Targets
 from .block_order import DRAWS, BlockOrder
 from .merged_blocks import never_repeats, split_merged
@@ -45,12 +45,12 @@ class Exchangeability:
         """Adopt these (samples,) units, and work out their targets and strata."""
         targets = self.targets
         self.unit = recode(units)
-        first_samples = first_of(self.unit)
+        first_samples = first_positions(self.unit)
         self.y = targets.y[first_samples]
         if targets.between and not targets.task.categorical:  # a subject's visits may differ a little
             self.y = self.y + mean_by(self.unit, targets.y - self.y[self.unit])
         self.strata = np.zeros(len(self.y), int) if targets.between else recode(targets.groups[first_samples])
-        self._members = split_by(self.strata)
+        self._members = positions_by_code(self.strata)
         self._by_stratum = np.concatenate(self._members)
 
     @property
@@ -73,7 +73,7 @@ class Exchangeability:
         if not self.fixed_order and (still_merged or targets.trials or order.is_patterned()):
             self.counterbalanced = True
             class_in_run = recode(targets.groups * len(targets.classes) + targets.y)
-            self._set_units(first_of(class_in_run)[class_in_run])
+            self._set_units(first_positions(class_in_run)[class_in_run])
 
     def _split_merged_blocks(self) -> BlockOrder | None:
         """Split stretches of one label into blocks, if that gives a plausible order, and return that order."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..base.arrays import Array, Floats, Ints, first_of, recode, split_by
+from ..base.arrays import Array, Floats, Ints, first_positions, positions_by_code, recode
 from ..data.task import Task
 
 RESAMPLES = 2000
@@ -100,7 +100,7 @@ def _bootstrap(
     """
     rng, groups = np.random.default_rng(seed), recode(groups)
     strata = _bootstrap_strata(y, groups, task)
-    n_groups, groups_by_stratum = len(strata), split_by(strata)
+    n_groups, groups_by_stratum = len(strata), positions_by_code(strata)
     batch_size = max(1, _WEIGHTS_AT_ONCE // len(y))
     values = []
     for start in range(0, RESAMPLES, batch_size):
@@ -116,11 +116,11 @@ def _bootstrap(
 
 def _bootstrap_strata(y: Array, groups: Ints, task: Task) -> Ints:
     """Give each group the stratum within which it is drawn: its class if every group has only one, or else 0."""
-    labels = y[first_of(groups)]
+    labels = y[first_positions(groups)]
     if not (task.categorical and (labels[groups] == y).all()):
         return np.zeros(len(labels), int)
     # Numbered in order of appearance, so that the order in which classes are named has no effect.
-    return recode(first_of(labels)[recode(labels)])
+    return recode(first_positions(labels)[recode(labels)])
 
 
 def _draw_counts(rng: np.random.Generator, size: int, count: int) -> Ints:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..base.arrays import Floats, divide, first_of, mean_by, recode, sum_by
+from ..base.arrays import Floats, divide, first_positions, mean_by, recode, sum_by
 from ..data.feature_groups import FeatureGroups
 from ..data.targets import Targets
 
@@ -47,7 +47,7 @@ def _without_confounds(means: Floats, targets: Targets) -> Floats:
 def _unpaired_d(means: Floats, targets: Targets) -> Floats:
     """Compute d with the pooled SD, over each group's mean of each class."""
     cells = recode(2 * targets.groups + targets.y)
-    values, y = mean_by(cells, means), targets.y[first_of(cells)]
+    values, y = mean_by(cells, means), targets.y[first_positions(cells)]
     by_class = mean_by(y, values)
     variance = ((values - by_class[y]) ** 2).sum(axis=0) / max(len(y) - 2, 1)
     return divide(by_class[0] - by_class[1], np.sqrt(variance))

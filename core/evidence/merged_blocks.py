@@ -6,7 +6,7 @@ random their order was. The lengths give it away: they are whole multiples of on
 
 import numpy as np
 
-from ..base.arrays import Ints, first_of, one_hot, recode, sum_by
+from ..base.arrays import Ints, first_positions, one_hot, recode, sum_by
 from ..data.targets import Targets
 
 _SLACK = 1 / 6  # of a block's length, by which rounding to whole scans may change it
@@ -19,7 +19,7 @@ def split_merged(targets: Targets) -> Ints | None:
     For example, where the runs' labels are AAAABB and AABBAA, each run is three blocks of two scans.
     """
     stretch = recode(targets.blocks)
-    first, lengths = first_of(stretch), np.bincount(stretch)
+    first, lengths = first_positions(stretch), np.bincount(stretch)
     labels, groups = targets.y[first], recode(targets.groups[first])
     n_blocks = np.ones(len(lengths), int)  # the blocks in each stretch
     for label in np.unique(labels):

@@ -56,13 +56,13 @@ def null_draws(contrasts: Contrasts, count: int, seed: int) -> list[Draws]:
     """Draw permutations, and sign flips if the design needs them: `count` of each, or all if there are no more."""
     if contrasts.swaps_classes:
         return [_sign_flips("permutations", contrasts, _signs_as_targets, count, seed)]
-    draws = [permutations(contrasts, count, seed)]
+    draws = [draw_permutations(contrasts, count, seed)]
     if contrasts.flips_signs:
         draws.append(_sign_flips("sign flips", contrasts, contrasts.flipped_targets, count, seed))
     return draws
 
 
-def permutations(contrasts: Contrasts, count: int, seed: int) -> Draws:
+def draw_permutations(contrasts: Contrasts, count: int, seed: int) -> Draws:
     """Draw `count` permutations of the units, or all if there are no more."""
     exchangeability, exhaustive = contrasts.exchangeability, None
     if len(exchangeability.y) <= _MAX_UNITS_TO_ENUMERATE:

@@ -78,7 +78,7 @@ class Projections:
         # jackknife does not see. Nor may a few groups that agree by luck give less than the least that theory allows.
         sds = np.sqrt(np.maximum(np.vecdot(deviations, deviations), noise_sd**2 / 2) + noise_sd**2)
 
-        on_fishers_scale = with_intervals(estimate, sds, deviations, np.full(len(z), max(n_groups - 1, 1)))
+        on_fishers_scale = add_intervals(estimate, sds, deviations, np.full(len(z), max(n_groups - 1, 1)))
         return replace(
             on_fishers_scale,
             effect=self._to_reported_scale(estimate, are_people),
@@ -97,7 +97,7 @@ class Projections:
         return np.asarray(np.sinh(bounded) * np.sqrt((1 if is_paired else 2) / variance))
 
 
-def with_intervals(estimate: Floats, sds: Floats, deviations: Floats, freedom: Ints) -> PatternEffects:
+def add_intervals(estimate: Floats, sds: Floats, deviations: Floats, freedom: Ints) -> PatternEffects:
     """Add Student's intervals, and intervals of their ranks, to (regions,) estimates with these SDs and freedom.
 
     A region's rank lies behind all that are clearly stronger, and before all that are clearly weaker, each by a

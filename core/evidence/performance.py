@@ -9,7 +9,7 @@ from . import LEVEL
 from .exchangeability import Exchangeability
 from .forced_choice import CHANCE, ForcedChoice, forced_choice
 from .intervals import score_interval
-from .refit import Null
+from .refit import RefitNull
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Performance:
     is_tied_to_time: bool  # whether the classes come in a fixed order, so that no score counts
 
 
-def judge(validation: Validation, seed: int, null: Null | None = None) -> Performance:
+def assess_performance(validation: Validation, seed: int, null: RefitNull | None = None) -> Performance:
     """Find the score's interval, and decide whether it is above chance.
 
     Permutations decide, if there were enough to reach the level; otherwise an interval's lower end does. Either is that

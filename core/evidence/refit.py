@@ -28,7 +28,7 @@ _BATCH_BYTES = 2**27  # of fitted models
 
 
 @dataclass(frozen=True)
-class Null:
+class RefitNull:
     """What the refit permutations gave, and the p-values that follow."""
 
     scores: Floats  # (permutations,) balanced accuracy or r
@@ -73,7 +73,7 @@ def refit_permutations(
     settings: ModelSettings,
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
-) -> Null:
+) -> RefitNull:
     """Repeat the cross-validation with permuted targets, and compare the real one with those.
 
     Permutation i is seeded by (seed, i) alone, so every method and any number of workers see the same ones.
@@ -86,7 +86,7 @@ def refit_permutations(
 
     outcomes: list[_Outcome] = []
     progress(0, f"{method.title}: permutation 0 of {count}")
-    for batch in workers.spread(_run_batch, inputs, _split_into_batches(validation, count, is_brief)):
+    for batch in workers.map_shared(_run_batch, inputs, _split_into_batches(validation, count, is_brief)):
         outcomes += batch
         progress(len(outcomes) / count, f"{method.title}: permutation {len(outcomes)} of {count}")
     return _summarise(inputs, validation, outcomes)
@@ -100,7 +100,7 @@ def _split_into_batches(validation: Validation, count: int, is_brief: bool) -> l
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def _summarise(inputs: _RefitInputs, validation: Validation, outcomes: list[_Outcome]) -> Null:
+def _summarise(inputs: _RefitInputs, validation: Validation, outcomes: list[_Outcome]) -> RefitNull:
     """Stack the permutations' outcomes, and compute the p-values of the real targets."""
     region_scores, frequencies = {}, {}
     for name in outcomes[0].region_scores:
@@ -117,7 +117,7 @@ def _summarise(inputs: _RefitInputs, validation: Validation, outcomes: list[_Out
         n_as_high = sum(outcome.forced_choice >= forced_score - _TIE for outcome in outcomes)
         forced_choice_p = (1 + n_as_high) / (1 + len(outcomes))
     scores = np.array([outcome.score for outcome in outcomes])
-    return Null(scores, region_scores, frequencies, p_value, inputs.statistics, forced_choice_p)
+    return RefitNull(scores, region_scores, frequencies, p_value, inputs.statistics, forced_choice_p)
 
 
 def beats_every_permutation(validation: Validation, method: Method, settings: ModelSettings) -> bool:

@@ -7,7 +7,7 @@ between the classes. So each run is freed of the time course that each class has
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints, split_by
+from ..base.arrays import Floats, Ints, positions_by_code
 from .exchangeability import Exchangeability
 
 _ORDERS = 1000
@@ -24,7 +24,7 @@ def average_courses(exchangeability: Exchangeability) -> list[tuple[Ints, Floats
         return []
     rng, lengths = np.random.default_rng(0), np.bincount(exchangeability.unit)
     courses = []
-    for samples in split_by(targets.groups):
+    for samples in positions_by_code(targets.groups):
         blocks = np.unique(exchangeability.unit[samples])
         orders = rng.permuted(np.tile(blocks, (_ORDERS, 1)), axis=1).ravel()
         labels = np.repeat(exchangeability.y[orders], lengths[orders]).reshape(_ORDERS, len(samples))

@@ -122,7 +122,7 @@ def cross_validate(
     workers = workers.within_memory(features.size.fold_bytes(pipeline.default.needs_regions))
     if pipeline.is_brief_on(features):
         workers = replace(workers, jobs=1)
-    for fit in workers.spread(_fold_task, _FoldInputs(features.serial(), targets, pipeline), folds, brief=True):
+    for fit in workers.map_shared(_fold_task, _FoldInputs(features.serial(), targets, pipeline), folds, brief=True):
         fits.append(fit)
         if progress:
             progress(len(fits) / len(folds))

@@ -158,7 +158,7 @@ class Features:
         def fill(row: int) -> None:
             triangles.pack(self._sum_grams(self.region_blocks(self.kernel_regions[row])), packed[row])
 
-        list(self.workers.threads(fill, range(len(packed))))
+        list(self.workers.map_in_threads(fill, range(len(packed))))
         return packed
 
     @cached_property
@@ -204,7 +204,7 @@ class Features:
             gram[rows, rows] += block[rows] @ block[rows].T
 
         for _, block in self._discount_copies(self.blocks(columns)):
-            list(self.workers.threads(partial(add, block), strips))
+            list(self.workers.map_in_threads(partial(add, block), strips))
         for rows in strips:
             gram[: rows.start, rows] = gram[rows, : rows.start].T
         return gram
@@ -228,4 +228,4 @@ class Features:
         count = _COLUMN_RANGES if self.X.size > 2**20 else 1
         edges = np.linspace(columns.start, columns.stop, count + 1).astype(int).tolist()
         workers = self.workers if count > 1 else SERIAL
-        return workers.threads(function, itertools.starmap(slice, itertools.pairwise(edges)))
+        return workers.map_in_threads(function, itertools.starmap(slice, itertools.pairwise(edges)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Ints, divide, first_of, sum_by
+from ..base.arrays import Ints, divide, first_positions, sum_by
 from ..base.errors import Answer, InputError, listed
 from ..base.messages import option
 from ..base.notes import Note
@@ -62,7 +62,7 @@ def _count_folds(targets: Targets, cv: str | None) -> int:
     return requested or USUAL_FOLDS
 
 
-def trained_on(folds: list[Fold]) -> Ints:
+def training_samples(folds: list[Fold]) -> Ints:
     """List the samples that any fold trains on."""
     return np.unique(np.concatenate([fold.train for fold in folds]))
 
@@ -211,7 +211,7 @@ def _shuffled_splits(targets: Targets, count: int, seed: int) -> Splits:
     if not targets.task.categorical:
         return list(GroupKFold(count, shuffle=True, random_state=seed).split(y, groups=groups))
     if targets.between:
-        labels = y[first_of(groups)]
+        labels = y[first_positions(groups)]
         return [
             (np.flatnonzero(np.isin(groups, train)), np.flatnonzero(np.isin(groups, test)))
             for train, test in StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels)

@@ -139,6 +139,11 @@ class Model(ABC):
         return []
 
 
+@dataclass(frozen=True)
+class LinearModel(Model):
+    """A model that gives a `LinearFit`, whose weights are worth ranking. It gets the readout of weights."""
+
+
 def class_decisions(scores: Floats) -> Floats:
     """Turn a score for each class into decision values. Two classes need only their difference."""
     return np.subtract(scores[:, :1], scores[:, 1:]) if scores.shape[1] == 2 else scores

@@ -27,10 +27,10 @@ def naive_bayes_scores(
     if targets.task.categorical:
         total_sums = _class_sums(X, centre, targets, np.arange(len(X)))
         in_fold = partial(_fold_accuracy, X, centre, total_sums, targets, spheres)
-        return np.asarray(np.mean(list(workers.threads(in_fold, folds)), axis=0))
+        return np.asarray(np.mean(list(workers.map_in_threads(in_fold, folds)), axis=0))
 
     y = targets.y[np.concatenate([fold.test for fold in folds])]
-    moments = workers.threads(partial(_fold_moments, X - centre, targets, y.mean(), spheres), folds)
+    moments = workers.map_in_threads(partial(_fold_moments, X - centre, targets, y.mean(), spheres), folds)
     means, mean_squares, covariances = sum(moments, np.zeros((3, 1))) / len(y)
     return divide(covariances, np.sqrt(np.abs(mean_squares - means**2) * y.var()))
 

@@ -112,6 +112,6 @@ def _subjects_notes(members: Members) -> list[Note]:
             if note.level in ("notice", "warning"):
                 concerned.setdefault(note, []).append(name)
     return [
-        note if len(names) == len(members) else note.prefixed(f"{listed(names, 4)}: ")
+        note if len(names) == len(members) else note.with_prefix(f"{listed(names, 4)}: ")
         for note, names in concerned.items()
     ]

@@ -11,11 +11,11 @@ import numpy as np
 from ..base.errors import InputError, listed
 from ..base.messages import option
 from ..base.notes import Note
-from ..data.formats.cells import identity, key
+from ..data.formats.cells import name_key, value_key
 from ..data.formats.images import is_image
 from ..data.layouts.file_roles import is_anatomy, is_atlas, is_mask
 from ..data.layouts.people import SUBJECT_NAMES
-from ..data.layouts.subject_folders import same_subject, subject_in
+from ..data.layouts.subject_folders import is_same_subject, subject_in_path
 from ..reporting.agreement import has_real_names, same_atlas
 from ..reporting.wording import experiment
 from ..results.analysis_summary import AnalysisSummary
@@ -29,10 +29,10 @@ Members = Mapping[str, Member]  # by the subjects' names
 
 _SHARED_LABELS = 0.9  # of the smaller atlas: a slab of the brain lacks many regions
 _MUST_AGREE: dict[str, Callable[[AnalysisSummary], object]] = {
-    "classes": lambda own: ", ".join(map(identity, own.classes)) or f"none, predicting {key(own.target)}",
-    "test classes": lambda own: ", ".join(map(identity, own.test_classes or ())) or "none",
+    "classes": lambda own: ", ".join(map(value_key, own.classes)) or f"none, predicting {name_key(own.target)}",
+    "test classes": lambda own: ", ".join(map(value_key, own.test_classes or ())) or "none",
     "methods": lambda own: ", ".join(sorted(own.methods)),
-    "chosen regions": lambda own: ", ".join(sorted(map(key, own.settings.regions))) or "all",
+    "chosen regions": lambda own: ", ".join(sorted(map(name_key, own.settings.regions))) or "all",
     "searchlights": lambda own: f"{own.searchlight.radius:g} mm" if own.searchlight else "none",
     **{
         f"settings of {option(name)}": lambda own, name=name: getattr(own.settings, name)
@@ -48,8 +48,8 @@ def named_members(results: Sequence[Result[Summary]], fallbacks: Sequence[str]) 
     stated: dict[str, str] = {}
     for result, fallback in zip(results, fallbacks, strict=True):
         member = _as_member(result, fallback)
-        subject = _subject_of(member.summary) or subject_in(fallback)
-        if twin := next((other for name, other in stated.items() if subject and same_subject(name, subject)), None):
+        subject = _subject_of(member.summary) or subject_in_path(fallback)
+        if twin := next((other for name, other in stated.items() if subject and is_same_subject(name, subject)), None):
             raise InputError(f"{twin} and {fallback} are both of {subject}. A group takes each subject once.")
         stated |= {subject: fallback} if subject else {}
         name = re.sub(r"[^\w.-]+", "_", subject or fallback).strip("._")[:60] or "subject"
@@ -79,7 +79,7 @@ def _as_member(result: Result[Summary], name: str) -> Member:
     summary = result.summary
     if not isinstance(summary, AnalysisSummary) or summary.applied_to:
         raise InputError(f"{name} is not the result of 'regionlens run' on one subject, so it cannot join a group.")
-    if summary.between_subjects or key(summary.group) in SUBJECT_NAMES:
+    if summary.between_subjects or name_key(summary.group) in SUBJECT_NAMES:
         raise InputError(
             f"{name} holds several subjects already ({experiment(summary)}, by {summary.group}). A group combines "
             "analyses of one subject each."
@@ -95,10 +95,10 @@ def _as_member(result: Result[Summary], name: str) -> Member:
 
 def _subject_of(summary: AnalysisSummary) -> str:
     if subject := summary.settings.subject:
-        return subject if subject_in(subject) or not subject.isdecimal() else f"sub-{subject}"
+        return subject if subject_in_path(subject) or not subject.isdecimal() else f"sub-{subject}"
     nearest = [*summary.settings.data.parts[:-4:-1], *list(summary.inputs)[:1]]
     # Only sub-01 and its like: an s6 may be smoothing, and P2 a project.
-    return next((name for name in map(subject_in, nearest) if name.lower().startswith("sub")), "")
+    return next((name for name in map(subject_in_path, nearest) if name.lower().startswith("sub")), "")
 
 
 def _difference(members: Members, value: Callable[[AnalysisSummary], object]) -> str | None:
@@ -153,7 +153,7 @@ def _atlas_notes(members: Members) -> list[Note]:
             own.table("regions").query("label > 0").set_index("label")["region"] for own in (reference, member)
         )
         shared = ours.index.intersection(theirs.index)
-        differing = shared[np.asarray(ours[shared].map(key) != theirs[shared].map(key))]
+        differing = shared[np.asarray(ours[shared].map(name_key) != theirs[shared].map(name_key))]
         problem = None
         if len(differing):
             problem = f"label {differing[0]} is {ours[differing[0]]} in {first}, and {theirs[differing[0]]} in {name}"
@@ -174,4 +174,4 @@ def _atlas_notes(members: Members) -> list[Note]:
 def _atlas_file(member: Member) -> str:
     """Its name, without the subject's."""
     name = PurePath(member.summary.settings.atlas or "").name
-    return name.replace(subject_in(name), "")
+    return name.replace(subject_in_path(name), "")

@@ -8,7 +8,7 @@ from ..base.errors import counted, listed
 from ..base.notes import Note
 from ..evidence import LEVEL
 from ..evidence.group_test import group_test, prevalence
-from ..evidence.pattern_effect import with_intervals
+from ..evidence.pattern_effect import add_intervals
 from ..results.null_files import REGION_NULLS, null_draws
 from ..results.tables import PLACE_COLUMNS
 from .members import Member, Members
@@ -70,7 +70,7 @@ def _mean_effects(effects: Floats, labels: pd.Index) -> pd.DataFrame:
     means = np.nanmean(effects, axis=0)
     deviations = np.nan_to_num(effects - means).T
     sds = np.sqrt(np.vecdot(deviations, deviations) / (counts * (counts - 1)))
-    return pd.DataFrame(with_intervals(means, sds, deviations, counts - 1).columns(), labels)
+    return pd.DataFrame(add_intervals(means, sds, deviations, counts - 1).columns(), labels)
 
 
 def _test_of_kind(by_subject: pd.DataFrame, column: str, tested: Members, labels: pd.Index, seed: int) -> Floats:

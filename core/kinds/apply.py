@@ -15,7 +15,7 @@ from ..base.notes import Note
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.dataset import Dataset
-from ..data.formats.cells import identity
+from ..data.formats.cells import value_key
 from ..data.layouts.design import Design
 from ..data.sampling.selection import all_classes
 from ..data.sources.checksums import Fingerprint, checksums, load_unchanged
@@ -85,7 +85,7 @@ class ApplyRequest(Request):
         _require_comparable(first, second, self.trained, new)
 
         dataset = join(first, second, new)
-        if list(map(identity, second.targets.classes)) != list(map(identity, first.targets.classes)):
+        if list(map(value_key, second.targets.classes)) != list(map(value_key, first.targets.classes)):
             dataset = replace(dataset, test_classes=second.targets.classes)
         folds, notes = transfer_folds(first, second, dataset, self.trained, new)
         analysis = analyse(dataset.noting(notes), self.trained, workers, progress.part(0.6, 1), folds)
@@ -150,17 +150,17 @@ def _inheriting(new: ApplySettings, settings: RunSettings, classes: list[str]) -
 
 def _confounds_read_as_in(first: Dataset, settings: RunSettings) -> dict[str, Any]:
     """A few new values could pass for codes where many were amounts, or the reverse."""
-    amounts = set(map(identity, first.targets.confounds))
+    amounts = set(map(value_key, first.targets.confounds))
     return {
-        "numeric": [name for name in settings.confounds if identity(name) in amounts],
-        "categorical": [name for name in settings.confounds if identity(name) not in amounts],
+        "numeric": [name for name in settings.confounds if value_key(name) in amounts],
+        "categorical": [name for name in settings.confounds if value_key(name) not in amounts],
     }
 
 
 def _require_classes(design: Design, new: ApplySettings) -> None:
     """One of the model's classes is enough. Test classes are named for these data, so all must be there."""
     present = all_classes(design, new)
-    absent = [name for name in new.classes if identity(name) not in map(identity, present)]
+    absent = [name for name in new.classes if value_key(name) not in map(value_key, present)]
     if new.test_classes and absent:
         raise InputError(f"⟦test_classes⟧ names {listed(absent)}, but the new data hold {listed(present, 20)}.")
     if absent and len(absent) == len(new.classes):

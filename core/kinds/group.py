@@ -78,7 +78,9 @@ class GroupRequest(Request):
 
         progress(len(outcomes) / len(study.chosen), f"Subjects done: {len(outcomes)} of {len(study.chosen)}")
         within = workers if len(waiting) == 1 and not workers.scheduler else SERIAL
-        computed = workers.spread(_analyse, within, [settings for settings, _ in waiting.values()]) if waiting else []
+        computed = (
+            workers.map_shared(_analyse, within, [settings for settings, _ in waiting.values()]) if waiting else []
+        )
         for (name, (_, kept)), outcome in zip(waiting.items(), computed, strict=True):
             if kept and not isinstance(outcome, _Failure):
                 kept.write(outcome)

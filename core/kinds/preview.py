@@ -14,12 +14,12 @@ from ..base.errors import InputError, Question
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.dataset import Dataset
-from ..data.formats.cells import categories, natural
+from ..data.formats.cells import natural_sort_key, unify_spellings
 from ..data.formats.events import TARGET_NAMES
 from ..data.formats.hemispheres import LABELS
 from ..data.formats.images import open_image
 from ..data.formats.meshes import is_mesh
-from ..data.formats.tables import matching
+from ..data.formats.tables import columns_named
 from ..data.layouts.design import Design
 from ..data.layouts.file_roles import is_events
 from ..data.layouts.folder import Folder
@@ -169,7 +169,7 @@ def _says_mni(settings: DataSettings) -> bool:
 
 def _column_questions(design: Design, settings: DataSettings) -> list[Question]:
     """What would be asked about each other column, were it chosen as a confound."""
-    rows, questions = select(design, settings).sample >= 0, []
+    rows, questions = select(design, settings).sample_of_row >= 0, []
     for name in _other_columns(design, settings):
         try:
             if design.columns[name][rows].notna().any():
@@ -182,7 +182,7 @@ def _column_questions(design: Design, settings: DataSettings) -> list[Question]:
 
 def _values(design: Design, settings: DataSettings) -> dict[str, list[str]]:
     values = {
-        name: sorted({str(value) for value in categories(cells.dropna())}, key=natural)
+        name: sorted({str(value) for value in unify_spellings(cells.dropna())}, key=natural_sort_key)
         for name, cells in design.columns.items()
     }
     values[design.target_name] = all_classes(design, settings)
@@ -214,13 +214,15 @@ def _timing(design: Design) -> dict[str, pd.DataFrame]:
 
 def _other_columns(design: Design, settings: DataSettings) -> list[str]:
     """Those that are neither the target nor the group, and so could be confounds."""
-    taken = matching(design.columns, [design.group_name, *([settings.target] if settings.target else TARGET_NAMES)])
+    taken = columns_named(
+        design.columns, [design.group_name, *([settings.target] if settings.target else TARGET_NAMES)]
+    )
     return [name for name in design.columns if name not in taken]
 
 
 def _ties(design: Design, dataset: Dataset, settings: DataSettings) -> pd.DataFrame:
     """Each column's canonical correlation with the target: |r| for two numbers, η for a number and classes."""
-    cells = design.columns.iloc[select(design, settings).first]
+    cells = design.columns.iloc[select(design, settings).first_row]
     rows = []
     for name in _other_columns(design, settings):
         known = cells[name].notna().to_numpy()

@@ -10,7 +10,7 @@ from scipy import linalg
 
 from ..base.arrays import Floats
 from ..data.task import Task
-from ..fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
+from ..fitting.model import LinearFit, LinearModel, TrainingSet, powers_of_ten
 from ..settings import ModelSettings
 from .penalty_path import solve_penalty_path
 
@@ -19,7 +19,7 @@ _TOLERANCE, _TUNING_TOLERANCE = 1e-10, 1e-5
 
 
 @dataclass(frozen=True)
-class Ridge(Model):
+class Ridge(LinearModel):
     """Least squares with a penalty on the squared weights, which is always tuned."""
 
     name = "ridge"

@@ -14,7 +14,7 @@ import numpy as np
 from ..base.arrays import Floats
 from ..base.errors import ConvergenceError
 from ..data.task import Task
-from ..fitting.model import LinearFit, Model, TrainingSet, powers_of_ten
+from ..fitting.model import LinearFit, LinearModel, TrainingSet, powers_of_ten
 from ..fitting.region_features import RegionFeatures
 from ..settings import ModelSettings
 from .hard_margin import solve_hard_margin
@@ -27,7 +27,7 @@ _SAMPLES_PER_TARGET = 500  # up to which inverting the kernel pays
 
 
 @dataclass(frozen=True)
-class SVM(Model):
+class SVM(LinearModel):
     """A linear SVM with a bias. More than two classes are fitted one against the rest."""
 
     name = "svm"

@@ -27,7 +27,7 @@ class NoiseSensitivity(Readout):
 
     suffix = "noise"
     title = "noise sensitivity"
-    meaning = "How much the errors change, up or down, when one of the region's voxels is replaced by noise."
+    meaning = "How much the errors change, up or down, when one of the region's {features} is replaced by noise."
     models = (Backprop,)
     signed = True
 
@@ -45,7 +45,7 @@ class NoiseSensitivity(Readout):
 
     def maps(self, validation: Validation) -> Floats:
         """Count the rise in each class's held-out errors when each feature in turn is replaced by noise."""
-        threads = validation.features.workers.threads
+        threads = validation.features.workers.map_in_threads
         return np.array(list(threads(partial(self._fold_map, validation), range(len(validation.fits)))))
 
     def _fold_map(self, validation: Validation, number: int) -> Floats:

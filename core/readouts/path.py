@@ -12,7 +12,7 @@ class PathStrength(Readout):
 
     suffix = "path"
     title = "path strength"
-    meaning = "Weights from voxel to output, times the class's mean input."
+    meaning = "Weights from {feature} to output, times the class's mean input."
     models = (Backprop,)
     signed = True
 

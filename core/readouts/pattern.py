@@ -16,9 +16,9 @@ class Pattern(Readout):
 
     suffix = "pattern"
     title = "pattern"
-    meaning = "How strongly the region's voxels follow the model's output."
+    meaning = "How strongly the region's {features} follow the model's output."
     models = (Model,)
-    definition = "Patterns are each voxel's correlation with the model's output."
+    definition = "Patterns are each {feature}'s correlation with the model's output."
     citation = "pattern"
     in_voxel_study = False
     needs_targets = False

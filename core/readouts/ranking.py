@@ -8,7 +8,7 @@ from ..base.arrays import Bools, Floats, divide, mean_ranks
 from ..data.feature_groups import FeatureGroups
 
 SELECTED = 1e-4  # a sparse ranking selects a region whose kernel weight is above this
-TOP = 10  # a dense ranking "selects" a region in a fold by placing it among this many
+N_TOP_REGIONS = 10  # a dense ranking "selects" a region in a fold by placing it among this many
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Ranking:
     @property
     def selected(self) -> Bools:
         """Whether each fold selected each region, as (folds, regions)."""
-        return selection(self.by_fold, self.sparse)
+        return selected_regions(self.by_fold, self.sparse)
 
 
 def rank_maps(maps: Floats, regions: FeatureGroups) -> Ranking:
@@ -46,7 +46,7 @@ def rank_kernel_weights(weights: Floats, regions: FeatureGroups) -> Ranking:
     return Ranking(percent.mean(axis=0), percent, sparse=True)
 
 
-def selection(by_fold: Floats, sparse: bool) -> Bools:
+def selected_regions(by_fold: Floats, sparse: bool) -> Bools:
     """Mark the regions that each fold selects, as (folds, regions) from (folds, maps, regions) scores.
 
     A sparse ranking selects those with a weight for any class, and a dense one those in its top ranks.
@@ -54,7 +54,7 @@ def selection(by_fold: Floats, sparse: bool) -> Bools:
     if sparse:
         return np.asarray((by_fold > 100 * SELECTED).any(axis=1))
     scores = by_fold.mean(axis=1)
-    return np.asarray((ranks(scores) <= TOP) & (scores > 0))
+    return np.asarray((ranks(scores) <= N_TOP_REGIONS) & (scores > 0))
 
 
 def ranks(scores: Floats) -> Floats:

@@ -21,7 +21,7 @@ class Readout(ABC):
 
     suffix: ClassVar[str]  # after the method's name, in columns and file names
     title: ClassVar[str]
-    meaning: ClassVar[str]  # what a region's score says, for the pages
+    meaning: ClassVar[str]  # what a region's score says; {feature} and {features} stand for the space's nouns
     models: ClassVar[tuple[type[Model], ...]]  # those that it can read
     definition: ClassVar[str | None] = None  # for the methods paragraph, beyond how maps become scores
     citation: ClassVar[str | None] = None

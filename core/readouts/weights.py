@@ -2,9 +2,8 @@
 
 from ..base.arrays import Floats
 from ..fitting.crossval import Validation
+from ..fitting.model import LinearModel
 from ..models.glm import GLM
-from ..models.ridge import Ridge
-from ..models.svm import SVM
 from .projection import project_loadings
 from .readout import Readout
 
@@ -14,8 +13,8 @@ class Weights(Readout):
 
     suffix = "nw"
     title = "weights"
-    meaning = "The mean size of the model's voxel weights in the region."
-    models = (SVM, Ridge)
+    meaning = "The mean size of the model's {feature} weights in the region."
+    models = (LinearModel,)
     needs_targets = False
 
     def maps(self, validation: Validation) -> Floats:

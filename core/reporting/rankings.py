@@ -9,7 +9,7 @@ import pandas as pd
 from ..base.arrays import Floats, divide
 from ..base.errors import InputError
 from ..evidence import LEVEL
-from ..readouts.ranking import TOP, ranks, selection
+from ..readouts.ranking import N_TOP_REGIONS, ranks, selected_regions
 from ..results.analysis_summary import AnalysisSummary, MethodSummary, ReadoutSummary
 from ..results.result import Result
 from ..results.tables import PLACE_COLUMNS
@@ -62,7 +62,7 @@ class RankedRegions:
 
     @property
     def selected_means(self) -> str:
-        return "Selected" if self.readout.sparse else f"In top {TOP}"
+        return "Selected" if self.readout.sparse else f"In top {N_TOP_REGIONS}"
 
     @property
     def class_caveat(self) -> str | None:
@@ -93,7 +93,7 @@ class RankedRegions:
         table = regions.astype({"p_fwe": float}).assign(
             score=self._scores[0].mean(axis=0),
             expected_rank=ranks(self.by_fold).mean(axis=0),
-            selected=selection(self._scores[1:], self.readout.sparse).sum(axis=0),
+            selected=selected_regions(self._scores[1:], self.readout.sparse).sum(axis=0),
         )
         table["supported"] = table["p_fwe"] <= LEVEL
         table["p_text"] = table["p_fwe"].map(p_text, na_action="ignore")
@@ -127,7 +127,7 @@ class RankedRegions:
         counts, n_folds = self.table["selected"], self.result.summary.n_folds
         ever = (counts > 0).sum()
         subject = "1 region was" if ever == 1 else f"{ever} regions were"
-        verb = "selected" if self.readout.sparse else f"among the top {TOP}"
+        verb = "selected" if self.readout.sparse else f"among the top {N_TOP_REGIONS}"
         return (
             f"{subject} {verb} in some fold, {(2 * counts >= n_folds).sum()} in at least half, "
             f"and {(counts == n_folds).sum()} in all {n_folds}."

@@ -1,6 +1,6 @@
 """An analysis in memory, as a result."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..data.task import Task
 from ..evidence import LEVEL
 from ..evidence.exchangeability import Exchangeability
 from ..evidence.region_test import RegionTest
-from ..fitting.folds import describe_folds, trained_on
+from ..fitting.folds import describe_folds, training_samples
 from ..methods import Method
 from ..settings import RunSettings
 from .analysis_summary import (
@@ -42,7 +42,7 @@ from .tables import analysis_tables, map_names
 class Transfer:
     """Of an analysis that was trained on one data set and tested on another."""
 
-    trained_on: Dataset
+    training_data: Dataset
     applied_to: AppliedTo
     validation: str
     steps: list[str]
@@ -57,7 +57,7 @@ def analysis_result(
 ) -> Result[AnalysisSummary]:
     dataset, results = analysis.dataset, analysis.methods
     is_transfer = bool(transfer or dataset.test_classes)
-    trained = dataset.targets.take(trained_on(analysis.folds))
+    trained = dataset.targets.take(training_samples(analysis.folds))
     own_validation = describe_folds(trained, len(analysis.folds), dataset.group_name)
     why_no_permutations = NO_PERMUTATIONS if dataset.test_classes else Exchangeability(trained).obstacle
     summary = AnalysisSummary(
@@ -76,7 +76,7 @@ def analysis_result(
         settings=settings,
         inputs=inputs,
         applied_to=transfer.applied_to if transfer else None,
-        n_training=len(transfer.trained_on.X) if transfer else len(trained.y) if is_transfer else None,
+        n_training=len(transfer.training_data.X) if transfer else len(trained.y) if is_transfer else None,
         confounds_checked=bool(trained.confounds) and not all(fit.lacked_inner_folds for fit in results[0].fits),
     )
     maps = {name: values for result in results for name, values in result.maps.items()}
@@ -150,22 +150,17 @@ def _searchlight(searchlight: Searchlight) -> SearchlightSummary:
 
 
 def _readout(dataset: Dataset, result: MethodResult, name: str) -> ReadoutSummary:
-    readout = result.method.readouts[name]
+    readout, nouns = result.method.readouts[name], asdict(dataset.space.nouns)
     return ReadoutSummary(
         method=result.method.name,
         title=f"{result.method.title} {readout.title}",
-        meaning=_in_terms_of(dataset, readout.meaning),
+        meaning=readout.meaning.format(**nouns),
         sparse=readout.sparse,
         signed=readout.signed,
         maps=map_names(dataset, len(result.maps[name])),
-        definition=readout.definition and _in_terms_of(dataset, readout.definition),
+        definition=readout.definition and readout.definition.format(**nouns),
         citation=readout.citation,
     )
-
-
-def _in_terms_of(dataset: Dataset, text: str) -> str:
-    """Readouts describe themselves by voxels."""
-    return text if dataset.space.kind in ("volume", "columns") else text.replace("voxel", "feature")
 
 
 def _method(dataset: Dataset, result: MethodResult, is_transfer: bool) -> ClassifierSummary | RegressorSummary:

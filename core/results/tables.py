@@ -9,7 +9,7 @@ from ..analysis.analyse import Analysis, MethodResult
 from ..data.dataset import Dataset
 from ..data.spaces.plain_names import plain_names
 from ..evidence.pattern_effect import EFFECT_COLUMNS
-from ..evidence.refit import Null
+from ..evidence.refit import RefitNull
 from ..readouts.ranking import Ranking, ranks
 
 NamedTables = Iterator[tuple[str, pd.DataFrame]]  # those of one name are stacked
@@ -115,7 +115,7 @@ def _by_fold(dataset: Dataset, readout: str, ranking: Ranking) -> Iterator[pd.Da
         yield pd.concat([overall, pd.DataFrame(ranking.by_fold[:, index].T, columns=fold_names)], axis=1)
 
 
-def _chance_bands(dataset: Dataset, readout: str, null: Null) -> pd.DataFrame:
+def _chance_bands(dataset: Dataset, readout: str, null: RefitNull) -> pd.DataFrame:
     drawn = {"score": null.region_scores[readout], "frequency": null.frequencies[readout]}
     bands = {
         f"{what}_{end}": np.quantile(values, share, axis=0)

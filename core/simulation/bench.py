@@ -18,7 +18,7 @@ from ..data.spaces.space import Files
 from ..evidence import LEVEL
 from ..evidence.contrasts import Contrasts
 from ..evidence.exchangeability import Exchangeability
-from ..evidence.null_draws import permutations
+from ..evidence.null_draws import draw_permutations
 from ..evidence.voxelwise import voxelwise_test
 from ..fitting.features import Features
 from ..readouts.ranking import ranks
@@ -32,10 +32,10 @@ from .planting import (
     choose_truth,
     plant,
     regions_near,
-    shuffled,
-    without_effect,
+    remove_effect,
+    shuffle_targets,
 )
-from .roc import area, curve_table, hit_rates
+from .roc import curve_table, hit_rates, roc_auc
 from .settings import BenchSettings
 from .summaries import BenchSummary, Detection, ScenarioSummary
 
@@ -91,13 +91,13 @@ def run_bench(
         name: [choose_truth(brain.regions, name, settings.regions, np.random.default_rng(seed)) for seed in seeds]
         for name in scenarios
     }
-    shared = _Shared(settings, dataset and without_effect(dataset), truths)
+    shared = _Shared(settings, dataset and remove_effect(dataset), truths)
     baseline = [0.0] if settings.regions else []
     cases = list(itertools.product(truths, sorted({*baseline, *settings.strengths})))
     tasks = [(*case, repeat) for case in cases for repeat in range(settings.repeats)]
 
     trials: dict[tuple[str, float], list[_Trial]] = {case: [] for case in cases}
-    for i, trial in enumerate(workers.spread(_trial, shared, tasks)):
+    for i, trial in enumerate(workers.map_shared(_trial, shared, tasks)):
         trials[tasks[i][:2]].append(trial)
         progress((i + 1) / len(tasks), f"Data set {i + 1} of {len(tasks)}")
 
@@ -149,7 +149,7 @@ def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
     """A repeat has the same noise, regions and patterns at every strength, so that strengths differ by nothing else."""
     scenario, strength, repeat = task
     rng = np.random.default_rng([shared.settings.seed, repeat])
-    base = shuffled(shared.dataset, rng) if shared.dataset else noise_dataset(rng)
+    base = shuffle_targets(shared.dataset, rng) if shared.dataset else noise_dataset(rng)
     settings = ModelSettings(methods=shared.settings.methods, region_permutations=_REGION_PERMUTATIONS, seed=repeat)
     truth = shared.truths[scenario][repeat]
     planted = plant(base, scenario, truth, strength, rng)
@@ -163,7 +163,7 @@ def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
     if analysis.region_test and not analysis.region_test.withheld:
         scores[REGION_TEST], titles[REGION_TEST] = analysis.region_test.z[named], "Region test"
         contrasts = Contrasts(Exchangeability(planted.targets))
-        draws = permutations(contrasts, _REGION_PERMUTATIONS, repeat)
+        draws = draw_permutations(contrasts, _REGION_PERMUTATIONS, repeat)
         voxelwise = voxelwise_test(Features(planted.X, planted.regions), contrasts, draws)
         scores[MAX_T], titles[MAX_T] = voxelwise.t, "Voxelwise max-t"
         detection = _detection(planted, scenario, truth, analysis.region_test.p[named] <= LEVEL, voxelwise.p <= LEVEL)
@@ -208,7 +208,7 @@ def _case_tables(brain: Dataset, trials: list[_Trial]) -> dict[str, pd.DataFrame
     for name in names:
         scored = {repeat: trial for repeat, trial in enumerate(trials, 1) if name in trial.scores}
         for repeat, trial in scored.items():
-            areas.append((name, repeat, area(trial.signal, trial.scores[name]), trial.decoy_rank(name)))
+            areas.append((name, repeat, roc_auc(trial.signal, trial.scores[name]), trial.decoy_rank(name)))
         rates = [hit_rates(trial.signal, trial.scores[name]) for trial in scored.values()]
         curves.append(curve_table(rates).assign(readout=name))
 

@@ -58,7 +58,7 @@ class BrainNoise:
         return np.asarray(np.sqrt(1 - BROAD_SHARES.sum()) * local + broad, np.float32)
 
 
-def autocorrelated(noise: Floats, rho: float = AUTOCORRELATION) -> Floats:
+def add_autocorrelation(noise: Floats, rho: float = AUTOCORRELATION) -> Floats:
     """Turn independent (scans, voxels) noise into a stationary AR(1) series of the same variance."""
     gain = np.sqrt(1 - rho**2)
     series, _ = signal.lfilter([gain], [1, -rho], noise, axis=0, zi=(1 - gain) * noise[:1])
@@ -77,7 +77,7 @@ def noise_dataset(rng: np.random.Generator, mm: float = 6.0) -> Dataset:
     mask = labels > 0
     regions, order = FeatureGroups.sort(labels[mask], names)
     noise = BrainNoise(rng, grid, mask)
-    X = np.vstack([autocorrelated(noise.images(2 * BLOCK_SCANS)) for _ in range(RUNS)])
+    X = np.vstack([add_autocorrelation(noise.images(2 * BLOCK_SCANS)) for _ in range(RUNS)])
     blocks = np.arange(len(X)) // BLOCK_SCANS
     y = block_orders(rng).ravel()[blocks]
     runs = blocks // 2

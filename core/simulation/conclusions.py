@@ -13,7 +13,7 @@ def half_width(values: pd.Series) -> float:
     return float(special.stdtrit(len(values) - 1, 0.975) * values.sem()) if len(values) > 1 else np.inf
 
 
-def with_interval(values: pd.Series) -> str:
+def format_auc_with_interval(values: pd.Series) -> str:
     """Format AUCs as their mean ± its interval. One wider than an AUC's range says only that repeats are too few."""
     half = half_width(values)
     return f"{values.mean():.2f} ± {half:.2f}" if half <= 0.5 else f"{values.mean():.2f} (too few repeats)"

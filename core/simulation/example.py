@@ -19,7 +19,7 @@ from .brain import (
     RUNS,
     BrainNoise,
     aal_brain,
-    autocorrelated,
+    add_autocorrelation,
     block_orders,
     smooth_noise,
 )
@@ -69,7 +69,7 @@ def write_example(folder: Path, seed: int = 0, progress: Progress = SILENT) -> N
     folder.mkdir(parents=True, exist_ok=True)
     for run, order in enumerate(block_orders(rng), 1):
         progress(run / RUNS, f"Simulating run {run} of {RUNS}")
-        scans = autocorrelated(noise.images(n_scans))
+        scans = add_autocorrelation(noise.images(n_scans))
         for start, class_index in zip(block_starts + LAG_SCANS, order, strict=True):
             scans[start : start + BLOCK_SCANS] += (0.5 - class_index) * pattern  # +½ for faces, −½ for houses
         _write_run(folder / f"simulated_run-{run}_bold.nii", scans, grid, mask)

@@ -10,7 +10,7 @@ from ..base.arrays import Bools, Floats, Ints, divide, one_hot
 from ..base.errors import InputError, listed
 from ..data.dataset import Dataset
 from ..data.feature_groups import FeatureGroups
-from ..data.formats.cells import key
+from ..data.formats.cells import name_key
 from ..data.targets import Targets
 from ..evidence.exchangeability import Exchangeability
 
@@ -73,12 +73,12 @@ def choose_truth(regions: FeatureGroups, name: str, chosen: tuple[str, ...], rng
     or if the scenario needs many.
     """
     scenario = SCENARIOS[name]
-    key_of_region = {region: key(regions.names[region]) for region in regions.named}
-    if unknown := [typed for typed in chosen if key(typed) not in key_of_region.values()]:
+    key_of_region = {region: name_key(regions.names[region]) for region in regions.named}
+    if unknown := [typed for typed in chosen if name_key(typed) not in key_of_region.values()]:
         offered = listed(regions.names[region] for region in regions.named)
         raise InputError(f"The atlas has no region {listed(unknown)} in these data. It has {offered}.")
     signal = []
-    for chosen_key in dict.fromkeys(map(key, chosen)):
+    for chosen_key in dict.fromkeys(map(name_key, chosen)):
         signal += [region for region in regions.named if key_of_region[region] == chosen_key]
 
     spare = [region for region in rng.permutation(regions.named) if region not in signal]
@@ -110,7 +110,7 @@ def regions_near(dataset: Dataset, truth: Truth, fwhm: float) -> tuple[Bools, Bo
     return touching, smoothed_into
 
 
-def without_effect(dataset: Dataset) -> Dataset:
+def remove_effect(dataset: Dataset) -> Dataset:
     """Subtract each voxel's effect of the target, fitted beside the confounds and, where possible, within groups."""
     targets = dataset.targets
     nuisance = targets.covariates if targets.between else np.hstack([targets.covariates, one_hot(targets.groups)])
@@ -122,7 +122,7 @@ def without_effect(dataset: Dataset) -> Dataset:
     return replace(dataset, X=dataset.X - coded.astype(np.float32) @ effect)
 
 
-def shuffled(dataset: Dataset, rng: np.random.Generator) -> Dataset:
+def shuffle_targets(dataset: Dataset, rng: np.random.Generator) -> Dataset:
     """Permute the targets, in a way that the design allows."""
     return replace(dataset, targets=Exchangeability(dataset.targets).permuted(rng))
 

@@ -9,7 +9,7 @@ from ..base.arrays import Bools, Floats
 FALSE_ALARMS = np.linspace(0, 1, 101)
 
 
-def area(truth: Bools, scores: Floats) -> float:
+def roc_auc(truth: Bools, scores: Floats) -> float:
     """Return the area under the ROC curve, over all entries of the arrays."""
     return float(roc_auc_score(truth.ravel(), scores.ravel()))
 

@@ -21,7 +21,7 @@ from ..methods import Method, choose_methods
 from ..readouts.readout import Readout
 from ..results.result import Result
 from ..settings import ModelSettings
-from .roc import area, curve_table, hit_rates
+from .roc import curve_table, hit_rates, roc_auc
 from .settings import StudySettings
 from .summaries import SoftmaxTwins, StudySummary
 
@@ -42,7 +42,7 @@ class Repeat:
     def areas(self, name: str) -> tuple[float, float]:
         """Return a readout's AUC over all pairs of category and voxel, and without the voxels that are always noise."""
         coding = self.truth.any(axis=0)
-        return area(self.truth, self.scores[name]), area(self.truth[:, coding], self.scores[name][:, coding])
+        return roc_auc(self.truth, self.scores[name]), roc_auc(self.truth[:, coding], self.scores[name][:, coding])
 
 
 class Simulation(NamedTuple):
@@ -125,7 +125,9 @@ def run_study(settings: StudySettings, workers: Workers = SERIAL, progress: Prog
     variants = [settings, *settings.sweep_variants()]  # variant 0 is the study itself
     tasks = [(variant, number) for variant in variants for number in range(settings.repeats)]
     repeats, auc_rows = [], []
-    for position, repeat in enumerate(workers.spread(run_repeat, None, tasks, brief=len(tasks) <= _MAX_BRIEF_TASKS)):
+    for position, repeat in enumerate(
+        workers.map_shared(run_repeat, None, tasks, brief=len(tasks) <= _MAX_BRIEF_TASKS)
+    ):
         progress((position + 1) / len(tasks), f"Data set {position + 1} of {len(tasks)}")
         variant_number, number = divmod(position, settings.repeats)
         auc_rows += [(variant_number, number + 1, name, *repeat.areas(name)) for name in repeat.scores]

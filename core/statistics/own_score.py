@@ -9,7 +9,7 @@ from ..base.arrays import Floats
 from ..base.progress import Progress
 from ..data.dataset import Dataset
 from ..data.feature_groups import FeatureGroups
-from ..evidence.performance import judge
+from ..evidence.performance import assess_performance
 from ..fitting.crossval import Pipeline, cross_validate
 from ..fitting.features import Features
 from ..fitting.folds import Fold
@@ -35,7 +35,9 @@ class OwnScore(RegionStatistic):
         positions = dataset.regions.named.tolist()
         is_brief = len(positions) * len(inputs.folds) * len(pipeline.candidates) < _BRIEF_FITS
         rows: list[dict[str, float]] = []
-        for row in inputs.workers.spread(_score_region, (dataset, pipeline, inputs.folds), positions, brief=is_brief):
+        for row in inputs.workers.map_shared(
+            _score_region, (dataset, pipeline, inputs.folds), positions, brief=is_brief
+        ):
             rows.append(row)
             progress(len(rows) / len(positions), f"Own scores: region {len(rows)} of {len(positions)}")
         table = pd.DataFrame(rows, index=positions).reindex(range(len(dataset.regions)))
@@ -81,7 +83,7 @@ def _score_region(shared: tuple[Dataset, Pipeline, list[Fold]], position: int) -
     X = np.ascontiguousarray(dataset.X[:, dataset.regions.columns(position)])
     one_region = FeatureGroups.one(X.shape[1], is_tabular=dataset.regions.tabular_groups[position])
     validation = cross_validate(Features(X, one_region), dataset.targets, pipeline, folds)
-    performance = judge(validation, pipeline.seed)
+    performance = assess_performance(validation, pipeline.seed)
 
     low, high = performance.interval
     row = {"own_score": performance.score, "own_score_low": low, "own_score_high": high}

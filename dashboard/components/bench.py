@@ -8,7 +8,7 @@ from dash import html
 from regionlens.core.base.errors import counted
 from regionlens.core.data.spaces.plain_names import plain_names
 from regionlens.core.results.result import Result, told_apart
-from regionlens.core.simulation.conclusions import detection_sentences, with_interval
+from regionlens.core.simulation.conclusions import detection_sentences, format_auc_with_interval
 from regionlens.core.simulation.summaries import BenchSummary
 
 from ..brains.drawing import Locate
@@ -41,7 +41,7 @@ def auc_card(result: Result[BenchSummary], strength: float) -> Node:
         cells: list[Node] = [scenario.title]
         for readout in titles:
             repeats = own[own["readout"] == readout]
-            text = with_interval(repeats["auc"]) if len(repeats) else "n/a"
+            text = format_auc_with_interval(repeats["auc"]) if len(repeats) else "n/a"
             decoy = repeats["decoy_rank"].notna().any() and html.Small(
                 f"decoy ranks {repeats['decoy_rank'].median():.0f}"
             )

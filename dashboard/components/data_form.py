@@ -81,7 +81,7 @@ def data_form(form: Form, data: StoredData, folder: Folder) -> Node:
         tables = {chosen: "The table built here, before the last edit", **tables}
     columns = _columns(data, folder, answers.get("table"))
     choices = (
-        bids.choices(folder)
+        bids.offered_choices(folder)
         if bids.is_bids(folder)
         else {"subject": list(subject_folders(folder.root, any_name="subject" in answers))}
     )

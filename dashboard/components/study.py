@@ -3,7 +3,7 @@
 from dash import html
 
 from regionlens.core.results.result import Result
-from regionlens.core.simulation.conclusions import study_conclusions, study_headline, with_interval
+from regionlens.core.simulation.conclusions import format_auc_with_interval, study_conclusions, study_headline
 from regionlens.core.simulation.summaries import StudySummary
 
 from ..charts.performance import simulated_roc
@@ -18,7 +18,10 @@ def auc_card(result: Result[StudySummary]) -> Node:
         column: areas.pivot_table(index="repeat", columns="readout", values=column)
         for column in ("auc", "auc_other_category")
     }
-    rows = [[title, *(with_interval(values[name]) for values in by_repeat.values())] for name, title in titles.items()]
+    rows = [
+        [title, *(format_auc_with_interval(values[name]) for values in by_repeat.values())]
+        for name, title in titles.items()
+    ]
     return card(
         "Every readout, in numbers",
         table(["Readout", "AUC against all other voxels", "AUC against other categories' voxels"], rows, "numbers"),

@@ -48,7 +48,7 @@ def answer(workspace: Workspace, job: Job, chosen: Answer) -> Job:
     """Record the answer to a job's question, and submit the job again. A data set keeps its answers for later runs."""
     if data := workspace.owner(job):
         with data.lock():
-            data.answer(**chosen.applied_to(data.record().answers))
+            data.answer(**chosen.changes_to(data.record().answers))
             return submit_preview(data)
     job.write(job.record().asking(request_of(workspace, job).answered(chosen)))
     job.submit()

@@ -10,9 +10,9 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.base.target_words import question_of
 from regionlens.core.data.inputs.anatomy import region_names
 from regionlens.core.data.layouts import bids
-from regionlens.core.data.layouts.file_roles import atlas_in
+from regionlens.core.data.layouts.file_roles import find_atlas
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.data.layouts.subject_folders import same_subject, subjects_of
+from regionlens.core.data.layouts.subject_folders import is_same_subject, subjects_of
 from regionlens.core.fitting.folds import LEAVE_ONE_OUT
 from regionlens.core.groups.plan import Study
 from regionlens.core.kinds.analysis import AnalysisRequest
@@ -271,7 +271,7 @@ def register(app: Dash, workspace: Workspace) -> None:
 def request_for(data: StoredData, answers: dict[str, Any], subjects: list[str]) -> Request:
     """An accepted alignment belongs to the subject that was read. Any others are aligned as they are run."""
     read = answers.get("subject")
-    if not subjects or (read and len(subjects) == 1 and not is_group(subjects) and same_subject(read, subjects[0])):
+    if not subjects or (read and len(subjects) == 1 and not is_group(subjects) and is_same_subject(read, subjects[0])):
         return AnalysisRequest(settings=data.settings(RunSettings, **answers))
     if "alignment" in answers:
         answers = answers | {"alignment": None, "align": True}
@@ -294,7 +294,7 @@ def _subjects_of(answers: dict[str, Any], subjects: list[str]) -> list[str]:
     return [
         name
         for name in subjects
-        if any(own == ALL_SUBJECTS or same_subject(own, name) for own in named)
+        if any(own == ALL_SUBJECTS or is_same_subject(own, name) for own in named)
         and name not in answers.get("skip_subjects", ())
     ]
 
@@ -346,7 +346,7 @@ def _space_notice(data: StoredData, space: str | None, atlas: str | None) -> Nod
     link = dcc.Link(
         "Align them or add an atlas" if space else "Say so on the data set's page", href=links.data_url(data.id)
     )
-    own = atlas_in(data.files)
+    own = find_atlas(data.files)
     advice = f". Or choose your own {own.name} as the atlas below." if own else "."
     return notice([f"{reason}, so there will be voxel maps but no regions. ", link, advice], "warning")
 

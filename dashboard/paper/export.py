@@ -63,7 +63,7 @@ def figure_files(
         return " ".join(filter(None, [figure.caption, *added]))
 
     yield CAPTIONS, "\n".join(f"{figure.name}\n{caption(figure)}\n" for figure in figures).encode()
-    for count, files in enumerate(workers.spread(_draw, tuple(formats), figures), 1):
+    for count, files in enumerate(workers.map_shared(_draw, tuple(formats), figures), 1):
         progress(count / len(figures), f"Figure {count} of {len(figures)}")
         yield from files.items()
 

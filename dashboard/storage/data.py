@@ -13,7 +13,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from regionlens.core.base.errors import InputError
-from regionlens.core.data.formats.cells import key
+from regionlens.core.data.formats.cells import name_key
 from regionlens.core.data.sources.checksums import digest
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
@@ -133,7 +133,7 @@ class StoredData:
 
     def as_new_data(self, trained: DataSummary, test_classes: Sequence[str] = ()) -> ApplySettings:
         """With the analysis's target, if this data set was set up to predict another of its columns."""
-        has_target = key(trained.target) in map(key, self.preview_result().summary.columns)
+        has_target = name_key(trained.target) in map(name_key, self.preview_result().summary.columns)
         return self.settings(
             ApplySettings, test_classes=test_classes, **({"target": trained.target} if has_target else {})
         )

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from regionlens.core.base.errors import InputError, counted, listed
-from regionlens.core.data.formats.cells import plain
+from regionlens.core.data.formats.cells import clean_text
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.table_design import has_target
 from regionlens.core.settings import FILE_SETTINGS
@@ -187,7 +187,7 @@ def _told(names: dict[str, list[str]]) -> str:
 
 def _folded(name: str) -> str:
     """Most Macs and Windows take names that differ only so for one file."""
-    return plain(name).casefold()
+    return clean_text(name).casefold()
 
 
 def _without_numbers(name: str) -> str:

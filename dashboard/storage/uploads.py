@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
-from regionlens.core.data.formats.archive import inside, unpack
+from regionlens.core.data.formats.archive import path_inside, unpack
 from regionlens.core.results.store import SUMMARY
 
 from .data import StoredData
@@ -51,7 +51,7 @@ class Upload:
                 f"These {len(manifest.files):,} files hold {size_text(total)}. One upload may have {MAX_FILES:,} files "
                 f"and {size_text(MAX_DATASET_BYTES)}. Upload only what the analysis needs."
             )
-        paths = {inside(Path(), file.name) for file in manifest.files}
+        paths = {path_inside(Path(), file.name) for file in manifest.files}
         if len(paths) < len(manifest.files) or any(parent in paths for path in paths for parent in path.parents):
             raise InputError("Two of these files have the same name. Put them in folders of their own.")
         if manifest.dataset:
@@ -105,12 +105,12 @@ class Upload:
         """The files under their own names with archives unpacked, less any folders that enclose them all."""
         files = self.folder / "files"
         for index, offered in enumerate(manifest.files):
-            part, target = self.folder / f"{index}.part", inside(files, offered.name)
+            part, target = self.folder / f"{index}.part", path_inside(files, offered.name)
             target.parent.mkdir(parents=True, exist_ok=True)
             part.touch()
             part.replace(target)
         for offered in manifest.files:
-            if (archive := inside(files, offered.name)).suffix.lower() == ".zip":
+            if (archive := path_inside(files, offered.name)).suffix.lower() == ".zip":
                 own = archive.with_suffix("")
                 if own.exists():
                     raise InputError(f"{archive.name} would unpack over {own.name}. Upload one of the two.")

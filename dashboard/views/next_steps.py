@@ -3,7 +3,7 @@
 from dash import ALL, Dash, Input, Output, State, dcc, html
 
 from regionlens.core.base.errors import InputError, listed
-from regionlens.core.data.formats.cells import identity
+from regionlens.core.data.formats.cells import value_key
 from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.results.analysis_summary import AnalysisSummary
@@ -82,11 +82,11 @@ def register(app: Dash, workspace: Workspace) -> None:
         """For cross-decoding: which of the other data set's classes stands for each of the model's."""
         classes = workspace.run(name).result().of_kind(AnalysisSummary).summary.classes
         offered = workspace.dataset(other).preview_result().summary.all_classes if other else []
-        same = {identity(own): own for own in offered}
+        same = {value_key(own): own for own in offered}
         return [
             captioned(
                 f"Stands for {own}",
-                dropdown({"stand-in": place}, offered, same.get(identity(own)), clearable=True, placeholder="None"),
+                dropdown({"stand-in": place}, offered, same.get(value_key(own)), clearable=True, placeholder="None"),
                 className="grow",
             )
             for place, own in enumerate(classes if offered else [])
@@ -127,7 +127,7 @@ def register(app: Dash, workspace: Workspace) -> None:
 
 def _test_classes(classes: list[str], stand_ins: list[str | None]) -> list[str]:
     """None are needed if each class stands for itself."""
-    renamed = any(new and identity(new) != identity(own) for own, new in zip(classes, stand_ins, strict=False))
+    renamed = any(new and value_key(new) != value_key(own) for own, new in zip(classes, stand_ins, strict=False))
     if stand_ins and not (all(stand_ins) if renamed else any(stand_ins)):
         raise InputError(f"Choose which of that data set's classes stands for each of {listed(classes)}.")
     return list(filter(None, stand_ins)) if renamed else []

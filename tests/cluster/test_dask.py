@@ -71,6 +71,7 @@ def assert_same(first, second):
         assert table.equals(second.files.tables[name]), name
 
 
+@pytest.mark.all_threads
 def test_a_groups_subjects_spread_over_the_workers_and_give_the_same_numbers(cluster, tmp_path):
     address, client, _ = cluster
     study = write_group(tmp_path / "study", [1, 1, 0, 1])
@@ -82,6 +83,7 @@ def test_a_groups_subjects_spread_over_the_workers_and_give_the_same_numbers(clu
     assert there.regions.equals(here.regions) and there.scores.equals(here.scores)
 
 
+@pytest.mark.all_threads
 def test_folds_and_permutations_give_the_local_numbers_with_progress(cluster, settings):
     address, client, _ = cluster
     reports = []
@@ -94,6 +96,7 @@ def test_folds_and_permutations_give_the_local_numbers_with_progress(cluster, se
 
 
 @pytest.mark.parametrize("columns", [12, 700])
+@pytest.mark.all_threads
 def test_a_large_studys_folds_spread_over_the_workers_and_give_the_same_numbers(cluster, columns):
     address, client, _ = cluster
     rng = np.random.default_rng(0)

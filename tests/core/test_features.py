@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from regionlens.core.base.workers import Workers
@@ -6,6 +7,7 @@ from regionlens.core.fitting.features import Features
 from tests.core.synthetic import regions_of
 
 
+@pytest.mark.all_threads
 def test_kernels_of_many_blocks_are_exact_despite_a_large_mean_and_for_any_number_of_threads():
     regions = regions_of((7, 1, 30_000, 9_000))
     X = np.random.default_rng(0).normal(1e4, 1, (30, regions.bounds[-1])).astype(np.float32)

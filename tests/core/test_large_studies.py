@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import regionlens as rl
 from regionlens.core.base.progress import Progress
-from regionlens.core.data.sampling.lookalikes import lookalikes
+from regionlens.core.data.sampling.lookalikes import find_lookalikes
 from regionlens.core.data.task import Task
 from regionlens.core.evidence.intervals import score_interval
 from regionlens.core.fitting.crossval import Pipeline, cross_validate, fit_fold, refit_fold
@@ -56,7 +56,7 @@ def test_rescans_are_found_among_thousands():
     X, pairs = rng.normal(size=(3011, 200)), [(0, 3010), (17, 1500), (2990, 2999)]
     for first, second in pairs:
         X[second] = X[first] + 0.3 * rng.normal(size=200)
-    rescans = lookalikes(X, np.arange(len(X)), np.empty((len(X), 0)))
+    rescans = find_lookalikes(X, np.arange(len(X)), np.empty((len(X), 0)))
     assert_array_equal([(pair.first, pair.second) for pair in rescans], pairs)
 
 

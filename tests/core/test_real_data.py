@@ -9,7 +9,7 @@ from regionlens.core.analysis.analyse import analyse
 from regionlens.core.data.sources.load import load_dataset
 from regionlens.core.evidence.contrasts import Contrasts
 from regionlens.core.evidence.exchangeability import Exchangeability
-from regionlens.core.evidence.null_draws import permutations
+from regionlens.core.evidence.null_draws import draw_permutations
 from regionlens.core.evidence.voxelwise import voxelwise_test
 from regionlens.core.fitting.features import Features
 from regionlens.core.results.tables import analysis_tables
@@ -54,7 +54,7 @@ def test_pain_by_voxelwise_max_t_is_nilearns(pain):
     from nilearn.mass_univariate import permuted_ols
 
     data, contrasts = pain.dataset, Contrasts(Exchangeability(pain.dataset.targets))
-    ours = voxelwise_test(Features(data.X, data.regions), contrasts, permutations(contrasts, 2000, 0))
+    ours = voxelwise_test(Features(data.X, data.regions), contrasts, draw_permutations(contrasts, 2000, 0))
     start = data.regions.bounds[1]
     differences = np.float64(data.X[::2] - data.X[1::2])[:, start:]
     peer = permuted_ols(np.ones((59, 1)), differences, model_intercept=False, n_perm=1000, random_state=0)

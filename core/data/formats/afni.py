@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ...base.errors import InputError
-from .cells import key
+from .cells import name_key
 from .first_level import Estimate, FirstLevel
 from .images import Image
 
@@ -52,13 +52,15 @@ def read_bucket(image: Image) -> FirstLevel | None:
 
 
 def without_contrasts(model: FirstLevel, image: Image, wanted: set[str]) -> FirstLevel:
-    """Leave out estimates that are weighted sums of earlier coefficients, unless the `key` of their name is `wanted`.
+    """Leave out estimates that are weighted sums of earlier coefficients, unless the `name_key` of their name is `wanted`.
 
     3dREMLfit labels a contrast as it does a condition, so only its values show what it is.
     """
     derived = _derived_volumes(image)
     sums = [
-        estimate for estimate in model.estimates if estimate.volume in derived and key(estimate.condition) not in wanted
+        estimate
+        for estimate in model.estimates
+        if estimate.volume in derived and name_key(estimate.condition) not in wanted
     ]
     if not sums:
         return model
@@ -70,7 +72,7 @@ def without_contrasts(model: FirstLevel, image: Image, wanted: set[str]) -> Firs
 def _derived_volumes(image: Image) -> set[int]:
     """Find the coefficients that the earlier ones explain up to rounding. With too few voxels to tell, find none."""
     volumes = [number for number, label in enumerate(image.labels) if _COEFFICIENT.fullmatch(label)]
-    maps = np.array([volume.ravel() for volume in image.only(volumes).volumes()], float)
+    maps = np.array([volume.ravel() for volume in image.select_volumes(volumes).volumes()], float)
     maps = np.nan_to_num(maps)
     maps = maps[:, maps.any(axis=0)]
     if maps.shape[1] < _VOXELS_FOR_EACH_MAP * len(maps):

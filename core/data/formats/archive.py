@@ -18,7 +18,7 @@ _MAX_NAME_LENGTH = 1000
 _UTF8_FLAG = 0x800
 
 
-def inside(folder: Path, name: str) -> Path:
+def path_inside(folder: Path, name: str) -> Path:
     """Return the path of a relative file name in `folder`. Refuse any name that could lead elsewhere."""
     path = PureWindowsPath(name)  # splits at both kinds of slash, and knows drives
     is_relative = bool(path.parts) and not path.anchor
@@ -44,7 +44,7 @@ def unpack(archive: Path, folder: Path) -> None:
                     f"{archive.name} unpacks to {size_text(n_bytes)} in {len(members):,} files. The limits are "
                     f"{size_text(MAX_DATASET_BYTES)} and {MAX_FILES:,} files. Pack only what the analysis needs."
                 )
-            targets = [inside(folder, _member_name(member)) for member in members]
+            targets = [path_inside(folder, _member_name(member)) for member in members]
             if len(set(targets)) < len(targets):
                 raise InputError(f"{archive.name} holds two files of the same name. Pack it again.")
             require_disk(folder, n_bytes)

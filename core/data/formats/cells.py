@@ -39,7 +39,7 @@ _DATE_FORMS = ("%Y %m %d", *(f"{order} {year}" for order in _DAY_AND_MONTH for y
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")  # left by copying from pages and documents
 
 
-def plain(text: str) -> str:
+def clean_text(text: str) -> str:
     """Strip padding and invisible marks, and write é as one character, where macOS stores it as two."""
     if text.isascii():
         return text.strip()
@@ -47,19 +47,19 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", visible).strip()
 
 
-def key(text: str) -> str:
+def name_key(text: str) -> str:
     """Normalise a name for comparison, so that neither letter case nor the kind of word break counts."""
-    return re.sub(r"[\s_]+", "_", plain(text).casefold())
+    return re.sub(r"[\s_]+", "_", clean_text(text).casefold())
 
 
-def identity(cell: str) -> str:
+def value_key(cell: str) -> str:
     """Normalise a value for comparison: 'Site A', 'site-a' and 'SiteA' become one, and so do 1, 01 and 1.0."""
-    text = key(unicodedata.normalize("NFKC", cell)).replace("−", "-")
+    text = name_key(unicodedata.normalize("NFKC", cell)).replace("−", "-")
     text = _PUNCTUATION.sub("", text)
     return _WHOLE_NUMBER.sub(r"\g<minus>\g<digits>", text)
 
 
-def natural(name: object) -> list[tuple[int, str]]:
+def natural_sort_key(name: object) -> list[tuple[int, str]]:
     """Make a sort key under which run-2 comes before run-10."""
     pieces = re.split(r"(\d+)", str(name).lower())
     return [(int(piece), "") if piece.isdecimal() else (-1, piece) for piece in pieces]
@@ -75,7 +75,7 @@ def as_float(text: str) -> float:
     return float(text.replace(",", ".").replace("−", "-"))
 
 
-def numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) -> Floats:
+def parse_numbers(cells: Iterable[str | None], what: str, takes_codes: bool = True) -> Floats:
     """Read cells as numbers, with NaN where they are missing. Decimal commas are read unless they may mark thousands.
 
     `what` names the cells in messages. `takes_codes` says whether the setting `missing` applies to them.
@@ -188,19 +188,19 @@ def days(cells: list[str], what: str) -> Floats:
     return np.array(readings[0], float)
 
 
-def categories(cells: Iterable[str | None]) -> list[str | None]:
+def unify_spellings(cells: Iterable[str | None]) -> list[str | None]:
     """Give their commonest spelling to cells that differ only in case, spacing, punctuation, or as 1 and 01 do."""
     values = list(cells)
     spelling: dict[str, str] = {}
     for cell, _ in Counter(cell for cell in values if cell is not None).most_common():
-        spelling.setdefault(identity(cell), cell)
-    return [None if cell is None else spelling[identity(cell)] for cell in values]
+        spelling.setdefault(value_key(cell), cell)
+    return [None if cell is None else spelling[value_key(cell)] for cell in values]
 
 
-def respellings(cells: Iterable[str | None], what: str) -> list[Note]:
-    """Note the cells that `categories` spells another way, if there are any."""
+def respelling_notes(cells: Iterable[str | None], what: str) -> list[Note]:
+    """Note the cells that `unify_spellings` spells another way, if there are any."""
     values = list(cells)
-    changes = [f"'{old}' as '{new}'" for old, new in zip(values, categories(values), strict=True) if old != new]
+    changes = [f"'{old}' as '{new}'" for old, new in zip(values, unify_spellings(values), strict=True) if old != new]
     if not changes:
         return []
     return [Note("respelled", f"Read other spellings of the same {what}: {listed(dict.fromkeys(changes))}.")]

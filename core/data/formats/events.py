@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from ...base.errors import InputError, listed
-from .cells import MISSING, is_number, numbers
-from .tables import Rows, matching, read_rows, read_table, read_words
+from .cells import MISSING, is_number, parse_numbers
+from .tables import Rows, columns_named, read_rows, read_table, read_words
 
 TARGET_NAMES = ("condition", "label", "labels", "trial_type")
 THREE_COLUMN_SUFFIXES = (".txt", ".tsv", ".csv", ".ev", ".1d", ".dat", "")
@@ -17,13 +17,13 @@ def read_events(path: Path) -> pd.DataFrame:
     """Read a BIDS events file: `onset` and `duration` as seconds, and its other columns as text."""
     table = read_table(path, ["onset", "duration"])
     for name in ("onset", "duration"):
-        columns = [name] if name in table else matching(table, [name])
+        columns = [name] if name in table else columns_named(table, [name])
         if len(columns) != 1:
             raise InputError(
                 f"{path.name} needs the columns onset and duration, once each and in seconds. "
                 f"Its columns are {listed(table.columns, 20)}."
             )
-        seconds = numbers(table[columns[0]], f"{path.name}, {name}", takes_codes=False)
+        seconds = parse_numbers(table[columns[0]], f"{path.name}, {name}", takes_codes=False)
         table = table.drop(columns=columns).assign(**{name: seconds})
     return table
 
@@ -51,7 +51,7 @@ def read_three_column(path: Path, condition: str) -> pd.DataFrame:
                 "as three numbers. Correct or delete the row."
             )
     cells = [[None if cell.casefold() in MISSING else cell for cell in row] for row in rows]
-    onset, duration, weight = (numbers([row[i] for row in cells], path.name) for i in range(3))
+    onset, duration, weight = (parse_numbers([row[i] for row in cells], path.name) for i in range(3))
     events = pd.DataFrame({"onset": onset, "duration": duration, "condition": condition, "weight": weight})
     return events[weight != 0]
 

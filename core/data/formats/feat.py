@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...base.errors import InputError
-from .cells import as_float, is_number, key
+from .cells import as_float, is_number, name_key
 from .events import is_three_column
 from .first_level import Estimate, FirstLevel
 from .images import is_image, stem
@@ -67,7 +67,7 @@ def feat_of_cope(path: Path) -> Path | None:
 def read_copes(folder: Path, standard: bool, wanted: set[str]) -> FirstLevel:
     """Find the copes that set one regressor against the baseline, and any others that the user asked for.
 
-    A difference or a sum of conditions is made of the other copes, and is no class of its own, unless the `key` of
+    A difference or a sum of conditions is made of the other copes, and is no class of its own, unless the `name_key` of
     its name is in `wanted`. With `standard`, the copes are those that were registered to standard space.
     """
     image_folder = folder / STANDARD if standard else folder
@@ -84,7 +84,7 @@ def read_copes(folder: Path, standard: bool, wanted: set[str]) -> FirstLevel:
             name = basis_function["name"]
         is_condition = _is_against_baseline(weights) and weights not in earlier_weights
         earlier_weights.add(weights)
-        if not (is_condition or key(name) in wanted):
+        if not (is_condition or name_key(name) in wanted):
             left_out["contrasts of several regressors, or repeated"].append(name)
         elif image := _find_image(image_folder / "stats", f"cope{number}"):
             estimates.append(Estimate(image, name))
@@ -98,7 +98,7 @@ def read_copes(folder: Path, standard: bool, wanted: set[str]) -> FirstLevel:
 def _conditions_with_basis_sets(contrast_names: list[str], wanted: set[str]) -> list[str]:
     """List the conditions that have a contrast for each of several basis functions, as in 'face (1)', 'face (2)'."""
     matches = list(filter(None, map(_BASIS_FUNCTION.fullmatch, contrast_names)))
-    if any(key(match[0]) in wanted for match in matches):  # the user takes such contrasts for conditions
+    if any(name_key(match[0]) in wanted for match in matches):  # the user takes such contrasts for conditions
         return []
     return list(dict.fromkeys(match["name"] for match in matches if match["number"] != "1"))
 

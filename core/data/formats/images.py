@@ -81,7 +81,7 @@ class Image:
     surface: Greyordinates | None = None  # for surface data, where each value of the line lies
     names: dict[int, str] | None = None  # of its labels, if the file has them
 
-    def only(self, volumes: list[int]) -> "Image":
+    def select_volumes(self, volumes: list[int]) -> "Image":
         """Restrict the image to some of its file's volumes, counted from 0."""
         return replace(self, n_volumes=len(volumes), picked=frozenset(volumes))
 
@@ -96,7 +96,7 @@ class Image:
             if self.picked is None or number in self.picked:
                 yield apply_orientation(volume, orientation)
 
-    def single(self, role: str) -> Array:
+    def single_volume(self, role: str) -> Array:
         """Read the only volume of a mask, atlas or anatomical image, with 0 for NaN. `role` names it in the refusal."""
         if self.n_volumes != 1:
             raise InputError(f"{self.path.name} has {self.n_volumes} volumes; {role} must have one.")

@@ -9,9 +9,9 @@ import pandas as pd
 
 from ...base.errors import InputError, listed
 from ...base.notes import Note
-from .cells import are_most, as_float, is_number, key
+from .cells import are_most, as_float, is_number, name_key
 from .placeholders import require_content
-from .tables import Rows, matching, read_rows, read_table, read_text, read_words
+from .tables import Rows, columns_named, read_rows, read_table, read_text, read_words
 
 # Headings of columns, the likeliest first
 _VALUE_HEADINGS = ("index", "id", "value", "label_id", "roi_id", "roi_label", "number", "no", "#no.", "label", "roi")
@@ -81,7 +81,7 @@ def read_labels(path: Path, values: list[int]) -> Labels:
         if names.setdefault(value, name) != name:
             raise InputError(f"{path.name} names label {value} both '{names[value]}' and '{name}'. Keep one.")
     name_of_zero = names.pop(0, "background")
-    if key(name_of_zero) not in _BACKGROUND_NAMES and max(names, default=0) == max(values) - 1:
+    if name_key(name_of_zero) not in _BACKGROUND_NAMES and max(names, default=0) == max(values) - 1:
         raise InputError(
             f"{path.name} counts from 0 ('{name_of_zero}') to {max(values) - 1}, but the atlas's labels end at "
             f"{max(values)} and 0 is its background, so every name would be off by one. Give each name its value in "
@@ -166,18 +166,18 @@ def _is_header(row: list[str]) -> bool:
     n_filled = len(row) - row.count("")
     if n_filled < 2 or row[0].startswith("#") or any(map(is_number, row)):
         return False
-    usual_headings = set(map(key, row)) & {*_VALUE_HEADINGS, *_NAME_HEADINGS, *_OTHER_HEADINGS}
+    usual_headings = set(map(name_key, row)) & {*_VALUE_HEADINGS, *_NAME_HEADINGS, *_OTHER_HEADINGS}
     return any(map(_is_name_column, row)) or len(usual_headings) > 1
 
 
 def _is_name_column(heading: str) -> bool:
     """Tell whether a heading ends in 'name' or 'names', and is not that of file names."""
-    return re.search(r"(?<!file)(?<!file_)names?$", key(heading)) is not None
+    return re.search(r"(?<!file)(?<!file_)names?$", name_key(heading)) is not None
 
 
 def _columns_headed(table: pd.DataFrame, headings: tuple[str, ...]) -> list[str]:
     """List the table's columns that have one of these headings, in the order of the headings."""
-    return [column for heading in headings for column in matching(table, [heading])]
+    return [column for heading in headings for column in columns_named(table, [heading])]
 
 
 def _name_columns(table: pd.DataFrame) -> list[str]:
@@ -191,7 +191,7 @@ def _name_columns(table: pd.DataFrame) -> list[str]:
         *filter(_is_name_column, table),
         *_columns_headed(table, _VAGUE_NAME_HEADINGS),
     ]
-    min_share_distinct = 0.45 if matching(table, _SIDE_HEADINGS) else 0.9
+    min_share_distinct = 0.45 if columns_named(table, _SIDE_HEADINGS) else 0.9
     return sorted(columns, key=lambda column: table[column].nunique() < min_share_distinct * len(table))
 
 
@@ -201,14 +201,14 @@ def _pairs_from_columns(table: pd.DataFrame, values: list[int], source: str) -> 
     name_columns = [column for column in _name_columns(table) if column not in integer_columns]
     value_columns = [column for column in _columns_headed(table, _VALUE_HEADINGS) if column in integer_columns]
     if not value_columns:
-        excluded = matching(table, _NON_VALUE_HEADINGS)
+        excluded = columns_named(table, _NON_VALUE_HEADINGS)
         value_columns = [column for column in integer_columns if table[column].is_unique and column not in excluded]
     if not name_columns or not value_columns:
         raise InputError(f"{source} needs a column 'index' of whole numbers and a column 'name'.")
     value_column = max(value_columns, key=lambda column: len(set(map(_whole_number, table[column])) & set(values)))
     table = table.dropna(subset=[value_column, name_columns[0]])
     names = table[name_columns[0]]
-    side_columns = matching(table, _SIDE_HEADINGS)
+    side_columns = columns_named(table, _SIDE_HEADINGS)
     if side_columns and names.duplicated().any():
         sides = table[side_columns[0]]
         needs_side = names.duplicated(keep=False) & sides.notna()
@@ -289,7 +289,7 @@ def _full_names(rows: Rows, is_spaced: bool) -> list[str]:
 def _read_bare_list(path: Path, values: list[int]) -> Pairs:
     """Give a list of names to the atlas's labels in rising order, skipping a heading and a name for the background."""
     names = [" ".join(row) for row in read_rows(path)]
-    while names and key(names[0]) in (*_NAME_HEADINGS, "names", "regions", *_BACKGROUND_NAMES):
+    while names and name_key(names[0]) in (*_NAME_HEADINGS, "names", "regions", *_BACKGROUND_NAMES):
         names.pop(0)
     if len(names) != len(values):
         raise InputError(

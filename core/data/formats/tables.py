@@ -17,7 +17,7 @@ import pandas as pd
 
 from ...base.errors import InputError, listed
 from ...base.limits import MAX_TABLE_BYTES, size_text
-from .cells import MISSING, are_most, is_number, key, plain
+from .cells import MISSING, are_most, clean_text, is_number, name_key
 from .placeholders import require_content
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
@@ -63,7 +63,7 @@ def read_words(path: Path) -> Rows:
 
 def read_table(path: Path, expected: Iterable[str] = ()) -> pd.DataFrame:
     """Read a table with a header. Rows above the first that has an `expected` name are taken for a title."""
-    expected_keys = {key(name) for name in expected}
+    expected_keys = {name_key(name) for name in expected}
     rows, separator = _read_cells(path, expected_keys)
     if not rows:
         raise InputError(f"{path.name} is empty: it has no rows at all. Save, copy or upload it again.")
@@ -80,7 +80,7 @@ def read_table(path: Path, expected: Iterable[str] = ()) -> pd.DataFrame:
 
 def read_header(path: Path, expected: Iterable[str] = ()) -> list[str]:
     """Read the column names, from the start of the file alone. A file that is no table has none."""
-    expected_keys = {key(name) for name in expected}
+    expected_keys = {name_key(name) for name in expected}
     try:
         rows, _ = _read_cells(path, expected_keys, _HEAD_BYTES)
     except InputError:
@@ -95,17 +95,17 @@ def as_cells(table: pd.DataFrame) -> pd.DataFrame:
     """Turn a DataFrame's values into text cells, as `read_table` gives them. No digit of a number is lost."""
 
     def cell(value: object) -> str | None:
-        text = "" if pd.isna(value) else plain(str(value))
+        text = "" if pd.isna(value) else clean_text(str(value))
         return None if text.casefold() in MISSING else text
 
     cells = {str(name): list(map(cell, table[name].tolist())) for name in table}
     return pd.DataFrame(cells, range(len(table)), dtype=object)
 
 
-def matching(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
+def columns_named(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
     """List the table's columns that have one of these names, whatever their case and word breaks."""
-    wanted = {key(name) for name in names}
-    return [column for column in table.columns if key(column) in wanted]
+    wanted = {name_key(name) for name in names}
+    return [column for column in table.columns if name_key(column) in wanted]
 
 
 def find_column(table: pd.DataFrame, chosen: str | None, usual: Sequence[str], option: str, source: str) -> str:
@@ -115,7 +115,7 @@ def find_column(table: pd.DataFrame, chosen: str | None, usual: Sequence[str], o
     """
     if chosen in table.columns:
         return str(chosen)
-    candidates = matching(table, [chosen] if chosen else usual)
+    candidates = columns_named(table, [chosen] if chosen else usual)
     if len(candidates) == 1:
         return str(candidates[0])
     if candidates:
@@ -199,9 +199,9 @@ def _is_description(row: list[str], below: list[str]) -> bool:
 def _is_summary(row: list[str], above: Rows) -> bool:
     """Tell whether a last row holds a spreadsheet's totals or means, by the label in its first filled cell."""
     position = next(position for position, cell in enumerate(row) if cell)
-    label = key(row[position])
+    label = name_key(row[position])
     cells_above = [other[position] for other in above if position < len(other)]
-    if label in map(key, cells_above):  # it is one of the column's values
+    if label in map(name_key, cells_above):  # it is one of the column's values
         return False
     if _TOTAL.fullmatch(label):
         return True
@@ -210,7 +210,7 @@ def _is_summary(row: list[str], above: Rows) -> bool:
         return False
     # 'mean' or 'count' could be a condition too. It is not if it stands under numbers, or if its row is emptier than
     # any row of data.
-    data_cells = [cell for cell in cells_above if not _STATISTIC.fullmatch(key(cell))]
+    data_cells = [cell for cell in cells_above if not _STATISTIC.fullmatch(name_key(cell))]
     data_rows = above[: len(data_cells)] or above
     is_emptier = _n_filled(row) < min(map(_n_filled, data_rows))
     return is_emptier or all(map(is_number, data_cells))
@@ -270,12 +270,12 @@ def _has_expected_header(rows: Rows, expected: set[str]) -> bool:
 
 
 def _n_expected(row: list[str], expected: set[str]) -> int:
-    return len(expected & set(map(key, row)))
+    return len(expected & set(map(name_key, row)))
 
 
 def _tidy(rows: Iterable[Sequence[str]]) -> Rows:
     """Strip every cell, then drop empty cells at the ends of rows, and empty rows."""
-    stripped = [[plain(cell) for cell in row] for row in rows]
+    stripped = [[clean_text(cell) for cell in row] for row in rows]
     for row in stripped:
         while row and not row[-1]:
             row.pop()

@@ -30,7 +30,7 @@ _ADVICE = {
 _UNKNOWN = "is of a kind that is not read"
 
 
-def no_images(files: Sequence[Path]) -> InputError:
+def no_images_error(files: Sequence[Path]) -> InputError:
     """Make the error for files of which none is an image. It names one of the commonest kind, and what to do."""
     if not files:
         return InputError(f"There are no images: the folder is empty. {_EXPECTED}")

@@ -16,7 +16,7 @@ from ..formats.grid import Grid
 from ..formats.images import Image, open_image, stem
 from ..formats.orientation import require_sides
 from ..formats.placeholders import require_content
-from ..layouts.file_roles import atlas_in
+from ..layouts.file_roles import find_atlas
 from ..spaces.atlas import Atlas, label_voxels, named_atlas
 from ..spaces.mask_folder import as_labels, mask_paths, place_masks
 from ..spaces.own_atlas import own_atlas, own_names
@@ -103,7 +103,7 @@ class Anatomy:
             source, notes = "the mean image", []
             matrix, fit = fit_alignment(mean, grid, source, progress)
         else:
-            source, volume = self.structural.path.name, self.structural.single("an anatomical image")
+            source, volume = self.structural.path.name, self.structural.single_volume("an anatomical image")
             matrix, fit = fit_alignment(volume, self.structural.grid, source, progress)
             check_register(mean, grid, matrix, source)
             notes = [Note("alignment", f"{source} was taken to be in register with the scans.")]
@@ -171,7 +171,7 @@ def _open_atlas(path: Path, settings: DataSettings, source: ImageSource) -> Imag
 
 def _unused_atlas(settings: DataSettings) -> Note | None:
     """A file's name does not say that it is in the scans' space, so it is pointed out and not taken."""
-    found = atlas_in(settings.data)
+    found = find_atlas(settings.data)
     if not found:
         return None
     text = f"No atlas was used, so there are no regions. To use the folder's {found.name}, choose it as the ⟦atlas⟧."

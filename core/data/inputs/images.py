@@ -92,11 +92,11 @@ def _plan_modalities(samples: ChosenSamples) -> dict[str, ImagePlan]:
     is_alone = not (design.other_images or design.features)
     plans = {design.modality or ("" if is_alone else _UNNAMED): ImagePlan.of(samples)}
     for other in design.other_images:
-        rows = other.rows[selection.first].to_numpy()
+        rows = other.rows[selection.first_row].to_numpy()
         sample_of_row = np.full(len(other.design.rows), -1)
         sample_of_row[rows] = np.arange(len(rows))
         other_design = replace(other.design, masks=design.masks, anatomy=design.anatomy)
-        other_selection = replace(selection, sample=sample_of_row, first=rows)
+        other_selection = replace(selection, sample_of_row=sample_of_row, first_row=rows)
         plans[other.modality] = ImagePlan.of(replace(samples, design=other_design, selection=other_selection))
     return plans
 

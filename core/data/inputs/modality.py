@@ -72,5 +72,5 @@ def _joined_notes(by_name: Mapping[str, Modality]) -> list[Note]:
     shared = [note for note in first.notes if all(note in modality.notes for modality in by_name.values())]
     notes = list(shared)
     for name, modality in by_name.items():
-        notes += [note.prefixed(f"{name}: ") for note in modality.notes if note not in shared]
+        notes += [note.with_prefix(f"{name}: ") for note in modality.notes if note not in shared]
     return notes

@@ -154,7 +154,7 @@ def _atlas(
 
 
 def _labels(atlas: Image, scan: Image, settings: DataSettings) -> tuple[Ints, dict[int, str]]:
-    values = on_places_of(atlas, scan, "atlas").single("an atlas").ravel()
+    values = on_places_of(atlas, scan, "atlas").single_volume("an atlas").ravel()
     labels, present = np.rint(values).astype(int), np.unique(np.rint(values)).astype(int).tolist()
     if np.abs(values - labels).max() > 1e-3 or present[0] < 0 or not 0 < len(set(present) - {0}) <= MAX_REGIONS:
         raise InputError(f"{atlas.path.name} does not hold labels: whole numbers, for up to {MAX_REGIONS:,} regions.")

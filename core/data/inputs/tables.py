@@ -25,7 +25,7 @@ def _read_measures(samples: ChosenSamples) -> dict[str, Modality]:
         return {}
     if not samples.design.images and (samples.settings.atlas or "none").lower() not in ("none", desikan.NAME):
         raise InputError("A table's columns are its regions, so it takes no ⟦atlas⟧. Leave that out.")
-    X, columns = features.values[samples.selection.first], features.regions
+    X, columns = features.values[samples.selection.first_row], features.regions
     is_used = np.ones(X.shape[1], bool)
     if not samples.keep_constant:
         is_used = varying_features(X, is_used)

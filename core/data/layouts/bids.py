@@ -8,7 +8,7 @@ from pathlib import Path
 from ...base.errors import Answer, InputError, listed
 from ...base.notes import Note
 from ...settings import EVERY_SUBJECT, DataSettings
-from ..formats.cells import natural
+from ..formats.cells import natural_sort_key
 from ..formats.events import is_three_column
 from ..formats.hemispheres import first_of_pair, is_surface
 from ..formats.images import is_image
@@ -54,7 +54,7 @@ def _is_named_as_bids_run(image: Path) -> bool:
     return image.parent.name == "func" or "_desc-preproc_" in name or ("_space-fs" in name and is_surface(image))
 
 
-def choices(folder: Folder) -> dict[str, list[str]]:
+def offered_choices(folder: Folder) -> dict[str, list[str]]:
     """List the subjects, tasks and spaces on offer, and the pipelines if they overlap, by the name of their setting."""
     bold = _bold_images(parse_bids_files(folder.files, folder.root))
     offered = {setting: _distinct_values(bold, value_of) for setting, value_of in _CHOICES.items()}
@@ -87,7 +87,7 @@ def bids_runs(folder: Folder, settings: DataSettings) -> BidsRuns:
     absent_runs = {file.run for file in task_bold} - {run.name for run in runs}
     if absent_runs:
         text = f"left out runs that have no image in space {space}."
-        notes.append(Note("runs-absent", text, "warning", listed(sorted(absent_runs, key=natural))))
+        notes.append(Note("runs-absent", text, "warning", listed(sorted(absent_runs, key=natural_sort_key))))
     if space == RAW:
         notes.append(Note("raw", "These are raw BIDS images. Regionlens does not correct motion or slice timing."))
     return BidsRuns(runs, _find_anatomy(related.files, bold[0]), notes)
@@ -105,7 +105,7 @@ def _bold_images(files: list[BidsFile]) -> list[BidsFile]:
 
 
 def _distinct_values(files: list[BidsFile], value_of: Callable[[BidsFile], str]) -> list[str]:
-    return sorted(set(map(value_of, files)), key=natural)
+    return sorted(set(map(value_of, files)), key=natural_sort_key)
 
 
 def _choose(files: list[BidsFile], setting: str, wanted: str | None) -> tuple[str, list[BidsFile]]:
@@ -172,7 +172,7 @@ def _rival_pipelines(bold: list[BidsFile]) -> list[str]:
     for pipelines in pipelines_of_run.values():
         if len(pipelines) > 1:
             rivals |= pipelines
-    return sorted(rivals, key=natural)
+    return sorted(rivals, key=natural_sort_key)
 
 
 def _select_pipeline(bold: list[BidsFile], wanted: str) -> list[BidsFile]:

@@ -11,13 +11,13 @@ from pathlib import Path
 from ...base.errors import InputError, listed
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..formats.afni import read_bucket
 from ..formats.feat import feat_of_cope
 from ..formats.images import is_image, open_image
 from ..formats.placeholders import require_content
 from ..formats.spm import is_beta
-from ..formats.unsupported import no_images
+from ..formats.unsupported import no_images_error
 from .bids import bids_runs, is_bids
 from .companions import with_companions
 from .design import Design
@@ -64,7 +64,7 @@ def _one_image(folder: Folder, settings: DataSettings) -> Design | None:
         return None
     is_header_of_pair = data.suffix.lower() == ".hdr" and data.with_suffix(".img").exists()
     if not is_image(data) and not is_header_of_pair:
-        raise no_images([data])
+        raise no_images_error([data])
     if settings.table:
         return _table_design(folder, settings.table, settings)
     if models := find_models(folder, settings.classes):
@@ -117,7 +117,7 @@ def _images_with_a_table(folder: Folder, settings: DataSettings) -> Design:
         if folder.links:
             links = listed(map(folder.name, folder.links))
             raise InputError(f"There are no images outside the linked folders {links}. {_LINKS_REMEDY}")
-        raise no_images(folder.files)
+        raise no_images_error(folder.files)
     design = _table_design(folder, settings.table or choose_sample_table(folder, settings), settings)
     return with_companions(design, folder, settings)
 
@@ -168,4 +168,4 @@ def _link_notes(folder: Folder, design: Design, settings: DataSettings) -> list[
     if not links_with_images:
         return []
     finding = f"There are more images in the linked folders {listed(links_with_images)}."
-    return [confirmed(settings, "links", finding, _LINKS_REMEDY)]
+    return [require_confirmation(settings, "links", finding, _LINKS_REMEDY)]

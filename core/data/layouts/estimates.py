@@ -11,9 +11,9 @@ import pandas as pd
 from ...base.errors import Answer, InputError, counted, listed
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..formats.afni import read_bucket, without_contrasts
-from ..formats.cells import key
+from ..formats.cells import name_key
 from ..formats.feat import STANDARD, feat_of_cope, read_copes
 from ..formats.first_level import Estimate, FirstLevel
 from ..formats.images import open_image
@@ -22,7 +22,7 @@ from ..formats.tables import as_cells
 from .design import Design
 from .file_roles import is_mask
 from .folder import Folder
-from .subject_folders import several_subjects_error, subject_in
+from .subject_folders import several_subjects_error, subject_in_path
 from .table_design import design_of_table
 from .table_images import find_images
 
@@ -43,7 +43,7 @@ def find_models(folder: Folder, classes: Sequence[str] = ()) -> list[FirstLevel]
     """
     if spm_models := _spm_models(folder):
         return spm_models
-    class_keys = set(map(key, classes))
+    class_keys = set(map(name_key, classes))
     feat_folders = list(dict.fromkeys(filter(None, map(feat_of_cope, folder.images))))
     if feat_folders:
         in_standard_space = all((feat / STANDARD / "stats").is_dir() for feat in feat_folders)
@@ -57,7 +57,7 @@ def estimates_table(folder: Folder, models: list[FirstLevel]) -> pd.DataFrame:
     model_of_run: dict[tuple[str, str], str] = {}  # by subject and run
     for model in models:
         model_path = folder.name(model.place)
-        subject = subject_in(model_path)
+        subject = subject_in_path(model_path)
         for estimate in model.estimates:
             condition, run = _condition_and_run(estimate, model_path)
             first_path = model_of_run.setdefault((subject, run.lower()), model_path)
@@ -84,7 +84,7 @@ def estimates_design(folder: Folder, models: list[FirstLevel], settings: DataSet
     """Describe the models' estimates as maps. Several subjects are pooled only if the user groups by subject."""
     table = estimates_table(folder, models)
     source = f"{models[0].program}'s design"
-    if "subject" in table and key(settings.group or "") != "subject":
+    if "subject" in table and name_key(settings.group or "") != "subject":
         pool_subjects = Answer("Pool them, and hold out subjects", {"group": "subject"})
         remedy = " If they are in one space, ⟦group subject⟧ pools them and holds out subjects."
         raise several_subjects_error(table["subject"].unique().tolist(), f"each with {source}", remedy, pool_subjects)
@@ -114,7 +114,7 @@ def _basis_notes(models: list[FirstLevel], settings: DataSettings) -> list[Note]
         "If they are time points or single trials, as after FIR, TENT or IM, the first is not the response: give a "
         "table of the maps to use."
     )
-    return [confirmed(settings, "first-basis", finding, remedy)]
+    return [require_confirmation(settings, "first-basis", finding, remedy)]
 
 
 def _spm_models(folder: Folder) -> list[FirstLevel]:

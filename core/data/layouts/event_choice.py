@@ -11,9 +11,9 @@ from ...base.arrays import Ints
 from ...base.errors import InputError, counted, listed
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..formats.cells import categories, identity, key, respellings
+from ..formats.cells import name_key, respelling_notes, unify_spellings, value_key
 from ..formats.events import TARGET_NAMES, read_events, read_three_column
-from ..formats.tables import find_column, matching
+from ..formats.tables import columns_named, find_column
 from .design import REST
 from .missing_codes import blank_codes
 from .pairing import RunFiles
@@ -60,12 +60,12 @@ def choose_events(files: list[RunFiles], run_names: list[str], settings: DataSet
     columns, notes = blank_codes(_as_text(table), settings.missing, spared=_TIMES)
     if not files[0].events and (table["weight"] != 1).any():
         notes.append(Note("weights", "The weights in the three-column files are not all 1. They were ignored."))
-    notes += respellings(columns[target], "condition")
+    notes += respelling_notes(columns[target], "condition")
     timing = table[_TIMES].assign(run=run_of_row)
-    timing["target"] = pd.Series(categories(columns[target]), dtype=object)
+    timing["target"] = pd.Series(unify_spellings(columns[target]), dtype=object)
 
     rules = parse_rules(settings.keep, settings.drop)
-    rule_columns = columns if matching(columns, ["run"]) else columns.assign(run=np.array(run_names)[run_of_row])
+    rule_columns = columns if columns_named(columns, ["run"]) else columns.assign(run=np.array(run_names)[run_of_row])
     timing["kept"], rule_notes = choose_rows(rule_columns, rules, settings.missing, "the events", "event")
     left_out_names = _regressors_if_left_out(timing["target"], rule_columns, rules)
     timing["regressor"] = timing["target"].where(timing["kept"], left_out_names)
@@ -101,7 +101,7 @@ def _ask_about_trial_parts(timing: pd.DataFrame, columns: pd.DataFrame, target: 
     """Ask whether the analysed events are parts of trials, except by a column that the user has chosen from."""
     is_analysed = timing["kept"] & timing["is_class"]
     answered = [target, *(rule.column for rule in rules if rule.setting == "keep")]
-    open_columns = columns[is_analysed].drop(columns=matching(columns, answered))
+    open_columns = columns[is_analysed].drop(columns=columns_named(columns, answered))
     ask_about_parts(timing[is_analysed], open_columns, target)
 
 
@@ -163,8 +163,8 @@ def _concatenate(tables: list[pd.DataFrame]) -> pd.DataFrame:
     first_spelling: dict[str, str] = {}
     respelled = []
     for table in tables:
-        unambiguous = [name for name in table.columns if len(matching(table, [name])) == 1]
-        new_names = {name: first_spelling.setdefault(key(name), name) for name in unambiguous}
+        unambiguous = [name for name in table.columns if len(columns_named(table, [name])) == 1]
+        new_names = {name: first_spelling.setdefault(name_key(name), name) for name in unambiguous}
         respelled.append(table.rename(columns=new_names))
     return pd.concat(respelled, ignore_index=True)
 
@@ -188,7 +188,7 @@ def _regressors_if_left_out(targets: pd.Series, columns: pd.DataFrame, rules: li
     """
     names = "left out\t" + targets.fillna("").astype(str)
     equality_columns = [rule.column for rule in rules if rule.sign in ("=", "==", "!=")]
-    for column in matching(columns, equality_columns):
+    for column in columns_named(columns, equality_columns):
         names += "\t" + columns[column].fillna("").astype(str)
     return names
 
@@ -196,6 +196,6 @@ def _regressors_if_left_out(targets: pd.Series, columns: pd.DataFrame, rules: li
 def _is_class(timing: pd.DataFrame, settings: DataSettings) -> pd.Series:
     """Flag the events of the chosen classes, or else of every condition but rest that the rules leave in."""
     if settings.classes and settings.task == "classification":
-        return timing["target"].map(identity).isin(set(map(identity, conditions_of(settings))))
+        return timing["target"].map(value_key).isin(set(map(value_key, conditions_of(settings))))
     has_kept_events = timing.groupby("target")["kept"].transform("any")
-    return (timing["target"].map(key) != REST) & has_kept_events
+    return (timing["target"].map(name_key) != REST) & has_kept_events

@@ -14,7 +14,7 @@ from typing import Literal
 import pandas as pd
 
 from ...base.errors import InputError
-from ..formats.cells import as_float, is_number, key, without_thousands_marks
+from ..formats.cells import as_float, is_number, name_key, without_thousands_marks
 from ..spaces import desikan
 from .vocabulary import recognise, stated_measure
 
@@ -52,7 +52,7 @@ def names_regions(header: Sequence[str]) -> bool:
 
 def describes_person(name: str) -> bool:
     """Return whether a column is named as a trait or ID of the person, such as age, sex or site."""
-    return _PERSON_COLUMN.fullmatch(key(name)) is not None
+    return _PERSON_COLUMN.fullmatch(name_key(name)) is not None
 
 
 def column_roles(
@@ -89,8 +89,8 @@ def apply_corrections(column: Column, corrections: Sequence[str]) -> Column:
     """
     for entry in reversed(corrections):
         name, _, meaning = entry.rpartition("=")
-        fits_pattern = "*" in name and column.is_unknown and fnmatchcase(key(column.name), key(name))
-        if key(name) != key(column.name) and not fits_pattern:
+        fits_pattern = "*" in name and column.is_unknown and fnmatchcase(name_key(column.name), name_key(name))
+        if name_key(name) != name_key(column.name) and not fits_pattern:
             continue
         role = meaning.strip().lower()
         if role in ROLES:
@@ -101,7 +101,7 @@ def apply_corrections(column: Column, corrections: Sequence[str]) -> Column:
                 f"⟦feature_columns⟧ has '{name}={meaning}'. Write COLUMN=REGION:MEASURE, or COLUMN=region, id, total "
                 "or other."
             )
-        return Column(column.file, column.name, "region", region, key(measure))
+        return Column(column.file, column.name, "region", region, name_key(measure))
     return column
 
 
@@ -113,7 +113,7 @@ def _role_by_name(file: str, name: str, cells: pd.Series, id_column: str, reserv
     if meaning.kind == "total":
         return Column(file, name, "total")
     column = Column(file, name, "other", meaning.region, meaning.measure)
-    if key(name) in reserved:
+    if name_key(name) in reserved:
         return column
     if meaning.kind == "region":
         # A digit is enough, so that '2.5 mm' is refused when it is read. Words such as 'pass' are no measurements.
@@ -194,7 +194,7 @@ def _worded_families(columns: list[Column]) -> list[set[Column]]:
     """Group the columns by first word, by last word and by having a measure, and return the large enough groups."""
     by_trait: dict[tuple[str, str], set[Column]] = defaultdict(set)
     for column in columns:
-        words = re.split(r"[\W_]+", key(column.region))
+        words = re.split(r"[\W_]+", name_key(column.region))
         by_trait["first", words[0]].add(column)
         by_trait["last", words[-1]].add(column)
         if column.measure:

@@ -17,9 +17,9 @@ from ...base.messages import option
 from ...base.notes import Note
 from ...settings import DataSettings, Doubt
 from ..coverage import Gaps, fill_with_means
-from ..formats.cells import key
+from ..formats.cells import name_key
 from ..formats.events import TARGET_NAMES
-from ..formats.tables import matching, read_header, read_table
+from ..formats.tables import columns_named, read_header, read_table
 from ..spaces.desikan import is_below_cortex
 from .design import Design, TableFeatures
 from .feature_columns import ALL_UNKNOWN, Column, column_roles
@@ -77,8 +77,8 @@ def design_of_features(
     cohort = _join_cohort(tables, columns_by_file, phenotypes, settings.id, settings.missing)
     table = cohort.cells
     source, id_column = cohort.sheets[0].name, cohort.sheets[0].id_column
-    person_column = next(iter(matching(table, SUBJECT_NAMES)), id_column)
-    if settings.group is None and (person_column != id_column or not matching(table, ["run"])):
+    person_column = next(iter(columns_named(table, SUBJECT_NAMES)), id_column)
+    if settings.group is None and (person_column != id_column or not columns_named(table, ["run"])):
         settings = settings.but(group=person_column)
 
     has_features = cohort.values.notna().any(axis=1).to_numpy()
@@ -124,10 +124,10 @@ def _assign_roles(tables: dict[str, pd.DataFrame], settings: DataSettings) -> di
 
 def _check_corrections(corrections: Sequence[str], tables: dict[str, pd.DataFrame]) -> None:
     """Refuse a correction that names a column which no table has."""
-    column_keys = {key(name) for table in tables.values() for name in table}
+    column_keys = {name_key(name) for table in tables.values() for name in table}
     for entry in corrections:
         column = entry.rpartition("=")[0]
-        if "*" not in entry and key(column) not in column_keys:
+        if "*" not in entry and name_key(column) not in column_keys:
             raise InputError(f"⟦feature_columns⟧ has '{entry}', but no table of features has such a column.")
 
 
@@ -135,7 +135,7 @@ def _reserved_columns(settings: DataSettings) -> set[str]:
     """Return the keys of the columns that cannot be features, since the analysis uses them for something else."""
     names = [settings.target, settings.group, *settings.confounds, *settings.score_by, *TARGET_NAMES, *GROUP_NAMES]
     names += [rule.column for rule in parse_rules(settings.keep, settings.drop)]
-    return {key(name or "") for name in names}
+    return {name_key(name or "") for name in names}
 
 
 def _require_features(columns_by_file: dict[str, list[Column]], user_named_files: bool) -> None:
@@ -179,7 +179,7 @@ def _fill_in_measures(
         if is_subcortical and not is_repeated:
             measure = "volume"
         elif share_people:
-            measure = _SIDE_WORD.sub("", key(Path(file).stem)).strip("_.-") or "value"
+            measure = _SIDE_WORD.sub("", name_key(Path(file).stem)).strip("_.-") or "value"
         else:
             measure = "value"
         completed[file] = [

@@ -9,7 +9,7 @@ import pandas as pd
 from ...base.errors import Answer, InputError, listed
 from ...settings import DataSettings
 from ..formats.cells import is_number
-from ..formats.tables import TABLE_SUFFIXES, find_column, matching, read_header
+from ..formats.tables import TABLE_SUFFIXES, columns_named, find_column, read_header
 from ..spaces import desikan
 from .feature_columns import Column, apply_corrections, names_regions
 from .folder import Folder, is_within
@@ -79,7 +79,7 @@ def features_id_column(table: pd.DataFrame, source: str, chosen: str | None, cor
     """
     header = list(table.columns)
     candidates = [name for name in header if apply_corrections(Column(source, name, "other"), corrections).role == "id"]
-    candidates += [*freesurfer_ids(header), *matching(table, [chosen or ""]), *subject_columns(table)]
+    candidates += [*freesurfer_ids(header), *columns_named(table, [chosen or ""]), *subject_columns(table)]
     first_values = table[header[0]].dropna().unique()
     has_many_values = len(first_values) > max(2, len(table) / _MAX_VISITS)  # with fewer, it is a site or a class
     if has_many_values and not all(map(is_number, first_values)):
@@ -100,7 +100,7 @@ def phenotypes_id_column(table: pd.DataFrame, source: str, feature_ids: pd.Serie
     if chosen:
         return find_column(table, chosen, (), "id", source)
     wanted = set(_person_keys(feature_ids).dropna())
-    for names in (matching(table, [str(feature_ids.name)]), subject_columns(table), list(table.columns)):
+    for names in (columns_named(table, [str(feature_ids.name)]), subject_columns(table), list(table.columns)):
         persons = {name: _person_keys(table[name]) for name in names}
         n_matches = {name: len(wanted.intersection(persons[name])) for name in names}
         # If the IDs are numbers, a column of scores may hold a few of them by chance.

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ...base.errors import InputError, counted, listed
 from ...base.notes import Note
-from ..formats.cells import numbers
-from ..formats.tables import matching
+from ..formats.cells import parse_numbers
+from ..formats.tables import columns_named
 from ..spaces.table import region_key
 from .feature_columns import Column
 from .missing_codes import ask_about_codes, blank_codes, ends_on_a_code
@@ -61,7 +61,7 @@ class Cohort:
         """The columns that are no features. Where two sheets have a column of one name, the first counts."""
         table = self._align(0, self.sheets[0].cells)
         for number, sheet in enumerate(self.sheets[1:], 1):
-            repeated = [sheet.id_column, *matching(sheet.cells, table.columns)]
+            repeated = [sheet.id_column, *columns_named(sheet.cells, table.columns)]
             table = table.join(self._align(number, sheet.cells.drop(columns=repeated)))
         return table
 
@@ -154,7 +154,7 @@ def _scan_keys(table: pd.DataFrame, id_column: str) -> pd.DataFrame:
     keys_of_id = {cell: list(map(id_key, split_id(cell))) for cell in ids.dropna().unique()}
     keys = [keys_of_id.get(cell, [None, "", ""]) for cell in ids]
     scans = pd.DataFrame(keys, index=table.index, columns=_LEVELS, dtype=object)
-    visit_columns = matching(table, VISIT_NAMES)
+    visit_columns = columns_named(table, VISIT_NAMES)
     if visit_columns and not scans["visit"].any():
         scans["visit"] = table[visit_columns[0]].map(id_key, na_action="ignore").fillna("")
     return scans.assign(id=ids.fillna("no ID"))
@@ -222,7 +222,7 @@ def _joining_notes(sheets: list[Sheet], rows: pd.DataFrame) -> list[Note]:
 
 def _read_numbers(cells: pd.Series, column: Column, missing_codes: Sequence[str]) -> np.ndarray:
     """Read a feature's cells, and ask about any that look like codes. A thickness or area of 0 becomes NaN."""
-    values = numbers(cells.tolist(), f"{column.file}, column {column.name}")
+    values = parse_numbers(cells.tolist(), f"{column.file}, column {column.name}")
     if ends_on_a_code(values):
         ask_about_codes(cells, column.name, missing_codes)
     return np.where(values == 0, np.nan, values) if column.measure in _ZERO_IS_MISSING else values

@@ -23,7 +23,7 @@ def is_atlas(path: Path) -> bool:
     return path.name.lower().endswith(LABELS) or re.search(r"atlas|dseg|parc|^aal", stem(path).lower()) is not None
 
 
-def atlas_in(folder: Path) -> Path | None:
+def find_atlas(folder: Path) -> Path | None:
     """Find the first image in the folder itself that is named as an atlas."""
     return next((path for path in sorted(folder.glob("*")) if is_image(path) and is_atlas(path)), None)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.errors import InputError, listed
 from ...base.limits import MAX_FILES
-from ..formats.cells import natural, plain
+from ..formats.cells import clean_text, natural_sort_key
 from ..formats.feat import is_feat_data
 from ..formats.hemispheres import first_of_pair, is_surface
 from ..formats.images import is_image, open_image, stem
@@ -45,7 +45,7 @@ class Folder:
                 files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
             if len(files) > MAX_FILES:
                 raise InputError(f"{root.name} holds more than {MAX_FILES:,} files. Choose a folder inside it.")
-        return cls(root, tuple(sorted(files, key=natural)), tuple(sorted(links)), tuple(sorted(sources)))
+        return cls(root, tuple(sorted(files, key=natural_sort_key)), tuple(sorted(links)), tuple(sorted(sources)))
 
     @cached_property
     def feat_runs(self) -> list[Path]:
@@ -109,7 +109,7 @@ class Folder:
 
     def bare_name(self, path: Path) -> str:
         """Return the file's `name` without its suffix, to take words from."""
-        return plain(self.name(path.with_name(stem(path))))
+        return clean_text(self.name(path.with_name(stem(path))))
 
     def locate(self, name: str, table: Path, confine: Path | None) -> Path | None:
         """Find the image that a table's cell names, forgiving case, Unicode form, backslashes and a missing suffix.
@@ -151,7 +151,7 @@ class Folder:
 
 
 def _fold_case(name: str) -> str:
-    return plain(name).casefold()
+    return clean_text(name).casefold()
 
 
 def is_within(path: Path, confine: Path | None) -> bool:

@@ -12,7 +12,7 @@ from ...base.arrays import Floats
 from ...base.errors import Answer, InputError, counted, listed
 from ...base.messages import option
 from ...base.notes import Note
-from ..formats.cells import as_float, identity, is_number, key
+from ..formats.cells import as_float, is_number, name_key, value_key
 
 NO_OTHERS = "none"  # as in 'iq=none', by which the user says that a column holds no further codes
 # 9, 99, 998, 888, 9999.9, the ends of integer types, and large round numbers
@@ -49,7 +49,7 @@ def ask_about_codes(cells: Iterable[str | None], column: str, codes: Iterable[st
     if NO_OTHERS in _codes_for(column, codes):
         return
     present = [cell for cell in cells if cell is not None]
-    suspects = suspected_codes(present)
+    suspects = find_suspected_codes(present)
     if not suspects:
         return
     count = sum(cell in suspects for cell in present)
@@ -75,7 +75,7 @@ def ends_on_a_code(values: Floats) -> bool:
     return bool(is_lone_negative or any(abs(end) >= 99 and _is_usual_code(end) for end in levels[[0, -1]]))
 
 
-def suspected_codes(cells: list[str]) -> list[str]:
+def find_suspected_codes(cells: list[str]) -> list[str]:
     """Find the cells that lie far outside the others, and return them as they are spelled."""
     value_of = {cell: as_float(cell) for cell in set(cells) if is_number(cell)}
     values = np.array([value_of[cell] for cell in cells if cell in value_of])
@@ -89,12 +89,12 @@ def suspected_codes(cells: list[str]) -> list[str]:
 def _codes_for(column: str, codes: Iterable[str]) -> set[str]:
     """Pick the codes that hold for this column, from entries such as '-9999' (every column) and 'iq=0'."""
     entries = [code.rpartition("=") for code in codes]
-    return {_as_code(value) for name, _, value in entries if not name or key(name) == key(column)}
+    return {_as_code(value) for name, _, value in entries if not name or name_key(name) == name_key(column)}
 
 
 def _as_code(cell: str) -> str:
     """Spell a cell in one way, so that -9999, -9999.0 and -9.999E+03 are one code."""
-    return f"{as_float(cell):.12g}" if is_number(cell) else identity(cell)
+    return f"{as_float(cell):.12g}" if is_number(cell) else value_key(cell)
 
 
 def _outliers(values: Floats) -> set[float]:

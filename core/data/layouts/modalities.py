@@ -10,8 +10,8 @@ from ...base.errors import Answer, InputError, counted, joined, listed
 from ...base.limits import MAX_MODALITIES
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..formats.cells import categories, identity, key
-from ..formats.tables import find_column, matching
+from ..formats.cells import name_key, unify_spellings, value_key
+from ..formats.tables import columns_named, find_column
 from .design import RUN_NAMES, Design, OtherImages
 from .people import SUBJECT_NAMES, VISIT_NAMES, subject_columns, with_people
 from .row_filters import choose_rows, parse_rules
@@ -35,7 +35,7 @@ def design_by_modality(
     With several modalities, the design's rows are those of the first.
     """
     design = _describe_modalities(table, source, find, settings, allowed)
-    is_ungrouped = key(settings.group or "") == "none"
+    is_ungrouped = name_key(settings.group or "") == "none"
     return with_people(design, person_column or _find_person_column(design), is_ungrouped)
 
 
@@ -43,7 +43,7 @@ def _find_person_column(design: Design) -> str | None:
     """Return the column of groups if that may hold people's IDs, or else any column that is named for subjects."""
     if design.group_name in subject_columns(design.columns):
         return design.group_name
-    return next(iter(matching(design.columns, SUBJECT_NAMES)), None)
+    return next(iter(columns_named(design.columns, SUBJECT_NAMES)), None)
 
 
 def _describe_modalities(
@@ -56,8 +56,8 @@ def _describe_modalities(
     if column is None:
         return design_of_table(table, source, find, settings, allowed)
 
-    modality_of_row = pd.Series(categories(table[column]), dtype=object)
-    rules = [rule for rule in parse_rules(settings.keep, settings.drop) if key(rule.column) == key(column)]
+    modality_of_row = pd.Series(unify_spellings(table[column]), dtype=object)
+    rules = [rule for rule in parse_rules(settings.keep, settings.drop) if name_key(rule.column) == name_key(column)]
     meets_rules, _ = choose_rows(table, rules, settings.missing, source)
     chosen = allowed & meets_rules
     modalities = sorted(set(modality_of_row[chosen].dropna()))
@@ -94,9 +94,9 @@ def _modality_column(table: pd.DataFrame, source: str, settings: DataSettings) -
             raise InputError("⟦modality⟧ is for maps, and cannot be used with ⟦kind timeseries⟧.")
         return find_column(table, settings.modality, (), "modality", source)
     in_use = [settings.target, settings.group, *settings.confounds, *settings.score_by]
-    if settings.kind == "timeseries" or any(key(name) == _USUAL_COLUMN for name in in_use if name):
+    if settings.kind == "timeseries" or any(name_key(name) == _USUAL_COLUMN for name in in_use if name):
         return None
-    return next(iter(matching(table, [_USUAL_COLUMN])), None)
+    return next(iter(columns_named(table, [_USUAL_COLUMN])), None)
 
 
 def _pair_modalities(designs: dict[str, Design], column: str, source: str) -> Design:
@@ -148,12 +148,14 @@ def _pairing_notes(rows_by_modality: dict[str, pd.Series]) -> list[Note]:
 
 def _rows_by_sample(design: Design, modality: str, source: str) -> pd.Series:
     """Index the positions of the design's labelled rows by their subject, any run or visit, and last their target."""
-    key_columns = subject_columns(design.columns)[:1] + matching(design.columns, [design.group_name, *_REPEAT_NAMES])
+    key_columns = subject_columns(design.columns)[:1] + columns_named(
+        design.columns, [design.group_name, *_REPEAT_NAMES]
+    )
     if not key_columns:
         raise InputError(f"{source} has several modalities, and no column of subjects to pair them by. Add one.")
     keys = design.columns[list(dict.fromkeys(key_columns))]
     keys = keys.assign(**{" target": design.rows["target"]})  # the space keeps it apart from the user's columns
-    keys = keys[design.rows["target"].notna()].map(identity, na_action="ignore").fillna("")
+    keys = keys[design.rows["target"].notna()].map(value_key, na_action="ignore").fillna("")
     rows = pd.Series(keys.index, index=pd.MultiIndex.from_frame(keys))
     if rows.index.has_duplicates:
         first_repeated = rows.index[rows.index.duplicated()][:1]

@@ -9,7 +9,7 @@ from collections import Counter
 import pandas as pd
 
 from ...base.errors import InputError
-from ..formats.unsupported import no_images
+from ..formats.unsupported import no_images_error
 from .estimates import estimates_table, find_models
 from .folder import Folder
 
@@ -27,7 +27,7 @@ def table_from_names(folder: Folder) -> pd.DataFrame:
     their designs instead.
     """
     if not folder.images:
-        raise no_images(folder.files)
+        raise no_images_error(folder.files)
     if models := find_models(folder):
         return estimates_table(folder, models)
     if not folder.scans:

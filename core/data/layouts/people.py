@@ -11,8 +11,8 @@ from ...base.arrays import recode
 from ...base.errors import Answer, InputError, listed
 from ...base.messages import option
 from ...base.notes import Note
-from ..formats.cells import categories, identity, key
-from ..formats.tables import matching
+from ..formats.cells import name_key, unify_spellings, value_key
+from ..formats.tables import columns_named
 from ..targets import Targets
 from .design import Design
 
@@ -70,18 +70,18 @@ def split_id(cell: str) -> ScanId:
 
 def id_key(label: str) -> str:
     """Return the key by which a person, visit or run is compared. BIDS's 'sub-' and 'ses-' may be there or not."""
-    return identity(re.sub(r"^(sub|ses)-", "", label, flags=re.I))
+    return value_key(re.sub(r"^(sub|ses)-", "", label, flags=re.I))
 
 
 def persons_in(cells: pd.Series) -> pd.Series:
     """Return the person of each ID, in one spelling."""
     person_of = {cell: split_id(cell).person for cell in cells.dropna().unique()}
-    return pd.Series(categories(map(person_of.get, cells)), cells.index, object)
+    return pd.Series(unify_spellings(map(person_of.get, cells)), cells.index, object)
 
 
 def subject_columns(table: pd.DataFrame) -> list[str]:
     """List the columns that may say who a row is, the likeliest first."""
-    return matching(table, SUBJECT_NAMES) + matching(table, _MAYBE_SUBJECTS)
+    return columns_named(table, SUBJECT_NAMES) + columns_named(table, _MAYBE_SUBJECTS)
 
 
 def with_people(design: Design, column: str | None, is_ungrouped: bool) -> Design:
@@ -109,9 +109,9 @@ def with_people(design: Design, column: str | None, is_ungrouped: bool) -> Desig
 def _find_families(columns: pd.DataFrame, persons: pd.Series) -> pd.Series | None:
     """Return each row's family, if a column is named so, has one value for each person, and joins some people."""
     for name in columns:
-        if not _FAMILY_NAME.fullmatch(key(name)):
+        if not _FAMILY_NAME.fullmatch(name_key(name)):
             continue
-        family = pd.Series(categories(columns[name]), index=columns.index, dtype=object, name=name)
+        family = pd.Series(unify_spellings(columns[name]), index=columns.index, dtype=object, name=name)
         sizes = persons.groupby(family).nunique()
         is_one_per_person = family.groupby(persons).nunique().max() == 1
         has_sizes_of_families = len(sizes) >= _MIN_SUBJECTS and sizes.max() > 1 and sizes.median() <= _MAX_MEDIAN_FAMILY

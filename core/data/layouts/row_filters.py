@@ -13,7 +13,7 @@ from ...base.arrays import Bools
 from ...base.errors import InputError, counted, listed
 from ...base.messages import option
 from ...base.notes import Note
-from ..formats.cells import MISSING, identity, is_number, natural, numbers
+from ..formats.cells import MISSING, is_number, natural_sort_key, parse_numbers, value_key
 from ..formats.tables import find_column
 from .missing_codes import ask_about_codes
 
@@ -86,9 +86,9 @@ def _meets_comparison(cells: pd.Series, rule: Rule, missing_codes: Sequence[str]
     if not is_number(rule.value):
         raise InputError(f"{rule} compares with '{rule.value}', where a number is expected.")
     texts = [None if pd.isna(cell) else cell for cell in cells]
-    values = numbers(texts, f"The column {cells.name}")
+    values = parse_numbers(texts, f"The column {cells.name}")
     ask_about_codes(texts, str(cells.name), missing_codes)
-    threshold = numbers([rule.value], str(rule))[0]
+    threshold = parse_numbers([rule.value], str(rule))[0]
     return np.asarray(_COMPARISONS[rule.sign](values, threshold))
 
 
@@ -97,15 +97,15 @@ def _meets_equality(cells: pd.Series, rule: Rule) -> Bools:
 
     A value that no row has is refused: with a slip of the pen, rows would stay that were meant to go.
     """
-    identities = cells.map(identity, na_action="ignore").fillna("")
+    identities = cells.map(value_key, na_action="ignore").fillna("")
     present = set(identities)
     # A comma may be part of one value, as in 'beta.nii,3'. But '1,0' is a list, though it could be read as 1.
-    is_one_value = identity(rule.value) in present and not re.fullmatch(r"\d+,0+", rule.value)
+    is_one_value = value_key(rule.value) in present and not re.fullmatch(r"\d+,0+", rule.value)
     typed = [rule.value] if is_one_value else [value.strip() for value in rule.value.split(",") if value.strip()]
-    wanted = {"" if value.casefold() in MISSING else identity(value): value for value in typed}
+    wanted = {"" if value.casefold() in MISSING else value_key(value): value for value in typed}
     unknown = [value for value_key, value in wanted.items() if value_key and value_key not in present]
     if unknown:
-        offered = sorted(cells.dropna().unique(), key=natural)
+        offered = sorted(cells.dropna().unique(), key=natural_sort_key)
         raise InputError(f"{rule}: no row has the {cells.name} {listed(unknown)}. It holds {listed(offered, 20)}.")
     is_wanted = identities.isin(wanted)
     if rule.sign == "!=":

@@ -9,7 +9,7 @@ import pandas as pd
 from ...base.arrays import Floats, Ints
 from ...base.errors import Answer, InputError
 from ...base.notes import Note
-from ..formats.cells import is_number, key, natural, numbers
+from ..formats.cells import is_number, name_key, natural_sort_key, parse_numbers
 from .table_images import TableImages
 
 _COUNTER_NAME = re.compile(r"(volume|vol|scan|frame|time_?point|tr|time|onset|index)(_(index|number|num|no|s))?")
@@ -45,7 +45,7 @@ def _order_files(scans: TableImages, runs: Ints, row_order: str | None) -> Table
     order = np.arange(len(runs))
     for run in np.unique(runs):
         positions = np.flatnonzero(runs == run)
-        order[positions] = sorted(positions, key=lambda position: natural(scans.names[position]))
+        order[positions] = sorted(positions, key=lambda position: natural_sort_key(scans.names[position]))
     misplaced = np.flatnonzero(order != np.arange(len(runs)))
     if not len(misplaced):
         return scans
@@ -93,13 +93,13 @@ def _order_volumes(rows: Ints, table: pd.DataFrame, run_of_row: Ints, image: str
 
 def _find_scan_counter(table: pd.DataFrame, runs: Ints) -> tuple[str, Floats] | None:
     """Find a column that counts or times the scans, and return its name and numbers. Usual names are tried first."""
-    for column in sorted(table.columns, key=lambda name: not _COUNTER_NAME.fullmatch(key(name))):
+    for column in sorted(table.columns, key=lambda name: not _COUNTER_NAME.fullmatch(name_key(name))):
         cells = table[column]
         if cells.isna().any() or not all(map(is_number, cells)):
             continue
-        counts = numbers(cells, column)
+        counts = parse_numbers(cells, column)
         is_unique_in_run = len(set(zip(runs, counts, strict=True))) == len(table)
-        if is_unique_in_run and (_COUNTER_NAME.fullmatch(key(column)) or _counts_evenly(counts, runs)):
+        if is_unique_in_run and (_COUNTER_NAME.fullmatch(name_key(column)) or _counts_evenly(counts, runs)):
             return column, counts
     return None
 

@@ -12,7 +12,7 @@ from ...base.errors import InputError
 from ...base.messages import option
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..formats.images import Image
 from ..formats.tables import read_text
 from .pairing import RunFiles
@@ -77,11 +77,11 @@ def check_fit(events: pd.DataFrame, clock: Clock, image: Image, settings: DataSe
     last_event_end = (events["onset"] + events["duration"]).max()
     if last_event_end <= _MIN_FILLED * clock.end:
         finding = f"{source}: the events end at {last_event_end:g} s, but {run_length}."
-        return [confirmed(settings, "timing", finding, remedy)]
+        return [require_confirmation(settings, "timing", finding, remedy)]
     overrun = analysed["onset"] + analysed["duration"] - clock.end
     if (overrun > np.maximum(analysed["duration"] / 2, 2 * clock.tr)).any():
         finding = f"{source}: an event goes on until {clock.end + overrun.max():g} s, but {run_length}."
-        return [confirmed(settings, "timing", finding, remedy)]
+        return [require_confirmation(settings, "timing", finding, remedy)]
     if (overrun > clock.tr).any():
         return [Note("cut-short", f"{source}: the run ends {overrun.max():g} s before its last event does.")]
     return []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...base.errors import Answer, InputError, listed
 from ...settings import ALL_SUBJECTS, EVERY_SUBJECT, DataSettings
-from ..formats.cells import identity, natural
+from ..formats.cells import natural_sort_key, value_key
 from ..formats.images import is_image
 from . import bids
 from .file_roles import is_mask, may_list_samples
@@ -17,15 +17,15 @@ _SUBJECT = re.compile(r"(?<![^\W_])(?:sub-[^\W_]+|(?:subject|subj|sub|participan
 _PREFIX = re.compile(r"^(sub-|(subject|subj|sub|participant|pp|vp|[sp])[-_ ]?(?=\d))", re.I)
 
 
-def subject_in(name: str) -> str:
+def subject_in_path(name: str) -> str:
     """Find the first part of a path that names a subject, such as sub-01 or S12. Return '' if none does."""
     match = _SUBJECT.search(name)
     return match[0] if match else ""
 
 
-def same_subject(first: str, second: str) -> bool:
+def is_same_subject(first: str, second: str) -> bool:
     """Return whether two names are of one subject, whatever their prefixes and leading zeros: 1 is sub-01."""
-    return identity(_PREFIX.sub("", first)) == identity(_PREFIX.sub("", second))
+    return value_key(_PREFIX.sub("", first)) == value_key(_PREFIX.sub("", second))
 
 
 def subject_folders(root: Path, any_name: bool = False) -> dict[str, Path]:
@@ -35,12 +35,12 @@ def subject_folders(root: Path, any_name: bool = False) -> dict[str, Path]:
     that hold scans.
     """
     subfolders = [path for path in root.iterdir() if _is_searched(path)] if root.is_dir() else []
-    subjects = [path for path in subfolders if subject_in(path.name)]
+    subjects = [path for path in subfolders if subject_in_path(path.name)]
     if len(subfolders) == 1 and not subjects:  # as a zip unpacks
         return subject_folders(subfolders[0], any_name)
     if any_name and not subjects:
         subjects = [path for path in subfolders if Folder.scan(path).scans]
-    return {path.name: path for path in sorted(subjects, key=natural)}
+    return {path.name: path for path in sorted(subjects, key=natural_sort_key)}
 
 
 def subjects_of(folder: Folder, any_name: bool = False) -> list[str]:
@@ -49,14 +49,16 @@ def subjects_of(folder: Folder, any_name: bool = False) -> list[str]:
     if not bids.is_bids(folder):
         return folders
     with_folder = {name for name in folders if name.startswith("sub-")}
-    with_scans = {f"sub-{label}" for label in bids.choices(folder)["subject"]}
-    return sorted(with_folder | with_scans, key=natural)
+    with_scans = {f"sub-{label}" for label in bids.offered_choices(folder)["subject"]}
+    return sorted(with_folder | with_scans, key=natural_sort_key)
 
 
 def find_subject(wanted: str, subjects: Iterable[str]) -> str:
-    """Find the one subject that the user means: by its exact name, or else as `same_subject` compares them."""
+    """Find the one subject that the user means: by its exact name, or else as `is_same_subject` compares them."""
     offered = list(subjects)
-    matches = [name for name in offered if name == wanted] or [name for name in offered if same_subject(name, wanted)]
+    matches = [name for name in offered if name == wanted] or [
+        name for name in offered if is_same_subject(name, wanted)
+    ]
     if len(matches) != 1:
         raise InputError(
             f"There is no single subject '{wanted}'. The study has {listed(offered, 20)}; check ⟦subject⟧."

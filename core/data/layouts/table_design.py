@@ -10,10 +10,10 @@ from ...base.arrays import Bools
 from ...base.errors import Answer, InputError, counted, listed
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..formats.cells import categories, key, respellings
+from ..formats.cells import name_key, respelling_notes, unify_spellings
 from ..formats.events import TARGET_NAMES
 from ..formats.images import Image
-from ..formats.tables import find_column, matching, read_header, read_table
+from ..formats.tables import columns_named, find_column, read_header, read_table
 from .design import MIN_SCANS, RUN_NAMES, SAMPLE, Design, Run
 from .missing_codes import blank_codes
 from .people import SUBJECT_NAMES, VISIT_NAMES, subject_columns
@@ -35,7 +35,7 @@ def has_target(path: Path, chosen: str | None) -> bool:
     """Return whether a file is a table with the column to predict. Notes and lists of regions are not."""
     names = [chosen] if chosen else TARGET_NAMES
     header = read_header(path, [*SAMPLE_COLUMNS, *names])
-    return not set(map(key, names)).isdisjoint(map(key, header))
+    return not set(map(name_key, names)).isdisjoint(map(name_key, header))
 
 
 def design_of_table(
@@ -48,7 +48,7 @@ def design_of_table(
     target = find_column(table, settings.target, TARGET_NAMES, "target", source)
     group = _group_column(table, settings.group, target, source)
     group_name = "subject" if group is None else group
-    id_columns = {group_name, *matching(table, [*FILE_NAMES, *GROUP_NAMES]), *subject_columns(table)}
+    id_columns = {group_name, *columns_named(table, [*FILE_NAMES, *GROUP_NAMES]), *subject_columns(table)}
     table, notes = blank_codes(table, settings.missing, spared=id_columns - {target})
 
     column_rules, name_rules = _split_rules(parse_rules(settings.keep, settings.drop), table)
@@ -72,13 +72,13 @@ def design_of_table(
     rows.loc[~(chosen[samples.rows] & chosen_by_name), "target"] = None
 
     if settings.kind is None:
-        _ask_if_time_series(rows, table[matching(table, VISIT_NAMES)], group_name, settings.task == "regression")
+        _ask_if_time_series(rows, table[columns_named(table, VISIT_NAMES)], group_name, settings.task == "regression")
     kind = settings.kind or "maps"
     _require_groups(rows, kind, group_name, source)
-    notes += rule_notes + respellings(table[target], target)
+    notes += rule_notes + respelling_notes(table[target], target)
     if group is not None:
-        notes += respellings(table[group], group)
-    columns = table.drop(columns=[target, *matching(table, FILE_NAMES)], errors="ignore")
+        notes += respelling_notes(table[group], group)
+    columns = table.drop(columns=[target, *columns_named(table, FILE_NAMES)], errors="ignore")
     return Design(kind, samples.images, rows, columns, target, group_name, runs, notes=notes)
 
 
@@ -89,7 +89,7 @@ def _group_column(table: pd.DataFrame, chosen: str | None, target: str, source: 
     """
     if (chosen or "").lower() == "none":
         return None
-    has_people = any(table[column].nunique() > 1 for column in matching(table, SUBJECT_NAMES))
+    has_people = any(table[column].nunique() > 1 for column in columns_named(table, SUBJECT_NAMES))
     usual_names = [name for name in GROUP_NAMES if not (has_people and name in VISIT_NAMES)]
     group = find_column(table, chosen, usual_names, "group", source)
     if group == target:
@@ -102,11 +102,11 @@ def _split_rules(rules: list[Rule], table: pd.DataFrame) -> tuple[list[Rule], li
 
     A rule on `sample` is of the second kind, unless the table has such a column and the rule names no image.
     """
-    has_sample_column = bool(matching(table, [SAMPLE]))
+    has_sample_column = bool(columns_named(table, [SAMPLE]))
     column_rules, name_rules = [], []
     for rule in rules:
         names_image = any(suffix in rule.value for suffix in (".nii", ".img", ".mgz", ".mgh", ".gii"))
-        if key(rule.column) == SAMPLE and (names_image or not has_sample_column):
+        if name_key(rule.column) == SAMPLE and (names_image or not has_sample_column):
             name_rules.append(rule)
         else:
             column_rules.append(rule)
@@ -125,8 +125,8 @@ def _find_samples(
 
 def _design_rows(table: pd.DataFrame, samples: TableImages, target: str, group: str | None) -> pd.DataFrame:
     """Build `Design.rows` from a table with a row for each of the samples."""
-    rows = pd.DataFrame({"name": samples.names, "target": categories(table[target])}, dtype=object)
-    rows["group"] = pd.Series(samples.names if group is None else categories(table[group]), dtype=object)
+    rows = pd.DataFrame({"name": samples.names, "target": unify_spellings(table[target])}, dtype=object)
+    rows["group"] = pd.Series(samples.names if group is None else unify_spellings(table[group]), dtype=object)
     rows["row"] = samples.rows
     return rows
 
@@ -177,8 +177,8 @@ def _run_columns(table: pd.DataFrame, group: str | None) -> pd.DataFrame:
     """Select the columns that together say which run a row is in. A group may hold several runs."""
     if group is None:
         raise InputError("The scans of a time series are not independent, so they need a ⟦group⟧ such as the run.")
-    names = dict.fromkeys([*matching(table, GROUP_NAMES), group])
-    return pd.DataFrame({name: categories(table[name]) for name in names}).fillna("n/a")
+    names = dict.fromkeys([*columns_named(table, GROUP_NAMES), group])
+    return pd.DataFrame({name: unify_spellings(table[name]) for name in names}).fillna("n/a")
 
 
 def _with_runs(rows: pd.DataFrame, run_columns: pd.DataFrame, images: list[Image]) -> tuple[pd.DataFrame, list[Run]]:

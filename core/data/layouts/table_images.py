@@ -10,10 +10,10 @@ from ...base.arrays import Bools
 from ...base.errors import InputError, counted, listed
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..formats.cells import identity, key, plain
+from ..formats.cells import clean_text, name_key, value_key
 from ..formats.hemispheres import hemisphere_files
 from ..formats.images import Image, open_image
-from ..formats.tables import matching, read_header
+from ..formats.tables import columns_named, read_header
 from .file_roles import is_anatomy
 from .folder import Folder
 from .people import subject_columns
@@ -45,13 +45,13 @@ class _Location:
 
 def lists_files(path: Path) -> bool:
     """Return whether the table at `path` has a column of image files."""
-    return any(key(name) in FILE_NAMES for name in read_header(path, FILE_NAMES))
+    return any(name_key(name) in FILE_NAMES for name in read_header(path, FILE_NAMES))
 
 
 def file_column(table: pd.DataFrame, source: str) -> str | None:
     """Find the column of image files, if there is one. `file` outranks `image`, which may name a stimulus."""
     for name in FILE_NAMES:
-        candidates = [name] if name in table else matching(table, [name])
+        candidates = [name] if name in table else columns_named(table, [name])
         if len(candidates) > 1:
             raise InputError(
                 f"{source} has several columns that could name the images: {listed(candidates)}. Keep one."
@@ -87,7 +87,7 @@ def find_images(
                 volume_name = _volume_name(image, file_name, volume)
                 repeats.append(_name_repeated_sample(table, first_row, row, volume_name, source))
         listed_volumes = sorted(row_of_volume)
-        images.append(image.only(listed_volumes))
+        images.append(image.select_volumes(listed_volumes))
         rows += [row_of_volume[volume] for volume in listed_volumes]
         names += [_volume_name(image, file_name, volume) for volume in listed_volumes]
 
@@ -136,13 +136,15 @@ def _volume_name(image: Image, file: str, volume: int) -> str:
 def _is_other_hemisphere(table: pd.DataFrame, first: int, second: int, image: Image) -> bool:
     """Return whether two rows list the two hemispheres of one sample, and agree in all else."""
     differing = [column for column in table.columns if table[column].iloc[first] != table[column].iloc[second]]
-    return bool(image.surface and differing) and set(differing) <= set(matching(table, [*FILE_NAMES, *_SIDE_NAMES]))
+    return bool(image.surface and differing) and set(differing) <= set(
+        columns_named(table, [*FILE_NAMES, *_SIDE_NAMES])
+    )
 
 
 def _name_repeated_sample(table: pd.DataFrame, first: int, second: int, volume_name: str, source: str) -> str:
     """Name the sample that two rows list, with its subject if they give one. Refuse the rows if they differ."""
-    first_cells = table.iloc[first].map(identity, na_action="ignore").fillna("")
-    second_cells = table.iloc[second].map(identity, na_action="ignore").fillna("")
+    first_cells = table.iloc[first].map(value_key, na_action="ignore").fillna("")
+    second_cells = table.iloc[second].map(value_key, na_action="ignore").fillna("")
     differing = [column for column in table.columns if first_cells[column] != second_cells[column]]
     id_columns = [column for column in subject_columns(table) if column not in differing and first_cells[column] != ""]
     sample = f"{table[id_columns[0]].iloc[first]} ({volume_name})" if id_columns else volume_name
@@ -190,7 +192,7 @@ def _is_named_exactly(cell: str, location: _Location) -> bool:
     match = _SELECTOR.fullmatch(cell)
     typed = match["file"] if match and location.volume is not None else cell
     files = hemisphere_files(location.path).values() or [location.path]
-    return any(plain(file.as_posix()).endswith(Path(typed).as_posix()) for file in files)
+    return any(clean_text(file.as_posix()).endswith(Path(typed).as_posix()) for file in files)
 
 
 def _locate(folder: Folder, cell: str, table_path: Path, confine: Path | None) -> _Location | None:
@@ -218,7 +220,7 @@ def _rows_that_need_images(
     if not id_columns:
         each_row_is_a_person = (group or "").lower() == "none"
         return [] if each_row_is_a_person else lacking
-    persons = table[id_columns[0]].map(identity, na_action="ignore")
+    persons = table[id_columns[0]].map(value_key, na_action="ignore")
     persons_with_images = set(persons.iloc[located])
     return [row for row in lacking if persons.iloc[row] in persons_with_images]
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...base.errors import Answer, InputError, listed
 from ...base.messages import option
-from ..formats.cells import key
+from ..formats.cells import name_key
 from .labelling import BLOCK_GAP
 
 _PART_COLUMN = re.compile(r"trial_?type|event(_?(type|name))?|(trial_|task_)?(phase|part|stage|epoch|period)|type")
@@ -27,10 +27,10 @@ def ask_about_parts(timing: pd.DataFrame, columns: pd.DataFrame, target: str) ->
     order = timing.sort_values(["run", "onset"], kind="stable").index
     timing, columns = timing.loc[order], columns.loc[order]
     candidates = [name for name in columns if 2 <= columns[name].nunique() <= _MAX_PARTS and name != "onset"]
-    if any(_STIMULUS_COLUMN.search(key(name)) and _sets_duration(timing, columns[name]) for name in candidates):
-        candidates = [name for name in candidates if name != "duration" and not _STIMULUS_COLUMN.search(key(name))]
+    if any(_STIMULUS_COLUMN.search(name_key(name)) and _sets_duration(timing, columns[name]) for name in candidates):
+        candidates = [name for name in candidates if name != "duration" and not _STIMULUS_COLUMN.search(name_key(name))]
     # Columns that are named for parts of trials are tried first, and durations last.
-    candidates.sort(key=lambda name: (not _PART_COLUMN.fullmatch(key(name)), name == "duration"))
+    candidates.sort(key=lambda name: (not _PART_COLUMN.fullmatch(name_key(name)), name == "duration"))
     for name in candidates:
         if _tells_parts(timing, columns[name]):
             parts = columns[name].dropna().unique().tolist()
@@ -48,7 +48,7 @@ def _sets_duration(timing: pd.DataFrame, stimuli: pd.Series) -> bool:
 
     Clips of unequal length are like that, and they are no parts of a trial.
     """
-    has_cue = any(_CUE_NAME.search(key(name)) for name in stimuli.dropna())
+    has_cue = any(_CUE_NAME.search(name_key(name)) for name in stimuli.dropna())
     return bool((timing["duration"].groupby(stimuli).nunique() == 1).all()) and not has_cue
 
 
@@ -64,7 +64,7 @@ def _tells_parts(timing: pd.DataFrame, kinds: pd.Series) -> bool:
     pause_before = timing["onset"] - (timing["onset"] + timing["duration"]).shift()
     opens_block = ~next_has_same_target.shift(fill_value=False) | (pause_before > BLOCK_GAP)
     share_opening = opens_block.groupby(kinds).mean()
-    is_part_column = _PART_COLUMN.fullmatch(key(str(kinds.name))) is not None
+    is_part_column = _PART_COLUMN.fullmatch(name_key(str(kinds.name))) is not None
 
     for first, second in itertools.permutations(n_rows.index, 2):
         count = n_transitions.get((first, second), 0)
@@ -73,12 +73,12 @@ def _tells_parts(timing: pd.DataFrame, kinds: pd.Series) -> bool:
         if count < _MIN_TRIALS or not (first_leads or second_follows):
             continue
         first_opens_trials = first_leads and share_opening[first] >= _USUALLY
-        is_named_as_part = _PART_NAME.search(key(f"{first} {second}"))
+        is_named_as_part = _PART_NAME.search(name_key(f"{first} {second}"))
         if is_part_column and (first_opens_trials or (first_leads and second_follows) or is_named_as_part):
             return True
         # Errors and a one-back task's targets follow other rows too, but they open no block.
         shorter, longer = sorted(durations[[first, second]])
         differ_in_length = longer >= 1.5 * shorter and (second_follows or kinds.name != "duration")
-        if first_opens_trials and (_CUE_NAME.search(key(first)) or differ_in_length):
+        if first_opens_trials and (_CUE_NAME.search(name_key(first)) or differ_in_length):
             return True
     return False

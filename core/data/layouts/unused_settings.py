@@ -17,7 +17,7 @@ class _Requirement(NamedTuple):
     is_met: bool
 
 
-def idle_settings(design: Design, settings: DataSettings) -> list[Note]:
+def check_unused_settings(design: Design, settings: DataSettings) -> list[Note]:
     """Check the settings that were given but do not apply to this design.
 
     Refuse those from which the user would expect other numbers, and return a warning for each of the rest.

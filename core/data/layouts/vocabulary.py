@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..formats.cells import key
+from ..formats.cells import name_key
 from ..spaces import desikan
 from ..spaces.plain_names import anatomical_name
 
@@ -48,7 +48,7 @@ def freesurfer_ids(header: Sequence[str]) -> list[str]:
 def stated_measure(header: Sequence[str], file: str) -> str:
     """Return the measure that FreeSurfer's heading of the IDs names, or else the file's name; '' if neither does."""
     if headings := freesurfer_ids(header):
-        word = key(re.split("[.:]", headings[0])[-1])
+        word = name_key(re.split("[.:]", headings[0])[-1])
         return _MEASURES.get(word, word)
     measures = set()
     for word in re.split(r"[\W_]+", Path(file).stem.lower()):
@@ -64,7 +64,7 @@ def _decode_by_schemes(name: str) -> Iterator[tuple[str, str]]:
         if match := re.fullmatch(scheme["pattern"], name):
             fields = {field: scheme["words"].get(text, text or "") for field, text in match.groupdict().items()}
             side = f"{fields['side'].lower()}h_" if fields.get("side") else ""
-            measure = key(fields["measure"])
+            measure = name_key(fields["measure"])
             yield side + fields["structure"], _MEASURES.get(measure, measure)
 
 
@@ -81,9 +81,9 @@ def _split_off_measure(name: str) -> tuple[str, str]:
         return name, "volume"
     is_accumbens_area = desikan.letters(name).endswith("accumbensarea")  # where 'area' is part of the region's name
     match = re.fullmatch(r"(?P<region>.+)[-_. ](?P<word>[^\W_]+)", name)
-    if match and key(match["word"]) in _MEASURES and not is_accumbens_area:
-        return match["region"], _MEASURES[key(match["word"])]
+    if match and name_key(match["word"]) in _MEASURES and not is_accumbens_area:
+        return match["region"], _MEASURES[name_key(match["word"])]
     match = re.fullmatch(r"(?P<word>[^\W_]+)[_. ](?P<region>.+)", name)
-    if match and key(match["word"]) in _MEASURES:
-        return match["region"], _MEASURES[key(match["word"])]
+    if match and name_key(match["word"]) in _MEASURES:
+        return match["region"], _MEASURES[name_key(match["word"])]
     return name, ""

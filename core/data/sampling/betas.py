@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...base.arrays import Array, Floats
 from ...base.errors import InputError
-from ..formats.cells import key
+from ..formats.cells import name_key
 from ..layouts.design import REST, Run
 from .cleaning import VOXELS_AT_ONCE, z_scores
 
@@ -63,7 +63,7 @@ def _modelled_events(run: Run, conditions: list[str]) -> pd.DataFrame:
     Rest is the baseline. As a regressor it would add up with the others to the constant, and spoil every beta.
     """
     assert run.events is not None
-    return run.events[[key(name) != REST or name in conditions for name in run.events["target"]]]
+    return run.events[[name_key(name) != REST or name in conditions for name in run.events["target"]]]
 
 
 def _least_squares_weights(run: Run, responses: list[Floats]) -> Floats:

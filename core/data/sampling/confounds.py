@@ -11,12 +11,12 @@ from ...base.messages import option
 from ...settings import DataSettings
 from ..formats.cells import (
     are_dates,
-    categories,
     days,
-    identity,
     is_number,
-    key,
-    numbers,
+    name_key,
+    parse_numbers,
+    unify_spellings,
+    value_key,
     without_thousands_marks,
 )
 
@@ -33,13 +33,13 @@ _MIN_REPEATS_IF_COUNTING = 1.25  # the same, if the values run 1, 2, 3 and so on
 
 def is_named_as_code(name: str) -> bool:
     """Tell whether a column's name is that of a site, scanner or batch."""
-    return _CODE_NAME.search(key(name)) is not None
+    return _CODE_NAME.search(name_key(name)) is not None
 
 
 def is_categorical(cells: list[str], name: str, settings: DataSettings) -> bool:
     """Tell whether a column holds categories, and ask if that is unclear. `cells` has one per independent sample."""
-    declared_categorical = key(name) in map(key, settings.categorical)
-    declared_numeric = key(name) in map(key, settings.numeric)
+    declared_categorical = name_key(name) in map(name_key, settings.categorical)
+    declared_numeric = name_key(name) in map(name_key, settings.numeric)
     if declared_categorical and declared_numeric:
         raise InputError(f"{name} is in both ⟦categorical⟧ and ⟦numeric⟧. Leave it in one.")
     if declared_categorical or declared_numeric:
@@ -53,7 +53,7 @@ def is_categorical(cells: list[str], name: str, settings: DataSettings) -> bool:
 def _are_words(cells: list[str]) -> bool:
     """Tell whether a column is one of words.
 
-    A few words among many different numbers are typing errors or codes for 'missing', which `numbers` asks about.
+    A few words among many different numbers are typing errors or codes for 'missing', which `parse_numbers` asks about.
     """
     share_of_numbers = np.mean([is_number(cell) for cell in cells])
     n_distinct_numbers = len(set(filter(is_number, cells)))
@@ -63,7 +63,7 @@ def _are_words(cells: list[str]) -> bool:
 
 def _are_numeric_codes(cells: list[str], name: str) -> bool:
     """Tell whether a column's numbers are codes, as of sites, and not amounts. Ask if they could be either."""
-    levels = np.unique(numbers(cells, f"The column {name}"))
+    levels = np.unique(parse_numbers(cells, f"The column {name}"))
     are_whole = bool((levels == levels.round()).all())
     count_from_one = are_whole and 0 <= levels[0] <= 1 and levels[-1] <= 1.5 * len(levels)
     min_repeats = _MIN_REPEATS_IF_COUNTING if count_from_one else _MIN_REPEATS
@@ -76,7 +76,7 @@ def _are_numeric_codes(cells: list[str], name: str) -> bool:
     n_signs = [named_as_code, are_whole, are_repeated].count(True)
     if n_signs == 3:
         return True
-    if n_signs < 2 or _AMOUNT_NAME.search(key(name)):
+    if n_signs < 2 or _AMOUNT_NAME.search(name_key(name)):
         return False
     examples = listed((f"{level:g}" for level in levels), 5)
     raise InputError(
@@ -91,8 +91,8 @@ def _are_numeric_codes(cells: list[str], name: str) -> bool:
 def code_column(cells: list[str], name: str, categorical: bool) -> pd.DataFrame:
     """Code a confound as one column of numbers called `name`, or as an indicator `name=value` per category."""
     if not categorical:
-        read = days if are_dates(cells) else numbers
+        read = days if are_dates(cells) else parse_numbers
         return pd.DataFrame({name: read(cells, f"The column {name}")})
-    values = np.array(categories(cells))
-    headings = [f"{name}={identity(value)}" for value in np.unique(values)]
+    values = np.array(unify_spellings(cells))
+    headings = [f"{name}={value_key(value)}" for value in np.unique(values)]
     return pd.DataFrame(one_hot(recode(values)), columns=headings)

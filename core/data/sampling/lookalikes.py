@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Floats, Ints, divide, recode, split_by
+from ...base.arrays import Floats, Ints, divide, positions_by_code, recode
 from ...base.limits import require_memory
 
 COPY_CORRELATION = 0.999
@@ -54,7 +54,7 @@ def spaced_columns(X: Floats) -> Floats:
     return X[:, ::stride]
 
 
-def thinned(X: Floats) -> Floats:
+def thinned_copy(X: Floats) -> Floats:
     """Copy the `spaced_columns` of (samples, features), in float64."""
     return spaced_columns(X).astype(float)
 
@@ -71,7 +71,7 @@ def exact_copies(X: Floats) -> list[Pair]:
     return pairs
 
 
-def lookalikes(X: Floats, groups: Ints, explained: Floats) -> list[Pair]:
+def find_lookalikes(X: Floats, groups: Ints, explained: Floats) -> list[Pair]:
     """Find pairs of samples in different groups that are far more alike than any others.
 
     Likeness is the correlation over standardised voxels, once the (samples, k) columns of `explained`, such as the
@@ -80,7 +80,7 @@ def lookalikes(X: Floats, groups: Ints, explained: Floats) -> list[Pair]:
     if len(X) < _MIN_SAMPLES or X.shape[1] < MIN_FEATURES or not np.ptp(groups):
         return []
     require_memory({"use fewer samples or a smaller mask": 40.0 * len(X) * min(X.shape[1], _MAX_VOXELS)})
-    unit_rows = _unit_residuals(thinned(X), explained)
+    unit_rows = _unit_residuals(thinned_copy(X), explained)
     # A site hides pairs unless its component is removed. But many scans of each person make such components too, so
     # pairs are looked for both with the components and without them.
     components = _shared_components(unit_rows)
@@ -156,7 +156,7 @@ def _nearest_neighbours(unit_rows: Floats, groups: Ints) -> _Neighbours:
     n_neighbours = min(_MAX_SCANS, (n_outside_largest_group + 1) // 2)
     stride = 1 + len(unit_rows) ** 2 // _TYPICAL_PAIRS
     groups = recode(groups)
-    members = split_by(groups)
+    members = positions_by_code(groups)
     neighbours, closest, typical = [], [], []
     for start in range(0, len(unit_rows), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)

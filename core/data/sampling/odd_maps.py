@@ -6,7 +6,7 @@ from ...base.errors import Answer, counted, listed
 from ...base.messages import option
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..dataset import Dataset
 from ..layouts.design import SAMPLE
 from .lookalikes import MIN_FEATURES, spaced_columns
@@ -24,7 +24,7 @@ def empty_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
     if not empty or dataset.targets.timed or dataset.regions.measures:
         return []
     finding = f"Found {counted(len(empty), 'map')} with one value throughout the mask: {listed(empty, 4)}."
-    return [confirmed(settings, "empty-maps", finding, *offer_to_drop(empty))]
+    return [require_confirmation(settings, "empty-maps", finding, *offer_to_drop(empty))]
 
 
 def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
@@ -41,7 +41,7 @@ def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
     cropped = names[(share_of_zeros > _MAX_ZEROS_IF_WHOLE) & (share_of_zeros < 1)].tolist()
     if cropped and not dataset.regions.measures:
         finding = f"Unlike in most maps, over a tenth of the values are 0 in {listed(cropped, 20)}, as if cropped."
-        notes.append(confirmed(settings, "zeros", finding, *offer_to_drop(cropped)))
+        notes.append(require_confirmation(settings, "zeros", finding, *offer_to_drop(cropped)))
 
     magnitudes = np.array([np.abs(sample, dtype=float).mean() for sample in X])
     ratios = magnitudes / np.median(magnitudes)
@@ -49,7 +49,7 @@ def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
     is_too_small = (ratios > 0) & (ratios < 1 / _MAX_SCALE_RATIO)
     if scaled := names[is_too_large | is_too_small].tolist():
         finding = f"The values of {listed(scaled, 20)} are over {_MAX_SCALE_RATIO} times as large or as small as most."
-        notes.append(confirmed(settings, "units", finding, *offer_to_drop(scaled)))
+        notes.append(require_confirmation(settings, "units", finding, *offer_to_drop(scaled)))
     return notes
 
 

@@ -8,15 +8,15 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ...base.arrays import Floats, Ints, first_of, mean_ranks, recode
+from ...base.arrays import Floats, Ints, first_positions, mean_ranks, recode
 from ...base.errors import counted, listed
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..dataset import Dataset
-from ..formats.cells import key
+from ..formats.cells import name_key
 from ..layouts.design import RUN_NAMES
-from .lookalikes import MIN_FEATURES, Pair, exact_copies, lookalikes
+from .lookalikes import MIN_FEATURES, Pair, exact_copies, find_lookalikes
 from .odd_maps import offer_to_drop
 
 JOINED_BY = " + "  # between the names of groups that were found to be one person
@@ -35,7 +35,7 @@ def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
         equal = [f"{names[pair.second]} = {names[pair.first]}" for pair in copies]
         finding = f"Some maps are exact copies of others: {listed(equal, 4)}."
         remedy, leave_out = offer_to_drop([names[pair.second] for pair in copies])
-        dataset = dataset.noting([confirmed(settings, "copies", finding, remedy, leave_out)])
+        dataset = dataset.noting([require_confirmation(settings, "copies", finding, remedy, leave_out)])
 
     copied = {pair.second for pair in copies}
     alike = [pair for pair in _lookalikes_in(dataset) if pair.second not in copied]
@@ -57,7 +57,7 @@ def _lookalikes_in(dataset: Dataset) -> list[Pair]:
         return []
     targets = dataset.targets
     explained = targets.coded if targets.task.categorical else mean_ranks(targets.y)[:, None]
-    return lookalikes(dataset.X, targets.groups, explained)
+    return find_lookalikes(dataset.X, targets.groups, explained)
 
 
 def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: DataSettings) -> Dataset:
@@ -70,7 +70,7 @@ def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: Dat
         later = list(dict.fromkeys(dataset.sample_names[pair.second] for pair in pairs))
         remedy, leave_out = offer_to_drop(later, "the second of each")
         remedy = f"They cannot be kept in one fold, since {obstacle}. {remedy}"
-        return dataset.noting([confirmed(settings, "different-people", finding, remedy, leave_out)])
+        return dataset.noting([require_confirmation(settings, "different-people", finding, remedy, leave_out)])
 
     count = counted(len(pairs), "pair")
     if obstacle:
@@ -100,7 +100,7 @@ def _with_groups_joined(dataset: Dataset, pairs: list[Pair]) -> Dataset:
 
 def are_maps_of_runs(dataset: Dataset) -> bool:
     """Tell whether the samples are maps of one subject's runs, which share stimuli and are rightly alike."""
-    return key(dataset.group_name) in RUN_NAMES and not (dataset.targets.between or dataset.targets.timed)
+    return name_key(dataset.group_name) in RUN_NAMES and not (dataset.targets.between or dataset.targets.timed)
 
 
 def copied_run_notes(excerpts: dict[int, Floats], names: list[str], settings: DataSettings) -> list[Note]:
@@ -115,7 +115,7 @@ def copied_run_notes(excerpts: dict[int, Floats], names: list[str], settings: Da
         return []
     finding = f"Some runs are copies of others: {listed(copies, 4)}."
     remedy = "A model would be tested on scans that it was trained on. Replace or remove the copies."
-    return [confirmed(settings, "copies", finding, remedy)]
+    return [require_confirmation(settings, "copies", finding, remedy)]
 
 
 def _are_nearly_parallel(first: Floats, second: Floats) -> bool:
@@ -145,7 +145,7 @@ def _join_groups(groups: Ints, pairs: list[Pair]) -> Ints:
     second_groups = groups[[pair.second for pair in pairs]]
     links = coo_array((np.ones(len(pairs)), (first_groups, second_groups)), shape=(n_groups, n_groups))
     _, component = connected_components(links, directed=False)
-    lowest_linked_group = first_of(component)[component]
+    lowest_linked_group = first_positions(component)[component]
     return recode(lowest_linked_group)[groups]
 
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...base.arrays import Array, Bools, Floats, Ints, first_of
+from ...base.arrays import Array, Bools, Floats, Ints, first_positions
 from ...base.errors import Answer, InputError, counted, listed
 from ...base.limits import MAX_CLASSES
 from ...base.messages import option
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..formats.cells import identity, is_number, key, natural, numbers
+from ..formats.cells import is_number, name_key, natural_sort_key, parse_numbers, value_key
 from ..formats.tables import find_column
 from ..layouts.design import REST, Design
 from ..layouts.missing_codes import ask_about_codes
-from ..layouts.pooled_classes import check_pools, pooled, pools_of
+from ..layouts.pooled_classes import check_pools, parse_pools, pool_conditions
 from .confounds import code_column, is_categorical
 
 _CONTROLS = ("control", "controls", "healthy", "hc", "cn", "false", "no")  # last by default, so never positive
@@ -30,8 +30,8 @@ _MAX_NUMERIC_CLASSES = 10  # a target with more different numbers is probably co
 class Selection:
     """The samples of an analysis. Each is made from one or more of the design's rows."""
 
-    sample: Ints  # (rows,) the sample that each row goes into, or -1
-    first: Ints  # (samples,) each sample's first row
+    sample_of_row: Ints  # (rows,) the sample that each row goes into, or -1
+    first_row: Ints  # (samples,) each sample's first row
     y: Array  # (samples,) class codes, or the continuous target
     classes: tuple[str, ...]
     confounds: dict[str, Floats]  # coded column → (samples,)
@@ -50,8 +50,8 @@ def all_classes(design: Design, settings: DataSettings | None = None) -> list[st
     """List the design's conditions in natural order, with the settings' pools in place of their members."""
     conditions = design.rows["target"].dropna().unique().tolist()
     if settings:
-        conditions = pooled(conditions, settings)
-    return sorted(set(filter(None, conditions)), key=natural)
+        conditions = pool_conditions(conditions, settings)
+    return sorted(set(filter(None, conditions)), key=natural_sort_key)
 
 
 def could_be_classes(values: list[str]) -> bool:
@@ -65,11 +65,11 @@ def select(design: Design, settings: DataSettings, predicted_only: bool = False)
 
     Samples that are `predicted_only`, and never trained on, need not hold every one of the settings' classes.
     """
-    if key(design.target_name) in map(key, settings.confounds):
+    if name_key(design.target_name) in map(name_key, settings.confounds):
         raise InputError(f"{design.target_name} is the target, so it cannot be one of the ⟦confounds⟧ too.")
     if not predicted_only:
         check_pools(all_classes(design), settings)
-    cells = pooled((None if pd.isna(cell) else cell for cell in design.rows["target"]), settings)
+    cells = pool_conditions((None if pd.isna(cell) else cell for cell in design.rows["target"]), settings)
     y, classes, keep = _code_targets(design, cells, settings, predicted_only)
     notes = _class_notes(cells, classes, keep, settings)
 
@@ -88,7 +88,7 @@ def select(design: Design, settings: DataSettings, predicted_only: bool = False)
 
     sample = np.full(len(cells), -1)
     sample[keep] = pd.factorize(sample_ids[keep])[0]
-    first = np.flatnonzero(keep)[first_of(sample[keep])]
+    first = np.flatnonzero(keep)[first_positions(sample[keep])]
     confounds, confound_notes = _code_confounds(design, confound_names, sample, settings)
     return Selection(sample, first, y[first], classes, confounds, notes + confound_notes)
 
@@ -96,7 +96,7 @@ def select(design: Design, settings: DataSettings, predicted_only: bool = False)
 def _class_notes(cells: list[str | None], classes: tuple[str, ...], keep: Bools, settings: DataSettings) -> list[Note]:
     """Note which classes are pools, and how many rows of other conditions are left out."""
     notes = []
-    for name, members in pools_of(settings).items():
+    for name, members in parse_pools(settings).items():
         if name in classes:
             notes.append(Note("pool", f"The class {name} pools {listed(members, 50)}.", "step"))
     left_out = Counter(cell for cell, is_kept in zip(cells, keep, strict=True) if cell is not None and not is_kept)
@@ -135,15 +135,15 @@ def judge_confound(design: Design, name: str, rows: Bools, settings: DataSetting
 def _code_targets(design: Design, cells: list[str | None], settings: DataSettings, predicted_only: bool) -> _RowTargets:
     """Turn the target's cells into class codes, or into numbers for regression."""
     if settings.task == "regression":
-        cells = [None if cell and key(cell) == REST else cell for cell in cells]
-        values = numbers(cells, design.target_name)
+        cells = [None if cell and name_key(cell) == REST else cell for cell in cells]
+        values = parse_numbers(cells, design.target_name)
         ask_about_codes(cells, design.target_name, settings.missing)
         return _RowTargets(values, (), ~np.isnan(values))
     if not settings.classes:
         ask_about_codes(cells, design.target_name, settings.missing)
     if predicted_only:
-        spellings = {identity(name): name for name in all_classes(design, settings)}
-        classes = tuple(spellings.get(identity(name), name) for name in settings.classes)
+        spellings = {value_key(name): name for name in all_classes(design, settings)}
+        classes = tuple(spellings.get(value_key(name), name) for name in settings.classes)
     else:
         classes = _choose_classes(design, settings)
     codes = pd.Index(classes).get_indexer(cells)
@@ -155,7 +155,7 @@ def _gap_notes(design: Design, confound: str, sample_ids: Array, keep: Bools, co
     lacks_confound = keep & ~complete
     sample_survives = np.isin(sample_ids, sample_ids[complete])
     rows_of_dropped = np.flatnonzero(lacks_confound & ~sample_survives)
-    first_rows = rows_of_dropped[first_of(sample_ids[rows_of_dropped])]
+    first_rows = rows_of_dropped[first_positions(sample_ids[rows_of_dropped])]
     notes = []
     if dropped := design.rows["name"].iloc[first_rows].tolist():
         text = f"Dropped {counted(len(dropped), 'sample')} with no {confound}."
@@ -183,20 +183,20 @@ def _choose_classes(design: Design, settings: DataSettings) -> tuple[str, ...]:
 
 def _requested_classes(present: list[str], settings: DataSettings) -> list[str]:
     """List the classes that the user named, in their order, as the data spell them."""
-    spellings = {identity(name): name for name in present}
-    if unknown := [name for name in settings.classes if identity(name) not in spellings]:
+    spellings = {value_key(name): name for name in present}
+    if unknown := [name for name in settings.classes if value_key(name) not in spellings]:
         raise InputError(
             f"No sample has the class {listed(unknown)}. The classes are {listed(present, 20)}; "
             "choose from them with ⟦classes⟧."
         )
-    return list(dict.fromkeys(spellings[identity(name)] for name in settings.classes))
+    return list(dict.fromkeys(spellings[value_key(name)] for name in settings.classes))
 
 
 def _default_classes(present: list[str]) -> list[str]:
     """List every condition but rest, with controls last and 1 before 0."""
-    classes = [name for name in present if key(name) != REST]
-    classes.sort(key=lambda name: key(name) in _CONTROLS)
-    if list(map(identity, classes)) == ["0", "1"]:
+    classes = [name for name in present if name_key(name) != REST]
+    classes.sort(key=lambda name: name_key(name) in _CONTROLS)
+    if list(map(value_key, classes)) == ["0", "1"]:
         classes.reverse()
     return classes
 
@@ -210,7 +210,7 @@ def _check_not_continuous(chosen: list[str], target: str, settings: DataSettings
             "For a continuous target use ⟦task regression⟧.",
             regression,
         )
-    declared_classes = settings.classes or key(target) in map(key, settings.categorical)
+    declared_classes = settings.classes or name_key(target) in map(name_key, settings.categorical)
     if len(chosen) > _MAX_NUMERIC_CLASSES and all(map(is_number, chosen)) and not declared_classes:
         raise InputError(
             f"{target} holds {len(chosen)} different numbers. For a continuous target use ⟦task regression⟧. "
@@ -224,13 +224,13 @@ def _check_spellings(classes: list[str], target: str) -> None:
     """Ask about a class that may stand for another, as F for Female, or for no value at all."""
     as_they_are = Answer("They are all classes", {"classes": classes})
     advice = "To use the classes as they are, name them in ⟦classes⟧."
-    if blanks := [name for name in classes if key(name) in _MAY_BE_BLANK]:
+    if blanks := [name for name in classes if name_key(name) in _MAY_BE_BLANK]:
         raise InputError(
             f"{target} holds '{blanks[0]}'. If that means 'not measured', say {option('missing', blanks[0])}. {advice}",
             Answer(f"'{blanks[0]}' means not measured", {"missing": [blanks[0]]}),
             as_they_are,
         )
-    by_key = {key(name): name for name in classes}
+    by_key = {name_key(name): name for name in classes}
     shortened = [word for word in _OFTEN_SHORTENED if word in by_key and word[0] in by_key]
     if shortened:
         pairs = [(by_key[word], by_key[word[0]]) for word in shortened]

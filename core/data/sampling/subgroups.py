@@ -3,7 +3,7 @@
 from ...base.arrays import Ints
 from ...base.errors import InputError
 from ...settings import DataSettings
-from ..formats.cells import categories
+from ..formats.cells import unify_spellings
 from ..formats.tables import find_column
 from ..layouts.design import Design
 from .confounds import is_named_as_code
@@ -23,7 +23,7 @@ def subgroups_of(design: Design, rows: Ints, settings: DataSettings) -> dict[str
         columns = [name for name in design.columns if is_named_as_code(name)]
     subgroups = {}
     for name in columns:
-        values = tuple(categories(design.columns[name].iloc[rows]))
+        values = tuple(unify_spellings(design.columns[name].iloc[rows]))
         count = len(set(values) - {None})
         if settings.score_by and count > MAX_SUBGROUPS:
             raise InputError(

@@ -14,7 +14,7 @@ from ...base.arrays import Floats, one_hot
 from ...base.errors import Answer
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..formats.fmriprep import HIGH_PASS_SECONDS
 from ..layouts.design import Design, Run
 from .cleaning import nuisance_basis
@@ -28,7 +28,7 @@ _MIN_LEFT_BY_SLOWER_FILTER = 0.8
 _MIN_LEFT = 1 / 3  # of the target's variance, after all cleaning; with less, the user is asked
 
 
-def spare_target(design: Design, selection: Selection, settings: DataSettings) -> Design:
+def fit_cleaning_to_target(design: Design, selection: Selection, settings: DataSettings) -> Design:
     """Give the design a high-pass filter that is slow enough for its target. Ask if cleaning still takes most."""
     if design.kind == "maps":
         return design
@@ -45,13 +45,13 @@ def spare_target(design: Design, selection: Selection, settings: DataSettings) -
     elif _share_left([replace(run, nuisance=None, cosines=None) for run in runs], courses) >= _MIN_LEFT:
         remedy = "The confounds follow the design, so a real effect would be missed. Choose another ⟦denoise⟧."
         no_confounds = Answer("Do not remove fMRIPrep's confounds", {"denoise": "none"})
-        notes.append(confirmed(settings, "cleaning", finding, remedy, no_confounds))
+        notes.append(require_confirmation(settings, "cleaning", finding, remedy, no_confounds))
     else:
         remedy = (
             "It changes between runs or steadily within them, and each run is detrended and z-scored, so a real "
             "effect would be missed. To compare whole runs or their halves, give one map for each."
         )
-        notes.append(confirmed(settings, "cleaning", finding, remedy))
+        notes.append(require_confirmation(settings, "cleaning", finding, remedy))
     return replace(design, runs=runs, notes=design.notes + notes)
 
 
@@ -91,8 +91,8 @@ def _target_courses(design: Design, selection: Selection) -> dict[int, Floats]:
 
     There is a contrast for each pair of classes. A continuous target has one: itself, centred.
     """
-    in_sample = selection.sample >= 0
-    y = selection.y[selection.sample[in_sample]]
+    in_sample = selection.sample_of_row >= 0
+    y = selection.y[selection.sample_of_row[in_sample]]
     if selection.classes:
         shares = one_hot(y) / np.bincount(y)
         pairs = itertools.combinations(range(len(selection.classes)), 2)

@@ -55,7 +55,7 @@ def rows_to_read(design: Design, selection: Selection) -> Bools:
 
     Cleaning a run uses all of its scans, rest included.
     """
-    wanted = selection.sample >= 0
+    wanted = selection.sample_of_row >= 0
     if design.kind == "timeseries":
         return np.asarray(design.rows["run"].isin(design.rows["run"][wanted]))
     return wanted
@@ -210,7 +210,7 @@ class _Reader:
         is_usable = present.ravel("F").take(self.mask_index) & np.isfinite(values)
         values[~is_usable] = np.nan
         if self.design.kind == "maps":
-            self.X[self.selection.sample[row]] = values
+            self.X[self.selection.sample_of_row[row]] = values
             return
         run_of_row = self.design.rows["run"].to_numpy()
         run = run_of_row[row]
@@ -218,7 +218,7 @@ class _Reader:
         is_last_of_run = run not in run_of_row[row + 1 :]
         if is_last_of_run:
             scans = np.array(self.pending_scans.pop(run))
-            self._finish_run(run, scans, self.selection.sample[run_of_row == run])
+            self._finish_run(run, scans, self.selection.sample_of_row[run_of_row == run])
 
     def gaps(self, noun: str) -> Gaps:
         """Describe which maps, or which runs, lack which voxels. `noun` is what a voxel is called."""
@@ -230,7 +230,7 @@ class _Reader:
         def leave_out(names: list[str]) -> dict[str, list[str]]:
             return {"drop": [f"{SAMPLE}={name}" for name in names]}
 
-        maps = self.design.rows["name"].iloc[self.selection.first].tolist()
+        maps = self.design.rows["name"].iloc[self.selection.first_row].tolist()
         advice = _ZERO_ADVICE if self.zero_is_missing else ""
         return Gaps(np.isnan(self.X), maps, "map", noun, confirmed, leave_out, advice)
 
@@ -243,10 +243,10 @@ class _Reader:
         self.flat_in_a_run |= np.ptp(scans, axis=0) == 0
         self.excerpts[number] = scans[:, :: 1 + scans.shape[1] // _EXCERPT_VOXELS].astype(float)
         if self.settings.samples == "betas":
-            conditions = self.design.rows["target"].iloc[self.selection.first[samples]].tolist()
+            conditions = self.design.rows["target"].iloc[self.selection.first_row[samples]].tolist()
             self.X[samples] = run_betas(scans, run, conditions)
         elif self.settings.samples == "trials":
-            events = self.design.rows["block"].iloc[self.selection.first[samples]].tolist()
+            events = self.design.rows["block"].iloc[self.selection.first_row[samples]].tolist()
             self.X[samples] = trial_betas(scans, run, events, by_condition=bool(self.selection.classes))
         else:
             clean_run(scans, run)

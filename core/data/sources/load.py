@@ -11,7 +11,7 @@ from ...base.notes import Note
 from ...base.progress import SILENT, Progress
 from ...settings import DataSettings
 from ..dataset import Dataset
-from ..formats.cells import key, natural
+from ..formats.cells import name_key, natural_sort_key
 from ..formats.images import Image
 from ..inputs.images import ImagePlan
 from ..inputs.kind import ChosenSamples, Plan
@@ -19,12 +19,12 @@ from ..inputs.modality import side_by_side
 from ..inputs.registry import INPUTS
 from ..layouts.design import RUN_NAMES, Design
 from ..layouts.people import check_subjects_apart
-from ..layouts.unused_settings import idle_settings
+from ..layouts.unused_settings import check_unused_settings
 from ..sampling.odd_maps import empty_map_notes, odd_map_notes
 from ..sampling.repeats import keep_people_together
 from ..sampling.selection import Selection, select
 from ..sampling.subgroups import subgroups_of
-from ..sampling.target_loss import spare_target
+from ..sampling.target_loss import fit_cleaning_to_target
 from ..targets import Targets
 from .source import FILES, Source
 
@@ -72,12 +72,12 @@ def _load(
     check: Check | None,
     keep_constant: bool,
 ) -> Dataset:
-    notes = source.notes(settings) + idle_settings(design, settings)
+    notes = source.notes(settings) + check_unused_settings(design, settings)
     targets, group_names = _targets(design, selection)
     if np.ptp(selection.y):
-        design = spare_target(design, selection, settings)
+        design = fit_cleaning_to_target(design, selection, settings)
     notes += design.notes + selection.notes + _design_notes(design, targets)
-    subgroups = subgroups_of(design, selection.first, settings)
+    subgroups = subgroups_of(design, selection.first_row, settings)
     plans = _plan_modalities(ChosenSamples(settings, source, design, selection, keep_constant))
     for note in (note for note in design.notes if note.code == "features"):
         progress.announce(note)
@@ -88,7 +88,7 @@ def _load(
         modalities[name] = plan.read(progress.part(number / len(plans), (number + 1) / len(plans)))
 
     whole = side_by_side(modalities)
-    names = tuple(design.rows["name"].iloc[selection.first])
+    names = tuple(design.rows["name"].iloc[selection.first_row])
     dataset = Dataset(
         X=whole.X,
         targets=targets,
@@ -104,7 +104,7 @@ def _load(
         notes=tuple(dict.fromkeys(notes + whole.notes + _processing_notes(design, settings))),
         files=(*whole.files, *design.sources),
         digests=whole.digests,
-        people=tuple(design.rows["person"].iloc[selection.first]) if "person" in design.rows else (),
+        people=tuple(design.rows["person"].iloc[selection.first_row]) if "person" in design.rows else (),
         subgroups=subgroups,
     )
     if not targets.timed:
@@ -134,8 +134,8 @@ def _outline(targets: Targets, plans: list[Plan]) -> Outline:
 
 
 def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, ...]]:
-    rows = design.rows.iloc[selection.first]
-    names = sorted(set(rows["group"]), key=natural)
+    rows = design.rows.iloc[selection.first_row]
+    names = sorted(set(rows["group"]), key=natural_sort_key)
     timed = design.kind == "timeseries"
     blocks = rows.groupby(["run", "block"], sort=False).ngroup().to_numpy() if timed else np.arange(len(rows))
     groups = pd.Index(names).get_indexer(rows["group"])
@@ -145,7 +145,7 @@ def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, 
 
 def _check_groups(design: Design, selection: Selection) -> None:
     targets, names = _targets(design, selection)
-    if len(names) < 2 and key(design.group_name) in RUN_NAMES:
+    if len(names) < 2 and name_key(design.group_name) in RUN_NAMES:
         raise InputError(
             f"There is only one run ({names[0]}), and one run cannot be cross-validated: its samples share their "
             "noise, so holding some out would score too high. What would work is two runs or more (if a first-level "
@@ -158,7 +158,7 @@ def _check_groups(design: Design, selection: Selection) -> None:
             "At least two runs or subjects are needed; check ⟦group⟧."
         )
     if not design.has_events:
-        check_subjects_apart(design.columns.iloc[selection.first], targets, design.group_name)
+        check_subjects_apart(design.columns.iloc[selection.first_row], targets, design.group_name)
 
 
 def _design_notes(design: Design, targets: Targets) -> list[Note]:

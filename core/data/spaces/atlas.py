@@ -58,7 +58,7 @@ def named_atlas(name: str) -> Atlas:
         return Atlas(name, next(bundled.volumes()).astype(np.int32), bundled.grid, desikan.region_codes())
     if name == "aal":
         bundled = open_image(_BUNDLED)
-        volume = bundled.single("an atlas").astype(np.int32)
+        volume = bundled.single_volume("an atlas").astype(np.int32)
         table = read_labels(_BUNDLED.with_name("aal.nii.txt"), np.unique(volume)[1:].tolist())
         return Atlas(name, volume, bundled.grid, table.names)
     try:

@@ -10,14 +10,14 @@ from ...base.arrays import Array, Ints
 from ...base.errors import InputError, counted, listed
 from ...base.limits import MAX_REGIONS
 from ...base.notes import Note
-from ..formats.cells import natural
+from ..formats.cells import natural_sort_key
 from ..formats.grid import Grid
 from ..formats.images import Image, is_image
 from .atlas import Atlas
 
 
 def mask_paths(folder: Path) -> list[Path]:
-    paths = sorted((path for path in folder.iterdir() if is_image(path) and path.name[0] != "."), key=natural)
+    paths = sorted((path for path in folder.iterdir() if is_image(path) and path.name[0] != "."), key=natural_sort_key)
     if not 0 < len(paths) <= MAX_REGIONS:
         raise InputError(f"{folder.name} holds {len(paths)} images. As ⟦atlas⟧ it needs 1 to {MAX_REGIONS:,} masks.")
     return paths
@@ -25,7 +25,7 @@ def mask_paths(folder: Path) -> list[Path]:
 
 def as_labels(mask: Image, label: int) -> Image:
     """The mask as an atlas of one region."""
-    values = np.unique(mask.single("a mask"))
+    values = np.unique(mask.single_volume("a mask"))
     if len(inside := values[np.abs(values) > 1e-3 * np.abs(values).max()]) != 1:
         found = f"{len(inside)} different values besides 0 ({listed(inside, 3)})" if len(inside) else "nothing but 0"
         raise InputError(

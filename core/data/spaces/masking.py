@@ -9,7 +9,7 @@ from ...base.arrays import Array, Bools
 from ...base.errors import InputError
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..formats.grid import Grid, resample
 from ..formats.images import Image, as_nifti
 from .placement import check_header, check_overlap
@@ -24,7 +24,7 @@ class Mask:
 def read_mask(image: Image, scan: Image, settings: DataSettings) -> Mask:
     """A binary or probability mask, on the grid of `scan`."""
     path, grid = image.path, scan.grid
-    values = image.single("a mask")
+    values = image.single_volume("a mask")
     levels = np.unique(values[values != 0])
     if not len(levels):
         raise InputError(f"The mask {path.name} is empty. Choose another with ⟦mask⟧.")
@@ -50,7 +50,7 @@ def read_mask(image: Image, scan: Image, settings: DataSettings) -> Mask:
         notes.append(Note("resampled", text))
         if image.says_mni and settings.says_native:
             finding = f"The mask {path.name} says that it is in MNI space, and the scans are in native space."
-            notes.append(confirmed(settings, "position", finding, "Give a ⟦mask⟧ in the scans' space."))
+            notes.append(require_confirmation(settings, "position", finding, "Give a ⟦mask⟧ in the scans' space."))
     return Mask(mask, notes)
 
 

@@ -11,13 +11,13 @@ import numpy as np
 from ...base.arrays import Floats, Ints
 from ...base.errors import InputError, joined, listed
 from ..feature_groups import FeatureGroups
-from ..formats.cells import key
+from ..formats.cells import name_key
 from .space import Carried, Files, Space
 
 
 def file_mark(modality: str) -> str:
     """What follows a file's own name, as in svm_nw_modality-thickness.tsv."""
-    return "_modality-" + re.sub(r"[\W_]+", "-", key(modality))[:40]
+    return "_modality-" + re.sub(r"[\W_]+", "-", name_key(modality))[:40]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +69,13 @@ class ModalitySpace(Space):
 
     def carry(self, other: Space, X: Floats) -> Carried:
         spans = other._spans() if isinstance(other, ModalitySpace) else ()
-        theirs = {key(name): (space, span) for name, space, span in spans}
-        if lacking := [name for name in self.parts if key(name) not in theirs]:
+        theirs = {name_key(name): (space, span) for name, space, span in spans}
+        if lacking := [name for name in self.parts if name_key(name) not in theirs]:
             raise InputError(f"The model was trained on {joined(self.parts)}, but the new data lack {joined(lacking)}.")
-        each = [space.carry(theirs[key(name)][0], X[:, theirs[key(name)][1]]) for name, space in self.parts.items()]
+        each = [
+            space.carry(theirs[name_key(name)][0], X[:, theirs[name_key(name)][1]])
+            for name, space in self.parts.items()
+        ]
         covered, notes = np.concatenate([own.covered for own in each]), [note for own in each for note in own.notes]
         return Carried(np.hstack([own.X for own in each]), covered, notes)
 

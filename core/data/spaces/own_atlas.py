@@ -10,7 +10,7 @@ from ...base.errors import Answer, InputError, listed
 from ...base.limits import MAX_REGIONS
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..formats.images import Image, stem
 from ..formats.label_tables import read_labels
 from ..formats.orientation import require_sides
@@ -62,7 +62,7 @@ def own_names(image: Image, settings: DataSettings) -> list[str]:
 
 def _labels(image: Image) -> Ints:
     """Integers with a scale factor hold a label only to within half of that factor."""
-    volume = image.single("an atlas (for a probabilistic one, use its max-prob image)")
+    volume = image.single_volume("an atlas (for a probabilistic one, use its max-prob image)")
     found = np.unique(volume)
     labels = np.rint(found)
     is_stored_closely = image.step < 1 and len(set(labels)) == len(found)
@@ -116,7 +116,7 @@ def _name_notes(
             f"{source} may belong to another atlas: it has no name for the labels {listed(unnamed)}, and names "
             f"regions that {atlas.name} lacks ({listed(absent, 4)})."
         )
-        return [confirmed(settings, "names", finding, "Give the atlas's own table with ⟦atlas_labels⟧.")]
+        return [require_confirmation(settings, "names", finding, "Give the atlas's own table with ⟦atlas_labels⟧.")]
     if absent:
         text = f"{source} names {len(absent)} regions that the atlas image lacks: {listed(absent, 20)}."
         return [Note("region-names", text)]
@@ -142,7 +142,7 @@ def _side_notes(atlas: Atlas, settings: DataSettings) -> list[Note]:
         return []
     finding = f"The atlas {atlas.name} is mirrored: regions named left lie on the right, and the reverse."
     remedy = "Repair its header or its table of names; if its header records no sides, check ⟦orientation⟧."
-    return [confirmed(settings, "sides", finding, remedy)]
+    return [require_confirmation(settings, "sides", finding, remedy)]
 
 
 def _side(name: str, all_names: set[str]) -> str | None:

@@ -9,7 +9,7 @@ from ...base.arrays import Bools, Floats, Ints
 from ...base.errors import InputError
 from ...base.notes import Note
 from ...settings import DataSettings
-from ..confirmations import confirmed
+from ..confirmations import require_confirmation
 from ..formats.grid import Grid, resample
 from ..formats.images import Image
 from ..formats.orientation import require_sides
@@ -28,10 +28,10 @@ def check_header(image: Image, scan: Image, role: str, settings: DataSettings) -
         same_shape = image.stored.shape == scan.stored.shape
         if _has_no_position(image) and (same_shape or not _has_no_position(scan)):
             finding = f"{name} has lost its position in space: its affine is a default one, and not that of the scans."
-            return [confirmed(settings, "position", finding, remedy), *_sides(image, settings)]
+            return [require_confirmation(settings, "position", finding, remedy), *_sides(image, settings)]
         if same_shape and (distance := _displacement(image.grid, scan.grid)) > _HEAD_MOVEMENT_MM:
             finding = f"{name} has the shape of the scans, but its affine puts it up to {distance:.0f} mm from them."
-            return [confirmed(settings, "position", finding, remedy), *_sides(image, settings)]
+            return [require_confirmation(settings, "position", finding, remedy), *_sides(image, settings)]
     return _sides(image, settings)
 
 
@@ -52,7 +52,7 @@ def check_overlap(own: Bools, source: Grid, grid: Grid, voxels: Ints, name: str,
     if not covered or max(covered, in_view) < _MIN_OVERLAP:
         raise InputError(f"{name} barely overlaps the scans: {finding} {remedy}")
     if max(in_extent, in_view) < _USUAL_OVERLAP:
-        return [confirmed(settings, "position", f"{name} lies mostly beside the scans: {finding}", remedy)]
+        return [require_confirmation(settings, "position", f"{name} lies mostly beside the scans: {finding}", remedy)]
     return []
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from ...base.arrays import Floats, Ints
 from ...base.errors import InputError, counted
 from ..feature_groups import FeatureGroups
-from ..formats.cells import key
+from ..formats.cells import name_key
 from ..formats.grid import Grid
 from . import desikan
 from .atlas import named_atlas
@@ -24,7 +24,7 @@ FIRST_OTHER_LABEL = 1001  # of the regions that the atlas lacks
 
 def region_key(region: str) -> str:
     """What is the same for one region in any table: lh_insula is L_insula."""
-    return str(desikan.label_of(region) or f"name {key(region)}")
+    return str(desikan.label_of(region) or f"name {name_key(region)}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ def transform(degrees=(0, 0, 0), shift=(0, 0, 0), scale=(1, 1, 1)):
 @cache
 def _source(mricron, contrast):
     image = open_image(mricron / ("ch2.nii.gz" if contrast == "t1" else "ch2bet.nii.gz"))
-    volume = image.single("it")
+    volume = image.single_volume("it")
     if contrast == "epi":  # bright fluid, then grey matter, then white
         volume = np.interp(volume, [0, 10, 35, 85, 115, 140], [0, 1000, 1000, 800, 620, 600])
     return volume, image.grid

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
-from threadpoolctl import threadpool_limits
 
 from regionlens.core.data.alignment.align import (
     MAX_DRIFT_MM,
@@ -47,13 +46,6 @@ DISPLACEMENTS = {
     "back to front": [transform((0, 0, 180))],
     "upside down": [transform((0, 180, 0)), transform((180, 0, 0))],
 }
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    """As in a task."""
-    with threadpool_limits(1):
-        yield
 
 
 def real_epi(real_data, name, volumes=(0, 1)):

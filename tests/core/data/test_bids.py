@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from regionlens.core.data.layouts.bids import choices
+from regionlens.core.data.layouts.bids import offered_choices
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.sources.checksums import checksums
 from tests.core.data.files import EVENTS, SHAPE, columns, design, image, load, noise, said, write
@@ -43,7 +43,7 @@ def tree(tmp_path):
 
 
 def test_the_choices_are_listed(tree):
-    assert choices(Folder.scan(tree)) == {
+    assert offered_choices(Folder.scan(tree)) == {
         "subject": ["01", "02"],
         "bids_task": ["view"],
         "bids_space": ["fsLR_den-91k", MNI, "raw", "T1w"],
@@ -234,7 +234,7 @@ def test_of_two_versions_side_by_side_the_user_chooses(tree):
     shutil.copytree(tree / "derivatives/fmriprep", tree / "derivatives/fmriprep-23.2")
     with refused(r"2 pipelines.*derivatives/fmriprep-23.2.*--bids-pipeline"):
         design(tree, subject="01")
-    assert len(choices(Folder.scan(tree))["bids_pipeline"]) == 2
+    assert len(offered_choices(Folder.scan(tree))["bids_pipeline"]) == 2
     for name in ("fmriprep", "fmriprep-23.2", "derivatives/fmriprep-23.2"):
         found = design(tree, subject="01", bids_pipeline=name)
         assert all(f"{name}/sub-01" in str(path) for path in (*found.masks, *(image.path for image in found.images)))

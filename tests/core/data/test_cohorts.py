@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import regionlens as rl
-from regionlens.core.data.formats.cells import categories
+from regionlens.core.data.formats.cells import unify_spellings
 from regionlens.core.fitting.folds import make_folds
 from regionlens.dashboard.cli.main import main
 from tests.cohorts import REGIONS
@@ -204,14 +204,14 @@ def test_a_history_of_illness_in_the_family_is_no_family(tmp_path):
     "cells", [["Site A", "Site-A", "site_a", "SiteA"], ["UM 1", "UM-1", "um1"], ["St. Mary's", "St Marys"]]
 )
 def test_spacing_punctuation_and_case_make_no_other_category(cells):
-    assert len(set(categories(cells))) == 1
+    assert len(set(unify_spellings(cells))) == 1
 
 
 @pytest.mark.parametrize(
     "cells", [["A+", "A-", "A"], ["1.5", "15", "1-5"], ["-1", "1"], ["dose -1", "dose 1"], ["a>b", "a<b"]]
 )
 def test_signs_and_numbers_do(cells):
-    assert categories(cells) == cells
+    assert unify_spellings(cells) == cells
 
 
 def test_a_row_of_descriptions_is_no_person(tmp_path):

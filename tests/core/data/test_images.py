@@ -43,7 +43,7 @@ def stored(form):
 def test_every_way_of_storing_gives_the_same_values_in_the_same_place(tmp_path, form, name):
     nib.save(stored(form), tmp_path / name)
     found = open_image(tmp_path / name)
-    np.testing.assert_array_equal(found.single("it"), VALUES)
+    np.testing.assert_array_equal(found.single_volume("it"), VALUES)
     np.testing.assert_allclose(found.grid.affine, AFFINE, atol=1e-5)
 
 

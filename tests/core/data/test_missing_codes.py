@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regionlens.core.data.layouts.missing_codes import suspected_codes
+from regionlens.core.data.layouts.missing_codes import find_suspected_codes
 from tests.core.data.files import image, load, noise, runs, said, write
 from tests.refusals import refused
 
@@ -27,7 +27,7 @@ AGES = [f"{value:.1f}" for value in RNG.uniform(18, 80, 60)]
     ],
 )
 def test_codes_far_outside_a_column_are_found(column, codes):
-    assert suspected_codes(column + codes) == sorted(set(codes))
+    assert find_suspected_codes(column + codes) == sorted(set(codes))
 
 
 @pytest.mark.parametrize(
@@ -45,12 +45,12 @@ def test_codes_far_outside_a_column_are_found(column, codes):
     ],
 )
 def test_real_values_are_not(column):
-    assert suspected_codes(column) == []
+    assert find_suspected_codes(column) == []
 
 
 def test_in_abide_only_the_code_is_found(real_data):
     table = pd.read_csv(real_data / "abide/phenotypes.csv", dtype=str).drop(columns="SUB_ID")
-    found = {name: codes for name in table if (codes := suspected_codes(table[name].dropna().tolist()))}
+    found = {name: codes for name in table if (codes := find_suspected_codes(table[name].dropna().tolist()))}
     assert found == {"FIQ": ["-9999"]}
 
 

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from regionlens.core.data.sampling.lookalikes import lookalikes
+from regionlens.core.data.sampling.lookalikes import find_lookalikes
 from tests.core.data.files import SHAPE, image, load, maps, noise, runs, said, write
 from tests.refusals import refused
 
@@ -67,7 +67,7 @@ def test_in_real_maps_most_people_are_recognised_and_no_two_are_confused(real_da
     """Even from maps of two conditions, which are far less alike than two scans of one anatomy."""
     found = load(real_data / name, atlas="none")
     assert len(found.group_names) == 59
-    people, pairs = found.targets.groups, lookalikes(found.X, np.arange(118), found.targets.coded)
+    people, pairs = found.targets.groups, find_lookalikes(found.X, np.arange(118), found.targets.coded)
     assert all(people[pair.first] == people[pair.second] for pair in pairs)
     assert len(pairs) >= 45
 

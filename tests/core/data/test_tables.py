@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from regionlens.core.data.formats import tables
-from regionlens.core.data.formats.cells import categories, numbers
+from regionlens.core.data.formats.cells import parse_numbers, unify_spellings
 from regionlens.core.data.formats.tables import read_header, read_table
 from tests.core.data.files import load, maps, write
 from tests.refusals import refused
@@ -128,18 +128,18 @@ def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 def test_numbers_take_decimal_commas_and_keep_their_rows():
-    np.testing.assert_array_equal(numbers(["1,5", None, "−2", "1e3"], "x"), [1.5, np.nan, -2, 1000])
+    np.testing.assert_array_equal(parse_numbers(["1,5", None, "−2", "1e3"], "x"), [1.5, np.nan, -2, 1000])
 
 
 @pytest.mark.parametrize("cells", [["1,234"], ["1,5", "2.5"], ["12 s"], ["1e999"]])
 def test_doubtful_numbers_are_refused(cells):
     with refused(r"^age: "):
-        numbers(cells, "age")
+        parse_numbers(cells, "age")
 
 
 def test_categories_merge_only_spellings():
     cells = ["Hot pain", "hot_pain", "Hot pain", "1", "01", "1.0", "10", None]
-    assert categories(cells) == ["Hot pain"] * 3 + ["1"] * 3 + ["10", None]
+    assert unify_spellings(cells) == ["Hot pain"] * 3 + ["1"] * 3 + ["10", None]
 
 
 def test_of_two_columns_with_one_name_neither_is_taken_for_the_other(tmp_path):

@@ -40,6 +40,7 @@ def test_each_permutation_is_a_whole_analysis_of_permuted_targets(data, name, se
             assert_allclose(null.frequencies[key][number], ranking.selected.mean(axis=0))
 
 
+@pytest.mark.all_threads
 def test_any_number_of_jobs_gives_the_same_numbers():
     data = study(confounded=True)
     one, two = (null_of(data, "mkl", 12, Workers(jobs), cv="2") for jobs in (1, 2))

@@ -335,6 +335,7 @@ def test_the_shortcut_for_large_tables_with_confounds_hardly_moves_z(monkeypatch
     assert 0 < np.abs(region_test(features, targets, 100, 0).z - quick.z).max() < 0.02
 
 
+@pytest.mark.all_threads
 def test_thousands_of_subjects_are_tested_alike_by_any_number_of_threads():
     y = np.minimum(np.arange(3000) % 3, 1)
     X, targets = images(0.2 * y), targets_of(y, np.arange(3000))

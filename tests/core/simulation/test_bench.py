@@ -5,7 +5,7 @@ import pytest
 
 from regionlens.core.evidence.exchangeability import Exchangeability
 from regionlens.core.simulation.bench import run_bench
-from regionlens.core.simulation.brain import autocorrelated, noise_dataset
+from regionlens.core.simulation.brain import add_autocorrelation, noise_dataset
 from regionlens.core.simulation.settings import BenchSettings
 from tests.core.synthetic import study
 
@@ -48,7 +48,7 @@ def test_chance_is_one_half_even_for_a_readout_that_favours_some_regions():
 
 
 def test_autocorrelated_noise_is_stationary_from_the_first_scan():
-    series = autocorrelated(np.random.default_rng(0).standard_normal((4, 50_000)))
+    series = add_autocorrelation(np.random.default_rng(0).standard_normal((4, 50_000)))
     np.testing.assert_allclose(np.cov(series), 0.4 ** np.abs(np.subtract.outer(range(4), range(4))), atol=0.02)
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from regionlens.core.evidence.region_test import region_test
 from regionlens.core.fitting.features import Features
-from regionlens.core.simulation.planting import SCENARIOS, Truth, choose_truth, plant, shuffled, without_effect
+from regionlens.core.simulation.planting import SCENARIOS, Truth, choose_truth, plant, remove_effect, shuffle_targets
 from tests.core.synthetic import regions_of, study, validate
 
 N = 4000
@@ -68,19 +68,19 @@ def test_the_truth_keeps_the_users_regions_and_its_decoy_apart(name):
 @pytest.mark.parametrize("groups", [None, np.arange(36) // 6], ids=["between", "within"])
 @pytest.mark.parametrize("y", [np.arange(36) % 3, np.sin(np.arange(36))], ids=["classes", "continuous"])
 def test_nothing_of_the_real_effect_is_left(y, groups):
-    weak, strong = (without_effect(study(effect=effect, y=y, groups=groups)).X for effect in (0, 5))
+    weak, strong = (remove_effect(study(effect=effect, y=y, groups=groups)).X for effect in (0, 5))
     assert_allclose(weak - weak.mean(axis=0), strong - strong.mean(axis=0), atol=1e-4)
 
 
 def test_a_confounds_effect_is_not_taken_for_the_targets():
     data = study(effect=0, y=np.arange(N) % 2, confounded=True)
-    assert rms(without_effect(data).X - data.X) < 0.03  # the classes' means differ by about 1 through the confound
+    assert rms(remove_effect(data).X - data.X) < 0.03  # the classes' means differ by about 1 through the confound
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(24) // 2], ids=["between", "paired"])
 def test_removing_the_effect_and_permuting_leaves_an_unbiased_null(groups):
-    data, rng = without_effect(study(effect=3, y=np.arange(24) % 2, groups=groups)), np.random.default_rng(0)
-    nulls = [shuffled(data, rng) for _ in range(100)]
+    data, rng = remove_effect(study(effect=3, y=np.arange(24) % 2, groups=groups)), np.random.default_rng(0)
+    nulls = [shuffle_targets(data, rng) for _ in range(100)]
     smallest = np.array(
         [np.nanmin(region_test(Features(d.X, d.regions), d.targets, 99, i).p) for i, d in enumerate(nulls)]
     )

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regionlens.core.models import backprop
-from regionlens.core.simulation.roc import FALSE_ALARMS, area, hit_rates
+from regionlens.core.simulation.roc import FALSE_ALARMS, hit_rates, roc_auc
 from regionlens.core.simulation.settings import StudySettings
 from regionlens.core.simulation.voxel_study import run_study, simulate
 
@@ -28,7 +28,7 @@ def test_overlap_is_the_share_of_voxels_that_code_the_next_category_too():
 
 def test_roc_by_hand_with_ties():
     truth, scores = np.array([True, True, False, False]), np.array([2.0, 1, 1, 0])
-    assert area(truth, scores) == 7 / 8
+    assert roc_auc(truth, scores) == 7 / 8
     assert_allclose(hit_rates(truth, scores), np.minimum(0.5 + FALSE_ALARMS, 1))
 
 
