@@ -12,6 +12,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.record import print_header, print_row
 from tests.server import TOKEN, Server
 
 
@@ -23,13 +24,14 @@ def seconds_until(page: Page, action: Callable[[], object], selector: str) -> fl
     return time.perf_counter() - started
 
 
-def measure(page: Page, url: str) -> None:
+def measure_example(page: Page, url: str) -> None:
     """Go through the pages, and print each waiting time."""
     result_selector = "body:has(.ag-row):has(.rank-row) .viewer[data-draw-ms]"
     page.goto(f"{url}/?token={TOKEN}")
     example = page.get_by_role("button", name="Run the example")
     example.wait_for()
-    print(f"The example, click to result: {seconds_until(page, example.click, result_selector):.1f} s")
+    print_header("In the browser", "Time")
+    print_row("The example, from click to result", f"{seconds_until(page, example.click, result_selector):.1f} s")
 
     def wait_until_settled() -> None:
         page.wait_for_selector("body:has(.main-svg) .viewer[data-settled]")
@@ -52,20 +54,22 @@ def measure(page: Page, url: str) -> None:
             wait_until_settled()
             opening.append(seconds_until(page, open_from_runs(), selector))
         opened, reloaded = statistics.median(opening), statistics.median(reloading)
-        print(f"Opening a result, to its {milestone}: {opened:.2f} s; with a full reload {reloaded:.2f} s")
+        print_row(f"Opening a result, to its {milestone}", f"{opened:.2f} s; {reloaded:.2f} s with a full reload")
 
     wait_until_settled()
     times = []
     for key in ["PageUp", "ArrowUp", "ArrowLeft"] * 10:
         page.locator(".slices").first.press(key)
         times.append(float(page.locator(".viewer").first.get_attribute("data-draw-ms")))
-    print(f"Redrawing the slices: median {statistics.median(times):.0f} ms, longest {max(times):.0f} ms")
+    print_row("Redrawing the slices", f"Median {statistics.median(times):.0f} ms, longest {max(times):.0f} ms")
 
+
+def measure_poster(page: Page, url: str) -> None:
     page.goto(f"{url}/simulate")
     poster = page.get_by_role("button", name="Run the poster's study")
     poster.wait_for()
     seconds = seconds_until(page, poster.click, "#threshold-counts:not(:empty)")
-    print(f"The poster's study, click to result: {seconds:.1f} s")
+    print_row("The poster's study, from click to result", f"{seconds:.1f} s")
 
 
 if __name__ == "__main__":
@@ -73,6 +77,8 @@ if __name__ == "__main__":
         server = Server(Path(folder, "workspace"))
         try:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            measure(browser.new_page(viewport={"width": 1280, "height": 800}), server.url)
+            page = browser.new_page(viewport={"width": 1280, "height": 800})
+            measure_example(page, server.url)
+            measure_poster(page, server.url)
         finally:
             server.kill()

@@ -16,6 +16,7 @@ from scipy.stats import binomtest
 
 from benchmarks.calibration_designs import DESIGNS, PLANTED, Design, with_effect
 from benchmarks.noise import NOISES, REGIONS, Noise, RealNoise
+from benchmarks.record import print_header, print_row
 from regionlens.core.base.arrays import Floats
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.data.targets import Targets
@@ -226,12 +227,12 @@ def _row(check: str, design: Design, options: argparse.Namespace) -> tuple[list[
     return [rate_in(options.nulls)], [rate_in(options.effects, planted=True)]
 
 
-def _heading(check: str, noises: list[str]) -> str:
-    rates = ["False findings", "Power"]
-    if check == "regions":
-        rates = [*(f"False, {name}" for name in noises), "Beside a signal", *(f"Power, {name}" for name in noises)]
-    columns = ["Name", "Design", "Effect", *rates]
-    return f"\n{check}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|"
+def _column_titles(check: str, options: argparse.Namespace) -> list[str]:
+    """Name a check's columns. No two checks' tables have the same header."""
+    if check != "regions":
+        return [check.capitalize(), "Design", "Effect", f"False findings, of {options.nulls:,}", "Power"]
+    false, power = ([f"{rate}, {noise}" for noise in options.noise] for rate in ("False", "Power"))
+    return ["Name", "Design", "Effect", *false, "Beside a signal", *power]
 
 
 def main() -> int:
@@ -248,7 +249,7 @@ def main() -> int:
 
     failed = []
     for check in options.checks:
-        print(_heading(check, options.noise))
+        print_header(*_column_titles(check, options))
         for name in options.designs:
             design = replace(DESIGNS[name], effect=options.strength * DESIGNS[name].effect)
             false_rates, powers = _row(check, design, options)
@@ -259,7 +260,7 @@ def main() -> int:
                 *map(str, false_rates),
                 *(rate.brief for rate in powers),
             ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+            print_row(*cells)
             if any(rate.total and rate.fails() for rate in false_rates):
                 failed.append(f"{check} makes too many false findings in {name}")
             if check in ("regions", "refit") and any(rate.withholds_wrongly(design) for rate in false_rates):

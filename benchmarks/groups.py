@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.calibration import MAX_FALSE, Rate, region_outcome
 from benchmarks.calibration_designs import DESIGNS, PLANTED, Design, Rng, with_effect, within
 from benchmarks.noise import NOISES, REGIONS, Noise
+from benchmarks.record import print_header, print_row
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.evidence import LEVEL
 from regionlens.core.evidence.group_test import GroupTest, group_test, prevalence
@@ -68,7 +69,7 @@ def main() -> int:
     parser.add_argument("--effects", type=int, default=200)
     options = parser.parse_args()
 
-    print("| Of 14 subjects | Supported, % | In most people, % |\n|---|---|---|")
+    print_header("Of 14 subjects", "Supported, %", "In most people, %")
     cases = {
         "One, at 3": [3.0] + [0] * 13,
         "Seven, at 1": [1.0, 0] * 7,
@@ -76,14 +77,14 @@ def main() -> int:
         "All, at 1": [1.0] * 14,
     }
     for title, effects in cases.items():
-        print(f"| {title} | " + " | ".join(map(str, planted_rates(effects, options.effects))) + " |", flush=True)
-    print("\n| Designs | Subjects | False findings, % |\n|---|---|---|")
+        print_row(title, *planted_rates(effects, options.effects))
+    print_header("Group", "False findings, %")
     worst = 0.0
     for name in options.designs:
         for n_subjects in (5, 20):
             rate = false_findings(KINDS[name], n_subjects, options.nulls, NOISES[options.noise])
             worst = max(worst, rate.share)
-            print(f"| `{name}` | {n_subjects} | {rate} |", flush=True)
+            print_row(f"`{name}`, {n_subjects} subjects", rate)
     return int(worst > MAX_FALSE)
 
 

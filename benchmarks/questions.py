@@ -21,6 +21,7 @@ import pandas as pd
 
 from benchmarks.calibration_designs import Rng
 from benchmarks.noise import data_folder
+from benchmarks.record import print_header, print_row
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.data.sources.load import load_dataset
@@ -108,11 +109,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=200, help="data sets of each kind")
     count, interruptions = parser.parse_args().count, Counter[str]()
-    print("| Data | Met a question or warning |\n|---|---|")
+    print_header("Data", "Met a question or warning")
     for title, write in KINDS.items():
         texts = list(filter(None, (interruption(write, seed) for seed in range(count))))
         interruptions.update(texts)
-        print(f"| {title} | {len(texts)} of {count} |", flush=True)
+        print_row(title, f"{len(texts)} of {count}")
     print(*(f"\n{times} × {text}…" for text, times in interruptions.most_common()), sep="")
     return interruptions.total() >= MAX_INTERRUPTED_SHARE * count * len(KINDS)
 

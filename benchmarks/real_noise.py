@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.calibration import REGION_PERMUTATIONS, Rate, region_p, settled_rate
 from benchmarks.calibration_designs import Rng
 from benchmarks.real_studies import STUDIES, RealStudy, signal_map, with_signal
+from benchmarks.record import print_header, print_row
 from regionlens.core.base.arrays import Floats
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.evidence import LEVEL
@@ -148,11 +149,11 @@ def main() -> int:
     parser.add_argument("--count", type=int, help="studies for each cell")
     options = parser.parse_intermixed_args()
     columns, make_row, default_count = CHECKS[options.check]
-    print(f"| Study | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
+    print_header("Study", *columns)
     failed = []
     for name in options.studies:
         cells, passes = make_row(STUDIES[name], options.count or default_count)
-        print(f"| {STUDIES[name].title} | {' | '.join(cells)} |", flush=True)
+        print_row(STUDIES[name].title, *cells)
         if not passes:
             failed.append(name)
     print(f"\nFailed: {', '.join(failed)}" if failed else "\nEvery study passed.")

@@ -17,6 +17,7 @@ from sklearn.model_selection import KFold
 
 from benchmarks.brains import cohort, write_files
 from benchmarks.measure import run_command, timed
+from benchmarks.record import print_header, print_row
 from regionlens.core.base.workers import Workers, one_blas_thread
 from regionlens.core.data.dataset import Dataset
 from regionlens.core.data.targets import Targets
@@ -54,13 +55,10 @@ def first_subjects(count: int, classify: bool) -> Dataset:
 def report(title: str, arguments: list[str], baseline: Baseline) -> None:
     """Run the whole command, and print its time beside the baseline's."""
     run = run_command(arguments)
-    by_method = ", ".join(
-        f"{name} {method.seconds:.1f} s (score {method.score:.2f})" for name, method in run.summary.methods.items()
-    )
-    print(
-        f"{title}: {run.seconds:.0f} s, {run.seconds / baseline.seconds:.1f} × {baseline.name} "
-        f"({baseline.seconds:.1f} s), peak {run.peak_gib:.2f} GiB. Of it {by_method}.",
-        flush=True,
+    print_header("Method, people × features", "Time", "Baseline", "Times the baseline", "Peak memory")
+    against = f"{baseline.name}, {baseline.seconds:.1f} s"
+    print_row(
+        title, f"{run.seconds:.0f} s", against, f"{run.seconds / baseline.seconds:.1f}", f"{run.peak_gib:.1f} GiB"
     )
 
 
@@ -122,11 +120,13 @@ def growth() -> None:
         **{name: (partial(fit, name), [625, 1250, 2500, 5000]) for name in ("ridge", "svm")},
         "mkl": (partial(fit, "mkl"), [625, 1250, 2500]),
     }
+    all_counts = works["region test"][1]
+    print_header("People", *(f"{count:,}" for count in all_counts), "The last doubling grows as")
     for name, (work, counts) in works.items():
         with one_blas_thread():
             times = [timed(partial(work, first_subjects(count, name != "ridge")))[0] for count in counts]
-        curve = ", ".join(f"{count:,}: {seconds:.1f} s" for count, seconds in zip(counts, times, strict=True))
-        print(f"{name}: {curve}; grows as n^{np.log2(times[-1] / times[-2]):.1f}", flush=True)
+        not_run = [""] * (len(all_counts) - len(counts))
+        print_row(name, *(f"{seconds:.1f}" for seconds in times), *not_run, f"n^{np.log2(times[-1] / times[-2]):.1f}")
 
 
 CASES: dict[str, Callable[[], None]] = {

@@ -24,6 +24,7 @@ from sklearn.naive_bayes import GaussianNB
 from benchmarks.brains import experiment, write_files
 from benchmarks.calibration import REGION_PERMUTATIONS, Rate, settled_rate
 from benchmarks.measure import timed
+from benchmarks.record import print_header, print_row
 from regionlens.core.analysis.searchlight import Spheres, run_searchlight, sphere_test
 from regionlens.core.base.workers import Workers, one_blas_thread
 from regionlens.core.data.feature_groups import FeatureGroups
@@ -113,6 +114,19 @@ DESIGNS = {
     "confound": confounded(between((20, 20), (1, 1))),
     "regression": regression,
 }
+TITLES = {
+    "paired": "Paired maps, 20 subjects",
+    "blocks_12": "Blocks in 12 runs",
+    "blocks_4": "Blocks in 4 runs",
+    "rare_maps": "1 map against 3 in each of 12 subjects, SDs 1.5 and 1",
+    "three_maps": "Three classes in 7 subjects, SDs 2, 1 and 1",
+    "rare_maps_4": "2 maps against 6 in each of 4 subjects, SDs 2 and 1",
+    "confound_paired": "Confound, paired maps",
+    "small": "10 subjects against 10",
+    "noisy_few": "15 subjects against 45, SDs 1.5 and 1",
+    "confound": "Confound, 20 subjects against 20",
+    "regression": "Regression, 40 subjects",
+}
 
 
 def false_findings(name: str, count: int, first: int = 0) -> Rate:
@@ -153,8 +167,10 @@ def speed(threads: int) -> bool:
     peer_seconds, chosen, scores = peer(PEER_SPHERES + 2)
     peer_total = start_up + (peer_seconds - start_up) * len(space.voxels) / PEER_SPHERES
     largest_error = np.abs(scores - ours.scores[chosen]).max()
-    print(f"{len(data.X)} × {len(space.voxels):,}, {threads} threads: nilearn would take {peer_total:.0f} s")
-    print(f"In memory: {seconds:.2f} s, {peer_total / seconds:.0f}×. Accuracies differ by at most {largest_error:.1g}.")
+    print(f"{len(data.X)} × {len(space.voxels):,}, {threads} threads. Accuracies differ by {largest_error:.1g}.")
+    print_header("Searchlight", "Time", "Times as fast as nilearn", "Peak memory")
+    print_row("nilearn's `SearchLight`", f"{peer_total:.0f} s", "", "")
+    print_row("Ours, from data in memory", f"{seconds:.2f} s", f"{peer_total / seconds:.0f}", "")
 
     with tempfile.TemporaryDirectory() as folder:
         options = ["--searchlight", str(RADIUS), "--jobs", str(threads), "--out", f"{folder}/out", "--overwrite"]
@@ -162,7 +178,8 @@ def speed(threads: int) -> bool:
         for name, atlas_options in {"without an atlas": ["--atlas", "none"], "with an atlas": []}.items():
             runs = [timed(partial(_peak_memory, command + atlas_options)) for _ in range(3)]
             whole, peak = np.median(runs, axis=0)
-            print(f"The whole command {name}: {whole:.1f} s, {peer_total / whole:.0f}×, {peak / 2**30:.2f} GiB")
+            cells = f"{whole:.1f} s", f"{peer_total / whole:.0f}", f"{peak / 2**30:.2f} GiB"
+            print_row(f"The whole command, {name}", *cells)
     return bool(largest_error < 1e-9)
 
 
@@ -189,10 +206,11 @@ def main() -> int:
     if options.what == "speed":
         return not speed(options.threads)
     rates = []
+    print_header("Searchlight", "Design", "False findings")
     with one_blas_thread():
         for name in options.designs:
             rates.append(settled_rate(partial(false_findings, name), options.nulls))
-            print(f"| `{name}` | {rates[-1]} |", flush=True)
+            print_row(f"`{name}`", TITLES[name], rates[-1])
     return any(rate.fails() for rate in rates)
 
 

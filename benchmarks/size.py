@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.brains import experiment, write_files
 from benchmarks.measure import run_command
+from benchmarks.record import print_header, print_row
 
 CASES = {"usual": {}, "samples": {"samples": 2160}, "voxels": {"voxels": 550_000}, "regions": {"regions": 1000}}
 
@@ -19,13 +20,11 @@ def measure(case: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = run_command(write_files(data, Path(folder)))
     methods = ", ".join(f"{name} {method.seconds:.1f} s" for name, method in run.summary.methods.items())
-    print(
-        f"{len(data.X):,} samples × {data.X.shape[1]:,} voxels, {len(data.regions):,} regions: "
-        f"{run.seconds:.1f} s ({methods}), peak {run.peak_gib:.2f} GiB",
-        flush=True,
-    )
+    size = f"{len(data.X):,} × {data.X.shape[1]:,} × {len(data.regions):,}"
+    print_row(size, f"{run.seconds:.1f} s", methods, f"{run.peak_gib:.2f} GiB")
 
 
 if __name__ == "__main__":
+    print_header("Samples × voxels × regions", "Time", "Of it", "Peak memory")
     for case in sys.argv[1:] or CASES:
         measure(case)

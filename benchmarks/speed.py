@@ -25,6 +25,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.brains import experiment, write_files
 from benchmarks.measure import Run, run_command, timed
+from benchmarks.record import print_header, print_row
 from benchmarks.simplemkl import GAP, fold_kernels, simple_mkl
 from regionlens.core.analysis.analyse import MethodResult, run_method
 from regionlens.core.base.workers import Workers, one_blas_thread
@@ -39,11 +40,19 @@ from regionlens.core.settings import ModelSettings
 RELEASE = "91a5cdf"  # 0.1.0
 REPEATS = 5
 PERMUTATIONS = 1000
+PEERS = {
+    "svm": "nilearn's `Decoder`, one C, no screening",
+    "mkl": "SimpleMKL on LIBSVM, stopped at a gap of 1%",
+    "whole run": "Those two together",
+    "backprop3": "`MLPClassifier` (lbfgs)",
+    "svm permutations": "`permutation_test_score` on a precomputed kernel",
+    "mkl permutations": "Regionlens 0.1.0",
+}
 
 
 def report(name: str, ours: float, peer: float, agreement: str, agrees: bool) -> None:
     """Print one race's times, and exit if its answers disagree."""
-    print(f"{name}: {ours:.2f} s against {peer:.1f} s, {peer / ours:.1f}×. {agreement}", flush=True)
+    print_row(name, PEERS[name], f"{ours:.2f} s", f"{peer:.1f} s", f"{peer / ours:.1f}×", agreement)
     if not agrees:
         sys.exit(f"{name}: the answers disagree.")
 
@@ -232,6 +241,7 @@ def main() -> None:
     ):
         race = Race(arguments.threads, Path(folder))
         print(f"{race.data.X.shape[0]} samples × {race.data.X.shape[1]:,} voxels, {arguments.threads} threads")
+        print_header("Work", "Peer", "Ours", "Peer's", "Ratio", "Agreement")
         for name in arguments.races or races:
             getattr(race, name)()
 

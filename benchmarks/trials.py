@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from nilearn.glm.first_level import FirstLevelModel
 
+from benchmarks.record import print_header, print_row
 from regionlens.core.base.arrays import Floats
 from regionlens.core.data.formats.grid import Grid
 from regionlens.core.data.formats.images import as_nifti
@@ -78,9 +79,9 @@ def main() -> int:
             worst = max(worst, np.abs(beta[labels > 0] - ours.X[sample]).max() / ours.X[sample].std())
 
     peer_seconds *= RUNS * TRIALS / n_peer
-    print(f"{RUNS} runs of {TRIALS} trials, {ours.X.shape[1]:,} voxels, from files: {our_seconds:.1f} s")
-    print(f"nilearn, from {n_peer} trials: {peer_seconds:.0f} s, {peer_seconds / our_seconds:.0f} times as long")
-    print(f"The largest difference is {worst:.1e} of a map's SD.")
+    print_header("Runs × trials × voxels", "Ours", "nilearn's", "Ratio", "Largest difference, in SDs of a map")
+    size, ratio = f"{RUNS} × {TRIALS} × {ours.X.shape[1]:,}", f"{peer_seconds / our_seconds:.0f}×"
+    print_row(size, f"{our_seconds:.1f} s", f"{peer_seconds:.0f} s", ratio, f"{worst:.0e}")
     return int(worst > 1e-3)
 
 

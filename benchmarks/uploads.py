@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import timed
+from benchmarks.record import print_header, print_row
 from regionlens.dashboard.storage.uploads import Manifest, Offered, Upload
 from regionlens.dashboard.storage.workspace import Workspace
 
@@ -25,9 +26,10 @@ def send(workspace: Workspace, count: int) -> None:
 
 
 if __name__ == "__main__":
+    print_header("Files in an upload", "The server's time for each")
     for count in (200, 5000, 100_000):
         with tempfile.TemporaryDirectory() as folder:
             workspace = Workspace(Path(folder))
             workspace.prepare()
             seconds, _ = timed(partial(send, workspace, count))
-            print(f"{count:,} files: {1000 * seconds / count:.2f} ms each", flush=True)
+            print_row(f"{count:,}", f"{1000 * seconds / count:.2f} ms")
