@@ -41,6 +41,11 @@ def _choose_start_method() -> None:
     multiprocess.forkserver.ensure_running()
 
 
+def _host_until_interrupted(settings: ServerSettings, key: str) -> None:
+    with contextlib.suppress(KeyboardInterrupt):  # Ctrl+C on the server reaches its jobs too
+        host(settings, key)
+
+
 class Dispatcher:
     """Runs go one at a time, in the order of submission. Reading a data set is brief, so it waits for no run."""
 
@@ -104,7 +109,7 @@ class Dispatcher:
         submission = job, status.queued_at
         if submission not in self._started:
             job.update_if_queued(status, message="Starting")
-            callback = self._manager.make_job_fn(host, progress=False)
+            callback = self._manager.make_job_fn(_host_until_interrupted, progress=False)
             arguments = [self._settings, self._workspace.key(job)]
             self._started[submission] = self._manager.call_job_fn(_RESULT_KEY, callback, arguments, {})
         elif self._started[submission] not in living:

@@ -64,7 +64,7 @@ def test_millimetres_find_the_voxels_that_nibabel_gives(page, layout):
 @pytest.mark.parametrize("layout", AFFINES)
 @pytest.mark.parametrize("arrangement", ["row", "square", "large"])
 def test_the_left_front_top_corner_is_drawn_there_and_a_click_on_it_leads_back(page, layout, arrangement):
-    affine, corner = AFFINES[layout], np.array([-12, 14, 12])
+    affine, corner = AFFINES[layout], np.array([-13.3, 14.2, 12.4])
     places = apply_affine(affine, np.indices(SHAPE).transpose(1, 2, 3, 0))
     distances = np.linalg.norm(places - corner, axis=-1)
     load(page, f"corner-{layout}-{arrangement}", distances == distances.min(), affine)
