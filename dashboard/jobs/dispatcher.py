@@ -25,6 +25,7 @@ from .host import host
 _POLL_SECONDS = 0.2
 _MAX_READING = 4  # data sets that are read at once
 _RESULT_KEY = "job"  # where the manager keeps a callback's return value; a job's outcome is in its own folder
+_SLOW_TO_IMPORT = ("numba", "scipy.stats", "sklearn.model_selection", "sklearn.svm")  # and needed by most jobs
 _NOT_STARTED = "Its process stopped before it could begin. The server's terminal may say why."
 
 
@@ -37,7 +38,7 @@ def _choose_start_method() -> None:
         multiprocess.set_start_method("spawn", force=True)
         return
     multiprocess.set_start_method("forkserver", force=True)
-    multiprocess.set_forkserver_preload([__name__])
+    multiprocess.set_forkserver_preload([__name__, *_SLOW_TO_IMPORT])
     multiprocess.forkserver.ensure_running()
 
 

@@ -3,6 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from regionlens.core.kinds.analysis import AnalysisRequest
+from regionlens.core.settings import RunSettings
 from regionlens.dashboard.config import ServerSettings
 from regionlens.dashboard.jobs.host import host
 from regionlens.dashboard.jobs.requests import submit_preview
@@ -78,7 +80,8 @@ def test_after_the_server_is_killed_a_run_reads_as_interrupted_and_runs_again(wo
 
 
 def test_ten_runs_that_are_started_at_once_finish_with_no_page_open(workspace, visit):
-    pages = [visit("/new") for _ in range(10)]
+    """Three come from users' pages. test_jobs.py has ten users who press Run in the same moment."""
+    pages = [visit("/new") for _ in range(3)]
     for seed, page in enumerate(pages):
         page.get_by_text("MKL", exact=True).click()
         page.get_by_text("More options").click()
@@ -88,6 +91,10 @@ def test_ten_runs_that_are_started_at_once_finish_with_no_page_open(workspace, v
     for page in pages:
         page.wait_for_url("**/runs/*")
     addresses = [page.url for page in pages]
+    data = workspace.datasets()[0]
+    for seed in range(3, 10):
+        request = AnalysisRequest(settings=data.settings(RunSettings, methods=["svm"], seed=seed))
+        addresses.append(workspace.add_run("queued", request, data.id).id)
     for page in pages:
         page.close()
     assert workspace.active_jobs()

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import multiprocess
@@ -18,6 +19,7 @@ import pytest
 from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.reporting.methods_text import methods_text
+from regionlens.core.settings import RunSettings
 from regionlens.dashboard.cli.main import main
 from regionlens.dashboard.components.method_cards import method_cards
 from regionlens.dashboard.jobs.dispatcher import Dispatcher
@@ -200,6 +202,17 @@ def test_a_process_that_dies_before_it_takes_its_job_fails_that_job_alone(settin
     dispatcher.dispatch()
     assert first.status().state == "failed" and "before it could begin" in first.status().message
     assert list(workspace.active_jobs()) == [second]
+
+
+def test_ten_users_who_press_run_in_the_same_moment_each_get_their_own_run(workspace, data):
+    def press_run(seed):
+        request = AnalysisRequest(settings=data.settings(RunSettings, seed=seed))
+        return workspace.add_run_once("a run", request, data.id)
+
+    with ThreadPoolExecutor(10) as users:
+        jobs = list(users.map(press_run, range(10)))
+    assert [job.record().arguments["settings"]["seed"] for job in jobs] == list(range(10))
+    assert len({job.record().name for job in jobs}) == len(workspace.active_jobs()) == 10
 
 
 def test_a_data_set_is_read_while_a_long_run_goes_on(data, submit, dispatcher):
