@@ -25,7 +25,7 @@ def serve(arguments: Namespace) -> None:
     from ..config import ServerSettings
     from ..server.app import serve_forever
 
-    Workers.of(arguments.jobs)
+    Workers.of(arguments.jobs)  # to refuse a bad --jobs now, and not in the first run
     if missing := [root for root in arguments.root if not root.is_dir()]:
         raise InputError(f"--root {missing[0]} is not a folder.")
     settings = ServerSettings(
@@ -43,7 +43,8 @@ def serve(arguments: Namespace) -> None:
 def run(arguments: Namespace) -> None:
     from regionlens.core.kinds.analysis import AnalysisRequest
 
-    subjects, arguments.subject = arguments.subject or [], None
+    subjects = arguments.subject or []
+    arguments.subject = None  # the option takes several, and the setting only one
     settings = for_subjects(from_options(GroupSettings, arguments), subjects)
     if isinstance(settings, GroupSettings):
         from regionlens.core.kinds.group import GroupRequest
@@ -56,7 +57,7 @@ def run(arguments: Namespace) -> None:
 def group(arguments: Namespace) -> None:
     from regionlens.core.kinds.group import CombineRequest
 
-    arguments.jobs, arguments.scheduler = 1, None
+    arguments.jobs, arguments.scheduler = 1, None  # this command has neither option
     _compute(arguments, CombineRequest(results=arguments.results, names=short_paths(arguments.results)))
 
 
@@ -76,8 +77,10 @@ def simulate(arguments: Namespace) -> None:
 def bench(arguments: Namespace) -> None:
     from regionlens.core.kinds.bench import BenchRequest
 
-    data = from_options(DataSettings, Namespace(**{**vars(arguments), "data": arguments.data or "."}))
-    if not arguments.data and (unused := as_options(data)):
+    data_arguments = vars(arguments) | {"data": arguments.data or "."}
+    data = from_options(DataSettings, Namespace(**data_arguments))
+    unused = [] if arguments.data else as_options(data)
+    if unused:
         raise InputError(f"{unused[0]} says how DATA is read, but no DATA was given.")
     settings = from_options(BenchSettings, arguments)
     _compute(arguments, BenchRequest(settings=settings, data=data if arguments.data else None))
@@ -114,7 +117,8 @@ def figures(arguments: Namespace) -> None:
 
     from ..paper.export import CAPTIONS, write_figures
 
-    result, workers = open_result(arguments.result), Workers.of(arguments.jobs, arguments.scheduler)
+    result = open_result(arguments.result)
+    workers = Workers.of(arguments.jobs, arguments.scheduler)
     formats = arguments.format or FIGURE_FORMATS
     write_figures(result, arguments.out, formats, arguments.overwrite, workers, _progress())
     print(f"Wrote {arguments.out}. The captions are in {CAPTIONS}.")
@@ -124,9 +128,8 @@ def example(arguments: Namespace) -> None:
     from regionlens.core.simulation.example import write_example_folder
 
     write_example_folder(arguments.out, arguments.seed, _progress(), arguments.group)
-    print(
-        f"Wrote simulated scans. Next: regionlens run {arguments.out}{' --subject all' * arguments.group} --out result"
-    )
+    subject_option = " --subject all" if arguments.group else ""
+    print(f"Wrote simulated scans. Next: regionlens run {arguments.out}{subject_option} --out result")
 
 
 def table(arguments: Namespace) -> None:
@@ -142,22 +145,24 @@ def table(arguments: Namespace) -> None:
 
 
 def _compute(arguments: Namespace, request: "Request") -> None:
+    """Compute a request, write its result to --out, and print its notes and findings."""
     from regionlens.core.kinds.registry import kind_of
     from regionlens.core.results.store import Destination
 
     destination = Destination.of(arguments.out, arguments.overwrite)
-    progress, told = _progress(), set()
+    progress = _progress()
+    printed_notes: set[Note] = set()
 
-    def tell(note: Note) -> None:
-        if note not in told:
+    def print_note_once(note: Note) -> None:
+        if note not in printed_notes:
             print(f"Note: {note.sentence()}", file=sys.stderr, flush=True)
-        told.add(note)
+        printed_notes.add(note)
 
-    progress.announce = tell
+    progress.announce = print_note_once
     result = request.keeping(destination.unfinished).compute(Workers.of(arguments.jobs, arguments.scheduler), progress)
     destination.write(result)
     for note in result.summary.notes:
-        tell(note)
+        print_note_once(note)
     print(*kind_of(result).findings(result.summary), f"Wrote {arguments.out}", sep="\n")
 
 
@@ -170,7 +175,7 @@ def _write_file(arguments: Namespace, text: str) -> None:
 
 
 def _progress() -> Progress:
-    """A line on stderr when the kind of work changes, and every two seconds within it."""
+    """Make a Progress that prints to stderr when the kind of work changes, and every two seconds within it."""
     last_time, last_stage = 0.0, ""
 
     def show(fraction: float, message: str) -> None:

@@ -10,7 +10,7 @@ S = TypeVar("S", bound=Settings)
 
 
 def add_options(parser: Any, kind: type[Settings], skip: tuple[str, ...] = ()) -> None:
-    """One option for each field but `data`. Values stay text for the settings class to check."""
+    """Add an option for each field but `data` and those in `skip`. Values stay text, for the settings to check."""
     for name, field in kind.model_fields.items():
         if field.exclude or name in ("data", *skip):
             continue
@@ -27,10 +27,12 @@ def add_options(parser: Any, kind: type[Settings], skip: tuple[str, ...] = ()) -
 
 
 def from_options(kind: type[S], arguments: argparse.Namespace) -> S:
+    """Build settings from the parsed options that `add_options` added."""
     return kind.of(**{name: getattr(arguments, name, None) for name in kind.model_fields})
 
 
 def _help(kind: type[Settings], name: str) -> str:
+    """Word an option's help, with its default unless that is empty or the description gives it."""
     field = kind.model_fields[name]
     text = phrase(field.description or "", as_flag)
     if field.default in (None, (), False) or "default" in text:
