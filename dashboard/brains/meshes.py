@@ -20,14 +20,17 @@ class Hemisphere:
 
 
 def has_mesh(files: Files) -> bool:
-    """A stored result may call fsaverage3 or 4 fsaverage too, whose vertices cannot be found on fsaverage5."""
+    """Say whether the data came with a mesh, or can be drawn on fsaverage5.
+
+    A stored result may call fsaverage3 or 4 fsaverage too, whose vertices cannot be found on fsaverage5.
+    """
     if any(name.startswith("mesh.") for name in files.surfaces):
         return True
     return ON_FSAVERAGE in files.texts and min(stored_surface(files, "mask").places.n_vertices.values()) >= FSAVERAGE5
 
 
 def hemispheres(files: Files) -> dict[str, Hemisphere]:
-    """For each side that has data. Empty if there is no mesh."""
+    """Return the mesh of each side that has data. Empty if there is no mesh."""
     counts = stored_surface(files, "mask").places.n_vertices
     if meshes := stored_images(files, "mesh"):
         return {
@@ -41,7 +44,7 @@ def hemispheres(files: Files) -> dict[str, Hemisphere]:
 
 @cache
 def fsaverage(side: str) -> Hemisphere:
-    """fsaverage6 and 7 begin with the vertices of fsaverage5, which can therefore show them."""
+    """Load the inflated fsaverage5. It can show fsaverage6 and 7 too, which begin with its vertices."""
     from nilearn import datasets
 
     meshes, sulci = datasets.load_fsaverage(), datasets.load_fsaverage_data(data_type="sulcal").data.parts[side]
@@ -50,19 +53,22 @@ def fsaverage(side: str) -> Hemisphere:
 
 
 def as_drawn(values: Floats, places: Greyordinates, drawn: dict[str, Hemisphere]) -> dict[str, Floats]:
-    """One map's values at each side's drawn vertices, and at any voxels."""
-    sides = {side: places.spread(values, side)[own.source] for side, own in drawn.items()}
+    """Return one map's values at each side's drawn vertices, and at any voxels."""
+    sides = {side: places.spread(values, side)[mesh.source] for side, mesh in drawn.items()}
     return sides | {VOXELS: values[places.part == PARTS.index(VOXELS)]}
 
 
 def points_and_faces(places: Greyordinates, drawn: dict[str, Hemisphere]) -> tuple[Floats, Ints]:
-    """In the order of `as_drawn`. A point is its x, y and z, its position in `PARTS`, and its depth."""
+    """Join the hemispheres and any voxels into one mesh, in the order of `as_drawn`.
+
+    A point is its x, y and z, its position in `PARTS`, and its depth.
+    """
     points = [
-        np.column_stack([own.points, np.full(len(own.points), PARTS.index(side)), own.depth])
-        for side, own in drawn.items()
+        np.column_stack([mesh.points, np.full(len(mesh.points), PARTS.index(side)), mesh.depth])
+        for side, mesh in drawn.items()
     ]
     starts = np.cumsum([0, *map(len, points)])
-    faces = np.vstack([own.faces + start for own, start in zip(drawn.values(), starts, strict=False)])
+    faces = np.vstack([mesh.faces + start for mesh, start in zip(drawn.values(), starts, strict=False)])
     if places.grid:
         centres = places.grid.world(places.index[places.part == PARTS.index(VOXELS)])
         points.append(np.column_stack([centres, np.tile([PARTS.index(VOXELS), 0], (len(centres), 1))]))

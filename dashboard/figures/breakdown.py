@@ -14,12 +14,13 @@ from .style import Panel, axis, figure, texts
 def modality_panels(result: Result[AnalysisSummary]) -> list[Panel]:
     return [
         interval_panel(modality_scores(result), wide=False),
-        *(_weights(result, name) for name in weight_readouts(result.summary)[:1]),
+        *(_weights_panel(result, name) for name in weight_readouts(result.summary)[:1]),
         *(matrix_panel(chart, wide=False) for chart in regions_by_modality(result).values()),
     ]
 
 
-def _weights(result: Result[AnalysisSummary], readout: str) -> Panel:
+def _weights_panel(result: Result[AnalysisSummary], readout: str) -> Panel:
+    """Plot the share of a readout's weight that each modality has."""
     table, ranked = result.table("modalities"), RankedRegions(result, readout)
     bars = {
         "type": "bar",

@@ -9,28 +9,27 @@ from . import style
 from .style import Panel, axis, categories, figure, text, texts
 
 _MAX_RUNS = 60
+_SYMBOLS = ("square", "circle", "diamond")
 
 
 def data_panels(preview: Result[PreviewSummary]) -> list[Panel]:
-    panels = [_samples(preview)]
-    if len(ties := preview.table("ties")):
-        panels.append(_ties(ties, preview.summary.target))
+    panels = [_samples_panel(preview)]
+    ties = preview.table("ties")
+    if len(ties):
+        panels.append(_ties_panel(ties, preview.summary.target))
     if preview.has("scans"):
-        panels.append(_design(preview))
+        panels.append(_design_panel(preview))
     return panels
 
 
-def _samples(preview: Result[PreviewSummary]) -> Panel:
+def _samples_panel(preview: Result[PreviewSummary]) -> Panel:
+    """Plot the target's spread; or count the samples by class, and by group too unless each of many has one class."""
     summary, samples = preview.summary, preview.table("samples")
     group, target = text(summary.group).capitalize(), text(summary.target)
     if not summary.classes:
         bars = {"type": "histogram", "x": samples["true"].tolist(), "marker": {"color": style.BLUE}}
-        return Panel(
-            "The target",
-            "How its values are spread.",
-            figure([bars], axis(target), axis("Samples"), 240, bargap=0.05),
-            True,
-        )
+        plot = figure([bars], axis(target), axis("Samples"), 240, bargap=0.05)
+        return Panel("The target", "How its values are spread.", plot, wide=True)
     if summary.between_subjects and summary.n_groups > _MAX_RUNS:
         bars = {"type": "bar", "x": texts(summary.classes), "y": summary.class_sizes, "texttemplate": "%{y:,}"}
         plot = figure([bars | {"marker": {"color": style.BLUE}}], categories(target), axis("Samples"), 240)
@@ -54,7 +53,8 @@ def _samples(preview: Result[PreviewSummary]) -> Panel:
     return Panel("Samples by class and group", f"{design} Folds never split a group.", plot, wide=True)
 
 
-def _ties(ties: pd.DataFrame, target: str) -> Panel:
+def _ties_panel(ties: pd.DataFrame, target: str) -> Panel:
+    """Plot how strongly the other columns correlate with the target."""
     ties = ties.nlargest(20, "tie")
     bars = {
         "type": "bar",
@@ -78,46 +78,28 @@ def _ties(ties: pd.DataFrame, target: str) -> Panel:
     return Panel("Other columns and the target", caption, plot, wide=True)
 
 
-def _design(preview: Result[PreviewSummary]) -> Panel:
+def _design_panel(preview: Result[PreviewSummary]) -> Panel:
+    """Plot each run's scans along time, in the colours of their classes, with any events beside them."""
     scans, has_events = preview.table("scans"), preview.has("events")
     runs = {name: row for row, name in enumerate(scans["group"].unique()[:_MAX_RUNS])}
-    scans, traces = scans[scans["group"].isin(runs)], []
+    scans = scans[scans["group"].isin(runs)]
     classes = preview.summary.classes
-    kinds = (
-        scans["class"].where(scans["class"].isin(classes), "")
-        if classes
-        else scans["class"].where(scans["class"] == "", "labelled")
-    )
-    for index, name in enumerate([*(classes or ["labelled"]), ""]):
-        own, colour = scans[kinds == name], style.colour(index) if name else "#dde2e7"
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "x": own["time"].tolist(),
-                "y": own["group"].map(runs).tolist(),
-                "name": text(name) or "not used",
-                "text": texts(own["class"]),
-                "hovertemplate": "%{x:g}: %{text}<extra></extra>",
-                "marker": {"color": colour, "size": 7, "symbol": ("square", "circle", "diamond")[index % 3]},
-            }
-        )
-        if has_events and name:
+    # A scan that is not used has the label "". In a regression, all others share one label.
+    if classes:
+        labels = scans["class"].where(scans["class"].isin(classes), "")
+    else:
+        labels = scans["class"].where(scans["class"] == "", "labelled")
+    traces = []
+    for index, label in enumerate([*(classes or ["labelled"]), ""]):
+        colour = style.colour(index) if label else "#dde2e7"
+        marker = {"color": colour, "size": 7, "symbol": _SYMBOLS[index % len(_SYMBOLS)]}
+        traces.append(_scan_markers(scans[labels == label], runs, text(label) or "not used", marker))
+        if has_events and label:
             events = preview.table("events")
-            events = events[events["group"].isin(runs) & ((events["class"] == name) | (not classes))]
-            traces.append(
-                {
-                    "type": "bar",
-                    "orientation": "h",
-                    "base": events["onset"].tolist(),
-                    "width": 0.14,
-                    "x": events["duration"].clip(lower=0.3).tolist(),
-                    "y": (events["group"].map(runs) - 0.33).tolist(),
-                    "marker": {"color": colour},
-                    "showlegend": False,
-                    "hoverinfo": "skip",
-                }
-            )
+            events = events[events["group"].isin(runs)]
+            if classes:
+                events = events[events["class"] == label]
+            traces.append(_event_bars(events, runs, colour))
     y = axis("Run", tickvals=list(runs.values()), ticktext=texts(runs), autorange="reversed", showgrid=False)
     plot = figure(
         traces,
@@ -130,3 +112,32 @@ def _design(preview: Result[PreviewSummary]) -> Panel:
     if has_events:
         caption += f" Thin bars are the events; their scans follow {preview.summary.delay:g} s later."
     return Panel("The design", caption, plot, wide=True)
+
+
+def _scan_markers(scans: pd.DataFrame, runs: dict[str, int], name: str, marker: dict[str, object]) -> style.Trace:
+    """Mark each scan at its time, in its run's row. `runs` has the rows by the runs' names."""
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": scans["time"].tolist(),
+        "y": scans["group"].map(runs).tolist(),
+        "name": name,
+        "text": texts(scans["class"]),
+        "hovertemplate": "%{x:g}: %{text}<extra></extra>",
+        "marker": marker,
+    }
+
+
+def _event_bars(events: pd.DataFrame, runs: dict[str, int], colour: str) -> style.Trace:
+    """Draw each event as a thin bar just above its run's row, and long enough to be seen."""
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "base": events["onset"].tolist(),
+        "width": 0.14,
+        "x": events["duration"].clip(lower=0.3).tolist(),
+        "y": (events["group"].map(runs) - 0.33).tolist(),
+        "marker": {"color": colour},
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }

@@ -18,40 +18,47 @@ _PATH_NAMED = 10
 
 
 def performance_panels(result: Result[AnalysisSummary], name: str) -> list[Panel]:
-    method, summary = result.summary.methods[name], result.summary
-
-    def own(table: str) -> pd.DataFrame:
-        return (
-            result.table(table).query("method == @name", local_dict={"name": name})
-            if result.has(table)
-            else pd.DataFrame()
-        )
-
-    title, predictions = method.title, own("predictions")
+    """Plot the predictions of the method `name`, and whatever the result holds on its permutations and its fitting."""
+    summary = result.summary
+    method = summary.methods[name]
     if summary.task.categorical:
         panels = [roc_panel(held_out_roc(result, [name]))] if has_roc(result) else []
-        panels.append(_confusion(predictions, summary.scored_classes, title))
+        panels.append(_confusion_panel(_method_rows(result, "predictions", name), summary.scored_classes, method.title))
     else:
         panels = [prediction_panel(predicted_against_true(result, name))]
-    if len(null := own("null_scores")):
-        panels.append(_null(null["score"], method))
-    if len(training := own("training")):
-        panels.append(_training(training, title))
-    if len(tuning := own("tuning")):
-        panels.append(_tuning(tuning, own("fits")["parameter"], title, not summary.task.categorical))
-    if len(path := own("weight_path")):
-        panels.append(_path(path, summary.settings.mu))
+    null_scores = _method_rows(result, "null_scores", name)
+    if len(null_scores):
+        panels.append(_null_panel(null_scores["score"], method))
+    training = _method_rows(result, "training", name)
+    if len(training):
+        panels.append(_training_panel(training, method.title))
+    tuning = _method_rows(result, "tuning", name)
+    if len(tuning):
+        chosen_values = _method_rows(result, "fits", name)["parameter"]
+        panels.append(_tuning_panel(tuning, chosen_values, method.title, regression=not summary.task.categorical))
+    weight_path = _method_rows(result, "weight_path", name)
+    if len(weight_path):
+        panels.append(_weight_path_panel(weight_path, summary.settings.mu))
     return panels
 
 
-def _confusion(predictions: pd.DataFrame, classes: list[str], title: str) -> Panel:
+def _method_rows(result: Result[AnalysisSummary], table: str, method: str) -> pd.DataFrame:
+    """Select one method's rows of a table. There are none if the result lacks the table."""
+    if not result.has(table):
+        return pd.DataFrame()
+    rows = result.table(table)
+    return rows[rows["method"] == method]
+
+
+def _confusion_panel(predictions: pd.DataFrame, classes: list[str], title: str) -> Panel:
     counts = confusion_matrix(predictions["true"], predictions["predicted"], labels=classes)
     trace = style.matrix(counts.tolist(), classes, classes, "Samples", "d", zmin=0)
     plot = figure([trace], categories("Predicted class"), categories("True class", autorange="reversed"))
     return Panel(f"{title}: confusion matrix", "Held-out samples. Those on the diagonal were classified rightly.", plot)
 
 
-def _null(scores: pd.Series, method: MethodSummary) -> Panel:
+def _null_panel(scores: pd.Series, method: MethodSummary) -> Panel:
+    """Plot the scores of the refit permutations against the observed one."""
     observed = method.score
     bars = {"type": "histogram", "x": scores.tolist(), "nbinsx": 30, "marker": {"color": style.GREY}}
     x = axis(method.score_title.capitalize(), tickformat=method.tick_format)
@@ -73,32 +80,34 @@ def _null(scores: pd.Series, method: MethodSummary) -> Panel:
         annotations=[label],
     )
     caption = (
-        f"Scores of {len(scores):,} whole cross-validations with permuted targets: "
-        f"{wording.permutation_p(method)}. "
-        f"{'The p also allows for the standard error of each score. ' * method.studentised}"
-        "This tests for information anywhere, not in any one region."
+        f"Scores of {len(scores):,} whole cross-validations with permuted targets: {wording.permutation_p(method)}."
     )
+    if method.studentised:
+        caption += " The p also allows for the standard error of each score."
+    caption += " This tests for information anywhere, not in any one region."
     return Panel(f"{method.title}: against chance", caption, plot)
 
 
-def _by_fold(table: pd.DataFrame, x: str, y: str, color: str) -> list[style.Trace]:
+def _fold_lines(table: pd.DataFrame, x: str, y: str, color: str) -> list[style.Trace]:
     thin: style.Trace = {"line": {"color": color, "width": 1}, "opacity": 0.6, "showlegend": False}
-    return [line(own[x], own[y], f"fold {fold}", **thin) for fold, own in table.groupby("fold")]
+    return [line(rows[x], rows[y], f"fold {fold}", **thin) for fold, rows in table.groupby("fold")]
 
 
-def _training(training: pd.DataFrame, title: str) -> Panel:
+def _training_panel(training: pd.DataFrame, title: str) -> Panel:
     plot = figure(
-        _by_fold(training, "step", "loss", style.BLUE),
+        _fold_lines(training, "step", "loss", style.BLUE),
         axis("Conjugate-gradient step"),
         axis("Cross-entropy per sample", rangemode="tozero"),
     )
     return Panel(f"{title}: training curves", "One line for each fold, on its training samples.", plot)
 
 
-def _tuning(tuning: pd.DataFrame, chosen: pd.Series, title: str, regression: bool) -> Panel:
-    mean, name = tuning.groupby("value")["score"].mean(), "penalty" if regression else "C"
+def _tuning_panel(tuning: pd.DataFrame, chosen: pd.Series, title: str, regression: bool) -> Panel:
+    """Plot the inner score against the tuned parameter. `chosen` has the value that each outer fold took."""
+    mean = tuning.groupby("value")["score"].mean()
+    name = "penalty" if regression else "C"
     traces = [
-        *_by_fold(tuning, "value", "score", style.GREY),
+        *_fold_lines(tuning, "value", "score", style.GREY),
         line(mean.index, mean, "mean", mode="lines+markers", showlegend=False),
     ]
     plot = figure(
@@ -112,19 +121,20 @@ def _tuning(tuning: pd.DataFrame, chosen: pd.Series, title: str, regression: boo
     return Panel(f"{title}: tuning", f"Each outer fold (grey) chose its own value on inner folds: {counts}.", plot)
 
 
-def _path(path: pd.DataFrame, mu: float) -> Panel:
+def _weight_path_panel(path: pd.DataFrame, mu: float) -> Panel:
+    """Plot each region's weight against the elastic net's μ. Only the heaviest regions are named."""
     weights = path.pivot_table(index="mu", columns="region", values="weight")
     weights = weights[weights.max().sort_values(ascending=False).index]
-    rest = {"line": {"color": style.GREY, "width": 1}, "showlegend": False}
-    traces = [
-        line(weights.index, weights[region], region, i, **(rest if i >= _PATH_NAMED else {}))
-        for i, region in enumerate(weights.columns[:200])
-    ]
+    unnamed: style.Trace = {"line": {"color": style.GREY, "width": 1}, "showlegend": False}
+    traces = []
+    for index, region in enumerate(weights.columns[:200]):
+        trace = line(weights.index, weights[region], region, index)
+        traces.append(trace if index < _PATH_NAMED else trace | unnamed)
     x = axis("μ, from sparse to dense", type="log", autorange="reversed", tickvals=weights.index.tolist())
     plot = figure(traces[::-1], x, axis("Region weight, %"), shapes=[rule((mu, mu))], legend={"traceorder": "reversed"})
-    kept = np.count_nonzero(weights, axis=1)
+    n_weighted = np.count_nonzero(weights, axis=1)
     caption = (
-        f"Fitted on all samples: μ = 1 gives weight to {counted(kept[-1], 'region')}, and "
-        f"μ = {weights.index[0]:g} to {kept[0]}. This analysis used the dotted value."
+        f"Fitted on all samples: μ = 1 gives weight to {counted(n_weighted[-1], 'region')}, and "
+        f"μ = {weights.index[0]:g} to {n_weighted[0]}. This analysis used the dotted value."
     )
     return Panel("Path of the region weights", caption, plot, wide=True)

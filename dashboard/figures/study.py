@@ -1,5 +1,7 @@
 """The synthetic voxel study."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -15,9 +17,10 @@ from .style import Panel, axis, figure, line, rule
 
 
 def missed_panel(result: Result[StudySummary], titles: dict[str, str]) -> Panel:
+    """Plot each readout's hit rate against the size of a voxel's true value. `titles` are the readouts', by name."""
     hits = result.table("hits_by_value")
     plot = figure(
-        _lines(hits, "size", "hits", titles),
+        _readout_lines(hits, "size", "hits", titles),
         axis("Size of the voxel's characteristic value"),
         axis("Hit rate", range=[0, 1.02]),
         340,
@@ -30,11 +33,12 @@ def missed_panel(result: Result[StudySummary], titles: dict[str, str]) -> Panel:
 
 
 def sweep_panels(result: Result[StudySummary]) -> list[Panel]:
-    if not (swept := result.summary.settings.sweep):
+    swept = result.summary.settings.sweep
+    if not swept:
         return []
     setting, usual = swept.replace("_", " "), getattr(result.summary.settings, swept)
     means = result.table("sweep").groupby(["readout", "value"], as_index=False)["auc"].mean()
-    lines = _lines(means, "value", "auc", result.summary.readouts)
+    lines = _readout_lines(means, "value", "auc", result.summary.readouts)
     plot = figure(
         lines, axis(setting.capitalize()), axis("AUC against all other voxels"), 340, shapes=[rule(y=(0.5, 0.5))]
     )
@@ -43,18 +47,20 @@ def sweep_panels(result: Result[StudySummary]) -> list[Panel]:
 
 
 def maps_panel(result: Result[StudySummary], titles: dict[str, str]) -> Panel:
-    """The truth above each readout's scores, in the first repeat."""
+    """Plot the truth above each readout's scores, in the first repeat."""
     rows = {"value": "The truth", **titles}
     traces, axes, labels = [], {}, []
     for index, (name, title) in enumerate(rows.items()):
-        scores = _matrices(result, name)[0]
-        shares = (scores / (np.quantile(np.abs(scores), 0.995) or 1)).clip(-1, 1).round(3)
+        scores = _score_matrices(result, name)[0]
+        scale = np.quantile(np.abs(scores), 0.995) or 1
+        shares = (scores / scale).clip(-1, 1).round(3)
         trace = style.matrix(
             shares.tolist(), [], [], "Share of the map's largest value", None, colorscale=style.SIGNED, zmin=-1, zmax=1
         )
-        suffix, top = str(index + 1) * bool(index), 1 - index / len(rows) - 0.05
+        suffix = "" if index == 0 else str(index + 1)  # Plotly's axes are y, y2, y3 and so on
+        top = 1 - index / len(rows) - 0.05
         trace |= {"x": list(range(1, scores.shape[1] + 1)), "y": list(range(1, len(scores) + 1)), "xgap": 0, "ygap": 0}
-        traces.append(trace | {"yaxis": f"y{suffix}", "showscale": not index})
+        traces.append(trace | {"yaxis": f"y{suffix}", "showscale": index == 0})
         domain = [max(top - 1 / len(rows) + 0.06, 0), top]
         axes[f"yaxis{suffix}"] = axis(
             "Category", domain=domain, autorange="reversed", showgrid=False, tickvals=[1, len(scores)]
@@ -77,71 +83,85 @@ def maps_panel(result: Result[StudySummary], titles: dict[str, str]) -> Panel:
 
 
 def overlap_panels(result: Result[StudySummary], titles: dict[str, str]) -> list[Panel]:
-    """Correlations between the categories' maps, averaged over repeats."""
-    found = []
+    """Plot the correlations between the categories' maps, averaged over repeats, for the truth and each readout."""
+    panels = []
     for name, title in {"codes": "The truth", **titles}.items():
-        mean = np.mean([overlap(values) for values in _matrices(result, name)], axis=0)
+        mean = np.mean([overlap(values) for values in _score_matrices(result, name)], axis=0)
         square = overlap_figure(mean, [str(i + 1) for i in range(len(mean))], "Category", 230)
         square["data"][0] |= {"showscale": False, "textfont": {"size": 9}}
-        found.append(Panel(f"{title}: {mean[~np.eye(len(mean), dtype=bool)].mean():z.2f}", "", square))
-    return found
+        off_diagonal = mean[~np.eye(len(mean), dtype=bool)]
+        panels.append(Panel(f"{title}: {off_diagonal.mean():z.2f}", "", square))
+    return panels
 
 
-def threshold_figures(
-    result: Result[StudySummary], name: str
-) -> tuple[style.Figure, style.Figure, dict[str, list[float]]]:
-    """The two score distributions, the pooled ROC, and the thresholds that the slider steps through."""
+class ThresholdFigures(NamedTuple):
+    """What the page needs to move a threshold through one readout's scores. assets/callbacks.js does the moving."""
+
+    histograms: style.Figure  # of the coding pairs' scores, and of the others'
+    curve: style.Figure  # the pooled ROC
+    steps: dict[str, list[float]]  # the slider's thresholds, the rates at each, and the two counts of pairs
+
+
+def threshold_figures(result: Result[StudySummary], name: str) -> ThresholdFigures:
     table = result.table("scores")
-    coding, other = (np.sort(table.loc[table["codes"] == flag, name].to_numpy(float)) for flag in (1, 0))
-    low, high = np.quantile(table[name], [0.002, 0.998])
-    edges = np.linspace(low, high if high > low else low + 1, 51)
-    if (table[name] % 1 == 0).all():  # counts of errors
-        edges = np.arange(np.floor(low), np.ceil(high) + 2, max(1, (high - low) // 50)) - 0.5
-    traces = [
-        {
-            "type": "bar",
-            "name": label,
-            "x": ((edges[:-1] + edges[1:]) / 2).tolist(),
-            "opacity": 0.65,
-            "y": (np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values)).tolist(),
-            "marker": {"color": colour},
-        }
-        for label, values, colour in (
-            ("Does not code the category", other, style.GREY),
-            ("Codes it", coding, style.BLUE),
-        )
-    ]
-    legend = {"x": 1, "xanchor": "right", "y": 1}
-    histograms = figure(
-        traces, axis("Score"), axis("Share of pairs", tickformat=".0%"), barmode="overlay", bargap=0, legend=legend
-    )
-    cuts = np.quantile(
-        np.concatenate([np.quantile(v, np.linspace(0, 1, 500)) for v in (coding, other)]),
-        np.linspace(0, 1, 101),
-        method="nearest",
-    )
-    hits, false_alarms = (1 - np.searchsorted(values, cuts, side="right") / len(values) for values in (coding, other))
+    coding = np.sort(table.loc[table["codes"] == 1, name].to_numpy(float))
+    other = np.sort(table.loc[table["codes"] == 0, name].to_numpy(float))
+    # The two kinds of pair count equally, so that the slider resolves both distributions.
+    balanced = np.concatenate([np.quantile(scores, np.linspace(0, 1, 500)) for scores in (coding, other)])
+    cuts = np.quantile(balanced, np.linspace(0, 1, 101), method="nearest")
+    hits = 1 - np.searchsorted(coding, cuts, side="right") / len(coding)
+    false_alarms = 1 - np.searchsorted(other, cuts, side="right") / len(other)
     curve = style.roc_figure([line([1, *false_alarms], [1, *hits], "ROC")], 320)
     curve["layout"]["showlegend"] = False
-    histograms["layout"]["xaxis"]["range"] = [edges[0], edges[-1]]
     steps = {
         "cuts": cuts.tolist(),
         "hits": hits.tolist(),
         "falseAlarms": false_alarms.tolist(),
         "sizes": [len(coding), len(other)],
     }
-    return histograms, curve, steps
+    return ThresholdFigures(_score_histograms(coding, other, _bin_edges(table[name])), curve, steps)
 
 
-def _matrices(result: Result[StudySummary], column: str) -> Floats:
-    """(repeats, categories, voxels)"""
+def _bin_edges(scores: pd.Series) -> Floats:
+    """Make about 50 bins that leave out the extremes. Counts of errors get bins that lie around whole numbers."""
+    low, high = np.quantile(scores, [0.002, 0.998])
+    if (scores % 1 == 0).all():
+        width = max(1, (high - low) // 50)
+        return np.asarray(np.arange(np.floor(low), np.ceil(high) + 2, width) - 0.5)
+    return np.asarray(np.linspace(low, high if high > low else low + 1, 51))
+
+
+def _score_histograms(coding: Floats, other: Floats, edges: Floats) -> style.Figure:
+    def bars(scores: Floats, name: str, colour: str) -> style.Trace:
+        counts, _ = np.histogram(scores.clip(edges[0], edges[-1]), edges)
+        return {
+            "type": "bar",
+            "name": name,
+            "x": ((edges[:-1] + edges[1:]) / 2).tolist(),
+            "opacity": 0.65,
+            "y": (counts / len(scores)).tolist(),
+            "marker": {"color": colour},
+        }
+
+    return figure(
+        [bars(other, "Does not code the category", style.GREY), bars(coding, "Codes it", style.BLUE)],
+        axis("Score", range=[edges[0], edges[-1]]),
+        axis("Share of pairs", tickformat=".0%"),
+        barmode="overlay",
+        bargap=0,
+        legend={"x": 1, "xanchor": "right", "y": 1},
+    )
+
+
+def _score_matrices(result: Result[StudySummary], column: str) -> Floats:
+    """Reshape a column of the table `scores` to (repeats, categories, voxels)."""
     settings = result.summary.settings
     return np.asarray(result.table("scores")[column], float).reshape(settings.repeats, settings.categories, -1)
 
 
-def _lines(table: pd.DataFrame, x: str, y: str, titles: dict[str, str]) -> list[style.Trace]:
-    own = dict(list(table.groupby("readout")))
+def _readout_lines(table: pd.DataFrame, x: str, y: str, titles: dict[str, str]) -> list[style.Trace]:
+    rows_by_readout = dict(list(table.groupby("readout")))
     return [
-        line(own[name][x], own[name][y], title, i, mode="lines+markers")
-        for i, (name, title) in enumerate(titles.items())
+        line(rows_by_readout[name][x], rows_by_readout[name][y], title, index, mode="lines+markers")
+        for index, (name, title) in enumerate(titles.items())
     ]

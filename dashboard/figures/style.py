@@ -31,7 +31,7 @@ class Panel:
 
 
 def text(value: object) -> str:
-    """Plotly reads tags in text, and users' names must stay text."""
+    """Escape a user's text. Plotly would otherwise read tags and %{…} templates in it."""
     return html.escape(str(value), quote=False).replace("%{", "&#37;{")
 
 
@@ -49,6 +49,7 @@ def axis(title: str = "", **more: Any) -> dict[str, Any]:
 
 
 def categories(title: str = "", **more: Any) -> dict[str, Any]:
+    """Make an axis whose values are names."""
     return axis(title, **{"type": "category", "showgrid": False, **more})
 
 
@@ -72,11 +73,13 @@ def figure(traces: Iterable[Trace], x: dict[str, Any], y: dict[str, Any], height
 
 
 def line(x: Iterable[Any], y: Iterable[Any], name: str, index: int = 0, **more: Any) -> Trace:
+    """Make a line with the colour and dash of the series `index`."""
     style = {"color": colour(index), "width": 2, "dash": DASHES[index % len(DASHES)]}
     return {"type": "scatter", "mode": "lines", "x": list(x), "y": list(y), "name": text(name), "line": style, **more}
 
 
 def band(x: Iterable[float], low: Iterable[float], high: Iterable[float], index: int, **more: Any) -> Trace:
+    """Shade between two curves, in the colour of the series `index`."""
     along = list(x)
     return {
         "type": "scatter",
@@ -95,7 +98,7 @@ def band(x: Iterable[float], low: Iterable[float], high: Iterable[float], index:
 def rule(
     x: tuple[float, float] | None = None, y: tuple[float, float] | None = None, color: str = MUTED
 ) -> dict[str, Any]:
-    """A dotted reference line. An axis that is not given is spanned whole."""
+    """Make a dotted reference line. It spans the whole of an axis that is not given."""
     (x0, x1), (y0, y1) = x or (0, 1), y or (0, 1)
     references = {"xref": "x" if x else "x domain", "yref": "y" if y else "y domain"}
     return {
@@ -113,10 +116,12 @@ def colour_bar(title: str, **more: Any) -> dict[str, Any]:
     return {"title": {"text": title, "side": "right"}, "thickness": 10, "outlinewidth": 0, **more}
 
 
-def matrix(z: Any, x: Iterable[object], y: Iterable[object], bar: str, form: str | None, **more: Any) -> Trace:
-    """A heat map with named rows and columns. `form` is the format of numbers written in its cells."""
-    numbers = {"texttemplate": f"%{{z:{form}}}"} if form else {}
-    hover = f"%{{y}}, %{{x}}: %{{z:{form or '.3g'}}}<extra></extra>"
+def matrix(
+    z: Any, x: Iterable[object], y: Iterable[object], bar_title: str, number_format: str | None, **more: Any
+) -> Trace:
+    """Make a heat map with named rows and columns. With a `number_format`, its cells show their numbers."""
+    numbers = {"texttemplate": f"%{{z:{number_format}}}"} if number_format else {}
+    hover = f"%{{y}}, %{{x}}: %{{z:{number_format or '.3g'}}}<extra></extra>"
     return {
         "type": "heatmap",
         "z": z,
@@ -125,7 +130,7 @@ def matrix(z: Any, x: Iterable[object], y: Iterable[object], bar: str, form: str
         "colorscale": BLUES,
         "xgap": 1,
         "ygap": 1,
-        "colorbar": colour_bar(bar),
+        "colorbar": colour_bar(bar_title),
         "hovertemplate": hover,
         "hoverongaps": False,
         **numbers,

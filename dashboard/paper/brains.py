@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
@@ -37,6 +37,15 @@ _MEDIAL_WALL_MM = 0.5  # fsaverage is thinner than this only there, where it wou
 _SURFACE_VIEWS = (("left", "lateral"), ("left", "medial"), ("right", "medial"), ("right", "lateral"))
 
 
+class Box(NamedTuple):
+    """A part of a figure, in shares of its width and height."""
+
+    left: float
+    bottom: float
+    width: float
+    height: float
+
+
 @dataclass(frozen=True)
 class Scale:
     """One colour bar."""
@@ -50,7 +59,10 @@ class Scale:
 
 @dataclass(frozen=True)
 class BrainMap:
-    """With two scales, positive values are on the first, and the sizes of negative ones on the second."""
+    """One map to draw, with its title and its scales.
+
+    With two scales, positive values are on the first, and the sizes of negative ones on the second.
+    """
 
     title: str
     values: OnBrain
@@ -59,16 +71,16 @@ class BrainMap:
 
     @property
     def layers(self) -> list[nib.Nifti1Image]:
-        """To be drawn in turn, so that the second scale never hides the first."""
+        """The images to draw in turn, so that the second scale never hides the first."""
         image = self.values.image
         assert image is not None
         values = image.get_fdata(dtype=np.float32)
-        parts = [values] if len(self.scales) == 1 else [values.clip(max=0), values.clip(min=0)]
-        return [nib.Nifti1Image(part, image.affine) for part in parts if part.any()]
+        layers = [values] if len(self.scales) == 1 else [values.clip(max=0), values.clip(min=0)]
+        return [nib.Nifti1Image(layer, image.affine) for layer in layers if layer.any()]
 
     @property
     def colouring(self) -> dict[str, Any]:
-        """As nilearn's functions take it."""
+        """The colour map, its limits and the threshold, as nilearn's functions take them."""
         first = self.scales[0]
         threshold = max(first.hidden_below, 1e-9 * first.high)
         if len(self.scales) == 1:
@@ -78,29 +90,31 @@ class BrainMap:
         return {"cmap": both, "vmin": -first.high, "vmax": first.high, "threshold": threshold}
 
 
-def glass(maps: Sequence[BrainMap]) -> Figure:
-    """A row for each map, all on the first one's scale. They must be in MNI space."""
-    figure, boxes = _sheet(maps, row_height=1.75)
-    for own, box in zip(maps, boxes, strict=True):
+def glass_brains(maps: Sequence[BrainMap]) -> Figure:
+    """Draw a row of glass brains for each map, all on the first one's scale. They must be in MNI space."""
+    figure, boxes = _new_sheet(maps, row_height=1.75)
+    for brain_map, box in zip(maps, boxes, strict=True):
         display = plotting.plot_glass_brain(
             None, figure=figure, axes=box, display_mode="lyrz", annotate=False, plot_abs=False
         )
-        for layer in own.layers:
-            display.add_overlay(layer, interpolation="nearest", **own.colouring)
+        for layer in brain_map.layers:
+            display.add_overlay(layer, interpolation="nearest", **brain_map.colouring)
         display.annotate(size=8)
     return figure
 
 
 def montage(maps: Sequence[BrainMap], anatomy: nib.Nifti1Image | None, mask: nib.Nifti1Image) -> Figure:
-    """Axial slices, evenly spaced through the mask: two rows for one map, or one for each of several.
+    """Draw axial slices, evenly spaced through the mask: two rows for one map, or one for each of several.
 
     Without `anatomy` they lie on the MNI template.
     """
     n_rows = 2 if len(maps) == 1 else 1
-    rows = np.array_split(cuts := _cuts(mask, n_rows * _SLICES_IN_ROW), math.ceil(len(cuts) / _SLICES_IN_ROW))
-    figure, boxes = _sheet(maps, row_height=1.42 * len(rows), n_columns=min(len(maps), max(1, 3 // len(cuts))))
-    background = _pale(anatomy) if anatomy else _template()
-    for own, (left, bottom, width, height) in zip(maps, boxes, strict=True):
+    cuts = _slice_heights(mask, n_rows * _SLICES_IN_ROW)
+    rows = np.array_split(cuts, math.ceil(len(cuts) / _SLICES_IN_ROW))
+    n_columns = min(len(maps), max(1, 3 // len(cuts)))  # maps of a single slice go side by side
+    figure, boxes = _new_sheet(maps, row_height=1.42 * len(rows), n_columns=n_columns)
+    background = _pale_background(anatomy) if anatomy else _template()
+    for brain_map, (left, bottom, width, height) in zip(maps, boxes, strict=True):
         for index, row in enumerate(rows):
             box = (left, bottom + height * (1 - (index + 0.88) / len(rows)), width, 0.88 * height / len(rows))
             display = plotting.plot_img(
@@ -116,19 +130,21 @@ def montage(maps: Sequence[BrainMap], anatomy: nib.Nifti1Image | None, mask: nib
                 colorbar=False,
                 annotate=False,
             )
-            for layer in own.layers:
-                display.add_overlay(layer, interpolation="nearest", **own.colouring)
+            for layer in brain_map.layers:
+                display.add_overlay(layer, interpolation="nearest", **brain_map.colouring)
             _label_slices(display, sides=index == 0)
     return figure
 
 
 def on_surface(maps: Sequence[BrainMap]) -> Figure:
-    """A row for each map, on its own cortex; or, if it is a volume in MNI space, on the inflated fsaverage5."""
-    figure, boxes = _sheet(maps, row_height=1.5)
-    for own, box in zip(maps, boxes, strict=True):
+    """Draw a row for each map, on its own cortex; or, if it is a volume in MNI space, on the inflated fsaverage5."""
+    figure, boxes = _new_sheet(maps, row_height=1.5)
+    for brain_map, box in zip(maps, boxes, strict=True):
         axes = figure.add_axes(box)
-        cortex = own.values.cortex or {side: (fsaverage(side), _at_vertices(own, side)) for side in ("left", "right")}
-        pixels = _rendered_hemispheres(cortex, own)
+        cortex = brain_map.values.cortex or {
+            side: (fsaverage(side), _at_vertices(brain_map, side)) for side in ("left", "right")
+        }
+        pixels = _rendered_hemispheres(cortex, brain_map)
         axes.imshow(pixels, extent=(0, len(_SURFACE_VIEWS), 0, 1), aspect="auto")
         for place, (side, view) in enumerate(_SURFACE_VIEWS):
             axes.text(place + 0.5, 0.02, f"{side.capitalize()}, {view}", ha="center", size=7, color=MUTED)
@@ -137,11 +153,12 @@ def on_surface(maps: Sequence[BrainMap]) -> Figure:
 
 
 def _at_vertices(shown: BrainMap, side: str) -> Floats:
+    """Sample a volume in MNI space at the vertices of one side of fsaverage5. The medial wall gets 0."""
     meshes = datasets.load_fsaverage()
     image: Any = shown.values.image
-    if shown.piecewise:  # nilearn cannot take the commonest label of a vertex that lies outside the image
-        template = datasets.load_mni152_template(2)
-        image = resample_to_img(image, template, "nearest") if not _covers_cortex(image) else image
+    # nilearn cannot take the commonest label of a vertex that lies outside the image.
+    if shown.piecewise and not _covers_cortex(image):
+        image = resample_to_img(image, datasets.load_mni152_template(2), "nearest")
     values = surface.vol_to_surf(
         image,
         meshes["pial"].parts[side],
@@ -149,7 +166,7 @@ def _at_vertices(shown: BrainMap, side: str) -> Floats:
         interpolation="nearest_most_frequent" if shown.piecewise else "linear",
     )
     is_cortex = datasets.load_fsaverage_data(data_type="thickness").data.parts[side] > _MEDIAL_WALL_MM
-    return np.asarray(np.nan_to_num(values) * is_cortex)
+    return np.asarray(np.where(is_cortex, np.nan_to_num(values), 0))
 
 
 def _covers_cortex(image: Any) -> bool:
@@ -158,7 +175,10 @@ def _covers_cortex(image: Any) -> bool:
 
 
 def _rendered_hemispheres(cortex: dict[str, tuple[Hemisphere, Floats]], shown: BrainMap) -> Array:
-    """As pixels: 80,000 triangles would make a PDF slow to open, and be drawn again for each format."""
+    """Render the four views as one RGBA image.
+
+    As vectors, 80,000 triangles would make a PDF slow to open, and be drawn again for each format.
+    """
     figure = Figure((WIDTH, 1.5), dpi=DPI)
     for place, (side, view) in enumerate(_SURFACE_VIEWS):
         if side not in cortex:
@@ -183,32 +203,34 @@ def _rendered_hemispheres(cortex: dict[str, tuple[Hemisphere, Floats]], shown: B
 
 
 def _shading(mesh: Hemisphere) -> Floats:
-    """(vertices,) darker where the surface turns away, since a mesh of unknown depth would otherwise be a flat blot."""
+    """Shade the vertices darker where the surface turns away. A mesh of unknown depth would be a flat blot."""
     a, b, c = np.moveaxis(mesh.points[mesh.faces], 1, 0)
     normals = np.zeros(mesh.points.shape)
     np.add.at(normals, mesh.faces, np.cross(b - a, c - a)[:, None])
     return np.asarray(0.6 - 0.45 * np.abs(normals[:, 0]) / np.linalg.norm(normals, axis=1).clip(min=1e-12))
 
 
-def _sheet(
-    maps: Sequence[BrainMap], row_height: float, n_columns: int = 1
-) -> tuple[Figure, list[tuple[float, float, float, float]]]:
-    """A figure with the maps' titles and their key, and the box that is left for each map."""
+def _new_sheet(maps: Sequence[BrainMap], row_height: float, n_columns: int = 1) -> tuple[Figure, list[Box]]:
+    """Make a figure with the maps' titles and key, and return it with each map's box. `row_height` is in inches."""
     height = math.ceil(len(maps) / n_columns) * (_TITLE + row_height) + _KEY
-    figure, boxes = new_figure(height, arranged=False), []
-    for index, own in enumerate(maps):
+    figure = new_figure(height, arranged=False)
+    boxes = []
+    for index, brain_map in enumerate(maps):
         row, column = divmod(index, n_columns)
-        top, left = height - row * (_TITLE + row_height), 0.01 + 0.98 * column / n_columns
-        figure.text(left, (top - 0.08) / height, own.title, va="top", size=9 if n_columns == 1 else 7, weight="bold")
-        boxes.append((left, (top - _TITLE - row_height) / height, 0.98 / n_columns, row_height / height))
+        top = height - row * (_TITLE + row_height)
+        left = 0.01 + 0.98 * column / n_columns
+        figure.text(
+            left, (top - 0.08) / height, brain_map.title, va="top", size=9 if n_columns == 1 else 7, weight="bold"
+        )
+        boxes.append(Box(left, (top - _TITLE - row_height) / height, 0.98 / n_columns, row_height / height))
     scales = maps[0].scales
     for index, scale in enumerate(scales):
         centre = (index + 0.5) / len(scales)
-        _colour_bar(figure, (centre - 0.17, 0.42 / height, 0.34, 0.09 / height), scale)
+        _colour_bar(figure, Box(centre - 0.17, 0.42 / height, 0.34, 0.09 / height), scale)
     return figure, boxes
 
 
-def _colour_bar(figure: Figure, box: tuple[float, float, float, float], scale: Scale) -> None:
+def _colour_bar(figure: Figure, box: Box, scale: Scale) -> None:
     axes = figure.add_axes(box)
     colours = ScalarMappable(Normalize(scale.low, scale.high), scale.colours)
     ticks = MaxNLocator(5, symmetric=scale.low == -scale.high)
@@ -222,6 +244,7 @@ def _colour_bar(figure: Figure, box: tuple[float, float, float, float], scale: S
 
 
 def _label_slices(display: Any, sides: bool) -> None:
+    """Write each slice's z under it, and with `sides` L and R on the first."""
     for place, (z, pane) in enumerate(display.axes.items()):
         style = {"transform": pane.ax.transAxes, "size": 7, "color": MUTED}
         pane.ax.text(0.5, 0, f"z = {z:z.0f}".replace("-", "−"), ha="center", va="top", **style)
@@ -230,8 +253,8 @@ def _label_slices(display: Any, sides: bool) -> None:
             pane.ax.text(0.98, 0.02, "R", ha="right", **style)
 
 
-def _cuts(mask: nib.Nifti1Image, count: int) -> Floats:
-    """Heights in mm, each through the centres of some of the mask's voxels."""
+def _slice_heights(mask: nib.Nifti1Image, count: int) -> Floats:
+    """Choose up to `count` heights in mm, each through the centres of some of the mask's voxels."""
     heights = nib.affines.apply_affine(mask.affine, np.argwhere(np.asarray(mask.dataobj)))[:, 2]
     lowest, highest = np.quantile(heights, [0.02, 0.99])
     wanted = np.linspace(lowest, highest, count)
@@ -241,14 +264,17 @@ def _cuts(mask: nib.Nifti1Image, count: int) -> Floats:
 
 @cache
 def _template() -> nib.Nifti1Image:
-    return _pale(datasets.load_mni152_template())
+    return _pale_background(datasets.load_mni152_template())
 
 
-def _pale(anatomy: nib.Nifti1Image) -> nib.Nifti1Image:
-    """Light greys on nothing, so that any colour stands out."""
+def _pale_background(anatomy: nib.Nifti1Image) -> nib.Nifti1Image:
+    """Turn an anatomy into light greys on nothing, so that any colour stands out."""
     values = anatomy.get_fdata(dtype=np.float32)
     top = np.quantile(np.abs(values[values != 0]), 0.98) if values.any() else 1
     shares = (values / top).clip(-1, 1)
     is_signed = (values < 0).sum() > 0.1 * np.count_nonzero(values)  # a mean of contrast maps
-    greys = np.where(shares != 0, 0.78 + 0.15 * shares, 0) if is_signed else (0.4 + 0.55 * shares) * (shares > 0.1)
+    if is_signed:
+        greys = np.where(shares != 0, 0.78 + 0.15 * shares, 0)
+    else:
+        greys = np.where(shares > 0.1, 0.4 + 0.55 * shares, 0)
     return nib.Nifti1Image(greys.astype(np.float32), anatomy.affine)

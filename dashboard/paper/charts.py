@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from .render import interval_figure, matrix_figure, prediction_figure, roc_figur
 
 _MAX_ROWS, _RANKED_ROWS = 45, 20
 _ROW = 0.15  # inches
-KEY = f"Red regions are supported by the region test (family-wise p ≤ {LEVEL:g}), and grey ones are not."
+COLOUR_KEY = f"Red regions are supported by the region test (family-wise p ≤ {LEVEL:g}), and grey ones are not."
 
 
 def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
@@ -38,13 +39,14 @@ def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
             f"Held-out scores for {question}, with 95% intervals, from {summary.validation}. The dotted line is "
             f"chance. {sentences}"
         ),
-        partial(_scores, summary),
+        partial(_draw_scores, summary),
     )
     yield from _held_out_figures(result)
     if summary.has_test:
         yield evidence_figure(result.regions, summary.classes, wording.question(summary))
-    for name in summary.readouts if summary.n_regions else ():
-        yield from _readout_figures(RankedRegions(result, name))
+    if summary.n_regions:
+        for name in summary.readouts:
+            yield from _readout_figures(RankedRegions(result, name))
 
 
 def breakdown_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
@@ -68,14 +70,18 @@ def _held_out_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
 
 
 def evidence_figure(regions: pd.DataFrame, classes: list[str], question: str) -> PaperFigure:
+    """Chart the strength of the supported regions, and of the next five."""
     tested, strength = by_evidence(regions), Strength.of(regions, classes)
-    rows = tested.head(min(_MAX_ROWS, max(tested["supported"].sum() + 5, 12)))
+    n_wanted = max(tested["supported"].sum() + 5, 12)
+    rows = tested.head(min(_MAX_ROWS, n_wanted))
     caption = (
         f"The first {len(rows)} of {len(tested)} regions by their information about {question}, as {strength.phrase} "
-        f"measures it, with family-wise p-values. {KEY}"
+        f"measures it, with family-wise p-values. {COLOUR_KEY}"
     )
-    bounds = rows["pattern_effect_low"].clip(lower=0).rename("95% lower bound") if has_effects(rows) else None
-    caption += "" if bounds is None else " Black ticks are the lower ends of 95% intervals, cut at 0."
+    bounds = None
+    if has_effects(rows):
+        bounds = rows["pattern_effect_low"].clip(lower=0).rename("95% lower bound")
+        caption += " Black ticks are the lower ends of 95% intervals, cut at 0."
     return PaperFigure(
         "evidence", caption, partial(ranked_bars, rows, rows["strength"], strength.title, question, bounds)
     )
@@ -85,14 +91,16 @@ def _readout_figures(ranked: RankedRegions) -> Iterator[PaperFigure]:
     summary, rows = ranked.result.summary, ranked.top(_RANKED_ROWS)
     if rows.empty:
         return
-    key = f" {KEY}" * summary.has_test
+    key = f" {COLOUR_KEY}" if summary.has_test else ""
     warning = f" {wording.chance_warning(ranked.method) or ''}".rstrip()
     caption = (
         f"The first {len(rows)} regions by {ranked.title}, for {wording.question(summary)}. "
         f"{ranked.readout.meaning}{key}"
     )
-    caption += " Black ticks mark the share that 95% of permutations stayed under." * ("score_high" in rows)
-    limits = rows["score_high"].rename("Chance limit") if "score_high" in rows else None
+    limits = None
+    if "score_high" in rows:
+        limits = rows["score_high"].rename("Chance limit")
+        caption += " Black ticks mark the share that 95% of permutations stayed under."
     draw = partial(ranked_bars, rows, rows["score"], ranked.share_name, ranked.title, limits)
     yield PaperFigure(f"{ranked.name}_ranking", caption + warning, draw)
     if summary.n_folds > 1 and ranked.name in summary.main_readouts:
@@ -101,9 +109,11 @@ def _readout_figures(ranked: RankedRegions) -> Iterator[PaperFigure]:
             f"How often regions recur over folds, by {ranked.title}. {ranked.selection_sentence()} The {len(rows)} "
             f"most frequent are drawn.{key} Folds share most of their data, so frequency alone is not evidence."
         )
-        caption += " Black ticks mark the frequency that 95% of permutations stayed under." * ("frequency_high" in rows)
         label = f"{ranked.selected_means}, % of {summary.n_folds} folds"
-        limits = 100 * rows["frequency_high"].rename("Chance limit") if "frequency_high" in rows else None
+        limits = None
+        if "frequency_high" in rows:
+            limits = 100 * rows["frequency_high"].rename("Chance limit")
+            caption += " Black ticks mark the frequency that 95% of permutations stayed under."
         draw = partial(ranked_bars, rows, 100 * rows["selected"] / summary.n_folds, label, ranked.title, limits)
         yield PaperFigure(f"{ranked.name}_selection", caption + warning, draw)
 
@@ -111,9 +121,15 @@ def _readout_figures(ranked: RankedRegions) -> Iterator[PaperFigure]:
 def ranked_bars(
     rows: pd.DataFrame, values: pd.Series, label: str, title: str, ticks: pd.Series | None = None
 ) -> Figure:
-    """`rows` has `name`, `supported` and `p_text`, which is missing where there is no test. `ticks` are named."""
+    """Draw a bar for each region, with its p-value beside it.
+
+    `rows` has `name`, `supported` and `p_text`, which is missing where there is no test. `ticks` are marks on the bars,
+    and the series' name is their key.
+    """
     figure = new_figure(1.15 + _ROW * max(len(rows), 6), width=5.6)
-    axes, places, is_tested = figure.subplots(), np.arange(len(rows)), rows["p_text"].notna().any()
+    axes = figure.subplots()
+    places = np.arange(len(rows))
+    is_tested = rows["p_text"].notna().any()
     axes.barh(places, values, 0.7, color=np.where(rows["supported"], SUPPORTED, GREY if is_tested else MUTED))
     axes.set_yticks(
         places,
@@ -143,13 +159,24 @@ def ranked_bars(
     return figure
 
 
-def _scores(summary: AnalysisSummary) -> Figure:
-    methods, rows = list(summary.methods.values()), []
+class _ScoreRow(NamedTuple):
+    title: str
+    score: float
+    interval: tuple[float, float]
+    marker: str
+
+
+def _draw_scores(summary: AnalysisSummary) -> Figure:
+    """Draw each method's score, and any forced choice, with its interval."""
+    methods = list(summary.methods.values())
+    rows = []
     for method in methods:
-        rows.append((method.title, method.score, method.interval, "o"))
+        rows.append(_ScoreRow(method.title, method.score, method.interval, "o"))
         if isinstance(method, ClassifierSummary) and method.forced_choice is not None and method.forced_choice_interval:
-            rows.append((f"{method.title}, forced choice", method.forced_choice, method.forced_choice_interval, "s"))
-    first, figure = methods[0], new_figure(1 + 0.26 * len(rows), width=4.8)
+            title = f"{method.title}, forced choice"
+            rows.append(_ScoreRow(title, method.forced_choice, method.forced_choice_interval, "s"))
+    first = methods[0]
+    figure = new_figure(1 + 0.26 * len(rows), width=4.8)
     axes = figure.subplots()
     for place, (_, score, interval, marker) in enumerate(rows):
         axes.plot(interval, [place, place], color=colour(0), linewidth=1.2)
@@ -157,10 +184,10 @@ def _scores(summary: AnalysisSummary) -> Figure:
         axes.text(1.02, place, first.format(score), transform=axes.get_yaxis_transform(), va="center")
     axes.axvline(first.chance, color=MUTED, linestyle=":", linewidth=1)
     axes.annotate("chance", (first.chance, -0.75), (3, -1), textcoords="offset points", va="top", size=7, color=MUTED)
-    lowest = min(first.chance - 0.1, *(interval[0] - 0.02 for _, _, interval, _ in rows))
-    axes.set_yticks(range(len(rows)), [title for title, *_ in rows])
+    lowest = min(first.chance - 0.1, *(row.interval[0] - 0.02 for row in rows))
+    axes.set_yticks(range(len(rows)), [row.title for row in rows])
     axes.set(xlim=(max(lowest, first.lowest_score), 1.005), ylim=(len(rows) - 0.4, -0.8))
-    other = " or forced choice" * (len(rows) > len(methods))
+    other = " or forced choice" if len(rows) > len(methods) else ""
     axes.set_xlabel(f"{first.score_title.capitalize()}{other}, with 95% interval")
     axes.set_title(textwrap.fill(wording.experiment(summary), 40), loc="left", weight="bold")
     if summary.task.categorical:

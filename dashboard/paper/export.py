@@ -50,7 +50,7 @@ def figure_files(
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
 ) -> Iterator[tuple[str, bytes]]:
-    """Each file's name and content, as it is drawn. The captions come first."""
+    """Yield each file's name and content as it is drawn. The captions come first."""
     if not formats or set(formats) - set(FIGURE_FORMATS):
         raise InputError(f"⟦format⟧ should be among {listed(FIGURE_FORMATS)}, but it is '{listed(formats)}'.")
     figures = figures_of(result)
@@ -58,9 +58,13 @@ def figure_files(
     earlier_test = result.summary.test.caveat
 
     def caption(figure: PaperFigure) -> str:
-        needs_test = "supported" in figure.caption or "family-wise" in figure.caption
-        added = [earlier_test if needs_test and earlier_test not in figure.caption else "", simulated]
-        return " ".join(filter(None, [figure.caption, *added]))
+        """Add the caveat of an earlier region test where the figure shows that test, and any note of simulation."""
+        sentences = [figure.caption]
+        shows_test = "supported" in figure.caption or "family-wise" in figure.caption
+        if shows_test and earlier_test not in figure.caption:
+            sentences.append(earlier_test)
+        sentences.append(simulated)
+        return " ".join(filter(None, sentences))
 
     yield CAPTIONS, "\n".join(f"{figure.name}\n{caption(figure)}\n" for figure in figures).encode()
     for count, files in enumerate(workers.map_shared(_draw, tuple(formats), figures), 1):
@@ -76,7 +80,7 @@ def write_figures(
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
 ) -> list[Path]:
-    """Into a folder that appears whole or not at all."""
+    """Write the figures and their captions into a folder, which appears whole or not at all."""
     _check_destination(out, overwrite)
     files = dict(figure_files(result, formats, workers, progress))
     with replacing(out, lambda: _check_destination(out, overwrite)) as folder:
@@ -90,7 +94,7 @@ def _draw(formats: Sequence[str], figure: PaperFigure) -> dict[str, bytes]:
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:
-    """Only figures that were written here are ever replaced: those that the captions name."""
+    """Refuse a folder that holds anything but figures that were written here: those that its captions name."""
     if not out.exists() or is_empty(out):
         return
     if not (out / CAPTIONS).is_file():

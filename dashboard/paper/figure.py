@@ -34,27 +34,29 @@ _DRAWING = threading.Lock()  # matplotlib's settings are global
 
 @dataclass(frozen=True)
 class PaperFigure:
+    """A figure's name and caption, and the function that draws it."""
+
     name: str  # of its files
     caption: str
     draw: Callable[[], Figure]
 
     def files(self, formats: Sequence[str]) -> dict[str, bytes]:
-        """By their names. The same result always gives the same bytes."""
+        """Draw it, and return the files' contents by their names. The same result always gives the same bytes."""
         with _DRAWING, mpl.rc_context({**mpl.rcParamsDefault, **_STYLE}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "empty mask|.*[Tt]hreshold")  # nilearn's, where nothing is supported
             figure = self.draw()
             if layout := figure.get_layout_engine():  # once, or each format would move things a little further
                 layout.execute(figure)
                 figure.set_layout_engine("none")
-            return {f"{self.name}.{format}": _saved(figure, format) for format in formats}
+            return {f"{self.name}.{format}": _file_content(figure, format) for format in formats}
 
 
 def new_figure(height: float, width: float = WIDTH, arranged: bool = True) -> Figure:
-    """nilearn places its own axes, so figures of brains are not `arranged`."""
+    """Make a white figure, sized in inches. nilearn places its own axes, so figures of brains are not `arranged`."""
     return Figure((width, height), facecolor="white", layout="constrained" if arranged else None)
 
 
-def _saved(figure: Figure, format: str) -> bytes:
+def _file_content(figure: Figure, format: str) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format=format, dpi=DPI, metadata=_UNDATED[format])
     return file.getvalue()

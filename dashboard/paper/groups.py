@@ -13,8 +13,8 @@ from regionlens.core.results.result import Result
 
 from ..brains.registry import drawing_of
 from ..charts.group import regions_by_subject, scores_by_subject
-from .brain_figures import searchlight, supported_regions
-from .charts import KEY, evidence_figure, ranked_bars
+from .brain_figures import searchlight_figures, supported_region_figures
+from .charts import COLOUR_KEY, evidence_figure, ranked_bars
 from .figure import PaperFigure
 from .render import interval_figure, matrix_figure
 
@@ -28,32 +28,38 @@ def group_figures(result: Result[GroupSummary]) -> Iterator[PaperFigure]:
     if summary.region_test:
         yield evidence_figure(regions, summary.classes, question)
         yield from _subject_figures(result, question)
-    for name in summary.readouts if summary.n_regions else ():
-        yield from _readout_figures(result, name, question)
+    if summary.n_regions:
+        for name in summary.readouts:
+            yield from _readout_figures(result, name, question)
     drawing = drawing_of(result)
     if drawing is None or drawing.obstacle:
         return
     if summary.region_test:
-        yield from supported_regions(drawing, regions, summary.classes, question)
+        yield from supported_region_figures(drawing, regions, summary.classes, question)
     if sentence := group_wording.searchlight_sentence(summary):
-        yield from searchlight(drawing, question, sentence)
+        yield from searchlight_figures(drawing, question, sentence)
 
 
 def _subject_figures(result: Result[GroupSummary], question: str) -> Iterator[PaperFigure]:
     rows = by_evidence(result.regions).head(_ROWS)
-    first = f"the {counted(len(rows), 'region')} with the most evidence about {question}"
+    which_regions = f"the {counted(len(rows), 'region')} with the most evidence about {question}"
     if rows["prevalence"].notna().any():
         bounds = (100 * group_wording.lower_bound(rows)).rename("95% lower bound")
         draw = partial(ranked_bars, rows, 100 * rows["prevalence"], "Prevalence, % of people", question, bounds)
-        caption = f"Prevalence in {first}. Black ticks are its 95% lower bound. {group_wording.SOME_OR_MOST} {KEY}"
+        caption = (
+            f"Prevalence in {which_regions}. Black ticks are its 95% lower bound. {group_wording.SOME_OR_MOST} "
+            f"{COLOUR_KEY}"
+        )
         yield PaperFigure("prevalence", caption, draw)
     yield matrix_figure("regions_by_subject", regions_by_subject(result))
 
 
 def _readout_figures(result: Result[GroupSummary], name: str, question: str) -> Iterator[PaperFigure]:
     summary, readout = result.summary, result.summary.readouts[name]
-    ranking, key = mean_ranking(result, name), f" {KEY}" * bool(summary.region_test)
-    rows, label = ranking.head(_ROWS), share_name(readout, summary.methods[readout.method].title)
+    ranking = mean_ranking(result, name)
+    key = f" {COLOUR_KEY}" if summary.region_test else ""
+    rows = ranking.head(_ROWS)
+    label = share_name(readout, summary.methods[readout.method].title)
     caption = f"The first {len(rows)} regions by {readout.title}, averaged over subjects, for {question}.{key}"
     yield PaperFigure(f"{name}_ranking", caption, partial(ranked_bars, rows, rows["score"], label, readout.title))
     if readout.sparse:
