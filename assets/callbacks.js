@@ -37,7 +37,7 @@
       if (click) regionSelection.select(figure.layout.meta.regions[click.points[0].y], "heat map");
     },
 
-    // `values` are those of the controls, each of which may be a list or empty.
+    // Writes controls' values to the address. `values` are those in the order of `names`; each may be a list or empty.
     address(names, values) {
       const parameters = new URLSearchParams(location.search);
       names.forEach((name, place) => {
@@ -49,6 +49,7 @@
       history.replaceState({}, "", query ? `${location.pathname}?${query}` : location.pathname);
     },
 
+    // Moves a study's threshold: returns the histograms, the ROC curve and a sentence. See `ThresholdFigures`.
     threshold(position, steps) {
       if (!steps) throw dash_clientside.PreventUpdate;
       const [cut, hits, falseAlarms] = [steps.cuts, steps.hits, steps.falseAlarms].map((values) => values[position]);

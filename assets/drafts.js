@@ -8,11 +8,13 @@
     columns: {},
     ...JSON.parse(sessionStorage.getItem(storageKey(dataset))),
   });
-  const comparable = (value) => JSON.stringify(value === "" || value?.length === 0 ? null : (value ?? null));
+  const isBlank = (value) => value == null || value.length === 0;
+  const comparable = (value) => JSON.stringify(isBlank(value) ? null : value);
   const isEmpty = (draft) => Object.values(draft).every((part) => !Object.keys(part).length);
   const grid = (id) => (document.getElementById(id) ? dash_ag_grid.getApiAsync(id) : null);
   const COLUMN_PARTS = ["role", "region", "measure"];
 
+  // Stores the draft, and shows or hides the bar that says there are unsaved changes.
   function keep(dataset, draft) {
     sessionStorage.setItem(storageKey(dataset), JSON.stringify(draft));
     if (!document.getElementById("unsaved")) return;
@@ -74,7 +76,9 @@
     // The last cell that was edited may not have reported yet, so each row is compared with what it was.
     async save(clicks, shown) {
       if (!clicks.some(Boolean)) return;
-      const [draft, table, columns] = [read(shown.dataset), await grid("draft"), await grid("feature-columns")];
+      const draft = read(shown.dataset);
+      const table = await grid("draft");
+      const columns = await grid("feature-columns");
       columns?.stopEditing();
       columns?.forEachNode((node) => withColumn(draft, node));
       table?.stopEditing();

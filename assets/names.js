@@ -8,12 +8,16 @@
   });
   // Some browsers also report a field that is being removed, so this waits to see which it was.
   document.addEventListener("focusout", ({ target }) => {
-    if (target === typing) setTimeout(() => target.isConnected && target === typing && (typing = null));
+    if (target !== typing) return;
+    setTimeout(() => {
+      if (target.isConnected && target === typing) typing = null;
+    });
   });
 
   new MutationObserver(() => {
     if (!typing || typing.isConnected) return;
-    const [old, field] = [typing, document.getElementById(typing.id)];
+    const old = typing;
+    const field = document.getElementById(old.id);
     typing = null;
     if (!field) return;
     setTimeout(() => {

@@ -59,7 +59,8 @@
     else if (question && !confirm(question)) return;
     bar.querySelector(".unfinished")?.remove();
 
-    const [line, page] = [newLine(), location.pathname];
+    const line = newLine();
+    const page = location.pathname;
     showProgress(line, `${name} is waiting for the upload before it`, 0);
     active += 1;
     queue = queue
@@ -108,15 +109,21 @@
     showEnd(line, message, "good", make("button", { className: "button primary", textContent: "Open", onclick: open }));
   }
 
+  // Lists a dropped file, or all the files under a dropped folder, as [path, File].
   async function filesOf(entry) {
-    const promised = (start) => new Promise(start);
-    if (entry.isFile) return [[entry.fullPath.slice(1), await promised((...ends) => entry.file(...ends))]];
-    if (entry.name.startsWith(".")) return [];
-    const [reader, found] = [entry.createReader(), []];
-    for (let batch; (batch = await promised((...ends) => reader.readEntries(...ends))).length;) {
-      found.push(...(await Promise.all(batch.map(filesOf))).flat());
+    if (entry.isFile) {
+      const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+      return [[entry.fullPath.slice(1), file]];
     }
-    return found;
+    if (entry.name.startsWith(".")) return [];
+    const reader = entry.createReader();
+    const files = [];
+    while (true) {
+      const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+      if (!batch.length) return files;
+      const lists = await Promise.all(batch.map(filesOf));
+      files.push(...lists.flat());
+    }
   }
 
   const zoneOf = (event) => event.target.closest?.(".drop-zone");
@@ -133,8 +140,10 @@
     const zone = document.querySelector(".drop-zone");
     zone?.classList.remove("over");
     const dataset = datasetOf(zone);
-    const missed = dataset ? "Add these files to this data set?" : "Make a new data set of these files?";
-    const question = zoneOf(event) || (zone && !dataset) ? null : missed;
+    // A drop that missed the zone is asked about, except on the Data page, where it can only mean a new data set.
+    const isClear = zoneOf(event) || (zone && !dataset);
+    let question = null;
+    if (!isClear) question = dataset ? "Add these files to this data set?" : "Make a new data set of these files?";
     const dropped = [...event.dataTransfer.items]
       .filter((item) => item.kind === "file")
       .map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);

@@ -7,7 +7,10 @@ window.BrainViewer = class BrainViewer {
   static choices = new Map(); // by viewer name, so that they outlast a change of readout
 
   static drawAll() {
-    for (const viewer of BrainViewer.all) viewer.element.isConnected ? viewer.draw() : BrainViewer.all.delete(viewer);
+    for (const viewer of BrainViewer.all) {
+      if (viewer.element.isConnected) viewer.draw();
+      else BrainViewer.all.delete(viewer);
+    }
   }
 
   constructor(element, config, atlas, map) {
@@ -36,8 +39,8 @@ window.BrainViewer = class BrainViewer {
 
   // The page's selected region, if it is one of this viewer's.
   get selected() {
-    const isOwn = regionSelection.atlas === this.atlasKey;
-    return (isOwn && this.config.regions.find((own) => own.region === regionSelection.name)) || undefined;
+    if (regionSelection.atlas !== this.atlasKey) return undefined;
+    return this.config.regions.find(({ region }) => region === regionSelection.name);
   }
 
   regionAt(x, y, z) {
@@ -84,7 +87,8 @@ window.BrainViewer = class BrainViewer {
 
   // The line under the picture: `where` in words, and what is there.
   say(where, place, region = this.regionAt(...place)) {
-    const [parts, { brief }] = [[where], colouring];
+    const { brief } = colouring;
+    const parts = [where];
     if (region) {
       parts.push(region.name && region.name !== region.region ? `${region.name} (${region.region})` : region.region);
     }

@@ -26,7 +26,8 @@ window.colouring = (() => {
 
   // Light greys on nothing. A mean of contrast maps has both signs, and its 0 is mid-grey so that its shape shows.
   function anatomy(volume) {
-    const [grey, top] = [palette(["#555555", "#f2f2f2"]), volume.quantile(0.98)];
+    const grey = palette(["#555555", "#f2f2f2"]);
+    const top = volume.quantile(0.98);
     return (x, y, z) => {
       const share = volume.at(x, y, z) / top;
       if (volume.signed) return share ? grey(0.7 + 0.3 * share) : 0;
@@ -41,11 +42,13 @@ window.colouring = (() => {
   function regions(config, atlas, threshold) {
     const high = highest(config);
     const stops = config.low === undefined ? WARM_FROM_ZERO : WARM;
-    const [low, warm, slate] = [config.low ?? 0, palette(stops), palette(SLATE)];
+    const low = config.low ?? 0;
+    const [warm, slate] = [palette(stops), palette(SLATE)];
     const [pixels, strengths] = [new Map(), new Map()];
     for (const { label, score, supported } of config.regions) {
       if (score <= threshold || (config.onlySupported && !supported)) continue;
-      const [share, faded] = [(score - low) / (high - low), config.tested && !supported];
+      const share = (score - low) / (high - low);
+      const faded = config.tested && !supported;
       const alpha = config.low === undefined ? share / FADES_BELOW : 1;
       pixels.set(label, withAlpha(faded ? slate(share) : warm(share), faded ? Math.min(alpha, 0.75) : alpha));
       strengths.set(label, faded ? 0.02 + 0.1 * share : 0.15 + 0.85 * share);
@@ -70,7 +73,11 @@ window.colouring = (() => {
     };
     const share = `${Math.round(100 * map.shareAbove(threshold))}%`;
     const isTest = config.test && threshold === config.threshold;
-    const note = `Shown: sizes above ${brief(threshold)}, ${share} of the map. This threshold is for display, and is no test.`;
+    let note = "";
+    if (isTest) note = config.test;
+    else if (threshold) {
+      note = `Shown: sizes above ${brief(threshold)}, ${share} of the map. This threshold is for display, and is no test.`;
+    }
     return {
       pixel(x, y, z) {
         const value = shown(x, y, z);
@@ -78,7 +85,7 @@ window.colouring = (() => {
       },
       strength: (x, y, z) => clamp(Math.abs(shown(x, y, z)) / high),
       keys: [{ stops, low, high, title: config.mapLegend, hidden: threshold }],
-      note: isTest ? config.test : threshold ? note : "",
+      note,
     };
   }
 

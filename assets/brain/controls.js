@@ -7,7 +7,8 @@ window.ViewerControls = class ViewerControls {
   }
 
   constructor(viewer) {
-    const [{ make }, { config }] = [ViewerControls, viewer];
+    const { make } = ViewerControls;
+    const { config } = viewer;
     Object.assign(this, { viewer, buttons: [], sliders: {} });
     const isFull = config.arrangement !== "row";
     const hasPlaces = isFull && Boolean(viewer.lattice);
@@ -68,8 +69,9 @@ window.ViewerControls = class ViewerControls {
     const onchange = ({ target }) => {
       const mm = Number(target.value.replace("−", "-").replace(",", "."));
       const { point } = this.viewer;
-      target.setAttribute("aria-invalid", !target.value.trim() || !Number.isFinite(mm));
-      if (target.getAttribute("aria-invalid") === "true") return;
+      const isInvalid = !target.value.trim() || !Number.isFinite(mm);
+      target.setAttribute("aria-invalid", isInvalid);
+      if (isInvalid) return;
       this.viewer.choose(point.with(axis, mm));
       target.value = Math.round(this.viewer.point[axis]); // it stops at the edge of the brain
     };

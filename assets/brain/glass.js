@@ -24,8 +24,12 @@ window.GlassBrain = class GlassBrain {
   }
 
   smoothed(anatomy) {
-    const [top, [, ny, nz]] = [anatomy.quantile(0.98), this.lattice.size];
-    const density = (value) => (anatomy.signed ? 255 * (value !== 0) : (225 * value) / top);
+    const top = anatomy.quantile(0.98);
+    const [, ny, nz] = this.lattice.size;
+    const density = (value) => {
+      if (anatomy.signed) return value === 0 ? 0 : 255;
+      return (225 * value) / top;
+    };
     const field = this.sampled(Uint8ClampedArray, (x, y, z) => density(anatomy.at(x, y, z)));
     for (const stride of [1, nz, ny * nz]) {
       const before = new Uint8Array(field.length + 2 * stride); // with an empty margin at either end
@@ -65,7 +69,8 @@ window.GlassBrain = class GlassBrain {
   project(box, place) {
     const { centre, step } = this.lattice;
     const along = (axis) => axis.reduce((sum, part, i) => sum + (part * (place[i] - centre[i])) / step, 0);
-    const [{ right, up }, scale] = [this.axes, this.scale(box)];
+    const { right, up } = this.axes;
+    const scale = this.scale(box);
     return [box.x + box.width / 2 + scale * along(right), box.y + box.height / 2 - scale * along(up)];
   }
 
@@ -83,7 +88,8 @@ window.GlassBrain = class GlassBrain {
 
   // Paints a picture of the box, or only its rows from `first` up to `last`.
   paint(image, box, opacity, first = 0, last = image.height) {
-    const [{ width, height }, { axes }] = [image, this];
+    const { width, height } = image;
+    const { axes } = this;
     const scale = (width / box.width) * this.scale(box);
     const light = axes.into.map((part, i) => -0.96 * part + 0.24 * axes.up[i] - 0.14 * axes.right[i]);
     for (let row = first, at = 4 * first * width; row < last; row++) {
@@ -105,7 +111,8 @@ window.GlassBrain = class GlassBrain {
   // One ray, `u` cells right of the centre and `v` above it. Its `surface` and `strongest` are in cells, and `depth`
   // says how far the latter lies, from 0 to 1. What is near wins over what is far and a little stronger.
   cast({ right, up, into }, u, v) {
-    const [{ size }, { shell, strengths }] = [this.lattice, this];
+    const { size } = this.lattice;
+    const { shell, strengths } = this;
     const start = size.map((cells, i) => (cells - 1) / 2 + u * right[i] + v * up[i]);
     let [near, far] = [-Infinity, Infinity];
     for (let i = 0; i < 3; i++) {

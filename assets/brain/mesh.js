@@ -16,22 +16,24 @@ window.Mesh = class Mesh {
 
   // A part's first and last vertex, its centre and half of its length; or null if the mesh lacks it.
   extent(part) {
-    const [low, high, own] = [Array(3).fill(Infinity), Array(3).fill(-Infinity), { first: -1 }];
+    const [low, high] = [Array(3).fill(Infinity), Array(3).fill(-Infinity)];
+    let [first, last] = [-1, -1];
     for (let vertex = 0; vertex < this.count; vertex++) {
       if (this.points[5 * vertex + 3] !== part) continue;
-      if (own.first < 0) own.first = vertex;
-      own.last = vertex;
+      if (first < 0) first = vertex;
+      last = vertex;
       for (let axis = 0; axis < 3; axis++) {
         low[axis] = Math.min(low[axis], this.points[5 * vertex + axis]);
         high[axis] = Math.max(high[axis], this.points[5 * vertex + axis]);
       }
     }
     const sizes = high.map((mm, axis) => (mm - low[axis]) / 2);
-    return own.first < 0 ? null : { ...own, centre: low.map((mm, axis) => mm + sizes[axis]), sizes };
+    return first < 0 ? null : { first, last, centre: low.map((mm, axis) => mm + sizes[axis]), sizes };
   }
 
   vertexNormals() {
-    const [{ points, faces }, normals] = [this, new Float32Array(3 * this.count)];
+    const { points, faces } = this;
+    const normals = new Float32Array(3 * this.count);
     for (let face = 0; face < faces.length; face += 3) {
       const [a, b, c] = [5 * faces[face], 5 * faces[face + 1], 5 * faces[face + 2]];
       for (let axis = 0; axis < 3; axis++) {
@@ -62,7 +64,8 @@ window.Mesh = class Mesh {
 
   // For each vertex: its column, row and depth in the picture, and how brightly it is lit.
   projected({ first, last, centre }, { right, up, into }, width, height, scale) {
-    const [{ points, normals }, screen] = [this, new Float32Array(4 * this.count)];
+    const { points, normals } = this;
+    const screen = new Float32Array(4 * this.count);
     const along = (axis, x, y, z) => axis[0] * x + axis[1] * y + axis[2] * z;
     for (let vertex = first; vertex <= last; vertex++) {
       const x = points[5 * vertex] - centre[0];
@@ -107,7 +110,8 @@ window.Mesh = class Mesh {
           const at = row * width + column;
           if (!(u >= -1e-6 && v >= -1e-6 && w >= -1e-6 && distance < depth[at])) continue;
           depth[at] = distance;
-          vertex[at] = w > u && w > v ? a : u > v ? b : c;
+          if (w > u && w > v) vertex[at] = a;
+          else vertex[at] = u > v ? b : c;
           light[at] = w * screen[4 * a + 3] + u * screen[4 * b + 3] + v * screen[4 * c + 3];
         }
       }
@@ -116,14 +120,14 @@ window.Mesh = class Mesh {
 
   // Squares, lighter where they are nearer.
   fillVoxels({ width, height, vertex, light, depth }, screen, { first, last, sizes }, half) {
-    for (let own = first; own <= last; own++) {
-      const [x, y, distance] = screen.subarray(4 * own, 4 * own + 3);
+    for (let voxel = first; voxel <= last; voxel++) {
+      const [x, y, distance] = screen.subarray(4 * voxel, 4 * voxel + 3);
       for (let row = Math.max(0, Math.ceil(y - half)); row <= Math.min(height - 1, y + half); row++) {
         for (let column = Math.max(0, Math.ceil(x - half)); column <= Math.min(width - 1, x + half); column++) {
           const at = row * width + column;
           if (distance >= depth[at]) continue;
           depth[at] = distance;
-          vertex[at] = own;
+          vertex[at] = voxel;
           light[at] = 0.72 - (0.3 * distance) / Math.max(...sizes);
         }
       }

@@ -36,7 +36,8 @@ window.panes = (() => {
 
     // Whole numbers `valueAt(x, y, z)`, row by row from the top.
     sample(point, valueAt) {
-      const [values, at] = [new Uint32Array(this.columns * this.rows), [...point]];
+      const values = new Uint32Array(this.columns * this.rows);
+      const at = [...point];
       at[this.through] = this.depth ?? point[this.through];
       for (let row = 0; row < this.rows; row++) {
         at[this.up] = this.lattice.mm(this.up, this.rows - 1 - row);
@@ -73,7 +74,8 @@ window.panes = (() => {
       const at = (column, row) =>
         column < 0 || row < 0 || column >= columns || row >= rows ? 0 : labels[row * columns + column];
       const isEdge = (a, b) => a !== b && (wanted.has(a) || wanted.has(b));
-      const [side, parts] = [scale.toFixed(2), []];
+      const side = scale.toFixed(2);
+      const parts = [];
       for (let row = 0; row <= rows; row++) {
         for (let column = 0; column <= columns; column++) {
           const corner = () => `M${(this.x + column * scale).toFixed(2)},${(this.y + row * scale).toFixed(2)}`;
@@ -90,7 +92,8 @@ window.panes = (() => {
   function row(lattice) {
     const [nx, ny, nz] = lattice.size;
     const scale = Math.min((WIDTH - 2 * GAP) / (2 * nx + ny), 240 / Math.max(ny, nz));
-    const [left, height] = [(WIDTH - 2 * GAP - scale * (2 * nx + ny)) / 2, scale * Math.max(ny, nz)];
+    const left = (WIDTH - 2 * GAP - scale * (2 * nx + ny)) / 2;
+    const height = scale * Math.max(ny, nz);
     const slices = [
       new Slice(lattice, "coronal", left, (height - scale * nz) / 2, scale),
       new Slice(lattice, "sagittal", left + scale * nx + GAP, (height - scale * nz) / 2, scale),

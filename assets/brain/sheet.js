@@ -51,7 +51,8 @@ window.Sheet = class Sheet {
 
   // A colour bar, or one `colour`, with its title.
   static key({ stops, low, high, title, hidden, colour }, centre, top) {
-    const [{ svg, text }, width] = [Sheet, colour ? 28 : 200];
+    const { svg, text } = Sheet;
+    const width = colour ? 28 : 200;
     const bar = { x: centre - width / 2, y: top, width, height: 8 };
     const caption = text(title, centre, top + (colour ? 21 : 33));
     if (colour) return [svg("rect", { ...bar, fill: colour }), caption];
@@ -71,7 +72,8 @@ window.Sheet = class Sheet {
 
   // A file of what is drawn, on white, with its title and note and without the crosshair.
   async file(format, title, note) {
-    const [{ svg, text }, width, height] = [Sheet, panes.WIDTH + 20, this.height + 54];
+    const { svg, text } = Sheet;
+    const [width, height] = [panes.WIDTH + 20, this.height + 54];
     const marks = [...this.marks.cloneNode(true).children].filter((mark) => !mark.hasAttribute("data-passing"));
     const picture = svg("image", { href: this.canvas.toDataURL(), width: panes.WIDTH, height: this.height });
     const whole = svg(

@@ -40,7 +40,8 @@ window.VolumeViewer = (() => {
       });
       this.build("Arrow and Page keys move the crosshair; with Shift, arrows turn it.");
       this.recolour();
-      this.claimCrosshair() ? drawAll() : this.draw();
+      if (this.claimCrosshair()) drawAll();
+      else this.draw();
     }
 
     get point() {
@@ -51,18 +52,31 @@ window.VolumeViewer = (() => {
       return this.choice.arrangement === "montage" ? "montage" : this.config.arrangement;
     }
 
+    // How good a reason this viewer has to place the crosshair.
+    get claim() {
+      if (this.selected) return CLAIM.user;
+      if (this.scored) return this.config.low === undefined ? CLAIM.ranking : CLAIM.evidence;
+      return this.map ? CLAIM.map : CLAIM.anatomy;
+    }
+
+    // The region with the highest score, among the supported ones if there are any.
+    bestRegion() {
+      if (!this.scored) return undefined;
+      const { regions } = this.config;
+      const supported = regions.filter((region) => region.supported);
+      return (supported.length ? supported : regions).reduce((a, b) => (b.score > a.score ? b : a));
+    }
+
+    // Places the crosshair unless something with as good a claim already has. True if it did.
     claimCrosshair() {
       const page = [location.pathname, ...new URLSearchParams(location.search).getAll("r")].join();
       if (shared.page !== page) shared = { page, point: null, claim: -1 };
-      const [{ regions, low }, chosen] = [this.config, this.selected];
-      const ranked = low === undefined ? CLAIM.ranking : CLAIM.evidence;
-      const claim = chosen ? CLAIM.user : this.scored ? ranked : this.map ? CLAIM.map : CLAIM.anatomy;
+      const { claim } = this;
       if (claim <= shared.claim) return false;
-      const supported = regions.filter((region) => region.supported);
-      const best =
-        this.scored && (supported.length ? supported : regions).reduce((a, b) => (b.score > a.score ? b : a));
-      const point = ((chosen || best) && this.placeOf(chosen || best)) || this.map?.peak() || this.lattice.centre;
-      return Object.assign(shared, { point, claim });
+      const region = this.selected ?? this.bestRegion();
+      const point = (region && this.placeOf(region)) || this.map?.peak() || this.lattice.centre;
+      Object.assign(shared, { point, claim });
+      return true;
     }
 
     placeOf(region) {
@@ -138,7 +152,8 @@ window.VolumeViewer = (() => {
     }
 
     hover(event) {
-      const [point, isPressed] = [this.sheet.pointOf(event), event.buttons === 1];
+      const point = this.sheet.pointOf(event);
+      const isPressed = event.buttons === 1;
       if (this.turning && isPressed) {
         const angles = this.dragged(point);
         return angles && this.turn(...angles);
@@ -192,7 +207,9 @@ window.VolumeViewer = (() => {
     }
 
     drawSlice(slice, withSides) {
-      const [{ sheet, config }, { point }, { text, path }] = [this, shared, Sheet];
+      const { sheet, config } = this;
+      const { point } = shared;
+      const { text, path } = Sheet;
       const image = (pixelAt) =>
         new ImageData(new Uint8ClampedArray(slice.sample(point, pixelAt).buffer), slice.columns);
       sheet.paint(image(this.background), slice, { smooth: true });
@@ -235,7 +252,8 @@ window.VolumeViewer = (() => {
     }
 
     drawGlass(box) {
-      const [{ sheet, glass, lattice }, { svg, text, path }] = [this, Sheet];
+      const { sheet, glass, lattice } = this;
+      const { svg, text, path } = Sheet;
       sheet.paint(this.glassImage, box, { smooth: true });
       const [cx, cy] = glass.project(box, shared.point);
       const ring = { cx, cy, r: 4, fill: "none", stroke: CHOSEN, "stroke-width": 1.8, "data-passing": "" };

@@ -124,7 +124,8 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
   }
 
   painted({ width, height, vertex, light }, pixels) {
-    const [image, outlines] = [new ImageData(width, height), this.outlines()];
+    const image = new ImageData(width, height);
+    const outlines = this.outlines();
     const labelAt = (at) => (vertex[at] >= 0 ? this.atlas.values[vertex[at]] : 0);
     for (let at = 0; at < vertex.length; at++) {
       if (vertex[at] < 0) continue;
@@ -143,7 +144,7 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
     return image;
   }
 
-  // By label.
+  // The colour and width of each region's outline, by its label.
   outlines() {
     const outlines = new Map();
     for (const region of this.config.regions) {

@@ -9,7 +9,9 @@ document.addEventListener("DOMContentLoaded", () => {
   // A viewer that is out of sight lets those in sight be drawn first.
   function turnOf(element) {
     return new Promise((resolve) => {
-      const observer = new IntersectionObserver((entries) => entries.some((own) => own.isIntersecting) && go());
+      const observer = new IntersectionObserver((entries) => {
+        if (entries.some((entry) => entry.isIntersecting)) go();
+      });
       function go() {
         observer.disconnect();
         resolve();
@@ -20,7 +22,8 @@ document.addEventListener("DOMContentLoaded", () => {
   }
 
   async function mount(element) {
-    const text = (element.mounted = element.dataset.config);
+    const text = element.dataset.config;
+    element.mounted = text;
     const config = JSON.parse(text);
     try {
       await turnOf(element);

@@ -10,8 +10,12 @@ window.volumes = (() => {
       this.affine = all.subarray(3, 15);
       this.inverse = all.subarray(15, 27);
       this.values = all.subarray(27);
-      const balance = this.values.reduce((sum, value) => sum + (value < 0 ? 9 : value > 0 ? -1 : 0), 0);
-      this.signed = balance > 0; // over a tenth of its values are negative
+      let [negatives, positives] = [0, 0];
+      for (let i = 0; i < this.values.length; i++) {
+        if (this.values[i] < 0) negatives++;
+        else if (this.values[i] > 0) positives++;
+      }
+      this.signed = 9 * negatives > positives; // over a tenth of those that are not 0 are negative
     }
 
     // The value of the nearest voxel, or 0 outside.
@@ -48,7 +52,7 @@ window.volumes = (() => {
 
     // The share of its values, of those that are not 0, whose size is above `threshold`.
     shareAbove(threshold) {
-      this.quantile(0);
+      this.quantile(0); // which fills `sorted`
       const first = this.sorted.findIndex((size) => size > threshold);
       return first < 0 ? 0 : 1 - first / this.sorted.length;
     }
@@ -62,10 +66,12 @@ window.volumes = (() => {
     // The place of the voxel with this value that is nearest to the centre of all such voxels.
     centreOf(value) {
       const places = [];
-      this.values.forEach((own, index) => own === value && places.push(this.place(index)));
+      this.values.forEach((voxelValue, index) => {
+        if (voxelValue === value) places.push(this.place(index));
+      });
       const mean = [0, 1, 2].map((axis) => places.reduce((sum, place) => sum + place[axis], 0) / places.length);
-      const far = (place) => Math.hypot(...place.map((mm, axis) => mm - mean[axis]));
-      return places.reduce((best, place) => (far(place) < far(best) ? place : best), places[0]);
+      const distance = (place) => Math.hypot(...place.map((mm, axis) => mm - mean[axis]));
+      return places.reduce((best, place) => (distance(place) < distance(best) ? place : best), places[0]);
     }
 
     bounds() {
