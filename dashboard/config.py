@@ -9,6 +9,8 @@ ASSETS = next(folder / "assets" for folder in Path(__file__).parents if (folder 
 
 @dataclass(frozen=True)
 class ServerSettings:
+    """The options of `regionlens serve`. Jobs' processes get them too."""
+
     workspace: Path
     host: str = "127.0.0.1"
     port: int = 8050

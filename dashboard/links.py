@@ -11,20 +11,25 @@ def run_url(run: str) -> str:
 
 
 def data_url(dataset: str, failed_run: str | None = None) -> str:
+    """Link to a data set's page, which shows the advice of `failed_run` if one is given."""
     return f"/data/{quote(dataset)}" + (f"?{urlencode({'run': failed_run})}" if failed_run else "")
 
 
 def simulate_url(like: str) -> str:
+    """Link to the Simulate page, with its forms filled in from the run `like`."""
     return f"/simulate?{urlencode({'like': like})}"
 
 
 def analysis_url(dataset: str, like: str | None = None) -> str:
-    """`like` is a run whose choices the form starts from."""
-    return f"/new?{urlencode({'data': dataset} | ({'like': like} if like else {}))}"
+    """Link to the New analysis page. `like` is a run whose choices the form starts from."""
+    query = {"data": dataset}
+    if like:
+        query["like"] = like
+    return f"/new?{urlencode(query)}"
 
 
 def compare_url(rankings: Iterable[str]) -> str:
-    """Each ranking is 'RUN/READOUT', or 'RUN' for the main ranking of each of its methods."""
+    """Link to the Compare page. Each ranking is 'RUN/READOUT', or 'RUN' for the main ranking of each of its methods."""
     return f"/compare?{urlencode([('r', ranking) for ranking in rankings])}"
 
 
@@ -37,4 +42,5 @@ def download_url(run: str, file: str) -> str:
 
 
 def volume_url(job_key: str, name: str, index: int, version: str) -> str:
+    """Link to one map of a job's image. `version` is there so that browsers do not show a stale copy."""
     return f"/volume?{urlencode({'job': job_key, 'name': name, 'index': index, 'version': version})}"

@@ -8,11 +8,12 @@ from dash import Dash, Input
 Query = dict[str, list[str]]
 
 
-def chosen(query: Query, name: str, options: Iterable[str], default: str | None) -> str | None:
+def choice_in_address(query: Query, name: str, options: Iterable[str], default: str | None) -> str | None:
+    """Return the address's value for the parameter `name` if it is among the options, and otherwise the default."""
     return next((value for value in query.get(name, []) if value in options), default)
 
 
 def keep_in_address(app: Dash, **controls: str) -> None:
-    """`controls` has a control's id for each of the address's parameters."""
+    """Write controls' values to the address as they change. `controls` has a control's id for each parameter."""
     script = f"(...values) => dash_clientside.pages.address({json.dumps(list(controls))}, values)"
     app.clientside_callback(script, *(Input(id, "value") for id in controls.values()))

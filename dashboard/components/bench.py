@@ -1,7 +1,6 @@
 """What the ground-truth bench found."""
 
-from typing import Any
-
+import numpy as np
 import pandas as pd
 from dash import html
 
@@ -22,40 +21,26 @@ _POWER = 0.8
 
 
 def strengths(result: Result[BenchSummary]) -> list[float]:
+    """List the strengths of signal that were simulated."""
     return sorted(result.table("auc")["strength"].unique().tolist())
 
 
 def middle_strength(result: Result[BenchSummary]) -> float:
-    """Of those that the user asked for."""
+    """Return the simulated strength that is nearest to the middle one of those that the user asked for."""
     asked = sorted(set(result.summary.settings.strengths))
-    return min(strengths(result), key=lambda stored: abs(stored - asked[len(asked) // 2]))
+    middle = asked[len(asked) // 2]
+    return min(strengths(result), key=lambda stored: abs(stored - middle))
 
 
 def auc_card(result: Result[BenchSummary], strength: float) -> Node:
-    titles, scenarios = result.summary.readouts, result.summary.scenarios
-    chosen, rows = bool(result.summary.settings.regions), []
-    for name, scenario in scenarios.items():
-        own = _case(result, "auc", name, strength)
-        baseline = _case(result, "auc", name, 0).groupby("readout")["auc"].mean() if chosen and strength else {}
-        best = own.groupby("readout")["auc"].mean().round(2).max()
-        cells: list[Node] = [scenario.title]
-        for readout in titles:
-            repeats = own[own["readout"] == readout]
-            text = format_auc_with_interval(repeats["auc"]) if len(repeats) else "n/a"
-            decoy = repeats["decoy_rank"].notna().any() and html.Small(
-                f"decoy ranks {repeats['decoy_rank'].median():.0f}"
-            )
-            cells.append(
-                [
-                    html.Strong(text) if round(repeats["auc"].mean(), 2) == best and len(repeats) > 1 else text,
-                    html.Small(f"{baseline[readout]:.2f} with no signal") if readout in baseline else None,
-                    decoy or None,
-                ]
-            )
-        rows.append(cells)
+    """Tabulate each readout's AUC in each scenario, at one strength."""
+    titles = result.summary.readouts
+    rows = [
+        [scenario.title, *_auc_cells(result, name, strength)] for name, scenario in result.summary.scenarios.items()
+    ]
     chance = (
         "A ranking may favour your regions even with no signal, so compare it with its own AUC at strength 0."
-        if chosen
+        if result.summary.settings.regions
         else "Each repeat draws its own regions, so 0.5 is chance."
     )
     caption = (
@@ -71,37 +56,57 @@ def auc_card(result: Result[BenchSummary], strength: float) -> Node:
     )
 
 
+def _auc_cells(result: Result[BenchSummary], scenario: str, strength: float) -> list[Node]:
+    """Fill one scenario's cell for each readout: its AUC, any AUC without signal, and any decoy's rank."""
+    areas = _case_rows(result, "auc", scenario, strength)
+    best = areas.groupby("readout")["auc"].mean().round(2).max()
+    baselines = {}
+    if result.summary.settings.regions and strength:
+        baselines = _case_rows(result, "auc", scenario, 0).groupby("readout")["auc"].mean().to_dict()
+    cells = []
+    for readout in result.summary.readouts:
+        repeats = areas[areas["readout"] == readout]
+        text = format_auc_with_interval(repeats["auc"]) if len(repeats) else "n/a"
+        is_best = len(repeats) > 1 and round(repeats["auc"].mean(), 2) == best
+        has_decoy = repeats["decoy_rank"].notna().any()
+        cells.append(
+            [
+                html.Strong(text) if is_best else text,
+                html.Small(f"{baselines[readout]:.2f} with no signal") if readout in baselines else None,
+                html.Small(f"decoy ranks {repeats['decoy_rank'].median():.0f}") if has_decoy else None,
+            ]
+        )
+    return cells
+
+
 def case_view(result: Result[BenchSummary], locate: Locate, scenario: str, strength: float, readout: str) -> Node:
-    """A sentence, and the truth beside one readout's picture of it."""
-    title, regions = result.summary.readouts[readout], _case(result, "regions", scenario, strength)
-    planted, is_decoy = regions["role"] == "signal", ~regions["role"].isin(["signal", "none"])
+    """Show the planted regions beside one readout's picture of them, under a sentence on how well it did."""
+    title = result.summary.readouts[readout]
+    regions = _case_rows(result, "regions", scenario, strength)
+    is_planted = regions["role"] == "signal"
+    is_decoy = ~regions["role"].isin(["signal", "none"])
     described = told_apart(regions.filter(["label", "region", "modality"]).assign(name=plain_names(regions["region"])))
-    keys = [
-        {"colour": "#640a3c", "title": "Signal"},
-        *[{"colour": "#fd9a3c", "title": "Decoy, with no signal"}] * int(is_decoy.any()),
-    ]
-    truth = viewer(locate, result, described.assign(score=planted + 0.4 * is_decoy), title="The truth", regionKeys=keys)
+
+    keys = [{"colour": "#640a3c", "title": "Signal"}]
+    if is_decoy.any():
+        keys.append({"colour": "#fd9a3c", "title": "Decoy, with no signal"})
+    shades = np.select([is_planted, is_decoy], [1.0, 0.4])  # where the keys' colours lie on the viewer's scale
+    truth = viewer(locate, result, described.assign(score=shades), title="The truth", regionKeys=keys)
+
     median = max(float(regions[readout].fillna(0).median()), 0)
-    scores = described.assign(score=regions[readout].where(regions[readout] > median, 0), outlined=planted)
+    scores = described.assign(score=regions[readout].where(regions[readout] > median, 0), outlined=is_planted)
     note = "Regions above the median are coloured. Planted ones are outlined."
-    found = viewer(
-        locate,
-        result,
-        scores,
-        title=title,
-        legend="The readout's value",
-        low=median,
-        note=note,
-    )
-    roles = {"Signal": described.loc[planted, "name"], "Decoy": described.loc[is_decoy, "name"]}
-    names = " ".join(f"{role}: {'; '.join(own)}." for role, own in roles.items() if len(own))
+    estimate = viewer(locate, result, scores, title=title, legend="The readout's value", low=median, note=note)
+
+    roles = {"Signal": described.loc[is_planted, "name"], "Decoy": described.loc[is_decoy, "name"]}
+    names = " ".join(f"{role}: {'; '.join(members)}." for role, members in roles.items() if len(members))
     return [
-        html.P(_sentence(result, scenario, strength, readout), className="headline"),
+        html.P(_auc_sentence(result, scenario, strength, readout), className="headline"),
         html.P(result.summary.scenarios[scenario].meaning, className="caption"),
         html.Div(
             [
                 html.Div([html.H3("The truth, in the first repeat"), truth, html.P(names, className="caption")]),
-                html.Div([html.H3(f"{title}, in that repeat"), found]),
+                html.Div([html.H3(f"{title}, in that repeat"), estimate]),
             ],
             className="columns",
         ),
@@ -110,12 +115,12 @@ def case_view(result: Result[BenchSummary], locate: Locate, scenario: str, stren
 
 def curves_panel(result: Result[BenchSummary], scenario: str, strength: float) -> Panel:
     return roc_panel(
-        simulated_roc(_case(result, "roc", scenario, strength), result.summary.readouts, "Planted regions")
+        simulated_roc(_case_rows(result, "roc", scenario, strength), result.summary.readouts, "Planted regions")
     )
 
 
-def _sentence(result: Result[BenchSummary], scenario: str, strength: float, readout: str) -> str:
-    title, repeats = result.summary.readouts[readout], _case(result, "auc", scenario, strength)
+def _auc_sentence(result: Result[BenchSummary], scenario: str, strength: float, readout: str) -> str:
+    title, repeats = result.summary.readouts[readout], _case_rows(result, "auc", scenario, strength)
     areas = repeats.loc[repeats["readout"] == readout, "auc"]
     if areas.empty:
         return f"{title} could not be computed in these data."
@@ -128,20 +133,23 @@ def _sentence(result: Result[BenchSummary], scenario: str, strength: float, read
 def power_panels(result: Result[BenchSummary]) -> list[Panel]:
     if not result.has("detection"):
         return []
-    panels = [Panel("How strong an effect could be detected?", *_power(result, "the region test", ""))]
+    panels = [_power_panel(result, "How strong an effect could be detected?", "the region test", "")]
     if "power_max_t" in result.table("detection"):
-        panels.append(Panel("The same for voxelwise max-t", *_power(result, "max-t", "_max_t")))
+        panels.append(_power_panel(result, "The same for voxelwise max-t", "max-t", "_max_t"))
     return panels
 
 
-def _power(result: Result[BenchSummary], test: str, suffix: str) -> tuple[str, dict[str, Any]]:
-    """A caption and a figure for one test, whose columns of the table `detection` end in `suffix`."""
-    detection, traces, reached = result.table("detection"), [], []
+def _power_panel(result: Result[BenchSummary], title: str, test: str, suffix: str) -> Panel:
+    """Plot one test's power against strength. Its columns of the table `detection` end in `suffix`."""
+    detection = result.table("detection")
+    traces, reached = [], []
     for index, (name, scenario) in enumerate(result.summary.scenarios.items()):
-        own = detection[detection["scenario"] == name]
-        traces.append(line(own["strength"], own[f"power{suffix}"], scenario.title, index, mode="lines+markers"))
-        enough = own.loc[own[f"power{suffix}"] >= _POWER, "strength"]
-        reached.append(f"{scenario.title.lower()}, {f'{enough.min():g}' if len(enough) else 'not reached'}")
+        rows = detection[detection["scenario"] == name]
+        power = rows[f"power{suffix}"]
+        traces.append(line(rows["strength"], power, scenario.title, index, mode="lines+markers"))
+        strong_enough = rows.loc[power >= _POWER, "strength"]
+        weakest = f"{strong_enough.min():g}" if len(strong_enough) else "not reached"
+        reached.append(f"{scenario.title.lower()}, {weakest}")
     y = axis("Planted regions supported", range=[0, 1.03], tickformat=".0%")
     plot = figure(
         traces,
@@ -155,17 +163,18 @@ def _power(result: Result[BenchSummary], test: str, suffix: str) -> tuple[str, d
         f"It supported a region without signal in {detection[f'false_findings{suffix}'].mean():.0%} of the data sets, "
         f"which share the noise of {counted(result.summary.settings.repeats, 'repeat')}."
     )
-    return caption, plot
+    return Panel(title, caption, plot)
 
 
 def tests_card(result: Result[BenchSummary]) -> Node:
-    """How the region test did beside voxelwise max-t, and with a smoothed signal."""
+    """Say how the region test did beside voxelwise max-t, and with a smoothed signal."""
     if not result.has("detection"):
         return None
     sentences = [*detection_sentences(result.summary), result.summary.test.caveat]
     return card("The region test", [html.P(sentence) for sentence in sentences if sentence]) if any(sentences) else None
 
 
-def _case(result: Result[BenchSummary], name: str, scenario: str, strength: float) -> pd.DataFrame:
+def _case_rows(result: Result[BenchSummary], name: str, scenario: str, strength: float) -> pd.DataFrame:
+    """Select one scenario and strength from the table `name`."""
     rows = result.table(name)
     return rows[(rows["scenario"] == scenario) & (rows["strength"] == strength)]

@@ -17,7 +17,7 @@ from ..brains.drawing import TEMPLATE, Locate
 from ..brains.registry import drawing_of
 from ..storage.job import Job
 from ..storage.workspace import Workspace
-from .basics import Node, card, data_attributes, pressed
+from .basics import Node, aria_pressed, card, data_attributes
 
 _REGION_COLUMNS = [
     "label",
@@ -34,7 +34,9 @@ _REGION_COLUMNS = [
 ]
 
 
-def served(workspace: Workspace, job: Job) -> Locate:
+def server_locator(workspace: Workspace, job: Job) -> Locate:
+    """Make the function that gives a viewer the server's address for each of a job's maps."""
+
     def locate(name: str, index: int) -> str:
         if name == TEMPLATE:  # one address for all results, so that the browser keeps it
             return links.volume_url("", name, 0, "")
@@ -44,7 +46,9 @@ def served(workspace: Workspace, job: Job) -> Locate:
 
 
 def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **config: Any) -> Node:
-    """`regions` has `label` and `region`, and may have the other columns of `_REGION_COLUMNS`.
+    """Describe a brain for the browser to draw, or say why there is none.
+
+    `regions` has `label` and `region`, and may have the other columns of `_REGION_COLUMNS`.
 
     `config` may have:
         arrangement     row (the default), square or large; the last two have a glass brain, a montage and typed places
@@ -68,7 +72,8 @@ def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
 
     weights = config.pop("weights", None)
     defaults = {"arrangement": "row", "voxelButton": f"By {result.summary.nouns.feature}"}
-    config = drawing.viewer_config(locate, regions, defaults | config) | {
+    config = drawing.viewer_config(locate, regions, defaults | config)
+    config |= {
         "atlas": locate("atlas", 0) if result.has_map("atlas") else None,
         "map": locate(*weights) if weights else None,
         "regions": json.loads(regions.to_json(orient="records")),
@@ -77,7 +82,7 @@ def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
 
 
 def ranking_viewer(locate: Locate, ranked: RankedRegions, only_supported: bool = False, **config: Any) -> Node:
-    """Voxel weights or regions' shares. The mean over several classes has shares only."""
+    """Show a readout's voxel weights or regions' shares. The mean over several classes has shares only."""
     index = 0 if len(ranked.map_names) == 1 else ranked.map_index
     return viewer(
         locate,
@@ -96,7 +101,9 @@ def ranking_viewer(locate: Locate, ranked: RankedRegions, only_supported: bool =
 
 
 def alignment_card(locate: Locate, result: Result[Summary]) -> Node:
-    if not any(name.startswith(ALIGNMENT.removesuffix(".txt")) for name in result.files.texts) or result.regions.empty:
+    """Show the atlas over the mean scan, if the run aligned them."""
+    was_aligned = any(name.startswith(ALIGNMENT.removesuffix(".txt")) for name in result.files.texts)
+    if not was_aligned or result.regions.empty:
         return None
     overlay = viewer(locate, result, result.regions, mode="atlas")
     caption = "The atlas over the mean scan. If it does not fit, the regions' names are wrong."
@@ -109,22 +116,22 @@ def _viewer_for_each_modality(
     """Draw all modalities on one scale, with buttons to switch. It opens on the modality of the first region."""
     assert result.summary.modalities is not None
     names = list(dict.fromkeys([*regions["modality"], *result.summary.modalities]))
-    config |= {"high": float(regions["score"].max())} if "score" in regions and len(regions) else {}
+    if "score" in regions and len(regions):
+        config = config | {"high": float(regions["score"].max())}
     views = {}
     for name in names:
         titles = {key: f"{config[key]}: {name}" for key in ("title", "voxelTitle") if config.get(key)}
-        own = viewer(
-            _within(locate, name), result.of_modality(name), regions[regions["modality"] == name], **config | titles
-        )
-        views[name] = html.Div(
-            [html.H4(name), own], className="shown" * (name == names[0]), **data_attributes(modality=name)
-        )
+        its_regions = regions[regions["modality"] == name]
+        brain = viewer(_modality_locator(locate, name), result.of_modality(name), its_regions, **config | titles)
+        visibility = "shown" if name == names[0] else ""
+        views[name] = html.Div([html.H4(name), brain], className=visibility, **data_attributes(modality=name))
     buttons = [
-        html.Button(name, className="button", **data_attributes(modality=name), **pressed(name == names[0]))
+        html.Button(name, className="button", **data_attributes(modality=name), **aria_pressed(name == names[0]))
         for name in result.summary.modalities
     ]
     return html.Div([html.Div(buttons, className="modes"), *views.values()], className="modalities")
 
 
-def _within(locate: Locate, modality: str) -> Locate:
+def _modality_locator(locate: Locate, modality: str) -> Locate:
+    """Make a function that locates the maps of one modality."""
     return lambda name, index: locate(name if name == TEMPLATE else name + file_mark(modality), index)

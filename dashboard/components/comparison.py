@@ -27,6 +27,8 @@ _MAX_BRAINS, _MAX_PAIRED, _MAX_COLUMNS = 8, 16, 8
 
 @dataclass(frozen=True, eq=False)
 class ComparedRun:
+    """A run that is being compared."""
+
     id: str
     tag: str  # such as [2]; empty if only one run is compared
     name: str
@@ -36,13 +38,17 @@ class ComparedRun:
 
 @dataclass(frozen=True)
 class Choices:
+    """What the page's controls are set to."""
+
     rows: int
     only_supported: bool
     class_name: str | None
 
 
 @dataclass(frozen=True)
-class _Shown:
+class _Ranking:
+    """One ranking on the page, with its run."""
+
     run: ComparedRun
     ranked: RankedRegions
     atlas: int  # the same number for the same atlas
@@ -54,42 +60,58 @@ class _Shown:
 
 
 def comparison(compared: list[tuple[ComparedRun, str]], choices: Choices) -> Node:
-    """`compared` has each ranking's run and readout."""
+    """Lay out the runs' settings, rankings, brains and scores side by side.
+
+    `compared` has each ranking's run and readout.
+    """
     runs = list(dict.fromkeys(run for run, _ in compared))
     atlases = dict(zip(runs, atlas_numbers([run.result for run in runs]), strict=True))
     lacking = [run for run in runs if choices.class_name not in (None, *run.result.summary.classes)]
-    shown = [
-        _Shown(run, ranked, atlases[run], choices.only_supported and run.result.summary.has_test)
-        for run, readout in compared
-        if run not in lacking
-        for ranked in _for_class(RankedRegions(run.result, readout), choices.class_name)
-    ]
-    ranked_regions = [own for own in shown if own.run.result.summary.n_regions]
+    shown = []
+    for run, readout in compared:
+        if run in lacking:
+            continue
+        only_supported = choices.only_supported and run.result.summary.has_test
+        for ranked in _for_class(RankedRegions(run.result, readout), choices.class_name):
+            shown.append(_Ranking(run, ranked, atlases[run], only_supported))
+    with_regions = [ranking for ranking in shown if ranking.run.result.summary.n_regions]
     entries = [Entry(run.tag, run.result, name) for run in runs for name in run.result.summary.methods]
-    aims = dict.fromkeys(entry.aim for entry in entries)
-    figures = [score_panel([entry for entry in entries if entry.aim == aim]) for aim in aims]
-    if len(ranked_regions) > 1:
-        matrix = agreements([own.ranked for own in ranked_regions])
-        figures.append(agreement_panel(matrix, [own.title for own in ranked_regions]))
     return [
         _runs_card(runs),
         notice(MIXED_TESTS) if len(_test_versions(runs)) > 1 else None,
         [notice(f"{run.tag} {run.name} has no class {choices.class_name}, so it is not drawn.") for run in lacking],
         shared_region_cards(runs),
-        _lists(ranked_regions, choices),
-        _brains(shown),
-        _overlaps(compared),
-        panels(figures),
-        _scores(entries, runs),
+        _ranking_lists(with_regions, choices),
+        _brain_cards(shown),
+        _overlap_panels(compared),
+        _figures(entries, with_regions),
+        _score_tables(entries, runs),
     ]
 
 
-def _for_class(ranked: RankedRegions, chosen: str | None) -> list[RankedRegions]:
-    """Regions have a mean over classes and voxels have none, so without an atlas "All" is each class in turn."""
+def _figures(entries: list[Entry], rankings: list[_Ranking]) -> Node:
+    """Plot the scores for each thing that was predicted, and how far the rankings agree."""
+    aims = dict.fromkeys(entry.aim for entry in entries)
+    figures = [score_panel([entry for entry in entries if entry.aim == aim]) for aim in aims]
+    if len(rankings) > 1:
+        matrix = agreements([ranking.ranked for ranking in rankings])
+        figures.append(agreement_panel(matrix, [ranking.title for ranking in rankings]))
+    return panels(figures)
+
+
+def _for_class(ranked: RankedRegions, class_name: str | None) -> list[RankedRegions]:
+    """Rank for the chosen class, or for all if it is None.
+
+    Regions have a mean over classes and voxels have none, so without an atlas "All" is each class in turn.
+    """
     names = ranked.map_names
-    if len(names) == 1 or (chosen is None and ranked.result.summary.n_regions):
+    if len(names) == 1 or (class_name is None and ranked.result.summary.n_regions):
         return [ranked]
-    return [RankedRegions(ranked.result, ranked.name, i) for i, name in enumerate(names) if chosen in (None, name)]
+    return [
+        RankedRegions(ranked.result, ranked.name, index)
+        for index, name in enumerate(names)
+        if class_name in (None, name)
+    ]
 
 
 def _test_versions(runs: list[ComparedRun]) -> set[int]:
@@ -98,15 +120,17 @@ def _test_versions(runs: list[ComparedRun]) -> set[int]:
 
 def _runs_card(runs: list[ComparedRun]) -> Node:
     rows = [(f"{run.tag} {run.name}", wording.subtitle(run.result.summary)) for run in runs]
-    return card(None, table(["Run", "Data and settings"], rows), _differences(runs) if len(runs) > 1 else None)
+    return card(None, table(["Run", "Data and settings"], rows), _differences_table(runs) if len(runs) > 1 else None)
 
 
-def _differences(runs: list[ComparedRun]) -> Node:
+def _differences_table(runs: list[ComparedRun]) -> Node:
+    """Tabulate the settings, files and tests in which the runs differ."""
     differing = differing_settings([run.result.summary for run in runs])
     rows = {LABELS.get(name, name.capitalize()): list(map(_setting_text, values)) for name, values in differing.items()}
     inputs = [frozenset((run.result.summary.applied_to or run.result.summary).inputs.values()) for run in runs]
-    if len(set(inputs)) > 1:
-        rows["Files read"] = [f"set {list(dict.fromkeys(inputs)).index(own) + 1}" for own in inputs]
+    distinct_inputs = list(dict.fromkeys(inputs))
+    if len(distinct_inputs) > 1:
+        rows["Files read"] = [f"set {distinct_inputs.index(checksums) + 1}" for checksums in inputs]
     if len(_test_versions(runs)) > 1:
         rows["Region test"] = [run.result.summary.test.name for run in runs]
     if not rows:
@@ -119,90 +143,91 @@ def _differences(runs: list[ComparedRun]) -> Node:
 def _setting_text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        ", ".join(map(str, value)) or "none" if isinstance(value, list) else "not set" if value is None else str(value)
-    )
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "none"
+    return "not set" if value is None else str(value)
 
 
-def _lists(shown: list[_Shown], choices: Choices) -> Node:
+def _ranking_lists(shown: list[_Ranking], choices: Choices) -> Node:
+    """List each ranking's top regions, and any published ranking, with those that they share marked."""
     if not shown:
         return None
-    tops = [own.ranked.top(choices.rows, own.only_supported) for own in shown]
-    printed = {
-        own.ranked.name: (own, published_top(published.rankings[own.ranked.name]))
-        for own in shown
-        if (published := own.run.result.summary.published) and own.ranked.name in published.rankings
-    }
-    every_list = [*zip(shown, tops, strict=True), *printed.values()]
-    shared = {
-        atlas: shared_regions([top for own, top in every_list if own.atlas == atlas], len(every_list))
-        for atlas in {own.atlas for own in shown}
-    }
-    cards = [
-        card(
-            own.title,
-            *_caveats(own, choices),
-            ranking_list(top, shared[own.atlas], own.ranked.share_name, own.atlas),
-            caption=own.run.name,
-        )
-        for own, top in zip(shown, tops, strict=True)
-    ]
-    cards += [published_card(own.run.result, name, shared[own.atlas], own.atlas) for name, (own, _) in printed.items()]
+    lists = [(ranking, ranking.ranked.top(choices.rows, ranking.only_supported)) for ranking in shown]
+    published_lists = {}  # by readout, so that each is shown once however many runs cite it
+    for ranking in shown:
+        published, readout = ranking.run.result.summary.published, ranking.ranked.name
+        if published and readout in published.rankings:
+            published_lists[readout] = (ranking, published_top(published.rankings[readout]))
+    every_list = [*lists, *published_lists.values()]
+    shared_by_atlas = {}
+    for atlas in {ranking.atlas for ranking in shown}:
+        tops = [top for ranking, top in every_list if ranking.atlas == atlas]
+        shared_by_atlas[atlas] = shared_regions(tops, len(every_list))
+
+    cards = []
+    for ranking, top in lists:
+        rows = ranking_list(top, shared_by_atlas[ranking.atlas], ranking.ranked.share_name, ranking.atlas)
+        cards.append(card(ranking.title, *_caveats(ranking, choices.only_supported), rows, caption=ranking.run.name))
+    for readout, (ranking, _) in published_lists.items():
+        cards.append(published_card(ranking.run.result, readout, shared_by_atlas[ranking.atlas], ranking.atlas))
+    different_atlases = "These runs have different atlases. Regions are matched only within one atlas."
     return [
-        len(shared) > 1 and notice("These runs have different atlases. Regions are matched only within one atlas."),
+        notice(different_atlases) if len(shared_by_atlas) > 1 else None,
         html.Div(cards, className="columns" if len(cards) == 4 else "columns tight"),
-        ranking_key(any(own.run.result.summary.has_test for own in shown), len(cards)),
+        ranking_key(any(ranking.run.result.summary.has_test for ranking in shown), len(cards)),
         html.P(wording.USEFUL_OR_INFORMATIVE, className="caption"),
     ]
 
 
-def _caveats(shown: _Shown, choices: Choices) -> list[Node]:
+def _caveats(shown: _Ranking, wants_only_supported: bool = False) -> list[Node]:
     ranked = shown.ranked
     applied = wording.applied_sentence(ranked.result.summary)
-    is_unfiltered = choices.only_supported and not shown.only_supported
+    is_unfiltered = wants_only_supported and not shown.only_supported
     return [
         chance_notice(ranked.method),
         applied and notice(applied, "warning"),
-        is_unfiltered and notice("This run has no region test, so nothing is hidden."),
+        notice("This run has no region test, so nothing is hidden.") if is_unfiltered else None,
         ranked.class_caveat and html.P(ranked.class_caveat, className="caption"),
     ]
 
 
-def _brains(shown: list[_Shown]) -> Node:
-    cards = [
-        card(
-            own.title,
-            None if own.run.result.summary.n_regions else _caveats(own, Choices(0, False, None)),  # it has no list
-            ranking_viewer(own.run.locate, own.ranked, own.only_supported, atlasKey=own.atlas),
-        )
-        for own in shown[:_MAX_BRAINS]
-    ]
+def _brain_cards(shown: list[_Ranking]) -> Node:
+    """Draw the first few rankings on the brain. One without regions has no list, so its caveats are given here."""
+    cards = []
+    for ranking in shown[:_MAX_BRAINS]:
+        caveats = None if ranking.run.result.summary.n_regions else _caveats(ranking)
+        brain = ranking_viewer(ranking.run.locate, ranking.ranked, ranking.only_supported, atlasKey=ranking.atlas)
+        cards.append(card(ranking.title, caveats, brain))
+    warnings = []
+    for ranking in shown[_MAX_BRAINS:]:
+        warning = wording.chance_warning(ranking.ranked.method)
+        if warning and not ranking.run.result.summary.n_regions:
+            warnings.append(f"{ranking.run.tag} {warning}")
     text = f"Slices are drawn for the first {_MAX_BRAINS} of {len(shown)} maps. Choose a class, or fewer rankings."
-    undrawn = [own for own in shown[_MAX_BRAINS:] if not own.run.result.summary.n_regions]
-    warnings = dict.fromkeys(
-        f"{own.run.tag} {warning}" for own in undrawn if (warning := wording.chance_warning(own.ranked.method))
-    )
     return [
         html.Div(cards, className="columns"),
-        len(shown) > _MAX_BRAINS and notice(text),
-        [notice(warning, "warning") for warning in warnings],
+        notice(text) if len(shown) > _MAX_BRAINS else None,
+        [notice(warning, "warning") for warning in dict.fromkeys(warnings)],
     ]
 
 
-def _overlaps(compared: list[tuple[ComparedRun, str]]) -> Node:
+def _overlap_panels(compared: list[tuple[ComparedRun, str]]) -> Node:
     rankings = [(run, RankedRegions(run.result, readout)) for run, readout in compared]
     return panels(overlap_panel(ranked, run.tag) for run, ranked in rankings if len(ranked.map_names) > 1)
 
 
 def _above_chance(method: MethodSummary) -> str:
-    """A forced choice decides where there is one, so the score's interval beside it may hold chance."""
+    """Say whether a method is above chance.
+
+    A forced choice decides where there is one, so the score's interval beside the verdict may hold chance.
+    """
     verdict = "Yes" if method.above_chance else "Not shown"
     if isinstance(method, ClassifierSummary) and method.forced_choice is not None:
         return f"{verdict} (forced choice {method.forced_choice:.1%})"
     return verdict
 
 
-def _scores(entries: list[Entry], runs: list[ComparedRun]) -> Node:
+def _score_tables(entries: list[Entry], runs: list[ComparedRun]) -> Node:
     rows = [
         (
             entry.title,
@@ -212,10 +237,17 @@ def _scores(entries: list[Entry], runs: list[ComparedRun]) -> Node:
         )
         for entry in entries
     ]
+    scores = card("Scores", table(["Method", "Score", "95% interval", "Above chance"], rows, "numbers"))
+    return html.Div([scores, _paired_differences_card(entries, runs)], className="columns")
+
+
+def _paired_differences_card(entries: list[Entry], runs: list[ComparedRun]) -> Node:
     # With many runs, pairs are formed within each run only: every pair of all would be too many to read.
-    by_run = [[entry for entry in entries if entry.result is run.result] for run in runs]
+    groups = [entries]
+    if len(entries) > _MAX_PAIRED:
+        groups = [[entry for entry in entries if entry.result is run.result] for run in runs]
     paired = []
-    for group in [entries] if len(entries) <= _MAX_PAIRED else by_run:
+    for group in groups:
         for pair in differences(group):
             value, low, high = map(pair.first.method.format_difference, (pair.value, pair.low, pair.high))
             paired.append((f"{pair.first.title} − {pair.second.title}", value, f"{low} to {high}", pair.verdict))
@@ -226,5 +258,4 @@ def _scores(entries: list[Entry], runs: list[ComparedRun]) -> Node:
     pairs: Node = html.P("No two of these methods predicted the same samples.")
     if paired:
         pairs = table(["Pair", "Difference", "95% interval", ""], paired, "numbers")
-    scores = card("Scores", table(["Method", "Score", "95% interval", "Above chance"], rows, "numbers"))
-    return html.Div([scores, card("Paired differences", pairs, caption=caption)], className="columns")
+    return card("Paired differences", pairs, caption=caption)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import pandas as pd
 from dash import html
 
 from regionlens.core.base.errors import InputError, counted, joined
@@ -18,18 +19,9 @@ from .editable_grid import editable_grid
 def columns_card(preview: Result[PreviewSummary]) -> Node:
     if not preview.has("columns"):
         return None
-    columns = preview.table("columns").copy()
-    totals = columns.loc[columns["role"] == "total", "column"].unique()
-    sizes = columns.query("role == 'region'").groupby("measure")["region"].nunique()
-    measures = joined(f"{name} in {counted(size, 'region')}" for name, size in sizes.items())
-    join = " ".join(note.text for note in preview.summary.notes if note.code == "joined")
-    taken = f"{join} The features are {measures}, beside {counted(len(totals), 'total')}."
-    is_unknown = columns.pop("is_unknown") if "is_unknown" in columns else False
-    place = (columns["role"] == "region").astype(int) - is_unknown  # the unknown first, and the features last
-    rows = columns.loc[place.sort_values(kind="stable").index].fillna("").to_dict("records")
     grid = editable_grid(
         id="feature-columns",
-        rowData=[row | {"shown_as": row} for row in rows],
+        rowData=[row | {"shown_as": row} for row in _sorted_rows(preview.table("columns"))],
         defaultColDef={"flex": 2, "filter": True, "editable": True},
         columnDefs=[
             {"field": "file", "headerName": "File", "editable": False},
@@ -50,19 +42,42 @@ def columns_card(preview: Result[PreviewSummary]) -> Node:
         "used."
     )
     save = html.Div(save_button("Save the columns", primary=False), className="row")
-    return card("Tables of features", html.P(taken), grid, save, caption=caption)
+    return card("Tables of features", html.P(_summary_sentence(preview)), grid, save, caption=caption)
+
+
+def _summary_sentence(preview: Result[PreviewSummary]) -> str:
+    """Say how the tables were joined, and how many regions each measure has."""
+    columns = preview.table("columns")
+    totals = columns.loc[columns["role"] == "total", "column"].unique()
+    sizes = columns.query("role == 'region'").groupby("measure")["region"].nunique()
+    measures = joined(f"{name} in {counted(size, 'region')}" for name, size in sizes.items())
+    join = " ".join(note.text for note in preview.summary.notes if note.code == "joined")
+    return f"{join} The features are {measures}, beside {counted(len(totals), 'total')}."
+
+
+def _sorted_rows(columns: pd.DataFrame) -> list[dict[str, Any]]:
+    """Order the grid's rows: columns that were not recognised first, and the features last."""
+    position = (columns["role"] == "region").astype(int)
+    if "is_unknown" in columns:
+        position = position.mask(columns["is_unknown"].astype(bool), position - 1)
+        columns = columns.drop(columns="is_unknown")
+    order = position.sort_values(kind="stable").index
+    return list(columns.loc[order].fillna("").to_dict("records"))
 
 
 def with_corrections(entries: list[str], rows: Iterable[dict[str, Any]]) -> list[str]:
-    """The setting `feature_columns`, with the grid's corrected rows in place of any earlier word on their columns."""
-    earlier = dict(entry.rpartition("=")[::2] for entry in entries)
-    return [
-        f"{column}={meaning}" for column, meaning in (earlier | {row["column"]: _meaning(row) for row in rows}).items()
-    ]
+    """Update the 'COLUMN=MEANING' entries of the setting `feature_columns` with the grid's corrected rows."""
+    meanings = {}
+    for entry in entries:
+        column, _, meaning = entry.rpartition("=")
+        meanings[column] = meaning
+    for row in rows:
+        meanings[row["column"]] = _meaning(row)
+    return [f"{column}={meaning}" for column, meaning in meanings.items()]
 
 
 def _meaning(row: dict[str, Any]) -> str:
-    """As the setting `feature_columns` has it."""
+    """Word a row as the setting `feature_columns` does: its role, or 'REGION:MEASURE'."""
     if row["role"] != "region" or not (row["region"] or row["measure"]):
         return str(row["role"])
     if not (row["region"] and row["measure"]):

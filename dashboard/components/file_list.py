@@ -1,6 +1,7 @@
-"""A data set's files, with what each is used as; and uploads that wait for the user's word."""
+"""A data set's files, with what each is used as; and uploads that wait for the user to decide."""
 
 from pathlib import Path
+from typing import Literal
 
 from dash import ALL, Dash, Input, State, ctx, html
 from dash_ag_grid import AgGrid
@@ -10,16 +11,20 @@ from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.kinds.preview import UNUSED
 
 from ..jobs.requests import submit_preview
-from ..storage.data import OWN, StoredData
+from ..storage.data import StoredData
 from ..storage.file_changes import Incoming, remove_files
+from ..storage.records import is_made_here
 from ..storage.workspace import Workspace
-from .basics import Node, button, card, confirmed, notice
+from .basics import Node, button, card, confirm_button, notice
 from .navigation import redraw
 from .upload import drop_zone
 
+_UploadChoice = Literal["use", "keep", "discard"]  # use the new files, keep the old ones, or discard the upload
+
 
 def files_card(data: StoredData, folder: Folder) -> Node:
-    roles, can_change = _roles(data, folder), data.record().source is None
+    roles = _roles(data, folder)
+    can_change = data.record().source is None
     rows = [{"file": name, "role": roles[name], "size": _size(data.files / name)} for name in roles]
     kibibytes = {"function": "Math.ceil(params.value / 1024).toLocaleString('en') + ' KiB'"}
     selection = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}} if can_change else {}
@@ -40,18 +45,18 @@ def files_card(data: StoredData, folder: Folder) -> Node:
         return card(
             title, grid, caption=f"In {data.files}. Regionlens never changes them, and reads them again if you do."
         )
-    remove = confirmed("Remove ticked files", "remove-files", "Remove the ticked files from this data set?")
+    remove = confirm_button("Remove ticked files", "remove-files", "Remove the ticked files from this data set?")
     zone = drop_zone("Drop new or corrected files here", "You are asked before any file is replaced.", data.id)
     return card(title, grid, html.Div(remove, className="row"), zone)
 
 
 def change_notices(workspace: Workspace, data: StoredData, folder: Folder) -> list[Node]:
-    """What the last upload did, and the questions of those that wait."""
+    """Ask about the uploads that wait, and say what the last one did."""
     record, roles = data.record(), _roles(data, folder)
     unused = [name for name in record.last_added if roles.get(name) == UNUSED]
     advice = f"Added, but not used: {listed(unused, 5)}. Choose it below if it is a table, mask or atlas."
     return [
-        *(_question(workspace, incoming) for incoming in Incoming.waiting(data)),
+        *(_upload_question(workspace, incoming) for incoming in Incoming.waiting(data)),
         record.last_change and html.P(f"Last change to the files: {record.last_change}", className="caption"),
         notice(advice, "warning") if unused else None,
     ]
@@ -63,12 +68,12 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input("remove-files", "submit_n_clicks"), State("files", "selectedRows"), dataset, prevent_initial_call=True
     )
-    def remove(clicks: int | None, rows: list[dict[str, str]] | None, name: str) -> None:
+    def remove(clicks: int | None, rows: list[dict[str, str]] | None, dataset_id: str) -> None:
         if not clicks:
             return
         if not rows:
             raise InputError("Tick the files that you want to remove.")
-        data = workspace.dataset(name)
+        data = workspace.dataset(dataset_id)
         remove_files(workspace, data, [row["file"] for row in rows])
         submit_preview(data)
         redraw()
@@ -76,27 +81,34 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input({"type": "incoming", "upload": ALL, "choice": ALL}, "n_clicks"), dataset, prevent_initial_call=True
     )
-    def decide(clicks: list[int | None], name: str) -> None:
+    def decide(clicks: list[int | None], dataset_id: str) -> None:
         if not any(clicks) or not ctx.triggered_id:
             return
-        data, choice = workspace.dataset(name), ctx.triggered_id["choice"]
-        with data.lock():
-            for incoming in Incoming.waiting(data):
-                if incoming.folder.name != ctx.triggered_id["upload"]:
-                    continue
-                if choice == "discard":
-                    incoming.discard()
-                else:
-                    incoming.add(workspace, keep_old=choice == "keep")
-                    submit_preview(data)
+        _settle_upload(workspace, workspace.dataset(dataset_id), ctx.triggered_id["upload"], ctx.triggered_id["choice"])
         redraw()
 
 
-def _question(workspace: Workspace, incoming: Incoming) -> Node:
-    def choice(text: str, name: str) -> Node:
+def _settle_upload(workspace: Workspace, data: StoredData, upload_id: str, choice: _UploadChoice) -> None:
+    """Add or discard a waiting upload. One that is no longer waiting, as after a second click, is ignored."""
+    with data.lock():
+        for incoming in Incoming.waiting(data):
+            if incoming.folder.name != upload_id:
+                continue
+            if choice == "discard":
+                incoming.discard()
+            else:
+                incoming.add(workspace, keep_old=choice == "keep")
+                submit_preview(data)
+
+
+def _upload_question(workspace: Workspace, incoming: Incoming) -> Node:
+    """Say what a waiting upload would change, with a button for each thing that can be done with it."""
+
+    def choice(text: str, name: _UploadChoice) -> Node:
         return button(text, {"type": "incoming", "upload": incoming.folder.name, "choice": name}, primary=name == "use")
 
-    sentences, choices = [], [choice("Add them", "use")]
+    sentences = []
+    choices = [choice("Add them", "use")]
     if incoming.replaced:
         sentences.append(
             f"They would replace {counted(len(incoming.replaced), 'file')}: {listed(incoming.replaced, 5)}."
@@ -105,7 +117,7 @@ def _question(workspace: Workspace, incoming: Incoming) -> Node:
     if incoming.added:
         sentences.append(f"New: {listed(incoming.added, 5)}.")
     if rival := incoming.rival_table:
-        present = "the table built here" if (incoming.present_table or "").startswith(OWN) else incoming.present_table
+        present = "the table built here" if is_made_here(incoming.present_table or "") else incoming.present_table
         sentences.append(f"Should {rival} be used in place of {present}?")
         use = f"Replace, and use {rival}" if incoming.replaced else f"Use {rival}"
         choices = [choice(use, "use"), choice(f"Keep using {present}", "keep")]
@@ -116,13 +128,18 @@ def _question(workspace: Workspace, incoming: Incoming) -> Node:
 
 
 def _roles(data: StoredData, folder: Folder) -> dict[str, str]:
-    """By file name, with the scans, which are many, last. Nothing is known of a data set that has not been read."""
+    """Say what each file is used as, by its name. The scans, which are many, come last.
+
+    Nothing is known of a data set that has not been read.
+    """
     preview, names = data.previewed(), list(map(folder.name, folder.files))
     if preview is None:
         return dict.fromkeys(names, "")
     summary = preview.summary
     roles = {name: summary.roles.get(name, summary.role_of_other_files) for name in names}
-    return dict(sorted(roles.items(), key=lambda item: {"Scans": 2, UNUSED: 1}.get(item[1], 0)))
+    positions = {UNUSED: 1, "Scans": 2}
+    names.sort(key=lambda name: positions.get(roles[name], 0))
+    return {name: roles[name] for name in names}
 
 
 def _size(path: Path) -> int:

@@ -13,7 +13,7 @@ from regionlens.core.statistics.registry import statistics_in
 from regionlens.core.statistics.statistic import RegionStatistic
 
 from .basics import Node, card, notice, table
-from .ranking_list import named
+from .ranking_list import region_label
 
 _MISSING = "n/a"
 
@@ -29,8 +29,8 @@ def findings_card(result: Result[AnalysisSummary], action: Node = None, *, fill_
     if "own_score" in regions:
         return card("Findings by region", _weak_notice(regions, result.summary), findings_table(result))
     title = html.Summary("Findings by region, as a table", id="open-findings")
-    folded = html.Details([title, html.Div(None if fill_later else findings_table(result), id="findings")])
-    row = html.Div([html.Div(folded, className="grow"), action], className="row from-top")
+    details = html.Details([title, html.Div(None if fill_later else findings_table(result), id="findings")])
+    row = html.Div([html.Div(details, className="grow"), action], className="row from-top")
     return card(None, row, className="slim")
 
 
@@ -53,6 +53,7 @@ def findings_table(result: Result[AnalysisSummary]) -> Node:
 
 
 def _weak_notice(regions: pd.DataFrame, summary: AnalysisSummary) -> Node:
+    """Point out the supported regions whose own scores are not above chance."""
     is_weak = (regions["p_fwe"] <= LEVEL) & (regions["own_above_chance"] == 0)
     weak = regions[is_weak].sort_values("z", ascending=False)["name"].tolist()
     return notice(wording.supported_but_weak(weak, summary)) if weak else None
@@ -61,7 +62,7 @@ def _weak_notice(regions: pd.DataFrame, summary: AnalysisSummary) -> Node:
 def _evidence_cells(summary: AnalysisSummary, region: pd.Series, effect_title: str | None) -> dict[str, Node]:
     """Fill a region's cells for the region test, by their titles. `effect_title` is None if it gave no effects."""
     cells: dict[str, Node] = {
-        "Region": named(region["name"], region["region"]),
+        "Region": region_label(region["name"], region["region"]),
         summary.nouns.features.capitalize(): f"{region['voxels']:,}",
     }
     if effect_title:

@@ -19,26 +19,26 @@ from .ranking_list import evidence_list
 
 
 def analysis_lead(locate: Locate, result: Result[AnalysisSummary], details: Node = None) -> Node:
-    """`details` is where the chosen region is described."""
+    """Open an analysis's page or report with its finding. `details` is where the chosen region is described."""
     summary = result.summary
     if not summary.has_test:
         why = (
             wording.region_test_sentence(summary) or "There is no atlas, so this result has voxel maps and no regions."
         )
-        return lead(headline(result), notice(why), html.Div(details, className="dock away"))
+        return lead_card(headline(result), notice(why), html.Div(details, className="dock away"))
     regions = result.regions
     caption = [wording.region_test_sentence(summary), evidence_key(summary, regions), wording.smoothing_caveat(summary)]
-    return lead(
+    return lead_card(
         headline(result),
         evidence_view(locate, result, regions, wording.question(summary), None, details),
         html.P(" ".join(filter(None, caption)), className="caption"),
     )
 
 
-def lead(sentences: list[str], *content: Node) -> Node:
-    return card(
-        None, html.P([html.Span(f"{own} ") for own in sentences], className="headline"), *content, className="lead"
-    )
+def lead_card(sentences: list[str], *content: Node) -> Node:
+    """Make a result's first card, with its finding in large type above the content."""
+    finding = html.P([html.Span(f"{sentence} ") for sentence in sentences], className="headline")
+    return card(None, finding, *content, className="lead")
 
 
 def evidence_view(
@@ -49,12 +49,19 @@ def evidence_view(
     extra: pd.Series | None,
     details: Node,
 ) -> Node:
-    """`extra` is a named column of texts for the list, with the index of `regions`."""
+    """Show the supported regions on the brain, beside the list of all tested regions.
+
+    `extra` is a named column of texts for the list, with the index of `regions`.
+    """
     tested, strength = by_evidence(regions), Strength.of(regions, result.summary.classes)
     supported = tested.query("supported")
     low, high = strength.colour_range(tested)
-    columns = [_kinds(tested)] if has_effects(regions) else []
-    columns += [] if extra is None else [extra]
+    columns = [_informs_by_column(tested)] if has_effects(regions) else []
+    if extra is not None:
+        columns.append(extra)
+    key: dict[str, object] = {"note": f"Coloured: family-wise p ≤ {LEVEL:g}."}
+    if supported.empty:
+        key = {"note": "No region is supported, so none is coloured.", "regionKeys": []}
     brain = viewer(
         locate,
         result,
@@ -67,10 +74,7 @@ def evidence_view(
         low=low,
         high=high,
         onlySupported=True,
-        note=f"Coloured: family-wise p ≤ {LEVEL:g}."
-        if len(supported)
-        else "No region is supported, so none is coloured.",
-        **({} if len(supported) else {"regionKeys": []}),
+        **key,
     )
     beside = html.Div(
         [evidence_list(tested, strength, columns), html.Div(details, className="dock")], className="beside"
@@ -79,7 +83,7 @@ def evidence_view(
 
 
 def evidence_key(summary: AnalysisSummary | GroupSummary, regions: pd.DataFrame) -> str | None:
-    """What the list's effect and its word for each region mean."""
+    """Explain the list's effect, and its word for how each region informs."""
     if not has_effects(regions):
         return None
     size = "d is how far apart the classes lie" if summary.classes else f"r is how well {summary.target} is followed"
@@ -95,13 +99,13 @@ def evidence_key(summary: AnalysisSummary | GroupSummary, regions: pd.DataFrame)
     return " ".join(sentences)
 
 
-def _kinds(tested: pd.DataFrame) -> pd.Series:
-    """For each region a word on how it informs, with the direction of a level that does."""
+def _informs_by_column(tested: pd.DataFrame) -> pd.Series:
+    """Give each region a word for how it informs, with an arrow for the direction of a level that does."""
 
-    def kind(region: pd.Series) -> str:
+    def describe(region: pd.Series) -> str:
         word = informs_by(region)
         if word in ("level", "both") and pd.notna(region["mean_effect"]):
             return f"{word} {'↑' if region['mean_effect'] > 0 else '↓'}"
         return word
 
-    return pd.Series([kind(region) for _, region in tested.iterrows()], tested.index, name="Informs by")
+    return pd.Series([describe(region) for _, region in tested.iterrows()], tested.index, name="Informs by")

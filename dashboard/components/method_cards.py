@@ -14,28 +14,29 @@ _FORCED_CHOICE = "How often a held-out group's two classes are put in the right 
 
 
 def method_cards(result: Result[AnalysisSummary], only_supported: bool = False, count: int = 10) -> Node:
+    """Show each method's score and its first `count` regions, or as many as a published ranking beside them has."""
     published = result.summary.published
-    count = max(map(len, published.rankings.values())) if published else count
+    published_tops = {}
+    if published:
+        count = max(map(len, published.rankings.values()))
+        published_tops = {name: published_top(scores) for name, scores in published.rankings.items()}
     rankings = [RankedRegions(result, name) for name in result.summary.main_readouts]
     tops = [ranked.top(count, only_supported) for ranked in rankings]
-    printed = {name: published_top(scores) for name, scores in published.rankings.items()} if published else {}
-    shared, has_regions = shared_regions([*tops, *printed.values()]), bool(result.summary.n_regions)
-    cards = [
-        card(
-            None,
-            score_head(ranked.method),
-            chance_notice(ranked.method),
-            *([html.H3(ranked.title), ranking_list(top, shared, ranked.share_name)] if has_regions else []),
-        )
-        for ranked, top in zip(rankings, tops, strict=True)
-    ]
-    cards += [published_card(result, name, shared) for name in printed]
+    shared = shared_regions([*tops, *published_tops.values()])
+    has_regions = bool(result.summary.n_regions)
+    cards = []
+    for ranked, top in zip(rankings, tops, strict=True):
+        content = [score_head(ranked.method), chance_notice(ranked.method)]
+        if has_regions:
+            content += [html.H3(ranked.title), ranking_list(top, shared, ranked.share_name)]
+        cards.append(card(None, *content))
+    cards += [published_card(result, name, shared) for name in published_tops]
     applied = wording.applied_sentence(result.summary)
     return [
         applied and notice(applied),
         html.Div(cards, className="columns"),
         html.P(wording.features_sentence(result.summary), className="caption"),
-        has_regions and ranking_key(result.summary.has_test, len(cards)),
+        ranking_key(result.summary.has_test, len(cards)) if has_regions else None,
     ]
 
 
@@ -56,12 +57,14 @@ def chance_notice(method: MethodSummary) -> Node:
 
 
 def score_head(method: MethodSummary) -> html.Div:
+    """Show a method's score, with a gauge of its interval against chance."""
+
     def place(value: float) -> float:
-        """In percent of the gauge."""
+        """Place a score along the gauge, in percent of its width."""
         return 100 * (value - method.lowest_score) / (1 - method.lowest_score)
 
     context = [f"95% interval {wording.interval_text(method)}", *method.other_scores(), wording.permutation_p(method)]
-    forced = wording.forced_choice_sentence(method)
+    forced_choice = wording.forced_choice_sentence(method)
     low, high = map(place, method.interval)
     chance = f"chance {method.format(method.chance)}"
     gauge = [
@@ -76,7 +79,7 @@ def score_head(method: MethodSummary) -> html.Div:
                 [
                     html.Div(gauge, className="gauge"),
                     html.Small(" · ".join(filter(None, context))),
-                    forced and html.P(forced, className="forced-choice", title=_FORCED_CHOICE),
+                    forced_choice and html.P(forced_choice, className="forced-choice", title=_FORCED_CHOICE),
                 ],
                 className="grow",
             ),

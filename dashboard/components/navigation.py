@@ -6,6 +6,7 @@ from ..storage.records import new_id
 
 
 def go_to(url: str) -> None:
+    """Send the browser to another page. The nonce makes the same address count as a change."""
     set_props("go-to", {"data": {"url": url, "nonce": new_id()}})
 
 

@@ -7,11 +7,12 @@ from regionlens.core.base.errors import InputError
 from ..storage.job import Job, Status
 from ..storage.reading import undo_reading
 from ..storage.workspace import Workspace
-from .basics import Node, button, labelled
+from .basics import Node, aria_label, button
 from .navigation import redraw
 
 
 def progress_bar(workspace: Workspace, job: Job, status: Status, interval: int = 400) -> html.Div:
+    """Show a job's progress and a Cancel button. The page asks for news every `interval` ms."""
     key = workspace.key(job)
     return html.Div(
         [
@@ -37,7 +38,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def follow(ticks: int | None, cancelled: int | None, id: dict[str, str]) -> tuple[Node, int]:
-        """Each answer allows one more tick. Dash drops an answer that a later tick overtakes, as on a slow link."""
+        """Update the bar, and allow one more tick if the job is still active.
+
+        Ticks come one at a time because Dash drops an answer that a later tick overtakes, as on a slow link.
+        """
         try:
             job = workspace.job(id["job"])
         except InputError:
@@ -50,9 +54,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         status = job.status()
         if not status.active:
             redraw()
-        return _bar(status), (ticks or 0) + 1 if status.active else 0
+            return _bar(status), 0
+        return _bar(status), (ticks or 0) + 1
 
 
 def _bar(status: Status) -> Node:
-    bar = html.Progress(value=f"{status.fraction:.3f}", max="1", **labelled("Progress"))
+    bar = html.Progress(value=f"{status.fraction:.3f}", max="1", **aria_label("Progress"))
     return [bar, html.Div([state_badge(status), html.Span(status.message)], className="row small")]

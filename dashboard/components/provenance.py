@@ -8,7 +8,7 @@ from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
 from .basics import Node, card, notes_list, table
-from .forms import folded
+from .forms import collapsible
 from .setting_labels import as_field
 
 
@@ -17,35 +17,39 @@ def subtitle(result: Result[Summary]) -> str:
 
 
 def provenance(result: Result[Summary], report: bool = False, files: Node = None) -> list[Node]:
+    """Show the paragraphs for a paper, the notes and the command, and any card of `files`. A `report` folds nothing."""
     notes = notes_list(result.summary.notes, as_flag if report else as_field)
     record = [
         card("Notes", notes, caption="Whatever was dropped, resampled or assumed."),
-        html.Div([_command(result.summary, opened=report), files]),
+        html.Div([_command_card(result.summary, opened=report), files]),
     ]
-    return [_for_a_paper(result, opened=report), html.Div(record, className="" if report else "columns")]
+    return [_paragraphs_card(result, opened=report), html.Div(record, className="" if report else "columns")]
 
 
-def _for_a_paper(result: Result[Summary], opened: bool) -> Node:
+def _paragraphs_card(result: Result[Summary], opened: bool) -> Node:
     kind = kind_of(result)
     if kind.methods is None:
         return None
     text, references = kind.methods(result)
-    methods = [*map(html.P, text.split("\n\n")), html.Ol([html.Li(own) for own in references], className="notes")]
-    results = kind.results and folded("Results", html.P(kind.results(result)), opened=opened)
-    return card("Paragraphs for a paper", results, folded("Methods, with references", *methods, opened=opened))
+    methods = [
+        *map(html.P, text.split("\n\n")),
+        html.Ol([html.Li(reference) for reference in references], className="notes"),
+    ]
+    results = kind.results and collapsible("Results", html.P(kind.results(result)), opened=opened)
+    return card("Paragraphs for a paper", results, collapsible("Methods, with references", *methods, opened=opened))
 
 
-def _command(summary: Summary, opened: bool) -> Node:
+def _command_card(summary: Summary, opened: bool) -> Node:
+    values = summary.model_dump(mode="json", include={"settings"}).get("settings") or {}
     settings = [
         (name, " ".join(map(str, value)) if isinstance(value, list) else str(value))
-        for name, value in (summary.model_dump(mode="json", include={"settings"}).get("settings") or {}).items()
+        for name, value in values.items()
         if value not in (None, [])
     ]
     details = [table(["Setting", "Value"], settings), table(["Package", "Version"], summary.versions.items())]
+    no_command = "There is none: it rests on data that were given in Python, or on another run."
     return card(
         "The command that repeats this",
-        html.Pre(summary.command)
-        if summary.command
-        else html.P("There is none: it rests on data that were given in Python, or on another run."),
-        folded("Settings and versions", html.Div(details, className="columns"), opened=opened),
+        html.Pre(summary.command) if summary.command else html.P(no_command),
+        collapsible("Settings and versions", html.Div(details, className="columns"), opened=opened),
     )

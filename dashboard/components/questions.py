@@ -15,7 +15,7 @@ from ..storage.data import preview_of
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 from .basics import Node, button, card
-from .forms import folded
+from .forms import collapsible
 from .navigation import redraw
 from .setting_labels import in_dashboard_words
 
@@ -23,20 +23,23 @@ _SHOWN_AT_ONCE = 3
 
 
 def question_card(question: Question, job_key: str) -> Node:
-    """For a question that stopped a job."""
-    return card("This needs your answer", _asked(question, job_key), className="asked")
+    """Ask a question that stopped a job."""
+    return card("This needs your answer", _question_with_buttons(question, job_key), className="asked")
 
 
 def column_questions(preview: Result[PreviewSummary], job_key: str) -> Node:
-    asked = [_asked(question, job_key) for question in preview.summary.questions]
+    """Ask the questions about columns that stopped nothing, since they matter only for confounds."""
+    asked = [_question_with_buttons(question, job_key) for question in preview.summary.questions]
     if not asked:
         return None
     first, more = asked[:_SHOWN_AT_ONCE], asked[_SHOWN_AT_ONCE:]
     caption = "These matter only if you choose the column as a confound."
-    return card("Questions about other columns", *first, more and folded(f"{len(more)} more", *more), caption=caption)
+    rest = collapsible(f"{len(more)} more", *more) if more else None
+    return card("Questions about other columns", *first, rest, caption=caption)
 
 
 def require_answered(preview: Result[PreviewSummary], confounds: list[str]) -> None:
+    """Refuse confounds about which a question is still open."""
     if asked := [question.column for question in preview.summary.questions if question.column in confounds]:
         raise InputError(
             f"There is a question about the column {listed(asked)}. Answer it on the data set's page first."
@@ -50,24 +53,30 @@ def register(app: Dash, workspace: Workspace) -> None:
             return
         job = workspace.job(ctx.triggered_id["job"])
         # The button is matched to a question that is still open, so a second click or an old tab changes nothing.
-        chosen = [own for own in _open_answers(workspace, job) if _name(own) == ctx.triggered_id["answer"]]
-        if chosen:
-            requests.answer(workspace, job, chosen[0])
+        for open_answer in _open_answers(workspace, job):
+            if _answer_id(open_answer) == ctx.triggered_id["answer"]:
+                requests.answer_question(workspace, job, open_answer)
+                break
         redraw()
 
 
-def _asked(question: Question, job_key: str) -> Node:
-    buttons = [button(own.label, {"type": "answer", "job": job_key, "answer": _name(own)}) for own in question.answers]
+def _question_with_buttons(question: Question, job_key: str) -> Node:
+    buttons = [
+        button(answer.label, {"type": "answer", "job": job_key, "answer": _answer_id(answer)})
+        for answer in question.answers
+    ]
     return html.Div(
         [html.P(in_dashboard_words(question.text)), html.Div(buttons, className="row")], className="question"
     )
 
 
-def _name(answer: Answer) -> str:
+def _answer_id(answer: Answer) -> str:
+    """Identify an answer by a hash of its content."""
     return hashlib.sha256(json.dumps(asdict(answer)).encode()).hexdigest()[:16]
 
 
 def _open_answers(workspace: Workspace, job: Job) -> list[Answer]:
+    """List the answers to a finished preview's questions, or to the question that a job failed with."""
     status = job.status()
     if status.state == "done" and workspace.owner(job):
         return [answer for question in preview_of(job).summary.questions for answer in question.answers]

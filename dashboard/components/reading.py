@@ -9,7 +9,7 @@ from .progress import progress_bar
 
 
 def reading_card(workspace: Workspace, data: StoredData) -> Node:
-    """None once it has been read. Files that have changed since are read again."""
+    """Show the progress of reading, or None once it is over. Files that have changed are first read again."""
     if needs_reading(data):
         submit_preview(data)
     status = data.preview.status()

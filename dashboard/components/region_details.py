@@ -15,48 +15,54 @@ from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.statistics.registry import statistics_in
 
-from .basics import Node, flat, labelled
+from .basics import Node, aria_label, flatten
 
 _MAX_FOLD_BARS = 120
+_LEAST_SHARE = 0.005  # in percent; any less would be shown as 0.00
 
 
 def region_details(result: Result[AnalysisSummary], code: str | None) -> Node:
-    found = result.regions.query("region == @code", local_dict={"code": code})
-    if found.empty:
+    """Describe the region with this code: its evidence, its statistics and its place in each ranking."""
+    matches = result.regions.query("region == @code", local_dict={"code": code})
+    if matches.empty:
         return None
-    summary, region = result.summary, found.iloc[0]
+    summary, region = result.summary, matches.iloc[0]
     facts = evidence_facts(region, summary.classes)
-    facts.update(statistic.fact(summary, region) for statistic in statistics_in(found))
+    facts.update(statistic.fact(summary, region) for statistic in statistics_in(matches))
     size = f"{region['voxels']:,} {summary.nouns.features}" if region["voxels"] > 1 else None
     rankings = [RankedRegions(result, name) for name in summary.main_readouts]
-    return details_panel(
-        region, facts, {ranked.title: _place(ranked, found.index[0]) for ranked in rankings}, size=size
-    )
+    ranks = {ranked.title: _rank_details(ranked, matches.index[0]) for ranked in rankings}
+    return details_panel(region, facts, ranks, size=size)
 
 
 def details_panel(region: pd.Series, *groups: dict[str, Node], size: str | None = None) -> Node:
-    """Each group of facts is kept together."""
-    small = " · ".join(filter(None, [region["region"] if region["region"] != region["name"] else None, size]))
-    close = html.Button("×", className="dismiss", title="Close", **labelled("Close the region's details"))
-    lists = [
-        html.Dl(flat([[html.Dt(name), html.Dd(flat(fact))] for name, fact in own.items() if fact])) for own in groups
-    ]
-    return [html.Div([html.H3(region["name"]), html.Small(small)]), *lists, close]
+    """Lay out a region's name and facts. Each group has facts by their titles, and is kept together."""
+    code = region["region"] if region["region"] != region["name"] else None
+    heading = html.Div([html.H3(region["name"]), html.Small(" · ".join(filter(None, [code, size])))])
+    close = html.Button("×", className="dismiss", title="Close", **aria_label("Close the region's details"))
+    return [heading, *map(_fact_list, groups), close]
+
+
+def _fact_list(facts: dict[str, Node]) -> Node:
+    entries = [[html.Dt(title), html.Dd(flatten(fact))] for title, fact in facts.items() if fact]
+    return html.Dl(flatten(entries))
 
 
 def evidence_facts(region: pd.Series, classes: list[str]) -> dict[str, Node]:
+    """Word what the region test found in one region, by the facts' titles."""
     facts = {"Evidence": _verdict(region)}
     if pd.notna(region["pattern_effect"]):
         facts["Effect"] = f"{effect_symbol(classes)} = {effect_text(region)}; rank {rank_text(region)}"
     if pd.notna(region["p_pattern"]):
-        both = f"level p = {wording.p_text(region['p_level'])}, pattern p = {wording.p_text(region['p_pattern'])}"
+        p_values = f"level p = {wording.p_text(region['p_level'])}, pattern p = {wording.p_text(region['p_pattern'])}"
         kind = informs_by(region)
-        facts["Informs by"] = f"{kind.capitalize()}: {both}" if kind else both.capitalize()
+        facts["Informs by"] = f"{kind.capitalize()}: {p_values}" if kind else p_values.capitalize()
     return facts
 
 
 def _verdict(region: pd.Series) -> Node:
-    if pd.isna(p := region["p_fwe"]):
+    p = region["p_fwe"]
+    if pd.isna(p):
         return "Not tested"
     verdict = html.Span("✓ Supported", className="supported-mark") if p <= LEVEL else "Not supported"
     more = ""
@@ -65,26 +71,26 @@ def _verdict(region: pd.Series) -> Node:
     return [verdict, f": p = {wording.p_text(p)}{more}"]
 
 
-def bars(values: Floats, titles: Iterable[str]) -> Node:
-    """A small bar for each value, from 0."""
+def small_bars(values: Floats, titles: Iterable[str]) -> Node:
+    """Draw a small bar for each value, from 0. `titles` are their tooltips."""
     heights = 100 * divide(values.clip(min=0), values.max())
-    own = [
+    marks = [
         html.I(style={"height": f"{height:.0f}%"}, title=title) for height, title in zip(heights, titles, strict=True)
     ]
-    return html.Span(own, className="small-bars")
+    return html.Span(marks, className="small-bars")
 
 
-def _place(ranked: RankedRegions, row: int) -> Node:
+def _rank_details(ranked: RankedRegions, row: int) -> Node:
+    """Describe the rank and share of the region in this row of the result's regions, and how it varied over folds."""
     if row not in ranked.table.index:
         return "Not used"
-    own, n_folds = ranked.table.loc[row], ranked.result.summary.n_folds
-    rank = f"Rank {own['rank']:.0f}, {own['score']:.2f}%" if own["score"] >= 0.005 else "No weight"
+    region, n_folds = ranked.table.loc[row], ranked.result.summary.n_folds
+    rank = f"Rank {region['rank']:.0f}, {region['score']:.2f}%" if region["score"] >= _LEAST_SHARE else "No weight"
     if n_folds == 1:
         return rank
     shares = ranked.by_fold[:, row]
     titles = (f"Fold {number}: {share:.2f}%" for number, share in enumerate(shares, 1))
-    often = f"; {ranked.selected_means.lower()} in {own['selected']} of {n_folds} folds"
-    return [
-        rank + often,
-        bars(shares, titles) if n_folds <= _MAX_FOLD_BARS and own["selected"] + own["score"] >= 0.005 else None,
-    ]
+    frequency = f"; {ranked.selected_means.lower()} in {region['selected']} of {n_folds} folds"
+    was_ever_used = region["selected"] + region["score"] >= _LEAST_SHARE
+    has_bars = was_ever_used and n_folds <= _MAX_FOLD_BARS
+    return [rank + frequency, small_bars(shares, titles) if has_bars else None]

@@ -9,6 +9,7 @@ from regionlens.core.reporting.rankings import RankedRegions
 
 
 def region_grid(id: str) -> AgGrid:
+    """Make the empty grid, which a callback fills with `grid_columns` and `grid_rows`."""
     return AgGrid(
         id=id,
         rowData=[],
@@ -36,20 +37,9 @@ def grid_rows(ranked: RankedRegions, only_supported: bool) -> list[dict[str, Any
 
 
 def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
-    def number(field: str, title: str, width: int, digits: int, tip: str) -> dict[str, Any]:
-        formatter = {"function": f"params.value == null ? '' : params.value.toFixed({digits})"}
-        return {
-            "field": field,
-            "headerName": title,
-            "width": width,
-            "type": "numericColumn",
-            "headerTooltip": tip,
-            "valueFormatter": formatter,
-            "getQuickFilterText": {"function": "''"},
-        }
 
     columns = [
-        number("rank", "#", 36, 0, "Rank"),
+        _number_column("rank", "#", 36, 0, "Rank"),
         {"field": "name", "headerName": "Region", "flex": 5, "minWidth": 150, "tooltipField": "name"},
         {
             "field": "region",
@@ -59,20 +49,35 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
             "tooltipField": "region",
             "cellClass": "code",
         },
-        number("score", ranked.share_name, 82, 2, ranked.readout.meaning),
-        number("expected_rank", "Expected rank", 70, 1, "The mean of the region's ranks in the folds"),
-        number("selected", f"{ranked.selected_means}, folds", 68, 0, "In how many folds"),
+        _number_column("score", ranked.share_name, 82, 2, ranked.readout.meaning),
+        _number_column("expected_rank", "Expected rank", 70, 1, "The mean of the region's ranks in the folds"),
+        _number_column("selected", f"{ranked.selected_means}, folds", 68, 0, "In how many folds"),
     ]
     if "score_high" in ranked.table:
         tip = "95% of permutations gave this region less. Not a test of it."
-        columns.append(number("score_high", "Chance limit", 64, 2, tip))
+        columns.append(_number_column("score_high", "Chance limit", 64, 2, tip))
+    needless = []
     if ranked.table["name"].equals(ranked.table["region"]):
-        del columns[2]
+        needless.append("region")
     if ranked.result.summary.n_folds == 1:
-        columns = [column for column in columns if column["field"] not in ("expected_rank", "selected")]
+        needless += ["expected_rank", "selected"]
+    columns = [column for column in columns if column["field"] not in needless]
     if ranked.result.summary.has_test:
         title = "Any class, p" if len(ranked.result.summary.classes) > 2 else "Region test, p"
-        test = number("p_fwe", title, 80, 4, "Family-wise p; ✓ marks a supported region")
+        test = _number_column("p_fwe", title, 80, 4, "Family-wise p; ✓ marks a supported region")
         test["valueFormatter"] = {"function": "params.value == null ? '' : params.data.evidence"}
         columns.append(test | {"cellClassRules": {"supported-mark": "params.data.supported"}})
     return columns
+
+
+def _number_column(field: str, title: str, width: int, digits: int, tip: str) -> dict[str, Any]:
+    """Define a column of numbers, which the search ignores. `width` is in pixels."""
+    return {
+        "field": field,
+        "headerName": title,
+        "width": width,
+        "type": "numericColumn",
+        "headerTooltip": tip,
+        "valueFormatter": {"function": f"params.value == null ? '' : params.value.toFixed({digits})"},
+        "getQuickFilterText": {"function": "''"},
+    }

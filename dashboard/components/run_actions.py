@@ -15,7 +15,7 @@ from .. import links
 from ..jobs.requests import with_present_answers
 from ..storage.job import Job, Status
 from ..storage.workspace import Workspace
-from .basics import Node, button, card, confirmed, link_button, notice
+from .basics import Node, button, card, confirm_button, link_button, notice
 from .navigation import go_to, redraw
 from .questions import question_card
 from .setting_labels import in_dashboard_words
@@ -24,75 +24,91 @@ _CHOSEN_FOR_EACH_RUN = ("classes", "confounds", "atlas", "atlas_labels")  # the 
 
 
 def change_link(workspace: Workspace, job: Job, primary: bool = False) -> Node:
-    """To the form that made the run, filled in as it was."""
+    """Link to the form that made the run, filled in as it was. None if there is no such form any more."""
     record = job.record()
     if record.task in (StudyRequest.task, BenchRequest.task):
         return link_button("Change settings", links.simulate_url(job.id), primary)
-    if (
-        record.task in (AnalysisRequest.task, GroupRequest.task)
-        and record.dataset
-        and workspace.has_dataset(record.dataset)
-    ):
+    is_analysis = record.task in (AnalysisRequest.task, GroupRequest.task)
+    if is_analysis and record.dataset and workspace.has_dataset(record.dataset):
         return link_button("Change settings", links.analysis_url(record.dataset, job.id), primary)
     return None
 
 
 def again_button(job: Job, primary: bool = False) -> Node:
-    return job.record().task and button("Run again", {"type": "again", "run": job.id, "answers": "own"}, primary)
+    if not job.record().task:  # an imported result has no request
+        return None
+    return button("Run again", {"type": "again", "run": job.id, "answers": "own"}, primary)
 
 
 def delete_button(job: Job) -> Node:
     question = "Delete this run and its result? This cannot be undone."
-    return confirmed("Delete", {"type": "delete-run", "run": job.id}, question)
+    return confirm_button("Delete", {"type": "delete-run", "run": job.id}, question)
 
 
 def ways_forward(workspace: Workspace, job: Job, status: Status) -> Node:
-    """For a run that gave no result."""
+    """Say why a run gave no result, and offer what can be done about it."""
     if status.state != "failed":
         message = notice(in_dashboard_words(status.message), "info" if status.state == "cancelled" else "error")
-        return card(None, message, _row(again_button(job, True), change_link(workspace, job), delete_button(job)))
+        return card(
+            None, message, _button_row(again_button(job, True), change_link(workspace, job), delete_button(job))
+        )
     if status.code == StaleResultError.code:
-        return _stale(workspace, job, status)
+        return _stale_card(workspace, job, status)
+    return _failure_card(workspace, job, status)
 
+
+def _failure_card(workspace: Workspace, job: Job, status: Status) -> Node:
+    """Show a failed run's error or question. The main button leads to wherever it can be mended."""
     record = job.record()
-    at_fault = record.new_dataset or record.dataset
-    name = _name_of(workspace, at_fault)
-    named = {option.name for option in options_in(status.message)}
-    is_on_data_page = name is not None and (
-        record.task == ApplyRequest.task or bool(named & set(DataSettings.model_fields) - set(_CHOSEN_FOR_EACH_RUN))
-    )
-    change = change_link(workspace, job, primary=not (is_on_data_page or status.answers))
-    data = name and link_button(
-        f"Open “{name}”", links.data_url(at_fault or "", job.id), is_on_data_page and not status.answers
-    )
-    if name and record.task == ApplyRequest.task:
+    is_apply = record.task == ApplyRequest.task
+    dataset_id = record.new_dataset or record.dataset
+    name = _dataset_name(workspace, dataset_id)
+    is_mended_on_data_page = name is not None and (is_apply or _names_a_dataset_setting(status.message))
+    text = f"In the data set “{name}”: {status.message}" if is_mended_on_data_page else status.message
+
+    data_link = None
+    if name:
+        url = links.data_url(dataset_id or "", job.id)
+        data_link = link_button(f"Open “{name}”", url, primary=is_mended_on_data_page and not status.answers)
+    if name and is_apply:
         change = button("Apply again, with its present answers", {"type": "again", "run": job.id, "answers": "present"})
-    text = f"In the data set “{name}”: {status.message}" if is_on_data_page else status.message
+    else:
+        change = change_link(workspace, job, primary=not (is_mended_on_data_page or status.answers))
+
     if status.answers:
+        again = again_button(job) if record.task == GroupRequest.task else None
         return [
             question_card(Question(text, status.answers), workspace.key(job)),
-            _row(data, change, record.task == GroupRequest.task and again_button(job), delete_button(job)),
+            _button_row(data_link, change, again, delete_button(job)),
         ]
+    again = again_button(job, primary=change is None and not data_link)
     hint = "Run again keeps every setting as it was, whatever you have changed on the data set's page since."
     return card(
         None,
         notice(in_dashboard_words(text), "error"),
-        _row(data, change, again_button(job, primary=change is None and not data), delete_button(job)),
-        name and html.P(hint, className="caption"),
+        _button_row(data_link, change, again, delete_button(job)),
+        html.P(hint, className="caption") if name else None,
     )
+
+
+def _names_a_dataset_setting(message: str) -> bool:
+    """Say whether an error names a setting that is changed on the data set's page."""
+    dataset_settings = set(DataSettings.model_fields) - set(_CHOSEN_FOR_EACH_RUN)
+    return any(option.name in dataset_settings for option in options_in(message))
 
 
 def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input({"type": "delete-run", "run": ALL}, "submit_n_clicks"), prevent_initial_call=True)
     def delete(_: object) -> None:
-        if clicked := _clicked():
+        if clicked := _clicked_button():
             workspace.delete_run(workspace.run(clicked["run"]))
             go_to("/runs")
             redraw()
 
     @app.callback(Input({"type": "again", "run": ALL, "answers": ALL}, "n_clicks"), prevent_initial_call=True)
     def again(_: object) -> None:
-        if not (clicked := _clicked()):
+        clicked = _clicked_button()
+        if not clicked:
             return
         job = workspace.run(clicked["run"])
         status = job.status()
@@ -100,34 +116,33 @@ def register(app: Dash, workspace: Workspace) -> None:
             job = workspace.queue(job.record())
         elif not status.active and status.state != "done":
             if clicked["answers"] == "present":
-                job.write(job.record().asking(with_present_answers(workspace, job)))
+                job.write(job.record().with_request(with_present_answers(workspace, job)))
             job.submit()
         go_to(links.run_url(job.id))
         redraw()
 
 
-def _stale(workspace: Workspace, job: Job, status: Status) -> Node:
-    """Running it again could only fail again, unless the files are restored."""
+def _stale_card(workspace: Workspace, job: Job, status: Status) -> Node:
+    """Offer a fresh analysis for a run whose files have changed. Run again, it would fail unless they are restored."""
     dataset = job.record().dataset
-    name = _name_of(workspace, dataset)
+    name = _dataset_name(workspace, dataset)
     afresh = name and link_button(f"Analyse “{name}” afresh", links.analysis_url(dataset or "", job.id), primary=True)
     text = in_dashboard_words(f"In the data set “{name}”: {status.message}" if name else status.message)
     restored = button("They are restored: run again", {"type": "again", "run": job.id, "answers": "own"})
-    return card(None, notice(text, "error"), _row(afresh, restored, delete_button(job)))
+    return card(None, notice(text, "error"), _button_row(afresh, restored, delete_button(job)))
 
 
-def _name_of(workspace: Workspace, dataset: str | None) -> str | None:
+def _dataset_name(workspace: Workspace, dataset: str | None) -> str | None:
     if workspace.has_dataset(dataset) and workspace.dataset(dataset).is_whole():
         return workspace.dataset(dataset).record().name
     return None
 
 
-def _row(*buttons: Node) -> Node:
+def _button_row(*buttons: Node) -> Node:
     return html.Div(list(buttons), className="row")
 
 
-def _clicked() -> dict[str, str] | None:
-    """A button that merely appeared also triggers its callback, with no click."""
-    return (
-        dict(ctx.triggered_id) if len(ctx.triggered) == 1 and ctx.triggered[0]["value"] and ctx.triggered_id else None
-    )
+def _clicked_button() -> dict[str, str] | None:
+    """Return the id of the button that was clicked. One that merely appeared triggers its callback too, with none."""
+    is_click = len(ctx.triggered) == 1 and ctx.triggered[0]["value"]
+    return dict(ctx.triggered_id) if is_click and ctx.triggered_id else None

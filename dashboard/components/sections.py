@@ -4,18 +4,17 @@ from collections.abc import Mapping
 
 from dash import html
 
-from .basics import Node, data_attributes, flat, labelled
+from .basics import Node, aria_label, data_attributes, flatten
 
 
-def sections(parts: Mapping[str, Node]) -> list[Node]:
-    """`parts` has each section's content by its title. Those with none are left out."""
-    shown = {title: flat(content) for title, content in parts.items() if any(own is not None for own in flat(content))}
-    keys = [title.lower().replace(" ", "-") for title in shown]
-    buttons = [html.Button(title, **data_attributes(section=key)) for title, key in zip(shown, keys, strict=True)]
-    return [
-        html.Div(buttons, className="section-bar", role="navigation", **labelled("Sections")),
-        *(
-            html.Div(content, id=f"section-{key}", className="section")
-            for key, content in zip(keys, shown.values(), strict=True)
-        ),
-    ]
+def sections(contents: Mapping[str, Node]) -> list[Node]:
+    """Make the bar, followed by the sections. `contents` are by title, and empty ones are left out."""
+    buttons, bodies = [], []
+    for title, content in contents.items():
+        nodes = flatten(content)
+        if all(node is None for node in nodes):
+            continue
+        key = title.lower().replace(" ", "-")
+        buttons.append(html.Button(title, **data_attributes(section=key)))
+        bodies.append(html.Div(nodes, id=f"section-{key}", className="section"))
+    return [html.Div(buttons, className="section-bar", role="navigation", **aria_label("Sections")), *bodies]

@@ -27,6 +27,7 @@ LABELS = {
 
 
 def as_field(option: Option) -> str:
+    """Name a setting by its field's label, or by its flag if the dashboard has no field for it."""
     if option.name not in LABELS:
         return as_flag(option)
     if not option.values or option.values == ("FILE",):
@@ -35,4 +36,5 @@ def as_field(option: Option) -> str:
 
 
 def in_dashboard_words(message: str) -> str:
+    """Replace the settings that a message marks with their fields' labels."""
     return phrase(message, as_field)

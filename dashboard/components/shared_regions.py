@@ -20,33 +20,38 @@ _MAX_PAIRS = 3
 
 
 def shared_region_cards(runs: list["ComparedRun"]) -> Node:
-    """Runs that train on the same classes of the same files are one contrast, and the first stands for it."""
+    """Show the shared and separate regions of each pair of contrasts that can be compared.
+
+    Runs that train on the same classes of the same files are one contrast, and the first stands for it.
+    """
     contrasts: dict[object, ComparedRun] = {}
     for run in runs:
         summary = run.result.summary
         aim = frozenset(summary.classes or [summary.target])
-        contrasts.setdefault((aim, frozenset(summary.inputs.values()), summary.atlas, summary.settings.keep), run)
+        contrast = (aim, frozenset(summary.inputs.values()), summary.atlas, summary.settings.keep)
+        contrasts.setdefault(contrast, run)
     pairs = [
-        pair
-        for pair in itertools.combinations(contrasts.values(), 2)
-        if not why_not_comparable(*(own.result for own in pair))
+        (first, second)
+        for first, second in itertools.combinations(contrasts.values(), 2)
+        if not why_not_comparable(first.result, second.result)
     ]
     more = f"Shared regions are listed for the first {_MAX_PAIRS} of {len(pairs)} pairs of contrasts."
-    return [[_card(*pair) for pair in pairs[:_MAX_PAIRS]], len(pairs) > _MAX_PAIRS and notice(more)]
+    return [[_pair_card(*pair) for pair in pairs[:_MAX_PAIRS]], notice(more) if len(pairs) > _MAX_PAIRS else None]
 
 
-def _card(first: "ComparedRun", second: "ComparedRun") -> Node:
+def _pair_card(first: "ComparedRun", second: "ComparedRun") -> Node:
     regions = shared_and_separate(first.result, second.result)
-    one, other = (f"{run.tag} {question(run.result.summary)}" for run in (first, second))
-    named, rows = told_apart(regions.assign(name=plain_names(regions["region"]))), []
-    for support, title in zip(SUPPORT, ("Both", f"{one} only", f"{other} only"), strict=False):
-        names = named.loc[regions["supported_in"] == support, "name"]
+    first_title, second_title = (f"{run.tag} {question(run.result.summary)}" for run in (first, second))
+    named_regions = told_apart(regions.assign(name=plain_names(regions["region"])))
+    rows = []
+    for support, title in zip(SUPPORT, ("Both", f"{first_title} only", f"{second_title} only"), strict=False):
+        names = named_regions.loc[regions["supported_in"] == support, "name"]
         rows.append((html.Strong(title), len(names), "; ".join(names) or "none"))
     download = html.A(
         "Download the table", href=links.shared_regions_url(first.id, second.id), download="", className="button"
     )
     return card(
-        f"Shared and separate regions: {one}, and {other}",
+        f"Shared and separate regions: {first_title}, and {second_title}",
         table(["Supported in", "Count", "Regions, strongest first"], rows),
         html.Div(download, className="row"),
         caption=NO_TEST_OF_DIFFERENCE,

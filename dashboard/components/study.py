@@ -9,7 +9,7 @@ from regionlens.core.simulation.summaries import StudySummary
 from ..charts.performance import simulated_roc
 from ..figures.render import roc_panel
 from ..figures.study import maps_panel, overlap_panels
-from .basics import Node, bullets, card, table, titled
+from .basics import Node, bullets, card, table, titled_graph
 
 
 def auc_card(result: Result[StudySummary]) -> Node:
@@ -33,10 +33,10 @@ def auc_card(result: Result[StudySummary]) -> Node:
 
 
 def poster_view(result: Result[StudySummary], network: str, output_layer: str) -> Node:
-    """One network's story, as the poster tells it."""
+    """Show one network's ROC curves and maps, as the poster of Polyn and colleagues (2004) does."""
     titles = result.summary.readouts_of(network, output_layer)
     curves = roc_panel(simulated_roc(result.table("roc"), titles, "Coding voxels"), height=440)
-    figures = [titled(curves), titled(maps_panel(result, titles))]
+    figures = [titled_graph(curves), titled_graph(maps_panel(result, titles))]
     return [
         html.P(study_headline(result.table("auc"), titles), className="headline"),
         html.Div(figures, className="two-fifths"),
@@ -51,6 +51,6 @@ def overlap_card(result: Result[StudySummary], network: str, output_layer: str) 
     )
     return card(
         "Do the categories seem to share voxels?",
-        html.Div(list(map(titled, squares)), className="quarters"),
+        html.Div(list(map(titled_graph, squares)), className="quarters"),
         caption=caption,
     )

@@ -6,15 +6,16 @@ from regionlens.core.base.errors import NoTableError
 from regionlens.core.data.layouts.folder import Folder
 
 from ..storage.built_table import built_table
-from ..storage.data import OWN, StoredData
+from ..storage.data import StoredData
+from ..storage.records import is_made_here
 from .basics import Node, card
 from .data_form import save_button
 from .editable_grid import editable_grid
 
 
 def table_editor(data: StoredData, folder: Folder) -> Node:
-    """If the built table is in use, or there is no other."""
-    is_chosen = data.record().answers.get("table", "").startswith(OWN)
+    """Show the table for editing, if the built one is in use or there is no other."""
+    is_chosen = is_made_here(data.record().answers.get("table", ""))
     if not folder.scans or not (is_chosen or data.preview.status().code == NoTableError.code):
         return None
     table = built_table(data, folder)

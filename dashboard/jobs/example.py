@@ -25,12 +25,14 @@ def group_example_request(workspace: Workspace) -> GroupRequest:
 
 
 def add_example(workspace: Workspace, id: str, progress: Progress) -> None:
+    """Simulate an example's files, and store them as a data set that has been read."""
     from regionlens.core.simulation.example import write_example_folder  # scipy.signal is slow to start
 
     def fill(files: Path) -> None:
         data = StoredData(files.parent)
-        write_example_folder(files, progress=progress.part(0, 0.7), group=id == GROUP_EXAMPLE)
-        data.describe(answers={"subject": ALL_SUBJECTS} if id == GROUP_EXAMPLE else {})
+        is_group = id == GROUP_EXAMPLE
+        write_example_folder(files, progress=progress.part(0, 0.7), group=is_group)
+        data.describe(answers={"subject": ALL_SUBJECTS} if is_group else {})
         preview = PreviewRequest(settings=data.settings(DataSettings)).compute(progress=progress.part(0.7, 1))
         write_result(preview, data.preview.result_folder)
 

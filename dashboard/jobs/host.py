@@ -38,6 +38,7 @@ def host(settings: ServerSettings, key: str) -> None:
 
 
 def _run(settings: ServerSettings, workspace: Workspace, job: Job) -> None:
+    """Compute the job and write its result, or record why it failed."""
     try:
         job.update(state="running", message="Starting")
         write_result(perform(settings, workspace, job, _progress(job)), job.result_folder)
@@ -52,12 +53,14 @@ def _run(settings: ServerSettings, workspace: Workspace, job: Job) -> None:
 
 
 def _progress(job: Job) -> Progress:
-    last, shown = 0.0, ""
+    """Make a Progress that writes to the job's status: at once for a new stage, and at intervals for a count."""
+    last_time, last_message = 0.0, ""
 
     def report(fraction: float, message: str) -> None:
-        nonlocal last, shown
-        if time.monotonic() - last > _REPORT_SECONDS or (message != shown and not message[-1].isdigit()):
+        nonlocal last_time, last_message
+        is_due = time.monotonic() - last_time > _REPORT_SECONDS
+        if is_due or (message != last_message and not message[-1].isdigit()):
             job.update(fraction=fraction, message=message)
-            last, shown = time.monotonic(), message
+            last_time, last_message = time.monotonic(), message
 
     return Progress(report)

@@ -1,5 +1,7 @@
 """Jobs of format 1 as requests. They named their data set or parent run, where later ones hold all their settings."""
 
+from collections.abc import Callable
+
 from regionlens.core.kinds.analysis import AnalysisRequest, HaxbyRequest
 from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.bench import BenchRequest
@@ -16,27 +18,45 @@ from .example import example_request
 
 
 def request_from_format_1(workspace: Workspace, record: JobRecord) -> Request | None:
+    """Build the request that a job of format 1 stands for, or None if its task is not known."""
+    build_request = _REQUEST_BUILDERS.get(record.task or "")
+    return build_request(workspace, record) if build_request else None
+
+
+def _preview_request(workspace: Workspace, record: JobRecord) -> Request:
+    return PreviewRequest(settings=workspace.dataset(record.dataset).settings(DataSettings, **record.arguments))
+
+
+def _analysis_request(workspace: Workspace, record: JobRecord) -> Request:
+    values = workspace.dataset(record.dataset).with_full_paths(record.arguments["answers"])
+    return AnalysisRequest(settings=RunSettings.of(**values))
+
+
+def _permute_request(workspace: Workspace, record: JobRecord) -> Request:
+    earlier = workspace.run(record.arguments["run"]).result().of_kind(AnalysisSummary)
+    return AnalysisRequest.with_permutations(earlier.summary, record.arguments["permutations"])
+
+
+def _apply_request(workspace: Workspace, record: JobRecord) -> Request:
+    trained = workspace.run(record.arguments["run"]).result().of_kind(AnalysisSummary)
+    new_data = workspace.dataset(record.arguments["new_dataset"])
+    return ApplyRequest.of(trained, new_data.as_new_data(trained.summary))
+
+
+def _bench_request(workspace: Workspace, record: JobRecord) -> Request:
     arguments = dict(record.arguments)
-    match record.task:
-        case "preview":
-            return PreviewRequest(settings=workspace.dataset(record.dataset).settings(DataSettings, **arguments))
-        case "analysis":
-            values = workspace.dataset(record.dataset).resolved(arguments["answers"])
-            return AnalysisRequest(settings=RunSettings.of(**values))
-        case "example":
-            return example_request(workspace)
-        case "haxby":
-            return HaxbyRequest()
-        case "permute":
-            earlier = workspace.run(arguments["run"]).result().of_kind(AnalysisSummary)
-            return AnalysisRequest.with_permutations(earlier.summary, arguments["permutations"])
-        case "apply":
-            trained = workspace.run(arguments["run"]).result().of_kind(AnalysisSummary)
-            return ApplyRequest.of(trained, workspace.dataset(arguments["new_dataset"]).as_new_data(trained.summary))
-        case "study":
-            return StudyRequest(settings=StudySettings.of(**arguments))
-        case "bench":
-            chosen = {name: arguments.pop(name, None) for name in ("classes", "confounds")}
-            data = workspace.dataset(record.dataset).settings(DataSettings, **chosen) if record.dataset else None
-            return BenchRequest(settings=BenchSettings.of(**arguments), data=data)
-    return None
+    data_choices = {name: arguments.pop(name, None) for name in ("classes", "confounds")}
+    data = workspace.dataset(record.dataset).settings(DataSettings, **data_choices) if record.dataset else None
+    return BenchRequest(settings=BenchSettings.of(**arguments), data=data)
+
+
+_REQUEST_BUILDERS: dict[str, Callable[[Workspace, JobRecord], Request]] = {
+    "preview": _preview_request,
+    "analysis": _analysis_request,
+    "example": lambda workspace, record: example_request(workspace),
+    "haxby": lambda workspace, record: HaxbyRequest(),
+    "permute": _permute_request,
+    "apply": _apply_request,
+    "study": lambda workspace, record: StudyRequest(settings=StudySettings.of(**record.arguments)),
+    "bench": _bench_request,
+}

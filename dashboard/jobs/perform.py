@@ -19,20 +19,25 @@ from .requests import request_of
 
 
 def perform(settings: ServerSettings, workspace: Workspace, job: Job, progress: Progress) -> Result[Summary]:
+    """Compute a job's result. If it needs an example's files and they are not there, make them first."""
     dataset = job.record().dataset
     if dataset in EXAMPLES and not workspace.has_dataset(dataset):
         add_example(workspace, dataset, progress.part(0, 0.45))
         progress = progress.part(0.45, 1)
-    request = request_of(workspace, job).with_data(partial(_confined, workspace))
+    request = request_of(workspace, job).with_data(partial(_confine, workspace))
     return request.keeping(job.unfinished).compute(Workers.of(settings.jobs, settings.scheduler), progress)
 
 
-def _confined(workspace: Workspace, settings: DataSettings) -> DataSettings:
-    """An imported result names its own files, and so may a table."""
+def _confine(workspace: Workspace, settings: DataSettings) -> DataSettings:
+    """Check the paths in the settings, and confine all reading to the data's folder.
+
+    An imported result names its own files, and so may a table, so neither can be trusted.
+    """
     if not settings.data.exists():
         raise InputError(f"The data of this run are no longer at {settings.data}. Add them, and start a new run.")
-    is_download = haxby.is_download(settings.data)
-    readable = replace(workspace, roots=(settings.data.resolve().parent,)) if is_download else workspace
+    if haxby.is_download(settings.data):
+        workspace = replace(workspace, roots=(settings.data.resolve().parent,))
     for path in settings.paths.values():
-        readable.permitted(path)
-    return settings.but(confine=readable.readable(settings.data if settings.data.is_dir() else settings.data.parent))
+        workspace.require_permitted(path)
+    folder = settings.data if settings.data.is_dir() else settings.data.parent
+    return settings.but(confine=workspace.require_readable(folder))

@@ -18,7 +18,7 @@ from .migration import request_from_format_1
 
 
 def request_of(workspace: Workspace, job: Job) -> Request:
-    """With its paths as they are now, should the workspace have been moved."""
+    """Read a job's request, with its paths as they are now, in case the workspace has been moved."""
     record = job.record()
     if record.format_version == 1:
         request = request_from_format_1(workspace, record)
@@ -27,13 +27,12 @@ def request_of(workspace: Workspace, job: Job) -> Request:
         request = kind.model_validate(record.arguments) if kind else None
     if request is None:
         raise InputError("The record of what this run was to do is missing or damaged. Start a new analysis.")
-    return request.with_data(lambda settings: settings.with_paths(workspace.relocated))
+    return request.with_data(lambda settings: settings.with_paths(workspace.current_path))
 
 
 def submit_preview(data: StoredData) -> Job:
     """Submit the job that finds what a data set holds."""
     with data.lock():
-        data.note_aligned_scans()
         follow_scans(data)
         begin_reading(data)
         return _submit(data, data.preview)
@@ -44,24 +43,25 @@ def submit_alignment(data: StoredData) -> Job:
         return _submit(data, data.alignment, align=True)
 
 
-def answer(workspace: Workspace, job: Job, chosen: Answer) -> Job:
+def answer_question(workspace: Workspace, job: Job, answer: Answer) -> Job:
     """Record the answer to a job's question, and submit the job again. A data set keeps its answers for later runs."""
     if data := workspace.owner(job):
         with data.lock():
-            data.answer(**chosen.changes_to(data.record().answers))
+            data.answer(**answer.changes_to(data.record().answers))
             return submit_preview(data)
-    job.write(job.record().asking(request_of(workspace, job).answered(chosen)))
+    job.write(job.record().with_request(request_of(workspace, job).answered(answer)))
     job.submit()
     return job
 
 
 def with_present_answers(workspace: Workspace, job: Job) -> Request:
-    """A failed `apply`, with its new data as they are set up now. What its own questions settled is kept."""
+    """Rebuild a failed `apply` with its new data as they are set up now. Keep what its own questions settled."""
     request = request_of(workspace, job)
     assert isinstance(request, ApplyRequest)
-    data, before = workspace.dataset(job.record().new_dataset), request.settings
+    data = workspace.dataset(job.record().new_dataset)
+    before = request.settings
     now = data.settings(ApplySettings)
-    kept = {
+    settled = {
         "target": before.target if before.target in data.preview_result().summary.columns else now.target,
         "delay": now.delay if "delay" in now.model_fields_set else request.trained.delay,
         "space": now.space or before.space,
@@ -69,13 +69,14 @@ def with_present_answers(workspace: Workspace, job: Job) -> Request:
         "test_classes": before.test_classes,
         "new_subjects": before.new_subjects,
     }
-    return request.model_copy(update={"settings": now.but(**kept)})
+    return request.model_copy(update={"settings": now.but(**settled)})
 
 
 def _submit(data: StoredData, job: Job, **changes: Any) -> Job:
+    """Cancel a data set's preview or alignment, and submit it again with the present answers."""
     request = PreviewRequest(settings=data.settings(DataSettings, **changes))
     job.cancel()
     job.folder.mkdir(exist_ok=True)
-    job.write(job.record().but(dataset=data.id).asking(request))
+    job.write(job.record().but(dataset=data.id).with_request(request))
     job.submit()
     return job

@@ -11,8 +11,8 @@ from regionlens.core.reporting.wording import question
 from regionlens.core.results.store import SUMMARY
 
 from .. import links
-from ..components.basics import Node, button, card, link_button, page_head, table, when
-from ..components.forms import captioned
+from ..components.basics import Node, button, card, date_text, link_button, page_head, table
+from ..components.forms import with_label
 from ..components.navigation import go_to
 from ..components.upload import drop_zone
 from ..jobs.example import EXAMPLE, GROUP_EXAMPLE, example_request, group_example_request
@@ -20,53 +20,32 @@ from ..jobs.requests import submit_preview
 from ..storage.data import StoredData
 from ..storage.workspace import Workspace
 
+_PREVIEW_STATES = {"queued": "Being read", "running": "Being read", "failed": "Needs your answer"}
+
 
 def layout(workspace: Workspace) -> Node:
-    upload = drop_zone(
-        "Drop a folder, files or a zip here",
-        "3D images with a table, a 4D image with a table, runs with events, BIDS or fMRIPrep, or the estimates of "
-        "SPM, FEAT or AFNI; for one subject or a folder of many. "
-        "A result folder from the command line opens too.",
-    )
-    limits = (
-        f"Up to {size_text(MAX_DATASET_BYTES)} and {MAX_FILES:,} files, unpacked. They go no further than this server."
-    )
-    example = card(
-        "Try the simulated example",
-        html.P(
-            "A simulated whole-brain experiment, faces against houses, with a signal planted in five visual "
-            "regions. It needs no files."
-        ),
-        html.Div(
-            [button("Run the example", "run-example", primary=True), button("Run a group of 12", "run-group-example")],
-            className="row",
-        ),
-    )
-    haxby = card(
-        "Repeat the published comparison",
-        html.P(
-            "Downloads one subject of Haxby et al. (2001), about 300 MB, aligns it, and shows SVM and MKL "
-            "beside the published table."
-        ),
-        button("Download and run", "run-haxby"),
-    )
-    stored = [_row(data) for data in workspace.datasets()]
     return [
         page_head("Data", "A model can tell these scans apart. Which regions did it use, and should you believe that?"),
-        html.Div(
-            [card("Add your scans", upload, html.Small(limits), _server_folder(workspace)), html.Div([example, haxby])],
-            className="split",
-        ),
-        card(
-            "Your data sets",
-            table(["Name", "Contents", "Added", ""], stored, "listing")
-            if stored
-            else html.P("None yet. Drop your scans above, or run the example.", className="caption"),
-        ),
+        html.Div([_upload_card(workspace), html.Div([_example_card(), _haxby_card()])], className="split"),
+        _datasets_card(workspace),
     ]
 
 
 def register(app: Dash, workspace: Workspace) -> None:
+    _register_examples(app, workspace)
+
+    @app.callback(
+        Input("open-folder", "n_clicks"),
+        Input("folder", "n_submit"),
+        State("folder", "value"),
+        prevent_initial_call=True,
+    )
+    def open_folder(clicks: int | None, submits: int | None, typed_path: str | None) -> None:
+        if clicks or submits:
+            go_to(_add_server_folder(workspace, (typed_path or "").strip()))
+
+
+def _register_examples(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("run-example", "n_clicks"), prevent_initial_call=True)
     def run_example(clicks: int | None) -> None:
         if clicks:
@@ -87,34 +66,66 @@ def register(app: Dash, workspace: Workspace) -> None:
             job = workspace.add_run_once("Haxby subject 1: faces against houses", HaxbyRequest())
             go_to(links.run_url(job.id))
 
-    @app.callback(
-        Input("open-folder", "n_clicks"),
-        Input("folder", "n_submit"),
-        State("folder", "value"),
-        prevent_initial_call=True,
+
+def _add_server_folder(workspace: Workspace, typed_path: str) -> str:
+    """Import a result folder, or open any other as a data set. Return the address of its page."""
+    if not typed_path:
+        raise InputError("Type the path of a folder on the server.")
+    folder = workspace.require_permitted(Path(typed_path))
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}. Check the path.")
+    if (folder / SUMMARY).is_file():
+        return links.run_url(workspace.import_result(folder, folder.name).id)
+    data = workspace.add_dataset(folder.name, source=workspace.require_readable(folder))
+    submit_preview(data)
+    return links.data_url(data.id)
+
+
+def _upload_card(workspace: Workspace) -> Node:
+    upload = drop_zone(
+        "Drop a folder, files or a zip here",
+        "3D images with a table, a 4D image with a table, runs with events, BIDS or fMRIPrep, or the estimates of "
+        "SPM, FEAT or AFNI; for one subject or a folder of many. "
+        "A result folder from the command line opens too.",
     )
-    def open_folder(clicks: int | None, submits: int | None, text: str | None) -> None:
-        if not (clicks or submits):
-            return
-        if not (text or "").strip():
-            raise InputError("Type the path of a folder on the server.")
-        folder = workspace.permitted(Path((text or "").strip()))
-        if not folder.is_dir():
-            raise InputError(f"There is no folder {folder}. Check the path.")
-        if (folder / SUMMARY).is_file():
-            go_to(links.run_url(workspace.import_result(folder, folder.name).id))
-        else:
-            data = workspace.add_dataset(folder.name, source=workspace.readable(folder))
-            submit_preview(data)
-            go_to(links.data_url(data.id))
+    limits = (
+        f"Up to {size_text(MAX_DATASET_BYTES)} and {MAX_FILES:,} files, unpacked. They go no further than this server."
+    )
+    return card("Add your scans", upload, html.Small(limits), _server_folder_field(workspace))
 
 
-def _server_folder(workspace: Workspace) -> Node:
+def _example_card() -> Node:
+    text = (
+        "A simulated whole-brain experiment, faces against houses, with a signal planted in five visual regions. "
+        "It needs no files."
+    )
+    buttons = [button("Run the example", "run-example", primary=True), button("Run a group of 12", "run-group-example")]
+    return card("Try the simulated example", html.P(text), html.Div(buttons, className="row"))
+
+
+def _haxby_card() -> Node:
+    text = (
+        "Downloads one subject of Haxby et al. (2001), about 300 MB, aligns it, and shows SVM and MKL beside the "
+        "published table."
+    )
+    return card("Repeat the published comparison", html.P(text), button("Download and run", "run-haxby"))
+
+
+def _datasets_card(workspace: Workspace) -> Node:
+    rows = [_dataset_row(data) for data in workspace.datasets()]
+    if not rows:
+        return card(
+            "Your data sets", html.P("None yet. Drop your scans above, or run the example.", className="caption")
+        )
+    return card("Your data sets", table(["Name", "Contents", "Added", ""], rows, "listing"))
+
+
+def _server_folder_field(workspace: Workspace) -> Node:
     if not workspace.roots:
         return html.Small(
             ["To open folders on the server without copying, start Regionlens with ", html.Code("--root DIR"), "."]
         )
-    field = captioned(
+    field = with_label(
         "Or open a folder on the server, without copying",
         dcc.Input(id="folder", type="text", placeholder=f"Under {listed(workspace.roots)}"),
         className="grow",
@@ -122,13 +133,13 @@ def _server_folder(workspace: Workspace) -> Node:
     return html.Div([field, button("Open", "open-folder")], className="row bottom")
 
 
-def _row(data: StoredData) -> list[Node]:
+def _dataset_row(data: StoredData) -> list[Node]:
     url = links.data_url(data.id)
     try:
         record = data.record()
     except InputError as error:
         return [dcc.Link(data.id, href=url), error.text, "", None]
-    name, added = dcc.Link(record.name, href=url), when(record.created)
+    name, added = dcc.Link(record.name, href=url), date_text(record.created)
     if preview := data.previewed():
         summary = preview.summary
         contents = (
@@ -136,11 +147,5 @@ def _row(data: StoredData) -> list[Node]:
             f"{summary.n_voxels:,} {summary.nouns.features}"
         )
         return [name, contents, added, link_button("Analyse", links.analysis_url(data.id))]
-    return [
-        name,
-        {"queued": "Being read", "running": "Being read", "failed": "Needs your answer"}.get(
-            data.preview.status().state, "Not read yet"
-        ),
-        added,
-        link_button("Open", url),
-    ]
+    state = _PREVIEW_STATES.get(data.preview.status().state, "Not read yet")
+    return [name, state, added, link_button("Open", url)]

@@ -6,6 +6,8 @@ from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html,
 
 from regionlens.core.base.errors import InputError, NoTableError, Question
 from regionlens.core.data.layouts.folder import Folder
+from regionlens.core.kinds.preview import PreviewSummary
+from regionlens.core.results.result import Result
 from regionlens.core.settings import DataSettings
 
 from .. import links
@@ -15,7 +17,7 @@ from ..components.basics import (
     Node,
     button,
     card,
-    confirmed,
+    confirm_button,
     link_button,
     name_entered,
     name_input,
@@ -35,119 +37,156 @@ from ..components.table_editor import table_editor
 from ..figures.data import data_panels
 from ..jobs.requests import submit_preview
 from ..storage.built_table import save_edits
-from ..storage.data import OWN, StoredData
+from ..storage.data import StoredData
 from ..storage.job import Status
-from ..storage.records import clean_name, new_id
+from ..storage.records import clean_name, is_made_here, new_id
 from ..storage.workspace import Workspace
 
 
 def layout(workspace: Workspace, data: StoredData, query: Query | None = None) -> Node:
-    """The address may name a `run` that failed on this data set, whose advice is then shown here."""
-    identity = dcc.Store(id="dataset", data=data.id)
-    delete = confirmed("Delete", "delete-dataset", "Delete this data set from Regionlens? Finished results are kept.")
+    """Lay out the page. The address may name a `run` that failed on this data set, whose advice is then shown here."""
+    id_store = dcc.Store(id="dataset", data=data.id)
+    delete = confirm_button(
+        "Delete", "delete-dataset", "Delete this data set from Regionlens? Finished results are kept."
+    )
     try:
-        folder = Folder.scan(workspace.readable(data.files))
+        folder = Folder.scan(workspace.require_readable(data.files))
     except InputError as error:
-        return [identity, page_head(data.id, None, delete), notice(in_dashboard_words(error.text), "error")]
+        return [id_store, page_head(data.id, None, delete), notice(in_dashboard_words(error.text), "error")]
     title = name_input(data.record().name, "dataset-name")
-    if (reading := reading_card(workspace, data)) is not None:
-        return [identity, page_head(title, None, delete), reading]
+    reading = reading_card(workspace, data)
+    if reading is not None:
+        return [id_store, page_head(title, None, delete), reading]
 
-    status, preview = data.preview.status(), data.previewed()
-    changes, editor = file_list.change_notices(workspace, data, folder), table_editor(data, folder)
+    status = data.preview.status()
+    preview = data.previewed()
+    changes = file_list.change_notices(workspace, data, folder)
+    editor = table_editor(data, folder)
     files = file_list.files_card(data, folder)
     if not preview:
-        form = _form(data, folder, "" if status.answers else status.message, is_next_step=True)
+        form = _form_card(data, folder, "" if status.answers else status.message, is_next_step=True)
         head = page_head(title, f"{len(folder.files):,} files", delete)
-        return [identity, head, *changes, _problem(workspace, data, status, editor is not None), editor, form, files]
+        return [
+            id_store,
+            head,
+            *changes,
+            _reading_problem(workspace, data, status, editor is not None),
+            editor,
+            form,
+            files,
+        ]
 
     advice, failed_run = _advice_of_run(workspace, query or {})
     is_ready = space.space_of(data, preview) is not None
     analyse = link_button("New analysis", links.analysis_url(data.id), primary=is_ready)
     return [
-        identity,
+        id_store,
         page_head(title, subtitle(preview), [analyse, delete]),
         failed_run,
         *changes,
         *warnings_of(preview.summary.notes),
+        *_preview_cards(workspace, data, preview),
+        editor,
+        _form_card(data, folder, advice, is_next_step=False),
+        files,
+    ]
+
+
+def _preview_cards(workspace: Workspace, data: StoredData, preview: Result[PreviewSummary]) -> list[Node]:
+    """Show what was found in the files, and ask what they leave open."""
+    return [
         feature_columns.columns_card(preview),
         space.space_card(workspace, data, preview),
         questions.column_questions(preview, workspace.key(data.preview)),
         panels(data_panels(preview)),
         card("Notes", notes_list(preview.summary.notes), caption="Whatever was dropped, resampled or assumed."),
-        editor,
-        _form(data, folder, advice, is_next_step=False),
-        files,
     ]
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    for part in (space, questions, file_list):
-        part.register(app, workspace)
+    for component in (space, questions, file_list):
+        component.register(app, workspace)
     _register_drafts(app)
+    _register_actions(app, workspace)
+
+
+def _register_actions(app: Dash, workspace: Workspace) -> None:
     dataset = State("dataset", "data")
 
     @app.callback(Input("saving", "data"), dataset, prevent_initial_call=True)
-    def save(draft: dict[str, Any] | None, name: str) -> None:
+    def save(draft: dict[str, Any] | None, dataset_id: str) -> None:
         if not draft:
             return
-        data = workspace.dataset(name)
+        data = workspace.dataset(dataset_id)
         with data.lock():
             _save(data, draft)
             submit_preview(data)
-        set_props("draft-saved", {"data": {"dataset": name, "nonce": new_id()}})
+        set_props("draft-saved", {"data": {"dataset": dataset_id, "nonce": new_id()}})
         redraw()
 
     @app.callback(Input("read-again", "n_clicks"), dataset, prevent_initial_call=True)
-    def read_again(clicks: int | None, name: str) -> None:
+    def read_again(clicks: int | None, dataset_id: str) -> None:
         if clicks:
-            submit_preview(workspace.dataset(name))
+            submit_preview(workspace.dataset(dataset_id))
             redraw()
 
     @app.callback(*name_entered("dataset-name"), dataset, prevent_initial_call=True)
-    def rename(_entered: object, _left: object, text: str, name: str) -> None:
-        workspace.dataset(name).describe(name=clean_name(text))
+    def rename(_entered: object, _left: object, text: str, dataset_id: str) -> None:
+        workspace.dataset(dataset_id).describe(name=clean_name(text))
 
     @app.callback(Input("delete-dataset", "submit_n_clicks"), dataset, prevent_initial_call=True)
-    def delete(clicks: int | None, name: str) -> None:
+    def delete(clicks: int | None, dataset_id: str) -> None:
         if clicks:
-            workspace.delete_dataset(workspace.dataset(name))
+            workspace.delete_dataset(workspace.dataset(dataset_id))
             go_to("/data")
 
 
 def _register_drafts(app: Dash) -> None:
-    shown, fields = State("shown", "data"), {"form": FORM, "field": ALL}
+    """Add the browser's callbacks that keep unsaved changes; see assets/drafts.js."""
+    shown = State("shown", "data")
+    fields = {"form": FORM, "field": ALL}
     # Only a callback with an output is called when its page is drawn.
     app.clientside_callback(ClientsideFunction("drafts", "restore"), Output("restored", "data"), Input("shown", "data"))
-    for function, arguments in {
-        "fieldChanged": (Input(fields, "value"), State(fields, "id"), shown),
-        "cellsChanged": (Input("draft", "cellValueChanged"), shown),
-        "columnsChanged": (Input("feature-columns", "cellValueChanged"), shown),
-        "save": (Input({"type": "save-data", "text": ALL}, "n_clicks"), shown),
-        "discard": (Input("discard-draft", "n_clicks"), shown),
-        "forget": (Input("draft-saved", "data"),),
-    }.items():
+    arguments_by_function: dict[str, list[Input | State]] = {
+        "fieldChanged": [Input(fields, "value"), State(fields, "id"), shown],
+        "cellsChanged": [Input("draft", "cellValueChanged"), shown],
+        "columnsChanged": [Input("feature-columns", "cellValueChanged"), shown],
+        "save": [Input({"type": "save-data", "text": ALL}, "n_clicks"), shown],
+        "discard": [Input("discard-draft", "n_clicks"), shown],
+        "forget": [Input("draft-saved", "data")],
+    }
+    for function, arguments in arguments_by_function.items():
         app.clientside_callback(ClientsideFunction("drafts", function), *arguments, prevent_initial_call=True)
 
 
 def _save(data: StoredData, draft: dict[str, Any]) -> None:
-    """`draft` has only the `fields`, `cells` and `columns` that were changed, and whether the page had an `editor`."""
-    values = Form.parsed(DataSettings, draft["fields"])
-    checked, defaults = data.settings(DataSettings, **values), DataSettings(data=data.files)
-    changes = {name: None if getattr(checked, name) == getattr(defaults, name) else values[name] for name in values}
+    """Store the page's changes as the data set's answers.
+
+    `draft` has only the `fields`, `cells` and `columns` that were changed, and whether the page had an `editor`.
+    """
+    values = Form.parse(DataSettings, draft["fields"])
+    checked = data.settings(DataSettings, **values)
+    defaults = DataSettings(data=data.files)
+    changes = {}
+    for name, value in values.items():
+        is_default = getattr(checked, name) == getattr(defaults, name)
+        changes[name] = None if is_default else value
     if draft["editor"] or draft["cells"]:
-        chosen = (data.record().answers | changes).get("table")
-        is_used = chosen.startswith(OWN) if chosen else "table" not in changes
-        if is_used or draft["cells"]:
-            table = save_edits(data, Folder.scan(data.files), draft["cells"])
-            changes |= {"table": table} if is_used else {}
+        table_name = (data.record().answers | changes).get("table")
+        # With no table named, the built one is used, unless the user has just cleared that field.
+        uses_built_table = is_made_here(table_name) if table_name else "table" not in changes
+        if uses_built_table:
+            changes["table"] = save_edits(data, Folder.scan(data.files), draft["cells"])
+        elif draft["cells"]:
+            save_edits(data, Folder.scan(data.files), draft["cells"])
     if draft.get("columns"):
         entries = (data.record().answers | changes).get("feature_columns") or []
         changes["feature_columns"] = feature_columns.with_corrections(entries, draft["columns"].values())
     data.answer(**changes)
 
 
-def _form(data: StoredData, folder: Folder, problem: str, is_next_step: bool) -> Node:
+def _form_card(data: StoredData, folder: Folder, problem: str, is_next_step: bool) -> Node:
+    """Lay out the form on how the files are read. The fields that the message `problem` names are marked."""
     form = Form(FORM, DataSettings, data.record().answers, problem)
     unsaved = [
         html.Span("Your changes are not saved yet.", className="grow"),
@@ -165,7 +204,8 @@ def _form(data: StoredData, folder: Folder, problem: str, is_next_step: bool) ->
     )
 
 
-def _problem(workspace: Workspace, data: StoredData, status: Status, has_editor: bool) -> Node:
+def _reading_problem(workspace: Workspace, data: StoredData, status: Status, has_editor: bool) -> Node:
+    """Say why the files could not be read, or ask the question that stopped the reading."""
     if status.state in ("cancelled", "interrupted"):
         text = "Reading stopped before it had finished. Your files and answers are kept."
         return card(None, html.P(text), html.Div(button("Read the files", "read-again", True), className="row"))
@@ -177,8 +217,14 @@ def _problem(workspace: Workspace, data: StoredData, status: Status, has_editor:
 
 
 def _advice_of_run(workspace: Workspace, query: Query) -> tuple[str, Node]:
-    for job in workspace.runs() if "run" in query else ():
-        if job.id in query["run"] and (status := job.status()).state == "failed":
+    """Return the error of the failed run that the address names, and a notice that leads back to it."""
+    if "run" not in query:
+        return "", None
+    for job in workspace.runs():
+        if job.id not in query["run"]:
+            continue
+        status = job.status()
+        if status.state == "failed":
             back = dcc.Link("Back to that run", href=links.run_url(job.id))
             text = f"“{job.record().name}” failed: {in_dashboard_words(status.message)} "
             return status.message, notice([text, back], "warning")

@@ -28,19 +28,23 @@ def layout(workspace: Workspace, job: Job, query: Query | None = None) -> Node:
     if status.state != "done":
         return [page_head(title, state_badge(status)), run_actions.ways_forward(workspace, job, status)]
 
+    return _result_page(workspace, job, title, query or {})
+
+
+def _result_page(workspace: Workspace, job: Job, title: Node, query: Query) -> Node:
     result = job.result()
     view = view_of(result)
     downloads = [
-        _download(
+        _download_link(
             "Figures", job, FIGURES, "button", "PDF, SVG and PNG, with captions. They take up to a minute to draw."
         ),
-        _download("Report", job, REPORT, "button", "One HTML file that opens offline, and prints to PDF"),
-        _download("Download all", job, EVERYTHING, "button", "Every table and map"),
+        _download_link("Report", job, REPORT, "button", "One HTML file that opens offline, and prints to PDF"),
+        _download_link("Download all", job, EVERYTHING, "button", "Every table and map"),
     ]
-    files = html.Div([_download(name, job, name) for name in [SUMMARY, *result.file_names]], className="row files")
+    files = html.Div([_download_link(name, job, name) for name in [SUMMARY, *result.file_names]], className="row files")
     caption = "Tables are TSV. Any maps are in the space of your files."
-    record = provenance(result, files=card("Tables and maps", files, caption=caption))
-    bar, *content = sections(view.page(workspace, job, result, query or {}) | {"Write-up": record})
+    write_up = provenance(result, files=card("Tables and maps", files, caption=caption))
+    bar, *content = sections(view.page(workspace, job, result, query) | {"Write-up": write_up})
     return [
         dcc.Store(id="run", data=job.id),
         page_head(title, subtitle(result), [run_actions.change_link(workspace, job), view.actions(job), *downloads]),
@@ -55,5 +59,5 @@ def register(app: Dash, workspace: Workspace) -> None:
         view.register(app, workspace)
 
 
-def _download(text: str, job: Job, file: str, className: str = "", tip: str | None = None) -> html.A:
+def _download_link(text: str, job: Job, file: str, className: str = "", tip: str | None = None) -> html.A:
     return html.A(text, href=links.download_url(job.id, file), download="", className=className, title=tip)

@@ -1,5 +1,7 @@
 """Simulate: data with known truth show which readout can be trusted."""
 
+from typing import NamedTuple
+
 import numpy as np
 from dash import Dash, Input, Output, State, dcc, html
 
@@ -10,15 +12,15 @@ from regionlens.core.data.task import Classification, Task
 from regionlens.core.kinds.bench import BenchRequest
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.study import StudyRequest
-from regionlens.core.methods import choose_methods, default_methods, suitable_models
+from regionlens.core.methods import choose_methods, default_methods
 from regionlens.core.models.registry import MODELS
 from regionlens.core.settings import DataSettings, ModelSettings
 from regionlens.core.simulation.planting import SCENARIOS, choose_truth
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 
 from .. import links
-from ..components.basics import Node, button, card, page_head, table, when
-from ..components.forms import Form, captioned, dropdown, fields, folded, options_of, region_options
+from ..components.basics import Node, button, card, date_text, page_head, table
+from ..components.forms import Form, collapsible, dropdown, fields, model_titles, options_of, region_options, with_label
 from ..components.navigation import go_to
 from ..components.progress import state_badge
 from ..components.questions import require_answered
@@ -27,23 +29,29 @@ from ..jobs.requests import request_of
 from ..storage.data import StoredData
 from ..storage.workspace import Workspace
 
-STUDY, BENCH, _NOISE = "study", "bench", "/noise"  # no data set's id holds a slash
+STUDY, BENCH = "study", "bench"  # the forms' names
+_NOISE = "/noise"  # stands for simulated noise among the data sets, whose ids never hold a slash
 _TWO_CLASSES = Classification(("first", "second"))  # as the simulated noise has
 
 
 def layout(workspace: Workspace, like: str = "") -> Node:
-    """`like` is a run whose choices the forms start from."""
+    """Lay out the two simulations and their past runs. `like` is a run whose choices the forms start from."""
     earlier = request_of(workspace, workspace.run(like)) if like else None
-    study = Form(STUDY, StudySettings, dict(earlier.settings) if isinstance(earlier, StudyRequest) else None)
-    planted = earlier if isinstance(earlier, BenchRequest) else BenchRequest()
-    bench = Form(
-        BENCH,
-        BenchSettings,
-        dict(planted.settings) | {"methods": planted.settings.methods or default_methods(_TWO_CLASSES, True)},
-    )
-    classes, confounds = (list(planted.data.classes), list(planted.data.confounds)) if planted.data else ([], [])
-    own = fields(*(study.field(name, empty="None") for name in StudySettings.model_fields if name != "preset"))
-    voxels = card(
+    earlier_study = earlier if isinstance(earlier, StudyRequest) else None
+    earlier_bench = earlier if isinstance(earlier, BenchRequest) else BenchRequest()
+    background = workspace.run(like).record().dataset if earlier_bench.data else None
+    return [
+        page_head("Simulate", "With real scans nobody knows the right answer. Here it is known."),
+        _study_card(earlier_study),
+        _bench_card(workspace, earlier_bench, background),
+        _past_runs_card(workspace),
+    ]
+
+
+def _study_card(earlier: StudyRequest | None) -> Node:
+    form = Form(STUDY, StudySettings, dict(earlier.settings) if earlier else None)
+    setting_fields = [form.field(name, empty="None") for name in StudySettings.model_fields if name != "preset"]
+    return card(
         "Which voxel readout finds the truth?",
         html.P(
             "A readout turns a trained model into a map of the voxels that matter. Here each simulated voxel codes "
@@ -53,78 +61,82 @@ def layout(workspace: Workspace, like: str = "") -> Node:
             "(2004)."
         ),
         html.Div(button("Run the poster's study", "run-poster", primary=True), className="row"),
-        folded(
+        collapsible(
             "Your own settings, or a sweep of one",
-            own,
+            fields(*setting_fields),
             html.Div(button("Run with these settings", "run-study"), className="row"),
-            opened=isinstance(earlier, StudyRequest),
+            opened=earlier is not None,
         ),
     )
+
+
+def _bench_card(workspace: Workspace, earlier: BenchRequest, background: str | None) -> Node:
+    """Lay out the bench's form. `background` is the data set in which the earlier run planted its signal."""
+    methods = earlier.settings.methods or default_methods(_TWO_CLASSES, True)
+    form = Form(BENCH, BenchSettings, dict(earlier.settings) | {"methods": methods})
     backgrounds = {_NOISE: "Simulated smooth noise", **workspace.ready_datasets()}
-    background = workspace.run(like).record().dataset if planted.data else None
-    regions = card(
+    classes = list(earlier.data.classes) if earlier.data else []
+    confounds = list(earlier.data.confounds) if earlier.data else []
+    background_choice = dropdown("bench-data", backgrounds, background if background in backgrounds else _NOISE)
+    class_choice = dropdown("bench-classes", classes, classes, multi=True)
+    confound_choice = dropdown("bench-confounds", confounds, confounds, multi=True, placeholder="None")
+    scenarios = {name: f"{scenario.title}: {scenario.meaning}" for name, scenario in SCENARIOS.items()}
+    return card(
         "Which region ranking can you trust?",
         html.P(
             "A signal is planted in known atlas regions, in simulated noise or in your own data with their real "
             "effect removed. Every ranking and the region test are scored on finding it."
         ),
         fields(
-            captioned(
-                "Plant it in", dropdown("bench-data", backgrounds, background if background in backgrounds else _NOISE)
-            ),
-            html.Div(
-                captioned("Classes", dropdown("bench-classes", classes, classes, multi=True)), id="bench-classes-field"
-            ),
-            html.Div(
-                captioned(
-                    "Confounds", dropdown("bench-confounds", confounds, confounds, multi=True, placeholder="None")
-                ),
-                id="bench-confounds-field",
-            ),
-            bench.field("regions", planted.settings.regions, "Where the signal is planted", empty="Drawn at random"),
-            *(bench.field(name) for name in ("strengths", "repeats", "seed")),
+            with_label("Plant it in", background_choice),
+            html.Div(with_label("Classes", class_choice), id="bench-classes-field"),
+            html.Div(with_label("Confounds", confound_choice), id="bench-confounds-field"),
+            form.field("regions", earlier.settings.regions, "Where the signal is planted", empty="Drawn at random"),
+            *(form.field(name) for name in ("strengths", "repeats", "seed")),
         ),
-        html.Div(
-            bench.field(
-                "scenarios", {name: f"{own.title}: {own.meaning}" for name, own in SCENARIOS.items()}, "", boxes=True
-            ),
-            className="stacked",
-        ),
-        bench.field("methods", {name: model.title for name, model in MODELS.items()}, "", boxes=True),
+        html.Div(form.field("scenarios", scenarios, "", boxes=True), className="stacked"),
+        form.field("methods", {name: model.title for name, model in MODELS.items()}, "", boxes=True),
         html.Div(button("Run the bench", "run-bench", primary=True), className="row"),
     )
-    past = [
-        (dcc.Link(record.name, href=links.run_url(job.id)), when(record.created), state_badge(job.status()))
-        for job in workspace.runs()
-        if (record := job.record()).task in (StudyRequest.task, BenchRequest.task)
-    ]
-    head = page_head("Simulate", "With real scans nobody knows the right answer. Here it is known.")
-    return [
-        head,
-        voxels,
-        regions,
-        card("Your studies", table(["Name", "Started", "State"], past, "listing")) if past else None,
-    ]
+
+
+def _past_runs_card(workspace: Workspace) -> Node:
+    rows = []
+    for job in workspace.runs():
+        record = job.record()
+        if record.task in (StudyRequest.task, BenchRequest.task):
+            link = dcc.Link(record.name, href=links.run_url(job.id))
+            rows.append([link, date_text(record.created), state_badge(job.status())])
+    return card("Your studies", table(["Name", "Started", "State"], rows, "listing")) if rows else None
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    def start(name: str, request: Request, dataset: str | None = None) -> None:
-        job = workspace.add_run_once(name, request, dataset)
-        go_to(links.run_url(job.id))
+    _register_study(app, workspace)
+    _register_bench_options(app, workspace)
+    _register_bench(app, workspace)
+
+
+def _start_run(workspace: Workspace, name: str, request: Request, dataset: str | None = None) -> None:
+    job = workspace.add_run_once(name, request, dataset)
+    go_to(links.run_url(job.id))
+
+
+def _register_study(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Input("run-poster", "n_clicks"), prevent_initial_call=True)
     def run_poster(clicks: int | None) -> None:
         if clicks:
-            start("Simulated voxel study: the poster's settings", StudyRequest())
+            _start_run(workspace, "Simulated voxel study: the poster's settings", StudyRequest())
 
     @app.callback(Input("run-study", "n_clicks"), Form.state(STUDY), prevent_initial_call=True)
     def run_study(clicks: int | None, _: object) -> None:
         if clicks:
             settings = StudySettings.of(**Form.read(STUDY, StudySettings))
-            start(
-                f"Simulated sweep of {settings.sweep_text}" if settings.sweep else "Simulated voxel study",
-                StudyRequest(settings=settings),
-            )
+            name = f"Simulated sweep of {settings.sweep_text}" if settings.sweep else "Simulated voxel study"
+            _start_run(workspace, name, StudyRequest(settings=settings))
+
+
+def _register_bench_options(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(
         Output({"form": BENCH, "field": "regions"}, "options"),
@@ -139,31 +151,27 @@ def register(app: Dash, workspace: Workspace) -> None:
         State({"form": BENCH, "field": "methods"}, "value"),
         State("bench-classes", "value"),
     )
-    def offer(chosen: str, methods: list[str], classes: list[str]) -> tuple[object, ...]:
-        """Choices that do not suit these data give way to their defaults."""
-        task: Task = _TWO_CLASSES
-        regions, all_classes, usual, columns = list(named_atlas("aal").names.values()), [], [], []
-        if chosen != _NOISE:
-            preview = workspace.dataset(chosen).preview_result()
-            summary, regions = preview.summary, preview.table("regions")["region"].tolist()
-            task, all_classes, usual, columns = (
-                summary.task,
-                summary.all_classes,
-                summary.classes,
-                list(summary.columns),
-            )
-        models = {name: model.title for name, model in suitable_models(task).items()}
+    def offer(dataset_id: str, methods: list[str], classes: list[str]) -> tuple[object, ...]:
+        """Offer what suits the chosen background. Choices that do not suit it give way to their defaults."""
+        background = _background(None if dataset_id == _NOISE else workspace.dataset(dataset_id))
+        models = model_titles(background.task)
+        if not set(methods) <= set(models):
+            methods = default_methods(background.task, True)
+        if not classes or not set(classes) <= set(background.all_classes):
+            classes = background.default_classes
         return (
-            region_options(regions),
+            region_options(background.regions),
             options_of(models),
-            methods if set(methods) <= set(models) else default_methods(task, True),
-            options_of(all_classes),
-            classes if classes and set(classes) <= set(all_classes) else usual,
-            "" if all_classes else "absent",
-            options_of(columns),
-            "" if columns else "absent",
+            methods,
+            options_of(background.all_classes),
+            classes,
+            "" if background.all_classes else "absent",
+            options_of(background.columns),
+            "" if background.columns else "absent",
         )
 
+
+def _register_bench(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input("run-bench", "n_clicks"),
         State("bench-data", "value"),
@@ -172,27 +180,44 @@ def register(app: Dash, workspace: Workspace) -> None:
         Form.state(BENCH),
         prevent_initial_call=True,
     )
-    def run_bench(clicks: int | None, chosen: str, classes: list[str], confounds: list[str], _: object) -> None:
+    def run_bench(clicks: int | None, dataset_id: str, classes: list[str], confounds: list[str], _: object) -> None:
         if not clicks:
             return
         values = Form.read(BENCH, BenchSettings)
         if not (values["scenarios"] and values["methods"]):
             raise InputError("Tick at least one scenario and one method.")
-        dataset = None if chosen == _NOISE else workspace.dataset(chosen)
+        dataset = None if dataset_id == _NOISE else workspace.dataset(dataset_id)
         name = f"Bench: a simulated signal in {dataset.record().name if dataset else 'simulated noise'}"
         data = dataset.settings(DataSettings, classes=classes, confounds=confounds) if dataset else None
         settings = BenchSettings.of(**values)
         check_bench(settings, dataset, classes or [], confounds or [])
-        start(name, BenchRequest(settings=settings, data=data), dataset.id if dataset else None)
+        _start_run(workspace, name, BenchRequest(settings=settings, data=data), dataset.id if dataset else None)
+
+
+class _Background(NamedTuple):
+    """What the data in which a signal is planted allow the bench's form to offer."""
+
+    task: Task
+    regions: list[str]
+    all_classes: list[str]
+    default_classes: list[str]
+    columns: list[str]
+
+
+def _background(data: StoredData | None) -> _Background:
+    """Describe a data set, or for None the simulated noise."""
+    if data is None:
+        return _Background(_TWO_CLASSES, list(named_atlas("aal").names.values()), [], [], [])
+    preview = data.preview_result()
+    summary = preview.summary
+    regions = preview.table("regions")["region"].tolist()
+    return _Background(summary.task, regions, summary.all_classes, summary.classes, list(summary.columns))
 
 
 def check_bench(settings: BenchSettings, data: StoredData | None, classes: list[str], confounds: list[str]) -> None:
-    """What can be refused before a job is queued."""
-    task: Task = _TWO_CLASSES
-    names = list(named_atlas("aal").names.values())
+    """Refuse whatever can be seen to be wrong before a job is queued. `data` is None for simulated noise."""
     if data:
         preview, name = data.preview_result(), data.record().name
-        task, names = preview.summary.task, preview.table("regions")["region"].tolist()
         if not has_atlas(data.answers().get("atlas"), space_of(data, preview), preview.summary):
             raise InputError(
                 f"The bench plants its signal in atlas regions, and “{name}” has no atlas. On its page, say that it is "
@@ -201,6 +226,9 @@ def check_bench(settings: BenchSettings, data: StoredData | None, classes: list[
         if len(classes) == 1:
             raise InputError("Choose at least two classes, or none for all.")
         require_answered(preview, confounds)
-    choose_methods(ModelSettings(methods=settings.methods), task, has_atlas=True)
+    # The run makes the same two choices, and each refuses what does not suit.
+    background = _background(data)
+    names = background.regions
+    choose_methods(ModelSettings(methods=settings.methods), background.task, has_atlas=True)
     regions, _ = FeatureGroups.sort(np.arange(1, len(names) + 1), dict(enumerate(names, 1)))
     choose_truth(regions, settings.scenarios[0], settings.regions, np.random.default_rng(0))

@@ -31,10 +31,14 @@ _INDEX = """<!doctype html>
 
 
 def create_app(settings: ServerSettings) -> Dash:
+    """Prepare the workspace, and build the app with all its pages, routes and callbacks."""
     workspace = Workspace(settings.workspace, settings.roots)
     workspace.prepare()
-    for suffix, kind in _TYPES.items():  # the Windows registry may say otherwise, and browsers would then refuse them
-        mimetypes.add_type(kind, suffix)
+    for (
+        suffix,
+        mime_type,
+    ) in _TYPES.items():  # the Windows registry may say otherwise, and browsers would then refuse them
+        mimetypes.add_type(mime_type, suffix)
     server = Flask(__name__, static_folder=None)
     app = Dash(
         __name__,
@@ -58,6 +62,7 @@ def create_app(settings: ServerSettings) -> Dash:
 
 
 def serve_forever(settings: ServerSettings, open_browser: bool) -> None:
+    """Serve the app and run the queue, until the process is interrupted."""
     app = create_app(settings)
     dispatcher = Dispatcher(settings)
     app.server.teardown_request(lambda _: dispatcher.wake())  # any request may have submitted a job

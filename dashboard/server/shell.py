@@ -7,7 +7,7 @@ from dash import ClientsideFunction, Dash, Input, Output, dcc, html, set_props
 
 from regionlens.core.base.errors import RegionlensError, explain
 
-from ..components.basics import Node, empty_state, flat, notice
+from ..components.basics import Node, empty_state, flatten, notice
 from ..components.setting_labels import in_dashboard_words
 from ..pages import compare, data, dataset, new_analysis, run, runs, simulate
 from ..storage.workspace import Workspace
@@ -16,6 +16,7 @@ _SECTIONS = {"data": "Data", "new": "New analysis", "runs": "Runs", "compare": "
 
 
 def shell() -> html.Div:
+    """Lay out the header, and the empty places that pages and messages fill."""
     brand = dcc.Link([html.Img(src="/assets/logo.svg", alt=""), "Regionlens"], href="/", className="brand")
     return html.Div(
         [
@@ -38,13 +39,15 @@ def shell() -> html.Div:
 
 
 def show_error(error: Exception) -> None:
-    """Any callback's failure becomes a message on the page."""
+    """Show any callback's failure as a message on the page."""
     set_props(
-        "toast", {"children": [notice(_explained(error), "error"), html.Button("Close", className="button dismiss")]}
+        "toast",
+        {"children": [notice(_error_message(error), "error"), html.Button("Close", className="button dismiss")]},
     )
 
 
 def register(app: Dash, workspace: Workspace) -> None:
+    """Add the callback that draws the page for an address, and the callbacks of every page."""
     app.clientside_callback(ClientsideFunction("shell", "goTo"), Input("go-to", "data"), prevent_initial_call=True)
     app.clientside_callback(ClientsideFunction("shell", "title"), Input("nav", "children"))
 
@@ -56,42 +59,46 @@ def register(app: Dash, workspace: Workspace) -> None:
         Input("url", "search"),
         Input("redraw", "data"),
     )
-    def route(path: str | None, search: str | None, drawing: object) -> tuple[Node, list[Node], None]:
-        parts = [unquote(part) for part in (path or "").split("/") if part] or ["data"]
+    def route(path: str | None, search: str | None, redraw_id: object) -> tuple[Node, list[Node], None]:
+        segments = [unquote(segment) for segment in (path or "").split("/") if segment] or ["data"]
         try:
-            page = _page(workspace, parts, parse_qs((search or "").lstrip("?")))
+            page = _page(workspace, segments, parse_qs((search or "").lstrip("?")))
         except Exception as error:
-            page = empty_state("This page cannot be shown", _explained(error), ("Go to Runs", "/runs"))
+            page = empty_state("This page cannot be shown", _error_message(error), ("Go to Runs", "/runs"))
         nav = [
-            dcc.Link(title, href=f"/{name}", className="current" if name == parts[0] else "")
+            dcc.Link(title, href=f"/{name}", className="current" if name == segments[0] else "")
             for name, title in _SECTIONS.items()
         ]
-        return html.Div(flat(page), key=f"{path}{search} {drawing}"), nav, None
+        return html.Div(flatten(page), key=f"{path}{search} {redraw_id}"), nav, None
 
     for page in (data, dataset, new_analysis, runs, run, compare, simulate):
         page.register(app, workspace)
 
 
-def _page(workspace: Workspace, parts: list[str], query: dict[str, list[str]]) -> Node:
-    match parts:
+def _page(workspace: Workspace, segments: list[str], query: dict[str, list[str]]) -> Node:
+    """Lay out the page whose path has these segments."""
+    like = query.get("like", [""])[0]
+    page: Node = empty_state("There is no such page", "Check the address.", ("Go to Data", "/data"))
+    match segments:
         case ["data"]:
-            return data.layout(workspace)
-        case ["data", name]:
-            return dataset.layout(workspace, workspace.dataset(name), query)
+            page = data.layout(workspace)
+        case ["data", dataset_id]:
+            page = dataset.layout(workspace, workspace.dataset(dataset_id), query)
         case ["new"]:
-            return new_analysis.layout(workspace, query.get("data", [""])[0], query.get("like", [""])[0])
+            page = new_analysis.layout(workspace, query.get("data", [""])[0], like)
         case ["runs"]:
-            return runs.layout(workspace)
-        case ["runs", name]:
-            return run.layout(workspace, workspace.run(name), query)
+            page = runs.layout(workspace)
+        case ["runs", run_id]:
+            page = run.layout(workspace, workspace.run(run_id), query)
         case ["compare"]:
-            return compare.layout(workspace, query)
+            page = compare.layout(workspace, query)
         case ["simulate"]:
-            return simulate.layout(workspace, query.get("like", [""])[0])
-    return empty_state("There is no such page", "Check the address.", ("Go to Data", "/data"))
+            page = simulate.layout(workspace, like)
+    return page
 
 
-def _explained(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
+    """Word an error for the page, and log it if it is not one that users can cause."""
     if not isinstance(error, RegionlensError | OSError):
         logging.getLogger(__name__).error("A callback failed", exc_info=error)
     return in_dashboard_words(explain(error))

@@ -6,19 +6,21 @@ from collections.abc import Iterable, Iterator
 
 
 class _Unsent(io.BytesIO):
-    """zipfile writes in one pass to a file that cannot tell where it is."""
+    """A buffer of the bytes that are not sent yet. It cannot `tell`, which makes zipfile write in one pass."""
 
     def tell(self) -> int:
         raise io.UnsupportedOperation
 
     def take(self) -> bytes:
+        """Empty the buffer, and return what it held."""
         content = self.getvalue()
         self.seek(0)
         self.truncate()
         return content
 
 
-def zipped(files: Iterable[tuple[str, bytes]], folder: str) -> Iterator[bytes]:
+def stream_zip(files: Iterable[tuple[str, bytes]], folder: str) -> Iterator[bytes]:
+    """Yield a zip in pieces, one for each (name, content) in `files`. They lie in `folder` within it."""
     unsent = _Unsent()
     with zipfile.ZipFile(unsent, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def is_annexed(link: Path) -> bool:
-    """Whether a link leads into the git-annex store of a repository that holds it, as all of DataLad's do."""
+    """Say whether a link leads into the git-annex store of a repository that holds it, as all of DataLad's do."""
     target = link.resolve()
     stores = [folder for folder in target.parents if folder.name == ".git"]
     if not stores or not link.parent.resolve().is_relative_to(stores[0].parent):
@@ -15,7 +15,7 @@ def is_annexed(link: Path) -> bool:
 
 
 def file_links(folder: Path) -> Iterator[Path]:
-    """Those that lead somewhere. Links to folders are never followed."""
+    """Find the links under a folder that lead to a file. Links to folders are never followed."""
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name != ".git"]
         paths = (Path(parent, name) for name in names)

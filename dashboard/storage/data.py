@@ -14,22 +14,21 @@ from pydantic import Field
 
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.cells import name_key
-from regionlens.core.data.sources.checksums import digest
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import DataSummary
 from regionlens.core.settings import FILE_SETTINGS, ApplySettings, DataSettings, names_a_file
 
+from . import migration
 from .job import Job
-from .records import FORMAT_VERSION, Record, new_id
+from .records import FORMAT_VERSION, MADE_MARK, Record, is_made_here, new_id
 
 S = TypeVar("S", bound=DataSettings)
 Digests = dict[str, str]  # checksums by file name
-OWN = "@"  # before the name of a file that Regionlens made, kept beside the user's files and not among them
 
 
 class DataRecord(Record):
-    """dataset.json"""
+    """The content of dataset.json."""
 
     name: str
     created: float
@@ -44,6 +43,8 @@ class DataRecord(Record):
 
 @dataclass(frozen=True)
 class StoredData:
+    """A data set's folder in the workspace. It caches nothing, so every process sees the same."""
+
     folder: Path
 
     @property
@@ -52,43 +53,49 @@ class StoredData:
 
     @property
     def preview(self) -> Job:
+        """The job that reads the files and reports what they hold."""
         return Job(self.folder / "preview")
 
     @property
     def alignment(self) -> Job:
+        """The job that aligns the MNI template to the scans."""
         return Job(self.folder / "alignment")
 
     @property
     def files(self) -> Path:
+        """The folder of the user's files, in the workspace or wherever it was opened in place."""
         return self.record().source or self.folder / "files"
 
     def lock(self) -> FileLock:
-        """Held for every change, so that two at once both count. It may be taken again by its holder."""
+        """Return the lock that every change holds, so that two at once both count. Its holder may take it again."""
         return FileLock(self.folder / ".lock", is_singleton=True)
 
     def record(self) -> DataRecord:
-        record = DataRecord.read(self.folder / "dataset.json")
-        table = record.answers.get("table", "")
-        return record.but(built_table=table) if table.startswith(OWN) and not record.built_table else record
+        return migration.upgrade_data_record(DataRecord.read(self.folder / "dataset.json"))
 
     def is_whole(self) -> bool:
+        """Say whether its record can be read and its folder of files is there."""
         try:
             return self.files.is_dir()
         except InputError:
             return False
 
     def describe(self, **changes: Any) -> None:
+        """Change fields of its record."""
         with self.lock():
             self.record().but(format_version=FORMAT_VERSION, **changes).write(self.folder / "dataset.json")
 
     def answers(self) -> dict[str, Any]:
-        """Those that hold for the files as they were last read."""
-        record, preview = self.record(), self.previewed()
-        fits = preview is not None and same_scans(record.aligned_on, preview.summary.scan_digests)
-        return {name: value for name, value in record.answers.items() if name != "alignment" or fits}
+        """Return the user's answers, less an alignment that was not made on the scans that were last read."""
+        record = self.record()
+        preview = self.previewed()
+        answers = dict(record.answers)
+        if preview is None or not _has_same_scans(record.aligned_on, preview.summary):
+            answers.pop("alignment", None)
+        return answers
 
     def answer(self, **changes: Any) -> None:
-        """Change settings; None restores a default."""
+        """Change settings, and drop the answers that rested on their old values. None restores a default."""
         with self.lock():
             before = self.record().answers
             answers = {name: value for name, value in (before | changes).items() if value is not None}
@@ -102,84 +109,87 @@ class StoredData:
             self.describe(answers=answers)
 
     def proposed_alignment(self) -> Result[PreviewSummary] | None:
-        """The last one that was computed, accepted or not, if it was made on the present scans."""
+        """Return the last alignment that was computed, accepted or not, if it was made on the present scans."""
         if self.alignment.status().state != "done":
             return None
-        aligned = preview_of(self.alignment)
-        made_on = aligned.summary.scan_digests or self.record().aligned_on
-        return aligned if same_scans(made_on, self.preview_result().summary.scan_digests) else None
+        alignment = preview_of(self.alignment)
+        made_on = migration.aligned_scans(alignment.summary, self.record())
+        return alignment if _has_same_scans(made_on, self.preview_result().summary) else None
 
     def accept_alignment(self, name: str) -> None:
-        if aligned := self.proposed_alignment():
+        """Make the proposed alignment an answer. `name` is that of its matrix among the job's result files."""
+        if alignment := self.proposed_alignment():
             with self.lock():
-                self.describe(aligned_on=aligned.summary.scan_digests or self.record().aligned_on)
-                self.answer(alignment=self.keep(name, aligned.files.texts[name]))
+                self.describe(aligned_on=migration.aligned_scans(alignment.summary, self.record()))
+                self.answer(alignment=self.store_made_file(name, alignment.files.texts[name]))
 
     def forget_alignment(self) -> None:
         self.alignment.cancel()
         shutil.rmtree(self.alignment.folder, ignore_errors=True)
 
-    def note_aligned_scans(self) -> None:
-        """Before anything changes. Format 1 did not record what an alignment was made on."""
-        if self.record().aligned_on is None and self.alignment.status().state == "done":
-            names = preview_of(self.alignment).summary.scan_files
-            self.describe(
-                aligned_on={name: digest(self.files / name) for name in names if (self.files / name).is_file()}
-            )
-
     def settings(self, kind: type[S], /, **changes: Any) -> S:
-        """From the answers as they stand."""
-        return kind.of(**self.resolved(self.answers() | changes))
+        """Build settings from the present answers, with `changes` laid over them."""
+        return kind.of(**self.with_full_paths(self.answers() | changes))
 
     def as_new_data(self, trained: DataSummary, test_classes: Sequence[str] = ()) -> ApplySettings:
-        """With the analysis's target, if this data set was set up to predict another of its columns."""
-        has_target = name_key(trained.target) in map(name_key, self.preview_result().summary.columns)
-        return self.settings(
-            ApplySettings, test_classes=test_classes, **({"target": trained.target} if has_target else {})
-        )
+        """Build the settings for applying a trained analysis to this data set.
 
-    def resolved(self, answers: dict[str, Any]) -> dict[str, Any]:
-        """Answers as settings, which name files by their full paths."""
+        They take the analysis's target if this data set has that column, even if it was set up to predict another.
+        """
+        columns = self.preview_result().summary.columns
+        if name_key(trained.target) in map(name_key, columns):
+            return self.settings(ApplySettings, test_classes=test_classes, target=trained.target)
+        return self.settings(ApplySettings, test_classes=test_classes)
+
+    def with_full_paths(self, answers: dict[str, Any]) -> dict[str, Any]:
+        """Turn answers into the values of settings, which name files by their full paths."""
         files = {name: str(self.path(answers[name])) for name in FILE_SETTINGS if names_a_file(answers.get(name))}
         return answers | files | {"data": str(self.files)}
 
     def as_answers(self, settings: DataSettings) -> dict[str, Any]:
-        """The reverse. Files that are not among the user's here are left out."""
+        """Turn settings back into answers. Files that are not among this data set's are left out."""
         answers = settings.model_dump(mode="json", exclude_defaults=True, exclude=set(settings.paths))
-        own = {name: path for name, path in settings.paths.items() if self.files in path.parents}
-        return answers | {name: path.relative_to(self.files).as_posix() for name, path in own.items()}
+        for name, path in settings.paths.items():
+            if self.files in path.parents:
+                answers[name] = path.relative_to(self.files).as_posix()
+        return answers
 
     def path(self, name: str) -> Path:
-        own = self.folder / "made" / name.removeprefix(OWN)
-        path = own if name.startswith(OWN) and own.is_file() else self.files / name
-        if Path(name.removeprefix(OWN)).is_absolute() or ".." in Path(name.removeprefix(OWN)).parts:
+        """Find the file that an answer names. Refuse a name that leads out of the data set."""
+        relative = Path(name.removeprefix(MADE_MARK))
+        if relative.is_absolute() or ".." in relative.parts:
             raise InputError(f"{name} is not a file of this data set.")
-        return path
+        made_file = self.folder / "made" / relative
+        if is_made_here(name) and made_file.is_file():
+            return made_file
+        return self.files / name
 
-    def keep(self, name: str, text: str) -> str:
-        """Store a table or alignment under a new name, since earlier runs may rest on the old one."""
+    def store_made_file(self, name: str, text: str) -> str:
+        """Store a table or alignment, and return its name, which is new: earlier runs may rest on the old file."""
         path = self.folder / "made" / f"{Path(name).stem}-{new_id()}{Path(name).suffix}"
         path.parent.mkdir(exist_ok=True)
         path.write_text(text, encoding="utf-8", newline="")
-        return OWN + path.name
+        return MADE_MARK + path.name
 
     def preview_result(self) -> Result[PreviewSummary]:
         return preview_of(self.preview)
 
     def previewed(self) -> Result[PreviewSummary] | None:
+        """Return the preview's result, or None unless its job is done."""
         return self.preview_result() if self.preview.status().state == "done" else None
 
 
 def preview_of(job: Job) -> Result[PreviewSummary]:
-    """The result of either of a data set's jobs."""
+    """Open the result of either of a data set's jobs."""
     return job.result().of_kind(PreviewSummary)
 
 
-def same_scans(before: Digests | None, now: Digests | None) -> bool:
-    """Whether some of the scans are still there and none was replaced. Others may have come or gone."""
-    if now is None:  # last read in format 1, and unchanged since
+def _has_same_scans(before: Digests | None, preview: PreviewSummary) -> bool:
+    """Say whether a preview still has some of these scans, and none replaced. Others may have come or gone."""
+    if migration.predates_checksums(preview):  # any change to the files would have had them read again
         return True
-    if before is None:
-        return False
-    replaced = any(now[name] != checksum for name, checksum in before.items() if name in now)
-    return not replaced and not set(before.values()).isdisjoint(now.values())
+    before = before or {}
+    now = preview.scan_digests or {}
+    any_replaced = any(now[name] != checksum for name, checksum in before.items() if name in now)
+    any_remaining = not set(before.values()).isdisjoint(now.values())
+    return any_remaining and not any_replaced

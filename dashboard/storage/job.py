@@ -18,14 +18,14 @@ import psutil
 from filelock import FileLock, Timeout
 from pydantic import Field
 
-from regionlens.core.base.errors import Answer, InputError, NoTableError
+from regionlens.core.base.errors import Answer, InputError
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.registry import open_result
-from regionlens.core.results.migration import marked
 from regionlens.core.results.result import Result
 from regionlens.core.results.store import SUMMARY, check_whole
 from regionlens.core.results.summary import Summary
 
+from .migration import upgrade_status
 from .records import FORMAT_VERSION, Record
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
@@ -34,7 +34,7 @@ _GONE = "Its process stopped before it finished: it was killed, or ran out of me
 
 
 class JobRecord(Record):
-    """job.json"""
+    """The content of job.json: what a job is to do, and on which data sets."""
 
     name: str
     created: float
@@ -43,13 +43,14 @@ class JobRecord(Record):
     dataset: str | None = None
     new_dataset: str | None = None  # a second one that it reads
 
-    def asking(self, request: Request) -> Self:
+    def with_request(self, request: Request) -> Self:
+        """Return a copy that holds this request."""
         arguments = request.model_dump(mode="json")
         return self.but(task=request.task, arguments=arguments, format_version=FORMAT_VERSION)
 
 
-class _StatusRecord(Record):
-    """status.json"""
+class StatusRecord(Record):
+    """The content of status.json: what the job last said of itself."""
 
     state: State
     queued_at: float
@@ -59,14 +60,11 @@ class _StatusRecord(Record):
     code: str = ""
     pid: int | None = None
 
-    def from_format_1(self) -> Self:
-        """That format had only the message's wording to go by."""
-        code = NoTableError.code if "no table or events" in self.message else ""
-        return self.but(message=marked(self.message), code=code, format_version=FORMAT_VERSION)
-
 
 @dataclass(frozen=True)
 class Status:
+    """A job's true state: its `StatusRecord`, checked against its process and its result."""
+
     state: State
     message: str = ""
     fraction: float = 0.0
@@ -82,6 +80,8 @@ class Status:
 
 @dataclass(frozen=True)
 class Job:
+    """The folder of a run, or of a data set's preview or alignment."""
+
     folder: Path
 
     @property
@@ -90,7 +90,7 @@ class Job:
 
     @property
     def result_folder(self) -> Path:
-        """A folder made on the command line, and copied among the runs, is its own result."""
+        """The folder of its result. One that was made on the command line and copied among the runs is its own."""
         return self.folder if (self.folder / SUMMARY).exists() else self.folder / "result"
 
     @property
@@ -100,14 +100,14 @@ class Job:
 
     @property
     def result_version(self) -> str:
-        """Changes whenever the result is written again."""
+        """A text that changes whenever the result is written again."""
         return str((self.result_folder / SUMMARY).stat().st_mtime_ns)
 
     def result(self) -> Result[Summary]:
         return open_result(self.result_folder)
 
     def record(self) -> JobRecord:
-        """A run that lost its record still opens."""
+        """Read job.json. If that is lost, make a stand-in, so that the run still opens."""
         try:
             return JobRecord.read(self.folder / "job.json")
         except InputError:
@@ -117,10 +117,11 @@ class Job:
         record.write(self.folder / "job.json")
 
     def status(self) -> Status:
+        """Work out the job's state from its record, its process and its result."""
         try:
             record = self._read_status()
         except InputError as error:
-            record = _StatusRecord(state="damaged", queued_at=0, message=error.text)
+            record = StatusRecord(state="damaged", queued_at=0, message=error.text)
         process = self._host(record)
         if record.state == "running" and not process:  # it may have ended, and said how, since the first look
             with contextlib.suppress(InputError):
@@ -144,21 +145,25 @@ class Job:
         with self._lock():
             for leftover in (self.folder / "result", *self.folder.glob(".result-*")):
                 shutil.rmtree(leftover, ignore_errors=True)
-            self._write_status(_StatusRecord(state="queued", message="Starting", queued_at=time.time()))
+            self._write_status(StatusRecord(state="queued", message="Starting", queued_at=time.time()))
 
     @contextlib.contextmanager
     def hosted(self) -> Iterator[bool]:
-        """Make this process the job's host. False if it has one, or is no longer wanted."""
-        with contextlib.ExitStack() as holding:
-            is_free = self.folder.is_dir()
-            with self._lock() if is_free else contextlib.nullcontext():
-                is_free = is_free and (status := self.status()).state == "queued" and not status.process
+        """Make this process the job's host while the context lasts. Yield False if it has one, or is not wanted."""
+        if not self.folder.is_dir():
+            yield False
+            return
+        with contextlib.ExitStack() as host_lock:
+            with self._lock():
+                status = self.status()
+                is_free = status.state == "queued" and not status.process
                 if is_free:
-                    holding.enter_context(self._host_lock())
+                    host_lock.enter_context(self._host_lock())
                     self.update(pid=os.getpid())
             yield is_free
 
     def update(self, **changes: Any) -> None:
+        """Change fields of status.json."""
         self._write_status(self._read_status().but(**changes))
 
     def update_if_queued(self, seen: Status, **changes: Any) -> None:
@@ -177,6 +182,7 @@ class Job:
             return False
 
     def cancel(self) -> None:
+        """Stop the job if it is queued or running, and clear any half-written result."""
         if not self.folder.is_dir():
             return
         with self._lock():
@@ -187,25 +193,28 @@ class Job:
                 kill_family(status.process)
             for leftover in self.folder.glob(".result-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
-            self._write_status(
-                _StatusRecord(state="cancelled", message="You cancelled it.", queued_at=status.queued_at)
-            )
+            self._write_status(StatusRecord(state="cancelled", message="You cancelled it.", queued_at=status.queued_at))
 
-    def _read_status(self) -> _StatusRecord:
-        record = _StatusRecord.read(self.folder / "status.json")
-        return record.from_format_1() if record.format_version == 1 else record
+    def _read_status(self) -> StatusRecord:
+        return upgrade_status(StatusRecord.read(self.folder / "status.json"))
 
-    def _write_status(self, record: _StatusRecord) -> None:
+    def _write_status(self, record: StatusRecord) -> None:
         record.write(self.folder / "status.json", durable=False)
 
     def _lock(self) -> FileLock:
+        """Return the lock that is held briefly, to change the status or to look for the host."""
         return FileLock(self.folder / ".lock", is_singleton=True)
 
     def _host_lock(self) -> FileLock:
+        """Return the lock that the job's process holds for as long as it lives."""
         return FileLock(self.folder / ".host")
 
-    def _host(self, record: _StatusRecord) -> psutil.Process | None:
-        """Looking takes the host's lock for a moment if it is free, so those who look take turns."""
+    def _host(self, record: StatusRecord) -> psutil.Process | None:
+        """Find the job's living process, if it has one.
+
+        Looking takes the host's lock for a moment if it is free. So those who look take turns, or one would mistake
+        another for the host.
+        """
         if record.pid is None or record.state not in ("queued", "running"):
             return None
         try:
@@ -222,8 +231,9 @@ class MemberJob(Job):
 
     @property
     def group(self) -> Job:
-        result = self.folder.parents[1]
-        return Job(result.parent if result.name == "result" and result.parents[1].name == "runs" else result)
+        group_result = self.folder.parents[1]
+        is_within_job = group_result.name == "result" and group_result.parents[1].name == "runs"
+        return Job(group_result.parent if is_within_job else group_result)
 
     @property
     def id(self) -> str:
@@ -242,6 +252,7 @@ def member_id(group: str, subject: str) -> str:
 
 
 def kill_family(process: psutil.Process) -> None:
+    """Kill a process and its workers, and wait up to five seconds for it to end."""
     with contextlib.suppress(psutil.NoSuchProcess):
         process.suspend()  # so that it starts no more workers
         for member in [*process.children(recursive=True), process]:

@@ -17,7 +17,7 @@ from regionlens.core.data.formats.archive import path_inside, unpack
 from regionlens.core.results.store import SUMMARY
 
 from .data import StoredData
-from .file_changes import Incoming, require_own_files
+from .file_changes import Incoming, is_hidden, require_own_files
 from .job import Job
 from .records import Record
 from .workspace import Workspace
@@ -27,22 +27,29 @@ _SIZE_BYTES = 8
 
 
 class Offered(BaseModel):
+    """A file that the browser is about to send."""
+
     name: str
     size: int = Field(ge=0)
     modified: float = 0
 
 
 class Manifest(Record):
+    """The list of files with which the browser starts an upload."""
+
     files: list[Offered]
     dataset: str | None = None  # to add the files to; else they make a new one
 
 
 @dataclass(frozen=True)
 class Upload:
+    """The folder in which an upload's chunks gather. Its name is a hash of the manifest."""
+
     folder: Path
 
     @classmethod
     def start(cls, workspace: Workspace, manifest: Manifest) -> "Upload":
+        """Check the manifest against the limits and the free disk, and make or reopen the upload's folder."""
         total = sum(file.size for file in manifest.files)
         if not manifest.files:
             raise InputError("There were no files in what you dropped.")
@@ -56,8 +63,8 @@ class Upload:
             raise InputError("Two of these files have the same name. Put them in folders of their own.")
         if manifest.dataset:
             require_own_files(workspace.dataset(manifest.dataset))
-        digest = hashlib.sha256(json.dumps(manifest.model_dump(exclude={"format_version"})).encode()).hexdigest()[:20]
-        upload = cls(workspace.root / "uploads" / digest)
+        content = json.dumps(manifest.model_dump(exclude={"format_version"}))
+        upload = cls(workspace.root / "uploads" / hashlib.sha256(content.encode()).hexdigest()[:20])
         require_disk(workspace.root, total - sum(upload.received(manifest)))
         upload.folder.mkdir(exist_ok=True)
         manifest.write(upload.folder / "manifest.json")
@@ -76,17 +83,18 @@ class Upload:
         return Manifest.read(self.folder / "manifest.json")
 
     def received(self, manifest: Manifest) -> list[int]:
-        return [self._size(index) for index in range(len(manifest.files))]
+        """Count the bytes of each file that have arrived."""
+        return [self._received_size(index) for index in range(len(manifest.files))]
 
     def append(self, index: int, offset: int, length: int, stream: IO[bytes]) -> int:
         """Add a chunk if it is the next one, and return how much of the file is here."""
         with FileLock(self.folder / ".lock"):
             if offset + length > self._offered_size(index) or length > CHUNK_BYTES:
                 raise InputError("A file changed while it was being uploaded. Drop the files again.")
-            if offset == self._size(index):
-                with (self.folder / f"{index}.part").open("ab") as part:
-                    shutil.copyfileobj(stream, part, 2**20)
-            return self._size(index)
+            if offset == self._received_size(index):
+                with (self.folder / f"{index}.part").open("ab") as partial_file:
+                    shutil.copyfileobj(stream, partial_file, 2**20)
+            return self._received_size(index)
 
     def finish(self, workspace: Workspace) -> StoredData | Job | Incoming:
         """Make a data set of the files, hand them to one, or import them if they are a result folder."""
@@ -97,49 +105,71 @@ class Upload:
             data = workspace.dataset(manifest.dataset) if manifest.dataset else None
             try:
                 files, name = self._assemble(manifest)
-                return Incoming.receive(data, files) if data else _store(workspace, files, name)
+                if data:
+                    return Incoming.receive(data, files)
+                return _store(workspace, files, name)
             finally:
                 shutil.rmtree(self.folder, ignore_errors=True)
 
     def _assemble(self, manifest: Manifest) -> tuple[Path, str]:
-        """The files under their own names with archives unpacked, less any folders that enclose them all."""
+        """Give the files their names and unpack any archives. Return their folder, and a name for the data set.
+
+        For a new data set, folders that enclose all the files are stripped.
+        """
         files = self.folder / "files"
         for index, offered in enumerate(manifest.files):
-            part, target = self.folder / f"{index}.part", path_inside(files, offered.name)
+            partial_file, target = self.folder / f"{index}.part", path_inside(files, offered.name)
             target.parent.mkdir(parents=True, exist_ok=True)
-            part.touch()
-            part.replace(target)
+            partial_file.touch()
+            partial_file.replace(target)
+        is_single_file = len(manifest.files) == 1
         for offered in manifest.files:
-            if (archive := path_inside(files, offered.name)).suffix.lower() == ".zip":
-                own = archive.with_suffix("")
-                if own.exists():
-                    raise InputError(f"{archive.name} would unpack over {own.name}. Upload one of the two.")
-                own.mkdir()
-                unpack(archive, own)
-                archive.unlink()
-                if manifest.dataset and len(manifest.files) == 1:  # an archive's name is no folder of the data set
-                    return own, own.name
-        name = Path(manifest.files[0].name).name.partition(".")[0] if len(manifest.files) == 1 else "Uploaded files"
-        while len(entries := _visible(files)) == 1 and entries[0].is_dir() and not manifest.dataset:
-            files, name = entries[0], entries[0].name
+            path = path_inside(files, offered.name)
+            if path.suffix.lower() == ".zip":
+                unpacked = _unpack_in_place(path)
+                if manifest.dataset and is_single_file:  # an archive's name is no folder of the data set
+                    return unpacked, unpacked.name
+        name = Path(manifest.files[0].name).name.partition(".")[0] if is_single_file else "Uploaded files"
+        if manifest.dataset:
+            return files, name
+        while inner := _only_subfolder(files):
+            files, name = inner, inner.name
         return files, name
 
     def _offered_size(self, index: int) -> int:
-        """−1 if there is no such file. Reading it from the manifest would cost more the more files there are."""
+        """Look up a file's size in bytes, or −1 if there is no such file.
+
+        Reading it from the manifest would cost more the more files there are.
+        """
         with (self.folder / "sizes").open("rb") as sizes:
             sizes.seek(min(index, MAX_FILES) * _SIZE_BYTES)
-            return int.from_bytes(size) if (size := sizes.read(_SIZE_BYTES)) else -1
+            size = sizes.read(_SIZE_BYTES)
+        return int.from_bytes(size) if size else -1
 
-    def _size(self, index: int) -> int:
-        part = self.folder / f"{index}.part"
-        return part.stat().st_size if part.exists() else 0
+    def _received_size(self, index: int) -> int:
+        partial_file = self.folder / f"{index}.part"
+        return partial_file.stat().st_size if partial_file.exists() else 0
 
 
-def _visible(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+def _unpack_in_place(archive: Path) -> Path:
+    """Replace a zip with a folder of the same name, and return that."""
+    folder = archive.with_suffix("")
+    if folder.exists():
+        raise InputError(f"{archive.name} would unpack over {folder.name}. Upload one of the two.")
+    folder.mkdir()
+    unpack(archive, folder)
+    archive.unlink()
+    return folder
+
+
+def _only_subfolder(folder: Path) -> Path | None:
+    """Return the folder's one visible entry, if that is a folder."""
+    entries = [path for path in folder.iterdir() if not is_hidden(path.name)]
+    return entries[0] if len(entries) == 1 and entries[0].is_dir() else None
 
 
 def _store(workspace: Workspace, files: Path, name: str) -> StoredData | Job:
+    """Import the files if they are a result folder, and otherwise make a data set of them."""
     if (files / SUMMARY).is_file() and b'"format_version"' in (files / SUMMARY).read_bytes()[:100]:
         return workspace.import_result(files, name)
     return workspace.add_dataset(name, files.rename)

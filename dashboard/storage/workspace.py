@@ -1,7 +1,6 @@
 """The folder that holds a user's data sets and runs."""
 
 import contextlib
-import itertools
 import shutil
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from regionlens.core.results.store import member_folders, read_record, whole_fil
 from .access import file_links, is_annexed
 from .data import DataRecord, StoredData
 from .job import MEMBER_MARK, Job, JobRecord, MemberJob, Status
+from .migration import record_aligned_scans
 from .records import MAX_NAME, Record, new_id
 
 MAX_QUEUED = 100
@@ -27,11 +27,13 @@ _SCRATCH_SECONDS = 7 * 24 * 3600
 
 @dataclass(frozen=True)
 class Workspace:
+    """The workspace's folder, with the other folders that the dashboard may read."""
+
     root: Path
     roots: tuple[Path, ...] = ()  # other folders under which data may be opened
 
     def prepare(self) -> None:
-        """Make the folders, readable by their owner alone, and clear what was abandoned a week ago."""
+        """Make the folders, readable by their owner alone; clear what was abandoned a week ago; upgrade old data."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         marker = self.root / "workspace.json"
         if marker.exists():
@@ -45,9 +47,12 @@ class Workspace:
             folder = scratch.parent if scratch.is_file() else scratch
             if time.time() - scratch.stat().st_mtime > _SCRATCH_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)
+        for data in map(StoredData, self._folders("datasets")):
+            with contextlib.suppress(InputError, OSError):  # one damaged data set must not stop the server
+                record_aligned_scans(data)
 
     def datasets(self) -> list[StoredData]:
-        """The newest first."""
+        """List the data sets, the newest first."""
 
         def created(data: StoredData) -> float:
             with contextlib.suppress(InputError):
@@ -57,7 +62,7 @@ class Workspace:
         return sorted(map(StoredData, self._folders("datasets")), key=created, reverse=True)
 
     def runs(self) -> list[Job]:
-        """The newest first."""
+        """List the runs, the newest first."""
         return sorted(map(Job, self._folders("runs")), key=lambda job: job.record().created, reverse=True)
 
     def dataset(self, name: str | None) -> StoredData:
@@ -67,16 +72,16 @@ class Workspace:
         return any(folder.name == name for folder in self._folders("datasets"))
 
     def ready_datasets(self) -> dict[str, str]:
-        """Names by id, of the data sets that have been read."""
+        """Return the names of the data sets that have been read, by their ids."""
         ready = [data for data in self.datasets() if data.preview.status().state == "done" and data.is_whole()]
         return {data.id: data.record().name for data in ready}
 
     def files_of(self, dataset: str) -> Path:
-        """Where a data set's own files are, or will be."""
+        """Return the folder in which a data set's uploaded files are, or will be."""
         return self.root / "datasets" / dataset / "files"
 
-    def relocated(self, path: Path) -> Path:
-        """Where a stored data set's file is now, if its path was recorded before the workspace was moved."""
+    def current_path(self, path: Path) -> Path:
+        """Find where a stored data set's file is now, if its path was recorded before the workspace was moved."""
         for start in range(len(path.parts)):
             match path.parts[start:]:
                 case ["datasets", name, "files" | "made", *_] if self.has_dataset(name):
@@ -84,28 +89,31 @@ class Workspace:
         return path
 
     def owner(self, job: Job) -> StoredData | None:
-        """The data set whose preview or alignment this is. A run has none."""
+        """Return the data set whose preview or alignment this job is, or None for a run."""
         return StoredData(job.folder.parent) if job.folder.parents[1] == self.root / "datasets" else None
 
     def run(self, name: str | None) -> Job:
+        """Find a run by its id, or one subject's result within a group by its `member_id`."""
         group, is_member, subject = (name or "").partition(MEMBER_MARK)
         job = Job(self._folder("runs", group, "run"))
         if not is_member:
             return job
-        if folder := member_folders(job.result_folder, read_record(job.result_folder)).get(subject):
-            return MemberJob(folder)
-        raise InputError("This group has no such subject.")
+        members = member_folders(job.result_folder, read_record(job.result_folder))
+        if subject not in members:
+            raise InputError("This group has no such subject.")
+        return MemberJob(members[subject])
 
     def key(self, job: Job) -> str:
+        """Name a job for pages and other processes. `job` finds it again."""
         return f"runs/{job.id}" if isinstance(job, MemberJob) else job.folder.relative_to(self.root).as_posix()
 
     def job(self, key: str) -> Job:
-        """From 'runs/ID', 'datasets/ID/preview' or 'datasets/ID/alignment'."""
+        """Find a job by its key: 'runs/ID', 'datasets/ID/preview' or 'datasets/ID/alignment'."""
         match key.split("/"):
             case ["runs", name]:
                 return self.run(name)
-            case ["datasets", name, "preview" | "alignment" as part]:
-                return Job(self.dataset(name).folder / part)
+            case ["datasets", name, "preview" | "alignment" as job_name]:
+                return Job(self.dataset(name).folder / job_name)
         raise InputError("There is no such job.")
 
     def active_jobs(self) -> dict[Job, Status]:
@@ -121,11 +129,11 @@ class Workspace:
     def add_dataset(
         self, name: str, fill: Callable[[Path], object] | None = None, source: Path | None = None, id: str | None = None
     ) -> StoredData:
-        """`fill(folder)` makes the folder of files; or the files stay where they are, in `source`."""
+        """Make a data set. Either `fill(folder)` makes its folder of files, or they stay in `source`."""
         folder = self.root / "datasets" / (id or new_id())
         with replacing(folder) as scratch:
             record = DataRecord(
-                name=_unique(name, self._dataset_names()), created=time.time(), source=source, answers={}
+                name=_unique_name(name, self._dataset_names()), created=time.time(), source=source, answers={}
             )
             record.write(scratch / "dataset.json")
             if fill:
@@ -134,12 +142,12 @@ class Workspace:
 
     def add_run(self, name: str, request: Request, dataset: str | None = None, new_dataset: str | None = None) -> Job:
         record = JobRecord(name=name, created=time.time(), dataset=dataset, new_dataset=new_dataset)
-        return self.queue(record.asking(request))
+        return self.queue(record.with_request(request))
 
     def add_run_once(
         self, name: str, request: Request, dataset: str | None = None, new_dataset: str | None = None
     ) -> Job:
-        """For a button: a second press gives the run of the first."""
+        """Queue a run, unless the same was queued a moment ago: a button's second press gives the first run."""
         arguments = request.model_dump(mode="json")
         with FileLock(self.root / "cache" / "submit.lock"):
             for job in self.runs():
@@ -150,6 +158,7 @@ class Workspace:
             return self.add_run(name, request, dataset, new_dataset)
 
     def queue(self, record: JobRecord) -> Job:
+        """Queue a new run from a record, under a name that no other run has."""
         if sum(job.status().active for job in self.runs()) >= MAX_QUEUED:
             raise InputError(f"{MAX_QUEUED} runs are waiting already. Let some finish, or cancel them.")
         folder = self.root / "runs" / new_id()
@@ -170,6 +179,7 @@ class Workspace:
         return Job(folder)
 
     def runs_using(self, data: StoredData) -> list[str]:
+        """Name the queued and running runs that read this data set."""
         active = [job.record() for job in self.runs() if job.status().active]
         return [record.name for record in active if data.id in (record.dataset, record.new_dataset)]
 
@@ -178,7 +188,7 @@ class Workspace:
             raise InputError(f"This data set is in use by {listed(using, 3)}. Wait for that to finish, or cancel it.")
 
     def delete_dataset(self, data: StoredData) -> None:
-        """Finished runs keep their results. A folder opened in place is never touched."""
+        """Delete a data set. Finished runs keep their results, and a folder opened in place is never touched."""
         self.require_idle(data)
         data.preview.cancel()
         data.alignment.cancel()
@@ -188,21 +198,22 @@ class Workspace:
         job.cancel()
         self._remove(job.folder)
 
-    def permitted(self, path: Path) -> Path:
-        """The path's real place, which must lie in a stored data set or under a root."""
+    def require_permitted(self, path: Path) -> Path:
+        """Resolve a path, and refuse it unless it lies in a stored data set or under a root."""
         path = path.expanduser()
-        real = path.parent.resolve() / path.name if path.is_symlink() and is_annexed(path) else path.resolve()
+        counts_where_it_lies = path.is_symlink() and is_annexed(path)
+        real = path.parent.resolve() / path.name if counts_where_it_lies else path.resolve()
         if not any(real.is_relative_to(root) for root in (self.root / "datasets", *self.roots)):
             hint = f"It may open folders under {listed(self.roots)}" if self.roots else "It was started with no --root"
             raise InputError(f"The dashboard may not open {path}. {hint}; restart it with --root to allow another.")
         return real
 
-    def readable(self, folder: Path) -> Path:
-        """The same for a folder, none of whose files may be a link to anywhere else."""
-        real = self.permitted(folder)
+    def require_readable(self, folder: Path) -> Path:
+        """Resolve a folder, and refuse it unless it and the files that its links lead to are all permitted."""
+        real = self.require_permitted(folder)
         for link in file_links(real):
             try:
-                self.permitted(link)
+                self.require_permitted(link)
             except InputError:
                 raise InputError(
                     f"{link.relative_to(real)} is a link to a file outside the folders that the dashboard may open. "
@@ -214,17 +225,20 @@ class Workspace:
         return [data.record().name for data in self.datasets() if data.is_whole()]
 
     def _run_name(self, name: str) -> str:
-        return _unique(name, [job.record().name for job in self.runs()])
+        return _unique_name(name, [job.record().name for job in self.runs()])
 
     def _folders(self, kind: str) -> list[Path]:
         return [path for path in (self.root / kind).iterdir() if path.is_dir() and not path.name.startswith(".")]
 
-    def _folder(self, kind: str, name: str | None, what: str) -> Path:
-        if found := [folder for folder in self._folders(kind) if folder.name == name]:
-            return found[0]
-        raise InputError(f"There is no such {what}. It may have been deleted.")
+    def _folder(self, kind: str, name: str | None, noun: str) -> Path:
+        """Find a folder among those that exist, so that no name from a browser is ever joined to a path."""
+        for folder in self._folders(kind):
+            if folder.name == name:
+                return folder
+        raise InputError(f"There is no such {noun}. It may have been deleted.")
 
     def _remove(self, folder: Path) -> None:
+        """Hide a folder in one step and then delete it, so that nobody sees it half deleted."""
         hidden = folder.rename(folder.with_name(f".{new_id()}.partial"))
         if hidden.is_symlink():
             hidden.unlink()
@@ -232,6 +246,11 @@ class Workspace:
             shutil.rmtree(hidden)
 
 
-def _unique(name: str, taken: list[str]) -> str:
-    numbered = (f"{name[: MAX_NAME - 10]} ({number})" for number in itertools.count(2))
-    return next(own for own in itertools.chain([name[:MAX_NAME]], numbered) if own not in taken)
+def _unique_name(name: str, taken: list[str]) -> str:
+    """Shorten a name to the limit, and number it if it is taken."""
+    candidate = name[:MAX_NAME]
+    number = 2
+    while candidate in taken:
+        candidate = f"{name[: MAX_NAME - 10]} ({number})"
+        number += 1
+    return candidate

@@ -10,12 +10,12 @@ from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 
 from .. import links
-from ..components.address import Query, chosen, keep_in_address
+from ..components.address import Query, choice_in_address, keep_in_address
 from ..components.basics import Node, card, graph, link_button, notice, panels
-from ..components.brain import alignment_card, ranking_viewer, served
+from ..components.brain import alignment_card, ranking_viewer, server_locator
 from ..components.breakdown import modality_cards, subgroup_cards
 from ..components.findings import findings_card, findings_table
-from ..components.forms import captioned, dropdown, options_of, switch
+from ..components.forms import dropdown, options_of, switch, with_label
 from ..components.headline import analysis_lead
 from ..components.method_cards import chance_notice, method_cards
 from ..components.region_details import region_details
@@ -29,27 +29,19 @@ from . import next_steps
 from .analysis_report import report
 from .result_page import ResultPage
 
-_ALL = "(all)"
+_ALL_CLASSES = "(all)"  # assets/callbacks.js leaves this value out of the address
+_RUN = State("run", "data")
+_ONLY_SUPPORTED = Input("only-supported", "value")
 
 
 def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query: Query) -> dict[str, Node]:
-    summary, locate = result.summary, served(workspace, job)
+    """Lay out the sections, by their titles. Callbacks fill those that depend on a choice."""
+    summary, locate = result.summary, server_locator(workspace, job)
     region = query.get("region", [None])[0]
     details = [
         dcc.Store(id="chosen-region", data=region),
         html.Div(id="region-details", className="region-details", role="status"),
     ]
-    only_supported = switch("only-supported", "Only supported regions", summary.has_test and "supported" in query)
-    meaning = html.Div(
-        [
-            html.Div(
-                [html.H2("What did each model use?"), html.P(wording.USEFUL_OR_INFORMATIVE, className="caption")],
-                className="grow",
-            ),
-            html.Div(only_supported, className="" if summary.has_test else "absent"),
-        ],
-        className="row section-head" if summary.n_regions else "absent",
-    )
     all_folds = switch("all-folds", "Show every region that recurs", "folds" in query)
     folds = card(None, html.Div(id="fold-view"), all_folds, className="" if summary.n_regions else "absent")
     has_folds = summary.n_regions and summary.n_folds > 1
@@ -58,9 +50,10 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query:
             analysis_lead(locate, result, details),
             findings_card(result, next_steps.own_scores_button(workspace, summary), fill_later=True),
         ],
-        "Models": [meaning, html.Div(id="method-cards")],
+        "Models": [_models_heading(summary, query), html.Div(id="method-cards")],
         "Modalities": modality_cards(result),
         "Subgroups": subgroup_cards(result),
+        # Callbacks need the folds' controls even where there are no folds to show.
         "Maps": [_explorer(summary, query), None if has_folds else html.Div(folds, className="absent")],
         "Folds": folds if has_folds else None,
         "ROC" if summary.classes else "Predictions": html.Div(id="readout-figures"),
@@ -70,16 +63,29 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query:
     }
 
 
+def _models_heading(summary: AnalysisSummary, query: Query) -> Node:
+    heading = [html.H2("What did each model use?"), html.P(wording.USEFUL_OR_INFORMATIVE, className="caption")]
+    only_supported = switch("only-supported", "Only supported regions", summary.has_test and "supported" in query)
+    return html.Div(
+        [html.Div(heading, className="grow"), html.Div(only_supported, className="" if summary.has_test else "absent")],
+        className="row section-head" if summary.n_regions else "absent",
+    )
+
+
 def _explorer(summary: AnalysisSummary, query: Query) -> Node:
-    """One readout, on the brain and in a table."""
-    titles, has_regions = {name: own.title for name, own in summary.readouts.items()}, bool(summary.n_regions)
-    first = next((name for name in summary.main_readouts if summary.readouts[name].sparse), summary.main_readouts[0])
+    """Lay out one readout on the brain and in a table. It opens on the first sparse readout, if there is one."""
+    titles = {name: readout.title for name, readout in summary.readouts.items()}
+    has_regions = bool(summary.n_regions)
+    sparse_readouts = [name for name in summary.main_readouts if summary.readouts[name].sparse]
+    first = (sparse_readouts or summary.main_readouts)[0]
     classes = dropdown("map", query.get("class", [])[:1], query.get("class", [None])[0])
     search = dcc.Input(id="search", type="search", placeholder="left insula", value=query.get("search", [""])[0])
     controls = [
-        captioned("Readout", dropdown("readout", titles, chosen(query, "readout", titles, first)), className="grow"),
-        html.Div(captioned("Class", classes), id="map-field", className="absent"),
-        captioned("Search", search, className="search" if has_regions else "absent"),
+        with_label(
+            "Readout", dropdown("readout", titles, choice_in_address(query, "readout", titles, first)), className="grow"
+        ),
+        html.Div(with_label("Class", classes), id="map-field", className="absent"),
+        with_label("Search", search, className="search" if has_regions else "absent"),
     ]
     beside = [
         html.Div(controls, className="row bottom"),
@@ -93,11 +99,13 @@ def register(app: Dash, workspace: Workspace) -> None:
     keep_in_address(
         app, readout="readout", supported="only-supported", search="search", folds="all-folds", **{"class": "map"}
     )
-    run, only = State("run", "data"), Input("only-supported", "value")
+    _register_readout(app, workspace)
+    _register_regions(app, workspace)
+    next_steps.register(app, workspace)
 
-    @app.callback(Output("method-cards", "children"), only, run)
-    def show_methods(only_supported: list[str], name: str) -> Node:
-        return method_cards(workspace.run(name).result().of_kind(AnalysisSummary), bool(only_supported))
+
+def _register_readout(app: Dash, workspace: Workspace) -> None:
+    """Add the callbacks that follow the chosen readout and class."""
 
     @app.callback(
         Output("map", "options"),
@@ -109,61 +117,62 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("readout-note", "children"),
         Input("readout", "value"),
         Input("map", "value"),
-        only,
-        run,
+        _ONLY_SUPPORTED,
+        _RUN,
     )
-    def show_readout(readout: str, shown: str | None, only_supported: list[str], name: str) -> tuple[Any, ...]:
-        job = workspace.run(name)
-        result, hide = job.result().of_kind(AnalysisSummary), bool(only_supported)
-        maps = RankedRegions(result, readout).map_names
-        options = {_ALL: "Mean of classes"} if result.summary.n_regions or len(maps) == 1 else {}
-        options |= {label: label for label in maps if len(maps) > 1}
-        shown = shown if shown in options else next(iter(options))
-        ranked = _ranked(result, readout, shown)
+    def show_readout(readout: str, class_name: str | None, only_supported: list[str], run_id: str) -> tuple[Any, ...]:
+        job = workspace.run(run_id)
+        result = job.result().of_kind(AnalysisSummary)
+        map_names = RankedRegions(result, readout).map_names
+        options = _class_options(map_names, bool(result.summary.n_regions))
+        if class_name not in options:
+            class_name = next(iter(options))
+        ranked = _rank_for_class(result, readout, class_name)
         return (
             options_of(options),
-            shown,
-            "grow" if len(maps) > 1 else "absent",
+            class_name,
+            "grow" if len(map_names) > 1 else "absent",
             grid_columns(ranked),
-            grid_rows(ranked, hide),
-            ranking_viewer(served(workspace, job), ranked, hide, name="result", arrangement="square"),
-            [
-                chance_notice(ranked.method),
-                html.P(ranked.readout.meaning, className="caption") if result.summary.n_regions else None,
-                ranked.class_caveat and notice(ranked.class_caveat),
-            ],
+            grid_rows(ranked, bool(only_supported)),
+            ranking_viewer(
+                server_locator(workspace, job), ranked, bool(only_supported), name="result", arrangement="square"
+            ),
+            _readout_notes(ranked),
         )
 
     @app.callback(
         Output("fold-view", "children"),
         Input("readout", "value"),
         Input("map", "value"),
-        only,
+        _ONLY_SUPPORTED,
         Input("all-folds", "value"),
-        run,
+        _RUN,
     )
-    def show_folds(readout: str, shown: str | None, only_supported: list[str], every: list[str], name: str) -> Node:
-        ranked = _ranked(workspace.run(name).result().of_kind(AnalysisSummary), readout, shown)
-        panel = fold_panel(ranked, bool(only_supported), MAX_ROWS if every else FIRST_ROWS)
-        if panel is None:
-            text = f"No supported region was {ranked.selected_means.lower()} in any fold."
-            return [
-                html.H2(f"{ranked.title}: fold by fold"),
-                html.P(f"{text} Untick “Only supported regions” to see the others."),
-            ]
-        return [html.H2(panel.title), html.P(panel.caption, className="caption"), graph(panel.figure, "folds")]
+    def show_folds(
+        readout: str, class_name: str | None, only_supported: list[str], all_rows: list[str], run_id: str
+    ) -> Node:
+        ranked = _rank_for_class(_open_analysis(workspace, run_id), readout, class_name)
+        return _fold_view(ranked, bool(only_supported), MAX_ROWS if all_rows else FIRST_ROWS)
 
-    @app.callback(Output("readout-figures", "children"), Input("readout", "value"), run)
-    def show_performance(readout: str, name: str) -> Node:
-        return _performance(RankedRegions(workspace.run(name).result().of_kind(AnalysisSummary), readout))
+    @app.callback(Output("readout-figures", "children"), Input("readout", "value"), _RUN)
+    def show_performance(readout: str, run_id: str) -> Node:
+        return _performance_view(RankedRegions(_open_analysis(workspace, run_id), readout))
 
-    @app.callback(Output("region-details", "children"), Input("chosen-region", "data"), run)
-    def show_region(code: str | None, name: str) -> Node:
-        return region_details(workspace.run(name).result().of_kind(AnalysisSummary), code)
 
-    @app.callback(Output("findings", "children"), Input("open-findings", "n_clicks"), run, prevent_initial_call=True)
-    def show_findings(_: int, name: str) -> Node:
-        return findings_table(workspace.run(name).result().of_kind(AnalysisSummary))
+def _register_regions(app: Dash, workspace: Workspace) -> None:
+    """Add the callbacks that list regions, search them, and follow the selected one."""
+
+    @app.callback(Output("method-cards", "children"), _ONLY_SUPPORTED, _RUN)
+    def show_methods(only_supported: list[str], run_id: str) -> Node:
+        return method_cards(_open_analysis(workspace, run_id), bool(only_supported))
+
+    @app.callback(Output("region-details", "children"), Input("chosen-region", "data"), _RUN)
+    def show_region(code: str | None, run_id: str) -> Node:
+        return region_details(_open_analysis(workspace, run_id), code)
+
+    @app.callback(Output("findings", "children"), Input("open-findings", "n_clicks"), _RUN, prevent_initial_call=True)
+    def show_findings(_: int, run_id: str) -> Node:
+        return findings_table(_open_analysis(workspace, run_id))
 
     app.clientside_callback(ClientsideFunction("pages", "search"), Input("search", "value"))
     app.clientside_callback(ClientsideFunction("pages", "detailsShown"), Input("region-details", "children"))
@@ -175,21 +184,53 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
 
-    next_steps.register(app, workspace)
+
+def _open_analysis(workspace: Workspace, run_id: str) -> Result[AnalysisSummary]:
+    return workspace.run(run_id).result().of_kind(AnalysisSummary)
 
 
-def _ranked(result: Result[AnalysisSummary], readout: str, class_name: str | None) -> RankedRegions:
+def _class_options(map_names: list[str], has_regions: bool) -> dict[str, str]:
+    """Offer each class's map if there are several, and their mean, which only regions have."""
+    options = {}
+    if has_regions or len(map_names) == 1:
+        options[_ALL_CLASSES] = "Mean of classes"
+    if len(map_names) > 1:
+        options |= {name: name for name in map_names}
+    return options
+
+
+def _readout_notes(ranked: RankedRegions) -> Node:
+    return [
+        chance_notice(ranked.method),
+        html.P(ranked.readout.meaning, className="caption") if ranked.result.summary.n_regions else None,
+        ranked.class_caveat and notice(ranked.class_caveat),
+    ]
+
+
+def _fold_view(ranked: RankedRegions, only_supported: bool, n_rows: int) -> Node:
+    panel = fold_panel(ranked, only_supported, n_rows)
+    if panel is None:
+        text = f"No supported region was {ranked.selected_means.lower()} in any fold."
+        return [
+            html.H2(f"{ranked.title}: fold by fold"),
+            html.P(f"{text} Untick “Only supported regions” to see the others."),
+        ]
+    return [html.H2(panel.title), html.P(panel.caption, className="caption"), graph(panel.figure, "folds")]
+
+
+def _rank_for_class(result: Result[AnalysisSummary], readout: str, class_name: str | None) -> RankedRegions:
+    """Rank the regions for one class, or for the mean of classes if the readout has no map of that name."""
     maps = RankedRegions(result, readout).map_names
     return RankedRegions(result, readout, maps.index(class_name) if class_name in maps else None)
 
 
-def _performance(ranked: RankedRegions) -> Node:
-    overlap = [overlap_panel(ranked)] if len(ranked.map_names) > 1 else []
-    others = len(ranked.result.summary.methods) > 1 and html.P(
-        f"These figures are for {ranked.method.title}. Choose another method's readout under Maps to see its own.",
-        className="caption",
-    )
-    return [others, panels([*performance_panels(ranked.result, ranked.readout.method), *overlap])]
+def _performance_view(ranked: RankedRegions) -> Node:
+    figures = performance_panels(ranked.result, ranked.readout.method)
+    if len(ranked.map_names) > 1:
+        figures.append(overlap_panel(ranked))
+    has_other_methods = len(ranked.result.summary.methods) > 1
+    hint = f"These figures are for {ranked.method.title}. Choose another method's readout under Maps to see its own."
+    return [html.P(hint, className="caption") if has_other_methods else None, panels(figures)]
 
 
 def _actions(job: Job) -> Node:

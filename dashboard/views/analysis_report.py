@@ -12,10 +12,10 @@ from ..components.basics import Node, card, panels, table
 from ..components.brain import alignment_card, ranking_viewer
 from ..components.breakdown import modality_cards, subgroup_cards
 from ..components.findings import findings_card
-from ..components.forms import folded
+from ..components.forms import collapsible
 from ..components.headline import analysis_lead
 from ..components.method_cards import chance_notice, method_cards
-from ..components.ranking_list import named
+from ..components.ranking_list import region_label
 from ..components.searchlight import searchlight_card
 from ..figures.performance import performance_panels
 from ..figures.stability import fold_panel, overlap_panel
@@ -26,39 +26,46 @@ _FOLD_ROWS = 50
 def report(result: Result[AnalysisSummary], locate: Locate) -> Node:
     return [
         analysis_lead(locate, result),
-        result.summary.n_regions > 0 and html.P(wording.USEFUL_OR_INFORMATIVE),
+        html.P(wording.USEFUL_OR_INFORMATIVE) if result.summary.n_regions else None,
         method_cards(result),
         modality_cards(result),
         subgroup_cards(result),
         findings_card(result),
         searchlight_card(locate, result),
         alignment_card(locate, result),
-        [_readout(RankedRegions(result, name), locate) for name in result.summary.readouts],
+        [_readout_section(RankedRegions(result, name), locate) for name in result.summary.readouts],
     ]
 
 
-def _readout(ranked: RankedRegions, locate: Locate) -> Node:
+def _readout_section(ranked: RankedRegions, locate: Locate) -> Node:
     result, by_class = ranked.result, ranked.by_class()
     figures = [overlap_panel(ranked)] if by_class else []
     if ranked.name in result.summary.main_readouts:
         figures += performance_panels(result, ranked.readout.method)
-    if result.summary.n_regions and (folds := fold_panel(ranked, n_rows=_FOLD_ROWS)):
+    folds = fold_panel(ranked, n_rows=_FOLD_ROWS) if result.summary.n_regions else None
+    if folds:
         figures.append(folds)
-    brains = [_brains(own, locate) for own in (ranked, *by_class)]
+    rankings = [ranked, *by_class]
+    brains = [_brain_views(ranking, locate) for ranking in rankings]
+    tables = [
+        collapsible(f"{ranking.title}: all regions", _regions_table(ranking))
+        for ranking in rankings
+        if len(ranking.table)
+    ]
     return [
         card(
             ranked.title,
             chance_notice(ranked.method),
             html.Div(brains, className="columns"),
-            [folded(f"{own.title}: all regions", _regions(own)) for own in (ranked, *by_class) if len(own.table)],
+            tables,
             caption=ranked.readout.meaning if result.summary.n_regions else None,
         ),
         panels(figures),
     ]
 
 
-def _brains(ranked: RankedRegions, locate: Locate) -> Node:
-    """By region and by voxel, both, since paper has no buttons. Only regions have a mean over classes."""
+def _brain_views(ranked: RankedRegions, locate: Locate) -> Node:
+    """Show the brain both by region and by voxel, since paper has no buttons. Only regions have a mean over classes."""
     titles = {"regions": ranked.title} if ranked.result.summary.n_regions else {}
     if ranked.map_index is not None or len(ranked.map_names) == 1:
         titles["voxels"] = ranked.voxel_title
@@ -68,10 +75,10 @@ def _brains(ranked: RankedRegions, locate: Locate) -> Node:
     ]
 
 
-def _regions(ranked: RankedRegions) -> Node:
+def _regions_table(ranked: RankedRegions) -> Node:
     regions = ranked.table
     columns = {
-        "Region": map(named, regions["name"], regions["region"]),
+        "Region": map(region_label, regions["name"], regions["region"]),
         "Rank": regions["rank"].map("{:.0f}".format, na_action="ignore").fillna(""),
         ranked.share_name: regions["score"].map("{:.2f}".format),
         "Chance limit, %": regions["score_high"].map("{:.2f}".format) if "score_high" in regions else None,
@@ -81,9 +88,9 @@ def _regions(ranked: RankedRegions) -> Node:
         "Region test, p": regions["evidence"].astype(object).fillna("n/a"),
     }
     shown = {title: cells for title, cells in columns.items() if cells is not None}
-    limit = "95% of permutations gave the region less than its chance limit. That is not a test of it."
+    limit_caption = "95% of permutations gave the region less than its chance limit. That is not a test of it."
     return [
         ranked.class_caveat and html.P(ranked.class_caveat, className="caption"),
-        "score_high" in regions and html.P(limit, className="caption"),
+        html.P(limit_caption, className="caption") if "score_high" in regions else None,
         table(list(shown), zip(*shown.values(), strict=True), "numbers"),
     ]

@@ -7,10 +7,10 @@ from regionlens.core.simulation.summaries import BenchSummary
 
 from ..brains.drawing import Locate
 from ..components import bench
-from ..components.address import Query, chosen, keep_in_address
-from ..components.basics import Node, card, panels, titled
-from ..components.brain import served
-from ..components.forms import captioned, dropdown
+from ..components.address import Query, choice_in_address, keep_in_address
+from ..components.basics import Node, card, panels, titled_graph
+from ..components.brain import server_locator
+from ..components.forms import dropdown, with_label
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 from .result_page import ResultPage
@@ -20,24 +20,13 @@ def page(workspace: Workspace, job: Job, result: Result[BenchSummary], query: Qu
     scenarios = {name: scenario.title for name, scenario in result.summary.scenarios.items()}
     readouts = result.summary.readouts
     strengths = {repr(value): f"{value:g}" for value in bench.strengths(result)}
+    first_strength = choice_in_address(query, "strength", strengths, repr(bench.middle_strength(result)))
+    first_scenario = choice_in_address(query, "scenario", scenarios, next(iter(scenarios)))
+    first_readout = choice_in_address(query, "readout", readouts, next(iter(readouts)))
     controls = [
-        captioned(
-            "Strength",
-            dropdown(
-                "bench-strength", strengths, chosen(query, "strength", strengths, repr(bench.middle_strength(result)))
-            ),
-            className="grow",
-        ),
-        captioned(
-            "Scenario",
-            dropdown("bench-scenario", scenarios, chosen(query, "scenario", scenarios, next(iter(scenarios)))),
-            className="grow",
-        ),
-        captioned(
-            "Readout",
-            dropdown("bench-readout", readouts, chosen(query, "readout", readouts, next(iter(readouts)))),
-            className="grow",
-        ),
+        with_label("Strength", dropdown("bench-strength", strengths, first_strength), className="grow"),
+        with_label("Scenario", dropdown("bench-scenario", scenarios, first_scenario), className="grow"),
+        with_label("Readout", dropdown("bench-readout", readouts, first_readout), className="grow"),
     ]
     return {
         "Finding": card(None, html.Div(controls, className="row"), html.Div(id="bench-view"), className="lead"),
@@ -47,12 +36,13 @@ def page(workspace: Workspace, job: Job, result: Result[BenchSummary], query: Qu
 
 
 def report(result: Result[BenchSummary], locate: Locate) -> Node:
+    """Show each scenario for the first readout at the middle strength, and then the numbers for every strength."""
     strength, readout = bench.middle_strength(result), next(iter(result.summary.readouts))
     cases = [
         card(
             scenario.title,
             bench.case_view(result, locate, name, strength, readout),
-            titled(bench.curves_panel(result, name, strength)),
+            titled_graph(bench.curves_panel(result, name, strength)),
         )
         for name, scenario in result.summary.scenarios.items()
     ]
@@ -76,10 +66,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         Input("bench-readout", "value"),
         State("run", "data"),
     )
-    def show(scenario: str, strength: str, readout: str, name: str) -> tuple[Node, Node, Node]:
-        job = workspace.run(name)
+    def show(scenario: str, strength: str, readout: str, run_id: str) -> tuple[Node, Node, Node]:
+        job = workspace.run(run_id)
         result = job.result().of_kind(BenchSummary)
-        case = bench.case_view(result, served(workspace, job), scenario, float(strength), readout)
+        case = bench.case_view(result, server_locator(workspace, job), scenario, float(strength), readout)
         curves = [panels(bench.power_panels(result)), panels([bench.curves_panel(result, scenario, float(strength))])]
         return case, curves, bench.auc_card(result, float(strength))
 

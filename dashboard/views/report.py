@@ -2,6 +2,7 @@
 
 import base64
 import html as markup
+from typing import Any
 
 import jinja2
 from dash import dcc
@@ -26,10 +27,12 @@ _SCRIPTS = [
 
 
 def report_html(result: Result[Summary], name: str = "Regionlens report") -> str:
+    """Write the report, with its scripts, styles and volumes inside it."""
     volumes: dict[str, str] = {}
 
     def locate(image: str, index: int) -> str:
-        if (key := f"#volume-{image}-{index}") not in volumes:
+        key = f"#volume-{image}-{index}"
+        if key not in volumes:
             volumes[key] = base64.b64encode(packed_volume(result, image, index)).decode()
         return key
 
@@ -53,7 +56,7 @@ def report_html(result: Result[Summary], name: str = "Regionlens report") -> str
 
 
 def static_html(node: Node) -> str:
-    """Dash's HTML components as markup, with all text escaped. Graphs are left for assets/figures.js to draw."""
+    """Write Dash's HTML components as markup, with all text escaped. assets/figures.js draws the graphs."""
     if node is None or isinstance(node, bool):
         return ""
     if isinstance(node, list | tuple):
@@ -63,10 +66,12 @@ def static_html(node: Node) -> str:
     props = node.to_plotly_json()["props"]
     if isinstance(node, dcc.Graph):
         return f'<div data-figure="{markup.escape(to_json_plotly(props["figure"]))}"></div>'
-    attributes = {
-        _ATTRIBUTES.get(key, key): value for key, value in props.items() if value and (key in _ATTRIBUTES or "-" in key)
-    }
-    attributes["style"] = ";".join(f"{key}:{value}" for key, value in props.get("style", {}).items())
-    written = "".join(f' {key}="{markup.escape(str(value))}"' for key, value in attributes.items() if value)
     tag = type(node).__name__.lower()
-    return f"<{tag}{written}>{static_html(props.get('children'))}</{tag}>"
+    return f"<{tag}{_attributes_html(props)}>{static_html(props.get('children'))}</{tag}>"
+
+
+def _attributes_html(props: dict[str, Any]) -> str:
+    """Write the properties that matter without callbacks: `_ATTRIBUTES`, data-…, aria-… and the style."""
+    attributes = {_ATTRIBUTES.get(key, key): value for key, value in props.items() if key in _ATTRIBUTES or "-" in key}
+    attributes["style"] = ";".join(f"{key}:{value}" for key, value in props.get("style", {}).items())
+    return "".join(f' {key}="{markup.escape(str(value))}"' for key, value in attributes.items() if value)

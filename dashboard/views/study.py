@@ -9,9 +9,9 @@ from regionlens.core.results.result import Result
 from regionlens.core.simulation.summaries import StudySummary
 
 from ..brains.drawing import Locate
-from ..components.address import Query, chosen, keep_in_address
+from ..components.address import Query, choice_in_address, keep_in_address
 from ..components.basics import Node, card, graph, panels
-from ..components.forms import captioned, dropdown, folded, segments
+from ..components.forms import collapsible, dropdown, segments, with_label
 from ..components.study import auc_card, overlap_card, poster_view
 from ..figures.study import missed_panel, sweep_panels, threshold_figures
 from ..storage.job import Job
@@ -20,21 +20,23 @@ from .result_page import ResultPage
 
 
 def page(workspace: Workspace, job: Job, result: Result[StudySummary], query: Query) -> dict[str, Node]:
-    networks, layers = result.summary.networks, {own: own.capitalize() for own in result.summary.output_layers}
+    networks = result.summary.networks
+    layers = {layer: layer.capitalize() for layer in result.summary.output_layers}
+    first_network = choice_in_address(query, "network", networks, next(iter(networks)))
+    first_layer = choice_in_address(query, "layer", layers, next(iter(layers)))
     switches = [
-        captioned(
-            "Network", segments("study-network", networks, chosen(query, "network", networks, next(iter(networks))))
-        ),
-        captioned("Output layer", segments("study-layer", layers, chosen(query, "layer", layers, next(iter(layers))))),
+        with_label("Network", segments("study-network", networks, first_network)),
+        with_label("Output layer", segments("study-layer", layers, first_layer)),
     ]
+    sweep = sweep_panels(result)
     return {
-        "Sweep": panels(sweep) if (sweep := sweep_panels(result)) else None,
+        "Sweep": panels(sweep) if sweep else None,
         "Finding": card(None, html.Div(switches, className="row switches"), html.Div(id="poster"), className="lead"),
         "Overlap": html.Div(id="study-overlap"),
         "Threshold": _threshold_card(result, query),
         "Numbers": card(
             None,
-            folded("Every readout, and the voxels that are missed", auc_card(result), html.Div(id="study-missed")),
+            collapsible("Every readout, and the voxels that are missed", auc_card(result), html.Div(id="study-missed")),
             className="slim",
         ),
     }
@@ -42,7 +44,7 @@ def page(workspace: Workspace, job: Job, result: Result[StudySummary], query: Qu
 
 def _threshold_card(result: Result[StudySummary], query: Query) -> Node:
     titles = result.summary.readouts
-    first = chosen(query, "readout", titles, None) or next(iter(titles))
+    first = choice_in_address(query, "readout", titles, None) or next(iter(titles))
     histograms, curve, steps = threshold_figures(result, first)
     slider = dcc.Slider(
         0, len(steps["cuts"]) - 1, 1, value=55, id="threshold", marks=None, updatemode="drag", allow_direct_input=False
@@ -51,8 +53,8 @@ def _threshold_card(result: Result[StudySummary], query: Query) -> Node:
         "Move the threshold",
         html.Div(
             [
-                captioned("Readout", dropdown("study-readout", titles, first), className="grow"),
-                captioned("Threshold, from low to high", slider, className="grow"),
+                with_label("Readout", dropdown("study-readout", titles, first), className="grow"),
+                with_label("Threshold, from low to high", slider, className="grow"),
             ],
             className="row",
         ),
@@ -66,13 +68,13 @@ def _threshold_card(result: Result[StudySummary], query: Query) -> Node:
 
 def report(result: Result[StudySummary], _: Locate) -> Node:
     summary = result.summary
-    stories = [
+    network_cards = [
         [card(f"{title}, {layer}", poster_view(result, network, layer)), overlap_card(result, network, layer)]
         for network, title in summary.networks.items()
         for layer in summary.output_layers
     ]
     missed = replace(missed_panel(result, summary.readouts), wide=True)
-    return [panels(sweep_panels(result)), stories, auc_card(result), panels([missed])]
+    return [panels(sweep_panels(result)), network_cards, auc_card(result), panels([missed])]
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -86,14 +88,14 @@ def register(app: Dash, workspace: Workspace) -> None:
         Input("study-layer", "value"),
         State("run", "data"),
     )
-    def show(network: str, layer: str, name: str) -> tuple[Node, Node, Node]:
-        result = workspace.run(name).result().of_kind(StudySummary)
+    def show_network(network: str, layer: str, run_id: str) -> tuple[Node, Node, Node]:
+        result = workspace.run(run_id).result().of_kind(StudySummary)
         missed = missed_panel(result, result.summary.readouts_of(network, layer))
         return poster_view(result, network, layer), overlap_card(result, network, layer), panels([missed])
 
     @app.callback(Output("threshold-steps", "data"), Input("study-readout", "value"), State("run", "data"))
-    def choose(readout: str, name: str) -> dict[str, Any]:
-        histograms, curve, steps = threshold_figures(workspace.run(name).result().of_kind(StudySummary), readout)
+    def show_readout(readout: str, run_id: str) -> dict[str, Any]:
+        histograms, curve, steps = threshold_figures(workspace.run(run_id).result().of_kind(StudySummary), readout)
         return {"histograms": histograms, "curve": curve, **steps}
 
     app.clientside_callback(

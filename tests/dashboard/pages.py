@@ -1,6 +1,6 @@
 from dash import html
 
-from regionlens.dashboard.components.basics import flat
+from regionlens.dashboard.components.basics import flatten
 
 
 def text_of(node):
@@ -12,5 +12,5 @@ def text_of(node):
 
 def value_of(page, id):
     """Of the control with this id."""
-    (control,) = (own for own in html.Div(flat(page))._traverse() if getattr(own, "id", None) == id)
+    (control,) = (node for node in html.Div(flatten(page))._traverse() if getattr(node, "id", None) == id)
     return control.value

@@ -161,7 +161,7 @@ def accepted(data, read):
     read(data)
     shutil.copytree(data.preview.folder, data.alignment.folder)
     data.describe(aligned_on=data.preview_result().summary.scan_digests)
-    data.answer(alignment=data.keep("alignment.txt", "1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n"))
+    data.answer(alignment=data.store_made_file("alignment.txt", "1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n"))
 
 
 @pytest.mark.parametrize("in_place", [False, True])

@@ -14,7 +14,7 @@ from regionlens.core.settings import DataSettings, RunSettings
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from regionlens.dashboard.jobs import example
 from regionlens.dashboard.jobs.requests import submit_preview, with_present_answers
-from regionlens.dashboard.pages import dataset, new_analysis, run, runs, simulate
+from regionlens.dashboard.pages import analysis_request, dataset, new_analysis, run, runs, simulate
 from regionlens.dashboard.storage.workspace import Workspace
 from tests.core.data import files
 from tests.dashboard.pages import text_of, value_of
@@ -90,7 +90,7 @@ def test_a_failed_apply_points_to_the_new_data_and_takes_their_mended_answers(se
     assert text_of(runs.layout(workspace)).count("Open") == 2
 
     other.answer(keep=None, mask=None)
-    job.write(job.record().asking(with_present_answers(workspace, job)))
+    job.write(job.record().with_request(with_present_answers(workspace, job)))
     job.submit()
     assert finish(settings, workspace, job).state == "done"
 
@@ -127,15 +127,17 @@ def test_each_bids_subject_gets_its_own_mask_and_keeps_its_settings(settings, wo
         nib.Nifti1Image(values, mask.affine).to_filename(data.files / f"sub-0{number}_mask.nii.gz")
     data.answer(subject="01", mask="sub-01_mask.nii.gz")
     finish(settings, workspace, submit_preview(data))
-    job = workspace.add_run("second", new_analysis.request_for(data, data.answers(), ["sub-02"]), data.id)
+    job = workspace.add_run("second", analysis_request.request_for(data, data.answers(), ["sub-02"]), data.id)
     finish(settings, workspace, job)
     assert job.result().summary.n_voxels == 4 * 36
     assert value_of(new_analysis.layout(workspace, data.id, job.id), "analysis-subjects") == ["sub-02"]
 
     shared = data.answers() | {"mask": "mask.nii.gz"}
-    assert new_analysis.request_for(data, shared | {"space": "mni"}, ["sub-02"]).settings.mask.endswith("/mask.nii.gz")
+    assert analysis_request.request_for(data, shared | {"space": "mni"}, ["sub-02"]).settings.mask.endswith(
+        "/mask.nii.gz"
+    )
     with refused("each is in a space of their own"):
-        new_analysis.request_for(data, shared, ["sub-02"])
+        analysis_request.request_for(data, shared, ["sub-02"])
 
 
 def test_an_example_that_is_stopped_leaves_no_half_data_set(settings, workspace, monkeypatch):

@@ -54,9 +54,9 @@ def test_the_token_is_private_and_outlasts_a_restart(settings, workspace, monkey
 def test_only_folders_under_a_root_may_be_opened(workspace, tmp_path, name):
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "allowed" / "link").symlink_to(tmp_path / "elsewhere")
-    assert workspace.permitted(tmp_path / "allowed") == tmp_path / "allowed"
+    assert workspace.require_permitted(tmp_path / "allowed") == tmp_path / "allowed"
     with pytest.raises(Exception, match="may not open"):
-        workspace.permitted(tmp_path / name)
+        workspace.require_permitted(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -83,4 +83,4 @@ def test_a_link_leads_out_of_the_root_only_into_its_own_annex(workspace, tmp_pat
     link.parent.mkdir(parents=True)
     link.symlink_to(write(tmp_path / target, "x"))
     with nullcontext() if is_allowed else refused("scan.nii is a link to a file outside"):
-        assert rooted.readable(root / "study") == root / "study"
+        assert rooted.require_readable(root / "study") == root / "study"
