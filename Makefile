@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check
+.PHONY: run test quick check
 
 run: .venv/.run
 	$(BIN)/python app.py $(ARGS)
 
+# A file stays in one process, with its fixtures. A third process uses the time in which journeys wait.
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+quick: .venv/.dev
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow' $(ARGS)
 
 check: .venv/.dev
 	$(BIN)/ruff check .

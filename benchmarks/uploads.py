@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.measure import timed
 from benchmarks.record import print_header, print_row
-from regionlens.dashboard.storage.uploads import Manifest, Offered, Upload
+from regionlens.dashboard.storage.uploads import Manifest, OfferedFile, Upload
 from regionlens.dashboard.storage.workspace import Workspace
 
 CONTENT = b"x" * 100
@@ -18,7 +18,7 @@ CONTENT = b"x" * 100
 
 def send(workspace: Workspace, count: int) -> None:
     """Upload `count` small files, as the server's routes would."""
-    files = [Offered(name=f"scans/{number}.nii", size=len(CONTENT)) for number in range(count)]
+    files = [OfferedFile(name=f"scans/{number}.nii", size=len(CONTENT)) for number in range(count)]
     name = Upload.start(workspace, Manifest(files=files)).folder.name
     for index in range(count):
         Upload.find(workspace, name).append(index, 0, len(CONTENT), io.BytesIO(CONTENT))

@@ -21,7 +21,7 @@ from regionlens.dashboard.components.findings import findings_table
 from regionlens.dashboard.components.method_cards import method_cards
 from regionlens.dashboard.components.region_details import region_details
 from regionlens.dashboard.config import ServerSettings
-from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.pages import compare, dataset, new_analysis, run, runs
 from regionlens.dashboard.storage.workspace import Workspace
@@ -59,7 +59,7 @@ def workspace(tmp_path):
 
 
 def finish(workspace, job):
-    host(ServerSettings(workspace.root, jobs=1), workspace.key(job))
+    run_job(ServerSettings(workspace.root, jobs=1), workspace.key(job))
     assert job.status().state == "done", job.status().message
     return job
 

@@ -59,7 +59,7 @@ class _Ranking:
         return f"{self.run.tag} {self.ranked.title}".strip()
 
 
-def comparison(compared: list[tuple[ComparedRun, str]], choices: Choices) -> Node:
+def comparison_view(compared: list[tuple[ComparedRun, str]], choices: Choices) -> Node:
     """Lay out the runs' settings, rankings, brains and scores side by side.
 
     `compared` has each ranking's run and readout.

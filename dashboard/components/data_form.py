@@ -84,7 +84,7 @@ def group_options(columns: list[str]) -> dict[str, str]:
 def data_form(form: Form, data: StoredData, folder: Folder) -> Node:
     """Ask the usual questions. The rest are folded away, unless one was answered or the form's problem is about one."""
     record = data.record()
-    preview = data.previewed()
+    preview = data.finished_preview()
     images = image_names(folder, preview)
     columns = _columns(data, folder, record.answers.get("table"))
     feature_fields = _feature_fields(form, folder, columns)

@@ -132,7 +132,7 @@ def _roles(data: StoredData, folder: Folder) -> dict[str, str]:
 
     Nothing is known of a data set that has not been read.
     """
-    preview, names = data.previewed(), list(map(folder.name, folder.files))
+    preview, names = data.finished_preview(), list(map(folder.name, folder.files))
     if preview is None:
         return dict.fromkeys(names, "")
     summary = preview.summary

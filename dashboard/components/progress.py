@@ -49,7 +49,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             return None, 0
         if cancelled:
             job.cancel()
-            if data := workspace.owner(job):
+            if data := workspace.dataset_of(job):
                 undo_reading(data)
         status = job.status()
         if not status.active:

@@ -78,6 +78,6 @@ def _answer_id(answer: Answer) -> str:
 def _open_answers(workspace: Workspace, job: Job) -> list[Answer]:
     """List the answers to a finished preview's questions, or to the question that a job failed with."""
     status = job.status()
-    if status.state == "done" and workspace.owner(job):
+    if status.state == "done" and workspace.dataset_of(job):
         return [answer for question in preview_of(job).summary.questions for answer in question.answers]
     return list(status.answers)

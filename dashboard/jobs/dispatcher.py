@@ -20,7 +20,7 @@ from regionlens.core.base.errors import InputError, counted
 from ..config import ServerSettings
 from ..storage.job import Job, Status, kill_family
 from ..storage.workspace import Workspace
-from .host import host
+from .process import run_job
 
 _POLL_SECONDS = 0.2
 _MAX_READING = 4  # data sets that are read at once
@@ -42,9 +42,9 @@ def _choose_start_method() -> None:
     multiprocess.forkserver.ensure_running()
 
 
-def _host_until_interrupted(settings: ServerSettings, key: str) -> None:
+def _run_until_interrupted(settings: ServerSettings, key: str) -> None:
     with contextlib.suppress(KeyboardInterrupt):  # Ctrl+C on the server reaches its jobs too
-        host(settings, key)
+        run_job(settings, key)
 
 
 class Dispatcher:
@@ -81,7 +81,7 @@ class Dispatcher:
         living = {process.pid for process in multiprocess.active_children()}
         active = self._workspace.active_jobs()
         self._started = {submission: pid for submission, pid in self._started.items() if submission[0] in active}
-        runs = [job for job in active if self._workspace.owner(job) is None]
+        runs = [job for job in active if self._workspace.dataset_of(job) is None]
         readings = [job for job in active if job not in runs]
         for queue, n_at_once in ((readings, _MAX_READING), (runs, 1)):
             for position, job in enumerate(queue):
@@ -110,7 +110,7 @@ class Dispatcher:
         submission = job, status.queued_at
         if submission not in self._started:
             job.update_if_queued(status, message="Starting")
-            callback = self._manager.make_job_fn(_host_until_interrupted, progress=False)
+            callback = self._manager.make_job_fn(_run_until_interrupted, progress=False)
             arguments = [self._settings, self._workspace.key(job)]
             self._started[submission] = self._manager.call_job_fn(_RESULT_KEY, callback, arguments, {})
         elif self._started[submission] not in living:

@@ -32,7 +32,7 @@ def add_example(workspace: Workspace, id: str, progress: Progress) -> None:
         data = StoredData(files.parent)
         is_group = id == GROUP_EXAMPLE
         write_example_folder(files, progress=progress.part(0, 0.7), group=is_group)
-        data.describe(answers={"subject": ALL_SUBJECTS} if is_group else {})
+        data.update_record(answers={"subject": ALL_SUBJECTS} if is_group else {})
         preview = PreviewRequest(settings=data.settings(DataSettings)).compute(progress=progress.part(0.7, 1))
         write_result(preview, data.preview.result_folder)
 

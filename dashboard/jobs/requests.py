@@ -45,7 +45,7 @@ def submit_alignment(data: StoredData) -> Job:
 
 def answer_question(workspace: Workspace, job: Job, answer: Answer) -> Job:
     """Record the answer to a job's question, and submit the job again. A data set keeps its answers for later runs."""
-    if data := workspace.owner(job):
+    if data := workspace.dataset_of(job):
         with data.lock():
             data.answer(**answer.changes_to(data.record().answers))
             return submit_preview(data)

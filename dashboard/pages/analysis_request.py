@@ -31,7 +31,7 @@ def submit_analysis(
     workspace: Workspace, data: StoredData, values: choices.Answers, subjects: list[str], like: str
 ) -> Job:
     """Check the form's values, and queue the run. `like` is the run that the form started from, if any."""
-    preview = None if needs_reading(data) else data.previewed()
+    preview = None if needs_reading(data) else data.finished_preview()
     if not preview:
         raise InputError("This data set has changed since the page was drawn. Reload the page.")
     if Incoming.waiting(data):

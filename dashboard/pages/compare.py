@@ -9,7 +9,7 @@ from regionlens.core.results.result import Result
 from ..components.address import Query, choice_in_address, keep_in_address
 from ..components.basics import Node, empty_state, flatten, notice, page_head
 from ..components.brain import server_locator
-from ..components.comparison import Choices, ComparedRun, comparison
+from ..components.comparison import Choices, ComparedRun, comparison_view
 from ..components.forms import dropdown, options_of, switch, with_label
 from ..storage.job import Job
 from ..storage.workspace import Workspace
@@ -104,7 +104,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         if not keys:
             return empty_state("Choose two or more rankings", "They may come from one run or from several.")
         choices = Choices(_ROWS[rows], bool(only_supported), class_name)
-        return flatten(comparison(_open_rankings(workspace, keys), choices))
+        return flatten(comparison_view(_open_rankings(workspace, keys), choices))
 
 
 def _open_rankings(workspace: Workspace, keys: list[str]) -> list[tuple[ComparedRun, str]]:

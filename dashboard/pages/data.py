@@ -140,7 +140,7 @@ def _dataset_row(data: StoredData) -> list[Node]:
     except InputError as error:
         return [dcc.Link(data.id, href=url), error.text, "", None]
     name, added = dcc.Link(record.name, href=url), date_text(record.created)
-    if preview := data.previewed():
+    if preview := data.finished_preview():
         summary = preview.summary
         contents = (
             f"{question(summary)} · {summary.n_samples} samples · {summary.n_groups} groups · "

@@ -59,7 +59,7 @@ def layout(workspace: Workspace, data: StoredData, query: Query | None = None) -
         return [id_store, page_head(title, None, delete), reading]
 
     status = data.preview.status()
-    preview = data.previewed()
+    preview = data.finished_preview()
     changes = file_list.change_notices(workspace, data, folder)
     editor = table_editor(data, folder)
     files = file_list.files_card(data, folder)
@@ -132,7 +132,7 @@ def _register_actions(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(*name_entered("dataset-name"), dataset, prevent_initial_call=True)
     def rename(_entered: object, _left: object, text: str, dataset_id: str) -> None:
-        workspace.dataset(dataset_id).describe(name=clean_name(text))
+        workspace.dataset(dataset_id).update_record(name=clean_name(text))
 
     @app.callback(Input("delete-dataset", "submit_n_clicks"), dataset, prevent_initial_call=True)
     def delete(clicks: int | None, dataset_id: str) -> None:

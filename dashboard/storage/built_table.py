@@ -42,7 +42,7 @@ def save_edits(data: StoredData, folder: Folder, edits: Edits) -> str:
             for file, cells in edits.items():
                 new_cells = {column: value or "" for column, value in cells.items()}
                 row_edits[file] = row_edits.get(file, {}) | new_cells
-            data.describe(built_table=name, row_edits=row_edits)
+            data.update_record(built_table=name, row_edits=row_edits)
         return name
 
 

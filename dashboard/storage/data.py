@@ -80,7 +80,7 @@ class StoredData:
         except InputError:
             return False
 
-    def describe(self, **changes: Any) -> None:
+    def update_record(self, **changes: Any) -> None:
         """Change fields of its record."""
         with self.lock():
             self.record().but(format_version=FORMAT_VERSION, **changes).write(self.folder / "dataset.json")
@@ -88,7 +88,7 @@ class StoredData:
     def answers(self) -> dict[str, Any]:
         """Return the user's answers, less an alignment that was not made on the scans that were last read."""
         record = self.record()
-        preview = self.previewed()
+        preview = self.finished_preview()
         answers = dict(record.answers)
         if preview is None or not _has_same_scans(record.aligned_on, preview.summary):
             answers.pop("alignment", None)
@@ -106,7 +106,7 @@ class StoredData:
                 answers.pop("task", None)  # it was said of the other column
             if before.get("bids_space") != answers.get("bids_space"):
                 answers.pop("space", None)
-            self.describe(answers=answers)
+            self.update_record(answers=answers)
 
     def proposed_alignment(self) -> Result[PreviewSummary] | None:
         """Return the last alignment that was computed, accepted or not, if it was made on the present scans."""
@@ -120,7 +120,7 @@ class StoredData:
         """Make the proposed alignment an answer. `name` is that of its matrix among the job's result files."""
         if alignment := self.proposed_alignment():
             with self.lock():
-                self.describe(aligned_on=migration.aligned_scans(alignment.summary, self.record()))
+                self.update_record(aligned_on=migration.aligned_scans(alignment.summary, self.record()))
                 self.answer(alignment=self.store_made_file(name, alignment.files.texts[name]))
 
     def forget_alignment(self) -> None:
@@ -174,7 +174,7 @@ class StoredData:
     def preview_result(self) -> Result[PreviewSummary]:
         return preview_of(self.preview)
 
-    def previewed(self) -> Result[PreviewSummary] | None:
+    def finished_preview(self) -> Result[PreviewSummary] | None:
         """Return the preview's result, or None unless its job is done."""
         return self.preview_result() if self.preview.status().state == "done" else None
 

@@ -108,7 +108,7 @@ class Incoming:
             if table:
                 data.answer(table=table)
             change = _describe_change({"Replaced": replaced, "Kept the old version of": spared, "Added": self.added})
-            data.describe(last_change=change, last_added=tuple(self.added[:100]))
+            data.update_record(last_change=change, last_added=tuple(self.added[:100]))
             self.discard()
 
     def discard(self) -> None:
@@ -190,7 +190,7 @@ def remove_files(workspace: Workspace, data: StoredData, names: list[str]) -> No
         data.answer(**{setting: None for setting in FILE_SETTINGS if answers.get(setting) in removed})
         if features := answers.get("features"):
             data.answer(features=[name for name in features if name not in removed] or None)
-        data.describe(last_change=_describe_change({"Removed": removed}), last_added=())
+        data.update_record(last_change=_describe_change({"Removed": removed}), last_added=())
 
 
 def require_own_files(data: StoredData) -> None:

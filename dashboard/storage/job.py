@@ -148,7 +148,7 @@ class Job:
             self._write_status(StatusRecord(state="queued", message="Starting", queued_at=time.time()))
 
     @contextlib.contextmanager
-    def hosted(self) -> Iterator[bool]:
+    def claim(self) -> Iterator[bool]:
         """Make this process the job's host while the context lasts. Yield False if it has one, or is not wanted."""
         if not self.folder.is_dir():
             yield False

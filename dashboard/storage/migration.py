@@ -43,11 +43,11 @@ def record_aligned_scans(data: "StoredData") -> None:
     if not data.is_whole() or data.record().aligned_on is not None or data.alignment.status().state != "done":
         return
     alignment = data.alignment.result().of_kind(PreviewSummary).summary
-    preview = data.previewed()
+    preview = data.finished_preview()
     was_read_since = preview is not None and not predates_checksums(preview.summary)
     if predates_checksums(alignment) and not was_read_since:
         paths = {name: data.files / name for name in alignment.scan_files}
-        data.describe(aligned_on={name: digest(path) for name, path in paths.items() if path.is_file()})
+        data.update_record(aligned_on={name: digest(path) for name, path in paths.items() if path.is_file()})
 
 
 def aligned_scans(alignment: PreviewSummary, record: "DataRecord") -> "Digests | None":

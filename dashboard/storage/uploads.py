@@ -26,7 +26,7 @@ CHUNK_BYTES = 16 * 2**20
 _SIZE_BYTES = 8
 
 
-class Offered(BaseModel):
+class OfferedFile(BaseModel):
     """A file that the browser is about to send."""
 
     name: str
@@ -37,7 +37,7 @@ class Offered(BaseModel):
 class Manifest(Record):
     """The list of files with which the browser starts an upload."""
 
-    files: list[Offered]
+    files: list[OfferedFile]
     dataset: str | None = None  # to add the files to; else they make a new one
 
 

@@ -88,7 +88,7 @@ class Workspace:
                     return self.root.joinpath(*path.parts[start:])
         return path
 
-    def owner(self, job: Job) -> StoredData | None:
+    def dataset_of(self, job: Job) -> StoredData | None:
         """Return the data set whose preview or alignment this job is, or None for a run."""
         return StoredData(job.folder.parent) if job.folder.parents[1] == self.root / "datasets" else None
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.core.settings import RunSettings
 from regionlens.dashboard.config import ServerSettings
-from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.storage.workspace import Workspace
 from tests.browser.actions import choose, download, fill, follow, press, section, sees, slices
@@ -23,8 +23,8 @@ def workspace(server):
     if not workspace.datasets():
         data = workspace.add_dataset("maps", write_maps)
         data.answer(atlas="atlas.nii.gz")
-        host(ServerSettings(workspace.root), workspace.key(submit_preview(data)))
-        wait_for(data.previewed)  # the server may have taken the job first
+        run_job(ServerSettings(workspace.root), workspace.key(submit_preview(data)))
+        wait_for(data.finished_preview)  # the server may have taken the job first
     return workspace
 
 

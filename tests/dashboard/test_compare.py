@@ -5,7 +5,7 @@ import pytest
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.reporting.agreement import atlas_numbers, rank_agreement
 from regionlens.core.settings import RunSettings
-from regionlens.dashboard.components.comparison import Choices, ComparedRun, comparison
+from regionlens.dashboard.components.comparison import Choices, ComparedRun, comparison_view
 from tests.core.commands import run_analysis
 from tests.dashboard.pages import text_of
 from tests.dashboard.test_stored import STORED
@@ -22,7 +22,7 @@ def analysed(data, **settings):
 
 def shown(results, choices=ALL):
     runs = [ComparedRun(str(n), f"[{n}]", "run", result, lambda *_: "") for n, result in enumerate(results, 1)]
-    return text_of(comparison([(run, run.result.summary.main_readouts[0]) for run in runs], choices))
+    return text_of(comparison_view([(run, run.result.summary.main_readouts[0]) for run in runs], choices))
 
 
 @pytest.mark.parametrize("selected", [5, 20, 116])

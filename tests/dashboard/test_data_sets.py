@@ -10,7 +10,7 @@ from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.settings import RunSettings
 from regionlens.dashboard.components.data_form import image_names
 from regionlens.dashboard.components.space import space_of
-from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.pages import dataset, new_analysis
 from regionlens.dashboard.storage.built_table import built_table, save_edits
@@ -25,7 +25,7 @@ from tests.studies import write_bids, write_group, write_maps
 @pytest.fixture
 def read(settings, workspace):
     def read(data):
-        host(settings, workspace.key(submit_preview(data)))
+        run_job(settings, workspace.key(submit_preview(data)))
         assert data.preview.status().state == "done", data.preview.status().message
         return data.preview_result().summary
 
@@ -74,7 +74,7 @@ def test_what_was_said_of_the_space_goes_with_the_scans(settings, workspace, dat
     read(data)
     assert data.answers()["space"] == "mni"
     remove_files(workspace, data, scans)
-    host(settings, workspace.key(submit_preview(data)))
+    run_job(settings, workspace.key(submit_preview(data)))
     for name in scans:
         shutil.copy(tmp_path / "other" / name, data.files)
     read(data)
@@ -160,7 +160,7 @@ def accepted(data, read):
     data.answer(space="native")
     read(data)
     shutil.copytree(data.preview.folder, data.alignment.folder)
-    data.describe(aligned_on=data.preview_result().summary.scan_digests)
+    data.update_record(aligned_on=data.preview_result().summary.scan_digests)
     data.answer(alignment=data.store_made_file("alignment.txt", "1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n"))
 
 
@@ -201,7 +201,7 @@ def test_a_built_table_follows_the_scans_and_merges_edits(settings, workspace, u
     data = untabled
     (data.files / "notes.txt").write_text("Scanned in May, by the night shift.\nSubject 3 moved a lot\n")
     (data.files / "hot_sub-1.nii.gz").write_bytes(b"unreadable")
-    host(settings, workspace.key(submit_preview(data)))
+    run_job(settings, workspace.key(submit_preview(data)))
     assert "The table" in text_of(dataset.layout(workspace, data))
 
     folder = Folder.scan(data.files)
@@ -221,9 +221,13 @@ def test_a_built_table_follows_the_scans_and_merges_edits(settings, workspace, u
 
 
 def test_changes_made_at_once_all_count(data):
-    changes = [lambda: data.describe(name="renamed"), lambda: data.answer(smooth=4), lambda: data.answer(tr=2)] * 20
+    changes = [
+        lambda: data.update_record(name="renamed"),
+        lambda: data.answer(smooth=4),
+        lambda: data.answer(tr=2),
+    ] * 20
     for _ in range(5):
-        data.describe(name="maps", answers={})
+        data.update_record(name="maps", answers={})
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda change: change(), changes))
         assert (data.record().name, data.record().answers) == ("renamed", {"smooth": 4, "tr": 2})
@@ -235,5 +239,5 @@ def test_cancelling_a_reading_brings_back_the_data_set_as_it_was(data, read):
     data.answer(target="age", task="regression")
     submit_preview(data).cancel()
     undo_reading(data)
-    assert data.previewed().summary.classes == ["cold", "hot"]
+    assert data.finished_preview().summary.classes == ["cold", "hot"]
     assert data.answers() == {"atlas": "atlas.nii.gz", "space": "native"}

@@ -23,7 +23,7 @@ from regionlens.core.settings import RunSettings
 from regionlens.dashboard.cli.main import main
 from regionlens.dashboard.components.method_cards import method_cards
 from regionlens.dashboard.jobs.dispatcher import Dispatcher
-from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.pages import runs
 from tests.dashboard.pages import text_of
@@ -39,7 +39,9 @@ def spawn(settings, workspace):
     started = []
 
     def spawn(job, settings=settings):
-        started.append(multiprocessing.get_context("spawn").Process(target=host, args=(settings, workspace.key(job))))
+        started.append(
+            multiprocessing.get_context("spawn").Process(target=run_job, args=(settings, workspace.key(job)))
+        )
         started[-1].start()
         return started[-1]
 
@@ -60,7 +62,7 @@ def dispatcher(settings, workspace):
 
 
 def finish(settings, workspace, job):
-    host(settings, workspace.key(job))
+    run_job(settings, workspace.key(job))
     return job.status()
 
 
@@ -95,9 +97,9 @@ def test_a_job_killed_while_writing_leaves_no_half_result(settings, workspace, s
     script = (
         "import nibabel, os, pathlib, sys\n"
         "from regionlens.dashboard.config import ServerSettings\n"
-        "from regionlens.dashboard.jobs.host import host\n"
+        "from regionlens.dashboard.jobs.process import run_job\n"
         "nibabel.Nifti1Image.to_filename = lambda *_: os.kill(os.getpid(), 9)\n"
-        "host(ServerSettings(pathlib.Path(sys.argv[1])), sys.argv[2])"
+        "run_job(ServerSettings(pathlib.Path(sys.argv[1])), sys.argv[2])"
     )
     killed = subprocess.run([sys.executable, "-c", script, workspace.root, workspace.key(job)])
     assert killed.returncode == -signal.SIGKILL and list(job.folder.glob(".result-*/regions.tsv"))
@@ -125,7 +127,7 @@ def test_a_record_is_kept_whole_when_the_disk_fills(data, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
-        data.describe(name="lost")
+        data.update_record(name="lost")
     assert data.record().name == "maps"
 
 
@@ -173,7 +175,7 @@ def test_deleting_a_folder_opened_in_place_leaves_its_files(workspace, tmp_path)
 
 def test_a_job_has_one_host_and_a_reused_process_number_is_not_taken_for_it(submit):
     job = submit()
-    with job.hosted() as first, job.hosted() as second:
+    with job.claim() as first, job.claim() as second:
         job.update(state="running")
         assert (first, second, job.status().process.pid) == (True, False, os.getpid())
     assert job.status().state == "interrupted"

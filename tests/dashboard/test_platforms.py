@@ -90,7 +90,7 @@ def test_a_status_is_replaced_once_its_reader_lets_go(submit, monkeypatch):
 
 def test_a_step_of_the_clock_does_not_end_a_job(submit, monkeypatch):
     job, booted = submit(), psutil.boot_time()
-    with job.hosted():
+    with job.claim():
         job.update(state="running")
         monkeypatch.setattr(psutil, "boot_time", lambda: booted + 3600)
         assert job.status().state == "running"

@@ -16,7 +16,7 @@ from pandas.testing import assert_frame_equal
 import regionlens as rl
 from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.dashboard.config import ServerSettings
-from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import request_of
 from regionlens.dashboard.pages import compare, data, dataset, new_analysis, run, runs
 from regionlens.dashboard.storage.workspace import Workspace
@@ -70,7 +70,7 @@ def report_text(result):
 
 
 def finished(workspace, job):
-    host(ServerSettings(workspace.root, jobs=1), workspace.key(job))
+    run_job(ServerSettings(workspace.root, jobs=1), workspace.key(job))
     assert job.status().state == "done", job.status().message
     return job.result()
 

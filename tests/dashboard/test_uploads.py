@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from regionlens.core.base.limits import MAX_DATASET_BYTES
-from regionlens.dashboard.jobs.host import host
+from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import submit_preview
 from tests.server import TOKEN, Server
 
@@ -93,11 +93,11 @@ def test_a_chunk_is_checked_without_reading_the_list_of_files(client, monkeypatc
 
 
 def test_an_added_table_of_region_names_leaves_the_sample_table_in_use(client, settings, workspace, data):
-    host(settings, workspace.key(submit_preview(data)))
+    run_job(settings, workspace.key(submit_preview(data)))
     send(client, {"names.tsv": b"index\tname\n1\tone\n"}, dataset=data.id)
-    host(settings, workspace.key(data.preview))
+    run_job(settings, workspace.key(data.preview))
     assert (data.files / "names.tsv").exists()
-    assert data.previewed().summary.n_samples == 24
+    assert data.finished_preview().summary.n_samples == 24
 
 
 def test_a_2_gb_file_takes_little_memory_and_outlasts_a_killed_server(tmp_path):

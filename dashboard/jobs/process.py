@@ -19,18 +19,17 @@ from .perform import perform
 _REPORT_SECONDS = 0.15
 
 
-def host(settings: ServerSettings, key: str) -> None:
+def run_job(settings: ServerSettings, key: str) -> None:
     """Run the job that `key` names, unless it was cancelled or deleted, or another process has taken it."""
     workspace = Workspace(settings.workspace, settings.roots)
     try:
         job = workspace.job(key)
     except InputError:
         return
-    # Ctrl+C on the server reaches its jobs too.
-    with contextlib.suppress(KeyboardInterrupt), job.hosted() as is_mine:
+    with job.claim() as is_mine:
         if not is_mine:
             return
-        if workspace.owner(job):
+        if workspace.dataset_of(job):
             _run(settings, workspace, job)
         else:
             with FileLock(workspace.root / "cache" / "queue.lock"):  # two servers may share a workspace
