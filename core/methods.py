@@ -17,6 +17,8 @@ WITH_ANOVA = " with ANOVA"  # after the title of a model that is also run withou
 
 @dataclass(frozen=True)
 class Method:
+    """A model with its feature selection and tuning, and the readouts that apply to it."""
+
     name: str
     title: str
     pipeline: Pipeline
@@ -32,17 +34,20 @@ def suitable_models(task: Task) -> dict[str, type[Model]]:
 
 
 def default_methods(task: Task, has_atlas: bool) -> list[str]:
-    """The first suitable model of the voxels, and with an atlas the first of the regions too."""
-    first = {}
-    for name, model in reversed(suitable_models(task).items()):
-        first[model.needs_regions] = name
-    return [first[False], first[True]] if has_atlas else [first[False]]
+    """Name the first suitable model of voxels, and with an atlas the first model of regions too."""
+    models = suitable_models(task)
+    names = [next(name for name, model in models.items() if not model.needs_regions)]
+    if has_atlas:
+        names.append(next(name for name, model in models.items() if model.needs_regions))
+    return names
 
 
 def choose_methods(settings: ModelSettings, task: Task, has_atlas: bool) -> list[Method]:
-    """The methods that the settings ask for, or a message on the first that cannot run."""
-    suitable, methods = suitable_models(task), []
-    for name in dict.fromkeys(name.lower() for name in settings.methods or default_methods(task, has_atlas)):
+    """Build the methods that the settings ask for. Raise `InputError` for the first that cannot run."""
+    suitable = suitable_models(task)
+    names = settings.methods or default_methods(task, has_atlas)
+    methods = []
+    for name in dict.fromkeys(map(str.lower, names)):
         if name not in suitable:
             raise InputError(f"'{name}' is not a method for {task.name}. Choose ⟦methods⟧ from {listed(suitable)}.")
         model = suitable[name]
@@ -52,15 +57,15 @@ def choose_methods(settings: ModelSettings, task: Task, has_atlas: bool) -> list
                 "⟦space mni⟧; otherwise use ⟦align⟧, or give your own with ⟦atlas⟧."
             )
         if settings.anova_compare:
-            methods.append(_method(name, model.title, model, None, settings, task))
+            methods.append(_build_method(name, model.title, model, None, settings, task))
             anova = settings.anova or USUAL_ANOVA
-            methods.append(_method(f"{name}_anova", model.title + WITH_ANOVA, model, anova, settings, task))
+            methods.append(_build_method(f"{name}_anova", model.title + WITH_ANOVA, model, anova, settings, task))
         else:
-            methods.append(_method(name, model.title, model, settings.anova, settings, task))
+            methods.append(_build_method(name, model.title, model, settings.anova, settings, task))
     return methods
 
 
-def _method(
+def _build_method(
     name: str, title: str, model: type[Model], anova: float | None, settings: ModelSettings, task: Task
 ) -> Method:
     readouts = {

@@ -24,45 +24,51 @@ class Settings(BaseModel):
 
     @classmethod
     def of(cls, **values: Any) -> Self:
-        """Build from a user's values, where None means the default."""
+        """Validate a user's values, where None means the default. A wrong one raises `InputError`."""
         try:
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
-            problem = error.errors()[0]
-            if problem["type"] == "extra_forbidden":
-                raise InputError(cls._unknown(str(problem["loc"][0]))) from None
-            option = f"⟦{problem['loc'][0]}⟧ " if problem["loc"] else ""
-            reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ").partition(", unable to")[0]
-            reason = reason.replace("a valid integer", "a whole number").replace("a valid number", "a number")
-            found = f", but it is {problem['input']!r}" if problem["loc"] else ""
-            raise InputError(f"{option}{reason}{found}.") from None
+            raise InputError(cls._explain(error)) from None
 
     @classmethod
-    def _unknown(cls, name: str) -> str:
-        similar = difflib.get_close_matches(name, cls.model_fields, n=1)
-        return f"There is no option '{name}'." + (f" Did you mean ⟦{similar[0]}⟧?" if similar else "")
+    def _explain(cls, error: ValidationError) -> str:
+        """Reword the first problem that pydantic found, for the user."""
+        problem = error.errors()[0]
+        if problem["type"] == "extra_forbidden":
+            name = str(problem["loc"][0])
+            similar = difflib.get_close_matches(name, cls.model_fields, n=1)
+            hint = f" Did you mean ⟦{similar[0]}⟧?" if similar else ""
+            return f"There is no option '{name}'.{hint}"
+        reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ").partition(", unable to")[0]
+        reason = reason.replace("a valid integer", "a whole number").replace("a valid number", "a number")
+        if not problem["loc"]:  # it is of no single field
+            return f"{reason}."
+        return f"⟦{problem['loc'][0]}⟧ {reason}, but it is {problem['input']!r}."
 
     @classmethod
     def choices(cls, name: str) -> list[str]:
-        """The words that a field may hold, if it is limited to some."""
+        """List the words that a field may hold. Empty if it is not limited to some."""
         return _literals(cls.model_fields[name].annotation)
 
     @classmethod
     def takes_many(cls, name: str) -> bool:
+        """Say whether a field holds several values."""
         return typing.get_origin(cls.model_fields[name].annotation) is tuple
 
     def but(self, **changes: Any) -> Self:
-        """A validated copy with some fields changed."""
+        """Return a validated copy with some fields changed. None resets a field to its default."""
         return self.of(**{**dict(self), **changes})
 
     def answered(self, answer: Answer) -> Self:
+        """Return a copy with the changes that the user's answer to a question makes."""
         return self.but(**answer.changes_to(dict(self)))
 
 
 def _literals(annotation: Any) -> list[str]:
+    """Collect the values of every `Literal` within a type annotation."""
     if typing.get_origin(annotation) is Literal:
         return list(typing.get_args(annotation))
-    return [choice for part in typing.get_args(annotation) for choice in _literals(part)]
+    return [choice for argument in typing.get_args(annotation) for choice in _literals(argument)]
 
 
 ALL_SUBJECTS = "all"
@@ -79,17 +85,17 @@ NAMED_ATLASES = {
 
 
 def names_a_file(value: str | Path | None) -> bool:
-    """Whether a value of one of `FILE_SETTINGS` is a path, and not one of the words that stand for something."""
+    """Say whether a value of one of `FILE_SETTINGS` is a path, rather than 'none' or the name of an atlas."""
     return isinstance(value, Path) or (value or "none").lower() not in ("none", *NAMED_ATLASES)
 
 
-def _located(path: Path) -> Path:
-    """A link to a file keeps its own name, since DataLad's links lead to files named by their checksum."""
+def _absolute_path(path: Path) -> Path:
+    """Make a path absolute. A link to a file keeps its name, since DataLad's lead to files named by their checksum."""
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
 def in_memory(setting: str) -> str:
-    """What stands in a setting for an object that a Python caller gave in place of a file."""
+    """Make the placeholder that a setting holds when a Python caller gave an object in place of a file."""
     return f"<{setting} in memory>"
 
 
@@ -174,31 +180,36 @@ class DataSettings(Settings):
     @property
     def paths(self) -> dict[str, Path]:
         """The settings that name files or folders."""
-        named = {name: getattr(self, name) for name in FILE_SETTINGS}
-        return {name: Path(value) for name, value in named.items() if names_a_file(value) and not is_in_memory(value)}
+        values = {name: getattr(self, name) for name in FILE_SETTINGS}
+        return {name: Path(value) for name, value in values.items() if names_a_file(value) and not is_in_memory(value)}
 
     @property
     def uses_memory(self) -> bool:
+        """Whether any input is an object in memory rather than a file."""
         return any(is_in_memory(getattr(self, name)) for name in FILE_SETTINGS)
 
     def sets_aside(self, image: Path) -> bool:
-        """Whether it is named as the mask or the atlas, or lies in the folder of masks."""
+        """Say whether an image is no sample: it is named as the mask or the atlas, or lies in the folder of masks."""
         return str(image) in (self.mask, self.atlas) or str(image.parent) == self.atlas
 
     def with_paths(self, change: Callable[[Path], Path]) -> Self:
+        """Return a copy with `change` applied to every setting that names a file or folder."""
         return self.but(**{name: str(change(path)) for name, path in self.paths.items()})
 
     def absolute(self) -> Self:
-        """The same settings, with paths that hold from any folder. A file may be named from here, or from the data."""
+        """Return a copy whose paths hold from any folder. A file may be named from the current one or the data's."""
         folder = self.data if self.data.is_dir() else self.data.parent
 
-        def found(path: Path) -> Path:
-            return _located(folder / path if not path.exists() and (folder / path).exists() else path)
+        def locate(path: Path) -> Path:
+            if not path.exists() and (folder / path).exists():
+                path = folder / path
+            return _absolute_path(path)
 
-        features = [
-            own if (folder / own).exists() or not Path(own).exists() else str(found(Path(own))) for own in self.features
-        ]
-        return self.with_paths(found).but(features=features)
+        features = []
+        for name in self.features:  # these stay as they are, unless they can only be found from the current folder
+            is_elsewhere = not (folder / name).exists() and Path(name).exists()
+            features.append(str(locate(Path(name))) if is_elsewhere else name)
+        return self.with_paths(locate).but(features=features)
 
     @property
     def is_aligned(self) -> bool:
@@ -236,7 +247,7 @@ class ModelSettings(Settings):
 
     @field_validator("cv")
     @classmethod
-    def _folds(cls, value: str | None) -> str | None:
+    def _check_cv(cls, value: str | None) -> str | None:
         if value in (None, "leave-one-group-out") or (value and value.isdecimal() and int(value) >= 2):
             return value
         raise ValueError("should be leave-one-group-out or a number of folds from 2")
@@ -258,11 +269,12 @@ class GroupSettings(RunSettings):
 
 
 def is_group(subjects: Sequence[str]) -> bool:
+    """Say whether the user's choice of subjects asks for a group study."""
     return len(subjects) > 1 or ALL_SUBJECTS in map(str.lower, subjects)
 
 
 def for_subjects(settings: GroupSettings, subjects: Sequence[str]) -> RunSettings:
-    """Those of a group if `subjects` are several or all; otherwise those of one analysis."""
+    """Make the settings of a group if `subjects` are several or 'all', and otherwise those of one analysis."""
     if is_group(subjects):
         return settings.but(subject=None, subjects=subjects)
     if settings.skip_subjects:

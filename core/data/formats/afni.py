@@ -52,7 +52,7 @@ def read_bucket(image: Image) -> FirstLevel | None:
 
 
 def without_contrasts(model: FirstLevel, image: Image, wanted: set[str]) -> FirstLevel:
-    """Leave out estimates that are weighted sums of earlier coefficients, unless the `name_key` of their name is `wanted`.
+    """Leave out estimates that are weighted sums of earlier coefficients, unless their `name_key` is in `wanted`.
 
     3dREMLfit labels a contrast as it does a condition, so only its values show what it is.
     """
