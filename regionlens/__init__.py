@@ -44,11 +44,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Modules are imported when first used, so that a command starts only what it needs."""
+    """Import a public name when it is first used, so that a command starts only what it needs."""
     if name in __all__:
-        for module in ("result", "api", "estimators"):
-            if hasattr(found := import_module(f"regionlens.{module}"), name):
-                return getattr(found, name)
+        for module_name in ("result", "api", "estimators"):
+            module = import_module(f"regionlens.{module_name}")
+            if hasattr(module, name):
+                return getattr(module, name)
     raise AttributeError(f"module 'regionlens' has no attribute '{name}'")
 
 

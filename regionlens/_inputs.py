@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from nibabel.spatialimages import SpatialImage
 
-from regionlens._tables import by_column, cohort_tables, is_labelled, sample_table
+from regionlens._tables import align_to_columns, cohort_tables, is_labelled, sample_table
 from regionlens.core.base.arrays import Array, Ints
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.data.formats.images import Image, image_in_memory, open_image
@@ -22,7 +22,7 @@ from regionlens.core.settings import DataSettings, Settings, in_memory
 S = TypeVar("S", bound=Settings)
 D = TypeVar("D", bound=DataSettings)
 _IMAGE_SETTINGS = ("mask", "atlas", "anatomy")
-_NEED_A_BRAIN = (
+_IMAGE_ONLY_SETTINGS = (
     "mask",
     "smooth",
     "space",
@@ -36,66 +36,79 @@ _NEED_A_BRAIN = (
 
 
 def settings_from(kind: type[S], options: Mapping[str, Any]) -> S:
-    """NumPy's values count as Python's, and one value as a list of one."""
+    """Validate a caller's options as settings. NumPy's values count as Python's, and one value as a list of one."""
     values = {}
     for name, value in options.items():
-        plain = _plain(value)
+        plain = _to_builtin(value)
         is_single = plain is not None and not isinstance(plain, list)
-        values[name] = [plain] if is_single and name in kind.model_fields and kind.takes_many(name) else plain
+        needs_list = name in kind.model_fields and kind.takes_many(name)
+        values[name] = [plain] if is_single and needs_list else plain
     return kind.of(**values)
 
 
 def data_from(kind: type[D], data: Any, y: Any, groups: Any, options: Mapping[str, Any]) -> tuple[D, Source]:
-    given = _Given({name: value for name, value in options.items() if value is not None})
-    if isinstance(data, pd.DataFrame) and "atlas" not in given.options and names_regions(list(map(str, data.columns))):
-        cohort, features, columns = cohort_tables(data, y, groups, given.options)
-        given.options |= columns | {"data": in_memory("data")}
-        return settings_from(kind, given.options), CohortSource(table=cohort, features=features)
-    table, columns = sample_table(data, y, groups, given.options)
-    given.options |= columns
+    """Turn a caller's data into settings, and a source that holds whatever they gave in memory.
+
+    The data are a DataFrame that names brain regions, any other array or DataFrame, or images and paths.
+    """
+    arguments = _Arguments({name: value for name, value in options.items() if value is not None})
+    if (
+        isinstance(data, pd.DataFrame)
+        and "atlas" not in arguments.options
+        and names_regions(list(map(str, data.columns)))
+    ):
+        cohort, features, column_settings = cohort_tables(data, y, groups, arguments.options)
+        arguments.options |= column_settings | {"data": in_memory("data")}
+        return settings_from(kind, arguments.options), CohortSource(table=cohort, features=features)
+    table, column_settings = sample_table(data, y, groups, arguments.options)
+    arguments.options |= column_settings
     if isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
-        source = given.array_source(data, table)
+        source = arguments.array_source(data, table)
     else:
-        source = given.image_source(data, table, is_positional=y is not None and not isinstance(y, str))
-    return settings_from(kind, given.options), source
+        source = arguments.image_source(data, table, is_positional=y is not None and not isinstance(y, str))
+    return settings_from(kind, arguments.options), source
 
 
 @dataclass
-class _Given:
-    """Options, from which objects are taken out and replaced by the names that stand for them."""
+class _Arguments:
+    """A caller's options. Objects are taken out of them, and replaced by the placeholders that stand for them."""
 
     options: dict[str, Any]
     images: dict[str, Image] = field(default_factory=dict)
 
     def image_source(self, data: Any, table: pd.DataFrame | None, is_positional: bool) -> Source:
+        """Make the source for images or paths. `is_positional` says that `y` has values that follow their order."""
         for setting in _IMAGE_SETTINGS:
             self._take_image(setting)
         names = self._take_names()
         if _is_path(data) and not is_positional:
             self.options["data"], scans = Path(data).expanduser(), None
         else:
-            self.options["data"], scans = in_memory("data"), self._scans(data)
-            _require(table)
+            self.options["data"], scans = in_memory("data"), self._open_scans(data)
+            _require_table(table)
         if table is None and names is None and not self.images:
             return FILES
         return MemorySource(scans, table, self.images, names)
 
     def array_source(self, data: Any, table: pd.DataFrame | None) -> Source:
-        if idle := [name for name in _NEED_A_BRAIN if self.options.get(name, False) is not False]:
-            raise InputError(f"⟦{idle[0]}⟧ needs images, since the columns of an array have no place. Leave it out.")
-        X = _numbers(data)
+        """Make the source for a (samples, features) array or DataFrame."""
+        if inapplicable := [name for name in _IMAGE_ONLY_SETTINGS if self.options.get(name, False) is not False]:
+            raise InputError(
+                f"⟦{inapplicable[0]}⟧ needs images, since the columns of an array have no place. Leave it out."
+            )
+        X = _as_float_array(data)
         columns = data.columns if isinstance(data, pd.DataFrame) else None
         if columns is not None:
-            _require_features_alone(list(map(str, columns)), _require(table), self.options)
-        labels, names = _column_labels(by_column(self.options.get("atlas"), columns, "atlas"), X.shape[1])
+            _require_features_alone(list(map(str, columns)), _require_table(table), self.options)
+        labels, names = _column_labels(align_to_columns(self.options.get("atlas"), columns, "atlas"), X.shape[1])
         names = self._take_names() or names
         self.options |= {"data": in_memory("data"), "mask": in_memory("mask"), "space": "native"}
         self.options["atlas"] = "none" if labels is None else in_memory("atlas")
-        return ArraySource.of(
-            X, _require(table), labels, names, tuple(map(str, columns)) if is_labelled(columns) else None
-        )
+        column_names = tuple(map(str, columns)) if is_labelled(columns) else None
+        return ArraySource.of(X, _require_table(table), labels, names, column_names)
 
-    def _scans(self, data: Any) -> list[Image]:
+    def _open_scans(self, data: Any) -> list[Image]:
+        """Open an image or a path, or each of a list of them."""
         items = list(data) if isinstance(data, list | tuple | np.ndarray | pd.Series) else [data]
         if not items or not all(_is_path(item) or isinstance(item, SpatialImage) for item in items):
             raise InputError(
@@ -113,6 +126,7 @@ class _Given:
         return scans
 
     def _take_image(self, setting: str) -> None:
+        """Move a nibabel image from the options into `images`, and leave a placeholder."""
         value, name = self.options.get(setting), in_memory(setting)
         if isinstance(value, SpatialImage):
             self.images[name] = image_in_memory(value, name, self.options.get("orientation"))
@@ -121,6 +135,7 @@ class _Given:
             raise InputError(f"With images, ⟦{setting}⟧ should be a nibabel image or a path.")
 
     def _take_names(self) -> dict[int, str] | None:
+        """Take a dict of region names out of the options, and leave a placeholder. None if there is no such dict."""
         names = self.options.get("atlas_labels")
         if names is None or _is_path(names):
             return None
@@ -130,13 +145,14 @@ class _Given:
         return {int(label): str(name) for label, name in names.items()}
 
 
-def _plain(value: Any) -> Any:
+def _to_builtin(value: Any) -> Any:
+    """Convert paths, NumPy's and pandas's values and any sequence to plain strings, numbers and lists."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
-        return _plain(value.tolist())
+        return _to_builtin(value.tolist())
     if isinstance(value, list | tuple | range):
-        return [str(item) if isinstance(item, bool | np.bool_) else _plain(item) for item in value]
+        return [str(item) if isinstance(item, bool | np.bool_) else _to_builtin(item) for item in value]
     return value
 
 
@@ -144,36 +160,40 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def _require(table: pd.DataFrame | None) -> pd.DataFrame:
+def _require_table(table: pd.DataFrame | None) -> pd.DataFrame:
     if table is None:
         raise InputError("Nothing says what each sample is. Give ⟦y⟧ and ⟦groups⟧, or a ⟦table⟧ with a row for each.")
     return table
 
 
-def _numbers(data: Any) -> Array:
+def _as_float_array(data: Any) -> Array:
+    """Convert the data to a (samples, features) array of floats, with NaN for whatever is missing or masked."""
     if np.ndim(data) != 2 or 0 in data.shape:
         raise InputError(
             f"⟦data⟧ has the shape {data.shape}, and an array must be (samples, features). For volumes, give a "
             "nibabel image, whose affine says where they lie."
         )
     if isinstance(data, pd.DataFrame):
-        if words := data.select_dtypes(exclude=["number", "bool"]).columns.tolist():
-            raise InputError(f"The column '{words[0]}' of ⟦data⟧ does not hold numbers. Give the features alone.")
+        if text_columns := data.select_dtypes(exclude=["number", "bool"]).columns.tolist():
+            raise InputError(
+                f"The column '{text_columns[0]}' of ⟦data⟧ does not hold numbers. Give the features alone."
+            )
         return np.asarray(data.to_numpy(float, na_value=np.nan))
     if data.dtype.kind not in "biuf":
         raise InputError(f"⟦data⟧ holds {data.dtype} values, and must hold real numbers.")
-    return np.asarray(np.ma.filled(data.astype(np.float32 if data.itemsize <= 4 else float, copy=False), np.nan))
+    dtype = np.float32 if data.itemsize <= 4 else float
+    return np.asarray(np.ma.filled(data.astype(dtype, copy=False), np.nan))
 
 
 def _require_features_alone(columns: list[str], table: pd.DataFrame, options: Mapping[str, Any]) -> None:
-    """Every column of an array is a feature, so a target or an age among them would be taken for the brain's."""
+    """Refuse a target, a group or a column such as age among the data, where it would be taken for a feature."""
     used = {str(options.get(name)) for name in ("target", "group")} & set(table)
     if strays := [name for name in columns if name in used or (name.isalpha() and describes_person(name))]:
         raise InputError(f"⟦data⟧ has {listed(strays)} among its columns, which would be features. Drop them.")
 
 
 def _column_labels(atlas: Any, width: int) -> tuple[Ints | None, dict[int, str] | None]:
-    """Each column's label, and the regions' names if it was given by name."""
+    """Read each column's label from `atlas`, and the regions' names if it holds names. Both are None without one."""
     if atlas is None or (isinstance(atlas, str) and atlas.lower() == "none"):
         return None, None
     if _is_path(atlas) or np.shape(atlas) != (width,):

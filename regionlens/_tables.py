@@ -25,55 +25,73 @@ _NO_GROUPS = (
 def sample_table(
     data: Any, y: Any, groups: Any, options: Mapping[str, Any]
 ) -> tuple[pd.DataFrame | None, dict[str, Any]]:
-    """The table, or None if all is to be read from files; and the settings that name its columns."""
+    """Join all that the arguments say of the samples into one table, and make the settings that name its columns.
+
+    The table is None if all is to be read from files.
+    """
+    frames, settings = _value_columns(y, groups, options)
+    table = _read_user_table(data, options, is_needed=bool(frames))
+    if table is not None:
+        frames = {"table": table, **frames}
+    if not frames:
+        return None, settings
+
+    if "y" not in frames and table is None:
+        raise InputError(f"⟦{next(iter(frames))}⟧ has values for each sample, so it needs ⟦y⟧ or a ⟦table⟧ too.")
+    if table is None and groups is None and "group" not in options:
+        raise InputError(_NO_GROUPS)
+    arguments = {"data": data, "table": table, "y": y, "groups": groups}
+    confounds = options.get("confounds")
+    if isinstance(confounds, Mapping):
+        arguments |= {f"confounds[{name!r}]": values for name, values in confounds.items()}
+    else:
+        arguments["confounds"] = confounds
+    _require_same_rows(arguments)
+    return _join_by_position(frames), settings | {"table": in_memory("table")}
+
+
+def _value_columns(y: Any, groups: Any, options: Mapping[str, Any]) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+    """Make columns of `y`, `groups` and the confounds, by keyword, and the settings that name those columns.
+
+    A string names a column that a table has already, and so gives only a setting.
+    """
+    frames: dict[str, pd.DataFrame] = {}
     settings: dict[str, Any] = {}
-    parts: dict[str, pd.DataFrame] = {}
     for keyword, setting, values in (("y", "target", y), ("groups", "group", groups)):
         if values is not None and setting in options:
             raise InputError(f"⟦{keyword}⟧ and ⟦{setting}⟧ say the same thing. Give one of them.")
         if isinstance(values, str):
             settings[setting] = values
         elif values is not None:
-            parts[keyword] = _column(values, keyword, default_name=setting)
-            settings[setting] = parts[keyword].columns[0]
-    if (values := _confounds(options.get("confounds"))) is not None:
-        parts["confounds"], settings["confounds"] = values, list(values.columns)
-    if (table := _table(data, options, is_needed=bool(parts))) is not None:
-        parts = {"table": table, **parts}
-    if not parts:
-        return None, settings
-
-    if "y" not in parts and "table" not in parts:
-        raise InputError(f"⟦{next(iter(parts))}⟧ has values for each sample, so it needs ⟦y⟧ or a ⟦table⟧ too.")
-    if "table" not in parts and groups is None and "group" not in options:
-        raise InputError(_NO_GROUPS)
-    given = options.get("confounds")
-    confounds = (
-        {f"confounds[{name!r}]": values for name, values in given.items()}
-        if isinstance(given, Mapping)
-        else {"confounds": given}
-    )
-    _require_same_rows({"data": data, "table": table, "y": y, "groups": groups, **confounds})
-    return _joined(parts), settings | {"table": in_memory("table")}
+            frames[keyword] = _as_column(values, keyword, default_name=setting)
+            settings[setting] = frames[keyword].columns[0]
+    confounds = _confound_columns(options.get("confounds"))
+    if confounds is not None:
+        frames["confounds"] = confounds
+        settings["confounds"] = list(confounds.columns)
+    return frames, settings
 
 
 def cohort_tables(
     data: pd.DataFrame, y: Any, groups: Any, options: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, pd.DataFrame | None, dict[str, Any]]:
-    """For a DataFrame of brain measures: the sample table, the features if they are joined to it by ID, and settings.
+    """Make the sample table, the features and the settings for a DataFrame of brain measures.
 
-    Otherwise the sample table holds the features too, with all that the other arguments say of their rows.
+    The features stay apart only if they can be joined to the caller's table by ID. Otherwise they are None, and the
+    sample table holds them too, with all that the other arguments say of their rows.
     """
-    table, given = _with_ids(data), options.get("table")
-    if given is not None and not isinstance(given, pd.DataFrame):
+    table, user_table = _with_ids(data), options.get("table")
+    if user_table is not None and not isinstance(user_table, pd.DataFrame):
         raise InputError("With a DataFrame of features, ⟦table⟧ should be a DataFrame too.")
-    if given is not None:
-        phenotypes = _with_ids(given)
-        has_values = _confounds(options.get("confounds")) is not None or any(map(np.ndim, (y, groups)))
+    if user_table is not None:
+        phenotypes = _with_ids(user_table)
+        has_values = _confound_columns(options.get("confounds")) is not None or any(map(np.ndim, (y, groups)))
         if not has_values and _has_ids(table, options) and _has_ids(phenotypes, options):
-            return phenotypes, table, sample_table(None, y, groups, options)[1]
-        _require_same_rows({"data": data, "table": given})
-        table = _joined({"data": table, "table": phenotypes}).set_axis(data.index)
+            _, settings = sample_table(None, y, groups, options)
+            return phenotypes, table, settings
+        # `sample_table` checks the other arguments. It sees only the joined table, which has the data's index.
+        _require_same_rows({"data": data, "table": user_table})
+        table = _join_by_position({"data": table, "table": phenotypes}).set_axis(data.index)
     if not _has_ids(table, options):
         if not is_labelled(data.index) and groups is None and "group" not in options:
             raise InputError(_NO_GROUPS)
@@ -84,17 +102,19 @@ def cohort_tables(
 
 
 def _with_ids(frame: pd.DataFrame) -> pd.DataFrame:
-    """With the levels of its index as columns too, if they have names or hold words."""
+    """Add the levels of a DataFrame's index as columns, if they have names or hold words."""
     table, index = frame.rename(columns=str), frame.index
     if index.nlevels > 1 and None in index.names:
         raise InputError("Name the levels of the index, such as 'subject' and 'visit', to say who each row is.")
     levels = {str(name): index.get_level_values(name) for name in index.names if name is not None}
-    table = pd.concat([pd.DataFrame(levels, index).drop(columns=list(table), errors="ignore"), table], axis=1)
+    index_columns = pd.DataFrame(levels, index).drop(columns=list(table), errors="ignore")
+    table = pd.concat([index_columns, table], axis=1)
     is_named_by_index = index.dtype.kind == "O" and _id_column(table) is None
     return table.assign(id=index.get_level_values(0).map(str)) if is_named_by_index else table
 
 
 def _id_column(table: pd.DataFrame) -> str | None:
+    """Find the column of people's IDs: FreeSurfer's first column, or else one with a usual name for them."""
     return next(iter([*freesurfer_ids(list(table)), *subject_columns(table)]), None)
 
 
@@ -103,52 +123,66 @@ def _has_ids(table: pd.DataFrame, options: Mapping[str, Any]) -> bool:
 
 
 def is_labelled(index: pd.Index | None) -> TypeGuard[pd.Index]:
-    """Whether an index says more than each row's or column's position."""
+    """Say whether an index holds more than each row's or column's position."""
     return index is not None and not index.equals(pd.RangeIndex(len(index)))
 
 
-def by_column(values: Any, columns: pd.Index | None, keyword: str) -> Any:
-    """A labelled Series in the order of a DataFrame's columns. Anything else goes by position."""
-    if (
-        not (isinstance(values, pd.Series) and is_labelled(values.index))
-        or columns is None
-        or values.index.equals(columns)
-    ):
+def align_to_columns(values: Any, columns: pd.Index | None, keyword: str) -> Any:
+    """Put a labelled Series in the order of a DataFrame's columns. Anything else goes by position, as it is."""
+    is_labelled_series = isinstance(values, pd.Series) and is_labelled(values.index)
+    if not is_labelled_series or columns is None or values.index.equals(columns):
         return values
-    if values.index.has_duplicates or len(absent := columns.difference(values.index)):
-        problem = "has a label twice" if values.index.has_duplicates else f"lacks the columns {listed(absent)}"
-        raise InputError(f"The index of ⟦{keyword}⟧ {problem}, so it cannot be matched to the data.")
+    if values.index.has_duplicates:
+        raise InputError(f"The index of ⟦{keyword}⟧ has a label twice, so it cannot be matched to the data.")
+    absent = columns.difference(values.index)
+    if len(absent):
+        raise InputError(
+            f"The index of ⟦{keyword}⟧ lacks the columns {listed(absent)}, so it cannot be matched to the data."
+        )
     return values[columns]
 
 
-def _column(values: Any, keyword: str, default_name: str) -> pd.DataFrame:
+def _as_column(values: Any, keyword: str, default_name: str) -> pd.DataFrame:
+    """Turn a value for each sample into a DataFrame of one column, which keeps the name of a Series."""
     if np.ndim(values) == 2 and np.shape(values)[1] == 1:
         values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else np.ravel(values)
     if np.ndim(values) != 1:
         raise InputError(f"⟦{keyword}⟧ should have one value for each sample, but its shape is {np.shape(values)}.")
     name = getattr(values, "name", None)
-    return pd.DataFrame({name if isinstance(name, str) and name else default_name: list(values)}, dtype=object)
+    if not (isinstance(name, str) and name):
+        name = default_name
+    return pd.DataFrame({name: list(values)}, dtype=object)
 
 
-def _confounds(given: Any) -> pd.DataFrame | None:
-    """None if they are the names of a table's columns."""
-    if given is not None and not np.iterable(given):
-        raise InputError(f"⟦confounds⟧ should name columns or hold a value for each sample, but it is {given!r}.")
-    if isinstance(given, pd.DataFrame | Mapping):
-        columns = [_column(values, "confounds", "").set_axis([str(name)], axis=1) for name, values in given.items()]
-    elif given is None or (not isinstance(given, pd.Series) and all(isinstance(item, str) for item in given)):
+def _confound_columns(confounds: Any) -> pd.DataFrame | None:
+    """Turn confounds that were given as values into a DataFrame. None if they are the names of a table's columns."""
+    if confounds is not None and not np.iterable(confounds):
+        raise InputError(f"⟦confounds⟧ should name columns or hold a value for each sample, but it is {confounds!r}.")
+    if isinstance(confounds, pd.DataFrame | Mapping):
+        columns = [
+            _as_column(values, "confounds", "").set_axis([str(name)], axis=1) for name, values in confounds.items()
+        ]
+    elif confounds is None or (
+        not isinstance(confounds, pd.Series) and all(isinstance(item, str) for item in confounds)
+    ):
         return None
-    elif (array := np.asarray(given, object)).ndim == 2:
-        columns = [_column(values, "confounds", f"confound_{n}") for n, values in enumerate(array.T, 1)]
+    elif np.asarray(confounds, object).ndim == 2:
+        by_confound = np.asarray(confounds, object).T
+        columns = [
+            _as_column(values, "confounds", f"confound_{number}") for number, values in enumerate(by_confound, 1)
+        ]
     else:
-        columns = [_column(given, "confounds", "confound")]
+        columns = [_as_column(confounds, "confounds", "confound")]
     if len({len(column) for column in columns}) != 1:
         raise InputError("⟦confounds⟧ should have one or more columns, each with a value for every sample.")
     return pd.concat(columns, axis=1)
 
 
-def _table(data: Any, options: Mapping[str, Any], is_needed: bool) -> pd.DataFrame | None:
-    """A table on disk is left for `core` to read, unless it must be joined to something in memory."""
+def _read_user_table(data: Any, options: Mapping[str, Any], is_needed: bool) -> pd.DataFrame | None:
+    """Return the caller's table.
+
+    One on disk is left for `core` to read, unless it must be joined to values in memory.
+    """
     table = options.get("table")
     if table is None or isinstance(table, pd.DataFrame):
         return table
@@ -159,42 +193,57 @@ def _table(data: Any, options: Mapping[str, Any], is_needed: bool) -> pd.DataFra
     return read_sample_table(Path(table).expanduser(), options.get("target"), options.get("group"))
 
 
-def _require_same_rows(given: dict[str, Any]) -> None:
-    """Rows go by position, so indexes must agree. A plain count of rows says nothing against an index of names."""
-    indexes = {name: value.index for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)}
+def _require_same_rows(arguments: Mapping[str, Any]) -> None:
+    """Refuse Series and DataFrames that list their rows differently, since rows are matched by position."""
+    indexed = {name: value for name, value in arguments.items() if isinstance(value, pd.Series | pd.DataFrame)}
+    _require_same_indexes({name: value.index for name, value in indexed.items()})
+    _require_same_ids({name: _person_ids(value) for name, value in indexed.items()})
+
+
+def _require_same_indexes(indexes: Mapping[str, pd.Index]) -> None:
+    """Refuse two indexes that differ. A plain count of rows says nothing against an index of names."""
     for (name, index), (other_name, other) in itertools.combinations(indexes.items(), 2):
-        are_comparable = (is_labelled(index) and is_labelled(other)) or (
-            index.dtype.kind in "iu" and other.dtype.kind in "iu"
-        )
-        if are_comparable and len(index) == len(other) and not index.equals(other):
+        are_labelled = is_labelled(index) and is_labelled(other)
+        are_integers = index.dtype.kind in "iu" and other.dtype.kind in "iu"
+        if (are_labelled or are_integers) and len(index) == len(other) and not index.equals(other):
             fault = "the same rows in different orders" if set(index) == set(other) else "different rows"
             raise InputError(
                 f"The indexes of `{name}` and `{other_name}` list {fault}. Rows are matched by position, so give both "
                 "one index, as `reindex` or `align` does."
             )
-    for (name, ids), (other_name, others) in itertools.combinations(((own, _ids(given[own])) for own in indexes), 2):
-        if len(ids) == len(others) and ids != others and not set(ids).isdisjoint(others):
+
+
+def _require_same_ids(ids_by_argument: Mapping[str, list[str]]) -> None:
+    """Refuse two lists of people's IDs that share some, but are not the same."""
+    for (name, ids), (other_name, other_ids) in itertools.combinations(ids_by_argument.items(), 2):
+        if len(ids) == len(other_ids) and ids != other_ids and not set(ids).isdisjoint(other_ids):
             raise InputError(
                 f"The IDs of `{name}` and `{other_name}` are in different orders. Rows are matched by position, so "
                 "sort both alike."
             )
 
 
-def _ids(values: pd.Series | pd.DataFrame) -> list[str]:
-    """The person of each row, by a column or an index of words. Empty if neither says."""
+def _person_ids(values: pd.Series | pd.DataFrame) -> list[str]:
+    """List the person of each row, from a column of IDs or an index of words. Empty if there is neither."""
     table = values.rename(columns=str) if isinstance(values, pd.DataFrame) else pd.DataFrame()
     column = _id_column(table)
-    ids = table[column] if column else values.index if values.index.dtype.kind == "O" else []
+    if column:
+        ids = table[column]
+    elif values.index.dtype.kind == "O":
+        ids = values.index
+    else:
+        return []
     return [id_key(split_id(str(cell)).person) for cell in ids]
 
 
-def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    if len({len(part) for part in parts.values()}) > 1:
-        lengths = ", ".join(f"⟦{name}⟧ has {len(part)}" for name, part in parts.items())
+def _join_by_position(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Put the arguments' columns side by side, by position. Two may share a column only if its values are the same."""
+    if len({len(frame) for frame in frames.values()}) > 1:
+        lengths = ", ".join(f"⟦{name}⟧ has {len(frame)}" for name, frame in frames.items())
         raise InputError(f"Each needs one value for every sample, but {lengths}.")
     columns: dict[str, pd.Series] = {}
-    for keyword, part in parts.items():
-        for name, values in part.reset_index(drop=True).astype(object).items():
+    for keyword, frame in frames.items():
+        for name, values in frame.reset_index(drop=True).astype(object).items():
             if not columns.setdefault(str(name), values).equals(values):
                 raise InputError(f"⟦{keyword}⟧ has a column '{name}', and so has another argument. Rename one.")
     return pd.DataFrame(columns)

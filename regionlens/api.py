@@ -47,7 +47,8 @@ from regionlens.core.settings import (
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from regionlens.result import AnalysisResult, GroupResult, Result
 
-_RUNNING = ("out", "overwrite", "jobs", "scheduler", "progress")  # how a result is computed and kept, not what it is
+# The options that say how a result is computed and kept, and not what it is.
+_RUN_OPTIONS = ("out", "overwrite", "jobs", "scheduler", "progress")
 
 
 def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
@@ -95,20 +96,19 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
     >>> result.regions.query("p_fwe <= 0.05")["region"].tolist()
     ['insula']
     """
-    running = _take_running(options)
-    subjects = settings_from(GroupSettings, {"data": ".", "subjects": options.pop("subject", None) or ()}).subjects
-    given, source = data_from(GroupSettings, data, y, groups, options)
-    settings = for_subjects(given, subjects)
+    run_options = _take_run_options(options)
+    subjects = _take_subjects(options)
+    group_settings, source = data_from(GroupSettings, data, y, groups, options)
+    settings = for_subjects(group_settings, subjects)
     if isinstance(settings, GroupSettings):
         if source is not FILES:
             raise InputError("A group study is read from files alone. Run each subject, and combine them with `group`.")
-        request, out = GroupRequest(settings=settings), running.get("out")
+        request, out = GroupRequest(settings=settings), run_options.get("out")
         if out is not None:
-            request = request.keeping(
-                Destination.of(Path(out).expanduser(), running.get("overwrite", False)).unfinished
-            )
-        return GroupResult(_compute(request.compute, **running).of_kind(GroupSummary))
-    result = _compute(partial(AnalysisRequest(settings=settings).compute, source=source), **running)
+            destination = Destination.of(Path(out).expanduser(), run_options.get("overwrite", False))
+            request = request.keeping(destination.unfinished)
+        return GroupResult(_compute(request.compute, **run_options).of_kind(GroupSummary))
+    result = _compute(partial(AnalysisRequest(settings=settings).compute, source=source), **run_options)
     return AnalysisResult(result.of_kind(AnalysisSummary), source)
 
 
@@ -133,19 +133,22 @@ def group(results: Any, **options: Any) -> GroupResult:
     >>> y, runs, atlas = np.tile(["on", "off"], 8), np.repeat(range(8), 2), np.repeat(["insula", "cuneus"], 20)
     >>> subjects = np.random.default_rng(0).normal(size=(6, 16, 40))  # simulated
     >>> subjects[:, ::2, :20] += 1
-    >>> found = rl.group([rl.run(X, y=y, groups=runs, atlas=atlas) for X in subjects])
-    >>> found.regions.query("p_fwe <= 0.05")[["region", "prevalence"]].to_numpy().tolist()
+    >>> result = rl.group([rl.run(X, y=y, groups=runs, atlas=atlas) for X in subjects])
+    >>> result.regions.query("p_fwe <= 0.05")[["region", "prevalence"]].to_numpy().tolist()
     [['insula', 1.0]]
     """
-    running = _take_running(options)
-    settings_from(Settings, options)
+    run_options = _take_run_options(options)
+    settings_from(Settings, options)  # refuses any other option
     if isinstance(results, str | os.PathLike | Result) or not isinstance(results, Iterable):
         raise InputError("A group needs a list of results, one for each subject.")
-    given = list(results.values() if isinstance(results, Mapping) else results)
-    opened = [_opened(own, "results")._result for own in given]
-    names = short_paths(own.folder or Path(f"result_{number}") for number, own in enumerate(opened, 1))
-    members = named_members(opened, list(map(str, results)) if isinstance(results, Mapping) else names)
-    return GroupResult(_compute(lambda *_: combine(members), **running).of_kind(GroupSummary))
+    items = results.values() if isinstance(results, Mapping) else results
+    opened = [_as_result(item, "results")._result for item in items]
+    if isinstance(results, Mapping):
+        names = list(map(str, results))
+    else:
+        names = short_paths(result.folder or Path(f"result_{number}") for number, result in enumerate(opened, 1))
+    members = named_members(opened, names)
+    return GroupResult(_compute(lambda *_: combine(members), **run_options).of_kind(GroupSummary))
 
 
 def apply(
@@ -176,12 +179,12 @@ def apply(
     >>> rl.apply(trained, X[30:], y=y[30:], groups=subjects[30:]).scores.loc["svm", "n_correct"].item()
     10
     """
-    running = _take_running(options)
-    trained = _opened(result, "result")
+    run_options = _take_run_options(options)
+    trained = _as_result(result, "result")
     settings, source = data_from(ApplySettings, data, y, groups, options)
     settings = ApplySettings.of(**_without_fixed(settings, options))
     request = ApplyRequest.of(trained._result, settings)
-    applied = _compute(partial(request.compute, source=source, training_source=trained._source), **running)
+    applied = _compute(partial(request.compute, source=source, training_source=trained._source), **run_options)
     return AnalysisResult(applied.of_kind(AnalysisSummary))
 
 
@@ -212,7 +215,7 @@ def compare(
     >>> rl.compare(first, second)["supported_in"].tolist()
     ['both', 'first only', 'neither']
     """
-    opened = _opened(first, "first"), _opened(second, "second")
+    opened = _as_result(first, "first"), _as_result(second, "second")
     return shared_and_separate(*(result._result.of_kind(AnalysisSummary) for result in opened))
 
 
@@ -240,8 +243,9 @@ def load(folder: str | os.PathLike[str]) -> Any:
     read_now(result)
     if isinstance(result.summary, GroupSummary):
         return GroupResult(result.of_kind(GroupSummary))
-    is_analysis = isinstance(result.summary, AnalysisSummary)
-    return AnalysisResult(result.of_kind(AnalysisSummary)) if is_analysis else Result(result)
+    if isinstance(result.summary, AnalysisSummary):
+        return AnalysisResult(result.of_kind(AnalysisSummary))
+    return Result(result)
 
 
 def simulate(**options: Any) -> Result:
@@ -264,8 +268,8 @@ def simulate(**options: Any) -> Result:
     >>> study.summary["auc"]["glm_beta"] > 0.8
     True
     """
-    running = _take_running(options)
-    return Result(_compute(StudyRequest(settings=settings_from(StudySettings, options)).compute, **running))
+    run_options = _take_run_options(options)
+    return Result(_compute(StudyRequest(settings=settings_from(StudySettings, options)).compute, **run_options))
 
 
 def bench(data: Any = None, *, y: Any = None, groups: Any = None, **options: Any) -> Result:
@@ -286,18 +290,18 @@ def bench(data: Any = None, *, y: Any = None, groups: Any = None, **options: Any
     Examples
     --------
     >>> import regionlens as rl
-    >>> found = rl.bench(scenarios="few", strengths=1, repeats=1, methods="svm")
-    >>> found.summary["auc"]["few"]["1"]["svm_nw"] > 0.9
+    >>> result = rl.bench(scenarios="few", strengths=1, repeats=1, methods="svm")
+    >>> result.summary["auc"]["few"]["1"]["svm_nw"] > 0.9
     True
     """
-    running = _take_running(options)
-    own = {name: options.pop(name) for name in BenchSettings.model_fields if name in options}
+    run_options = _take_run_options(options)
+    bench_options = {name: options.pop(name) for name in BenchSettings.model_fields if name in options}
     if data is None:
-        request = BenchRequest(settings=settings_from(BenchSettings, own | options))
-        return Result(_compute(request.compute, **running))
+        request = BenchRequest(settings=settings_from(BenchSettings, bench_options | options))
+        return Result(_compute(request.compute, **run_options))
     data_settings, source = data_from(DataSettings, data, y, groups, options)
-    request = BenchRequest(settings=settings_from(BenchSettings, own), data=data_settings)
-    return Result(_compute(partial(request.compute, source=source), **running))
+    request = BenchRequest(settings=settings_from(BenchSettings, bench_options), data=data_settings)
+    return Result(_compute(partial(request.compute, source=source), **run_options))
 
 
 def haxby(**options: Any) -> AnalysisResult:
@@ -317,9 +321,9 @@ def haxby(**options: Any) -> AnalysisResult:
     >>> import regionlens as rl
     >>> result = rl.haxby(subject=1)  # doctest: +SKIP
     """
-    running = _take_running(options)
+    run_options = _take_run_options(options)
     request = HaxbyRequest(settings=settings_from(HaxbySettings, options))
-    return AnalysisResult(_compute(request.compute, **running).of_kind(AnalysisSummary))
+    return AnalysisResult(_compute(request.compute, **run_options).of_kind(AnalysisSummary))
 
 
 def example(out: str | os.PathLike[str], seed: int = 0, group: bool = False) -> Path:
@@ -347,7 +351,7 @@ def example(out: str | os.PathLike[str], seed: int = 0, group: bool = False) -> 
     from regionlens.core.simulation.example import write_example_folder  # scipy.signal is slow to start
 
     folder = Path(out).expanduser()
-    with _bar(shown=True) as progress:
+    with _progress_bar(shown=True) as progress:
         write_example_folder(folder, seed, progress, group)
     return folder
 
@@ -377,18 +381,29 @@ def draft_table(folder: str | os.PathLike[str]) -> pd.DataFrame:
     return table_from_names(Folder.scan(Path(folder).expanduser()))
 
 
-def _opened(result: Any, keyword: str) -> Result:
+def _as_result(result: Any, keyword: str) -> Result:
+    """Return a result as it is, or load it from its folder. `keyword` names the argument in any error."""
     if not isinstance(result, Result | str | os.PathLike):
         raise InputError(f"⟦{keyword}⟧ should be a result or its folder, but it is {result!r}.")
     return result if isinstance(result, Result) else load(result)
 
 
-def _take_running(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in _RUNNING if name in options}
+def _take_run_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove from `options` those that `_compute` takes, and return them."""
+    return {name: options.pop(name) for name in _RUN_OPTIONS if name in options}
+
+
+def _take_subjects(options: dict[str, Any]) -> tuple[str, ...]:
+    """Remove `subject` from `options`, and validate it as a list of subjects."""
+    subjects = options.pop("subject", None) or ()
+    return settings_from(GroupSettings, {"data": ".", "subjects": subjects}).subjects
 
 
 def _without_fixed(settings: ApplySettings, options: dict[str, Any]) -> dict[str, Any]:
-    """The values that were set, less those that the analysis decides. Confounds may be given, as values."""
+    """Collect the values that were set, and refuse those that the analysis decides.
+
+    Confounds may be given, as the new samples' values.
+    """
     if fixed := [name for name in APPLY_FIXES if options.get(name) is not None and name != "confounds"]:
         raise InputError(f"⟦{fixed[0]}⟧ is decided by the analysis that is applied. Leave it out.")
     return {name: getattr(settings, name) for name in settings.model_fields_set if name not in APPLY_FIXES}
@@ -402,8 +417,9 @@ def _compute(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> core.Result[Summary]:
+    """Compute a result behind a progress bar, write it to any `out`, and issue its warnings."""
     destination = None if out is None else Destination.of(Path(out).expanduser(), overwrite)
-    with _bar(progress) as report:
+    with _progress_bar(progress) as report:
         result = compute(Workers.of(jobs, scheduler), report)
     if destination:
         destination.write(result)
@@ -414,8 +430,8 @@ def _compute(
 
 
 @contextmanager
-def _bar(shown: bool) -> Iterator[Progress]:
-    """A bar that appears only if the work takes a while."""
+def _progress_bar(shown: bool) -> Iterator[Progress]:
+    """Yield a progress bar that appears only if the work takes a while."""
     layout = "{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
     with tqdm(total=1.0, bar_format=layout, delay=0.5, miniters=0, leave=False, disable=not shown) as bar:
 

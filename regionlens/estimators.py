@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from regionlens._tables import by_column
+from regionlens._tables import align_to_columns
 from regionlens.core.base.arrays import Array, Floats, Ints, recode
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.workers import one_blas_thread
@@ -27,31 +27,34 @@ from regionlens.core.models.mkl import MKL, MKLFit
 
 
 def _is_no_region(labels: Array) -> Array:
-    """NumPy makes text of a 0 among names."""
+    """Mark the labels that are 0, which NumPy turns into '0' among names."""
     return np.asarray(labels == ("0" if labels.dtype.kind == "U" else 0))
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """The fitting and predicting that all the estimators share."""
+
     def _fit(self, X: Floats, targets: Targets, model: Model, labels: Ints) -> None:
-        """`labels` (features,) count the regions from 1, with 0 for none."""
+        """Sort the columns by region, and fit the model. `labels` (features,) count regions from 1, with 0 for none."""
         regions, self._order = FeatureGroups.sort(labels, {label: str(label) for label in np.unique(labels).tolist()})
         with one_blas_thread():
             self._predictor = Predictor.train(Features(X[:, self._order], regions), targets, Pipeline((model,)))
 
     def _decisions(self, X: Any) -> Floats:
-        """(samples, outputs)"""
+        """Validate new samples, and compute their decision values as (samples, outputs)."""
         check_is_fitted(self)
         with _as_input_error():
             X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
         return self._predictor.decision_function(X[:, self._order])
 
     def _in_given_order(self, weights: Floats) -> Floats:
+        """Put (outputs, features) weights back into the order of the caller's columns."""
         return weights[:, np.argsort(self._order)]
 
 
 class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Floats:
-        """Decision values for new samples.
+        """Compute decision values for new samples.
 
         Parameters
         ----------
@@ -66,7 +69,7 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def predict(self, X: Any) -> Array:
-        """Classes for new samples.
+        """Predict the classes of new samples.
 
         Parameters
         ----------
@@ -77,9 +80,12 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         numpy.ndarray of shape (n_samples,)
         """
         decisions = self.decision_function(X)
-        return np.asarray(self.classes_[(decisions > 0).astype(int) if decisions.ndim == 1 else decisions.argmax(1)])
+        is_binary = decisions.ndim == 1
+        codes = np.where(decisions > 0, 1, 0) if is_binary else decisions.argmax(axis=1)
+        return np.asarray(self.classes_[codes])
 
     def _training_data(self, X: Any, y: Any, groups: Any) -> tuple[Floats, Targets]:
+        """Validate the training data, set `classes_`, and code the targets."""
         with _as_input_error():
             X, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
             check_classification_targets(y)
@@ -92,7 +98,8 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         if len(names) == 2:  # scikit-learn's positive class is the second, and ours the first
             codes, names = 1 - codes, names[::-1]
         samples = np.arange(len(y))
-        return X, Targets(codes, names, samples if groups is None else recode(np.asarray(groups)), samples)
+        group_codes = samples if groups is None else recode(np.asarray(groups))
+        return X, Targets(codes, names, group_codes, samples)
 
 
 class _MKL(_Estimator):
@@ -100,26 +107,28 @@ class _MKL(_Estimator):
         self.regions, self.C, self.mu = regions, C, mu
 
     def _fit_kernels(self, X: Floats, targets: Targets) -> tuple[Floats, Floats]:
-        """The weights (outputs, features), and the kernel weights (outputs, regions)."""
+        """Fit MKL, and return its weights (outputs, features) and its kernel weights (outputs, regions)."""
         if not (isinstance(self.C, Real) and 0 < float(self.C) < np.inf):
             raise InputError(f"⟦C⟧ should be a number above 0, but it is {self.C!r}.")
         if not (isinstance(self.mu, Real) and 0 < float(self.mu) <= 1):
             raise InputError(f"⟦mu⟧ should be above 0 and at most 1, but it is {self.mu!r}.")
-        self.regions_, of_column = self._regions_of(X.shape[1])
+        self.regions_, region_of_column = self._encode_regions(X.shape[1])
         labels = np.where(_is_no_region(self.regions_), 0, np.arange(1, len(self.regions_) + 1))
         strength = self.C if targets.task.categorical else 1 / self.C
-        self._fit(X, targets, MKL(float(strength), float(self.mu)), labels[of_column])
+        self._fit(X, targets, MKL(float(strength), float(self.mu)), labels[region_of_column])
 
         fitted = self._predictor.fit.fitted
         assert isinstance(fitted, MKLFit)
         kernel_weights = fitted.kernel_weights[:, np.searchsorted(self._predictor.regions.labels, labels)]
         return self._in_given_order(self._predictor.weights) * self._predictor.fit.gain, kernel_weights
 
-    def _regions_of(self, n_features: int) -> tuple[Array, Ints]:
-        """The sorted labels, and each column's position among them."""
+    def _encode_regions(self, n_features: int) -> tuple[Array, Ints]:
+        """Validate `regions`, and return its sorted labels and each column's position among them."""
         columns = pd.Index(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        given = np.ones(n_features, int) if self.regions is None else by_column(self.regions, columns, "regions")
-        regions = np.asarray(given)
+        labels = (
+            np.ones(n_features, int) if self.regions is None else align_to_columns(self.regions, columns, "regions")
+        )
+        regions = np.asarray(labels)
         if regions.dtype.kind == "O":  # names, among which 0 or nothing stands for no region
             regions = np.asarray(pd.Series(regions.ravel()).fillna(0).infer_objects().tolist()).reshape(regions.shape)
         if regions.shape != (n_features,):
@@ -245,7 +254,7 @@ class MKLRegressor(RegressorMixin, _MKL):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Predictions for new samples.
+        """Predict the target for new samples.
 
         Parameters
         ----------
@@ -328,7 +337,7 @@ class BackpropClassifier(_Classifier):
 
 @contextmanager
 def _as_input_error() -> Iterator[None]:
-    """scikit-learn's own checks name `X` and `y`."""
+    """Turn the ValueErrors of scikit-learn's checks into `InputError`. Their messages name `X` and `y` already."""
     try:
         yield
     except ValueError as error:

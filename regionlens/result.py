@@ -65,13 +65,14 @@ class Result:
 
     @property
     def image_names(self) -> list[str]:
-        parts = [self._result.of_modality(name) for name in self._result.summary.modalities or ()] or [self._result]
-        return sorted(
-            {name for part in parts for name in part.summary.space_kind.image_names(part.files)} - NULL_IMAGES
-        )
+        by_modality = [self._result.of_modality(name) for name in self._result.summary.modalities or ()]
+        names: set[str] = set()
+        for result in by_modality or [self._result]:
+            names |= result.summary.space_kind.image_names(result.files)
+        return sorted(names - NULL_IMAGES)
 
     def table(self, name: str) -> pd.DataFrame:
-        """One of the result's tables.
+        """Return one of the result's tables.
 
         Parameters
         ----------
@@ -94,7 +95,7 @@ class Result:
         return self._result.table(name).copy()
 
     def image(self, name: str, modality: str | None = None) -> Any:
-        """A map on the data's grid, ready for `nilearn.plotting`.
+        """Return a map on the data's grid, ready for `nilearn.plotting`.
 
         Parameters
         ----------
@@ -123,8 +124,8 @@ class Result:
             others = f"It has {listed(self.image_names, 20)}." if self.image_names else "For an array, use `maps`."
             raise InputError(f"This result has no image '{name}'. {others}")
         if isinstance(image, dict):
-            return {side: _copy(hemisphere) for side, hemisphere in image.items()}
-        return _copy(image)
+            return {side: _copy_image(hemisphere) for side, hemisphere in image.items()}
+        return _copy_image(image)
 
     def save(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the folder that the command line writes. `load` and the dashboard open it.
@@ -198,7 +199,8 @@ class Result:
         """
         from regionlens.dashboard.paper.export import write_figures
 
-        formats = [own.lower() for own in ([format] if isinstance(format, str) else format)]
+        names = [format] if isinstance(format, str) else format
+        formats = [name.lower() for name in names]
         return write_figures(self._result, Path(out).expanduser(), formats, overwrite, Workers.of(jobs))
 
     def __repr__(self) -> str:
@@ -217,11 +219,13 @@ class Result:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
     def _sentences(self) -> list[str]:
+        """List the heading, any notices and warnings, and the findings."""
         kind, summary = kind_of(self._result), self._result.summary
         pressing = [note.sentence(as_keyword) for note in summary.notes if note.level in ("notice", "warning")]
         return [kind.subtitle(summary), *pressing, *kind.findings(summary)]
 
     def _table_html(self) -> str:
+        """Render the table that a notebook shows below the findings. Only an analysis has one."""
         return ""
 
 
@@ -263,7 +267,7 @@ class AnalysisResult(Result):
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
     def maps(self, readout: str, modality: str | None = None) -> Floats:
-        """A readout's weights as an array.
+        """Return a readout's weights as an array.
 
         Parameters
         ----------
@@ -286,7 +290,8 @@ class AnalysisResult(Result):
         >>> rl.run(X, y=["a", "b"] * 10, groups=np.arange(20) // 2).maps("svm_nw").shape
         (1, 30)
         """
-        if readout not in (readouts := self._result.summary.readouts):
+        readouts = self._result.summary.readouts
+        if readout not in readouts:
             raise InputError(f"This result has no readout '{readout}'. It has {listed(readouts, 20)}.")
         return _of_modality(self._result, modality, needs_one=False).maps(readout)
 
@@ -296,15 +301,15 @@ class AnalysisResult(Result):
             return ""
         readouts = {name: f"{summary.readouts[name].title}, %" for name in summary.main_readouts}
         evidence = {"p_fwe": "Region test, p"} if summary.has_test else {}
-        order = [*evidence, *readouts]
-        ranking = ["z"] if regions["z"].notna().any() else order
-        first = regions.sort_values(ranking, ascending=[name in evidence for name in ranking]).head(_REGIONS_SHOWN)
-        shown = first[["name", "region", *order]].rename(
+        columns = [*evidence, *readouts]
+        sort_by = ["z"] if regions["z"].notna().any() else columns
+        top = regions.sort_values(sort_by, ascending=[name in evidence for name in sort_by]).head(_REGIONS_SHOWN)
+        shown = top[["name", "region", *columns]].rename(
             columns={"name": "Region", "region": "Code", **evidence, **readouts}
         )
         formats = dict.fromkeys(evidence.values(), evidence_text) | dict.fromkeys(readouts.values(), "{:.2f}".format)
-        by = "evidence" if evidence else "the first readout"
-        caption = f"<p>The first {len(first)} rows of <code>regions</code>, by {by}:</p>"
+        criterion = "evidence" if evidence else "the first readout"
+        caption = f"<p>The first {len(top)} rows of <code>regions</code>, by {criterion}:</p>"
         return caption + str(shown.to_html(index=False, border=0, formatters=formats, na_rep=""))
 
 
@@ -345,13 +350,14 @@ class GroupResult(Result):
         return {name: AnalysisResult(member) for name, member in self._result.members.items()}
 
 
-def _copy(image: Any) -> Any:
+def _copy_image(image: Any) -> Any:
     if isinstance(image, nib.Nifti1Image):
         return nib.Nifti1Image(np.asarray(image.dataobj).copy(), image.affine.copy(), image.header)
     return type(image).from_bytes(image.to_bytes())
 
 
 def _of_modality(result: core.Result[Summary], modality: str | None, needs_one: bool) -> core.Result[Summary]:
+    """Narrow a result to the named modality. With none named it stays whole, unless it has several and `needs_one`."""
     names = list(result.summary.modalities or ())
     if modality is None and not (names and needs_one):
         return result
