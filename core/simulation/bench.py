@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,8 +43,16 @@ REGION_TEST, MAX_T = "region_test", "max_t"
 _REGION_PERMUTATIONS = 1000
 
 
+class _Task(NamedTuple):
+    scenario: str
+    strength: float
+    repeat: int
+
+
 @dataclass(frozen=True, eq=False)
 class _Shared:
+    """What every trial needs, which is sent to each worker once."""
+
     settings: BenchSettings
     dataset: Dataset | None  # the user's, without its effect
     truths: dict[str, list[Truth]]  # scenario → one for each repeat
@@ -52,6 +60,8 @@ class _Shared:
 
 @dataclass(frozen=True)
 class _Trial:
+    """The outcome of one repeat of one scenario at one strength."""
+
     roles: Array  # (named regions,) "signal", "none" or the kind of decoy
     scores: dict[str, Floats]  # readout → (named regions,)
     titles: dict[str, str]
@@ -63,7 +73,9 @@ class _Trial:
         return np.asarray(self.roles == "signal")
 
     def decoy_rank(self, readout: str) -> float:
-        return float(ranks(self.scores[readout])[~self.signal & (self.roles != "none")].sum() or np.nan)
+        """Give the rank that a readout gave the decoy region, or NaN if the scenario has none."""
+        is_decoy = ~self.signal & (self.roles != "none")
+        return float(ranks(self.scores[readout])[is_decoy].sum() or np.nan)
 
 
 def run_bench(
@@ -72,7 +84,7 @@ def run_bench(
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
 ) -> Result[BenchSummary]:
-    """In the user's `dataset`, or else in fresh simulated noise for each repeat.
+    """Plant a signal in the user's `dataset`, or else in fresh noise for each repeat, and score every ranking on it.
 
     A readout can favour some regions with no signal at all, such as small ones. So each repeat draws its own,
     which makes 0.5 chance; and where the user fixed them, strength 0 is run too, as their baseline.
@@ -91,27 +103,16 @@ def run_bench(
         name: [choose_truth(brain.regions, name, settings.regions, np.random.default_rng(seed)) for seed in seeds]
         for name in scenarios
     }
-    shared = _Shared(settings, dataset and remove_effect(dataset), truths)
-    baseline = [0.0] if settings.regions else []
-    cases = list(itertools.product(truths, sorted({*baseline, *settings.strengths})))
-    tasks = [(*case, repeat) for case in cases for repeat in range(settings.repeats)]
+    shared = _Shared(settings, remove_effect(dataset) if dataset else None, truths)
+    trials = _run_trials(shared, workers, progress)
 
-    trials: dict[tuple[str, float], list[_Trial]] = {case: [] for case in cases}
-    for i, trial in enumerate(workers.map_shared(_trial, shared, tasks)):
-        trials[tasks[i][:2]].append(trial)
-        progress((i + 1) / len(tasks), f"Data set {i + 1} of {len(tasks)}")
-
-    tables = _tables(brain, trials)
+    tables = _bench_tables(brain, trials)
     notes = [*brain.notes, *scenario_notes]
     if dataset:
         text = "The signal is simulated. The data set's real effect was removed and its labels were permuted."
         notes.insert(0, Note("simulated", text, "notice"))
     if "detection" not in tables:
         notes.append(Note("region-test", "The region test and max-t are left out, since this design allows neither."))
-    means = tables["auc"].groupby(["scenario", "strength", "readout"], sort=False)["auc"].mean()
-    auc: dict[str, Any] = {}
-    for (scenario, strength, readout), value in means.items():
-        auc.setdefault(scenario, {}).setdefault(f"{strength:g}", {})[readout] = value
     summary = BenchSummary(
         settings=settings,
         notes=notes,
@@ -120,22 +121,50 @@ def run_bench(
         scenarios={
             name: ScenarioSummary(title=SCENARIOS[name].title, meaning=SCENARIOS[name].meaning) for name in truths
         },
-        auc=auc,
+        auc=_mean_auc(tables["auc"]),
         power=_by_strength(tables.get("detection"), "power"),
         neighbours=_by_strength(tables.get("detection"), "neighbours"),
     )
     return Result(summary, Files(tables) | brain.space.reference_files(brain.regions))
 
 
+def _run_trials(shared: _Shared, workers: Workers, progress: Progress) -> dict[tuple[str, float], list[_Trial]]:
+    """Run every repeat of every scenario at every strength. Return the trials by scenario and strength."""
+    strengths = set(shared.settings.strengths)
+    if shared.settings.regions:
+        strengths.add(0.0)
+    combinations = itertools.product(shared.truths, sorted(strengths), range(shared.settings.repeats))
+    tasks = list(itertools.starmap(_Task, combinations))
+    trials: dict[tuple[str, float], list[_Trial]] = {}
+    for number, trial in enumerate(workers.map_shared(_run_trial, shared, tasks), 1):
+        task = tasks[number - 1]
+        trials.setdefault((task.scenario, task.strength), []).append(trial)
+        progress(number / len(tasks), f"Data set {number} of {len(tasks)}")
+    return trials
+
+
+def _mean_auc(table: pd.DataFrame) -> dict[str, dict[str, dict[str, float]]]:
+    """Average the AUC over repeats, by scenario, strength and readout."""
+    means = table.groupby(["scenario", "strength", "readout"], sort=False)["auc"].mean()
+    auc: dict[str, dict[str, dict[str, float]]] = {}
+    for (scenario, strength, readout), value in means.items():
+        auc.setdefault(scenario, {}).setdefault(f"{strength:g}", {})[readout] = value
+    return auc
+
+
 def _by_strength(detection: pd.DataFrame | None, column: str) -> dict[str, Detection] | None:
+    """Average a column of the detection table over scenarios, for the region test and max-t, by strength above 0."""
     if detection is None or column not in detection:
         return None
     means = detection.query("strength > 0").groupby("strength")[[column, f"{column}_max_t"]].mean().dropna()
-    return {f"{strength:g}": Detection(region_test=ours, max_t=peer) for strength, ours, peer in means.itertuples()}
+    return {
+        f"{strength:g}": Detection(region_test=region_test, max_t=max_t)
+        for strength, region_test, max_t in means.itertuples()
+    }
 
 
 def _possible_scenarios(settings: BenchSettings, brain: Dataset) -> tuple[list[str], list[Note]]:
-    """Smoothing needs features that have neighbours."""
+    """Drop the scenarios that smooth the signal, with a note, if the features have no neighbours."""
     unsmoothed: list[str] = [name for name in settings.scenarios if not SCENARIOS[name].fwhm]
     if len(unsmoothed) == len(settings.scenarios) or brain.space.neighbours():
         return list(settings.scenarios), []
@@ -145,8 +174,11 @@ def _possible_scenarios(settings: BenchSettings, brain: Dataset) -> tuple[list[s
     return unsmoothed, [Note("not-smoothed", f"The smoothed signal is left out. {why}")]
 
 
-def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
-    """A repeat has the same noise, regions and patterns at every strength, so that strengths differ by nothing else."""
+def _run_trial(shared: _Shared, task: _Task) -> _Trial:
+    """Plant one signal, analyse it, and collect every ranking's scores.
+
+    A repeat has the same noise, regions and patterns at every strength, so that strengths differ by nothing else.
+    """
     scenario, strength, repeat = task
     rng = np.random.default_rng([shared.settings.seed, repeat])
     base = shuffle_targets(shared.dataset, rng) if shared.dataset else noise_dataset(rng)
@@ -174,7 +206,7 @@ def _trial(shared: _Shared, task: tuple[str, float, int]) -> _Trial:
 
 
 def _detection(dataset: Dataset, scenario: str, truth: Truth, supported: Bools, by_max_t: Bools) -> dict[str, float]:
-    """How many planted regions each test found, and whether it found any that no signal reached."""
+    """Measure the share of planted regions that each test found, and whether it found any that no signal reached."""
     has_signal = np.isin(dataset.regions.named, truth.signal)
     is_empty, leaks = ~has_signal, {}
     if fwhm := SCENARIOS[scenario].fwhm:
@@ -191,18 +223,22 @@ def _detection(dataset: Dataset, scenario: str, truth: Truth, supported: Bools, 
     }
 
 
-def _tables(brain: Dataset, trials: dict[tuple[str, float], list[_Trial]]) -> dict[str, pd.DataFrame]:
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for (scenario, strength), group in trials.items():
-        for name, table in _case_tables(brain, group).items():
+def _bench_tables(brain: Dataset, trials: dict[tuple[str, float], list[_Trial]]) -> dict[str, pd.DataFrame]:
+    """Stack the tables of all scenarios and strengths."""
+    pieces: dict[str, list[pd.DataFrame]] = {}
+    for (scenario, strength), repeats in trials.items():
+        for name, table in _case_tables(brain, repeats).items():
             table.insert(0, "strength", strength)
             table.insert(0, "scenario", scenario)
-            parts.setdefault(name, []).append(table)
-    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+            pieces.setdefault(name, []).append(table)
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in pieces.items()}
 
 
 def _case_tables(brain: Dataset, trials: list[_Trial]) -> dict[str, pd.DataFrame]:
-    """For the repeats of one scenario at one strength. A repeat lacks the region test if it was withheld."""
+    """Make the tables for the repeats of one scenario at one strength.
+
+    A repeat lacks a region test that was withheld.
+    """
     names = list(dict.fromkeys(name for trial in trials for name in trial.scores))
     areas, curves = [], []
     for name in names:
@@ -213,18 +249,16 @@ def _case_tables(brain: Dataset, trials: list[_Trial]) -> dict[str, pd.DataFrame
         curves.append(curve_table(rates).assign(readout=name))
 
     first, named = trials[0], brain.regions.named
-    regions = {
-        "label": brain.regions.labels[named],
-        "region": np.array(brain.regions.names)[named],
-        **({"modality": np.array(brain.regions.modalities)[named]} if len(brain.spaces) > 1 else {}),
-        "role": first.roles,
-    }
+    regions = {"label": brain.regions.labels[named], "region": np.array(brain.regions.names)[named]}
+    if len(brain.spaces) > 1:
+        regions["modality"] = np.array(brain.regions.modalities)[named]
+    regions["role"] = first.roles
     tables = {
         "auc": pd.DataFrame(areas, columns=["readout", "repeat", "auc", "decoy_rank"]),
         "roc": pd.concat(curves),
         "regions": pd.DataFrame(regions | {name: first.scores.get(name, np.nan) for name in names}),
         "accuracy": pd.DataFrame([trial.accuracy for trial in trials]).mean().to_frame().T,
     }
-    if found := [trial.detection for trial in trials if trial.detection]:
-        tables["detection"] = pd.DataFrame(found).mean().to_frame().T
+    if detections := [trial.detection for trial in trials if trial.detection]:
+        tables["detection"] = pd.DataFrame(detections).mean().to_frame().T
     return tables
