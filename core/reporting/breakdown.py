@@ -6,6 +6,7 @@ from ..results.result import Result
 
 
 def modality_sentences(result: Result[AnalysisSummary]) -> list[str]:
+    """Say whether combining the modalities helped, and what weight each MKL gave them."""
     summary = result.summary
     sentences = [combination_sentence(method) for method in summary.methods.values()]
     for name in weight_readouts(summary):
@@ -16,29 +17,39 @@ def modality_sentences(result: Result[AnalysisSummary]) -> list[str]:
 
 
 def weight_readouts(summary: AnalysisSummary) -> list[str]:
-    """Those that weigh kernels, and so modalities."""
-    return [name for name, own in summary.readouts.items() if own.sparse and summary.modalities]
+    """List the readouts that weigh kernels, and so modalities. Empty if there is only one modality."""
+    return [name for name, readout in summary.readouts.items() if readout.sparse and summary.modalities]
 
 
 def combination_sentence(method: MethodSummary) -> str | None:
-    if not (best := method.best_modality):
+    """Compare a method's score on all modalities with that on the best one. None if there is only one."""
+    best = method.best_modality
+    if not best:
         return None
     low, high = best.interval
-    verdict = "beat" if low > 0 else "did worse than" if high < 0 else "did not clearly differ from"
-    value, *ends = map(method.format_difference, (best.difference, low, high))
+    if low > 0:
+        verdict = "beat"
+    elif high < 0:
+        verdict = "did worse than"
+    else:
+        verdict = "did not clearly differ from"
+    difference = method.format_difference(best.difference)
+    interval = " to ".join(map(method.format_difference, best.interval))
     return (
         f"For {method.title}, the combination {verdict} the best single modality, {best.name} "
-        f"({method.format(method.score)} against {method.format(best.score)}; paired difference {value}, 95% interval "
-        f"{' to '.join(ends)})."
+        f"({method.format(method.score)} against {method.format(best.score)}; paired difference {difference}, "
+        f"95% interval {interval})."
     )
 
 
 def subgroup_sentences(summary: AnalysisSummary) -> dict[str, str]:
-    """By column."""
-    methods, sentences = list(summary.methods.values()), {}
+    """Write a sentence for each column of subgroups, such as the site, with the methods' mean scores within them."""
+    methods = list(summary.methods.values())
+    sentences = {}
     for column in dict.fromkeys(column for method in methods for column in method.within):
-        scores = joined(
-            f"{own.format(own.within[column])} for {own.title} (pooled {own.format(own.score)})" for own in methods
-        )
-        sentences[column] = f"Within each {column}, the mean {methods[0].score_name} was {scores}."
+        scores = [
+            f"{method.format(method.within[column])} for {method.title} (pooled {method.format(method.score)})"
+            for method in methods
+        ]
+        sentences[column] = f"Within each {column}, the mean {methods[0].score_name} was {joined(scores)}."
     return sentences

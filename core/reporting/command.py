@@ -8,7 +8,7 @@ from ..settings import DataSettings, Settings
 
 
 def as_options(settings: Settings) -> list[str]:
-    """The options that give these settings, leaving out defaults and `data`."""
+    """List the command-line options that give these settings, leaving out defaults and `data`."""
     words = []
     for name, value in settings.model_dump(mode="json", exclude_defaults=True, exclude={"data"}).items():
         flag = as_flag(Option(name))
@@ -24,9 +24,10 @@ def as_options(settings: Settings) -> list[str]:
 
 
 def command(*words: str | Path) -> str:
+    """Quote the words as a `regionlens` command line that writes to a new folder."""
     return shlex.join(["regionlens", *map(str, words), "--out", "repeated"])
 
 
 def run_command(name: str, settings: DataSettings, *more: str) -> str | None:
-    """None if anything came from memory, which no command can repeat."""
+    """Write the command `name` for these settings. None if anything came from memory, which no command can repeat."""
     return None if settings.uses_memory else command(name, settings.data, *as_options(settings), *more)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..base.arrays import Array, recode
-from ..data.task import Task
+from ..base.arrays import recode
 from ..evidence.intervals import paired_difference
 from ..results.analysis_summary import AnalysisSummary, MethodSummary
 from ..results.result import Result
@@ -33,11 +32,10 @@ class Entry:
     def aim(self) -> tuple[str, ...]:
         """What was predicted, and in which data. Scores are averaged only over runs that share it."""
         summary = self.result.summary
-        return (
-            *(sorted(summary.classes) or [summary.target]),
-            *(summary.test_classes or ()),
-            "new" if summary.applied_to else "held out",
-        )
+        predicted = sorted(summary.classes) or [summary.target]
+        test_classes = summary.test_classes or []
+        tested_on = "new" if summary.applied_to else "held out"
+        return (*predicted, *test_classes, tested_on)
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -47,6 +45,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Difference:
+    """The first method's score less the second's on the same samples, with its 95% interval."""
+
     first: Entry
     second: Entry
     value: float
@@ -57,34 +57,31 @@ class Difference:
     def verdict(self) -> str:
         if self.low <= 0 <= self.high:
             return "No clear difference"
-        return f"{(self.first if self.value > 0 else self.second).title} is better"
+        better = self.first if self.value > 0 else self.second
+        return f"{better.title} is better"
 
 
 def differences(entries: list[Entry]) -> list[Difference]:
-    """For every pair that predicted the same samples of the same images."""
-    found = []
-    for first, second in itertools.combinations(entries, 2):
-        a, b = first.predictions, second.predictions
-        identity = ["sample", "group", "true"]
-        if _first_image(first) == _first_image(second) and a[identity].equals(b[identity]):
-            task, groups = first.result.summary.task, recode(a["group"].to_numpy())
-            y, guesses = _outcomes(a, b, task)
-            found.append(Difference(first, second, *paired_difference(y, *guesses, groups, task)))
-    return found
+    """Compute the paired difference for every pair of methods that predicted the same samples of the same images."""
+    pairs = itertools.combinations(entries, 2)
+    return [_paired_difference(first, second) for first, second in pairs if _have_same_samples(first, second)]
 
 
 def differing_settings(summaries: list[AnalysisSummary]) -> dict[str, list[object]]:
-    """Each setting that is not the same in all, with every result's value. Files within the data go by their names."""
-    described = [_described(summary) for summary in summaries]
-    by_setting = {name: [own[name] for own in described] for name in described[0]}
+    """List each setting that is not the same in all results, with every result's value.
+
+    Files within the data go by their paths from there.
+    """
+    all_settings = [_effective_settings(summary) for summary in summaries]
+    by_setting = {name: [settings[name] for settings in all_settings] for name in all_settings[0]}
     return {name: values for name, values in by_setting.items() if any(value != values[0] for value in values)}
 
 
-def _described(summary: AnalysisSummary) -> dict[str, object]:
-    """Where a default was found from the data, what it turned out to be."""
+def _effective_settings(summary: AnalysisSummary) -> dict[str, object]:
+    """Collect a result's settings, with what each default that depends on the data turned out to be."""
     settings = summary.settings
     files = {name: os.path.relpath(path, settings.data) for name, path in settings.paths.items()}
-    found = {
+    resolved = {
         "classes": summary.classes,
         "test_classes": summary.test_classes or [],
         "target": summary.target,
@@ -93,17 +90,32 @@ def _described(summary: AnalysisSummary) -> dict[str, object]:
         "atlas": summary.atlas or "none",
         "alignment": settings.alignment is not None,
     }
-    return settings.model_dump(mode="json") | files | found | {"data": None}
+    return settings.model_dump(mode="json") | files | resolved | {"data": None}
 
 
-def _first_image(entry: Entry) -> str:
-    """Two subjects' scans can have the same names and labels, but not the same checksum."""
+def _have_same_samples(first: Entry, second: Entry) -> bool:
+    """Say whether two methods predicted the same samples. Two subjects' can share names and labels, but no checksum."""
+    if _first_checksum(first) != _first_checksum(second):
+        return False
+    columns = ["sample", "group", "true"]
+    return bool(first.predictions[columns].equals(second.predictions[columns]))
+
+
+def _first_checksum(entry: Entry) -> str:
+    """Look up the checksum of the first file of the data that were predicted."""
     summary = entry.result.summary
     return next(iter((summary.applied_to or summary).inputs.values()))
 
 
-def _outcomes(a: pd.DataFrame, b: pd.DataFrame, task: Task) -> tuple[Array, tuple[Array, Array]]:
-    if not task.categorical:
-        return a["true"].to_numpy(), (a["centred"].to_numpy(), b["centred"].to_numpy())
-    codes = pd.Index(a["true"].unique()).get_indexer
-    return codes(a["true"]), (codes(a["predicted"]), codes(b["predicted"]))
+def _paired_difference(first: Entry, second: Entry) -> Difference:
+    task = first.result.summary.task
+    first_rows, second_rows = first.predictions, second.predictions
+    if task.categorical:
+        encode = pd.Index(first_rows["true"].unique()).get_indexer
+        y = encode(first_rows["true"])
+        guesses = encode(first_rows["predicted"]), encode(second_rows["predicted"])
+    else:
+        y = first_rows["true"].to_numpy()
+        guesses = first_rows["centred"].to_numpy(), second_rows["centred"].to_numpy()
+    groups = recode(first_rows["group"].to_numpy())
+    return Difference(first, second, *paired_difference(y, *guesses, groups, task))

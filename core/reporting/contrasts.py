@@ -9,7 +9,7 @@ from ..results.analysis_summary import AnalysisSummary
 from ..results.migration import with_all_test_columns
 from ..results.region_test_versions import MIXED_TESTS
 from ..results.result import Result
-from .agreement import same_atlas, side_by_side
+from .agreement import merge_region_tables, same_atlas
 
 SUPPORT = ("both", "first only", "second only", "neither")
 NO_TEST_OF_DIFFERENCE = (
@@ -20,6 +20,7 @@ _COLUMNS = ["label", "region", "modality", "z", "p_fwe", "mean_effect", "pattern
 
 
 def why_not_comparable(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> str | None:
+    """Say why two results' supported regions cannot be compared. None if they can."""
     if not (first.summary.has_test and second.summary.has_test):
         return "Both results need a region test, and so an atlas and a design that allows one."
     if first.summary.applied_to or second.summary.applied_to:
@@ -29,19 +30,20 @@ def why_not_comparable(first: Result[AnalysisSummary], second: Result[AnalysisSu
         )
     if first.summary.test_version != second.summary.test_version:
         return MIXED_TESTS
-    return (
-        None if same_atlas(first, second) else "The two results have different atlases, so their regions do not match."
-    )
+    if not same_atlas(first, second):
+        return "The two results have different atlases, so their regions do not match."
+    return None
 
 
 def shared_and_separate(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) -> pd.DataFrame:
-    """A row for each region that both tested: where it is `supported_in`, and each one's evidence."""
+    """Make a row for each region that both results tested: where it is `supported_in`, and each one's evidence."""
     if reason := why_not_comparable(first, second):
         raise InputError(reason)
-    ours, theirs = (with_all_test_columns(result.table("regions")).filter(_COLUMNS) for result in (first, second))
-    table = side_by_side(first.summary, ours, second.summary, theirs.drop(columns="region"))
+    first_table = with_all_test_columns(first.table("regions")).filter(_COLUMNS)
+    second_table = with_all_test_columns(second.table("regions")).filter(_COLUMNS).drop(columns="region")
+    table = merge_region_tables(first.summary, first_table, second.summary, second_table)
     in_first, in_second = table["p_fwe_first"] <= LEVEL, table["p_fwe_second"] <= LEVEL
-    kind = np.select([in_first & in_second, in_first, in_second], [0, 1, 2], 3)
-    table.insert(2, "supported_in", np.array(SUPPORT)[kind])
+    support = np.select([in_first & in_second, in_first, in_second], [0, 1, 2], 3)  # positions in SUPPORT
+    table.insert(2, "supported_in", np.array(SUPPORT)[support])
     strength = table[["z_first", "z_second"]].max(axis=1).fillna(0)
-    return table.iloc[np.lexsort((-strength, kind))].reset_index(drop=True)
+    return table.iloc[np.lexsort((-strength, support))].reset_index(drop=True)

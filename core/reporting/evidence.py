@@ -32,7 +32,7 @@ def _strength_measure(regions: pd.DataFrame) -> str:
 
 @dataclass(frozen=True)
 class Strength:
-    """What `by_evidence` orders regions by, and how that is shown."""
+    """The measure that `by_evidence` orders regions by, and how it is shown."""
 
     symbol: str
     title: str
@@ -45,15 +45,16 @@ class Strength:
         measure = _strength_measure(regions)
         if measure == "pattern_effect":
             symbol = effect_symbol(classes)
-            return cls(symbol, f"Pattern effect, {symbol}", f"the pattern effect {symbol}", 2, 0.5 if classes else 0.25)
+            title, phrase = f"Pattern effect, {symbol}", f"the pattern effect {symbol}"
+            return cls(symbol, title, phrase, decimals=2, least_range=0.5 if classes else 0.25)
         symbol = "z" if measure == "z" else "−log10 p"
-        return cls(symbol, f"Region test, {symbol}", f"the region test's {symbol}", 1, 1)
+        return cls(symbol, f"Region test, {symbol}", f"the region test's {symbol}", decimals=1, least_range=1)
 
     def text(self, value: float) -> str:
         return f"{value:z.{self.decimals}f}"
 
     def colour_range(self, tested: pd.DataFrame) -> tuple[float, float]:
-        """For the supported rows of `by_evidence`."""
+        """Choose the ends of a colour scale for the supported rows of a table that `by_evidence` made."""
         supported = tested.loc[tested["supported"], "strength"]
         if supported.empty:
             return 0, self.least_range
@@ -63,7 +64,10 @@ class Strength:
 
 
 def informs_by(region: pd.Series) -> str:
-    """'level', 'pattern' or 'both'; 'unclear' if a supported region passes by neither alone; else empty."""
+    """Say what a supported region informs by: its 'level', its 'pattern', or 'both'.
+
+    It is 'unclear' if the region passes by neither alone, and empty if the region is not supported.
+    """
     if not region["p_fwe"] <= LEVEL:
         return ""
     by_level, by_pattern = region["p_level"] <= LEVEL, region["p_pattern"] <= LEVEL
@@ -75,11 +79,12 @@ def informs_by(region: pd.Series) -> str:
 
 
 def effect_text(region: pd.Series) -> str:
-    """The pattern effect with its interval."""
+    """Format a region's pattern effect with its interval."""
     effect, low, high = region[["pattern_effect", "pattern_effect_low", "pattern_effect_high"]]
     return f"{effect:z.2f} ({low:z.2f} to {high:z.2f})"
 
 
 def rank_text(region: pd.Series) -> str:
+    """Format the interval of a region's rank."""
     low, high = region[["rank_low", "rank_high"]]
     return f"{low:.0f}" if low == high else f"{low:.0f} to {high:.0f}"

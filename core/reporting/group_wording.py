@@ -11,7 +11,7 @@ from ..evidence import LEVEL
 from ..results.group_summary import GroupScore, GroupSummary
 from ..results.result import Result
 from .evidence import by_evidence
-from .headline import leaders
+from .headline import N_LEADERS, leaders
 
 MOST = 0.5  # "in most people" is said only where prevalence's lower bound is above this
 SOME_OR_MOST = (
@@ -21,23 +21,27 @@ SOME_OR_MOST = (
 
 
 def question(summary: GroupSummary) -> str:
+    """Say what the models were trained to tell, and in cross-decoding what they were tested on."""
     trained = question_of(summary.classes, summary.target)
     return f"{trained}, tested on {question_of(summary.test_classes, '')}" if summary.test_classes else trained
 
 
 def subtitle(summary: GroupSummary) -> str:
-    regions = [f"{counted(summary.n_regions, 'region')} ({summary.atlas})"] if summary.n_regions else []
-    return " · ".join([question(summary), f"{summary.n_subjects} subjects, each analysed alone", *regions])
+    phrases = [question(summary), f"{summary.n_subjects} subjects, each analysed alone"]
+    if summary.n_regions:
+        phrases.append(f"{counted(summary.n_regions, 'region')} ({summary.atlas})")
+    return " · ".join(phrases)
 
 
 def scores_in_brief(summary: GroupSummary) -> str:
-    scores = [f"{own.title} {summary.score_kind.format(own.mean)}" for own in summary.methods.values()]
+    scores = [f"{score.title} {summary.score_kind.format(score.mean)}" for score in summary.methods.values()]
     return " · ".join([f"{summary.n_subjects} subjects", *scores])
 
 
 def findings(summary: GroupSummary) -> list[str]:
-    sentences = [*(score_sentence(summary, own) for own in summary.methods.values()), test_sentence(summary)]
-    return list(filter(None, [*sentences, searchlight_sentence(summary)]))
+    """List a sentence for each method's score, the group's region test and any searchlight."""
+    scores = [score_sentence(summary, score) for score in summary.methods.values()]
+    return list(filter(None, [*scores, test_sentence(summary), searchlight_sentence(summary)]))
 
 
 def score_sentence(summary: GroupSummary, score: GroupScore) -> str:
@@ -52,9 +56,11 @@ def score_sentence(summary: GroupSummary, score: GroupScore) -> str:
 
 
 def test_sentence(summary: GroupSummary) -> str | None:
+    """Say how many regions the group's test supports. None without an atlas."""
     if not summary.n_regions:
         return None
-    if not (test := summary.region_test):
+    test = summary.region_test
+    if not test:
         return "No region can be called supported: fewer than two subjects have a region test."
     sentence = (
         f"{test.n_supported} of {counted(summary.n_regions, 'region')} {'is' if test.n_supported == 1 else 'are'} "
@@ -64,30 +70,47 @@ def test_sentence(summary: GroupSummary) -> str | None:
 
 
 def searchlight_sentence(summary: GroupSummary) -> str | None:
-    if not (own := summary.searchlight):
+    searchlight = summary.searchlight
+    if not searchlight:
         return None
     sentence = (
-        f"{own.n_supported:,} of {own.n_spheres:,} spheres of {own.radius:g} mm are supported over the subjects "
-        f"(family-wise p ≤ {LEVEL:g})."
+        f"{searchlight.n_supported:,} of {searchlight.n_spheres:,} spheres of {searchlight.radius:g} mm are supported "
+        f"over the subjects (family-wise p ≤ {LEVEL:g})."
     )
-    return " ".join(filter(None, [sentence, None if summary.region_test else summary.test.caveat]))
+    if summary.test.caveat and not summary.region_test:  # or else the sentence on regions has it
+        sentence += f" {summary.test.caveat}"
+    return sentence
 
 
 def headline(result: Result[GroupSummary]) -> list[str]:
-    summary, show = result.summary, result.summary.score_kind.format
-    good = [own for own in summary.methods.values() if own.above_chance]
-    shown = good or list(summary.methods.values())
-    task = aim(summary.test_classes or summary.classes, summary.target, singular=len(good) == 1)
-    start = f"{joined(own.title for own in good)} {task}" if good else f"no model is shown to {task}"
-    chance = f", where chance is {show(shown[0].chance)}" if shown[0].chance else ""
-    scores = f"mean {summary.score_kind.score_name} {joined(show(own.mean) for own in shown)}{chance}"
-    where = _where(result) if summary.region_test else test_sentence(summary)
-    spheres = None if summary.region_test and summary.region_test.n_supported else searchlight_sentence(summary)
-    return list(filter(None, [f"In {summary.n_subjects} subjects, {start}: {scores}.", where, spheres]))
+    """Write the sentences that a group's page opens with: did it work, and where is the information?"""
+    summary = result.summary
+    sentences = [
+        _performance_sentence(summary),
+        _location_sentence(result) if summary.region_test else test_sentence(summary),
+    ]
+    if not (summary.region_test and summary.region_test.n_supported):
+        sentences.append(searchlight_sentence(summary))
+    return list(filter(None, sentences))
+
+
+def _performance_sentence(summary: GroupSummary) -> str:
+    """Name the methods that are above chance, with their mean scores. If none is, give the scores of all."""
+    successes = [score for score in summary.methods.values() if score.above_chance]
+    task = aim(summary.test_classes or summary.classes, summary.target, singular=len(successes) == 1)
+    if successes:
+        scores, verdict = successes, f"{joined(score.title for score in successes)} {task}"
+    else:
+        scores, verdict = list(summary.methods.values()), f"no model is shown to {task}"
+    show = summary.score_kind.format
+    means = f"mean {summary.score_kind.score_name} {joined(show(score.mean) for score in scores)}"
+    if scores[0].chance:
+        means += f", where chance is {show(scores[0].chance)}"
+    return f"In {summary.n_subjects} subjects, {verdict}: {means}."
 
 
 def lower_bound(regions: Any) -> Any:
-    """Of the prevalence, for a row or a table. Where that is estimated as 0, no bound above it is shown."""
+    """Give the lower bound of prevalence, for a row or a table. It is capped at the estimate, which may be 0."""
     return np.minimum(regions["prevalence_low"], regions["prevalence"])
 
 
@@ -98,15 +121,17 @@ def prevalence_text(region: pd.Series) -> str:
     return f"{region['prevalence']:.0%}, at least {lower_bound(region):.0%} ({passed})"
 
 
-def _where(result: Result[GroupSummary]) -> str:
+def _location_sentence(result: Result[GroupSummary]) -> str:
+    """Say how many regions carry information in some subjects, and name those that do so in most people."""
     supported = by_evidence(result.regions).query("supported")
     of_all = f"of {counted(result.summary.n_regions, 'region')}"
     if supported.empty:
         return f"None {of_all} is shown to carry information."
     start = f"{len(supported)} {of_all} {'carries' if len(supported) == 1 else 'carry'} information in some of them"
-    general = supported[supported["prevalence_low"] > MOST]
-    if general.empty:
+    in_most = supported[supported["prevalence_low"] > MOST]
+    if in_most.empty:
         return f"{start}, led by {leaders(supported)}; none is shown to do so in most people."
-    more = f" and {len(general) - 3} more" if len(general) > 3 else ""
-    names = leaders(general).replace(" and ", ", ") + more if more else leaders(general)
-    return f"{start}, and {names} {'does' if len(general) == 1 else 'do'} so in most people."
+    names = leaders(in_most)
+    if len(in_most) > N_LEADERS:
+        names = f"{names.replace(' and ', ', ')} and {len(in_most) - N_LEADERS} more"
+    return f"{start}, and {names} {'does' if len(in_most) == 1 else 'do'} so in most people."

@@ -17,9 +17,10 @@ _WIDESPREAD = 1 / 4  # of the regions
 
 
 def headline(result: Result[AnalysisSummary]) -> list[str]:
+    """Write a sentence on the scores, and one on the regions or else on any searchlight."""
     summary = result.summary
-    where = _where(result) if summary.n_regions else wording.searchlight_sentence(summary)
-    return [_did_it_work(summary), where] if where else [_did_it_work(summary)]
+    location = _location_sentence(result) if summary.n_regions else wording.searchlight_sentence(summary)
+    return list(filter(None, [_performance_sentence(summary), location]))
 
 
 def leaders(regions: pd.DataFrame, count: int = N_LEADERS) -> str:
@@ -29,11 +30,12 @@ def leaders(regions: pd.DataFrame, count: int = N_LEADERS) -> str:
 
 def _without_commas(name: str) -> str:
     """Turn 'cerebellum, lobule X (area)' into 'cerebellum (lobule X; area)', since commas part the names of a list."""
-    structure, _, part = name.partition(", ")
-    return f"{structure} ({part.replace(' (', '; ').removesuffix(')')})" if part else name
+    structure, _, detail = name.partition(", ")
+    return f"{structure} ({detail.replace(' (', '; ').removesuffix(')')})" if detail else name
 
 
-def _did_it_work(summary: AnalysisSummary) -> str:
+def _performance_sentence(summary: AnalysisSummary) -> str:
+    """Say which methods are above chance and which are not, with their scores."""
     methods: list[MethodSummary] = list(summary.methods.values())
     successes = [method for method in methods if method.above_chance]
     failures = [method for method in methods if not method.above_chance]
@@ -43,15 +45,15 @@ def _did_it_work(summary: AnalysisSummary) -> str:
     if summary.test_classes:
         task += f", after training on {wording.question(summary)}"
     if not successes:
-        return f"No model is shown to {task}: {_scores(methods)}."
-    sentence = f"{joined(method.title for method in successes)} {task}: {_scores(successes)}."
+        return f"No model is shown to {task}: {_scores_text(methods)}."
+    sentence = f"{joined(method.title for method in successes)} {task}: {_scores_text(successes)}."
     if not failures:
         return sentence
     failed = joined(f"{method.title} ({method.format(method.score)})" for method in failures)
     return f"{sentence} {failed} {'is' if len(failures) == 1 else 'are'} not shown to be above chance."
 
 
-def _scores(methods: list[MethodSummary]) -> str:
+def _scores_text(methods: list[MethodSummary]) -> str:
     """List the methods' scores, and their forced choices too if only those show one to be above chance."""
     first = methods[0]
     scores = joined(method.format(method.score) for method in methods)
@@ -65,7 +67,8 @@ def _scores(methods: list[MethodSummary]) -> str:
     return f"{text}, where chance is {first.format(first.chance)}"
 
 
-def _where(result: Result[AnalysisSummary]) -> str:
+def _location_sentence(result: Result[AnalysisSummary]) -> str:
+    """Say how many regions carry information, and name the strongest."""
     summary = result.summary
     if not summary.has_test:
         return "No region can be called a finding, because the region test is withheld."
@@ -80,10 +83,12 @@ def _where(result: Result[AnalysisSummary]) -> str:
         return f"{opening} of {all_regions} is shown to carry information."
     opening = "In the training data, " if summary.is_transfer else ""
     verb = "carries" if len(supported) == 1 else "carry"
-    return f"{opening}{len(supported)} of {all_regions} {verb} information{_naming(supported, summary.n_regions)}"
+    return (
+        f"{opening}{len(supported)} of {all_regions} {verb} information{_name_strongest(supported, summary.n_regions)}"
+    )
 
 
-def _naming(supported: pd.DataFrame, n_regions: int) -> str:
+def _name_strongest(supported: pd.DataFrame, n_regions: int) -> str:
     """End the sentence on the supported regions. Of many, it singles out only those whose ranks are sure to be high."""
     if len(supported) <= MOST_NAMED:
         return f": {leaders(supported, MOST_NAMED)}."

@@ -53,6 +53,8 @@ def methods_text(result: Result[AnalysisSummary]) -> tuple[str, list[str]]:
     """Write an analysis's paragraphs, and list the references that their numbers in brackets stand for."""
     summary, bibliography = result.summary, _Bibliography()
     methods = list(summary.methods.values())
+    definitions = {readout.definition: readout.citation for readout in summary.readouts.values() if readout.definition}
+    classifiers = [method for method in methods if isinstance(method, ClassifierSummary)]
     text = render(
         "methods.jinja",
         summary=summary,
@@ -69,9 +71,9 @@ def methods_text(result: Result[AnalysisSummary]) -> tuple[str, list[str]]:
         on_desikan=desikan.NAME in (summary.atlas or ""),
         details=lambda method: _details(method, summary.nouns.features),
         features_sentence=features_sentence(summary),
-        readout_definitions={r.definition: r.citation for r in summary.readouts.values() if r.definition},
+        readout_definitions=definitions,
         n_resamples=RESAMPLES,
-        has_forced_choice=any(isinstance(m, ClassifierSummary) and m.forced_choice is not None for m in methods),
+        has_forced_choice=any(method.forced_choice is not None for method in classifiers),
         n_permutations=max(method.n_permutations for method in methods),
         permuted_statistics=[_PERMUTED_STATISTICS[name] for name in summary.first_method.statistics],
         region_statistics=statistics_in(result.table("regions")),

@@ -18,6 +18,8 @@ from .wording import evidence_text, p_text
 
 @dataclass(frozen=True)
 class RankedRegions:
+    """The regions of a result in the order of the readout `name`, for all classes or for one."""
+
     result: Result[AnalysisSummary]
     name: str
     map_index: int | None = None  # one class's map; None is the mean over classes
@@ -52,7 +54,7 @@ class RankedRegions:
         return sign_meaning(self.readout, self.result.summary.classes, self.map_index)
 
     def by_class(self) -> list["RankedRegions"]:
-        """Each class's own ranking and map, if it has several."""
+        """Split the ranking into one for each class. Empty if the readout has only one map."""
         count = len(self.map_names)
         return [RankedRegions(self.result, self.name, index) for index in range(count)] if count > 1 else []
 
@@ -62,6 +64,7 @@ class RankedRegions:
 
     @property
     def selected_means(self) -> str:
+        """The heading for the column `selected`, which counts the folds that chose a region."""
         return "Selected" if self.readout.sparse else f"In top {N_TOP_REGIONS}"
 
     @property
@@ -72,7 +75,7 @@ class RankedRegions:
 
     @cached_property
     def _scores(self) -> Floats:
-        """(1 + folds, maps, regions): the score over all folds, then each fold's."""
+        """(1 + folds, maps, regions) the score over all folds, and then each fold's."""
         n_regions, n_folds = len(self.result.table("regions")), self.result.summary.n_folds
         if not n_regions:
             return np.empty((1 + n_folds, 1, 0))
@@ -83,12 +86,12 @@ class RankedRegions:
 
     @property
     def by_fold(self) -> Floats:
-        """(folds, regions), with regions in the order of `table`'s index."""
+        """(folds, regions) each fold's scores, with regions in the order of `table`'s index."""
         return np.asarray(self._scores[1:].mean(axis=1))
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """Best first, without regions that the readout cannot score. A score of 0 has no rank."""
+        """The regions that the readout can score, best first. A score of 0 has no rank."""
         regions = self.result.regions.filter(["label", "region", "name", "modality", "voxels", "p_fwe", *PLACE_COLUMNS])
         table = regions.astype({"p_fwe": float}).assign(
             score=self._scores[0].mean(axis=0),
@@ -105,28 +108,30 @@ class RankedRegions:
         return table.dropna(subset="score").sort_values("score", ascending=False, kind="stable")
 
     def shown(self, only_supported: bool) -> pd.DataFrame:
+        """Return `table`, or only its supported regions."""
         return self.table[self.table["supported"]] if only_supported else self.table
 
     def top(self, count: int, only_supported: bool = False) -> pd.DataFrame:
-        """A region with no weight at all is not among the top ones, however short the list."""
+        """List the best `count` regions. One with no weight at all is left out, however short the list."""
         table = self.shown(only_supported)
         used = table["selected"] > 0 if self.readout.sparse else table["score"] > 0
         return table[used].head(count)
 
     def ever_selected(self, only_supported: bool = False) -> pd.DataFrame:
-        """Most often first."""
+        """List the regions that some fold selected, the most often selected first."""
         table = self.shown(only_supported)
         return table[table["selected"] > 0].sort_values(["selected", "score"], ascending=False)
 
     def class_overlap(self) -> Floats:
-        """(classes, classes) the correlation over features of their importance."""
+        """Correlate the classes' maps over features, as (classes, classes)."""
         maps = self.result.maps(self.name)
         return overlap(maps if self.readout.signed else np.abs(maps))
 
     def selection_sentence(self) -> str:
+        """Say how many regions were selected in some fold, in at least half, and in all."""
         counts, n_folds = self.table["selected"], self.result.summary.n_folds
-        ever = (counts > 0).sum()
-        subject = "1 region was" if ever == 1 else f"{ever} regions were"
+        n_ever = (counts > 0).sum()
+        subject = "1 region was" if n_ever == 1 else f"{n_ever} regions were"
         verb = "selected" if self.readout.sparse else f"among the top {N_TOP_REGIONS}"
         return (
             f"{subject} {verb} in some fold, {(2 * counts >= n_folds).sum()} in at least half, "
@@ -135,18 +140,19 @@ class RankedRegions:
 
 
 def share_name(readout: ReadoutSummary, method: str) -> str:
-    """What a region's score is. `method` is the title of the readout's."""
-    return f"Share of {'kernel' if readout.sparse else readout.title.removeprefix(method).strip()}, %"
+    """Name a region's score, for an axis or a column. `method` is the title of the readout's method."""
+    quantity = "kernel" if readout.sparse else readout.title.removeprefix(method).strip()
+    return f"Share of {quantity}, %"
 
 
 def voxel_title(readout: ReadoutSummary, method: str, index: int | None, feature: str = "voxel") -> str:
-    """MKL's ranking is of kernels, but its map holds the voxels' weights."""
+    """Name a readout's map. MKL's is named for the voxels' weights that it holds, though its ranking is of kernels."""
     title = f"{method} weights by {feature}" if readout.sparse else f"{readout.title} by {feature}"
     return title if index is None or len(readout.maps) == 1 else f"{title}, {readout.maps[index]}"
 
 
 def sign_meaning(readout: ReadoutSummary, classes: list[str], index: int | None) -> str:
-    """What a positive and a negative value of a map stand for."""
+    """Say what a negative and a positive value of a map stand for."""
     if len(classes) == 2 and len(readout.maps) == 1:
         return f"{classes[1]} (−) to {classes[0]} (+)"
     name = readout.maps[index or 0]
@@ -154,7 +160,7 @@ def sign_meaning(readout: ReadoutSummary, classes: list[str], index: int | None)
 
 
 def overlap(importance: Floats) -> Floats:
-    """(classes, classes) correlations from (classes, features); 0 for a class whose map is flat."""
+    """Correlate the rows of (classes, features), as (classes, classes). A class whose map is flat gets 0."""
     centred = importance - importance.mean(axis=1, keepdims=True)
     unit = divide(centred, np.linalg.norm(centred, axis=1, keepdims=True))
     return np.asarray(unit @ unit.T)

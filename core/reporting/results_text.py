@@ -21,7 +21,12 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
     summary = result.summary
     tested = by_evidence(result.regions)
     supported = tested.query("supported")
-    rankings = [RankedRegions(result, name) for name in summary.main_readouts] if summary.n_regions else []
+    rankings = []
+    if summary.n_regions:
+        for name in summary.main_readouts:
+            ranking = RankedRegions(result, name)
+            top_regions = ranking.top(N_LEADERS + 1).query("label > 0").head(N_LEADERS)  # less any row Unlabelled
+            rankings.append((ranking, top_regions))
     return render(
         "results.jinja",
         summary=summary,
@@ -29,9 +34,9 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
         tested=tested,
         supported=supported,
         strength=Strength.of(tested, summary.classes),
-        described=[_described(region, summary.classes) for _, region in supported.head(MOST_NAMED).iterrows()],
-        passed_by=_passed_by(supported),
-        rankings=[(ranking, ranking.top(N_LEADERS + 1).query("label > 0").head(N_LEADERS)) for ranking in rankings],
+        described=[_describe_region(region, summary.classes) for _, region in supported.head(MOST_NAMED).iterrows()],
+        passed_by=_count_by_kind(supported),
+        rankings=rankings,
         leaders=leaders,
         other_sentences=[
             *modality_sentences(result),
@@ -48,7 +53,7 @@ def group_results_paragraph(result: Result[GroupSummary]) -> str:
     return render("group_results.jinja", summary=result.summary, wording=group_wording, leading=leading)
 
 
-def _described(region: pd.Series, classes: list[str]) -> str:
+def _describe_region(region: pd.Series, classes: list[str]) -> str:
     """Name a region, with each of its statistics that has a value in brackets."""
     symbol, facts = effect_symbol(classes), []
     effect, low, high = region[["pattern_effect", "pattern_effect_low", "pattern_effect_high"]]
@@ -62,7 +67,7 @@ def _described(region: pd.Series, classes: list[str]) -> str:
     return f"{in_a_sentence(region['name'])} ({', '.join(facts)})"
 
 
-def _passed_by(supported: pd.DataFrame) -> list[str]:
+def _count_by_kind(supported: pd.DataFrame) -> list[str]:
     """Count the regions that pass by their level, by their pattern, by both and by neither, if both were tested."""
     if supported["p_pattern"].isna().all():
         return []

@@ -20,17 +20,24 @@ ANY_CLASS = "Support means that a region tells some of the classes apart, not th
 
 
 def p_text(p: float) -> str:
-    """With digits enough that it neither reads as 0, nor seems to reach a level that it misses."""
-    digits = next(n for n in itertools.count(3) if round(p, n + 2) >= 10**-n and (round(p, n) <= LEVEL) == (p <= LEVEL))
+    """Format a p-value, with digits enough that it neither reads as 0 nor seems to reach a level that it misses."""
+
+    def is_enough(digits: int) -> bool:
+        is_visible = round(p, digits + 2) >= 10**-digits
+        keeps_verdict = (round(p, digits) <= LEVEL) == (p <= LEVEL)
+        return is_visible and keeps_verdict
+
+    digits = next(filter(is_enough, itertools.count(3)))
     return f"{p:.{digits}f}"
 
 
 def evidence_text(p: float) -> str:
-    """A region's family-wise p, ticked if it is supported."""
+    """Format a region's family-wise p, with a tick if it is supported."""
     return f"✓ {p_text(p)}" if p <= LEVEL else p_text(p)
 
 
 def permutation_p(method: MethodSummary) -> str | None:
+    """Format the p-value of a method's refit permutations, if it had any."""
     if method.p_value is None:
         return None
     is_smallest = round(method.p_value * (1 + method.n_permutations)) == 1
@@ -43,12 +50,13 @@ def question(summary: DataSummary) -> str:
 
 
 def experiment(summary: AnalysisSummary) -> str:
-    """The question, and in cross-decoding what it was tested on."""
+    """Say what the models were trained to tell, and in cross-decoding what they were tested on."""
     tested = summary.test_classes
     return f"{question(summary)}, tested on {question_of(tested, summary.target)}" if tested else question(summary)
 
 
 def sample_kind(summary: AnalysisSummary) -> str:
+    """Name the samples, in the plural: scans, block means, maps and so on."""
     kinds = {"scans": "scans", "blocks": "block means", "betas": "beta maps", "trials": "trial betas"}
     if summary.time_series:
         return kinds[summary.settings.samples]
@@ -56,21 +64,22 @@ def sample_kind(summary: AnalysisSummary) -> str:
 
 
 def subtitle(summary: AnalysisSummary) -> str:
-    parts = [
+    phrases = [
         experiment(summary),
         f"{summary.n_samples} {sample_kind(summary)}",
         f"{summary.n_voxels:,} {summary.nouns.features}",
     ]
     if summary.modalities:
-        parts.append(" + ".join(summary.modalities))
+        phrases.append(" + ".join(summary.modalities))
     if summary.atlas:
-        parts.append(f"{counted(summary.n_regions, summary.row_name)} ({summary.atlas})")
+        phrases.append(f"{counted(summary.n_regions, summary.row_name)} ({summary.atlas})")
     if summary.settings.confounds:
-        parts.append(f"free of {', '.join(summary.settings.confounds)}")
-    return " · ".join([*parts, summary.validation])
+        phrases.append(f"free of {', '.join(summary.settings.confounds)}")
+    return " · ".join([*phrases, summary.validation])
 
 
 def findings(summary: AnalysisSummary) -> list[str]:
+    """List the sentences on an analysis's scores, features, subgroups, region test and searchlight."""
     sentences = [
         *map(method_sentence, summary.methods.values()),
         features_sentence(summary),
@@ -83,20 +92,20 @@ def findings(summary: AnalysisSummary) -> list[str]:
 
 
 def features_sentence(summary: AnalysisSummary) -> str | None:
-    """Which voxels each model used. A table's are listed in the notes."""
+    """Say which voxels each model used. None for a table, whose columns are listed in the notes."""
     titles: dict[int, list[str]] = {}
     for method in summary.methods.values():
         if method.n_features and not summary.space_kind.features_are_regions:
             titles.setdefault(method.n_features, []).append(method.title)
     is_within_regions = any(note.code == "chosen-regions" for note in summary.notes)
     features, regions = summary.nouns.features, counted(summary.n_regions, summary.row_name)
-    parts = [
-        f"{joined(names)} used the {count:,} {features} in the {regions}"
-        if is_within_regions or count < summary.n_voxels
-        else f"{joined(names)} used all {count:,} {features}"
-        for count, names in titles.items()
-    ]
-    return f"{'; '.join(parts)}." if parts else None
+    clauses = []
+    for count, names in titles.items():
+        if is_within_regions or count < summary.n_voxels:
+            clauses.append(f"{joined(names)} used the {count:,} {features} in the {regions}")
+        else:
+            clauses.append(f"{joined(names)} used all {count:,} {features}")
+    return f"{'; '.join(clauses)}." if clauses else None
 
 
 def scores_in_brief(summary: AnalysisSummary) -> str:
@@ -104,10 +113,14 @@ def scores_in_brief(summary: AnalysisSummary) -> str:
 
 
 def applied_sentence(summary: AnalysisSummary) -> str | None:
+    """Say which samples gave the scores and which the rankings, if those differ."""
     if not summary.is_transfer:
         return None
-    tested = f"{'new ' * bool(summary.applied_to)}{sample_kind(summary)}"
-    tested += f" of {question_of(summary.test_classes, summary.target)}" if summary.test_classes else ""
+    tested = sample_kind(summary)
+    if summary.applied_to:
+        tested = f"new {tested}"
+    if summary.test_classes:
+        tested += f" of {question_of(summary.test_classes, summary.target)}"
     return (
         f"The scores are on the {summary.n_samples} {tested}. The rankings, maps and region test "
         f"come from the {summary.n_training} that the model was trained on, and are not a replication."
@@ -126,7 +139,7 @@ def score_context(method: MethodSummary) -> str:
 
 def method_sentence(method: MethodSummary) -> str:
     score = f"{method.title}: {method.score_name} {method.format(method.score)} ({score_context(method)})."
-    verdict = None if method.above_chance else _verdict(method, "This", "its ranking")
+    verdict = None if method.above_chance else _explain_chance_level(method, "This", "its ranking")
     return " ".join(filter(None, [score, forced_choice_sentence(method), verdict]))
 
 
@@ -147,11 +160,15 @@ def forced_choice_sentence(method: MethodSummary) -> str | None:
 
 
 def chance_warning(method: MethodSummary) -> str | None:
-    return None if method.above_chance else _verdict(method, method.title, "this ranking")
+    """Warn against the ranking of a method that is not shown to be above chance. None if it is."""
+    return None if method.above_chance else _explain_chance_level(method, method.title, "this ranking")
 
 
-def _verdict(method: MethodSummary, model: str, ranking: str) -> str:
-    """For a model that is not shown to be above chance. With few groups, even a high score's interval reaches it."""
+def _explain_chance_level(method: MethodSummary, model: str, ranking: str) -> str:
+    """Explain why a model is not shown to be above chance, and what that means for its ranking.
+
+    `model` and `ranking` are the words for them. With few groups, even a high score's interval reaches chance.
+    """
     if method.chance == 1:
         return "The new data hold one class, so a good score cannot be told from a model that always guesses it."
     if method.is_tied_to_time:
@@ -174,11 +191,12 @@ def _verdict(method: MethodSummary, model: str, ranking: str) -> str:
 
 
 def smoothing_caveat(summary: Summary) -> str | None:
-    """Only images have borders for a signal to cross."""
+    """Give the caveat on smoothing if the data are images, since only those have borders for a signal to cross."""
     return SMOOTHING if any(kind.has_neighbours for kind in summary.space_kinds) else None
 
 
 def region_test_sentence(summary: AnalysisSummary) -> str | None:
+    """Say how many regions the region test supports, or why it is withheld. None without an atlas."""
     test = summary.region_test
     if not test:
         return None
@@ -202,21 +220,22 @@ def region_test_sentence(summary: AnalysisSummary) -> str | None:
 
 
 def searchlight_sentence(summary: AnalysisSummary) -> str | None:
-    if not (own := summary.searchlight):
+    searchlight = summary.searchlight
+    if not searchlight:
         return None
-    if own.withheld:
-        return f"The searchlight's p-values are withheld. {own.withheld}"
+    if searchlight.withheld:
+        return f"The searchlight's p-values are withheld. {searchlight.withheld}"
     where = "In the training data, " if summary.is_transfer else ""
-    spheres = f"{own.n_supported:,} of {own.n_spheres:,} spheres of {own.radius:g} mm"
+    spheres = f"{searchlight.n_supported:,} of {searchlight.n_spheres:,} spheres of {searchlight.radius:g} mm"
     sentence = f"{where}{spheres} are supported (family-wise p ≤ {LEVEL:g})."
-    if own.smallest_p and own.smallest_p > LEVEL:
-        sentence += f" With so few groups p cannot be under {own.smallest_p:.2g}."
-    earlier = None if summary.has_test else summary.test.caveat
-    return f"{sentence} {earlier}" if earlier else sentence
+    if searchlight.smallest_p and searchlight.smallest_p > LEVEL:
+        sentence += f" With so few groups p cannot be under {searchlight.smallest_p:.2g}."
+    caveat = None if summary.has_test else summary.test.caveat
+    return f"{sentence} {caveat}" if caveat else sentence
 
 
 def supported_but_weak(regions: list[str], summary: AnalysisSummary) -> str:
-    """For regions that are supported, and whose own score is not shown to be above chance."""
+    """Explain regions that are supported, but whose own score is not shown to be above chance."""
     start = f"Supported, but with an own score that is not shown to be above chance: {listed(regions)}."
     if summary.is_transfer:
         return f"{start} Support is the training data's, and the score is the tested samples'."

@@ -35,9 +35,8 @@ class OwnScore(RegionStatistic):
         positions = dataset.regions.named.tolist()
         is_brief = len(positions) * len(inputs.folds) * len(pipeline.candidates) < _BRIEF_FITS
         rows: list[dict[str, float]] = []
-        for row in inputs.workers.map_shared(
-            _score_region, (dataset, pipeline, inputs.folds), positions, brief=is_brief
-        ):
+        shared = dataset, pipeline, inputs.folds
+        for row in inputs.workers.map_shared(_score_region, shared, positions, brief=is_brief):
             rows.append(row)
             progress(len(rows) / len(positions), f"Own scores: region {len(rows)} of {len(positions)}")
         table = pd.DataFrame(rows, index=positions).reindex(range(len(dataset.regions)))

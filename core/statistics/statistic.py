@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class StatisticInputs:
+    """All that a statistic may use to compute its values."""
+
     dataset: Dataset
     training: Dataset  # only the samples that some fold trains on
     folds: list[Fold]
@@ -31,10 +33,13 @@ class StatisticInputs:
 
 
 class RegionStatistic(ABC):
+    """A number for each region, with the words that pages and reports show it by."""
+
     column: ClassVar[str]  # its main column in regions.tsv
     relative_time: ClassVar[float] = 0  # for the progress bar; fitting all the methods counts as 9
 
     def is_wanted(self, settings: ModelSettings) -> bool:
+        """Say whether the settings ask for it. By default it is always computed."""
         return True
 
     @abstractmethod
