@@ -1,4 +1,4 @@
-"""A data set and settings in; scores, rankings and evidence out."""
+"""Running one analysis: from a data set and settings to scores, rankings and evidence."""
 
 import itertools
 import time
@@ -32,12 +32,14 @@ from ..statistics.registry import STATISTICS
 from ..statistics.statistic import RegionStatistic, StatisticInputs
 from .memory_estimate import memory_needs
 from .searchlight import Searchlight, Spheres, run_searchlight
-from .single_modalities import SingleModalities, single_modalities
+from .single_modalities import SingleModalities, score_single_modalities
 from .subgroups import mean_within, subgroup_scores
 
 
 @dataclass(frozen=True)
 class MethodResult:
+    """One method's fits over all folds, with its scores, maps and rankings."""
+
     method: Method
     fits: list[FoldFit]
     tested: Ints  # the samples that were held out, in the order of the next two
@@ -60,6 +62,8 @@ class MethodResult:
 
 @dataclass(frozen=True)
 class Analysis:
+    """All that was computed from one data set."""
+
     dataset: Dataset
     folds: list[Fold]
     methods: list[MethodResult]
@@ -79,7 +83,7 @@ def check_design(
     workers: Workers = SERIAL,
     folds: list[Fold] | None = None,
 ) -> None:
-    """Raise what can be known to go wrong before any voxel is read."""
+    """Refuse settings that cannot work with these targets, before any voxel is read."""
     methods = choose_methods(settings, targets.task, n_regions > 0)
     if settings.own_scores and not n_regions:
         raise InputError("⟦own_scores⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
@@ -94,7 +98,10 @@ def analyse(
     progress: Progress = SILENT,
     folds: list[Fold] | None = None,
 ) -> Analysis:
-    """Given `folds` of the caller's own, the tests see only samples that some fold trains on."""
+    """Cross-validate every method, and then test the regions and any searchlight.
+
+    If the caller gives `folds`, the tests see only the samples that some fold trains on.
+    """
     targets, notes = dataset.targets, []
     methods = choose_methods(settings, targets.task, dataset.has_atlas)
     if folds is None:
@@ -102,7 +109,8 @@ def analyse(
         notes += fold_notes(targets, settings.cv, len(folds))
     n_features, n_regions = dataset.X.shape[1], len(dataset.regions.named)
     require_memory(memory_needs(settings, targets, n_features, n_regions, methods, len(folds), workers))
-    if settings.permutations and (obstacle := Exchangeability(targets).obstacle):
+    obstacle = Exchangeability(targets).obstacle if settings.permutations else None
+    if obstacle:
         notes.append(Note("no-permutations", f"No refit permutations were run. {obstacle}", "notice"))
         settings = settings.but(permutations=0)
 
@@ -110,20 +118,20 @@ def analyse(
     statistics = [statistic for statistic in STATISTICS if statistic.is_wanted(settings) and dataset.has_atlas]
     stages = _stages(progress, len(methods), statistics, has_searchlight=spheres is not None)
     test, searchlight = None, None
-    columns: dict[str, Floats] = {}
+    statistic_columns: dict[str, Floats] = {}
     with one_blas_thread():
         results = [run_method(dataset, method, folds, settings, workers, next(stages)) for method in methods]
         notes += [note for result in results for note in _method_notes(result)]
-        testing = next(stages)
+        test_progress = next(stages)
         if dataset.has_atlas:
             inputs = StatisticInputs(dataset, _training_samples(dataset, folds), folds, methods, workers)
-            test = _test_regions(inputs, settings, testing)
+            test = _test_regions(inputs, settings, test_progress)
             notes += [Note("region-test", text) for text in test.notes] + _site_notes(dataset, test)
             for statistic in statistics:
-                columns |= statistic.compute(inputs, next(stages))
+                statistic_columns |= statistic.compute(inputs, next(stages))
         if spheres:
             searchlight = run_searchlight(dataset, spheres, folds, settings, workers, next(stages))
-    return Analysis(dataset, folds, results, test, notes, columns, searchlight)
+    return Analysis(dataset, folds, results, test, notes, statistic_columns, searchlight)
 
 
 def _test_regions(inputs: StatisticInputs, settings: ModelSettings, progress: Progress) -> RegionTest:
@@ -134,6 +142,7 @@ def _test_regions(inputs: StatisticInputs, settings: ModelSettings, progress: Pr
 
 
 def _site_notes(dataset: Dataset, test: RegionTest) -> list[Note]:
+    """Point out a region test that ran across a few sites, where one across the people was probably meant."""
     targets, name = dataset.targets, dataset.group_name
     if test.withheld or targets.between or not dataset.has_one_sample_each or targets.n_groups >= _MANY_SITES:
         return []
@@ -151,7 +160,13 @@ def _stages(
     shares = [9 / n_methods] * n_methods + [1] + [statistic.relative_time for statistic in statistics]
     if has_searchlight:
         shares.append(8)
-    return itertools.starmap(progress.part, itertools.pairwise(np.cumsum([0, *shares]) / sum(shares)))
+    return iter(_divide_progress(progress, shares))
+
+
+def _divide_progress(progress: Progress, shares: list[float]) -> list[Progress]:
+    """Divide the progress bar into stretches whose lengths are in proportion to `shares`."""
+    bounds = np.cumsum([0, *shares]) / sum(shares)
+    return [progress.part(start, stop) for start, stop in itertools.pairwise(bounds)]
 
 
 def run_method(
@@ -162,28 +177,30 @@ def run_method(
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
 ) -> MethodResult:
-    is_combined = len(dataset.spaces) > 1
-    shares = np.cumsum([0, 1, is_combined, settings.permutations / 2])
-    fitting, comparing, permuting = itertools.starmap(progress.part, itertools.pairwise(shares / shares[-1]))
+    """Cross-validate one method, compute its readouts, and run any refit permutations."""
+    has_modalities = len(dataset.spaces) > 1
+    shares = [1, 1 if has_modalities else 0, settings.permutations / 2]
+    fitting, comparing, permuting = _divide_progress(progress, shares)
     fitting(0, f"{method.title}: forming kernels")
     started = time.perf_counter()
     features = Features(dataset.X, dataset.regions, workers)
 
-    def fitted(share: float) -> None:
+    def report_folds(share: float) -> None:
         fitting(0.95 * share, f"{method.title}: fold {round(share * len(folds))} of {len(folds)}")
 
-    validation = cross_validate(features, dataset.targets, method.pipeline, folds, workers, fitted)
+    validation = cross_validate(features, dataset.targets, method.pipeline, folds, workers, report_folds)
     maps: dict[str, Floats] = {}
     rankings = {}
     for name, readout in method.readouts.items():
         fitting(0.95 + 0.05 * len(maps) / len(method.readouts), f"{method.title}: mapping {readout.title}")
         fold_maps = readout.maps(validation)
-        maps[name], rankings[name] = fold_maps.mean(axis=0), readout.rank(validation, fold_maps)
+        maps[name] = fold_maps.mean(axis=0)
+        rankings[name] = readout.rank(validation, fold_maps)
         if readout.sparse:  # each of two overlapping regions has weights of its own
-            maps[name] = dataset.regions.summed_over_copies(maps[name])
+            maps[name] = dataset.regions.sum_over_copies(maps[name])
     seconds = time.perf_counter() - started
 
-    alone = single_modalities(dataset, validation, workers, comparing) if is_combined else None
+    each_alone = score_single_modalities(dataset, validation, workers, comparing) if has_modalities else None
     null = refit_permutations(validation, method, settings, workers, permuting) if settings.permutations else None
     return MethodResult(
         method=method,
@@ -199,7 +216,7 @@ def run_method(
         null=null,
         performance=assess_performance(validation, settings.seed, null),
         subgroups=subgroup_scores(dataset, validation),
-        single_modalities=alone,
+        single_modalities=each_alone,
     )
 
 
@@ -209,11 +226,15 @@ def _training_samples(dataset: Dataset, folds: list[Fold]) -> Dataset:
 
 
 def _weight_path(validation: Validation) -> dict[float, Floats]:
-    """Kernel weights from sparse to dense, fitted on all training samples at the folds' median parameter."""
-    chosen = sorted((fit.model for fit in validation.fits), key=lambda model: model.parameter or 0)
+    """Compute kernel weights in percent from sparse to dense, by μ. Empty for a model that has no such path.
+
+    They are fitted on all training samples, at the median of the parameters that the folds chose.
+    """
+    models = sorted((fit.model for fit in validation.fits), key=lambda model: model.parameter or 0)
+    median_model = models[len(models) // 2]
+    train = training_samples([fit.fold for fit in validation.fits])
     path = {}
-    for mu, model in chosen[len(chosen) // 2].sparsity_path().items():
-        train = training_samples([fit.fold for fit in validation.fits])
+    for mu, model in median_model.sparsity_path().items():
         pipeline = replace(validation.pipeline, candidates=(model,))
         (fit,) = cross_validate(validation.features, validation.targets, pipeline, [Fold(train, train)]).fits
         path[mu] = 100 * kernel_weights(fit).mean(axis=0)
@@ -221,8 +242,9 @@ def _weight_path(validation: Validation) -> dict[float, Floats]:
 
 
 def _method_notes(result: MethodResult) -> list[Note]:
+    """Report the folds that had trouble, moved thresholds, and a score that rests on differences between sites."""
     fits, title = result.fits, result.method.title
-    affected = {
+    is_affected = {
         "no-inner-folds": [fit.lacked_inner_folds for fit in fits],
         "not-converged": [not fit.fitted.solver_report.get("converged", True) for fit in fits],
         "one-feature": [fit.selected is not None and len(fit.selected) == 1 for fit in fits],
@@ -235,14 +257,14 @@ def _method_notes(result: MethodResult) -> list[Note]:
     }
     notes = [
         Note(code, f"for {title}, {sum(folds)} of {len(fits)} folds {wording[code]}.", "warning")
-        for code, folds in affected.items()
+        for code, folds in is_affected.items()
         if any(folds)
     ]
     if result.moved_thresholds:
         text = f"{title}: the training classes differ in size, so thresholds were set on inner folds."
         notes.append(Note("thresholds", text))
-    for column, within in mean_within(result.subgroups).items():
-        if result.performance.above_chance and within < (result.score + result.performance.chance) / 2:
+    for column, score_within in mean_within(result.subgroups).items():
+        if result.performance.above_chance and score_within < (result.score + result.performance.chance) / 2:
             text = (
                 f"most of {title}'s score comes from differences between the values of {column}, and is lost within "
                 "them."

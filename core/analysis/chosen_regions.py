@@ -15,41 +15,48 @@ from ..data.spaces.plain_names import plain_names
 from ..settings import RunSettings
 
 
-def _by_any_name(codes: list[str]) -> dict[str, str]:
-    """Each region's code, by the key of that code or of its name in plain English."""
+def _codes_by_name(codes: list[str]) -> dict[str, str]:
+    """Index the regions' codes by the `name_key` of each code, and by that of its name in plain English."""
     return dict(zip(map(name_key, [*plain_names(codes), *codes]), codes * 2, strict=True))
 
 
 def check_regions(chosen: tuple[str, ...], names: Iterable[str]) -> None:
-    known = _by_any_name(list(names))
-    if chosen and not known:
+    """Refuse chosen regions that are not among the atlas's `names`, and suggest similar ones."""
+    codes = _codes_by_name(list(names))
+    if chosen and not codes:
         raise InputError("⟦regions⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
-    if unknown := [name for name in chosen if name_key(name) not in known]:
-        similar = dict.fromkeys(
-            known[own] for own in difflib.get_close_matches(name_key(unknown[0]), known, cutoff=0.5)
-        )
-        hint = f"Did you mean {listed(similar)}?" if similar else f"It has {listed(dict.fromkeys(known.values()))}."
+    if unknown := [name for name in chosen if name_key(name) not in codes]:
+        close_keys = difflib.get_close_matches(name_key(unknown[0]), codes, cutoff=0.5)
+        similar = dict.fromkeys(codes[key] for key in close_keys)
+        hint = f"Did you mean {listed(similar)}?" if similar else f"It has {listed(dict.fromkeys(codes.values()))}."
         raise InputError(f"⟦regions⟧ names {listed(unknown)}, which the atlas does not have in these data. {hint}")
 
 
 def within_regions(dataset: Dataset, settings: RunSettings) -> Dataset:
-    """Keep the regions that the settings name. Masks, or an atlas of a small part of the brain, name their own."""
+    """Keep only the features of the regions that the settings name.
+
+    Masks, or an atlas of a small part of the brain, count as a choice of their regions, unless `whole_brain` is set.
+    """
     chosen, regions = settings.regions, dataset.regions
     if chosen and settings.whole_brain:
         raise InputError("⟦regions⟧ and ⟦whole_brain⟧ contradict each other. Leave one out.")
     if not chosen:
         is_masks = "atlas" in settings.paths and settings.paths["atlas"].is_dir()
         return dataset if settings.whole_brain else _within_atlas(dataset, is_masks)
-    check_regions(chosen, (regions.names[m] for m in regions.named))
-    known = _by_any_name([regions.names[m] for m in regions.named])
-    wanted = {name_key(known[name_key(name)]) for name in chosen}
-    kept = [m for m in regions.named if name_key(regions.names[m]) in wanted]
-    names = listed((regions.names[m] for m in kept), 200)
-    text = f"Only {counted(len(kept), 'chosen region')} entered the analysis and its correction: {names}."
-    return _only(dataset, np.isin(regions.column_labels, regions.labels[kept]), [Note("chosen-regions", text, "step")])
+
+    all_codes = [regions.names[position] for position in regions.named]
+    check_regions(chosen, all_codes)
+    codes = _codes_by_name(all_codes)
+    wanted = {name_key(codes[name_key(name)]) for name in chosen}
+    positions = [position for position in regions.named if name_key(regions.names[position]) in wanted]
+    names = listed((regions.names[position] for position in positions), 200)
+    text = f"Only {counted(len(positions), 'chosen region')} entered the analysis and its correction: {names}."
+    is_used = np.isin(regions.column_labels, regions.labels[positions])
+    return _keep_features(dataset, is_used, [Note("chosen-regions", text, "step")])
 
 
 def _within_atlas(dataset: Dataset, is_masks: bool) -> Dataset:
+    """Drop the unlabelled features of each modality whose atlas is a folder of masks, or covers under half of it."""
     is_used = np.ones(dataset.X.shape[1], bool)
     for columns in dataset.regions.by_modality.values():
         is_labelled = dataset.regions.column_labels[columns] > 0
@@ -59,9 +66,10 @@ def _within_atlas(dataset: Dataset, is_masks: bool) -> Dataset:
         return dataset
     text = f"Only what lies in the {counted(len(dataset.regions.named), 'region')} entered the analysis."
     choice = Note("whole-brain", f"⟦whole_brain⟧ would add the {(~is_used).sum():,} features that lie in no region.")
-    return _only(dataset, is_used, [Note("chosen-regions", text, "step"), choice])
+    return _keep_features(dataset, is_used, [Note("chosen-regions", text, "step"), choice])
 
 
-def _only(dataset: Dataset, is_used: Bools, notes: list[Note]) -> Dataset:
+def _keep_features(dataset: Dataset, is_used: Bools, notes: list[Note]) -> Dataset:
+    """Keep some features, and put `notes` in place of the one on unlabelled features."""
     earlier = [note for note in dataset.notes if note.code != "unlabelled"]
     return replace(dataset.with_columns(np.flatnonzero(is_used)), notes=(*earlier, *notes))

@@ -15,6 +15,7 @@ NO_PERMUTATIONS = "In cross-decoding the training and test samples are not excha
 
 
 def check_test_classes(tested: tuple[str, ...], classes: tuple[str, ...] | list[str]) -> None:
+    """Refuse test classes that are not distinct, or not one for each training class."""
     if len(tested) != len(classes) or len(set(map(value_key, tested))) < len(tested):
         raise InputError(
             f"⟦test_classes⟧ stand for the classes ({listed(classes) or 'which ⟦classes⟧ must name'}) in their order, "
@@ -23,40 +24,45 @@ def check_test_classes(tested: tuple[str, ...], classes: tuple[str, ...] | list[
 
 
 def with_both_contrasts(settings: RunSettings) -> RunSettings:
-    """The settings that read the training classes and then the test classes, as one data set."""
+    """Make the settings that read the training classes and then the test classes, as one data set."""
     if not settings.test_classes:
         return settings
     if settings.task == "regression":
         raise InputError("⟦test_classes⟧ cannot be used with ⟦task regression⟧.")
     check_test_classes(settings.test_classes, settings.classes)
-    if both := [name for name in settings.test_classes if value_key(name) in map(value_key, settings.classes)]:
+    training_keys = set(map(value_key, settings.classes))
+    if both := [name for name in settings.test_classes if value_key(name) in training_keys]:
         raise InputError(f"{listed(both)} is in both ⟦classes⟧ and ⟦test_classes⟧. The test classes must be others.")
     if settings.permutations:
         raise InputError(f"⟦permutations⟧ cannot be used with ⟦test_classes⟧. {NO_PERMUTATIONS}")
     return settings.but(classes=(*settings.classes, *settings.test_classes))
 
 
-def cross_folds(both: Targets, settings: ModelSettings) -> tuple[Targets, list[Fold]]:
-    """Targets in which each test class has the code of the class that it stands for, and the folds.
+def cross_decoding_folds(both: Targets, settings: ModelSettings) -> tuple[Targets, list[Fold]]:
+    """Make folds that train on the first half of the classes in `both`, and test on the second half.
 
-    These are the training contrast's own folds. Groups that hold only test classes are dealt out among them.
+    They are the folds of the training classes alone, and groups that hold only test classes are dealt out among them.
+    Also return targets in which each test class has the code of the class that it stands for.
     """
-    half = len(both.classes) // 2
-    targets = replace(both, y=both.y % half, classes=both.classes[:half])
-    trained, tested = np.flatnonzero(both.y < half), np.flatnonzero(both.y >= half)
-    own = make_folds(targets.take(trained), settings.cv, settings.seed)
-    fold_of_group = np.arange(both.n_groups) % len(own)
-    for number, fold in enumerate(own):
-        fold_of_group[both.groups[trained[fold.test]]] = number
-    folds = [
-        Fold(trained[fold.train], tested[fold_of_group[both.groups[tested]] == number])
-        for number, fold in enumerate(own)
-    ]
-    folds = [fold for fold in folds if len(fold.test)]
+    n_classes = len(both.classes) // 2
+    targets = replace(both, y=both.y % n_classes, classes=both.classes[:n_classes])
+    train_rows, test_rows = np.flatnonzero(both.y < n_classes), np.flatnonzero(both.y >= n_classes)
+    training_folds = make_folds(targets.take(train_rows), settings.cv, settings.seed)
+    fold_of_group = np.arange(both.n_groups) % len(training_folds)
+    for number, fold in enumerate(training_folds):
+        fold_of_group[both.groups[train_rows[fold.test]]] = number
+
+    fold_of_test_row = fold_of_group[both.groups[test_rows]]
+    folds = []
+    for number, fold in enumerate(training_folds):
+        test = test_rows[fold_of_test_row == number]
+        if len(test):
+            folds.append(Fold(train_rows[fold.train], test))
     check_folds(targets, folds)
     return targets, folds
 
 
 def as_cross_decoding(both: Dataset, settings: ModelSettings) -> tuple[Dataset, list[Fold]]:
-    targets, folds = cross_folds(both.targets, settings)
+    """Recode a data set of training and test classes for cross-decoding, and make its folds."""
+    targets, folds = cross_decoding_folds(both.targets, settings)
     return replace(both, targets=targets, test_classes=both.targets.classes[len(targets.classes) :]), folds

@@ -42,7 +42,7 @@ def memory_needs(
 
 
 def _result_bytes(size: ProblemSize, targets: Targets, methods: list[Method]) -> float:
-    """Estimate what is kept of each fold: its maps, and MKL's loadings."""
+    """Estimate the bytes that are kept of each fold: its maps, and MKL's loadings."""
     n_outputs = targets.task.n_outputs
     total = 4.0 * size.n_features * (3 * n_outputs + 1)
     for method in methods:

@@ -27,24 +27,28 @@ from ..fitting.naive_bayes import naive_bayes_scores
 from ..settings import ModelSettings
 
 NEEDS_PLACES = "⟦searchlight⟧ needs volumes or surfaces of one kind. Leave it out for tables, arrays and modalities."
-_DRAWS_KEPT = 40
+_DRAWS_KEPT = 40  # null draws that a subject's result stores, for a later group test
 
 
 @dataclass(frozen=True)
 class Spheres:
+    """The searchlight's spheres, one around each distinct voxel or vertex."""
+
     radius: float
     space: VolumeSpace | SurfaceSpace  # of the centres
     columns: Ints  # (centres,) each one's column in the data set, where overlapping regions may hold it several times
     neighbours: Neighbours
-    members: sparse.csr_array  # (centres, centres)
+    members: sparse.csr_array  # (centres, centres) each row has 1 for the features in that centre's sphere
 
     @classmethod
     def of(cls, dataset: Dataset, radius: float) -> "Spheres":
+        """Find the spheres of `radius` mm, or refuse data whose features have no neighbours."""
         if not isinstance(dataset.space, VolumeSpace | SurfaceSpace):
             raise InputError(NEEDS_PLACES)
         columns = first_positions(dataset.space.positions)
-        space = dataset.space.take(columns)
-        if (neighbours := space.neighbours()) is None:
+        space = dataset.space.select_features(columns)
+        neighbours = space.neighbours()
+        if neighbours is None:
             raise InputError(
                 "⟦searchlight⟧ needs the mesh of these surfaces, to know which vertices lie near each other. Put both "
                 "hemispheres' .surf.gii beside the data, or name one with ⟦mesh⟧."
@@ -79,11 +83,12 @@ class Searchlight:
 
 
 def check_radius(radius: float, grid: Grid) -> None:
-    nearest = np.linalg.norm(grid.affine[:3, :3], axis=0).min()
-    if radius < nearest - 1e-4:
+    """Refuse a radius under one voxel."""
+    voxel_size = np.linalg.norm(grid.affine[:3, :3], axis=0).min()
+    if radius < voxel_size - 1e-4:
         raise InputError(
-            f"⟦searchlight⟧ is a radius of {radius:g} mm, under one voxel ({nearest:.3g} mm), so each sphere would be "
-            "its centre alone. Two or three voxels are usual."
+            f"⟦searchlight⟧ is a radius of {radius:g} mm, under one voxel ({voxel_size:.3g} mm), so each sphere "
+            "would be its centre alone. Two or three voxels are usual."
         )
 
 
@@ -95,10 +100,15 @@ def run_searchlight(
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
 ) -> Searchlight:
-    """The test sees only samples that some fold trains on. The caller holds `one_blas_thread`."""
+    """Test and score every sphere.
+
+    The test sees only samples that some fold trains on. The caller holds `one_blas_thread`.
+    """
     started = time.perf_counter()
-    X, rows = dataset.X.take(spheres.columns, axis=1), training_samples(folds)
-    features = Features(X if len(rows) == len(X) else X[rows], FeatureGroups.one(X.shape[1]), workers)
+    X = dataset.X.take(spheres.columns, axis=1)
+    rows = training_samples(folds)
+    X_train = X if len(rows) == len(X) else X[rows]
+    features = Features(X_train, FeatureGroups.one(X.shape[1]), workers)
     test = sphere_test(features, dataset.targets.take(rows), spheres.members, settings, progress.part(0, 0.85))
     progress(0.85, "Scoring spheres")
     scores = naive_bayes_scores(X, dataset.targets, folds, spheres.members, workers)
@@ -112,12 +122,14 @@ def sphere_test(
     settings: ModelSettings,
     progress: Progress = SILENT,
 ) -> SphereTest:
-    """The region test, with the spheres as its regions."""
+    """Run the region test with the spheres as its regions."""
     contrasts = Contrasts(Exchangeability(targets))
     if contrasts.obstacle:
         return SphereTest(None, withheld=contrasts.obstacle)
     progress(0, "Testing spheres")
     draws = null_draws(contrasts, settings.region_permutations, settings.seed)
     sets = FeatureSets(contrasts.images(features), members, name="spheres")
-    outcome = agreement_test(sets, contrasts, draws, 1 if targets.between else _DRAWS_KEPT, features.workers, progress)
-    return SphereTest(outcome, draws[0].count, draws[1].count if contrasts.flips_signs else 0)
+    n_stored = 1 if targets.between else _DRAWS_KEPT
+    outcome = agreement_test(sets, contrasts, draws, n_stored, features.workers, progress)
+    n_flips = draws[1].count if contrasts.flips_signs else 0
+    return SphereTest(outcome, n_permutations=draws[0].count, n_flips=n_flips)

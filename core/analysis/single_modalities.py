@@ -1,4 +1,4 @@
-"""Does combining the modalities help? Each is fitted alone, in the same folds."""
+"""Whether combining the modalities helps. Each is fitted alone, in the same folds."""
 
 from dataclasses import dataclass
 
@@ -13,26 +13,32 @@ from ..fitting.features import Features
 
 @dataclass(frozen=True)
 class SingleModalities:
-    """The best is chosen after the fact, which can only understate what the combination gains."""
+    """Each modality's score alone, and how the combination compares with the best of them.
+
+    The best is chosen after the fact, which can only understate what the combination gains.
+    """
 
     scores: dict[str, Performance]
     best: str
     difference: tuple[float, float, float]  # the combination less the best, and its 95% interval
 
 
-def single_modalities(
+def score_single_modalities(
     dataset: Dataset, combined: Validation, workers: Workers = SERIAL, progress: Progress = SILENT
 ) -> SingleModalities:
-    targets, pipeline, folds = dataset.targets, combined.pipeline, [fit.fold for fit in combined.fits]
+    """Cross-validate the pipeline of `combined` on each modality that it can take, and compare it with the best."""
+    targets, pipeline = dataset.targets, combined.pipeline
+    folds = [fit.fold for fit in combined.fits]
     scores, guesses = {}, {}
     for number, name in enumerate(dataset.spaces):
         progress(number / len(dataset.spaces), f"{pipeline.default.title}: {name} alone")
-        own = dataset.of_modalities([name])
-        if own.has_atlas or not pipeline.default.needs_regions:
-            alone = cross_validate(Features(own.X, own.regions, workers), targets, pipeline, folds, workers)
-            scores[name], guesses[name] = assess_performance(alone, pipeline.seed), alone.guesses
-    best, tested = max(scores, key=lambda name: scores[name].score), combined.tested
-    difference = paired_difference(
-        targets.y[tested], combined.guesses, guesses[best], targets.groups[tested], targets.task, pipeline.seed
-    )
+        modality = dataset.of_modalities([name])
+        if modality.has_atlas or not pipeline.default.needs_regions:
+            features = Features(modality.X, modality.regions, workers)
+            validation = cross_validate(features, targets, pipeline, folds, workers)
+            scores[name] = assess_performance(validation, pipeline.seed)
+            guesses[name] = validation.guesses
+    best = max(scores, key=lambda name: scores[name].score)
+    y, groups = targets.y[combined.tested], targets.groups[combined.tested]
+    difference = paired_difference(y, combined.guesses, guesses[best], groups, targets.task, pipeline.seed)
     return SingleModalities(scores, best, difference)

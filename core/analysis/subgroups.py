@@ -3,6 +3,8 @@
 A model that only recognises the site can score well over all samples, and at chance within every site.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -13,32 +15,44 @@ from ..evidence.intervals import score_interval
 from ..fitting.crossval import Validation
 
 _MIN_SAMPLES = 4
-_COLUMNS = ["column", "subgroup", "n_samples", "score", "interval_low", "interval_high", "chance"]
+
+
+class _Score(NamedTuple):
+    score: float = np.nan
+    interval_low: float = np.nan
+    interval_high: float = np.nan
+    chance: float = np.nan
 
 
 def subgroup_scores(dataset: Dataset, validation: Validation) -> pd.DataFrame:
-    """A row for each column and value. One that holds a single value of the target has no score."""
+    """Score the held-out predictions within each subgroup, with a row for each column and value.
+
+    A subgroup has no score if it is very small, or holds a single value of the target.
+    """
     targets, rows = dataset.targets, []
     for column, values in dataset.subgroups.items():
-        tested = np.array(values, object)[validation.tested]
-        for value in sorted(set(tested) - {None}, key=natural_sort_key):
-            own = tested == value
-            samples = validation.tested[own]
+        subgroup_of_tested = np.array(values, object)[validation.tested]
+        for value in sorted(set(subgroup_of_tested) - {None}, key=natural_sort_key):
+            is_member = subgroup_of_tested == value
+            samples = validation.tested[is_member]
             y, groups = targets.y[samples], targets.groups[samples]
-            units = groups if np.ptp(groups) else targets.blocks[samples]  # where the site is the group, its people
-            rows.append((column, value, len(y), *_scored(validation, y, validation.guesses[own], units)))
-    return pd.DataFrame(rows, columns=_COLUMNS)
+            # Where the subgroup is a single group, as a site may be, its people are resampled.
+            units = groups if np.ptp(groups) else targets.blocks[samples]
+            rows.append((column, value, len(y), *_score_subgroup(validation, y, validation.guesses[is_member], units)))
+    return pd.DataFrame(rows, columns=["column", "subgroup", "n_samples", *_Score._fields])
 
 
 def mean_within(scores: pd.DataFrame) -> dict[str, float]:
-    """By column, the mean of its subgroups' scores, weighted by their sizes."""
-    scored = scores.dropna(subset="score").groupby("column", sort=False)
-    return {column: float(np.average(own["score"], weights=own["n_samples"])) for column, own in scored}
+    """Average each column's subgroups' scores, weighted by their sizes."""
+    by_column = scores.dropna(subset="score").groupby("column", sort=False)
+    return {column: float(np.average(rows["score"], weights=rows["n_samples"])) for column, rows in by_column}
 
 
-def _scored(validation: Validation, y: Array, guesses: Array, units: Array) -> tuple[float, float, float, float]:
+def _score_subgroup(validation: Validation, y: Array, guesses: Array, units: Array) -> _Score:
+    """Score one subgroup's predictions. Its interval resamples the `units`."""
     task = validation.targets.task
     if len(y) < _MIN_SAMPLES or not np.ptp(y):
-        return np.nan, np.nan, np.nan, np.nan
+        return _Score()
+    low, high = score_interval(y, guesses, units, task, validation.pipeline.seed)
     chance = 1 / len(np.unique(y)) if task.categorical else task.chance
-    return float(task.score(y, guesses)[0]), *score_interval(y, guesses, units, task, validation.pipeline.seed), chance
+    return _Score(float(task.score(y, guesses)[0]), low, high, chance)

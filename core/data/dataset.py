@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """The samples' features and targets, with the regions and the space that the features lie in."""
+
     X: Floats  # (samples, features), float32, with each region's features side by side
     targets: Targets
     regions: FeatureGroups
@@ -36,15 +38,14 @@ class Dataset:
     files: tuple[Path, ...] = ()  # all that were read
     digests: dict[str, str] = field(default_factory=dict)  # checksums of whatever came from memory instead
     people: tuple[str | None, ...] = ()  # (samples,) from a table's IDs, whatever the groups are
-    subgroups: dict[str, tuple[str | None, ...]] = field(
-        default_factory=dict
-    )  # column → (samples,), such as their sites
+    # column → (samples,), such as their sites
+    subgroups: dict[str, tuple[str | None, ...]] = field(default_factory=dict)
     lookalikes: pd.DataFrame | None = None  # every pair of samples that look like one person's
     test_classes: tuple[str, ...] = ()  # in cross-decoding, what the tested samples' codes stand for
 
     @property
     def scored_task(self) -> Task:
-        """With the classes as the tested samples have them."""
+        """The task, with the classes named as the tested samples have them."""
         return Task.of(self.test_classes or self.targets.classes)
 
     @property
@@ -53,47 +54,47 @@ class Dataset:
 
     @property
     def has_one_sample_each(self) -> bool:
-        """Whether every sample is known to be another person's."""
+        """Whether the samples are known to be from different people, one from each."""
         return bool(self.people) and len(set(self.people)) == len(self.people)
 
     @property
     def steps(self) -> list[str]:
-        """Sentences for a methods paragraph."""
+        """The processing steps, as sentences for a methods paragraph."""
         return [note.text for note in self.notes if note.level == "step"]
 
     @property
     def spaces(self) -> dict[str, Space]:
-        """By modality."""
-        return (
-            dict(self.space.parts)
-            if isinstance(self.space, ModalitySpace)
-            else {self.regions.modalities[0]: self.space}
-        )
+        """Each modality's space, by the modality's name."""
+        if isinstance(self.space, ModalitySpace):
+            return dict(self.space.spaces)
+        return {self.regions.modalities[0]: self.space}
 
     def of_modalities(self, names: Iterable[str]) -> "Dataset":
+        """Keep only the features of the named modalities."""
         wanted = np.isin(self.regions.modalities, list(names))
         return self.with_columns(np.flatnonzero(np.repeat(wanted, self.regions.sizes)))
 
     def noting(self, notes: list[Note]) -> "Dataset":
+        """Return a copy with these notes added."""
         return replace(self, notes=(*self.notes, *notes))
 
     def with_rows(self, rows: Ints) -> "Dataset":
         """Keep only some samples, and the groups that they are in."""
 
-        def taken(values: Sequence[T]) -> tuple[T, ...]:
+        def at_rows(values: Sequence[T]) -> tuple[T, ...]:
             return tuple(values[row] for row in rows) if values else ()
 
         return replace(
             self,
             X=self.X[rows],
             targets=self.targets.take(rows),
-            sample_names=taken(self.sample_names),
+            sample_names=at_rows(self.sample_names),
             group_names=tuple(self.group_names[group] for group in np.unique(self.targets.groups[rows])),
-            people=taken(self.people),
-            subgroups={column: taken(values) for column, values in self.subgroups.items()},
+            people=at_rows(self.people),
+            subgroups={column: at_rows(values) for column, values in self.subgroups.items()},
         )
 
     def with_columns(self, columns: Ints) -> "Dataset":
-        """Only some features, given in rising order. Regions that keep none are gone."""
+        """Keep only some features, given in rising order. Regions that are left with none are dropped."""
         regions = self.regions.take(columns).without_empty()
-        return replace(self, X=self.X[:, columns], regions=regions, space=self.space.take(columns))
+        return replace(self, X=self.X[:, columns], regions=regions, space=self.space.select_features(columns))

@@ -35,57 +35,69 @@ class FeatureGroups:
     def sort(
         cls, labels: Ints, names: Mapping[int, str], modalities: Array | None = None
     ) -> tuple["FeatureGroups", Ints]:
-        """The groups of columns that have these labels, and the order of columns that puts each group together."""
+        """Group columns by modality and label. Also return the order of columns that puts each group together."""
         modalities = np.full(len(labels), "") if modalities is None else modalities
         order = np.lexsort((labels, modalities))
         labels, modalities = labels[order], modalities[order]
-        changes = (labels[1:] != labels[:-1]) | (modalities[1:] != modalities[:-1])
-        starts = np.flatnonzero(np.r_[True, changes])
-        named = tuple(names[label] if label else UNLABELLED for label in labels[starts].tolist())
-        return cls(labels[starts], named, tuple(modalities[starts].tolist()), np.append(starts, len(labels))), order
+        is_new_group = (labels[1:] != labels[:-1]) | (modalities[1:] != modalities[:-1])
+        starts = np.flatnonzero(np.r_[True, is_new_group])
+        group_names = tuple(names[label] if label else UNLABELLED for label in labels[starts].tolist())
+        return cls(
+            labels[starts], group_names, tuple(modalities[starts].tolist()), np.append(starts, len(labels))
+        ), order
 
     @classmethod
     def one(cls, n_columns: int, is_tabular: bool = False) -> "FeatureGroups":
+        """Make a single group that holds all the columns."""
         measures = frozenset({""} if is_tabular else ())
         return cls(np.array([1]), ("All",), ("",), np.array([0, n_columns]), measures=measures)
 
     @classmethod
-    def joined(cls, parts: Mapping[str, "FeatureGroups"]) -> "FeatureGroups":
-        """Side by side, by their modalities' names, which must be in sorted order."""
-        starts = np.cumsum([0, *(own.bounds[-1] for own in parts.values())])
-        origins = [
-            start + (np.arange(own.bounds[-1]) if own.origins is None else recode(own.origins))
-            for start, own in zip(starts, parts.values(), strict=False)
-        ]
+    def concatenate(cls, by_modality: Mapping[str, "FeatureGroups"]) -> "FeatureGroups":
+        """Put several modalities' groups side by side. The modalities' names must be in sorted order."""
+        names: list[str] = []
+        modalities: list[str] = []
+        origins, n_columns = [], 0
+        for modality, groups in by_modality.items():
+            names += groups.names
+            modalities += [modality] * len(groups)
+            local_origins = np.arange(groups.bounds[-1]) if groups.origins is None else recode(groups.origins)
+            origins.append(n_columns + local_origins)
+            n_columns += groups.bounds[-1]
+        sizes = [size for groups in by_modality.values() for size in groups.sizes]
+        has_overlap = any(groups.origins is not None for groups in by_modality.values())
         return cls(
-            np.concatenate([own.labels for own in parts.values()]),
-            tuple(name for own in parts.values() for name in own.names),
-            tuple(modality for modality, own in parts.items() for _ in own.names),
-            np.cumsum([0, *(size for own in parts.values() for size in own.sizes)]),
-            np.concatenate(origins) if any(own.origins is not None for own in parts.values()) else None,
-            frozenset(modality for modality, own in parts.items() if own.measures),
+            labels=np.concatenate([groups.labels for groups in by_modality.values()]),
+            names=tuple(names),
+            modalities=tuple(modalities),
+            bounds=np.cumsum([0, *sizes]),
+            origins=np.concatenate(origins) if has_overlap else None,
+            measures=frozenset(modality for modality, groups in by_modality.items() if groups.measures),
         )
 
     @cached_property
     def by_modality(self) -> dict[str, slice]:
-        """Each one's columns, if it has any."""
+        """The columns of each modality that has any."""
         spans: dict[str, slice] = {}
         for position in np.flatnonzero(self.sizes).tolist():
-            own = self.columns(position)
-            spans[self.modalities[position]] = slice(spans.get(self.modalities[position], own).start, own.stop)
+            modality, columns = self.modalities[position], self.columns(position)
+            start = spans[modality].start if modality in spans else columns.start
+            spans[modality] = slice(start, columns.stop)
         return spans
 
     @cached_property
     def tabular_groups(self) -> Bools:
+        """(groups,) whether each group comes from a table."""
         return np.array([modality in self.measures for modality in self.modalities])
 
     @property
     def is_tabular(self) -> Bools:
-        """(columns,)"""
+        """(columns,) whether each column comes from a table."""
         return np.repeat(self.tabular_groups, self.sizes)
 
     @property
     def shares_units(self) -> bool:
+        """Whether all columns are in the same units, as the voxels of one kind of image are."""
         return not self.measures and len(self.by_modality) == 1
 
     @cached_property
@@ -95,16 +107,16 @@ class FeatureGroups:
 
     @cached_property
     def n_distinct(self) -> int:
-        """Features, counting each once."""
+        """The number of features, counting each once however many groups hold it."""
         return int(self.bounds[-1]) if self.origins is None else len(np.unique(self.origins))
 
     @property
     def n_labelled(self) -> int:
-        """Of those, the ones that lie in a region."""
+        """The number of distinct features that lie in a region."""
         return self.n_distinct - int(self.sizes[self.labels == 0].sum())
 
-    def summed_over_copies(self, maps: Floats) -> Floats:
-        """(maps, columns) in which every copy of a feature has the sum of all its copies."""
+    def sum_over_copies(self, maps: Floats) -> Floats:
+        """Give every copy of a feature the sum of all its copies' values, in each of (maps, columns)."""
         origins = self.origins
         return maps if origins is None else np.array([np.bincount(origins, values)[origins] for values in maps])
 
@@ -117,7 +129,7 @@ class FeatureGroups:
 
     @property
     def named(self) -> Ints:
-        """Positions of the groups that are regions."""
+        """The positions of the groups that are regions: all but the unlabelled ones."""
         return np.flatnonzero(self.labels)
 
     @property
@@ -128,15 +140,23 @@ class FeatureGroups:
         return slice(int(self.bounds[position]), int(self.bounds[position + 1]))
 
     def take(self, columns: Ints) -> "FeatureGroups":
-        """The groups of some columns, given in rising order. Groups keep their positions, and may become empty."""
+        """Keep some columns, given in rising order. Groups keep their positions, and may become empty."""
         origins = None if self.origins is None else self.origins[columns]
         return replace(self, bounds=np.searchsorted(columns, self.bounds), origins=origins)
 
     def within(self, columns: slice) -> "FeatureGroups":
+        """Keep only the groups in a span of columns, such as one modality's."""
         return self.take(np.arange(columns.start, columns.stop)).without_empty()
 
     def without_empty(self) -> "FeatureGroups":
-        kept = np.flatnonzero(self.sizes)
-        names, modalities = (tuple(values[m] for m in kept) for values in (self.names, self.modalities))
-        bounds = np.append(self.bounds[kept], self.bounds[-1])
-        return FeatureGroups(self.labels[kept], names, modalities, bounds, self.origins, self.measures & {*modalities})
+        """Drop the groups that have no column."""
+        positions = np.flatnonzero(self.sizes)
+        modalities = tuple(self.modalities[position] for position in positions)
+        return FeatureGroups(
+            labels=self.labels[positions],
+            names=tuple(self.names[position] for position in positions),
+            modalities=modalities,
+            bounds=np.append(self.bounds[positions], self.bounds[-1]),
+            origins=self.origins,
+            measures=self.measures & set(modalities),
+        )

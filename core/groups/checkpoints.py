@@ -19,34 +19,36 @@ from .members import Member
 
 
 @dataclass(frozen=True)
-class KeptResult:
+class Checkpoint:
+    """The folder for one subject's finished result, with a file of its checksums beside it."""
+
     folder: Path
 
     @classmethod
     def of(cls, settings: RunSettings, parent: Path) -> Self:
-        """Where the result with these settings is, or will be."""
+        """Locate the checkpoint for these settings and this version within `parent`, whether or not it exists yet."""
         return cls(parent / hashlib.sha256(f"{__version__} {settings.model_dump_json()}".encode()).hexdigest()[:24])
 
     def write(self, result: Member) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         write_result(result, self.folder)
-        self._seal.write_text(self._checksums(), encoding="utf-8")
+        self._checksum_file.write_text(self._checksums(), encoding="utf-8")
 
     def read(self) -> Member | None:
-        """None unless it is undamaged, and the subject's files are exactly those that would be read now."""
-        if not self._seal.is_file() or self._seal.read_bytes() != self._checksums().encode():
+        """Read the result. None unless it is undamaged, and its inputs are exactly those that would be read now."""
+        if not self._checksum_file.is_file() or self._checksum_file.read_bytes() != self._checksums().encode():
             return None
         try:
             result = read_result(self.folder, {"analysis": AnalysisSummary})
             settings = result.summary.settings
-            reading = partial(load_dataset, with_both_contrasts(settings))
-            inputs = load_unchanged(reading, result.summary.fingerprint, settings.data)[1]
+            load = partial(load_dataset, with_both_contrasts(settings))
+            _, inputs = load_unchanged(load, result.summary.fingerprint, settings.data)
         except InputError:
             return None
         return result if inputs == result.summary.inputs else None
 
     @property
-    def _seal(self) -> Path:
+    def _checksum_file(self) -> Path:
         return self.folder.with_suffix(".sha256")
 
     def _checksums(self) -> str:

@@ -22,7 +22,7 @@ _SPHERE_DRAWS = 2000
 
 @dataclass(frozen=True)
 class CommonVoxels:
-    """Those of the reference's grid that every subject has."""
+    """The voxels of the reference's grid that every subject has."""
 
     grid: Grid
     mask: Bools
@@ -30,50 +30,56 @@ class CommonVoxels:
 
     @classmethod
     def of(cls, members: Iterable[Member], reference: Member) -> "CommonVoxels":
+        """Find them by resampling each subject's mask to the reference's grid."""
         grid, positions = _grid(reference), []
         for member in members:
             mask = np.asarray(member.files.images["mask"].dataobj) > 0
-            numbered = np.cumsum(mask).reshape(mask.shape) * mask
+            numbered = np.where(mask, np.cumsum(mask).reshape(mask.shape), 0)  # from 1, with 0 outside
             positions.append(resample(numbered, _grid(member), grid) - 1)
-        shared = np.min(positions, axis=0) >= 0
-        return cls(grid, shared, [own[shared] for own in positions])
+        is_common = np.min(positions, axis=0) >= 0
+        return cls(grid, is_common, [volume[is_common] for volume in positions])
 
     def values(self, members: Iterable[Member], name: str) -> Floats:
-        """(subjects, maps, voxels) of one image of each."""
-        return np.array([own.maps(name)[:, columns] for own, columns in zip(members, self.columns, strict=True)])
+        """Read each subject's image of this name at the common voxels, as (subjects, maps, voxels)."""
+        return np.array([member.maps(name)[:, columns] for member, columns in zip(members, self.columns, strict=True)])
 
     def image(self, maps: Array, outside: float = 0) -> nib.Nifti1Image:
-        """From (maps, voxels)."""
+        """Turn (maps, voxels) into a 3D image for one map, or a 4D image for several."""
         volumes = np.full((*self.grid.shape, len(maps)), outside, np.float32)
         volumes[self.mask] = maps.T
         return as_nifti(volumes[..., 0] if len(maps) == 1 else volumes, self.grid, mni=True)
 
 
 def region_images(reference: Member, regions: pd.DataFrame) -> Files:
-    """The reference's own anatomy and atlas, and the group's z and prevalence painted on that."""
-    images = {name: image for name in ("mean", "mask", "atlas") if (image := reference.files.images.get(name))}
+    """Copy the reference's anatomy and atlas, and paint the group's z and prevalence on that atlas."""
+    stored = reference.files.images
+    images = {name: stored[name] for name in ("mean", "mask", "atlas") if name in stored}
     if "atlas" in images and regions["z"].notna().any():
         labels, by_label = np.asarray(images["atlas"].dataobj), regions.set_index("label")
         for column in ("z", "prevalence"):
             painted = by_label[column].reindex(labels.ravel()).fillna(0).to_numpy(np.float32).reshape(labels.shape)
             images[f"region_{column}"] = as_nifti(painted, _grid(reference), reference.summary.mni)
     surfaces = {
-        file: own for file, own in reference.files.surfaces.items() if file.startswith(("mask.", "atlas.", "mesh."))
+        file: surface
+        for file, surface in reference.files.surfaces.items()
+        if file.startswith(("mask.", "atlas.", "mesh."))
     }
     return Files(images=images, texts=reference.files.texts, surfaces=surfaces)
 
 
 def mean_maps(members: list[Member], common: CommonVoxels) -> Files:
-    names = [*members[0].summary.readouts, *{"searchlight_accuracy", "searchlight_r"} & set(members[0].files.images)]
+    """Average each readout's map, and any searchlight's scores, over the subjects."""
+    names = list(members[0].summary.readouts)
+    names += [name for name in ("searchlight_accuracy", "searchlight_r") if name in members[0].files.images]
     images = {name: common.image(common.values(members, name).mean(axis=0)) for name in names}
     return Files(images=images | {"mask": as_nifti(common.mask.astype(np.uint8), common.grid, mni=True)})
 
 
 def group_searchlight(members: list[Member], common: CommonVoxels, seed: int) -> tuple[Files, GroupSearchlight]:
-    """The same test as for regions, corrected over all spheres. Every subject must have a searchlight's test."""
+    """Run the group test on spheres, corrected over all of them. Every subject must have a searchlight's test."""
     nulls = [
-        null_draws(own.files.images[SEARCHLIGHT_NULL])[:, columns]
-        for own, columns in zip(members, common.columns, strict=True)
+        null_draws(member.files.images[SEARCHLIGHT_NULL])[:, columns]
+        for member, columns in zip(members, common.columns, strict=True)
     ]
     test = group_test(common.values(members, "searchlight_z")[:, 0], nulls, _SPHERE_DRAWS, seed)
     images = {"searchlight_z": common.image(test.z[None]), "searchlight_p_fwe": common.image(test.p[None], outside=1)}

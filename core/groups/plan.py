@@ -17,69 +17,76 @@ from ..settings import ALL_SUBJECTS, GroupSettings, RunSettings
 
 @dataclass(frozen=True)
 class Study:
+    """A folder of several subjects' data, and which of them are to be analysed."""
+
     settings: GroupSettings
     folder: Folder
-    everyone: list[str]
+    all_subjects: list[str]
     chosen: list[str]
     notes: list[Note]
 
     @classmethod
     def of(cls, settings: GroupSettings) -> "Study":
+        """Find the folder's subjects, and choose those that the settings ask for."""
         if not settings.data.is_dir():
             raise InputError(f"A group study needs a folder, and {settings.data.name} is none. Unpack any archive.")
         folder = Folder.scan(settings.data)
-        everyone = subjects_of(folder, any_name=True)
-        if len(everyone) < 2:
+        all_subjects = subjects_of(folder, any_name=True)
+        if len(all_subjects) < 2:
             raise InputError(
                 f"{settings.data.name} is no BIDS folder of several subjects, and has no folder for each. Leave out "
                 "⟦subject⟧, or give the folder that holds the subjects' folders."
             )
         wants_all = ALL_SUBJECTS in map(str.lower, settings.subjects)
-        wanted = set(everyone) if wants_all else {find_subject(name, everyone) for name in settings.subjects}
-        skipped = {find_subject(name, everyone) for name in settings.skip_subjects}
-        chosen = [name for name in everyone if name in wanted - skipped]
+        wanted = set(all_subjects) if wants_all else {find_subject(name, all_subjects) for name in settings.subjects}
+        skipped = {find_subject(name, all_subjects) for name in settings.skip_subjects}
+        chosen = [name for name in all_subjects if name in wanted - skipped]
         if len(chosen) < 2:
             raise InputError(f"A group needs at least two subjects, and there is {listed(chosen) or 'none'}.")
-        notes = _unread_folders(folder, everyone)
-        if left_out := [name for name in everyone if name not in chosen]:
-            text = f"As you asked, {len(left_out)} of the study's {len(everyone)} subjects were left out."
+        notes = _unread_folder_notes(folder, all_subjects)
+        if left_out := [name for name in all_subjects if name not in chosen]:
+            text = f"As you asked, {len(left_out)} of the study's {len(all_subjects)} subjects were left out."
             notes.append(Note("subjects-left-out", text, "notice", listed(left_out, 50)))
-        return cls(settings, folder, everyone, chosen, notes)
+        return cls(settings, folder, all_subjects, chosen, notes)
 
     def settings_of(self, subject: str) -> RunSettings:
-        """A file that is named for any of the subjects is replaced by this one's."""
+        """Make one subject's settings. A file that is named for any of the subjects is replaced by this one's."""
         values = {name: getattr(self.settings, name) for name in RunSettings.model_fields}
         files = {name: path for name, path in self.settings.paths.items() if name != "data"}
-        own = {name: self._counterpart(name, path, subject) for name, path in files.items() if self._owner(path)}
-        settings = RunSettings.of(**values | own | {"subject": subject})
-        for name in files.keys() - own.keys():
-            self._require_common(name, settings)
+        subject_files = {
+            name: self._counterpart(name, path, subject) for name, path in files.items() if self._owner(path)
+        }
+        settings = RunSettings.of(**values | subject_files | {"subject": subject})
+        for name in files.keys() - subject_files.keys():
+            self._require_fits_all(name, settings)
         return settings
 
     def _owner(self, path: Path) -> str | None:
-        match = _naming(self.everyone).search(self._changeable(path))
+        """Find the subject that a file or its folder is named for, if any."""
+        match = _name_pattern(self.all_subjects).search(self._path_tail(path))
         return match[0] if match else None
 
-    def _changeable(self, path: Path) -> str:
-        """The part of a path that it does not share with the study's folder."""
+    def _path_tail(self, path: Path) -> str:
+        """Cut from a path the folders that it shares with the study's, whose names say nothing of a subject."""
         pairs = zip(path.parts, self.folder.root.parts, strict=False)
         n_shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
         return "/".join(path.parts[n_shared:])
 
     def _counterpart(self, setting: str, path: Path, subject: str) -> str:
-        part = self._changeable(path)
-        renamed = _naming([self._owner(path) or ""]).sub(lambda _: subject, part)
-        own = Path(path.as_posix().removesuffix(part) + renamed)
-        if not own.exists():
-            raise InputError(f"⟦{setting}⟧ is {part}, but there is no {renamed}. Add it, or choose another.")
-        return str(own)
+        """Find the file that is to `subject` what `path` is to the subject that it is named for."""
+        tail = self._path_tail(path)
+        renamed = _name_pattern([self._owner(path) or ""]).sub(lambda _: subject, tail)
+        counterpart = Path(path.as_posix().removesuffix(tail) + renamed)
+        if not counterpart.exists():
+            raise InputError(f"⟦{setting}⟧ is {tail}, but there is no {renamed}. Add it, or choose another.")
+        return str(counterpart)
 
-    def _require_common(self, setting: str, settings: RunSettings) -> None:
-        """One subject's mask or atlas would give the others wrong anatomy, unless all are in one space."""
+    def _require_fits_all(self, setting: str, settings: RunSettings) -> None:
+        """Refuse one file for all subjects, unless it is a table, or a mask or atlas in a space that they share."""
         path = settings.paths[setting]
-        if setting in ("table", "atlas_labels") or (
-            setting in ("mask", "atlas") and self._is_in_common_space(setting, settings)
-        ):
+        if setting in ("table", "atlas_labels"):
+            return
+        if setting in ("mask", "atlas") and self._is_in_common_space(setting, settings):
             return
         raise InputError(
             f"⟦{setting}⟧ is {path.name} for every subject, but each is in a space of their own. Give each a file, "
@@ -88,7 +95,10 @@ class Study:
         )
 
     def _is_in_common_space(self, setting: str, settings: RunSettings) -> bool:
-        """Scans in a scanner's space never share their voxels' places with another person's file."""
+        """Say whether one mask or atlas can fit every subject.
+
+        Scans in a scanner's space never share their voxels' places with another person's file.
+        """
         scans, path = FILES.design(settings).images, settings.paths[setting]
         if not settings.says_native and (settings.space == "mni" or all(scan.says_mni for scan in scans)):
             return True
@@ -98,14 +108,14 @@ class Study:
         return not bids.is_bids(self.folder) and scans[0].grid.shares_lattice(image.grid)
 
 
-def _naming(subjects: list[str]) -> re.Pattern[str]:
-    """Finds any of the names as a whole word: sub-1 is not in sub-10."""
+def _name_pattern(subjects: list[str]) -> re.Pattern[str]:
+    """Compile a pattern that finds any of the names as a whole word: sub-1 is not in sub-10."""
     longest_first = sorted(subjects, key=len, reverse=True)
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, longest_first))})(?![^\W_])")
 
 
-def _unread_folders(folder: Folder, subjects: list[str]) -> list[Note]:
-    """Folders of scans beside those of the subjects, which may be subjects under other names."""
+def _unread_folder_notes(folder: Folder, subjects: list[str]) -> list[Note]:
+    """Warn of folders of scans beside those of the subjects, which may be subjects under other names."""
     places = subject_folders(folder.root, any_name=True)
     if bids.is_bids(folder) or not places:
         return []

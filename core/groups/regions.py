@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Floats
+from ..base.arrays import Array, Floats
 from ..base.errors import counted, listed
 from ..base.notes import Note
 from ..evidence import LEVEL
@@ -17,84 +17,103 @@ N_DRAWS = 10_000
 
 
 def subject_regions(members: Members) -> pd.DataFrame:
-    """A row for each subject and each region that they have."""
+    """Stack the subjects' tables of regions.
+
+    A sparse method's column `<method>_selected` is 1 where it kept the region in at least half of the subject's folds.
+    """
     tables = []
     for name, member in members.items():
-        summary, own = member.summary, member.regions.query("label > 0")
-        counts = own.filter(like="_selected_folds")
-        selected = (2 * counts >= summary.n_folds).astype(int).rename(columns=lambda own: own.removesuffix("_folds"))
-        kept = own[["label", "region", "name", *summary.readouts, "z", "p_fwe", "p_uncorrected", "mean_effect"]]
-        kinds = own.filter(["pattern_effect", "p_level", "p_pattern"])
-        tables.append(kept.join(selected).join(kinds).assign(subject=name))
+        summary, regions = member.summary, member.regions.query("label > 0")
+        fold_counts = regions.filter(like="_selected_folds")
+        selected = (2 * fold_counts >= summary.n_folds).astype(int)
+        selected = selected.rename(columns=lambda column: column.removesuffix("_folds"))
+        scores = regions[["label", "region", "name", *summary.readouts, "z", "p_fwe", "p_uncorrected", "mean_effect"]]
+        pattern_columns = regions.filter(["pattern_effect", "p_level", "p_pattern"])
+        tables.append(scores.join(selected).join(pattern_columns).assign(subject=name))
     table = pd.concat(tables, ignore_index=True)
     return table[["subject", *table.columns[:-1]]]
 
 
 def group_regions(members: Members, by_subject: pd.DataFrame, reference: Member, seed: int) -> pd.DataFrame:
-    """A row for each region that any subject has. Its place is that in the `reference`."""
+    """Make the group's table, with a row for each region that any subject has. Places are those in the `reference`."""
     regions, readouts = by_subject.groupby("label"), list(reference.summary.readouts)
     selections = by_subject.columns[by_subject.columns.str.endswith("_selected")]
     table = regions[["region", "name"]].first().join(regions[[*readouts, "mean_effect"]].mean())
     table = table.join(regions[selections].sum().add_suffix("_subjects")).assign(n_subjects=regions.size())
 
-    tested = {name: own for name, own in members.items() if own.summary.has_test}
+    tested = {name: member for name, member in members.items() if member.summary.has_test}
     table[["z", "p_fwe", "p_uncorrected"]] = np.nan
     if len(tested) > 1:
         z = _by_label(by_subject, "z", tested, table.index)
-        test = group_test(z, [_null(own, "p_fwe", table.index) for own in tested.values()], N_DRAWS, seed)
+        nulls = [_subject_null(member, "p_fwe", table.index) for member in tested.values()]
+        test = group_test(z, nulls, N_DRAWS, seed)
         table = table.assign(z=test.z, p_fwe=test.p, p_uncorrected=test.p_uncorrected)
 
-    able = by_subject[by_subject["subject"].isin([name for name, own in tested.items() if _can_pass(own)])]
-    passed = (able["p_uncorrected"] <= LEVEL).groupby(able["label"])
-    k, n = (counts.reindex(table.index, fill_value=0).to_numpy(int) for counts in (passed.sum(), passed.size()))
-    mode, low = prevalence(k, n)
-    table = table.assign(n_tested=n, n_passed=k, prevalence=mode, prevalence_low=low)
+    table = table.assign(**_prevalence_columns(by_subject, tested, table.index))
     table = table.join(reference.table("regions").set_index("label")[list(PLACE_COLUMNS)])
     if len(tested) > 1 and by_subject["pattern_effect"].notna().any():
-        table = table.join(_mean_effects(_by_label(by_subject, "pattern_effect", tested, table.index), table.index))
+        effects = _by_label(by_subject, "pattern_effect", tested, table.index)
+        table = table.join(_mean_effects(effects, table.index))
         for column in ("p_level", "p_pattern"):
-            table[column] = _test_of_kind(by_subject, column, tested, table.index, seed)
+            table[column] = _level_or_pattern_p(by_subject, column, tested, table.index, seed)
     return table.reset_index()
 
 
+def _prevalence_columns(by_subject: pd.DataFrame, tested: Members, labels: pd.Index) -> dict[str, Array]:
+    """Estimate each region's prevalence, from those subjects who have runs enough to pass by themselves."""
+    able_subjects = [name for name, member in tested.items() if _can_pass(member)]
+    rows = by_subject[by_subject["subject"].isin(able_subjects)]
+    passes = (rows["p_uncorrected"] <= LEVEL).groupby(rows["label"])
+    n_passed = passes.sum().reindex(labels, fill_value=0).to_numpy(int)
+    n_tested = passes.size().reindex(labels, fill_value=0).to_numpy(int)
+    mode, lower_bound = prevalence(n_passed, n_tested)
+    return {"n_tested": n_tested, "n_passed": n_passed, "prevalence": mode, "prevalence_low": lower_bound}
+
+
 def _by_label(by_subject: pd.DataFrame, column: str, subjects: Members, labels: pd.Index) -> Floats:
-    """(subjects, labels) of one column, with NaN where a subject lacks a region."""
+    """Arrange one column as (subjects, labels), with NaN where a subject lacks a region."""
     values = by_subject.pivot(index="subject", columns="label", values=column)
     return np.asarray(values.reindex(index=list(subjects), columns=labels), float)
 
 
 def _mean_effects(effects: Floats, labels: pd.Index) -> pd.DataFrame:
-    """The subjects' mean `pattern_effect` with its interval and that of its rank, for regions that two or more have."""
+    """Average (subjects, labels) pattern effects, with intervals for each mean and its rank.
+
+    Regions that fewer than two subjects have are left out.
+    """
     counts = np.isfinite(effects).sum(axis=0)
     effects, labels, counts = effects[:, counts > 1], labels[counts > 1], counts[counts > 1]
     means = np.nanmean(effects, axis=0)
     deviations = np.nan_to_num(effects - means).T
-    sds = np.sqrt(np.vecdot(deviations, deviations) / (counts * (counts - 1)))
-    return pd.DataFrame(add_intervals(means, sds, deviations, counts - 1).columns(), labels)
+    standard_errors = np.sqrt(np.vecdot(deviations, deviations) / (counts * (counts - 1)))
+    return pd.DataFrame(add_intervals(means, standard_errors, deviations, counts - 1).columns(), labels)
 
 
-def _test_of_kind(by_subject: pd.DataFrame, column: str, tested: Members, labels: pd.Index, seed: int) -> Floats:
-    """The group's `p_level` or `p_pattern`. Each subject's observed z is the first of their draws."""
-    having = {name: own for name, own in tested.items() if REGION_NULLS[column] in own.files.images}
-    if not having:  # every region is one feature, and has no pattern
+def _level_or_pattern_p(by_subject: pd.DataFrame, column: str, tested: Members, labels: pd.Index, seed: int) -> Floats:
+    """Compute the group's `p_level` or `p_pattern`, as `column` says. Each subject's observed z is their first draw."""
+    with_draws = {name: member for name, member in tested.items() if REGION_NULLS[column] in member.files.images}
+    if not with_draws:  # every region is one feature, and has no pattern
         return np.full(len(labels), np.nan)
-    nulls = [_null(own, column, labels) for own in having.values()]
-    is_absent = np.isnan(_by_label(by_subject, column, having, labels))
-    return group_test(np.where(is_absent, np.nan, [null[0] for null in nulls]), nulls, N_DRAWS, seed).p
+    nulls = [_subject_null(member, column, labels) for member in with_draws.values()]
+    is_absent = np.isnan(_by_label(by_subject, column, with_draws, labels))
+    observed_z = np.where(is_absent, np.nan, [null[0] for null in nulls])
+    return group_test(observed_z, nulls, N_DRAWS, seed).p
 
 
 def region_notes(members: Members, regions: pd.DataFrame) -> list[Note]:
+    """Report the subjects who are left out of the group test or of prevalence, and the regions that some lack."""
     notes = []
-    if withheld := [name for name, own in members.items() if not own.summary.has_test]:
+    if withheld := [name for name, member in members.items() if not member.summary.has_test]:
         text = f"the region test is withheld for {listed(withheld)}, who count in the scores and readouts alone."
         notes.append(Note("subjects-untested", text, "warning"))
-    if unable := [name for name, own in members.items() if own.summary.has_test and not _can_pass(own)]:
+    if unable := [name for name, member in members.items() if member.summary.has_test and not _can_pass(member)]:
         text = (
             f"too few runs to reach p ≤ {LEVEL:g} by themselves: {listed(unable)}. They count in the group test, but "
             "not in prevalence."
         )
         notes.append(Note("subjects-unable", text, "warning"))
-    if len(partial := regions[regions["n_subjects"] < len(members)]):
+    partial = regions[regions["n_subjects"] < len(members)]
+    if len(partial):
         counts = listed((f"{row.region} ({row.n_subjects})" for row in partial.itertuples()), 12)
         text = f"Some subjects lack {counted(len(partial), 'region')}, for which the others were used."
         notes.append(Note("regions-partial", text, "step", counts))
@@ -102,12 +121,13 @@ def region_notes(members: Members, regions: pd.DataFrame) -> list[Note]:
 
 
 def _can_pass(member: Member) -> bool:
+    """Say whether a subject's region test has draws enough to reach the level by itself."""
     test = member.summary.region_test
     return test is not None and (test.smallest_p or 1) <= LEVEL
 
 
-def _null(member: Member, column: str, labels: pd.Index) -> Floats:
-    """(draws, labels), with 0 for regions that the subject lacks."""
+def _subject_null(member: Member, column: str, labels: pd.Index) -> Floats:
+    """Read a subject's null draws for a column of p-values, as (draws, labels) with 0 for regions that they lack."""
     image = member.files.images[REGION_NULLS[column]]
     draws = pd.DataFrame(null_draws(image), columns=member.table("regions")["label"])
     return np.asarray(draws.reindex(columns=labels, fill_value=0))

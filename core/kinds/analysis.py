@@ -4,7 +4,7 @@ from functools import partial
 
 from ..analysis.analyse import analyse, check_design
 from ..analysis.chosen_regions import check_regions, within_regions
-from ..analysis.cross_decoding import as_cross_decoding, cross_folds, with_both_contrasts
+from ..analysis.cross_decoding import as_cross_decoding, cross_decoding_folds, with_both_contrasts
 from ..analysis.searchlight import NEEDS_PLACES, check_radius
 from ..base.errors import InputError
 from ..base.progress import SILENT, Progress
@@ -27,6 +27,8 @@ from .kind import Kind, Request
 
 
 class AnalysisRequest(Request):
+    """A request to analyse one data set."""
+
     task = "analysis"
 
     settings: RunSettings
@@ -35,53 +37,58 @@ class AnalysisRequest(Request):
 
     @classmethod
     def with_permutations(cls, summary: AnalysisSummary, count: int) -> "AnalysisRequest":
+        """Ask for a finished analysis again with `count` refit permutations, if its design allows them."""
         if summary.why_no_permutations:
             raise InputError(f"This design allows no permutations. {summary.why_no_permutations}")
         return cls.extending(summary, permutations=count)
 
     @classmethod
-    def extending(cls, summary: AnalysisSummary, **more: object) -> "AnalysisRequest":
-        """A finished analysis again, with something more."""
-        return cls(settings=summary.settings.but(**more), earlier=summary.fingerprint, published=summary.published)
+    def extending(cls, summary: AnalysisSummary, **changes: object) -> "AnalysisRequest":
+        """Ask for a finished analysis again, on the same files, with some settings changed."""
+        return cls(settings=summary.settings.but(**changes), earlier=summary.fingerprint, published=summary.published)
 
     def compute(
         self, workers: Workers = SERIAL, progress: Progress = SILENT, source: Source = FILES
     ) -> Result[AnalysisSummary]:
         settings = self.settings.absolute()
-        reading = 0.05 if settings.permutations else 0.3
-        check = partial(_check, settings, workers)
-        with unpacked(with_both_contrasts(settings)) as local:
-            load = partial(load_dataset, local, progress.part(0, reading), check, source)
+        reading_share = 0.05 if settings.permutations else 0.3
+        check = partial(_check_outline, settings, workers)
+        with unpacked(with_both_contrasts(settings)) as unpacked_settings:
+            load = partial(load_dataset, unpacked_settings, progress.part(0, reading_share), check, source)
             if self.earlier:
-                dataset, inputs = load_unchanged(load, self.earlier, local.data)
+                dataset, inputs = load_unchanged(load, self.earlier, unpacked_settings.data)
                 obstacle = Exchangeability(dataset.targets).obstacle if settings.permutations else None
                 if obstacle:
                     raise InputError(f"This design allows no permutations. {obstacle}")
             else:
                 dataset = load()
-                inputs = checksums(dataset, local.data)
+                inputs = checksums(dataset, unpacked_settings.data)
         dataset, folds = within_regions(dataset, settings), None
         if settings.test_classes:
             dataset, folds = as_cross_decoding(dataset, settings)
-        analysis = analyse(dataset, settings, workers, progress.part(reading, 0.97), folds)
+        analysis = analyse(dataset, settings, workers, progress.part(reading_share, 0.97), folds)
         progress(0.97, "Making the tables and maps")
         result = analysis_result(analysis, settings, inputs, run_command("run", settings))
         return result.with_summary(published=self.published)
 
 
-def _check(settings: RunSettings, workers: Workers, outline: Outline) -> None:
-    """All that can be refused before a voxel is read."""
+def _check_outline(settings: RunSettings, workers: Workers, outline: Outline) -> None:
+    """Refuse all that can be refused before a voxel is read."""
     check_regions(settings.regions, outline.region_names)
     if settings.searchlight:
         if outline.scan is None:
             raise InputError(NEEDS_PLACES)
         if not outline.scan.surface:
             check_radius(settings.searchlight, outline.scan.grid)
-    targets, folds = cross_folds(outline.targets, settings) if settings.test_classes else (outline.targets, None)
+    targets, folds = outline.targets, None
+    if settings.test_classes:
+        targets, folds = cross_decoding_folds(targets, settings)
     check_design(settings, targets, len(settings.regions or outline.region_names), workers, folds)
 
 
 class HaxbyRequest(Request):
+    """A request to download one of Haxby's subjects and run the published comparison."""
+
     task = "haxby"
 
     settings: HaxbySettings = HaxbySettings()
@@ -91,7 +98,7 @@ class HaxbyRequest(Request):
         settings = haxby.haxby_analysis(self.settings)
         published = Published(source=haxby.SOURCE, accuracy=haxby.PUBLISHED_ACCURACY, rankings=haxby.PUBLISHED)
         has_aal = settings.is_aligned and (settings.atlas or "aal").lower() == "aal"  # the published table's regions
-        with haxby.explained(settings, self.settings):
+        with haxby.reword_errors(settings, self.settings):
             request = AnalysisRequest(settings=settings, published=published if has_aal else None)
             return request.compute(workers, progress.part(0.1, 1))
 

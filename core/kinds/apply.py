@@ -9,7 +9,7 @@ from ..analysis.analyse import analyse
 from ..analysis.chosen_regions import within_regions
 from ..analysis.cross_decoding import check_test_classes
 from ..analysis.shared_people import transfer_folds
-from ..analysis.transfer import join
+from ..analysis.transfer import join_datasets
 from ..base.errors import Answer, InputError, listed
 from ..base.notes import Note
 from ..base.progress import SILENT, Progress
@@ -31,6 +31,8 @@ from .kind import Request
 
 
 class ApplyRequest(Request):
+    """A request to refit a finished analysis on its own data, and predict new data."""
+
     task = "apply"
 
     settings: ApplySettings  # the new data's, as the user gave them
@@ -41,6 +43,7 @@ class ApplyRequest(Request):
 
     @classmethod
     def of(cls, result: Result[Summary], new: ApplySettings) -> "ApplyRequest":
+        """Ask to apply a result to the `new` data. Refuse one that is not a plain analysis."""
         summary = result.summary
         if not isinstance(summary, AnalysisSummary) or summary.applied_to:
             name = result.folder.name if result.folder else "This"
@@ -60,10 +63,10 @@ class ApplyRequest(Request):
         )
 
     @classmethod
-    def extending(cls, summary: AnalysisSummary, **more: object) -> "ApplyRequest":
-        """A finished one again, with something more."""
+    def extending(cls, summary: AnalysisSummary, **changes: object) -> "ApplyRequest":
+        """Ask for an applied analysis again, with some settings of its training changed."""
         assert summary.applied_to is not None
-        new, trained = summary.applied_to.settings, summary.settings.but(**more)
+        new, trained = summary.applied_to.settings, summary.settings.but(**changes)
         return cls(settings=new, trained=trained, fingerprint=summary.fingerprint, classes=summary.classes, result=None)
 
     def compute(
@@ -73,43 +76,47 @@ class ApplyRequest(Request):
         source: Source = FILES,
         training_source: Source = FILES,
     ) -> Result[AnalysisSummary]:
-        new = _inheriting(self.settings.absolute(), self.trained, self.classes)
-        with unpacked(new) as local:
-            design = source.design(local)
-            _require_classes(design, local)
-            first, inputs = self._training_data(training_source, progress.part(0, 0.3))
-            first = within_regions(first, self.trained)
-            local = local.but(**_confounds_read_as_in(first, self.trained), **self._not_inherited(design))
-            second = load_new_data(local, design, progress.part(0.3, 0.6), source)
-            applied_to = AppliedTo(settings=new, inputs=checksums(second, local.data))
-        _require_comparable(first, second, self.trained, new)
+        new_settings = _inherit_settings(self.settings.absolute(), self.trained, self.classes)
+        with unpacked(new_settings) as unpacked_settings:
+            design = source.design(unpacked_settings)
+            _require_classes(design, unpacked_settings)
+            training, inputs = self._load_training_data(training_source, progress.part(0, 0.3))
+            training = within_regions(training, self.trained)
+            unpacked_settings = unpacked_settings.but(
+                **_confound_types(training, self.trained), **self._undo_event_settings(design)
+            )
+            new = load_new_data(unpacked_settings, design, progress.part(0.3, 0.6), source)
+            applied_to = AppliedTo(settings=new_settings, inputs=checksums(new, unpacked_settings.data))
+        _require_comparable(training, new, self.trained, new_settings)
 
-        dataset = join(first, second, new)
-        if list(map(value_key, second.targets.classes)) != list(map(value_key, first.targets.classes)):
-            dataset = replace(dataset, test_classes=second.targets.classes)
-        folds, notes = transfer_folds(first, second, dataset, self.trained, new)
+        dataset = join_datasets(training, new, new_settings)
+        if list(map(value_key, new.targets.classes)) != list(map(value_key, training.targets.classes)):
+            dataset = replace(dataset, test_classes=new.targets.classes)
+        folds, notes = transfer_folds(training, new, dataset, self.trained, new_settings)
         analysis = analyse(dataset.noting(notes), self.trained, workers, progress.part(0.6, 1), folds)
-        return analysis_result(
-            analysis, self.trained, inputs, self._command(), _transfer(first, second, applied_to, notes)
-        )
+        transfer = _describe_transfer(training, new, applied_to, notes)
+        return analysis_result(analysis, self.trained, inputs, self._command(), transfer)
 
-    def _training_data(self, source: Source, progress: Progress) -> tuple[Dataset, dict[str, str]]:
+    def _load_training_data(self, source: Source, progress: Progress) -> tuple[Dataset, dict[str, str]]:
+        """Load the analysis's own data again, with their checksums. They must be unchanged."""
         if self.trained.uses_memory and source is FILES:
             raise InputError(
                 "This analysis was run on data in memory, which are not stored with it. Apply the result that "
                 "`run` returned, or run it again from files."
             )
-        with unpacked(self.trained) as local:
-            return load_unchanged(partial(load_dataset, local, progress, source=source), self.fingerprint, local.data)
+        with unpacked(self.trained) as unpacked_settings:
+            load = partial(load_dataset, unpacked_settings, progress, source=source)
+            return load_unchanged(load, self.fingerprint, unpacked_settings.data)
 
-    def _not_inherited(self, design: Design) -> dict[str, Any]:
-        """The analysis's timing and cleaning mean nothing to new data without events."""
+    def _undo_event_settings(self, design: Design) -> dict[str, Any]:
+        """List the changes that undo inherited timing and cleaning, which mean nothing to new data without events."""
         if design.has_events:
             return {}
         delay = None if self.settings.delay == self.trained.delay else self.settings.delay
         return {"delay": delay, "denoise": self.settings.denoise}
 
     def _command(self) -> str | None:
+        """Write the command that repeats this request. None if the result or any data are only in memory."""
         new = self.settings.absolute()
         if self.result is None or new.uses_memory or self.trained.uses_memory:
             return None
@@ -119,17 +126,20 @@ class ApplyRequest(Request):
         return command("apply", self.result, new.data, *options)
 
 
-def _transfer(first: Dataset, second: Dataset, applied_to: AppliedTo, on_shared_groups: list[Note]) -> Transfer:
-    steps = [*first.steps, *(f"In the new data: {step}" for step in second.steps if step not in first.steps)]
-    steps += [note.text for note in on_shared_groups if note.level == "step"]
-    trained_on = f"all {len(first.X)} samples of one data set"
-    if on_shared_groups:
+def _describe_transfer(
+    training: Dataset, new: Dataset, applied_to: AppliedTo, shared_group_notes: list[Note]
+) -> Transfer:
+    """Put the processing of both data sets, and how the model was validated, into words."""
+    steps = [*training.steps, *(f"In the new data: {step}" for step in new.steps if step not in training.steps)]
+    steps += [note.text for note in shared_group_notes if note.level == "step"]
+    trained_on = f"all {len(training.X)} samples of one data set"
+    if shared_group_notes:
         trained_on = "one data set, less any group being tested,"
-    return Transfer(first, applied_to, f"training on {trained_on} and testing on another", steps)
+    return Transfer(training, applied_to, f"training on {trained_on} and testing on another", steps)
 
 
-def _inheriting(new: ApplySettings, settings: RunSettings, classes: list[str]) -> ApplySettings:
-    """The new data's settings, with those that the analysis fixes, and its defaults for some others."""
+def _inherit_settings(new: ApplySettings, settings: RunSettings, classes: list[str]) -> ApplySettings:
+    """Complete the new data's settings with those that the analysis fixes, and its defaults for some others."""
     fixed = {name: getattr(settings, name) for name in ("task", "confounds", "samples", "smooth")}
     return new.but(
         **fixed,
@@ -148,9 +158,12 @@ def _inheriting(new: ApplySettings, settings: RunSettings, classes: list[str]) -
     )
 
 
-def _confounds_read_as_in(first: Dataset, settings: RunSettings) -> dict[str, Any]:
-    """A few new values could pass for codes where many were amounts, or the reverse."""
-    amounts = set(map(value_key, first.targets.confounds))
+def _confound_types(training: Dataset, settings: RunSettings) -> dict[str, Any]:
+    """Make the settings that read each confound as amounts or as codes, as it was read in training.
+
+    A few new values could pass for codes where many were amounts, or the reverse.
+    """
+    amounts = set(map(value_key, training.targets.confounds))
     return {
         "numeric": [name for name in settings.confounds if value_key(name) in amounts],
         "categorical": [name for name in settings.confounds if value_key(name) not in amounts],
@@ -158,7 +171,7 @@ def _confounds_read_as_in(first: Dataset, settings: RunSettings) -> dict[str, An
 
 
 def _require_classes(design: Design, new: ApplySettings) -> None:
-    """One of the model's classes is enough. Test classes are named for these data, so all must be there."""
+    """Refuse new data that hold none of the model's classes, or that lack any of the test classes."""
     present = all_classes(design, new)
     absent = [name for name in new.classes if value_key(name) not in map(value_key, present)]
     if new.test_classes and absent:
@@ -170,18 +183,23 @@ def _require_classes(design: Design, new: ApplySettings) -> None:
         )
 
 
-def _require_comparable(first: Dataset, second: Dataset, settings: RunSettings, new: ApplySettings) -> None:
-    placed, new_placed = ([own for own in data.spaces.values() if not own.is_standard] for data in (first, second))
-    for space, other in zip(placed, new_placed, strict=False):
-        must_vouch = settings.says_native or not (space.mni or space.matches(other))
-        if space.mni == other.mni and not (must_vouch and new.space != "native"):
+def _require_comparable(training: Dataset, new: Dataset, settings: RunSettings, new_settings: ApplySettings) -> None:
+    """Refuse two data sets that are not known to be in one space, or of which only one is a time series."""
+    training_spaces = [space for space in training.spaces.values() if not space.is_standard]
+    new_spaces = [space for space in new.spaces.values() if not space.is_standard]
+    for space, new_space in zip(training_spaces, new_spaces, strict=False):
+        must_vouch = settings.says_native or not (space.mni or space.matches(new_space))
+        has_vouched = new_settings.space == "native"
+        if space.mni == new_space.mni and (has_vouched or not must_vouch):
             continue
+        if space.mni:
+            answer = Answer("The new data are in MNI space", {"space": "mni"})
+        else:
+            answer = Answer("They are in register", {"space": "native"})
         raise InputError(
             "The model's data and the new data are not known to be in one space. If both are in MNI space, say so "
             "for each with ⟦space mni⟧; if both are in register in one subject's native space, use ⟦space native⟧.",
-            Answer("The new data are in MNI space", {"space": "mni"})
-            if space.mni
-            else Answer("They are in register", {"space": "native"}),
+            answer,
         )
-    if first.targets.timed != second.targets.timed:
+    if training.targets.timed != new.targets.timed:
         raise InputError("One data set is a time series and the other holds maps, so their values are not comparable.")

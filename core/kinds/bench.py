@@ -18,6 +18,8 @@ from .kind import Kind, Request
 
 
 class BenchRequest(Request):
+    """A request to score the rankings against a planted signal."""
+
     task = "bench"
 
     settings: BenchSettings = BenchSettings()
@@ -32,14 +34,14 @@ class BenchRequest(Request):
         if self.data is None:
             return run_bench(self.settings, None, workers, progress).with_summary(command=command("bench", *options))
         data = self.data.absolute()
-        with unpacked(data) as local:
-            dataset = load_dataset(local, progress.part(0, 0.05), source=source)
-            inputs = checksums(dataset, local.data)
+        with unpacked(data) as unpacked_settings:
+            dataset = load_dataset(unpacked_settings, progress.part(0, 0.05), source=source)
+            inputs = checksums(dataset, unpacked_settings.data)
         result = run_bench(self.settings, dataset, workers, progress.part(0.05, 1))
         return result.with_summary(data_settings=data, inputs=inputs, command=run_command("bench", data, *options))
 
     def answered(self, answer: Answer) -> Self:
-        """Only its data raise questions."""
+        """Apply the answer to the settings of the data, since only those raise questions."""
         return self.with_data(lambda data: data.answered(answer))
 
 
@@ -52,8 +54,8 @@ def _findings(summary: BenchSummary) -> list[str]:
     lines = []
     for scenario, strengths in summary.auc.items():
         for strength, areas in strengths.items():
-            listed = ", ".join(f"{name} {auc:.2f}" for name, auc in areas.items())
-            lines.append(f"{scenario}, strength {strength}: AUC {listed}")
+            by_readout = ", ".join(f"{name} {auc:.2f}" for name, auc in areas.items())
+            lines.append(f"{scenario}, strength {strength}: AUC {by_readout}")
     return [*lines, *detection_sentences(summary)]
 
 

@@ -10,7 +10,7 @@ from ..base.errors import Answer, InputError, RegionlensError, counted, explain,
 from ..base.messages import option
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
-from ..groups.checkpoints import KeptResult
+from ..groups.checkpoints import Checkpoint
 from ..groups.combine import combine
 from ..groups.members import Member, named_members
 from ..groups.plan import Study
@@ -24,11 +24,13 @@ from ..settings import GroupSettings, RunSettings, Settings
 from .analysis import AnalysisRequest
 from .kind import Kind, Request
 
-_FAILURES_TOLD = 6
+_MAX_REASONS = 6
 
 
 @dataclass(frozen=True)
 class _Failure:
+    """Why a subject could not be analysed, with any answers that would settle it."""
+
     text: str
     answers: tuple[Answer, ...] = ()
 
@@ -38,12 +40,15 @@ class _Failure:
 
 
 class GroupRequest(Request):
-    """Every subject is tried. If any fails there is no group, and the others are kept for the next try."""
+    """A request to analyse each subject of a study, and then the group.
+
+    Every subject is tried. If any fails there is no group, and the others are kept for the next try.
+    """
 
     task = "group"
 
     settings: GroupSettings
-    kept: Path | None = Field(None, exclude=True)
+    kept: Path | None = Field(None, exclude=True)  # the folder for the subjects' checkpoints
 
     def keeping(self, folder: Path) -> Self:
         return self.model_copy(update={"kept": folder})
@@ -52,44 +57,50 @@ class GroupRequest(Request):
         settings = self.settings.absolute()
         study = Study.of(settings)
         progress(0, f"Finding the files of {counted(len(study.chosen), 'subject')}")
-        outcomes = self._outcomes(study, workers, progress.part(0.02, 0.95))
-        if failures := {name: own for name, own in outcomes.items() if isinstance(own, _Failure)}:
-            raise _failed(failures, len(outcomes), is_kept=self.kept is not None)
+        outcomes = self._analyse_subjects(study, workers, progress.part(0.02, 0.95))
+        members = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, _Failure)}
+        failures = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, _Failure)}
+        if failures:
+            raise _failure_error(failures, len(outcomes), is_kept=self.kept is not None)
         progress(0.95, "Testing the group")
-        group = combine({name: own for name, own in outcomes.items() if not isinstance(own, _Failure)}, settings.seed)
+        group = combine(members, settings.seed)
         options = as_options(settings.but(subjects=None, subject=None))
-        repeated = command("run", settings.data, "--subject", *settings.subjects, *options)
-        return group.with_summary(settings=settings, command=repeated, notes=[*group.summary.notes, *study.notes])
+        command_line = command("run", settings.data, "--subject", *settings.subjects, *options)
+        return group.with_summary(settings=settings, command=command_line, notes=[*group.summary.notes, *study.notes])
 
-    def _outcomes(self, study: Study, workers: Workers, progress: Progress) -> dict[str, Member | _Failure]:
+    def _analyse_subjects(self, study: Study, workers: Workers, progress: Progress) -> dict[str, Member | _Failure]:
+        """Analyse each chosen subject who has no valid checkpoint. Return every subject's result or failure."""
         outcomes: dict[str, Member | _Failure] = {}
-        waiting: dict[str, tuple[RunSettings, KeptResult | None]] = {}
+        waiting: dict[str, tuple[RunSettings, Checkpoint | None]] = {}
         for name in study.chosen:
             try:
                 settings = study.settings_of(name)
             except InputError as error:
                 outcomes[name] = _Failure.of(error)
                 continue
-            kept = KeptResult.of(settings, self.kept) if self.kept else None
-            if kept and (finished := kept.read()):
+            checkpoint = Checkpoint.of(settings, self.kept) if self.kept else None
+            finished = checkpoint.read() if checkpoint else None
+            if finished:
                 outcomes[name] = finished
             else:
-                waiting[name] = settings, kept
+                waiting[name] = settings, checkpoint
 
         progress(len(outcomes) / len(study.chosen), f"Subjects done: {len(outcomes)} of {len(study.chosen)}")
-        within = workers if len(waiting) == 1 and not workers.scheduler else SERIAL
-        computed = (
-            workers.map_shared(_analyse, within, [settings for settings, _ in waiting.values()]) if waiting else []
-        )
-        for (name, (_, kept)), outcome in zip(waiting.items(), computed, strict=True):
-            if kept and not isinstance(outcome, _Failure):
-                kept.write(outcome)
+        # Subjects are analysed in parallel, each on one core. A lone subject may use them all.
+        inner_workers = workers if len(waiting) == 1 and not workers.scheduler else SERIAL
+        tasks = [settings for settings, _ in waiting.values()]
+        computed = workers.map_shared(_analyse_subject, inner_workers, tasks) if waiting else []
+        for (name, (_, checkpoint)), outcome in zip(waiting.items(), computed, strict=True):
+            if checkpoint and not isinstance(outcome, _Failure):
+                checkpoint.write(outcome)
             outcomes[name] = outcome
             progress(len(outcomes) / len(study.chosen), f"Subjects done: {len(outcomes)} of {len(study.chosen)}")
         return {name: outcomes[name] for name in study.chosen}
 
 
 class CombineRequest(Request):
+    """A request to combine finished results as a group."""
+
     task = "combine"
 
     settings: Settings = Settings()
@@ -101,31 +112,36 @@ class CombineRequest(Request):
 
         progress(0, "Testing the group")
         members = named_members([open_result(folder) for folder in self.results], self.names)
-        return combine(members).with_summary(command=command("group", *(own.absolute() for own in self.results)))
+        command_line = command("group", *(folder.absolute() for folder in self.results))
+        return combine(members).with_summary(command=command_line)
 
 
-def _analyse(workers: Workers, settings: RunSettings) -> Member | _Failure:
+def _analyse_subject(workers: Workers, settings: RunSettings) -> Member | _Failure:
     try:
         return AnalysisRequest(settings=settings).compute(workers)
     except (RegionlensError, OSError, MemoryError) as error:
         return _Failure.of(error)
 
 
-def _failed(failures: dict[str, _Failure], count: int, is_kept: bool) -> InputError:
-    """A question is passed on only if every subject asks it, since its answer would be for all of them."""
+def _failure_error(failures: dict[str, _Failure], n_subjects: int, is_kept: bool) -> InputError:
+    """Make one error of the subjects' failures, grouped by reason.
+
+    A question is passed on only if every subject asks it, since its answer would be for all of them.
+    """
     by_reason: dict[str, list[str]] = {}
     for name, failure in failures.items():
         by_reason.setdefault(failure.text, []).append(name)
-    reasons = [f"{listed(names, 6)}: {text}" for text, names in list(by_reason.items())[:_FAILURES_TOLD]]
-    if untold := [name for names in list(by_reason.values())[_FAILURES_TOLD:] for name in names]:
-        reasons.append(f"{listed(untold, 100)} failed too.")
-    if len(failures) == count:
+    reasons = [f"{listed(names, 6)}: {text}" for text, names in list(by_reason.items())[:_MAX_REASONS]]
+    if remaining := [name for names in list(by_reason.values())[_MAX_REASONS:] for name in names]:
+        reasons.append(f"{listed(remaining, 100)} failed too.")
+    if len(failures) == n_subjects:
         first, *others = failures.values()
         shared = [answer for answer in first.answers if all(answer in other.answers for other in others)]
         return InputError(f"No subject could be analysed. {' '.join(reasons)}", *shared)
-    kept = " The others are kept: mend those, and run it again to analyse only them." * is_kept
+    if is_kept:
+        reasons.append("The others are kept: mend those, and run it again to analyse only them.")
     return InputError(
-        f"{len(failures)} of {count} subjects failed, so there is no group result yet. {' '.join(reasons)}{kept} "
+        f"{len(failures)} of {n_subjects} subjects failed, so there is no group result yet. {' '.join(reasons)} "
         f"To go on without them, use {option('skip_subjects', *failures)}.",
         Answer(f"Go on without {listed(failures, 3)}", {"skip_subjects": list(failures)}),
     )

@@ -30,21 +30,26 @@ class Request(BaseModel, ABC):
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[Summary]: ...
 
     def answered(self, answer: Answer) -> Self:
-        """The same request, once the user has answered a question that it raised."""
+        """Return a copy with the user's answer to a question that this request raised."""
         return self.model_copy(update={"settings": self.settings.answered(answer)})
 
     def keeping(self, folder: Path) -> Self:
-        """The same request, with a place for any parts of the work that should outlast a failure."""
+        """Return a request that keeps finished parts of its work in `folder`, so that they outlast a failure.
+
+        Most requests have no such parts, and return themselves.
+        """
         return self
 
     def with_data(self, change: Callable[[DataSettings], DataSettings]) -> Self:
-        """With a change to the settings of each data set that it reads."""
+        """Return a copy with `change` applied to the settings of each data set that it reads."""
         changes = {name: change(value) for name, value in self if isinstance(value, DataSettings)}
         return self.model_copy(update=changes)
 
 
 @dataclass(frozen=True)
 class Kind(Generic[S]):
+    """One kind of result: its type of summary, the requests that compute it, and how it is put into words."""
+
     summary: type[S]
     requests: tuple[type[Request], ...]
     subtitle: Callable[[S], str]  # what was done, in one line

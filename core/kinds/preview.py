@@ -1,30 +1,23 @@
 """What a data set holds, for the user to check before any model is fitted."""
 
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import pandas as pd
-from scipy import linalg
 
-from ..base.arrays import Floats
 from ..base.errors import InputError, Question
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.dataset import Dataset
 from ..data.formats.cells import natural_sort_key, unify_spellings
-from ..data.formats.events import TARGET_NAMES
 from ..data.formats.hemispheres import LABELS
 from ..data.formats.images import open_image
 from ..data.formats.meshes import is_mesh
-from ..data.formats.tables import columns_named
 from ..data.layouts.design import Design
 from ..data.layouts.file_roles import is_events
 from ..data.layouts.folder import Folder
 from ..data.layouts.subject_folders import subjects_of
-from ..data.sampling.confounds import code_column
 from ..data.sampling.selection import all_classes, could_be_classes, judge_confound, select
 from ..data.sources.checksums import digest
 from ..data.sources.load import load_dataset
@@ -33,24 +26,26 @@ from ..data.spaces.atlas import named_atlas
 from ..data.spaces.modalities import file_mark
 from ..data.spaces.space import Files
 from ..data.spaces.volume import VolumeSpace
-from ..groups.checking import check_study
 from ..groups.plan import Study
+from ..groups.subject_designs import read_subject_designs
 from ..reporting.wording import question
 from ..results.result import Result
 from ..results.summarise import dataset_fields
 from ..results.summary import DataSummary
 from ..settings import DataSettings, GroupSettings, is_group, names_a_file
 from .kind import Kind, Request
+from .preview_tables import candidate_confounds, preview_tables
 
 UNUSED = "Not used"
-_MAX_CATEGORIES = 200
-_ON_SPACE = ("space", "atlas-space")  # notes on what the user is yet to say
+_NOTES_ON_SPACE = ("space", "atlas-space")  # notes on what the user is yet to say
 _SOURCE_ROLES = {".json": "Sidecar", ".fsf": "FEAT design"}
 _DESIGN_ROLES = dict.fromkeys((".mat", ".con", ".fsf"), "First-level design")
 _SETTING_ROLES = {"mask": "Mask", "atlas": "Atlas", "atlas_labels": "Region names", "anatomy": "Anatomy, for aligning"}
 
 
 class PreviewSummary(DataSummary):
+    """What a data set holds, and what each of its files is used as."""
+
     kind: Literal["preview"] = "preview"
     files_say_mni: bool
     atlas_in_mni: bool = False  # the user's own
@@ -67,100 +62,123 @@ class PreviewSummary(DataSummary):
 
 
 class PreviewRequest(Request):
-    """The atlas image is the user's own, or else AAL where it would lie, so that they can judge the space."""
+    """A request to read a data set without fitting anything.
+
+    The result's atlas image is the user's own, or else AAL where it would lie, so that they can judge the space.
+    """
 
     task = "preview"
 
     settings: DataSettings
 
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[PreviewSummary]:
-        atlas_in_mni = names_a_file(self.settings.atlas) and _says_mni(self.settings)
-        settings = _without_claims(self.settings, atlas_in_mni)
-        subjects = (
-            subjects_of(Folder.scan(settings.data), any_name=bool(settings.subject)) if settings.data.is_dir() else []
-        )
+        atlas_in_mni = names_a_file(self.settings.atlas) and _atlas_is_in_mni(self.settings)
+        settings = _without_space(self.settings, atlas_in_mni)
+        subjects = []
+        if settings.data.is_dir():
+            subjects = subjects_of(Folder.scan(settings.data), any_name=bool(settings.subject))
         study = None
         if subjects and is_group([settings.subject or ""]):
-            study = check_study(Study.of(GroupSettings.of(**dict(settings))), progress.part(0, 0.3))
-            settings, progress = study.first, progress.part(0.3, 1)
+            group_settings = GroupSettings.of(**dict(settings))
+            study = read_subject_designs(Study.of(group_settings), progress.part(0, 0.3))
+            settings, progress = study.first_settings, progress.part(0.3, 1)
         design = FILES.design(settings)
         volumes = [image for image in design.all_images if not image.surface]
-        if not volumes:  # there is no space to ask about, so the atlas is as it will be
-            settings = settings.but(atlas=settings.atlas if names_a_file(settings.atlas) else self.settings.atlas)
+        if not volumes and not names_a_file(settings.atlas):  # there is no space to ask about, so use the user's choice
+            settings = settings.but(atlas=self.settings.atlas)
         dataset = load_dataset(settings, progress, design=design)
-        scans = {_name(image.path, settings): image.path for image in design.all_images}
+        scans = {_path_within_data(image.path, settings): image.path for image in design.all_images}
         designs = study.designs if study else [design]
-        roles = {path: role for own in (*designs, design) for path, role in _roles(own, dataset, self.settings).items()}
+        roles: dict[Path, str] = {}
+        for subject_design in (*designs, design):
+            roles |= _file_roles(subject_design, dataset, self.settings)
+        notes = [note for note in dataset.notes if note.code not in _NOTES_ON_SPACE]
+        if study:
+            notes += study.notes
         summary = PreviewSummary(
             **dataset_fields(dataset, counted=dataset.targets),
-            notes=[*(note for note in dataset.notes if note.code not in _ON_SPACE), *(study.notes if study else ())],
+            notes=notes,
             subjects=subjects if len(subjects) > 1 else [],
             files_say_mni=all(image.says_mni for image in volumes),
             atlas_in_mni=atlas_in_mni,
             all_classes=all_classes(design, settings) if dataset.targets.task.categorical else [],
-            columns=_other_columns(design, settings),
-            values=_values(design, settings),
-            scan_files=[_name(image.path, settings) for own in designs for image in own.all_images],
-            roles={_name(path, settings): role for path, role in roles.items()},
+            columns=candidate_confounds(design, settings),
+            values=_class_values(design, settings),
+            scan_files=[
+                _path_within_data(image.path, settings)
+                for subject_design in designs
+                for image in subject_design.all_images
+            ],
+            roles={_path_within_data(path, settings): role for path, role in roles.items()},
             scan_digests={name: digest(path) for name, path in scans.items()},
             delay=settings.delay,
             questions=tuple(_column_questions(design, settings)),
         )
-        tables = {"samples": _samples(dataset), "ties": _ties(design, dataset, settings), **_timing(design)}
-        if design.features:
-            tables["columns"] = pd.DataFrame(map(asdict, design.features.columns)).rename(columns={"name": "column"})
-        return Result(summary, Files(tables) | dataset.space.reference_files(dataset.regions) | _overlay(dataset))
+        tables = preview_tables(design, dataset, settings)
+        return Result(summary, Files(tables) | dataset.space.reference_files(dataset.regions) | _overlay_files(dataset))
 
 
-def _name(path: Path, settings: DataSettings) -> str:
+def _path_within_data(path: Path, settings: DataSettings) -> str:
     return Path(os.path.relpath(path, settings.data)).as_posix()
 
 
-def _roles(design: Design, dataset: Dataset, settings: DataSettings) -> dict[Path, str]:
-    """Later entries overrule earlier ones."""
+def _file_roles(design: Design, dataset: Dataset, settings: DataSettings) -> dict[Path, str]:
+    """Say what each file that was read is used as. Later, more specific roles overrule earlier ones."""
     roles = dict.fromkeys(dataset.files, "Read with another file")
-    for path in design.sources:
-        roles[path] = (
-            _SOURCE_ROLES.get(path.suffix.lower(), "Timing or confounds")
-            if design.has_events
-            else _DESIGN_ROLES.get(path.suffix.lower(), "Table")
-        )
-    roles |= {path: "Events" for path in design.sources if design.has_events and is_events(path)}
-    roles |= {settings.data / own.file: "Features" for own in design.features.columns} if design.features else {}
+    roles |= {path: _source_role(path, design) for path in design.sources}
+    if design.features:
+        roles |= {settings.data / column.file: "Features" for column in design.features.columns}
     roles |= {path: "Mesh" for path in dataset.files if is_mesh(path)}
     roles |= {path: "Atlas" for path in dataset.files if path.name.lower().endswith(LABELS)}
     roles |= {file: "Scans" for image in design.all_images for file in image.files}
-    roles |= dict.fromkeys(design.masks if settings.mask is None else (), "Mask")
-    roles |= {design.anatomy: _SETTING_ROLES["anatomy"]} if design.anatomy and not settings.anatomy else {}
+    if settings.mask is None:
+        roles |= dict.fromkeys(design.masks, "Mask")
+    if design.anatomy and not settings.anatomy:
+        roles[design.anatomy] = _SETTING_ROLES["anatomy"]
     roles |= {path: "Region mask" for path in dataset.files if str(path.parent) == settings.atlas}
     return roles | {path: _SETTING_ROLES[name] for name, path in settings.paths.items() if name in _SETTING_ROLES}
 
 
-def _without_claims(settings: DataSettings, atlas_in_mni: bool) -> DataSettings:
-    """Settings that assume nothing of the space, which is asked about beside the preview."""
+def _source_role(path: Path, design: Design) -> str:
+    """Say what one of the files that describe the samples is."""
+    if not design.has_events:
+        return _DESIGN_ROLES.get(path.suffix.lower(), "Table")
+    if is_events(path):
+        return "Events"
+    return _SOURCE_ROLES.get(path.suffix.lower(), "Timing or confounds")
+
+
+def _without_space(settings: DataSettings, atlas_in_mni: bool) -> DataSettings:
+    """Make settings that assume nothing of the scans' space, since the user is asked about it beside the preview."""
     settings = settings.but(alignment=None, smooth=None, space="native" if settings.align else None)
     if names_a_file(settings.atlas) and not settings.align:
         return settings.but(atlas_space="native")  # so that it is shown where it lies
     return settings if atlas_in_mni else settings.but(atlas="none", atlas_labels=None)
 
 
-def _overlay(dataset: Dataset) -> Files:
-    """The table of regions, and AAL's image for any volumes that have no atlas."""
+def _overlay_files(dataset: Dataset) -> Files:
+    """Make the table of regions, and AAL's image for any volumes that have no atlas."""
     regions, files, tables = dataset.regions, Files(), []
     for modality, space in dataset.spaces.items():
-        names = {int(regions.labels[m]): regions.names[m] for m in regions.named if regions.modalities[m] == modality}
+        names = {
+            int(regions.labels[position]): regions.names[position]
+            for position in regions.named
+            if regions.modalities[position] == modality
+        }
         if not names and isinstance(space, VolumeSpace):
             atlas = named_atlas("aal")
-            atlas = atlas if space.alignment is None else atlas.moved(space.alignment)
-            image, names = Files(images={"atlas": space.image([atlas.on(space.grid)])}), atlas.names
-            files |= image.marked(file_mark(modality)) if len(dataset.spaces) > 1 else image
+            if space.alignment is not None:
+                atlas = atlas.moved(space.alignment)
+            names = atlas.names
+            image = Files(images={"atlas": space.image([atlas.on(space.grid)])})
+            files |= image.add_tag(file_mark(modality)) if len(dataset.spaces) > 1 else image
         tables.append(pd.DataFrame({"label": list(names), "region": list(names.values()), "modality": modality}))
     table = pd.concat(tables, ignore_index=True)
     return files | Files({"regions": table if len(tables) > 1 else table.drop(columns="modality")})
 
 
-def _says_mni(settings: DataSettings) -> bool:
-    """Whether the user's own atlas is in MNI space, by their word or its own."""
+def _atlas_is_in_mni(settings: DataSettings) -> bool:
+    """Say whether the user's own atlas is in MNI space, by the settings or else by its header."""
     if settings.atlas_space:
         return settings.atlas_space == "mni"
     path = Path(settings.atlas or "")
@@ -168,98 +186,43 @@ def _says_mni(settings: DataSettings) -> bool:
 
 
 def _column_questions(design: Design, settings: DataSettings) -> list[Question]:
-    """What would be asked about each other column, were it chosen as a confound."""
-    rows, questions = select(design, settings).sample_of_row >= 0, []
-    for name in _other_columns(design, settings):
+    """Collect the questions that would be asked about each other column, were it chosen as a confound."""
+    is_used, questions = select(design, settings).sample_of_row >= 0, []
+    for name in candidate_confounds(design, settings):
         try:
-            if design.columns[name][rows].notna().any():
-                judge_confound(design, name, rows, settings)
+            if design.columns[name][is_used].notna().any():
+                judge_confound(design, name, is_used, settings)
         except InputError as error:
             if error.answers:
                 questions.append(Question(error.text, error.answers, column=name))
     return questions
 
 
-def _values(design: Design, settings: DataSettings) -> dict[str, list[str]]:
+def _class_values(design: Design, settings: DataSettings) -> dict[str, list[str]]:
+    """List the distinct values of each column that could be a target with classes."""
     values = {
         name: sorted({str(value) for value in unify_spellings(cells.dropna())}, key=natural_sort_key)
         for name, cells in design.columns.items()
     }
     values[design.target_name] = all_classes(design, settings)
-    return {str(name): own for name, own in values.items() if could_be_classes(own)}
+    return {str(name): distinct for name, distinct in values.items() if could_be_classes(distinct)}
 
 
-def _samples(dataset: Dataset) -> pd.DataFrame:
-    targets = dataset.targets
-    return pd.DataFrame({"group": np.array(dataset.group_names)[targets.groups], "true": targets.task.shown(targets.y)})
-
-
-def _timing(design: Design) -> dict[str, pd.DataFrame]:
-    """Each scan's label and time (its number, where no TR is known), and the events."""
-    if not design.runs:
-        return {}
-    rows, names = design.rows, np.array([run.name for run in design.runs])
-    runs = rows["run"].to_numpy(int)
-    times = np.empty(len(rows))
-    for number, run in enumerate(design.runs):
-        times[runs == number] = run.times
-    scans = pd.DataFrame({"group": names[runs], "time": times, "class": rows["target"].fillna("")})
-    events = [
-        run.events.loc[run.events["kept"], ["onset", "duration", "target"]].assign(group=run.name)
-        for run in design.runs
-        if run.events is not None
+def _subtitle(summary: PreviewSummary) -> str:
+    if summary.time_series:
+        sample_kind = "time series"
+    elif summary.scan_files:
+        sample_kind = "maps"
+    else:
+        sample_kind = "rows"
+    phrases = [
+        question(summary),
+        f"{summary.n_samples} samples ({sample_kind})",
+        f"{summary.n_groups} groups (by {summary.group})",
+        f"{summary.n_voxels:,} {summary.nouns.features}",
+        " + ".join(summary.modalities or [summary.grid]),
     ]
-    return {"scans": scans} | ({"events": pd.concat(events).rename(columns={"target": "class"})} if events else {})
+    return " · ".join(phrases)
 
 
-def _other_columns(design: Design, settings: DataSettings) -> list[str]:
-    """Those that are neither the target nor the group, and so could be confounds."""
-    taken = columns_named(
-        design.columns, [design.group_name, *([settings.target] if settings.target else TARGET_NAMES)]
-    )
-    return [name for name in design.columns if name not in taken]
-
-
-def _ties(design: Design, dataset: Dataset, settings: DataSettings) -> pd.DataFrame:
-    """Each column's canonical correlation with the target: |r| for two numbers, η for a number and classes."""
-    cells = design.columns.iloc[select(design, settings).first_row]
-    rows = []
-    for name in _other_columns(design, settings):
-        known = cells[name].notna().to_numpy()
-        if known.sum() < 3:
-            continue
-        try:
-            categorical = judge_confound(design, name, design.rows.index.isin(cells.index), settings)
-            if categorical and cells[name].nunique() > min(known.sum() / 2, _MAX_CATEGORIES):  # as IDs are
-                continue
-            coded = code_column(cells[name][known].tolist(), name, categorical).to_numpy()
-        except InputError:  # a column that is in doubt is refused only if it is chosen
-            continue
-        shared = _directions(coded).T @ _directions(dataset.targets.coded[known])
-        rows.append((name, np.linalg.norm(shared, 2) if shared.size else 0.0))
-    return pd.DataFrame(rows, columns=["column", "tie"])
-
-
-def _directions(values: Floats) -> Floats:
-    varying = values[:, np.ptp(values, axis=0) > 0]
-    return np.asarray(linalg.orth(varying - varying.mean(axis=0), rcond=1e-9)) if varying.size else varying
-
-
-def _contents(summary: PreviewSummary) -> str:
-    samples = (
-        f"{summary.n_samples} samples "
-        f"({'time series' if summary.time_series else 'maps' if summary.scan_files else 'rows'})"
-    )
-    groups = f"{summary.n_groups} groups (by {summary.group})"
-    return " · ".join(
-        [
-            question(summary),
-            samples,
-            groups,
-            f"{summary.n_voxels:,} {summary.nouns.features}",
-            " + ".join(summary.modalities or [summary.grid]),
-        ]
-    )
-
-
-KIND = Kind(PreviewSummary, (PreviewRequest,), subtitle=_contents, findings=lambda summary: [_contents(summary)])
+KIND = Kind(PreviewSummary, (PreviewRequest,), subtitle=_subtitle, findings=lambda summary: [_subtitle(summary)])

@@ -19,8 +19,10 @@ def kind_of(result: Result[Summary]) -> Kind[Any]:
 
 
 def open_result(folder: Path) -> Result[Summary]:
+    """Open a result's folder, of whatever kind."""
     return read_result(folder, {name: kind.summary for name, kind in KINDS.items()})
 
 
 def request_type(task: str) -> type[Request] | None:
+    """Look up the class of request that a stored job names. None if there is no such task."""
     return next((request for kind in KINDS.values() for request in kind.requests if request.task == task), None)

@@ -11,6 +11,8 @@ from .kind import Kind, Request
 
 
 class StudyRequest(Request):
+    """A request to score the voxel readouts on simulated data."""
+
     task = "study"
 
     settings: StudySettings = StudySettings()

@@ -13,6 +13,8 @@ from .summary import DataSummary, Part
 
 
 class BestModality(Part):
+    """The modality that scored best alone, and how the combination compares with it."""
+
     name: str
     score: float
     difference: float  # the combination less this one, on the same samples
@@ -20,6 +22,8 @@ class BestModality(Part):
 
 
 class MethodSummary(Part, ABC):
+    """One method's scores and parameters. A subclass for each task adds that task's scores and their formats."""
+
     score_name: ClassVar[str]  # before its value
     score_title: ClassVar[str]  # by itself
     lowest_score: ClassVar[float]
@@ -50,7 +54,7 @@ class MethodSummary(Part, ABC):
     @property
     @abstractmethod
     def score(self) -> float:
-        """The headline."""
+        """The headline score: balanced accuracy, or r."""
 
     @staticmethod
     @abstractmethod
@@ -61,10 +65,11 @@ class MethodSummary(Part, ABC):
     def format_difference(difference: float) -> str: ...
 
     @abstractmethod
-    def other_scores(self) -> list[str]: ...
+    def other_scores(self) -> list[str]:
+        """List the scores besides the headline, as short phrases."""
 
     def as_row(self) -> dict[str, float | bool | None]:
-        """For a table of methods: this task's own scores, and how the headline compares with chance."""
+        """Make a row for a table of methods: the task's scores, and how the headline compares with chance."""
         scores = self.model_dump(exclude={*MethodSummary.model_fields, "forced_choice_interval"}, exclude_none=True)
         low, high = self.interval
         p_value = float("nan") if self.p_value is None else self.p_value
@@ -106,13 +111,14 @@ class ClassifierSummary(MethodSummary):
         return f"{100 * difference:+z.1f}"
 
     def other_scores(self) -> list[str]:
-        recalls = {"sensitivity": self.sensitivity, "specificity": self.specificity}
-        area = [] if self.auc is None else [f"AUC {self.auc:.2f}"]
-        return [
-            f"{self.n_correct} right",
-            *area,
-            *(f"{name} {own:.0%}" for name, own in recalls.items() if own is not None),
-        ]
+        phrases = [f"{self.n_correct} right"]
+        if self.auc is not None:
+            phrases.append(f"AUC {self.auc:.2f}")
+        if self.sensitivity is not None:
+            phrases.append(f"sensitivity {self.sensitivity:.0%}")
+        if self.specificity is not None:
+            phrases.append(f"specificity {self.specificity:.0%}")
+        return phrases
 
 
 class RegressorSummary(MethodSummary):
@@ -184,6 +190,8 @@ class SearchlightSummary(Part):
 
 
 class AppliedTo(Part):
+    """The settings and checksums of the new data that an analysis was applied to."""
+
     settings: ApplySettings
     inputs: dict[str, str]
 
@@ -197,7 +205,10 @@ class Published(Part):
 
 
 class AnalysisSummary(DataSummary):
-    """After `apply` or cross-decoding, the counts of samples and groups are of those that were tested."""
+    """The summary of one analysis.
+
+    After `apply` or cross-decoding, the counts of samples and groups are of those that were tested.
+    """
 
     kind: Literal["analysis"] = "analysis"
     n_folds: int
@@ -233,6 +244,7 @@ class AnalysisSummary(DataSummary):
 
     @property
     def is_transfer(self) -> bool:
+        """Whether the scores are for other data or other classes than the models were trained on."""
         return bool(self.applied_to or self.test_classes)
 
     @property
@@ -241,12 +253,13 @@ class AnalysisSummary(DataSummary):
 
     @property
     def has_test(self) -> bool:
+        """Whether the region test was run and gave p-values."""
         return self.region_test is not None and not self.region_test.withheld
 
     @property
     def main_readouts(self) -> list[str]:
-        """Each method's first."""
-        first: dict[str, str] = {}
+        """The name of each method's first readout."""
+        by_method: dict[str, str] = {}
         for name, readout in self.readouts.items():
-            first.setdefault(readout.method, name)
-        return list(first.values())
+            by_method.setdefault(readout.method, name)
+        return list(by_method.values())

@@ -14,7 +14,7 @@ _LOCK = ".regionlens.lock"
 
 
 def own_entries(folder: Path) -> list[Path]:
-    """All but what Finder, Explorer or another writer left there."""
+    """List a folder's entries, but for those that Finder, Explorer or a writer at work leaves there."""
     return [
         path
         for path in folder.iterdir()
@@ -30,7 +30,7 @@ def is_empty(folder: Path) -> bool:
 
 @contextlib.contextmanager
 def replacing(out: Path, check: Callable[[], None] = lambda: None, last: str = "") -> Iterator[Path]:
-    """A scratch folder that takes the place of `out` if the block ends without an error.
+    """Yield a scratch folder that takes the place of `out` if the block ends without an error.
 
     Writers of one folder take turns, and each calls `check` in its turn. The file named `last` appears last.
     """
@@ -38,7 +38,8 @@ def replacing(out: Path, check: Callable[[], None] = lambda: None, last: str = "
     in_place = is_empty(out)  # it may be a mount point or the current folder, which must stay where they are
     parent = out if in_place else out.parent
     parent.mkdir(parents=True, exist_ok=True)
-    with _turn(parent / (_LOCK if in_place else f".{out.name}{_LOCK}")):
+    lock_name = _LOCK if in_place else f".{out.name}{_LOCK}"
+    with _hold_lock(parent / lock_name):
         check()
         for abandoned in parent.glob(f".{glob.escape(out.name)}-{'[0-9a-f]' * 8}.partial"):
             shutil.rmtree(abandoned, ignore_errors=True)
@@ -60,6 +61,7 @@ def _scratch_name(parent: Path, out: Path) -> Path:
 
 
 def _swap(scratch: Path, out: Path) -> None:
+    """Move `scratch` to `out`, and only then delete what was there."""
     if not out.exists():
         scratch.rename(out)
         return
@@ -69,7 +71,8 @@ def _swap(scratch: Path, out: Path) -> None:
 
 
 @contextlib.contextmanager
-def _turn(path: Path) -> Iterator[None]:
+def _hold_lock(path: Path) -> Iterator[None]:
+    """Wait for a lock file, hold it during the block, and remove it afterwards."""
     with FileLock(path):
         try:
             yield

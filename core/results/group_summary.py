@@ -8,7 +8,7 @@ from .summary import Part, Summary
 
 
 class GroupScore(Part):
-    """One method's, over the subjects."""
+    """One method's mean score over the subjects."""
 
     title: str
     mean: float
@@ -52,7 +52,7 @@ class GroupSummary(Summary):
 
     @property
     def score_kind(self) -> type[MethodSummary]:
-        """For the names and formats of its scores."""
+        """The class that names and formats the group's scores."""
         return METHOD_SUMMARIES["classification" if self.classes else "regression"]
 
     @property

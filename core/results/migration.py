@@ -27,7 +27,7 @@ _FLAG = re.compile(
 
 
 def marked(sentence: str) -> str:
-    """A message that names command-line options, with those marked as settings."""
+    """Turn the command-line options in a message into marked settings: --space mni becomes ⟦space mni⟧."""
     return _FLAG.sub(lambda match: f"⟦{match[1].replace('-', '_')}{match[2] or ''}⟧", sentence)
 
 
@@ -57,7 +57,7 @@ def with_all_test_columns(regions: pd.DataFrame) -> pd.DataFrame:
 
 
 def _from_format_1(record: Record) -> Record:
-    record = record | {"note_records": [asdict(_note(sentence)) for sentence in record["notes"]]}
+    record = record | {"note_records": [asdict(_note_from_sentence(sentence)) for sentence in record["notes"]]}
     match record["kind"]:
         case "analysis":
             return _analysis_from_format_1(record)
@@ -76,15 +76,13 @@ def _from_format_2(record: Record) -> Record:
 
 
 def _analysis_from_format_1(record: Record) -> Record:
-    methods = {
-        name: method
-        | {
-            "details": _details(name, record),
-            "statistics": _statistics(method, record),
+    methods = {}
+    for name, method in record["methods"].items():
+        methods[name] = method | {
+            "details": _method_details(name, record),
+            "statistics": _permuted_statistics(method, record),
             "is_transfer": "applied_to" in record,
         }
-        for name, method in record["methods"].items()
-    }
     pattern = {"definition": "Patterns are each voxel's correlation with the model's output.", "citation": "pattern"}
     readouts = {
         name: readout | pattern if name.endswith("_pattern") else readout
@@ -113,14 +111,15 @@ def _softmax_twins(titles: dict[str, str]) -> list[Record]:
     ]
 
 
-def _note(sentence: str) -> Note:
-    code, level = "format-1", _level(sentence)
+def _note_from_sentence(sentence: str) -> Note:
+    """Make a note of a sentence in format 1, judging its code and level by its wording."""
+    code, level = "format-1", _level_of_sentence(sentence)
     if sentence.startswith("The MNI template was registered"):
         code = "alignment"
     return Note(code, marked(sentence.replace(_WARNING, "", 1)), level)
 
 
-def _level(sentence: str) -> Level:
+def _level_of_sentence(sentence: str) -> Level:
     if _WARNING in sentence:
         return "warning"
     if re.search(r"\b(is|are) simulated\b", sentence):
@@ -128,7 +127,8 @@ def _level(sentence: str) -> Level:
     return "detail" if sentence.startswith("Paired ") else "info"
 
 
-def _statistics(method: Record, record: Record) -> list[str]:
+def _permuted_statistics(method: Record, record: Record) -> list[str]:
+    """Work out which statistics a method's refit permutations compared in format 1."""
     if not method["n_permutations"]:
         return []
     if not method["studentised"]:
@@ -136,7 +136,8 @@ def _statistics(method: Record, record: Record) -> list[str]:
     return ["accuracy", "studentised_accuracy"] if record["classes"] else ["studentised_r"]
 
 
-def _details(name: str, record: Record) -> list[str]:
+def _method_details(name: str, record: Record) -> list[str]:
+    """Describe a method's parameters, from the fields that format 1 kept."""
     method, settings, classes = record["methods"][name], record["settings"], record["classes"]
     grid, details = method["grid"], []
     if len(grid) > 1:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..base.arrays import Floats
 
-# By the column of p-values that each gives a group. Their places are the rows of regions.tsv.
+# The images' names, by the column of a group's p-values that each is for. Their places are the rows of regions.tsv.
 REGION_NULLS = {"p_fwe": "region_null", "p_level": "region_null_level", "p_pattern": "region_null_pattern"}
 SEARCHLIGHT_NULL = "searchlight_null"  # the voxels of mask.nii.gz, in the order of nilearn's maskers
 NULL_IMAGES = {*REGION_NULLS.values(), SEARCHLIGHT_NULL}
@@ -16,11 +16,11 @@ _STEP = 0.01
 
 
 def null_image(draws: Floats) -> nib.Nifti2Image:
-    """From (draws, places) z-scores."""
+    """Pack (draws, places) z-scores into an image."""
     hundredths = np.rint(np.nan_to_num(draws.T) / _STEP).clip(-(2**15), 2**15 - 1).astype(np.int16)
     return nib.Nifti2Image(hundredths, np.eye(4))
 
 
 def null_draws(image: nib.Nifti1Image) -> Floats:
-    """(draws, places)"""
+    """Unpack an image of null draws into (draws, places) z-scores."""
     return np.asarray(image.dataobj, np.float32).T * np.float32(_STEP)

@@ -18,20 +18,21 @@ from .summary import Summary
 
 S = TypeVar("S", bound=Summary, covariant=True)
 Other = TypeVar("Other", bound=Summary)
-_BY_REGION = ("regions", "folds", "null_regions", "weight_path")
+_TABLES_BY_REGION = ("regions", "folds", "null_regions", "weight_path")
 
 
 def told_apart(table: pd.DataFrame) -> pd.DataFrame:
-    """A table of regions with any modality added to each one's code and name, so that no two rows share them."""
+    """Add any modality to each region's code and name, as 'Left insula (thickness)', so that no two rows share them."""
     if "modality" not in table:
         return table
-    return table.assign(
-        **{name: table[name] + " (" + table["modality"] + ")" for name in ("region", "name") if name in table}
-    )
+    suffix = " (" + table["modality"] + ")"
+    return table.assign(**{column: table[column] + suffix for column in ("region", "name") if column in table})
 
 
 @dataclass(frozen=True, eq=False)
 class Result(Generic[S]):
+    """A summary with its tables and maps. `S` is the type of the summary, which depends on the kind of result."""
+
     summary: S
     files: Files = field(default_factory=Files)
     folder: Path | None = None  # if it was read from one
@@ -41,11 +42,11 @@ class Result(Generic[S]):
         return table in self.files.tables
 
     def has_map(self, name: str) -> bool:
-        """Whether it holds a volume or a surface of this name."""
+        """Say whether the result holds a volume or a surface of this name."""
         return name in self.files.images or any(file.partition(".")[0] == name for file in self.files.surfaces)
 
     def table(self, name: str) -> pd.DataFrame:
-        """Treat it as read-only: it is kept for the next call."""
+        """Return a table by its name. Treat it as read-only, since later calls get the same object."""
         return self.files.tables[name]
 
     @cached_property
@@ -54,16 +55,18 @@ class Result(Generic[S]):
         return told_apart(with_all_test_columns(self.table("regions")))
 
     def of_modality(self, name: str) -> "Result[S]":
-        """One modality's maps and regions, as if they were all. Scores and p-values remain those of the whole."""
+        """Narrow the result to one modality's maps and regions. Scores and p-values remain those of the whole."""
         assert self.summary.modalities is not None
-        own = self.summary.modalities[name]
-        by_region = {table: self.table(table) for table in _BY_REGION if self.has(table)}
-        tables = {key: table[table["modality"] == name].reset_index(drop=True) for key, table in by_region.items()}
-        summary = self.summary.model_copy(update={"space": own.space, "mni": own.mni, "modalities": None})
-        return replace(self, summary=summary, files=self.files.unmarked(file_mark(name)) | Files(tables))
+        modality = self.summary.modalities[name]
+        tables = {}
+        for table_name in filter(self.has, _TABLES_BY_REGION):
+            table = self.table(table_name)
+            tables[table_name] = table[table["modality"] == name].reset_index(drop=True)
+        summary = self.summary.model_copy(update={"space": modality.space, "mni": modality.mni, "modalities": None})
+        return replace(self, summary=summary, files=self.files.select_tagged(file_mark(name)) | Files(tables))
 
     def maps(self, readout: str) -> Floats:
-        """(maps, features), with any modalities side by side."""
+        """Read a readout's (maps, features), with any modalities side by side."""
         if self.summary.modalities:
             return np.hstack([self.of_modality(name).maps(readout) for name in self.summary.modalities])
         return self.summary.space_kind.read_maps(self.files, readout)
@@ -74,11 +77,13 @@ class Result(Generic[S]):
 
     @property
     def file_names(self) -> list[str]:
-        """As in its folder, without the summary."""
-        tables, images = (f"{name}.tsv" for name in self.files.tables), (f"{name}.nii.gz" for name in self.files.images)
+        """The names of the files in its folder, without the summary."""
+        tables = [f"{name}.tsv" for name in self.files.tables]
+        images = [f"{name}.nii.gz" for name in self.files.images]
         return sorted([*tables, *images, *self.files.texts, *self.files.surfaces])
 
     def of_kind(self, kind: type[Other]) -> "Result[Other]":
+        """Return this result typed by its kind of summary, or raise `InputError` if it is of another kind."""
         if not isinstance(self.summary, kind):
             wanted = kind.model_fields["kind"].default
             raise InputError(f"This is a result of the kind '{self.summary.kind}', where '{wanted}' is needed.")

@@ -20,6 +20,7 @@ _LEAST_SHARE = 0.02  # of a cluster, for a region to be named
 
 
 def searchlight_files(searchlight: Searchlight, dataset: Dataset) -> Files:
+    """Make a searchlight's map of scores and, if it was tested, its maps of z and p, null draws and clusters."""
     space, test = searchlight.spheres.space, searchlight.test.outcome
     score_name = "accuracy" if dataset.targets.task.categorical else "r"
     files = space.map_files({f"searchlight_{score_name}": searchlight.scores[None]})
@@ -28,35 +29,45 @@ def searchlight_files(searchlight: Searchlight, dataset: Dataset) -> Files:
     files |= space.map_files({"searchlight_z": test.z[None]})
     files |= space.map_files({"searchlight_p_fwe": test.p[None]}, outside=1)
     if isinstance(space, VolumeSpace) and len(test.null) > 1:
-        numbers = np.asarray(space.image([space.volume(np.arange(len(test.z), dtype=np.int32), outside=-1)]).dataobj)
-        files |= Files(images={SEARCHLIGHT_NULL: null_image(test.null[:, numbers[numbers >= 0]])})
-    return files | Files({"clusters": _clusters(searchlight, test, dataset)})
+        files |= Files(images={SEARCHLIGHT_NULL: null_image(test.null[:, _in_stored_order(space)])})
+    return files | Files({"clusters": _cluster_table(searchlight, test, dataset)})
 
 
-def _clusters(searchlight: Searchlight, test: AgreementTest, dataset: Dataset) -> pd.DataFrame:
-    """Centres that touch, if only by a corner, are one cluster. The largest comes first."""
+def _in_stored_order(space: VolumeSpace) -> Ints:
+    """List the space's columns in the order that their voxels have in the stored mask."""
+    volume = space.volume(np.arange(len(space.voxels), dtype=np.int32), outside=-1)
+    columns = np.asarray(space.image([volume]).dataobj)
+    return np.asarray(columns[columns >= 0])
+
+
+def _cluster_table(searchlight: Searchlight, test: AgreementTest, dataset: Dataset) -> pd.DataFrame:
+    """List the clusters of supported centres, the largest first. Centres that touch, if only by a corner, are one."""
     space, supported = searchlight.spheres.space, np.flatnonzero(test.p <= LEVEL)
     touching = searchlight.spheres.neighbours.touching[supported][:, supported]
-    count, cluster_of = connected_components(touching, directed=False)
+    n_clusters, cluster_of = connected_components(touching, directed=False)
     rows = []
-    for number in range(count):
+    for number in range(n_clusters):
         members = supported[cluster_of == number]
         peak = members[test.z[members].argmax()]
-        shares = _shares(dataset, space.positions[members])
+        shares = _region_shares(dataset, space.positions[members])
         regions = "; ".join(f"{name} {share:.0%}" for name, share in shares.items() if share >= _LEAST_SHARE)
-        at_peak = "; ".join(_shares(dataset, space.positions[[peak]]))
-        place = space.take(np.array([peak])).centres(FeatureGroups.one(1))[0]
-        rows.append((0, len(members), test.z[peak], test.p[peak], searchlight.scores[peak], *place, at_peak, regions))
+        peak_region = "; ".join(_region_shares(dataset, space.positions[[peak]]))
+        peak_mm = space.select_features(np.array([peak])).centres(FeatureGroups.one(1))[0]
+        rows.append(
+            (0, len(members), test.z[peak], test.p[peak], searchlight.scores[peak], *peak_mm, peak_region, regions)
+        )
     table = pd.DataFrame(rows, columns=_COLUMNS).sort_values(["size", "peak_z"], ascending=False, ignore_index=True)
     if not dataset.targets.task.categorical:
         table = table.assign(peak_r=table["peak_accuracy"], peak_accuracy=np.nan)
-    return table.assign(cluster=np.arange(1, count + 1))
+    return table.assign(cluster=np.arange(1, n_clusters + 1))
 
 
-def _shares(dataset: Dataset, positions: Ints) -> dict[str, float]:
-    """Of some centres, by region, with the largest first. Empty without an atlas."""
+def _region_shares(dataset: Dataset, positions: Ints) -> dict[str, float]:
+    """Compute the share of some centres that lies in each region, the largest first. Empty without an atlas."""
     assert isinstance(dataset.space, VolumeSpace | SurfaceSpace)
+    if not dataset.has_atlas:
+        return {}
     regions = dataset.regions
     counts = np.add.reduceat(np.isin(dataset.space.positions, positions), regions.bounds[:-1], dtype=int)
     order = np.argsort(-counts, kind="stable")
-    return {regions.names[m]: counts[m] / len(positions) for m in order if counts[m] and dataset.has_atlas}
+    return {regions.names[region]: counts[region] / len(positions) for region in order if counts[region]}

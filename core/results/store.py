@@ -41,29 +41,31 @@ class Destination:
 
     out: Path
     overwrite: bool
-    replaces: int | None  # when the result that was there at first had been written
+    earlier_mtime: int | None  # in ns, of any result that was there when the work started
 
     @classmethod
     def of(cls, out: Path, overwrite: bool = False) -> Self:
+        """Check that a result may be written to `out`, and remember what is there now."""
         _check_destination(out, overwrite)
         return cls(out, overwrite, _written_at(out))
 
     @property
     def unfinished(self) -> Path:
-        """Where parts of the work may wait until the whole is written. It is hidden, and no part of any result."""
+        """A hidden folder where parts of the work may wait until the whole is written. It is no part of any result."""
         out = self.out.resolve()
-        inside, beside = out / f".{MEMBERS}.partial", out.with_name(f".{out.name}.{MEMBERS}.partial")
+        inside = out / f".{MEMBERS}.partial"
+        beside = out.with_name(f".{out.name}.{MEMBERS}.partial")
         return inside if out.is_dir() and not beside.exists() else beside
 
     def write(self, result: Result[Summary]) -> None:
-        """If another command got there first, neither result is lost."""
+        """Write the result. If another command got there first, write it beside that one and raise `InputError`."""
         try:
             with replacing(self.out, self._check_again, last=SUMMARY) as folder:
                 _write_files(result, folder)
             shutil.rmtree(self.unfinished, ignore_errors=True)
         except _Overtaken:
-            whole = self.out.resolve()
-            beside = whole.with_name(f"{whole.name}-{uuid.uuid4().hex[:6]}")
+            out = self.out.resolve()
+            beside = out.with_name(f"{out.name}-{uuid.uuid4().hex[:6]}")
             write_result(result, beside)
             raise InputError(
                 f"Another command wrote {self.out} while this one ran, and was not overwritten. This result is in "
@@ -71,13 +73,13 @@ class Destination:
             ) from None
 
     def _check_again(self) -> None:
-        if _written_at(self.out) not in (self.replaces, None):
+        if _written_at(self.out) not in (self.earlier_mtime, None):
             raise _Overtaken
         _check_destination(self.out, self.overwrite)
 
 
 class _Overtaken(Exception):
-    pass
+    """Another command wrote a result to the destination in the meantime."""
 
 
 def write_result(result: Result[Summary], out: Path, overwrite: bool = False) -> None:
@@ -89,7 +91,7 @@ def _written_at(out: Path) -> int | None:
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:
-    """Only an empty folder is written to unasked, and only a result is ever replaced."""
+    """Refuse `out` unless it is new or empty, or holds only a result that may be overwritten."""
     if out.exists() and not is_empty(out):
         if not (out / SUMMARY).is_file():
             raise InputError(f"{out} exists and is not a Regionlens result. Choose a new folder with ⟦out⟧.")
@@ -103,17 +105,24 @@ def _check_destination(out: Path, overwrite: bool) -> None:
 
 
 def _unlisted_entries(folder: Path) -> set[str]:
-    """Whatever the user has put in a result's folder."""
+    """Find whatever the user has put in a result's folder or its subjects', as paths within it."""
     record = read_record(folder)
     members = member_folders(folder, record)
-    others = {path.name for path in own_entries(folder)} - {SUMMARY, *record["files"], *[MEMBERS] * bool(members)}
-    for path in own_entries(folder / MEMBERS) if members and (folder / MEMBERS).is_dir() else ():
-        inner = _unlisted_entries(path) if path in members.values() else {""}
-        others |= {Path(MEMBERS, path.name, name).as_posix() for name in inner}
-    return others
+    unlisted = {path.name for path in own_entries(folder)} - {SUMMARY, *record["files"]}
+    if not members:
+        return unlisted
+    unlisted.discard(MEMBERS)
+    if (folder / MEMBERS).is_dir():
+        for path in own_entries(folder / MEMBERS):
+            if path in members.values():
+                unlisted |= {f"{MEMBERS}/{path.name}/{name}" for name in _unlisted_entries(path)}
+            else:
+                unlisted.add(f"{MEMBERS}/{path.name}")
+    return unlisted
 
 
 def member_folders(folder: Path, record: Record) -> dict[str, Path]:
+    """List the folders of a group's subjects, by name. Names that would lead out of `folder` are refused."""
     names = record.get("members", [])
     if any(Path(name).name != name or name.startswith(".") for name in names):
         raise _not_a_result(folder)
@@ -121,15 +130,16 @@ def member_folders(folder: Path, record: Record) -> dict[str, Path]:
 
 
 def whole_files(folder: Path) -> list[str]:
-    """The paths within a result's folder of all its files, its subjects' too, once each has been checked."""
+    """Check a result's files, its subjects' too, and list their paths within its folder."""
     record = check_whole(folder)
-    nested = [
-        f"{MEMBERS}/{name}/{file}" for name, own in member_folders(folder, record).items() for file in whole_files(own)
-    ]
-    return [SUMMARY, *record["files"], *nested]
+    paths = [SUMMARY, *record["files"]]
+    for name, member_folder in member_folders(folder, record).items():
+        paths += [f"{MEMBERS}/{name}/{file}" for file in whole_files(member_folder)]
+    return paths
 
 
 def _write_files(result: Result[Summary], folder: Path) -> None:
+    """Write a result's files, its summary and its subjects' folders, and flush them to disk."""
     for name, table in result.files.tables.items():
         (folder / f"{name}.tsv").write_text(table_text(table), encoding="utf-8")
     for name, image in result.files.images.items():
@@ -139,9 +149,9 @@ def _write_files(result: Result[Summary], folder: Path) -> None:
     for name, text in result.files.texts.items():
         (folder / name).write_text(text, encoding="utf-8")
     sizes = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
-    record = (
-        as_record(result.summary) | {"files": sizes} | ({"members": list(result.members)} if result.members else {})
-    )
+    record = as_record(result.summary) | {"files": sizes}
+    if result.members:
+        record["members"] = list(result.members)
     (folder / SUMMARY).write_text(json.dumps(record, indent=2, allow_nan=False), encoding="utf-8")
     for path in folder.iterdir():
         with path.open("ab") as written:
@@ -152,7 +162,7 @@ def _write_files(result: Result[Summary], folder: Path) -> None:
 
 
 def as_record(summary: Summary) -> Record:
-    """As summary.json has it. A field that does not apply to this result is left out."""
+    """Turn a summary into the contents of summary.json. A field that does not apply to this result is left out."""
     record = summary.model_dump(mode="json", by_alias=True)
     absent = [name for name, field in type(summary).model_fields.items() if field.default is None and not record[name]]
     present = {name: value for name, value in record.items() if name not in absent}
@@ -160,12 +170,12 @@ def as_record(summary: Summary) -> Record:
 
 
 def read_record(folder: Path) -> Record:
-    """summary.json, in any format that this version can read."""
+    """Read summary.json, in any format that this version knows."""
     try:
         record: Record = json.loads((folder / SUMMARY).read_bytes())
         version = int(record["format_version"])
         if version <= FORMAT_VERSION:
-            _ = record["kind"], dict(record["files"])
+            _ = record["kind"], dict(record["files"])  # raises if either is missing or malformed
     except (OSError, ValueError, KeyError, TypeError):
         raise _not_a_result(folder) from None
     if version > FORMAT_VERSION:
@@ -176,7 +186,7 @@ def read_record(folder: Path) -> Record:
 
 
 def check_whole(folder: Path) -> Record:
-    """Its summary.json, once every file that it lists has been found at its size."""
+    """Check that every file that summary.json lists is there at its size, and return that record."""
     record = read_record(folder)
     for name, size in record["files"].items():
         if Path(name).name != name or not (folder / name).is_file() or (folder / name).stat().st_size != size:
@@ -185,42 +195,45 @@ def check_whole(folder: Path) -> Record:
 
 
 def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
-    """`summaries` has the type for each kind. Tables and images are read when they are first used."""
+    """Open a result's folder. Tables and images are read when they are first used.
+
+    `summaries` has the type of summary for each kind of result.
+    """
     record = check_whole(folder)
     if record["kind"] not in summaries:
         raise InputError(f"This Regionlens does not know results of the kind '{record['kind']}'. Upgrade it.")
-    kind, version, names = summaries[record["kind"]], record["format_version"], list(record["files"])
+    summary_type, version, names = summaries[record["kind"]], record["format_version"], list(record["files"])
     try:
-        summary = kind.model_validate(upgraded_record(record))
+        summary = summary_type.model_validate(upgraded_record(record))
     except (ValidationError, KeyError, TypeError, AttributeError):
         raise _not_a_result(folder) from None
 
-    def named(suffix: str) -> dict[str, Path]:
+    def paths_ending_in(suffix: str) -> dict[str, Path]:
         return {name.removesuffix(suffix): folder / name for name in names if name.endswith(suffix)}
 
     def read_table(path: Path) -> pd.DataFrame:
         return upgraded_table(summary.kind, path.stem, read_tsv(path, summary.text_columns), version)
 
     files = Files(
-        tables=_OnDemand(named(".tsv"), read_table),
-        images=_OnDemand(named(".nii.gz"), _read_image),
-        texts={f"{name}.txt": path.read_text(encoding="utf-8") for name, path in named(".txt").items()},
-        surfaces=_OnDemand({name: folder / name for name in names if name.endswith(_SURFACES)}, _read_image),
+        tables=_LazyFiles(paths_ending_in(".tsv"), read_table),
+        images=_LazyFiles(paths_ending_in(".nii.gz"), _read_image),
+        texts={f"{name}.txt": path.read_text(encoding="utf-8") for name, path in paths_ending_in(".txt").items()},
+        surfaces=_LazyFiles({name: folder / name for name in names if name.endswith(_SURFACES)}, _read_image),
     )
-    members = _OnDemand(member_folders(folder, record), lambda own: read_result(own, summaries))
+    members = _LazyFiles(member_folders(folder, record), lambda member_folder: read_result(member_folder, summaries))
     return Result(summary, files, folder, members)
 
 
 def read_now(result: Result[Summary]) -> None:
     """Read the tables and maps, so that the result outlasts its folder. Null draws and members are large, and wait."""
     files = result.files
-    for part in (files.tables, files.images, files.surfaces):
-        for name in part.keys() - NULL_IMAGES:
-            _ = part[name]
+    for lazy_files in (files.tables, files.images, files.surfaces):
+        for name in lazy_files.keys() - NULL_IMAGES:
+            _ = lazy_files[name]
 
 
 def _read_image(path: Path) -> nib.Nifti1Image:
-    """Whatever kind its name says, with its values in memory."""
+    """Read an image of whatever format its name says, with its values in memory."""
     kind: Any = type(nib.load(path))
     content = path.read_bytes()
     return cast(nib.Nifti1Image, kind.from_bytes(gzip.decompress(content) if path.suffix == ".gz" else content))
@@ -231,25 +244,25 @@ def _not_a_result(folder: Path) -> InputError:
 
 
 def _version_of(path: Path) -> tuple[int, int] | None:
-    """It differs once the file or folder has been replaced."""
+    """Identify a file or folder by its inode and time of change, which differ once it has been replaced."""
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
 
 
-class _OnDemand(Mapping[str, T]):
-    """Files by name, each read once, and only as it was when the result was opened."""
+class _LazyFiles(Mapping[str, T]):
+    """Files by name, each read when it is first asked for. One that has changed since the start is refused."""
 
     def __init__(self, paths: dict[str, Path], read: Callable[[Path], T]) -> None:
         self._paths, self._read = paths, read
-        self._kept: dict[str, T] = {}
+        self._cache: dict[str, T] = {}
         self._versions = {name: _version_of(path) for name, path in paths.items()}
 
     def __getitem__(self, name: str) -> T:
-        if name not in self._kept:
+        if name not in self._cache:
             path = self._paths[name]
             if _version_of(path) != self._versions[name]:
                 raise InputError(f"The folder {path.parent.name} has changed since it was opened. Open it again.")
-            self._kept[name] = self._read(path)
-        return self._kept[name]
+            self._cache[name] = self._read(path)
+        return self._cache[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._paths

@@ -1,4 +1,4 @@
-"""An analysis in memory, as a result."""
+"""Turning a finished analysis into a result: its summary and its files."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -40,7 +40,7 @@ from .tables import analysis_tables, map_names
 
 @dataclass(frozen=True)
 class Transfer:
-    """Of an analysis that was trained on one data set and tested on another."""
+    """What a summary needs to know of an analysis that was trained on one data set and tested on another."""
 
     training_data: Dataset
     applied_to: AppliedTo
@@ -55,54 +55,68 @@ def analysis_result(
     command: str | None,
     transfer: Transfer | None = None,
 ) -> Result[AnalysisSummary]:
+    """Summarise an analysis, and make its tables and maps. `inputs` are the checksums of its files."""
     dataset, results = analysis.dataset, analysis.methods
     is_transfer = bool(transfer or dataset.test_classes)
     trained = dataset.targets.take(training_samples(analysis.folds))
-    own_validation = describe_folds(trained, len(analysis.folds), dataset.group_name)
+    if transfer:
+        validation = transfer.validation
+        n_training = len(transfer.training_data.X)
+    else:
+        validation = describe_folds(trained, len(analysis.folds), dataset.group_name)
+        n_training = len(trained.y)
     why_no_permutations = NO_PERMUTATIONS if dataset.test_classes else Exchangeability(trained).obstacle
     summary = AnalysisSummary(
         **dataset_fields(dataset, counted=dataset.targets.take(np.sort(results[0].tested))),
         notes=[*dataset.notes, *analysis.notes],
         command=command,
         n_folds=len(analysis.folds),
-        validation=transfer.validation if transfer else own_validation,
+        validation=validation,
         preprocessing=transfer.steps if transfer else dataset.steps,
-        methods={result.method.name: _method(dataset, result, is_transfer) for result in results},
-        readouts={name: _readout(dataset, result, name) for result in results for name in result.method.readouts},
-        region_test=_region_test(analysis.region_test, trained) if analysis.region_test else None,
-        searchlight=_searchlight(analysis.searchlight) if analysis.searchlight else None,
+        methods={result.method.name: _summarise_method(dataset, result, is_transfer) for result in results},
+        readouts={
+            name: _summarise_readout(dataset, result, name) for result in results for name in result.method.readouts
+        },
+        region_test=_summarise_region_test(analysis.region_test, trained) if analysis.region_test else None,
+        searchlight=_summarise_searchlight(analysis.searchlight) if analysis.searchlight else None,
         test_classes=list(dataset.test_classes) or None,
         why_no_permutations=why_no_permutations,
         settings=settings,
         inputs=inputs,
         applied_to=transfer.applied_to if transfer else None,
-        n_training=len(transfer.training_data.X) if transfer else len(trained.y) if is_transfer else None,
+        n_training=n_training if is_transfer else None,
         confounds_checked=bool(trained.confounds) and not all(fit.lacked_inner_folds for fit in results[0].fits),
     )
-    maps = {name: values for result in results for name, values in result.maps.items()}
-    if (test := analysis.region_test) and not test.withheld:
+    return Result(summary, _analysis_files(analysis))
+
+
+def _analysis_files(analysis: Analysis) -> Files:
+    dataset, test = analysis.dataset, analysis.region_test
+    maps = {name: values for result in analysis.methods for name, values in result.maps.items()}
+    if test and not test.withheld:
         maps["region_z"] = np.repeat(np.nan_to_num(test.z), dataset.regions.sizes)[None]
-    files = (
-        Files(analysis_tables(analysis))
-        | dataset.space.map_files(maps)
-        | dataset.space.reference_files(dataset.regions)
-    )
+    files = Files(analysis_tables(analysis))
+    files |= dataset.space.map_files(maps)
+    files |= dataset.space.reference_files(dataset.regions)
     if dataset.lookalikes is not None:
         files |= Files({"lookalikes": dataset.lookalikes})
     if test:
         files |= Files(images={REGION_NULLS[column]: null_image(null) for column, null in test.nulls.items()})
-    return Result(summary, files | searchlight_files(analysis.searchlight, dataset) if analysis.searchlight else files)
+    if analysis.searchlight:
+        files |= searchlight_files(analysis.searchlight, dataset)
+    return files
 
 
 def dataset_fields(dataset: Dataset, counted: Targets) -> dict[str, Any]:
-    """Those of a `DataSummary`, with the samples and groups of `counted`."""
+    """Fill in the fields of a `DataSummary`, counting the samples and groups of `counted`."""
     targets = dataset.targets
+    class_sizes = []
+    if targets.task.categorical:
+        class_sizes = np.bincount(counted.y, minlength=len(targets.classes)).tolist()
     return {
         "n_samples": len(counted.y),
         "n_groups": counted.n_groups,
-        "class_sizes": np.bincount(counted.y, minlength=len(targets.classes)).tolist()
-        if targets.task.categorical
-        else [],
+        "class_sizes": class_sizes,
         "n_voxels": dataset.regions.n_distinct,
         "n_regions": len(dataset.regions.named),
         "classes": list(targets.classes),
@@ -118,7 +132,7 @@ def dataset_fields(dataset: Dataset, counted: Targets) -> dict[str, Any]:
     }
 
 
-def _region_test(test: RegionTest, targets: Targets) -> RegionTestSummary:
+def _summarise_region_test(test: RegionTest, targets: Targets) -> RegionTestSummary:
     return RegionTestSummary(
         n_permutations=test.n_permutations,
         exact=test.exact,
@@ -134,7 +148,7 @@ def _region_test(test: RegionTest, targets: Targets) -> RegionTestSummary:
     )
 
 
-def _searchlight(searchlight: Searchlight) -> SearchlightSummary:
+def _summarise_searchlight(searchlight: Searchlight) -> SearchlightSummary:
     spheres, test, outcome = searchlight.spheres, searchlight.test, searchlight.test.outcome
     return SearchlightSummary(
         radius=spheres.radius,
@@ -149,7 +163,7 @@ def _searchlight(searchlight: Searchlight) -> SearchlightSummary:
     )
 
 
-def _readout(dataset: Dataset, result: MethodResult, name: str) -> ReadoutSummary:
+def _summarise_readout(dataset: Dataset, result: MethodResult, name: str) -> ReadoutSummary:
     readout, nouns = result.method.readouts[name], asdict(dataset.space.nouns)
     return ReadoutSummary(
         method=result.method.name,
@@ -163,11 +177,14 @@ def _readout(dataset: Dataset, result: MethodResult, name: str) -> ReadoutSummar
     )
 
 
-def _method(dataset: Dataset, result: MethodResult, is_transfer: bool) -> ClassifierSummary | RegressorSummary:
+def _summarise_method(
+    dataset: Dataset, result: MethodResult, is_transfer: bool
+) -> ClassifierSummary | RegressorSummary:
     targets, method, null = dataset.targets, result.method, result.null
     task, y = targets.task, targets.y[result.tested]
     performance = result.performance
     reports = [fit.fitted.solver_report for fit in result.fits]
+    duality_gaps = [report["duality_gap"] for report in reports if "duality_gap" in report]
     scores: dict[str, Any] = task.all_scores(y, result.decisions, result.guesses)
     if forced := performance.forced_choice:
         scores |= {
@@ -181,7 +198,7 @@ def _method(dataset: Dataset, result: MethodResult, is_transfer: bool) -> Classi
         title=method.title,
         description=method.model.description,
         citation=method.model.citation,
-        details=_details(method, task),
+        details=_method_details(method, task),
         chance=performance.chance,
         interval=performance.interval,
         resampled_groups=performance.resampled_groups,
@@ -195,21 +212,22 @@ def _method(dataset: Dataset, result: MethodResult, is_transfer: bool) -> Classi
         n_features=dataset.regions.n_labelled if method.model.needs_regions else dataset.regions.n_distinct,
         anova=method.pipeline.anova,
         moved_thresholds=result.moved_thresholds,
-        largest_duality_gap=max((own["duality_gap"] for own in reports if "duality_gap" in own), default=None),
+        largest_duality_gap=max(duality_gaps, default=None),
         seconds=result.seconds,
         within=mean_within(result.subgroups),
-        best_modality=_best_modality(result.single_modalities) if result.single_modalities else None,
+        best_modality=_summarise_best_modality(result.single_modalities) if result.single_modalities else None,
     )
 
 
-def _best_modality(alone: SingleModalities) -> BestModality:
+def _summarise_best_modality(alone: SingleModalities) -> BestModality:
     difference, low, high = alone.difference
     return BestModality(
         name=alone.best, score=alone.scores[alone.best].score, difference=difference, interval=(low, high)
     )
 
 
-def _details(method: Method, task: Task) -> list[str]:
+def _method_details(method: Method, task: Task) -> list[str]:
+    """Describe a method's parameters and those of its readouts, as phrases for the methods paragraph."""
     model, details = method.model, []
     grid = [candidate.parameter for candidate in method.pipeline.candidates]
     if len(grid) > 1:
@@ -219,4 +237,7 @@ def _details(method: Method, task: Task) -> list[str]:
         details.append(f"{task.parameter_name} = {model.parameter:g}")
     if model.one_against_rest and task.n_outputs > 1:
         details.append("one against the rest")
-    return [*details, *model.details(), *(text for readout in method.readouts.values() for text in readout.details())]
+    details += model.details()
+    for readout in method.readouts.values():
+        details += readout.details()
+    return details

@@ -16,15 +16,21 @@ from ..data.task import Task
 from .region_test_versions import PRESENT_TEST, TEST_VERSIONS, RegionTestVersion
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba")
+_TEXT_COLUMNS = (
+    "region", "like", "name", "column", "class", "sample", "group", "file", "role", "scenario", "modality", "regions",
+    "peak_region", "subgroup", "measure",
+)  # fmt: skip
 Record = dict[str, Any]  # as JSON has it
 
 
 def _versions() -> dict[str, str]:
-    own = {"regionlens": __version__, "python": platform.python_version()}
-    return own | {name: metadata.version(name) for name in _PACKAGES}
+    versions = {"regionlens": __version__, "python": platform.python_version()}
+    return versions | {name: metadata.version(name) for name in _PACKAGES}
 
 
 class Part(BaseModel):
+    """The base of every summary and of the records within one: frozen, validated, and stored as JSON."""
+
     model_config = ConfigDict(frozen=True, validate_by_name=True)
 
 
@@ -36,19 +42,24 @@ class ModalitySummary(Part):
 
 
 def space_fields(dataset: Dataset) -> dict[str, Any]:
-    """Those of a `Summary` that say where its maps are."""
+    """Fill in the fields of a `Summary` that say where its maps are."""
+    fields = {"space": dataset.space.kind, "mni": dataset.space.mni}
     spans = dataset.regions.by_modality
-    modalities = {
-        name: ModalitySummary(
-            space=own.kind, mni=own.mni, grid=own.describe(), n_features=dataset.regions.within(spans[name]).n_distinct
+    if len(spans) == 1:
+        (name,) = spans
+        return {**fields, "modality": name or None}
+    modalities = {}
+    for name, space in dataset.spaces.items():
+        n_features = dataset.regions.within(spans[name]).n_distinct
+        modalities[name] = ModalitySummary(
+            space=space.kind, mni=space.mni, grid=space.describe(), n_features=n_features
         )
-        for name, own in dataset.spaces.items()
-    }
-    named = {"modalities": modalities} if len(spans) > 1 else {"modality": next(iter(spans)) or None}
-    return {"space": dataset.space.kind, "mni": dataset.space.mni, **named}
+    return {**fields, "modalities": modalities}
 
 
 class Summary(Part):
+    """The fields that the summary of every kind of result has."""
+
     kind: str
     created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     versions: dict[str, str] = Field(default_factory=_versions)
@@ -62,6 +73,7 @@ class Summary(Part):
 
     @property
     def test(self) -> RegionTestVersion:
+        """The version of the region test that the result had, with the words for it."""
         return TEST_VERSIONS[self.test_version]
 
     @property
@@ -70,14 +82,14 @@ class Summary(Part):
 
     @property
     def space_kinds(self) -> set[type[Space]]:
-        """Those of all its modalities."""
+        """The kinds of space of all its modalities."""
         if self.modalities:
             return {space_named(modality.space) for modality in self.modalities.values()}
         return {self.space_kind}
 
     @property
     def nouns(self) -> Nouns:
-        """Its space's, or general ones where its modalities differ."""
+        """The words for its features and samples: its space's, or general ones where its modalities differ."""
         kind, *others = self.space_kinds
         return Nouns() if others else kind.nouns
 
@@ -93,33 +105,17 @@ class Summary(Part):
 
     @property
     def row_name(self) -> str:
-        """What a row of its table of regions is."""
+        """The noun for a row of its table of regions."""
         return "regional measure" if self.modalities else "region"
 
     @property
     def text_columns(self) -> tuple[str, ...]:
-        """Those of its tables that hold names, even where they look like numbers."""
-        return (
-            "region",
-            "like",
-            "name",
-            "column",
-            "class",
-            "sample",
-            "group",
-            "file",
-            "role",
-            "scenario",
-            "modality",
-            "regions",
-            "peak_region",
-            "subgroup",
-            "measure",
-        )
+        """The columns of its tables that hold names, and are read as text even where they look like numbers."""
+        return _TEXT_COLUMNS
 
 
 class DataSummary(Summary):
-    """Of a result that rests on one data set."""
+    """The summary of a result that rests on one data set."""
 
     space: str = "volume"
     n_samples: int

@@ -18,43 +18,48 @@ _BANDS = {"low": 0.05, "median": 0.5, "high": 0.95}
 
 
 def map_names(dataset: Dataset, count: int) -> list[str]:
-    """What each of a readout's maps stands for."""
+    """Say what each of a readout's `count` maps stands for: a class, the contrast of two, or the target."""
     classes = dataset.targets.classes
     return list(classes) if count > 1 else [" vs ".join(classes) or dataset.target_name]
 
 
 def analysis_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
-    parts: dict[str, list[pd.DataFrame]] = {}
+    """Make all of an analysis's tables, by name. The methods' rows are stacked within each."""
+    pieces: dict[str, list[pd.DataFrame]] = {}
     for result in analysis.methods:
-        for name, table in (*_fitting(analysis.dataset, result), *_rankings(analysis.dataset, result)):
-            parts.setdefault(name, []).append(table)
-    regions = _regions(analysis)
-    tables = {"regions": regions} | {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
-    return tables | (_sums(analysis, regions) if len(analysis.dataset.spaces) > 1 else {})
+        for name, table in (*_fitting_tables(analysis.dataset, result), *_ranking_tables(analysis.dataset, result)):
+            pieces.setdefault(name, []).append(table)
+    tables = {"regions": _region_table(analysis)}
+    for name, of_methods in pieces.items():
+        tables[name] = pd.concat(of_methods, ignore_index=True)
+    if len(analysis.dataset.spaces) > 1:
+        tables |= _sum_tables(analysis, tables["regions"])
+    return tables
 
 
-def _sums(analysis: Analysis, regions: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The readouts' shares by modality, with each one's score alone, and by region."""
+def _sum_tables(analysis: Analysis, regions: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Sum the readouts' shares by modality and by region. The first table also has each modality's score alone."""
     readouts = [name for result in analysis.methods for name in result.rankings]
     names = pd.Index(analysis.dataset.spaces, name="modality")
     modalities = regions.groupby("modality")[readouts].sum().reindex(names)
     for result in analysis.methods:
         assert result.single_modalities is not None
-        scores = {name: (own.score, *own.interval) for name, own in result.single_modalities.scores.items()}
+        scores = {name: (alone.score, *alone.interval) for name, alone in result.single_modalities.scores.items()}
         columns = [f"{result.method.name}_score{end}" for end in ("", "_low", "_high")]
         modalities = modalities.join(pd.DataFrame.from_dict(scores, "index", columns=columns))
     by_region = regions.groupby(["region", "name"], sort=False)[readouts].sum(min_count=1)
     return {"modalities": modalities.reset_index(), "region_sums": by_region.reset_index()}
 
 
-def _identity(dataset: Dataset, **leading: object) -> pd.DataFrame:
-    """The columns that say which region a row is."""
+def _region_columns(dataset: Dataset, **leading: object) -> pd.DataFrame:
+    """Make the columns that say which region each row is, after any `leading` columns of one value."""
     regions = dataset.regions
     table = pd.DataFrame({**leading, "label": regions.labels, "region": regions.names})
     return table.assign(modality=regions.modalities) if len(set(regions.modalities)) > 1 else table
 
 
-def _regions(analysis: Analysis) -> pd.DataFrame:
+def _region_table(analysis: Analysis) -> pd.DataFrame:
+    """Make regions.tsv: each region's readouts, evidence, place and statistics. It has no rows without an atlas."""
     dataset, regions = analysis.dataset, analysis.dataset.regions
     scores, expected_ranks = {}, {}
     for result in analysis.methods:
@@ -72,60 +77,66 @@ def _regions(analysis: Analysis) -> pd.DataFrame:
         "mean_effect": np.nan,
     }
     places = dict(zip(PLACE_COLUMNS, dataset.space.centres(regions).T, strict=True))
-    table = _identity(dataset).assign(voxels=regions.sizes, **scores, **evidence, **expected_ranks, **places)
+    table = _region_columns(dataset).assign(voxels=regions.sizes, **scores, **evidence, **expected_ranks, **places)
     table.insert(2, "name", plain_names(regions.names))
     table = table.assign(**analysis.statistics)
-    table = table.assign(**(test.effects.columns() if test else dict.fromkeys(EFFECT_COLUMNS, np.nan)))
-    table = table.assign(p_level=test.p_level if test else np.nan, p_pattern=test.p_pattern if test else np.nan)
+    if test:
+        table = table.assign(**test.effects.columns(), p_level=test.p_level, p_pattern=test.p_pattern)
+    else:
+        table = table.assign(**dict.fromkeys(EFFECT_COLUMNS, np.nan), p_level=np.nan, p_pattern=np.nan)
     return table if dataset.has_atlas else table.iloc[:0]
 
 
-def _fitting(dataset: Dataset, result: MethodResult) -> NamedTables:
+def _fitting_tables(dataset: Dataset, result: MethodResult) -> NamedTables:
+    """Yield one method's rows of the tables on its fitting: predictions, folds, tuning and null scores."""
     name = result.method.name
     grid = [model.parameter for model in result.method.pipeline.candidates]
-    yield "predictions", _predictions(dataset, result)
-    yield "fits", _fits(dataset, result)
+    yield "predictions", _prediction_table(dataset, result)
+    yield "fits", _fit_table(dataset, result)
     if len(result.subgroups):
         yield "subgroups", result.subgroups.assign(method=name)[["method", *result.subgroups.columns]]
     for number, fit in enumerate(result.fits, 1):
-        head = {"method": name, "fold": number}
-        if (losses := fit.fitted.losses) is not None:
-            yield "training", pd.DataFrame({**head, "step": np.arange(len(losses)), "loss": losses})
+        fold_columns = {"method": name, "fold": number}
+        losses = fit.fitted.losses
+        if losses is not None:
+            yield "training", pd.DataFrame({**fold_columns, "step": np.arange(len(losses)), "loss": losses})
         if fit.tuning is not None:
-            yield "tuning", pd.DataFrame({**head, "value": grid, "score": fit.tuning})
+            yield "tuning", pd.DataFrame({**fold_columns, "value": grid, "score": fit.tuning})
     if result.null:
         yield "null_scores", pd.DataFrame({"method": name, "score": result.null.scores})
     for mu, weights in result.weight_path.items():
-        yield "weight_path", _identity(dataset, method=name, mu=mu).assign(weight=weights).query("label > 0")
+        yield "weight_path", _region_columns(dataset, method=name, mu=mu).assign(weight=weights).query("label > 0")
 
 
-def _rankings(dataset: Dataset, result: MethodResult) -> NamedTables:
+def _ranking_tables(dataset: Dataset, result: MethodResult) -> NamedTables:
+    """Yield one method's rows of the tables on its rankings: each fold's scores, and their range by chance."""
     if not dataset.has_atlas:
         return
     for readout, ranking in result.rankings.items():
-        yield from (("folds", table) for table in _by_fold(dataset, readout, ranking))
+        yield from (("folds", table) for table in _fold_tables(dataset, readout, ranking))
         if result.null and readout in result.null.region_scores:
             yield "null_regions", _chance_bands(dataset, readout, result.null)
 
 
-def _by_fold(dataset: Dataset, readout: str, ranking: Ranking) -> Iterator[pd.DataFrame]:
+def _fold_tables(dataset: Dataset, readout: str, ranking: Ranking) -> Iterator[pd.DataFrame]:
+    """Yield a table for each of a readout's maps, with each region's score over all folds and in each."""
     fold_names = [f"fold_{number + 1}" for number in range(len(ranking.by_fold))]
     for index, name in enumerate(map_names(dataset, len(ranking.by_class))):
-        overall = _identity(dataset, readout=readout, **{"class": name}).assign(score=ranking.by_class[index])
+        overall = _region_columns(dataset, readout=readout, **{"class": name}).assign(score=ranking.by_class[index])
         yield pd.concat([overall, pd.DataFrame(ranking.by_fold[:, index].T, columns=fold_names)], axis=1)
 
 
 def _chance_bands(dataset: Dataset, readout: str, null: RefitNull) -> pd.DataFrame:
-    drawn = {"score": null.region_scores[readout], "frequency": null.frequencies[readout]}
-    bands = {
-        f"{what}_{end}": np.quantile(values, share, axis=0)
-        for what, values in drawn.items()
-        for end, share in _BANDS.items()
-    }
-    return _identity(dataset, readout=readout).assign(permutations=len(drawn["score"]), **bands)
+    """Tabulate the quantiles of each region's score and frequency of selection over the refit permutations."""
+    draws = {"score": null.region_scores[readout], "frequency": null.frequencies[readout]}
+    bands = {}
+    for measure, values in draws.items():
+        for band, quantile in _BANDS.items():
+            bands[f"{measure}_{band}"] = np.quantile(values, quantile, axis=0)
+    return _region_columns(dataset, readout=readout).assign(permutations=len(draws["score"]), **bands)
 
 
-def _predictions(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
+def _prediction_table(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
     targets, tested = dataset.targets, result.tested
     fold_sizes = [len(fit.fold.test) for fit in result.fits]
     columns = {
@@ -139,17 +150,18 @@ def _predictions(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
     return pd.DataFrame(columns).iloc[np.argsort(tested)]
 
 
-def _fits(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
-    rows = [
-        {
+def _fit_table(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
+    """Make a row for each fold, with its sizes, its chosen parameter and the solver's report."""
+    rows = []
+    for number, fit in enumerate(result.fits, 1):
+        regions = dataset.regions if fit.selected is None else dataset.regions.take(fit.selected)
+        row = {
             "method": result.method.name,
             "fold": number,
             "n_train": len(fit.fold.train),
             "n_test": len(fit.fold.test),
-            "n_voxels": (dataset.regions if fit.selected is None else dataset.regions.take(fit.selected)).n_distinct,
+            "n_voxels": regions.n_distinct,
             "parameter": np.nan if fit.model.parameter is None else fit.model.parameter,
-            **{name: float(value) for name, value in fit.fitted.solver_report.items()},
         }
-        for number, fit in enumerate(result.fits, 1)
-    ]
+        rows.append(row | {name: float(value) for name, value in fit.fitted.solver_report.items()})
     return pd.DataFrame(rows)

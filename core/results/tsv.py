@@ -11,6 +11,7 @@ _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?$)'*[=+\-@\t\r]")
 
 
 def read_tsv(path: Path, text_columns: tuple[str, ...]) -> pd.DataFrame:
+    """Read a table that `table_text` wrote. The `text_columns` stay text, even where they look like numbers."""
     converters = dict.fromkeys(text_columns, _unescape)
     try:
         table = pd.read_csv(path, sep="\t", keep_default_na=False, na_values=["n/a"], converters=converters)
@@ -20,7 +21,7 @@ def read_tsv(path: Path, text_columns: tuple[str, ...]) -> pd.DataFrame:
 
 
 def table_text(table: pd.DataFrame) -> str:
-    """TSV in which no cell is a spreadsheet formula: text that would be one gets a leading apostrophe."""
+    """Write a table as TSV in which no cell is a spreadsheet formula: text that would be gets a leading apostrophe."""
     safe = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool"]):
         safe[name] = table[name].map({value: _escape(value) for value in table[name].dropna().unique()})

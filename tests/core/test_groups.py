@@ -123,9 +123,11 @@ def test_a_failed_subject_is_named_and_only_it_is_run_again(tmp_path, capsys, mo
         in capsys.readouterr().err
     )
 
-    analysed, analyse = [], group_kind._analyse
+    analysed, analyse = [], group_kind._analyse_subject
     monkeypatch.setattr(
-        group_kind, "_analyse", lambda workers, own: analysed.append(own.subject) or analyse(workers, own)
+        group_kind,
+        "_analyse_subject",
+        lambda workers, settings: analysed.append(settings.subject) or analyse(workers, settings),
     )
     (tmp_path / "aside.nii.gz").rename(study / "sub-03" / "betas.nii.gz")
     table = study / "sub-01" / "samples.tsv"  # what was kept of a subject must not outlive their files

@@ -19,8 +19,8 @@ from ..formats.placeholders import require_content
 from ..layouts.file_roles import find_atlas
 from ..spaces.atlas import Atlas, label_voxels, named_atlas
 from ..spaces.mask_folder import as_labels, mask_paths, place_masks
-from ..spaces.own_atlas import own_atlas, own_names
 from ..spaces.space import Space
+from ..spaces.user_atlas import read_region_names, read_user_atlas
 from ..spaces.volume import VolumeSpace
 from .kind import ImageSource
 
@@ -31,7 +31,9 @@ _WAYS_FORWARD = (
 
 
 @dataclass(frozen=True)
-class Placed:
+class LabelledFeatures:
+    """The columns that some voxels or vertices give, each with its region's label."""
+
     positions: Ints  # (columns,) among the voxels; one that is in several masks occurs once for each
     labels: Ints  # (columns,)
     names: dict[int, str]
@@ -41,6 +43,8 @@ class Placed:
 
 @dataclass(frozen=True)
 class Anatomy:
+    """The atlases chosen for some volumes, and all that is needed to lay them on the scans."""
+
     settings: DataSettings
     mni: bool  # whether the scans are in MNI space
     atlases: list[Atlas]  # none, one, or one for each of a folder's masks
@@ -54,7 +58,7 @@ class Anatomy:
 
     @property
     def files(self) -> list[Path]:
-        """Those that are no images."""
+        """The files that were read besides images: tables of names, and any saved alignment."""
         tables = [table for atlas in self.atlases for table in atlas.tables]
         return [path for path in (*tables, self.settings.alignment) if path]
 
@@ -64,16 +68,18 @@ class Anatomy:
 
     @property
     def atlas_name(self) -> str | None:
-        if _is_folder(self.settings):
+        if _atlas_is_folder(self.settings):
             return Path(self.settings.atlas or "").name
         return self.atlases[0].name if self.atlases else None
 
     @property
     def atlas_digest(self) -> str | None:
         digests = [atlas.digest for atlas in self.atlases]
-        return hashlib.sha256("".join(digests).encode()).hexdigest() if len(digests) > 1 else next(iter(digests), None)
+        if len(digests) > 1:
+            return hashlib.sha256("".join(digests).encode()).hexdigest()
+        return digests[0] if digests else None
 
-    def place(self, mean: Floats, scan: Image, voxels: Ints, progress: Progress) -> Placed:
+    def label_features(self, mean: Floats, scan: Image, voxels: Ints, progress: Progress) -> LabelledFeatures:
         """Label the voxels, after any alignment to the scans' `mean`."""
         grid = scan.grid
         alignment, notes = self._alignment(mean, grid, progress)
@@ -84,16 +90,20 @@ class Anatomy:
             notes.append(
                 Note("atlas-space", f"The atlas {self.atlas_name} was carried from MNI space into the data's.")
             )
-        if not atlases:
-            labels, names, more = np.zeros(len(voxels), int), dict[int, str](), list[Note]()
-        elif _is_folder(self.settings):
-            positions, labels, names, more = place_masks(atlases, grid, voxels)
-        else:
-            labels, names, more = label_voxels(atlases[0], grid, voxels, self.settings)
+        labels: Ints = np.zeros(len(voxels), int)
+        names: dict[int, str] = {}
+        if atlases and _atlas_is_folder(self.settings):
+            positions, labels, mask_notes = place_masks(atlases, grid, voxels)
+            names = {label: mask.name for label, mask in enumerate(atlases, 1)}
+            notes += mask_notes
+        elif atlases:
+            labels, names, atlas_notes = label_voxels(atlases[0], grid, voxels, self.settings)
+            notes += atlas_notes
         space = VolumeSpace(grid, voxels[positions], scan.stored, mean, alignment, mni=self.mni)
-        return Placed(positions, labels, names, space, notes + more)
+        return LabelledFeatures(positions, labels, names, space, notes)
 
     def _alignment(self, mean: Floats, grid: Grid, progress: Progress) -> tuple[Floats | None, list[Note]]:
+        """Read or fit the affine from MNI mm to the scans' mm, if the settings ask for one."""
         if saved := self.settings.alignment:
             note = Note("alignment", f"The affine from MNI space to the data's was read from {saved.name}.")
             return read_alignment(saved), [note]
@@ -112,22 +122,29 @@ class Anatomy:
 
 
 def choose_anatomy(scans: list[Image], structural: Path | None, settings: DataSettings, source: ImageSource) -> Anatomy:
-    """An MNI atlas is used only on scans that are known to be in MNI space or are aligned: overlap cannot tell."""
+    """Decide the scans' space, and open the atlas that the settings ask for.
+
+    An MNI atlas is used only on scans that are known to be in MNI space or are aligned, since overlap cannot tell.
+    """
     mni, notes = _is_mni(scans, settings)
     atlases, images = [], []
-    if _is_folder(settings):
+    if _atlas_is_folder(settings):
         images = [source.image(path, settings) for path in mask_paths(Path(settings.atlas or ""))]
         for label, mask in enumerate(images, 1):
-            atlas, atlas_notes = own_atlas(as_labels(mask, label), {label: stem(mask.path)}, scans[0], mni, settings)
+            names = {label: stem(mask.path)}
+            atlas, atlas_notes = read_user_atlas(as_labels(mask, label), names, scans[0], mni, settings)
             atlases.append(atlas)
             notes += atlas_notes
     elif names_a_file(settings.atlas):
         images = [_open_atlas(Path(settings.atlas or ""), settings, source)]
-        atlas, atlas_notes = own_atlas(images[0], source.region_names(), scans[0], mni, settings)
-        atlases, notes = [atlas], notes + atlas_notes
+        atlas, atlas_notes = read_user_atlas(images[0], source.region_names(), scans[0], mni, settings)
+        atlases.append(atlas)
+        notes += atlas_notes
     else:
-        named, atlas_notes = _named_or_none(settings, fits_mni=mni or settings.is_aligned)
-        atlases, notes = [named] if named else [], notes + atlas_notes
+        standard_atlas, atlas_notes = _choose_named_atlas(settings, fits_mni=mni or settings.is_aligned)
+        if standard_atlas:
+            atlases.append(standard_atlas)
+        notes += atlas_notes
 
     aligned_to = None
     if structural and settings.align and not settings.alignment:
@@ -137,21 +154,22 @@ def choose_anatomy(scans: list[Image], structural: Path | None, settings: DataSe
 
 
 def region_names(settings: DataSettings) -> list[str]:
-    """Those of the settings' atlas, without looking at any scan. Nothing is downloaded for this."""
-    if _is_folder(settings):
+    """List the regions of the settings' atlas, without looking at any scan. Nothing is downloaded for this."""
+    if _atlas_is_folder(settings):
         return list(map(stem, mask_paths(Path(settings.atlas or ""))))
     if names_a_file(settings.atlas):
         image = open_image(Path(settings.atlas or ""), settings.orientation)
-        return list(image.names.values()) if image.names else own_names(image, settings)
+        return list(image.names.values()) if image.names else read_region_names(image, settings)
     name = (settings.atlas or "aal").lower()
     return list(named_atlas(name).names.values()) if name in BUNDLED_ATLASES else []
 
 
-def _is_folder(settings: DataSettings) -> bool:
+def _atlas_is_folder(settings: DataSettings) -> bool:
     return names_a_file(settings.atlas) and Path(settings.atlas or "").is_dir()
 
 
 def _is_mni(scans: list[Image], settings: DataSettings) -> tuple[bool, list[Note]]:
+    """Say whether the scans are in MNI space, by their files or by the settings, with a note on which."""
     if settings.is_aligned and settings.space == "mni":
         raise InputError("⟦align⟧ is for scans in native space, but ⟦space⟧ says MNI. Leave out one of them.")
     files_say = all(scan.says_mni for scan in scans)
@@ -169,17 +187,19 @@ def _open_atlas(path: Path, settings: DataSettings, source: ImageSource) -> Imag
     return image
 
 
-def _unused_atlas(settings: DataSettings) -> Note | None:
-    """A file's name does not say that it is in the scans' space, so it is pointed out and not taken."""
-    found = find_atlas(settings.data)
-    if not found:
+def _unused_atlas_note(settings: DataSettings) -> Note | None:
+    """Point out an atlas in the data's folder. It is not used, since its name does not say that it fits the scans."""
+    path = find_atlas(settings.data)
+    if not path:
         return None
-    text = f"No atlas was used, so there are no regions. To use the folder's {found.name}, choose it as the ⟦atlas⟧."
+    text = f"No atlas was used, so there are no regions. To use the folder's {path.name}, choose it as the ⟦atlas⟧."
     return Note("no-atlas", f"{text} If the scans are in MNI space, ⟦space mni⟧ gives AAL.", "notice")
 
 
-def _named_or_none(settings: DataSettings, fits_mni: bool) -> tuple[Atlas | None, list[Note]]:
-    name = (settings.atlas or ("aal" if fits_mni else "none")).lower()
+def _choose_named_atlas(settings: DataSettings, fits_mni: bool) -> tuple[Atlas | None, list[Note]]:
+    """Load the atlas that the settings name, or by default AAL if the scans can take an MNI atlas."""
+    default = "aal" if fits_mni else "none"
+    name = (settings.atlas or default).lower()
     if name == "none":
         notes = []
         if settings.atlas_labels:
@@ -187,7 +207,7 @@ def _named_or_none(settings: DataSettings, fits_mni: bool) -> tuple[Atlas | None
             notes.append(Note("idle-setting", text, "warning"))
         if settings.atlas is None:
             text = f"No atlas was used, since nothing says that the scans are in MNI space. {_WAYS_FORWARD}"
-            notes.append(_unused_atlas(settings) or Note("no-atlas", text))
+            notes.append(_unused_atlas_note(settings) or Note("no-atlas", text))
         return None, notes
     if not fits_mni:
         reason = "these scans are in native space" if settings.space else "the files do not say that the scans are"

@@ -20,7 +20,7 @@ from ..spaces.volume import VolumeSpace
 from .anatomy import Anatomy, choose_anatomy
 from .kind import ChosenSamples, InputKind
 from .modality import Modality, varying_features
-from .surface_anatomy import SurfaceAnatomy, choose_surface_anatomy, on_places_of
+from .surface_anatomy import SurfaceAnatomy, choose_surface_anatomy, match_to_scan
 
 _UNNAMED = "images"  # their modality beside a table's measures, where nothing names it
 
@@ -37,6 +37,7 @@ class ImagePlan:
 
     @classmethod
     def of(cls, samples: ChosenSamples) -> "ImagePlan":
+        """Check the images' headers, and open their masks and atlas."""
         settings, design = samples.settings, samples.design
         scans = images_to_read(design, samples.selection)
         notes = require_sides([(scan.path, scan.sides) for scan in scans], settings.orientation) + check_grids(scans)
@@ -53,6 +54,7 @@ class ImagePlan:
         return self.anatomy.region_names
 
     def read(self, progress: Progress) -> Modality:
+        """Read the voxels or vertices, drop those that cannot be used, and sort the rest by region."""
         samples, scan = self.samples, self.scans[0]
         nouns = nouns_of(scan)
         reading = progress.part(0, 0.5 if samples.settings.align else 1)
@@ -62,22 +64,23 @@ class ImagePlan:
         if n_constant := int((gaps.kept & ~is_usable).sum()):
             notes.append(Note("voxels", f"Left out {n_constant:,} {nouns.features} that are constant."))
 
-        placed = self.anatomy.place(voxels.mean, scan, np.flatnonzero(voxels.mask)[is_usable], progress.part(0.5, 1))
-        columns = np.flatnonzero(is_usable)[placed.positions]  # of X; a voxel that is in several masks is there again
-        notes += gaps.check_regions(columns, placed.labels, placed.names)
+        usable_voxels = np.flatnonzero(voxels.mask)[is_usable]
+        labelled = self.anatomy.label_features(voxels.mean, scan, usable_voxels, progress.part(0.5, 1))
+        columns = np.flatnonzero(is_usable)[labelled.positions]  # of X; repeated for a voxel in several masks
+        notes += gaps.check_regions(columns, labelled.labels, labelled.names)
         complete = np.flatnonzero(gaps.kept[columns])
-        regions, order = FeatureGroups.sort(placed.labels[complete], placed.names)
+        regions, order = FeatureGroups.sort(labelled.labels[complete], labelled.names)
         order = complete[order]
         if len(np.unique(columns[order])) < len(order):
-            regions = replace(regions, origins=placed.positions[order])
+            regions = replace(regions, origins=labelled.positions[order])
         images = [*self.scans, *self.masks, *self.anatomy.images]
         return Modality(
             X=voxels.X.take(columns[order], axis=1),
             regions=regions,
-            space=placed.space.take(order),
+            space=labelled.space.select_features(order),
             atlas_name=self.anatomy.atlas_name,
             atlas_digest=self.anatomy.atlas_digest,
-            notes=notes + _region_notes(regions, placed.names, nouns.features) + placed.notes,
+            notes=notes + _region_notes(regions, labelled.names, nouns.features) + labelled.notes,
             mask_source=voxels.source,
             files=[*(file for image in images for file in image.files), *self.anatomy.files],
             digests={image.path.name: image.digest for image in images if image.digest},
@@ -85,12 +88,13 @@ class ImagePlan:
 
 
 def _plan_modalities(samples: ChosenSamples) -> dict[str, ImagePlan]:
+    """Plan each kind of image in the design, by the name of its modality."""
     design, selection = samples.design, samples.selection
     if not design.images:
         _refuse_volume_settings(samples.settings, "tables" if design.features else "not images")
         return {}
-    is_alone = not (design.other_images or design.features)
-    plans = {design.modality or ("" if is_alone else _UNNAMED): ImagePlan.of(samples)}
+    default_name = _UNNAMED if design.other_images or design.features else ""
+    plans = {design.modality or default_name: ImagePlan.of(samples)}
     for other in design.other_images:
         rows = other.rows[selection.first_row].to_numpy()
         sample_of_row = np.full(len(other.design.rows), -1)
@@ -113,7 +117,7 @@ def _open_masks(samples: ChosenSamples, scan: Image) -> list[Image]:
     if settings.mask is None:  # one that lies beside the data is for those of its own kind
         masks = [mask for mask in masks if bool(mask.surface) == bool(scan.surface)]
     if scan.surface:
-        return [on_places_of(mask, scan, "mask") for mask in masks]
+        return [match_to_scan(mask, scan, "mask") for mask in masks]
     if masks and masks[0].surface:
         raise InputError(f"The mask {masks[0].path.name} is on a surface, and the scans are volumes.")
     return masks
@@ -126,6 +130,7 @@ def _mask_paths(design: Design, settings: DataSettings) -> list[Path]:
 
 
 def _region_notes(regions: FeatureGroups, names: dict[int, str], features: str) -> list[Note]:
+    """Report the features that lie in no region, and the regions that have no features."""
     notes = []
     if names and regions.labels[0] == 0:
         text = (

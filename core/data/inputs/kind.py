@@ -49,6 +49,8 @@ class Plan(Protocol):
 
 @dataclass(frozen=True)
 class InputKind:
+    """One kind of input, such as images or tables of regions."""
+
     layouts: tuple[Layout, ...]  # the ways in which its files may lie in a folder
     plan: Callable[[ChosenSamples], Mapping[str, Plan]]  # by modality; empty if the design has nothing of this kind
     spaces: tuple[type[Space], ...]  # those that its features can lie in

@@ -17,6 +17,8 @@ from ..spaces.space import Space
 
 @dataclass(frozen=True)
 class Modality:
+    """The features of one modality, once read, with their regions and where they came from."""
+
     X: Floats  # (samples, features), in the order of `regions`
     regions: FeatureGroups
     space: Space
@@ -32,29 +34,30 @@ class Modality:
         return list(self.regions.names)
 
     def read(self, progress: Progress) -> "Modality":
+        """Return itself, so that it can stand as a `Plan`."""
         return self
 
 
-def side_by_side(modalities: Mapping[str, Modality]) -> Modality:
+def join_modalities(modalities: Mapping[str, Modality]) -> Modality:
     """Join the modalities' columns, in the order of their names."""
     if len(modalities) == 1:
         ((name, only),) = modalities.items()
-        return replace(only, regions=FeatureGroups.joined({name: only.regions}))
+        return replace(only, regions=FeatureGroups.concatenate({name: only.regions}))
     by_name = dict(sorted(modalities.items()))
-    each = list(by_name.values())
+    in_order = list(by_name.values())
     spaces = {name: modality.space for name, modality in by_name.items()}
-    atlas_names = dict.fromkeys(modality.atlas_name for modality in each if modality.atlas_name)
-    atlas_digests = sorted({modality.atlas_digest for modality in each if modality.atlas_digest})
+    atlas_names = dict.fromkeys(modality.atlas_name for modality in in_order if modality.atlas_name)
+    atlas_digests = sorted({modality.atlas_digest for modality in in_order if modality.atlas_digest})
     return Modality(
-        X=np.hstack([modality.X for modality in each]),
-        regions=FeatureGroups.joined({name: modality.regions for name, modality in by_name.items()}),
-        space=ModalitySpace.of(spaces, tuple(modality.X.shape[1] for modality in each)),
+        X=np.hstack([modality.X for modality in in_order]),
+        regions=FeatureGroups.concatenate({name: modality.regions for name, modality in by_name.items()}),
+        space=ModalitySpace.of(spaces, tuple(modality.X.shape[1] for modality in in_order)),
         atlas_name=joined(atlas_names) or None,
         atlas_digest="".join(atlas_digests) or None,
         notes=_joined_notes(by_name),
-        mask_source=next((modality.mask_source for modality in each if modality.mask_source), None),
-        files=[file for modality in each for file in modality.files],
-        digests={name: digest for modality in each for name, digest in modality.digests.items()},
+        mask_source=next((modality.mask_source for modality in in_order if modality.mask_source), None),
+        files=[file for modality in in_order for file in modality.files],
+        digests={name: digest for modality in in_order for name, digest in modality.digests.items()},
     )
 
 

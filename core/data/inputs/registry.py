@@ -12,7 +12,7 @@ INPUTS: list[InputKind] = [TABLES, IMAGES]
 
 
 def space_named(name: str | None) -> type[Space]:
-    """Look up the kind of space that a result records. One with no maps has none, and so features with no place."""
+    """Look up a kind of space by its name in summary.json. A result with no maps names none, and gets `ColumnSpace`."""
     spaces: list[type[Space]] = [ColumnSpace, ModalitySpace, *(space for kind in INPUTS for space in kind.spaces)]
     for space in spaces:
         if space.kind == (name or ColumnSpace.kind):

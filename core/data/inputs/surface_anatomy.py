@@ -23,7 +23,7 @@ from ..formats.surfaces import Greyordinates
 from ..layouts.folder import Folder
 from ..spaces import desikan
 from ..spaces.surface import FSAVERAGE5, SurfaceSpace
-from .anatomy import Placed
+from .anatomy import LabelledFeatures
 
 _NO_REGION = re.compile(r"([lr]h_)?(\?\?\?|background|unlabell?ed|none|)", re.I)
 _MEDIAL_WALL = re.compile(r"unknown|medial.?wall|corpus.?callosum", re.I)
@@ -32,6 +32,8 @@ _MAX_WALL = 0.2  # of the vertices; where more are unknown, the atlas is of a fe
 
 @dataclass(frozen=True)
 class SurfaceAnatomy:
+    """The atlas and meshes that were chosen for some surface data."""
+
     places: Greyordinates
     labels: Ints  # (places,) 0 for no region, and −1 for the medial wall
     names: dict[int, str]
@@ -50,53 +52,73 @@ class SurfaceAnatomy:
     def atlas_digest(self) -> str | None:
         return hashlib.sha256(self.labels.astype("<i4").tobytes()).hexdigest() if self.names else None
 
-    def place(self, mean: Floats, scan: Image, used: Ints, progress: Progress) -> Placed:
+    def label_features(self, mean: Floats, scan: Image, used: Ints, progress: Progress) -> LabelledFeatures:
+        """Label the vertices that are `used`, and leave out those of the medial wall."""
         positions = np.flatnonzero(self.labels[used] >= 0)
-        labels, notes = self.labels[used][positions], []
-        if wall := len(used) - len(positions):
-            notes.append(Note("voxels", f"Left out {wall:,} vertices of the medial wall."))
+        notes = []
+        if n_wall := len(used) - len(positions):
+            notes.append(Note("voxels", f"Left out {n_wall:,} vertices of the medial wall."))
         space = SurfaceSpace(self.places, used[positions], self.meshes, self.is_fsaverage)
-        return Placed(positions, labels, self.names, space, notes)
+        return LabelledFeatures(positions, self.labels[used[positions]], self.names, space, notes)
 
 
 def choose_surface_anatomy(scan: Image, settings: DataSettings) -> SurfaceAnatomy:
+    """Open the atlas and the meshes that fit a scan's vertices."""
     assert scan.surface is not None
-    places, beside = scan.surface, Folder.scan(settings.data).files if settings.data.is_dir() else ()
+    beside = Folder.scan(settings.data).files if settings.data.is_dir() else ()
     is_fsaverage = _is_fsaverage(scan)
-    meshes, files, notes = _meshes(scan, beside, is_fsaverage, settings)
-    atlas, atlas_notes = _atlas(scan, beside, is_fsaverage, settings)
-    labels, names = _labels(atlas, scan, settings) if atlas else (np.zeros(len(places.part), int), {})
-    name, images = (stem(atlas.path), [atlas]) if atlas else (None, [])
-    files += [settings.atlas_labels] if atlas and settings.atlas_labels else []
-    return SurfaceAnatomy(places, labels, names, name, images, meshes, is_fsaverage, files, notes + atlas_notes)
+    meshes, files, mesh_notes = _choose_meshes(scan, beside, is_fsaverage, settings)
+    atlas, atlas_notes = _choose_atlas(scan, beside, is_fsaverage, settings)
+    labels: Ints = np.zeros(len(scan.surface.part), int)
+    names: dict[int, str] = {}
+    if atlas:
+        labels, names = _read_labels_and_names(atlas, scan, settings)
+        if settings.atlas_labels:
+            files.append(settings.atlas_labels)
+    return SurfaceAnatomy(
+        places=scan.surface,
+        labels=labels,
+        names=names,
+        atlas_name=stem(atlas.path) if atlas else None,
+        images=[atlas] if atlas else [],
+        meshes=meshes,
+        is_fsaverage=is_fsaverage,
+        files=files,
+        notes=mesh_notes + atlas_notes,
+    )
 
 
-def on_places_of(image: Image, scan: Image, role: str) -> Image:
-    """A mask or atlas with one value for each of the scan's, and 0 where it has none."""
+def match_to_scan(image: Image, scan: Image, role: str) -> Image:
+    """Give a mask or atlas one value for each of the scan's vertices and voxels, with 0 where it has none."""
     assert scan.surface is not None
     if image.surface is None or not image.surface.fits(scan.surface):
-        found = f"has {image.surface.describe()}" if image.surface else "is a volume"
+        mismatch = f"has {image.surface.describe()}" if image.surface else "is a volume"
         raise InputError(
-            f"The {role} {image.path.name} {found}, but {scan.path.name} has {scan.surface.describe()}. Give one that "
-            "was made for this mesh; it is never resampled."
+            f"The {role} {image.path.name} {mismatch}, but {scan.path.name} has {scan.surface.describe()}. Give one "
+            "that was made for this mesh; it is never resampled."
         )
-    found_at = scan.surface.positions_in(image.surface)
-    values = (next(image.volumes()).ravel()[found_at] * (found_at >= 0)).reshape(scan.stored.shape)
+    positions = scan.surface.positions_in(image.surface)
+    values = next(image.volumes()).ravel()[positions]
+    values[positions < 0] = 0
+    values = values.reshape(scan.stored.shape)
     return replace(image, stored=scan.stored, surface=scan.surface, n_volumes=1, read=lambda: iter([values]))
 
 
 def _is_fsaverage(scan: Image) -> bool:
-    """fsLR has meshes of the same sizes, whose vertices lie elsewhere. It comes as CIFTI, or says so in its names."""
+    """Say whether the scan's vertices are fsaverage's, going by their number.
+
+    fsLR has meshes of the same sizes, whose vertices lie elsewhere. It comes as CIFTI, or says so in its files' names.
+    """
     assert scan.surface is not None
     sizes = set(scan.surface.n_vertices.values())
     is_other = scan.surface.format == "cifti" or re.search(r"fs_?lr|fsnative|onavg", scan.path.name, re.I)
     return len(sizes) == 1 and sizes <= set(FSAVERAGE_SIZES) and not is_other
 
 
-def _meshes(
+def _choose_meshes(
     scan: Image, beside: tuple[Path, ...], is_fsaverage: bool, settings: DataSettings
 ) -> tuple[dict[str, Any], list[Path], list[Note]]:
-    """GIFTI images by side, their files, and notes."""
+    """Open the first meshes that fit the scan. Return GIFTI images by side, their files, and notes."""
     assert scan.surface is not None
     if settings.mesh:
         candidates = [Path(settings.mesh)] if names_a_file(settings.mesh) else []
@@ -109,10 +131,9 @@ def _meshes(
         counts = {side: len(mesh.agg_data("pointset")) for side, mesh in meshes.items()}
         if all(counts.get(side) == count for side, count in scan.surface.n_vertices.items()):
             return meshes, files, [Note("mesh", f"Maps are drawn on {listed(file.name for file in files)}.")]
-        has = " and ".join(f"{count:,} {side}" for side, count in counts.items())
-        mismatch = (
-            mismatch or f"The mesh {path.name} has {has} vertices, but {scan.path.name} has {scan.surface.describe()}."
-        )
+        if mismatch is None:
+            sizes = " and ".join(f"{count:,} {side}" for side, count in counts.items())
+            mismatch = f"The mesh {path.name} has {sizes} vertices, but {scan.path.name} has {scan.surface.describe()}."
     if mismatch and (settings.mesh or not is_fsaverage):
         raise InputError(
             f"{mismatch} Give both hemispheres of the data's own mesh, or go without one with ⟦mesh none⟧.",
@@ -126,45 +147,50 @@ def _meshes(
     return {}, [], [Note("mesh", text, "notice")]
 
 
-def _atlas(
+def _choose_atlas(
     scan: Image, beside: tuple[Path, ...], is_fsaverage: bool, settings: DataSettings
 ) -> tuple[Image | None, list[Note]]:
-    """By default the folder's only one, or else on fsaverage5 the bundled one."""
+    """Open the atlas that the settings name. The default is the folder's only one, or on fsaverage5 the bundled one."""
     assert scan.surface is not None
     if names_a_file(settings.atlas):
         if Path(settings.atlas or "").is_dir():
             raise InputError("A folder of masks needs volumes. For surfaces, ⟦atlas⟧ is one file of labels.")
         return open_image(Path(settings.atlas or "")), []
     name = (settings.atlas or "").lower()
-    found = [path for path in Folder(settings.data, beside).images if path.name.lower().endswith(LABELS)]
-    if not name and len(found) == 1:
-        return open_image(found[0]), [Note("atlas", f"The atlas is the folder's only one, {found[0].name}.")]
-    if (
-        is_fsaverage
-        and FSAVERAGE5 in scan.surface.n_vertices.values()
-        and (name == desikan.NAME or not (name or found))
-    ):
+    in_folder = [path for path in Folder(settings.data, beside).images if path.name.lower().endswith(LABELS)]
+    if not name and len(in_folder) == 1:
+        return open_image(in_folder[0]), [Note("atlas", f"The atlas is the folder's only one, {in_folder[0].name}.")]
+    is_fsaverage5 = is_fsaverage and FSAVERAGE5 in scan.surface.n_vertices.values()
+    wants_bundled = name == desikan.NAME or not (name or in_folder)
+    if is_fsaverage5 and wants_bundled:
         return desikan.on_fsaverage5(), []
     advice = "Give a .dlabel.nii, .label.gii or .annot of their mesh with ⟦atlas⟧"
     if name not in ("", "none"):
         kind = "fsaverage5" if name == desikan.NAME else "volumes"
         raise InputError(f"The atlas {name} is for {kind}, and these data have {scan.surface.describe()}. {advice}.")
-    offered = f", such as {listed((path.name for path in found), 4)}" if found else ""
-    return None, [] if name else [Note("no-atlas", f"No atlas was used. {advice}{offered}.", "notice")]
+    if name == "none":
+        return None, []
+    offered = f", such as {listed((path.name for path in in_folder), 4)}" if in_folder else ""
+    return None, [Note("no-atlas", f"No atlas was used. {advice}{offered}.", "notice")]
 
 
-def _labels(atlas: Image, scan: Image, settings: DataSettings) -> tuple[Ints, dict[int, str]]:
-    values = on_places_of(atlas, scan, "atlas").single_volume("an atlas").ravel()
-    labels, present = np.rint(values).astype(int), np.unique(np.rint(values)).astype(int).tolist()
+def _read_labels_and_names(atlas: Image, scan: Image, settings: DataSettings) -> tuple[Ints, dict[int, str]]:
+    """Read each place's label, with 0 for no region and −1 for the medial wall, and the regions' distinct names."""
+    values = match_to_scan(atlas, scan, "atlas").single_volume("an atlas").ravel()
+    labels = np.rint(values).astype(int)
+    present = np.unique(labels).tolist()
     if np.abs(values - labels).max() > 1e-3 or present[0] < 0 or not 0 < len(set(present) - {0}) <= MAX_REGIONS:
         raise InputError(f"{atlas.path.name} does not hold labels: whole numbers, for up to {MAX_REGIONS:,} regions.")
-    given = read_labels(settings.atlas_labels, present[1:]).names if settings.atlas_labels else atlas.names
-    named = {label: given[label] if given and label in given else f"Region {label}" for label in present}
+    stated_names = atlas.names or {}
+    if settings.atlas_labels:
+        stated_names = read_labels(settings.atlas_labels, present[1:]).names
+    names = {label: stated_names.get(label, f"Region {label}") for label in present}
 
-    wall = [label for label, name in named.items() if _MEDIAL_WALL.search(name)]
-    background = [label for label, name in named.items() if not label or _NO_REGION.fullmatch(name)]
+    wall = [label for label, name in names.items() if _MEDIAL_WALL.search(name)]
+    background = [label for label, name in names.items() if not label or _NO_REGION.fullmatch(name)]
     is_wall = np.isin(labels, wall)
-    labels = np.where(is_wall, -int(is_wall.mean() < _MAX_WALL), np.where(np.isin(labels, background), 0, labels))
-    named = {label: name for label, name in named.items() if label not in (*wall, *background)}
-    repeats = Counter(named.values())
-    return labels, {label: name if repeats[name] == 1 else f"{name} ({label})" for label, name in named.items()}
+    labels[np.isin(labels, background)] = 0
+    labels[is_wall] = -1 if is_wall.mean() < _MAX_WALL else 0
+    names = {label: name for label, name in names.items() if label not in (*wall, *background)}
+    name_counts = Counter(names.values())
+    return labels, {label: name if name_counts[name] == 1 else f"{name} ({label})" for label, name in names.items()}

@@ -20,6 +20,7 @@ _NO_ATLAS = "the table's columns"  # stands for the atlas of a table that names 
 
 
 def _read_measures(samples: ChosenSamples) -> dict[str, Modality]:
+    """Split the table's columns into a modality for each measure, leaving out those that are constant."""
     features = samples.design.features
     if features is None:
         return {}

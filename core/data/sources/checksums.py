@@ -20,19 +20,22 @@ class Fingerprint(BaseModel):
 
 
 def checksums(dataset: Dataset, data: Path) -> dict[str, str]:
-    """By each file's path from the data's folder, or the name of what came from memory."""
-    names = {path: Path(os.path.relpath(path, _base(data))).as_posix() for path in dataset.files}
+    """Compute the inputs' checksums. Files go by their paths from the data's folder, and objects in memory by name."""
+    names = {path: Path(os.path.relpath(path, _data_folder(data))).as_posix() for path in dataset.files}
     return {name: digest(path) for path, name in names.items()} | dataset.digests
 
 
 def load_unchanged(load: Callable[[], Dataset], earlier: Fingerprint, data: Path) -> tuple[Dataset, dict[str, str]]:
-    """Read an analysis's data again, with their checksums. If its files have changed, that is what the user is told."""
+    """Load an analysis's data again, and return them with their checksums.
+
+    Raise `StaleResultError` if its files have changed, even where the change makes the loading itself fail.
+    """
     try:
         dataset = load()
     except InputError as error:
-        present = {name: _base(data) / name for name in earlier.inputs}
-        _require_unchanged({name: digest(path) for name, path in present.items() if path.is_file()}, earlier, data)
-        # Without its answers, which would change an analysis that is finished.
+        paths = {name: _data_folder(data) / name for name in earlier.inputs}
+        _require_unchanged({name: digest(path) for name, path in paths.items() if path.is_file()}, earlier, data)
+        # The error's answers are not passed on, since they would change an analysis that is finished.
         raise StaleResultError(
             f"The analysis's own data cannot be read as they were. {error.text} Then analyse them afresh."
         ) from None
@@ -42,19 +45,20 @@ def load_unchanged(load: Callable[[], Dataset], earlier: Fingerprint, data: Path
 
 
 def digest(path: Path) -> str:
+    """Compute a file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _require_unchanged(now: dict[str, str], earlier: Fingerprint, data: Path) -> None:
-    """Each file must have the content that it had under that name: two maps that changed places are a change."""
-    before = {_comparable(name): checksum for name, checksum in earlier.inputs.items()}
-    current = {_comparable(name): checksum for name, checksum in now.items()}
+    """Refuse files that were changed, added or removed. Two maps that swapped names count as changed."""
+    before = {_normalise_name(name): checksum for name, checksum in earlier.inputs.items()}
+    current = {_normalise_name(name): checksum for name, checksum in now.items()}
     changed = [name for name in current if name in before and current[name] != before[name]]
     added = [name for name in current if name not in before]
     if not earlier.has_side_files:
         added = [name for name in added if is_image(Path(name))]
-    removed = [name for name in before if name not in current and not (_base(data) / name).exists()]
+    removed = [name for name in before if name not in current and not (_data_folder(data) / name).exists()]
     if differing := changed + added + removed:
         raise StaleResultError(
             f"The files of {data.name} have changed since the analysis was run ({listed(differing, 4)}). "
@@ -62,11 +66,13 @@ def _require_unchanged(now: dict[str, str], earlier: Fingerprint, data: Path) ->
         )
 
 
-def _base(data: Path) -> Path:
+def _data_folder(data: Path) -> Path:
     return data if data.is_dir() else data.parent
 
 
-def _comparable(name: str) -> str:
-    """The way up to a file outside the data's folder depends on where a zip was unpacked."""
+def _normalise_name(name: str) -> str:
+    """Normalise a file's name. The number of '..' before one outside the data depends on where a zip was unpacked."""
     parts = PurePosixPath(name.replace("\\", "/")).parts
-    return "/".join(parts) if parts[0] != ".." else "../" + "/".join(part for part in parts if part != "..")
+    if parts[0] != "..":
+        return "/".join(parts)
+    return "../" + "/".join(part for part in parts if part != "..")

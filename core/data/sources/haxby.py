@@ -12,7 +12,7 @@ from ...base.errors import AlignmentError, Answer, InputError
 from ...settings import HaxbySettings, RunSettings
 
 _FOLDER = "haxby2001"  # within nilearn's
-_WITHOUT_ANATOMY = 6
+_SUBJECT_WITHOUT_ANATOMY = 6
 SOURCE = (
     "As published in “Can we interpret linear kernel machine learning models using anatomically labelled "
     "regions?” (Table 1), computed by its authors with PRoNTo on the data of Haxby et al. (2001)."
@@ -35,9 +35,10 @@ PUBLISHED = {
 
 def haxby_analysis(settings: HaxbySettings) -> RunSettings:
     """Fetch one subject with nilearn (about 300 MB, kept for next time) and describe the analysis."""
-    if settings.use_anatomy and settings.subject == _WITHOUT_ANATOMY:
+    if settings.use_anatomy and settings.subject == _SUBJECT_WITHOUT_ANATOMY:
         raise InputError(
-            f"Subject {_WITHOUT_ANATOMY} has no anatomical image. Leave out ⟦use_anatomy⟧ to align the mean scan.",
+            f"Subject {_SUBJECT_WITHOUT_ANATOMY} has no anatomical image. Leave out ⟦use_anatomy⟧ to align the mean "
+            "scan.",
             Answer("Align the mean scan", {"use_anatomy": False}),
         )
     import requests
@@ -54,7 +55,7 @@ def haxby_analysis(settings: HaxbySettings) -> RunSettings:
     except (OSError, ValueError, KeyError, EOFError, RuntimeError, tarfile.TarError, zlib.error) as error:
         if isinstance(error, OSError) and error.errno:  # a full disk, or a folder that may not be written
             raise
-        raise _damaged(Path(get_data_dirs()[0], _FOLDER), str(error)) from None
+        raise _damaged_download_error(Path(get_data_dirs()[0], _FOLDER), str(error)) from None
     # By default the mean scan is aligned, since the anatomical image need not be in register with the scans.
     align = settings.alignment is None and settings.atlas is None
     return RunSettings(
@@ -72,22 +73,23 @@ def haxby_analysis(settings: HaxbySettings) -> RunSettings:
 
 
 def is_download(path: Path) -> bool:
+    """Say whether a path lies in nilearn's copy of the Haxby data."""
     from nilearn.datasets import get_data_dirs
 
     return any(path.resolve().is_relative_to(Path(folder, _FOLDER).resolve()) for folder in get_data_dirs())
 
 
 @contextmanager
-def explained(analysis: RunSettings, settings: HaxbySettings) -> Iterator[None]:
+def reword_errors(analysis: RunSettings, settings: HaxbySettings) -> Iterator[None]:
     """Reword failures for a user who chose neither the files nor the options of the analysis."""
     try:
         yield
     except AlignmentError as error:
-        other = "Leave out ⟦use_anatomy⟧" if settings.use_anatomy else "Try ⟦use_anatomy⟧"
+        remedy = "Leave out ⟦use_anatomy⟧" if settings.use_anatomy else "Try ⟦use_anatomy⟧"
         other_image = "mean scan" if settings.use_anatomy else "anatomical image"
         raise InputError(
-            f"{error.finding} The download is kept in {analysis.data.parent}. {other} to align the {other_image}, give "
-            "an affine from another tool with ⟦alignment FILE⟧, or go on without regions with ⟦atlas none⟧.",
+            f"{error.finding} The download is kept in {analysis.data.parent}. {remedy} to align the {other_image}, "
+            "give an affine from another tool with ⟦alignment FILE⟧, or go on without regions with ⟦atlas none⟧.",
             Answer(f"Align the {other_image}", {"use_anatomy": not settings.use_anatomy}),
             Answer("Go on without regions", {"atlas": "none"}),
         ) from None
@@ -95,10 +97,10 @@ def explained(analysis: RunSettings, settings: HaxbySettings) -> Iterator[None]:
         downloaded = [path.name for path in (analysis.data, analysis.table, analysis.anatomy) if path]
         if not any(name in error.text for name in downloaded):
             raise
-        raise _damaged(analysis.data.parent, error.text.partition(". ")[0]) from None
+        raise _damaged_download_error(analysis.data.parent, error.text.partition(". ")[0]) from None
 
 
-def _damaged(folder: Path, reason: str) -> InputError:
+def _damaged_download_error(folder: Path, reason: str) -> InputError:
     return InputError(
         f"The download of the Haxby data is damaged ({reason.rstrip('.')}). Delete {folder} and try again."
     )

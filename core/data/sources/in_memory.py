@@ -31,7 +31,7 @@ _NOTES_ON_SPACE = ("atlas-space", "no-atlas", "space")
 
 @dataclass(frozen=True)
 class MemorySource(Source):
-    """Whatever is not given here is read from the files that the settings name."""
+    """A source that holds some inputs in memory. The others are read from the files that the settings name."""
 
     scans: list[Image] | None = None  # their volumes are in the order of the table's rows
     table: pd.DataFrame | None = None
@@ -42,8 +42,8 @@ class MemorySource(Source):
         if self.table is None:
             return super().design(settings)
         table = as_cells(self.table)
-        design = None if self.scans else feature_design(_folder(settings.data), settings, (_TABLE, table))
-        return design or design_by_modality(table, _TABLE, self._finder(settings), settings)
+        design = None if self.scans else feature_design(_folder_of(settings.data), settings, (_TABLE, table))
+        return design or design_by_modality(table, _TABLE, self._image_finder(settings), settings)
 
     def image(self, path: Path, settings: DataSettings) -> Image:
         return self.images.get(str(path)) or super().image(path, settings)
@@ -54,18 +54,19 @@ class MemorySource(Source):
     def finish(self, dataset: Dataset) -> Dataset:
         if self.table is None:
             return dataset
-        return replace(dataset, digests={**dataset.digests, in_memory("table"): _digest(self.table)})
+        return replace(dataset, digests={**dataset.digests, in_memory("table"): _table_digest(self.table)})
 
-    def _finder(self, settings: DataSettings) -> FindImages:
+    def _image_finder(self, settings: DataSettings) -> FindImages:
+        """Choose how the table's rows get their images: by position among `scans`, or by name in the data's folder."""
         if self.scans is not None:
-            return partial(_in_order, self.scans)
-        folder = _folder(settings.data)
+            return partial(_pair_by_position, self.scans)
+        folder = _folder_of(settings.data)
         return partial(find_images, folder, folder.root / _TABLE, settings=settings)
 
 
 @dataclass(frozen=True)
 class CohortSource(MemorySource):
-    """A cohort's tables. Without `features`, the table holds them too, as one file of everything does."""
+    """A source of a cohort's tables. Without `features`, the sample table holds the features too."""
 
     features: pd.DataFrame | None = None
 
@@ -76,13 +77,13 @@ class CohortSource(MemorySource):
         return design_of_features(tables, (_TABLE, table), Folder(Path(), ()), settings)
 
     def finish(self, dataset: Dataset) -> Dataset:
-        digests = {} if self.features is None else {in_memory("data"): _digest(self.features)}
+        digests = {} if self.features is None else {in_memory("data"): _table_digest(self.features)}
         return super().finish(replace(dataset, digests={**dataset.digests, **digests}))
 
 
 @dataclass(frozen=True)
 class ArraySource(MemorySource):
-    """An array's columns are read as a line of voxels, and then lose their places."""
+    """A source of one array. Its columns are read as a line of voxels, which `finish` turns back into columns."""
 
     column_names: tuple[str, ...] | None = None
 
@@ -95,7 +96,7 @@ class ArraySource(MemorySource):
         names: dict[int, str] | None,
         columns: tuple[str, ...] | None,
     ) -> "ArraySource":
-        """`X` is (samples, features), and `labels` has each feature's region, or 0."""
+        """Wrap `X`, which is (samples, features). `labels` has each feature's region, or 0 for none."""
         lines = {in_memory("mask"): np.ones(X.shape[1], np.uint8)}
         if labels is not None:
             lines[in_memory("atlas")] = labels.astype(np.int32)
@@ -110,22 +111,29 @@ class ArraySource(MemorySource):
         return super().finish(replace(dataset, space=space, mask_source=None, notes=notes))
 
 
-def _digest(table: pd.DataFrame) -> str:
+def _table_digest(table: pd.DataFrame) -> str:
     return hashlib.sha256(table.to_csv(index=False).encode()).hexdigest()
 
 
-def _folder(data: Path) -> Folder:
+def _folder_of(data: Path) -> Folder:
     return Folder.scan(data) if data.is_dir() else Folder(data.parent, (data,))
 
 
 def _as_line(values: Array, name: str) -> Image:
-    """From (features,) or (features, samples). The line runs upward, so no column is to the left of another."""
+    """Turn (features,) or (features, samples) into an image of one line of voxels.
+
+    The line runs upward, so that no column is to the left of another.
+    """
     line = values.reshape(1, 1, len(values), -1)
     return image_in_memory(nib.Nifti2Image(line, np.eye(4), dtype=line.dtype), name)
 
 
-def _in_order(scans: list[Image], table: pd.DataFrame, _: Bools) -> TableImages:
-    """Samples from memory go by their position, counted from 0 as Python does; those from files by their names."""
+def _pair_by_position(scans: list[Image], table: pd.DataFrame, _: Bools) -> TableImages:
+    """Pair the scans' volumes with the table's rows by position, and name each sample.
+
+    Samples from memory are named by their position, counted from 0 as Python does; those from files by the files'
+    names.
+    """
     names: list[str] = []
     for image in scans:
         if image.files:
@@ -142,7 +150,7 @@ def _in_order(scans: list[Image], table: pd.DataFrame, _: Bools) -> TableImages:
 
 
 def _require_listed_order(scans: list[Image], table: pd.DataFrame) -> None:
-    """Rows go by position, so a table that names the same files in another order contradicts it."""
+    """Refuse a table that names the scans' files in another order, since rows are paired with them by position."""
     column = file_column(table, _TABLE)
     if column is None or len(scans) != len(table) or not all(scan.files for scan in scans):
         return

@@ -15,7 +15,7 @@ from ..formats.cells import name_key, natural_sort_key
 from ..formats.images import Image
 from ..inputs.images import ImagePlan
 from ..inputs.kind import ChosenSamples, Plan
-from ..inputs.modality import side_by_side
+from ..inputs.modality import join_modalities
 from ..inputs.registry import INPUTS
 from ..layouts.design import RUN_NAMES, Design
 from ..layouts.people import check_subjects_apart
@@ -48,7 +48,7 @@ def load_dataset(
     source: Source = FILES,
     design: Design | None = None,
 ) -> Dataset:
-    """Data to train on. `check` may refuse them before the long reading starts."""
+    """Load data to train on. `check` may refuse them before the long reading starts."""
     design = design or source.design(settings)
     selection = select(design, settings)
     _check_groups(design, selection)
@@ -58,7 +58,10 @@ def load_dataset(
 def load_new_data(
     settings: DataSettings, design: Design, progress: Progress = SILENT, source: Source = FILES
 ) -> Dataset:
-    """Data that are only predicted. They may be one group or class, and may agree in some voxels, as lesions do."""
+    """Load data that are only predicted.
+
+    They may be one group or class, and may agree in some voxels, as lesions do.
+    """
     selection = select(design, settings, predicted_only=True)
     return _load(settings, source, design, selection, progress, None, keep_constant=design.kind == "maps")
 
@@ -72,6 +75,7 @@ def _load(
     check: Check | None,
     keep_constant: bool,
 ) -> Dataset:
+    """Plan every modality, read them, and join them into a data set that has been checked for odd and repeated maps."""
     notes = source.notes(settings) + check_unused_settings(design, settings)
     targets, group_names = _targets(design, selection)
     if np.ptp(selection.y):
@@ -79,31 +83,32 @@ def _load(
     notes += design.notes + selection.notes + _design_notes(design, targets)
     subgroups = subgroups_of(design, selection.first_row, settings)
     plans = _plan_modalities(ChosenSamples(settings, source, design, selection, keep_constant))
-    for note in (note for note in design.notes if note.code == "features"):
-        progress.announce(note)
+    for note in design.notes:
+        if note.code == "features":
+            progress.announce(note)
     if check:
         check(_outline(targets, list(plans.values())))
     modalities = {}
     for number, (name, plan) in enumerate(plans.items()):
         modalities[name] = plan.read(progress.part(number / len(plans), (number + 1) / len(plans)))
 
-    whole = side_by_side(modalities)
+    features = join_modalities(modalities)
     names = tuple(design.rows["name"].iloc[selection.first_row])
     dataset = Dataset(
-        X=whole.X,
+        X=features.X,
         targets=targets,
-        regions=whole.regions,
-        space=whole.space,
+        regions=features.regions,
+        space=features.space,
         sample_names=names,
         group_names=group_names,
         target_name=design.target_name,
         group_name=design.group_name,
-        atlas_name=whole.atlas_name,
-        atlas_digest=whole.atlas_digest,
-        mask_source=whole.mask_source,
-        notes=tuple(dict.fromkeys(notes + whole.notes + _processing_notes(design, settings))),
-        files=(*whole.files, *design.sources),
-        digests=whole.digests,
+        atlas_name=features.atlas_name,
+        atlas_digest=features.atlas_digest,
+        mask_source=features.mask_source,
+        notes=tuple(dict.fromkeys(notes + features.notes + _processing_notes(design, settings))),
+        files=(*features.files, *design.sources),
+        digests=features.digests,
         people=tuple(design.rows["person"].iloc[selection.first_row]) if "person" in design.rows else (),
         subgroups=subgroups,
     )
@@ -117,12 +122,12 @@ def _plan_modalities(samples: ChosenSamples) -> dict[str, Plan]:
     """Ask every kind of input for its share of the data, by the modalities' names."""
     plans: dict[str, Plan] = {}
     for kind in INPUTS:
-        more = kind.plan(samples)
-        if clashing := plans.keys() & more.keys():
+        plans_of_kind = kind.plan(samples)
+        if clashing := plans.keys() & plans_of_kind.keys():
             raise InputError(
                 f"{listed(clashing)} is both a kind of image and a measure of the features. Rename the first."
             )
-        plans |= more
+        plans |= plans_of_kind
     return plans
 
 
@@ -134,6 +139,7 @@ def _outline(targets: Targets, plans: list[Plan]) -> Outline:
 
 
 def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, ...]]:
+    """Collect the chosen samples' targets, groups and blocks. Also return the groups' names."""
     rows = design.rows.iloc[selection.first_row]
     names = sorted(set(rows["group"]), key=natural_sort_key)
     timed = design.kind == "timeseries"
@@ -144,6 +150,7 @@ def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, 
 
 
 def _check_groups(design: Design, selection: Selection) -> None:
+    """Refuse data whose groups cannot be held out: there is only one, or they split a subject."""
     targets, names = _targets(design, selection)
     if len(names) < 2 and name_key(design.group_name) in RUN_NAMES:
         raise InputError(
@@ -172,6 +179,7 @@ def _design_notes(design: Design, targets: Targets) -> list[Note]:
 
 
 def _processing_notes(design: Design, settings: DataSettings) -> list[Note]:
+    """Describe the smoothing and how samples were made, for the methods paragraph."""
     steps = [f"The images were smoothed with a {settings.smooth:g} mm FWHM Gaussian."] if settings.smooth else []
     if settings.samples == "betas":
         steps.append("Samples are GLM betas for each run and condition (z-scored runs, Glover response, linear drift).")

@@ -20,25 +20,30 @@ S = TypeVar("S", bound=DataSettings)
 
 
 class Source:
-    """Reads files. Subclasses override whatever a Python caller gives in memory instead."""
+    """A reader of the files that settings name.
+
+    Subclasses override whatever a Python caller gives in memory instead.
+    """
 
     def design(self, settings: DataSettings) -> Design:
+        """Recognise the data's layout, and describe their samples from tables and headers alone."""
         return describe_data(settings, [layout for kind in INPUTS for layout in kind.layouts])
 
     def image(self, path: Path, settings: DataSettings) -> Image:
-        """A mask, atlas or anatomical image that the settings name."""
+        """Open a mask, atlas or anatomical image that the settings name."""
         return open_image(path, settings.orientation)
 
     def region_names(self) -> dict[int, str] | None:
-        """Of the user's own atlas, if they are not to be read from a table."""
+        """Give the names of the regions in the user's atlas, by label. None if they are to be read from a table."""
         return None
 
     def notes(self, settings: DataSettings) -> list[Note]:
+        """Give the note that marks simulated data, if the folder has one."""
         marker = settings.data / SIMULATED
         return [Note("simulated", marker.read_text(encoding="utf-8").strip(), "notice")] if marker.is_file() else []
 
     def finish(self, dataset: Dataset) -> Dataset:
-        """The last word on a data set that has been read as voxels."""
+        """Make any last changes to a data set once it has been read."""
         return dataset
 
 
@@ -47,7 +52,7 @@ FILES = Source()
 
 @contextmanager
 def unpacked(settings: S) -> Iterator[S]:
-    """The same settings, with a zip archive replaced by a temporary folder of its files."""
+    """Unpack the data into a temporary folder if they are a zip archive, and yield settings that point there."""
     if settings.data.suffix.lower() != ".zip" or not settings.data.is_file():
         yield settings
         return

@@ -24,11 +24,13 @@ from ..formats.label_tables import read_labels
 from . import desikan
 from .placement import check_overlap
 
-_BUNDLED = Path(__file__).parents[1] / "aal" / "aal.nii.gz"
+_AAL_IMAGE = Path(__file__).parents[1] / "aal" / "aal.nii.gz"
 
 
 @dataclass(frozen=True)
 class Atlas:
+    """A volume of region labels, with the regions' names."""
+
     name: str
     labels: Ints  # on `grid`; 0 is no region
     grid: Grid
@@ -38,32 +40,33 @@ class Atlas:
 
     @property
     def digest(self) -> str:
-        """Of its labels and their places, whatever file they came from."""
-        places = np.round(self.grid.affine, 3) + 0.0
-        return hashlib.sha256(
-            self.labels.astype("<i4").tobytes() + places.tobytes() + str(self.grid.shape).encode()
-        ).hexdigest()
+        """The SHA-256 of the labels and their places, whatever file they came from."""
+        affine = np.round(self.grid.affine, 3) + 0.0  # adding 0 turns −0 into 0
+        content = self.labels.astype("<i4").tobytes() + affine.tobytes() + str(self.grid.shape).encode()
+        return hashlib.sha256(content).hexdigest()
 
     def moved(self, mni_to_data: Floats) -> "Atlas":
+        """Move the atlas from MNI space into the data's, by a 4 × 4 affine from mm to mm."""
         return replace(self, grid=Grid(self.grid.shape, mni_to_data @ self.grid.affine))
 
     def on(self, grid: Grid) -> Ints:
+        """Resample the labels to another grid, by nearest neighbour."""
         return resample(self.labels, self.grid, grid)
 
 
 def named_atlas(name: str) -> Atlas:
-    """An MNI atlas. Those that are not bundled are downloaded by nilearn on first use."""
+    """Load an MNI atlas by its name. Those that are not bundled are downloaded by nilearn on first use."""
     if name == desikan.NAME:
         bundled = open_image(desikan.VOLUME)
         return Atlas(name, next(bundled.volumes()).astype(np.int32), bundled.grid, desikan.region_codes())
     if name == "aal":
-        bundled = open_image(_BUNDLED)
+        bundled = open_image(_AAL_IMAGE)
         volume = bundled.single_volume("an atlas").astype(np.int32)
-        table = read_labels(_BUNDLED.with_name("aal.nii.txt"), np.unique(volume)[1:].tolist())
+        table = read_labels(_AAL_IMAGE.with_name("aal.nii.txt"), np.unique(volume)[1:].tolist())
         return Atlas(name, volume, bundled.grid, table.names)
     try:
         with warnings.catch_warnings(action="ignore"):
-            fetched = _fetch(name)
+            fetched = _fetch_with_nilearn(name)
         image: Any = nib.load(fetched.maps) if isinstance(fetched.maps, str | Path) else fetched.maps
         image = nib.as_closest_canonical(image)
         labels = np.rint(np.asarray(image.dataobj)).astype(np.int32).reshape(image.shape[:3])
@@ -85,18 +88,21 @@ def named_atlas(name: str) -> Atlas:
 def label_voxels(
     atlas: Atlas, grid: Grid, voxels: Ints, settings: DataSettings
 ) -> tuple[Ints, dict[int, str], list[Note]]:
-    """Each voxel's label, the names, which are distinct for the labels that occur, and notes."""
+    """Look up the labels of some voxels, given by their flat positions in `grid`.
+
+    Return the labels, the regions' names, and notes. Where labels that occur share a name, each gets its number added.
+    """
     labels = atlas.on(grid).ravel()[voxels]
     notes = check_overlap(atlas.labels != 0, atlas.grid, grid, voxels, f"The atlas {atlas.name}", settings)
     if not atlas.grid.same_as(grid):
         notes.append(Note("resampled", f"Resampled the atlas {atlas.name} to the data's grid by nearest neighbour."))
     names = {int(value): atlas.names.get(value, f"Region {value}") for value in np.unique(labels) if value}
-    repeats = Counter(names.values())
-    names = {value: name if repeats[name] == 1 else f"{name} ({value})" for value, name in names.items()}
+    name_counts = Counter(names.values())
+    names = {value: name if name_counts[name] == 1 else f"{name} ({value})" for value, name in names.items()}
     return labels, atlas.names | names, notes
 
 
-def _fetch(name: str) -> Any:
+def _fetch_with_nilearn(name: str) -> Any:
     from nilearn import datasets
 
     if name == "aal3":

@@ -10,7 +10,7 @@ import pandas as pd
 from ...base.arrays import Floats, Ints
 from ...base.errors import InputError, listed
 from ..feature_groups import FeatureGroups
-from .space import Carried, Files, Nouns, Space
+from .space import Files, MatchedSamples, Nouns, Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class ColumnSpace(Space):
     def describe(self) -> str:
         return f"an array of {self.width:,} columns"
 
-    def take(self, columns: Ints) -> Self:
+    def select_features(self, columns: Ints) -> Self:
         return replace(self, columns=self.columns[columns])
 
     def centres(self, regions: FeatureGroups) -> Floats:
@@ -36,10 +36,11 @@ class ColumnSpace(Space):
         return Files(tables={"features": table.sort_values("feature", ignore_index=True)})
 
     def map_files(self, maps: Mapping[str, Floats]) -> Files:
-        """A table for each readout, with a row for each of the array's columns. Those left out are 0."""
+        """Make a table for each readout, with a row for each of the array's columns. Those left out are 0."""
         tables = {}
-        for name, own in maps.items():
-            columns = {f"map_{number}": values for number, values in enumerate(self._in_place(own), 1)}
+        for name, readout_maps in maps.items():
+            at_full_width = self._at_full_width(readout_maps)
+            columns = {f"map_{number}": values for number, values in enumerate(at_full_width, 1)}
             tables[name] = pd.DataFrame({"feature": np.arange(self.width), **columns})
         return Files(tables=tables)
 
@@ -47,26 +48,29 @@ class ColumnSpace(Space):
     def read_maps(files: Files, readout: str) -> Floats:
         return np.asarray(files.tables[readout].drop(columns="feature"), float).T
 
-    def carry(self, other: Space, X: Floats) -> Carried:
-        """By name where both have named columns, and else by position."""
+    def match_features(self, other: Space, X: Floats) -> MatchedSamples:
+        """Match columns by name where both arrays have named columns, and else by position."""
         if not isinstance(other, ColumnSpace):
             raise InputError(f"The model was trained on {self.describe()}, so the new data must be one too.")
-        wanted = self.columns
+        positions = self.columns
         if self.names and other.names and self.names != other.names:
-            names = [self.names[column] for column in self.columns]
-            if len(set(other.names)) < other.width or len(set(names)) < len(names):
-                raise InputError(
-                    "The columns' names differ from the model's, and some occur twice. Make them distinct."
-                )
-            wanted = pd.Index(other.names).get_indexer(names)
-            if absent := [name for name, found in zip(names, wanted, strict=True) if found < 0]:
-                raise InputError(f"The new data lack columns that the model was trained on: {listed(absent)}.")
+            positions = _find_columns([self.names[column] for column in self.columns], other.names)
         elif other.width != self.width:
             raise InputError(f"The model was trained on {self.describe()}, so the new data must be one too.")
-        return Carried(other._in_place(X)[:, wanted], np.isin(wanted, other.columns), [])
+        return MatchedSamples(other._at_full_width(X)[:, positions], np.isin(positions, other.columns), [])
 
-    def _in_place(self, values: Floats) -> Floats:
-        """(rows, features) as (rows, width)."""
-        whole = np.zeros((len(values), self.width), np.float32)
-        whole[:, self.columns] = values
-        return whole
+    def _at_full_width(self, values: Floats) -> Floats:
+        """Widen (rows, features) to (rows, width), with 0 in the columns that were left out."""
+        widened = np.zeros((len(values), self.width), np.float32)
+        widened[:, self.columns] = values
+        return widened
+
+
+def _find_columns(trained_names: list[str], new_names: tuple[str, ...]) -> Ints:
+    """Find the position of each of the model's columns among the new data's."""
+    if len(set(new_names)) < len(new_names) or len(set(trained_names)) < len(trained_names):
+        raise InputError("The columns' names differ from the model's, and some occur twice. Make them distinct.")
+    positions: Ints = pd.Index(new_names).get_indexer(trained_names)
+    if absent := [name for name, position in zip(trained_names, positions, strict=True) if position < 0]:
+        raise InputError(f"The new data lack columns that the model was trained on: {listed(absent)}.")
+    return positions

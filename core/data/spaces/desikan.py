@@ -29,41 +29,45 @@ _SIDE_LAST = re.compile(r"(?P<stem>.+)[-_. ](?P<side>[lr]h?|left|right)", re.I)
 
 
 def side_and_stem(code: str) -> tuple[str, str]:
-    """('Left', 'insula') for lh_insula or insula_L; the side is empty if the code has none."""
+    """Split a region's code: lh_insula and insula_L give ('Left', 'insula'). The side is empty if the code has none."""
     if is_enigma_volume(code):
-        return "Left" if code[0] == "L" else "Right", _ENIGMA[code[1:]]
-    match = _SIDE_FIRST.fullmatch(code) or _SIDE_LAST.fullmatch(code)
-    if not match:
+        side, stem = code[0], _ENIGMA[code[1:]]
+    elif match := _SIDE_FIRST.fullmatch(code) or _SIDE_LAST.fullmatch(code):
+        side, stem = match["side"], match["stem"]
+    else:
         return "", code
-    return "Left" if match["side"][0] in "lL" else "Right", match["stem"]
+    return ("Left" if side[0] in "lL" else "Right"), stem
 
 
 def is_enigma_volume(code: str) -> bool:
+    """Say whether a code is ENIGMA's for a subcortical volume, such as Lthal."""
     return code[:1] in ("L", "R") and code[1:] in _ENIGMA
 
 
 def letters(name: str) -> str:
+    """Reduce a name to its letters and digits, in lower case."""
     return re.sub(r"[\W_]", "", name.lower())
 
 
 def structure_of(stem: str) -> str:
-    """The letters of FreeSurfer's name for a structure, however it was spelled."""
+    """Look up FreeSurfer's name for a structure, however it was spelled, in the form that `letters` gives."""
     return str(_STRUCTURES["spellings"].get(letters(stem), letters(stem)))
 
 
 def is_structure(stem: str) -> bool:
+    """Say whether a code without its side names one of FreeSurfer's structures."""
     structure = structure_of(stem)
     return structure in _STRUCTURES["undrawn"] or any((side, structure) in _drawn_labels() for side in "LB")
 
 
 def is_below_cortex(code: str) -> bool:
-    """Whether it is one of the structures whose volumes aseg gives."""
+    """Say whether a code names one of the structures whose volumes aseg gives."""
     stem = side_and_stem(code)[1]
     return is_structure(stem) and structure_of(stem) not in set(_table().query("structure == 'cortex'")["label"])
 
 
 def label_of(code: str) -> int | None:
-    """The region's value in `with_aseg`, if it is drawn there."""
+    """Look up a region's label in the volume that `with_aseg` gives. None if it is not drawn there."""
     side, stem = side_and_stem(code)
     return _drawn_labels().get((side[:1] or "B", structure_of(stem)))
 
@@ -76,7 +80,7 @@ def with_aseg(labels: Ints, grid: Grid) -> Ints:
 
 
 def on_fsaverage5() -> Image:
-    """With the labels that the volume has."""
+    """Load the atlas on the fsaverage5 surface, with the labels that its volume has."""
     image = open_image(_ON_FSAVERAGE5)
     assert image.names is not None
     relabelled = np.array([label_of(image.names.get(value, "")) or 0 for value in range(max(image.names) + 1)])
@@ -86,7 +90,7 @@ def on_fsaverage5() -> Image:
 
 
 def region_codes() -> dict[int, str]:
-    """By label, as lh_insula."""
+    """List the regions' codes, such as lh_insula, by label."""
     return {label: {"L": "lh_", "R": "rh_", "B": ""}[side] + stem for (side, stem), label in _labels().items()}
 
 
@@ -97,14 +101,16 @@ def _table() -> pd.DataFrame:
 
 @cache
 def _labels() -> dict[tuple[str, str], int]:
-    """By side and structure. The side is B for a structure on the midline."""
+    """List the atlas's labels by side and structure. The side is L, R, or B for a structure on the midline."""
     return {(row.hemisphere, row.label): int(row.id) for row in _table().itertuples()}
 
 
 @cache
 def _drawn_labels() -> dict[tuple[str, str], int]:
-    return _labels() | {
-        (side, structure): ASEG_OFFSET + label
-        for structure, labels in _STRUCTURES["aseg"].items()
-        for side, label in zip("LR" if len(labels) == 2 else "B", labels, strict=True)
-    }
+    """List the labels of the atlas and of the structures that aseg adds, by side and structure."""
+    labels = dict(_labels())
+    for structure, aseg_labels in _STRUCTURES["aseg"].items():
+        sides = "LR" if len(aseg_labels) == 2 else "B"
+        for side, label in zip(sides, aseg_labels, strict=True):
+            labels[side, structure] = ASEG_OFFSET + label
+    return labels

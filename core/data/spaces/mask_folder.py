@@ -17,6 +17,7 @@ from .atlas import Atlas
 
 
 def mask_paths(folder: Path) -> list[Path]:
+    """List a folder's masks, in the natural order of their names."""
     paths = sorted((path for path in folder.iterdir() if is_image(path) and path.name[0] != "."), key=natural_sort_key)
     if not 0 < len(paths) <= MAX_REGIONS:
         raise InputError(f"{folder.name} holds {len(paths)} images. As ⟦atlas⟧ it needs 1 to {MAX_REGIONS:,} masks.")
@@ -24,36 +25,41 @@ def mask_paths(folder: Path) -> list[Path]:
 
 
 def as_labels(mask: Image, label: int) -> Image:
-    """The mask as an atlas of one region."""
+    """Turn a binary mask into an atlas of one region, which has this label."""
     values = np.unique(mask.single_volume("a mask"))
-    if len(inside := values[np.abs(values) > 1e-3 * np.abs(values).max()]) != 1:
-        found = f"{len(inside)} different values besides 0 ({listed(inside, 3)})" if len(inside) else "nothing but 0"
+    nonzero = values[np.abs(values) > 1e-3 * np.abs(values).max()]
+    if len(nonzero) != 1:
+        content = (
+            f"{len(nonzero)} different values besides 0 ({listed(nonzero, 3)})" if len(nonzero) else "nothing but 0"
+        )
         raise InputError(
-            f"{mask.path.name} holds {found}. In a folder of masks each must be binary; threshold it first."
+            f"{mask.path.name} holds {content}. In a folder of masks each must be binary; threshold it first."
         )
 
     def read() -> Iterator[Array]:
         for volume in mask.read():
-            yield label * np.isclose(volume, inside[0])
+            yield label * np.isclose(volume, nonzero[0])
 
     return replace(mask, read=read, step=0)
 
 
-def place_masks(masks: list[Atlas], grid: Grid, voxels: Ints) -> tuple[Ints, Ints, dict[int, str], list[Note]]:
-    """Positions in `voxels` with their labels, the names, and notes. A voxel is listed once for each of its masks."""
+def place_masks(masks: list[Atlas], grid: Grid, voxels: Ints) -> tuple[Ints, Ints, list[Note]]:
+    """Find which of `voxels` lie in each mask. A voxel is listed once for each of its masks.
+
+    Return positions in `voxels`, their labels, and notes. Labels count the masks from 1, with 0 for a voxel in none.
+    """
     members = [np.flatnonzero(mask.on(grid).ravel()[voxels]) for mask in masks]
-    if empty := [mask.name for mask, own in zip(masks, members, strict=True) if not len(own)]:
+    if empty := [mask.name for mask, inside in zip(masks, members, strict=True) if not len(inside)]:
         raise InputError(f"The mask {listed(empty)} has no voxel in the data. Check its space, or take it out.")
-    counts = np.bincount(np.concatenate(members), minlength=len(voxels))
-    positions = [np.flatnonzero(counts == 0), *members]
-    labels = np.repeat(np.arange(len(positions)), [len(own) for own in positions])
+    masks_per_voxel = np.bincount(np.concatenate(members), minlength=len(voxels))
+    by_label = [np.flatnonzero(masks_per_voxel == 0), *members]
+    labels = np.repeat(np.arange(len(by_label)), [len(positions) for positions in by_label])
 
     notes = []
     if not all(mask.grid.same_as(grid) for mask in masks):
         notes.append(Note("resampled", "Resampled the masks to the data's grid by nearest neighbour."))
-    if shared := (counts > 1).sum():
-        text = (
-            f"Masks overlap in {counted(shared, 'voxel')}, which count in each of them, and once in a model of voxels."
-        )
+    if n_shared := (masks_per_voxel > 1).sum():
+        shared = counted(n_shared, "voxel")
+        text = f"Masks overlap in {shared}, which count in each of them, and once in a model of voxels."
         notes.append(Note("overlap", text, "step"))
-    return np.concatenate(positions), labels, {number: mask.name for number, mask in enumerate(masks, 1)}, notes
+    return np.concatenate(by_label), labels, notes

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,75 +11,92 @@ from ...base.arrays import Floats, Ints
 from ...base.errors import InputError, joined, listed
 from ..feature_groups import FeatureGroups
 from ..formats.cells import name_key
-from .space import Carried, Files, Space
+from .space import Files, MatchedSamples, Space
 
 
 def file_mark(modality: str) -> str:
-    """What follows a file's own name, as in svm_nw_modality-thickness.tsv."""
+    """Make the tag that follows a file's name to say its modality, as in svm_nw_modality-thickness.tsv."""
     return "_modality-" + re.sub(r"[\W_]+", "-", name_key(modality))[:40]
+
+
+class _Span(NamedTuple):
+    """One modality's space, and its columns among those of all modalities."""
+
+    modality: str
+    space: Space
+    columns: slice
 
 
 @dataclass(frozen=True, eq=False)
 class ModalitySpace(Space):
     kind = "modalities"
-    is_standard = True  # each of its parts has its own say
+    is_standard = True  # each modality's space is asked by itself
 
-    parts: Mapping[str, Space]
-    sizes: tuple[int, ...]  # each one's number of features
+    spaces: Mapping[str, Space]  # by modality
+    sizes: tuple[int, ...]  # each modality's number of features
 
     @staticmethod
-    def of(parts: Mapping[str, Space], sizes: tuple[int, ...]) -> Space:
-        """One modality is simply its own space."""
-        if len(set(map(file_mark, parts))) < len(parts):
+    def of(spaces: Mapping[str, Space], sizes: tuple[int, ...]) -> Space:
+        """Join the modalities' spaces. If there is only one, return that space itself."""
+        if len(set(map(file_mark, spaces))) < len(spaces):
             raise InputError(
-                f"The modalities {listed(parts)} differ only in punctuation or after 40 letters. Rename them."
+                f"The modalities {listed(spaces)} differ only in punctuation or after 40 letters. Rename them."
             )
-        return ModalitySpace(parts, sizes) if len(parts) > 1 else next(iter(parts.values()))
+        return ModalitySpace(spaces, sizes) if len(spaces) > 1 else next(iter(spaces.values()))
 
     def describe(self) -> str:
-        return joined(f"{name} ({space.describe()})" for name, space in self.parts.items())
+        return joined(f"{name} ({space.describe()})" for name, space in self.spaces.items())
 
-    def take(self, columns: Ints) -> Space:
-        parts, sizes = {}, []
-        for name, space, span in self._spans():
-            if len(own := columns[(columns >= span.start) & (columns < span.stop)]):
-                parts[name] = space.take(own - span.start)
-                sizes.append(len(own))
-        return self.of(parts, tuple(sizes))
+    def select_features(self, columns: Ints) -> Space:
+        spaces, sizes = {}, []
+        for modality, space, span in self._spans():
+            within_span = columns[(columns >= span.start) & (columns < span.stop)]
+            if len(within_span):
+                spaces[modality] = space.select_features(within_span - span.start)
+                sizes.append(len(within_span))
+        return self.of(spaces, tuple(sizes))
 
     def centres(self, regions: FeatureGroups) -> Floats:
-        return np.vstack([space.centres(regions.within(span)) for _, space, span in self._spans()])
+        return np.vstack([span.space.centres(regions.within(span.columns)) for span in self._spans()])
 
     def reference_files(self, regions: FeatureGroups) -> Files:
-        each = (
-            space.reference_files(regions.within(span)).marked(file_mark(name)) for name, space, span in self._spans()
-        )
-        return reduce(or_, each)
+        files = Files()
+        for modality, space, columns in self._spans():
+            files |= space.reference_files(regions.within(columns)).add_tag(file_mark(modality))
+        return files
 
     def map_files(self, maps: Mapping[str, Floats]) -> Files:
         files = Files()
-        for name, space, span in self._spans():
-            files |= space.map_files({readout: own[:, span] for readout, own in maps.items()}).marked(file_mark(name))
+        for modality, space, columns in self._spans():
+            modality_maps = {readout: values[:, columns] for readout, values in maps.items()}
+            files |= space.map_files(modality_maps).add_tag(file_mark(modality))
         return files
 
     @staticmethod
     def read_maps(files: Files, readout: str) -> Floats:
         raise InputError("This result has maps for each modality. Name one.")
 
-    def carry(self, other: Space, X: Floats) -> Carried:
-        spans = other._spans() if isinstance(other, ModalitySpace) else ()
-        theirs = {name_key(name): (space, span) for name, space, span in spans}
-        if lacking := [name for name in self.parts if name_key(name) not in theirs]:
-            raise InputError(f"The model was trained on {joined(self.parts)}, but the new data lack {joined(lacking)}.")
-        each = [
-            space.carry(theirs[name_key(name)][0], X[:, theirs[name_key(name)][1]])
-            for name, space in self.parts.items()
-        ]
-        covered, notes = np.concatenate([own.covered for own in each]), [note for own in each for note in own.notes]
-        return Carried(np.hstack([own.X for own in each]), covered, notes)
+    def match_features(self, other: Space, X: Floats) -> MatchedSamples:
+        """Pair the modalities by name, and match the features of each pair."""
+        new_spans = {}
+        if isinstance(other, ModalitySpace):
+            new_spans = {name_key(span.modality): span for span in other._spans()}
+        if lacking := [name for name in self.spaces if name_key(name) not in new_spans]:
+            raise InputError(
+                f"The model was trained on {joined(self.spaces)}, but the new data lack {joined(lacking)}."
+            )
+        matches = []
+        for modality, space in self.spaces.items():
+            new_span = new_spans[name_key(modality)]
+            matches.append(space.match_features(new_span.space, X[:, new_span.columns]))
+        return MatchedSamples(
+            X=np.hstack([match.X for match in matches]),
+            covered=np.concatenate([match.covered for match in matches]),
+            notes=[note for match in matches for note in match.notes],
+        )
 
-    def _spans(self) -> Iterator[tuple[str, Space, slice]]:
-        for (name, space), stop, size in zip(
-            self.parts.items(), np.cumsum(self.sizes).tolist(), self.sizes, strict=True
-        ):
-            yield name, space, slice(stop - size, stop)
+    def _spans(self) -> Iterator[_Span]:
+        start = 0
+        for (modality, space), size in zip(self.spaces.items(), self.sizes, strict=True):
+            yield _Span(modality, space, slice(start, start + size))
+            start += size

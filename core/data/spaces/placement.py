@@ -1,4 +1,4 @@
-"""Signs that a mask or atlas does not lie where the scans do, though it overlaps them a little."""
+"""Checks that a mask or atlas lies where the scans do. One that is misplaced may still overlap them a little."""
 
 import itertools
 
@@ -22,30 +22,28 @@ _MAX_POINTS = 100_000
 
 def check_header(image: Image, scan: Image, role: str, settings: DataSettings) -> list[Note]:
     """Stop if the image's affine was lost or replaced, as when an array is saved without the scans' header."""
-    name = f"The {role} {image.path.name}"
-    if not image.grid.same_as(scan.grid):
+    notes = []
+    if fault := _position_fault(image, scan):
+        finding = f"The {role} {image.path.name} {fault}"
         remedy = f"Save it again with the affine of {scan.path.name}, or resample it to that image."
-        same_shape = image.stored.shape == scan.stored.shape
-        if _has_no_position(image) and (same_shape or not _has_no_position(scan)):
-            finding = f"{name} has lost its position in space: its affine is a default one, and not that of the scans."
-            return [require_confirmation(settings, "position", finding, remedy), *_sides(image, settings)]
-        if same_shape and (distance := _displacement(image.grid, scan.grid)) > _HEAD_MOVEMENT_MM:
-            finding = f"{name} has the shape of the scans, but its affine puts it up to {distance:.0f} mm from them."
-            return [require_confirmation(settings, "position", finding, remedy), *_sides(image, settings)]
-    return _sides(image, settings)
+        notes.append(require_confirmation(settings, "position", finding, remedy))
+    return notes + require_sides([(image.path, image.sides)], settings.orientation)
 
 
-def check_overlap(own: Bools, source: Grid, grid: Grid, voxels: Ints, name: str, settings: DataSettings) -> list[Note]:
-    """`own` marks a mask or atlas on `source`, and `voxels` are the data's flat positions in `grid`.
+def check_overlap(
+    inside: Bools, source: Grid, grid: Grid, voxels: Ints, name: str, settings: DataSettings
+) -> list[Note]:
+    """Stop if a mask or atlas lies beside the scans rather than on them.
 
-    A small region lies within the scans' field of view, and a slab of scans within an atlas's extent. Where neither
-    holds, they lie side by side.
+    `inside` marks its voxels on the grid `source`, and `voxels` are the data's flat positions in `grid`. A small region
+    lies within the scans' field of view, and a slab of scans within an atlas's extent. Where neither holds, they lie
+    side by side.
     """
-    covered = float(resample(own.astype(np.uint8), source, grid).ravel()[voxels].mean())
-    own_voxels = np.flatnonzero(own)
-    in_view = _share_within(source, own_voxels, grid, np.array([(0, 0, 0), np.array(grid.shape) - 1]))
-    corners = np.array(np.unravel_index(own_voxels, source.shape))
-    in_extent = _share_within(grid, voxels, source, np.array([corners.min(axis=1), corners.max(axis=1)]))
+    covered = float(resample(inside.astype(np.uint8), source, grid).ravel()[voxels].mean())
+    inside_voxels = np.flatnonzero(inside)
+    in_view = _share_within(source, inside_voxels, grid, np.array([(0, 0, 0), np.array(grid.shape) - 1]))
+    indices = np.array(np.unravel_index(inside_voxels, source.shape))
+    in_extent = _share_within(grid, voxels, source, np.array([indices.min(axis=1), indices.max(axis=1)]))
 
     finding = f"it covers {covered:.0%} of their voxels, and {in_view:.0%} of it is in their field of view."
     remedy = "They are probably in different spaces."
@@ -57,23 +55,36 @@ def check_overlap(own: Bools, source: Grid, grid: Grid, voxels: Ints, name: str,
 
 
 def _share_within(grid: Grid, voxels: Ints, other: Grid, box: Ints) -> float:
-    """Of some voxels of `grid`, the share that lie between the first and last voxel (2, 3) of a box in `other`."""
-    points = apply_affine(np.linalg.inv(other.affine), grid.world(voxels[:: 1 + len(voxels) // _MAX_POINTS]))
-    return float(((points > box[0] - 0.5) & (points < box[1] + 0.5)).all(axis=1).mean())
+    """Compute the share of some voxels of `grid` that lie in a box of `other`, given by its (2, 3) corner voxels."""
+    stride = 1 + len(voxels) // _MAX_POINTS
+    points = apply_affine(np.linalg.inv(other.affine), grid.world(voxels[::stride]))
+    is_in_box = ((points > box[0] - 0.5) & (points < box[1] + 0.5)).all(axis=1)
+    return float(is_in_box.mean())
 
 
-def _sides(image: Image, settings: DataSettings) -> list[Note]:
-    return require_sides([(image.path, image.sides)], settings.orientation)
+def _position_fault(image: Image, scan: Image) -> str | None:
+    """Say what is wrong with the image's affine, as the end of a sentence. None if nothing is."""
+    if image.grid.same_as(scan.grid):
+        return None
+    same_shape = image.stored.shape == scan.stored.shape
+    if _has_no_position(image) and (same_shape or not _has_no_position(scan)):
+        return "has lost its position in space: its affine is a default one, and not that of the scans."
+    if not same_shape:
+        return None
+    distance = _displacement(image.grid, scan.grid)
+    if distance > _HEAD_MOVEMENT_MM:
+        return f"has the shape of the scans, but its affine puts it up to {distance:.0f} mm from them."
+    return None
 
 
 def _has_no_position(image: Image) -> bool:
-    """Whether the first voxel lies at the origin with no rotation, as np.eye(4) or a bare voxel size puts it."""
+    """Say whether the first voxel lies at the origin with no rotation, as np.eye(4) or a bare voxel size puts it."""
     affine = image.stored.affine
     return bool(np.allclose(affine, np.diag(affine.diagonal())))
 
 
 def _displacement(first: Grid, second: Grid) -> float:
-    """The largest distance in mm between like corners of two grids."""
+    """Measure the largest distance in mm between like corners of two grids."""
 
     def corners(grid: Grid) -> Floats:
         return np.asarray(apply_affine(grid.affine, list(itertools.product(*[(0, n - 1) for n in grid.shape]))))

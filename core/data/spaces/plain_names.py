@@ -133,33 +133,43 @@ _ROMAN = dict(zip(map(str, range(1, 11)), ["I", "II", "III", "IV", "V", "VI", "V
 
 
 def plain_names(codes: Iterable[str]) -> list[str]:
-    """For all the codes of one atlas."""
-    parts = [(code, *side_and_stem(code)) for code in codes]
-    present = {(side, stem) for _, side, stem in parts}
+    """Translate codes into plain English. Give all of an atlas's at once, since a side may depend on the others."""
+    codes = list(codes)
+    sides_and_stems = [side_and_stem(code) for code in codes]
+    present = set(sides_and_stems)
     names = []
-    for code, side, stem in parts:
-        known = anatomical_name(stem)
+    for code, (side, stem) in zip(codes, sides_and_stems, strict=True):
+        name = anatomical_name(stem)
         has_both_sides = {("Left", stem), ("Right", stem)} <= present
-        if side and (known or has_both_sides):
-            names.append(f"{side} {known or stem.removesuffix('_ROI').replace('_', ' ')}")
+        if side and name:
+            names.append(f"{side} {name}")
+        elif side and has_both_sides:
+            names.append(f"{side} {stem.removesuffix('_ROI').replace('_', ' ')}")
+        elif name:
+            names.append(name[0].upper() + name[1:])
         else:
-            names.append(known[0].upper() + known[1:] if known else code)
+            names.append(code)
     return names
 
 
 def in_a_sentence(name: str) -> str:
-    """'Left insula' as 'the left insula'. A name that may be a mere code stays as it is."""
+    """Turn 'Left insula' into 'the left insula'. A name that may be a mere code stays as it is."""
     lowered = name[:1].lower() + name[1:]
     is_known = name.startswith(("Left ", "Right ", "Cerebellum")) or lowered.split(" (")[0] in _FREESURFER.values()
     return f"the {lowered}" if is_known else name
 
 
 def anatomical_name(stem: str) -> str | None:
-    """For a code less its side, if it is one of AAL's, Schaefer's or FreeSurfer's."""
+    """Translate a code without its side, if it is one of AAL's, Schaefer's or FreeSurfer's."""
     if lobules := re.fullmatch(r"(Cerebell?um_Crus|Cerebell?um_|Vermis_)(\d+b?(?:_\d+)?)", stem):
-        part = "crus" if lobules[1].endswith("Crus") else "vermis" if lobules[1] == "Vermis_" else "lobule"
+        if lobules[1].endswith("Crus"):
+            division = "crus"
+        elif lobules[1] == "Vermis_":
+            division = "vermis"
+        else:
+            division = "lobule"
         numerals = re.sub(r"\d+", lambda number: _ROMAN.get(number[0], number[0]), lobules[2])
-        return f"cerebellum, {part} {numerals.replace('_', '–')}"
+        return f"cerebellum, {division} {numerals.replace('_', '–')}"
     if nucleus := re.fullmatch(r"Thal_(\w+)", stem):
         return f"thalamus, {nucleus[1]} nucleus"
     network, _, parcel = stem.partition("_")

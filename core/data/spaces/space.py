@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Files:
-    """Parts of a result folder, by name: tables and NIfTI images without their suffix, and the others with it."""
+    """The files of a result folder, by name: tables and NIfTI images without their suffix, and the others with it."""
 
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     images: Mapping[str, nib.Nifti1Image] = field(default_factory=dict)
@@ -33,30 +33,34 @@ class Files:
             {**self.surfaces, **other.surfaces},
         )
 
-    def marked(self, mark: str) -> "Files":
-        """With the mark after each name, before any suffix."""
-        return self._renamed(lambda name: name + mark)
+    def add_tag(self, tag: str) -> "Files":
+        """Put a tag after each file's name, before any suffix."""
+        return self._rename(lambda name: name + tag)
 
-    def unmarked(self, mark: str) -> "Files":
-        """Only those that have the mark, now without it."""
-        return self._renamed(lambda name: name.removesuffix(mark) if name.endswith(mark) else None)
+    def select_tagged(self, tag: str) -> "Files":
+        """Keep only the files whose names end in the tag, and take it off."""
+        return self._rename(lambda name: name.removesuffix(tag) if name.endswith(tag) else None)
 
-    def _renamed(self, rename: Callable[[str], str | None]) -> "Files":
-        def each(files: Mapping[str, T]) -> dict[str, T]:
-            parts = {file: file.partition(".") for file in files}
-            return {
-                new + dot + suffix: files[file] for file, (name, dot, suffix) in parts.items() if (new := rename(name))
-            }
+    def _rename(self, new_name_of: Callable[[str], str | None]) -> "Files":
+        """Rename every file but for its suffix, and drop those that get no new name."""
 
-        return Files(each(self.tables), each(self.images), each(self.texts), each(self.surfaces))
+        def rename(files: Mapping[str, T]) -> dict[str, T]:
+            renamed = {}
+            for file in files:  # not items(), which would read stored files that are then dropped
+                name, dot, suffix = file.partition(".")
+                if new_name := new_name_of(name):
+                    renamed[new_name + dot + suffix] = files[file]
+            return renamed
+
+        return Files(rename(self.tables), rename(self.images), rename(self.texts), rename(self.surfaces))
 
 
 @dataclass(frozen=True)
-class Carried:
-    """Another data set's samples at this space's features."""
+class MatchedSamples:
+    """Another data set's samples, with their values at a model's features."""
 
     X: Floats  # (samples, features)
-    covered: Bools  # (features,) where the other has data
+    covered: Bools  # (features,) where the other data set has values
     notes: list[Note]
 
 
@@ -86,32 +90,32 @@ class Space(ABC):
 
     @abstractmethod
     def describe(self) -> str:
-        """For a page's subtitle."""
+        """Describe the space in a few words, for a page's subtitle."""
 
     @abstractmethod
-    def take(self, columns: Ints) -> "Space":
-        """The space of some of the columns."""
+    def select_features(self, columns: Ints) -> "Space":
+        """Give the space of only some of the columns."""
 
     @abstractmethod
     def centres(self, regions: FeatureGroups) -> Floats:
-        """(regions, 3) a point within each, in mm; NaN where features have no place."""
+        """Find a point within each region, as (regions, 3) in mm. NaN where features have no place."""
 
     def neighbours(self) -> Neighbours | None:
-        """Which features lie near each other, if that is known."""
+        """Find which features lie near each other. None if that is not known."""
         return None
 
     @abstractmethod
     def reference_files(self, regions: FeatureGroups) -> Files:
-        """Whatever shows where the features and regions are."""
+        """Make the files that show where the features and regions are."""
 
     @abstractmethod
     def map_files(self, maps: Mapping[str, Floats]) -> Files:
-        """Each readout's (maps, features), in the kind of file that the data came in."""
+        """Turn each readout's (maps, features) into the kind of file that the data came in."""
 
     @staticmethod
     @abstractmethod
     def read_maps(files: Files, readout: str) -> Floats:
-        """(maps, features) from the files above, with the features in the order of the user's data."""
+        """Read (maps, features) back from a result's files, with the features in the order of the user's data."""
 
     @staticmethod
     def read_image(files: Files, name: str) -> Any:
@@ -126,10 +130,10 @@ class Space(ABC):
     def matches(self, other: "Space") -> bool:
         """Say whether the other's features are the same places, with no need for the user to vouch for that.
 
-        Where names or a mesh identify the features, `carry` itself refuses a space that does not fit.
+        Where names or a mesh identify the features, `match_features` itself refuses a space that does not fit.
         """
         return True
 
     @abstractmethod
-    def carry(self, other: "Space", X: Floats) -> Carried:
-        """Bring samples (samples, the other's features) here, or raise `InputError`."""
+    def match_features(self, other: "Space", X: Floats) -> MatchedSamples:
+        """Bring samples of shape (samples, the other's features) to this space's features, or raise `InputError`."""

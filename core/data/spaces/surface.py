@@ -21,7 +21,7 @@ from ..formats.surfaces import (
     hemisphere_images,
 )
 from .neighbours import Neighbours, touching_voxels
-from .space import Carried, Files, Nouns, Space
+from .space import Files, MatchedSamples, Nouns, Space
 
 ON_FSAVERAGE = "fsaverage.txt"  # in a result, says that its vertices are fsaverage's
 FSAVERAGE5 = 10242  # vertices in a hemisphere
@@ -46,31 +46,36 @@ class SurfaceSpace(Space):
     def describe(self) -> str:
         return f"a surface of {self.places.describe()}"
 
-    def take(self, columns: Ints) -> Self:
+    def select_features(self, columns: Ints) -> Self:
         return replace(self, positions=self.positions[columns])
 
     def centres(self, regions: FeatureGroups) -> Floats:
-        """A mesh may be inflated, so its coordinates are no places in the brain."""
+        """Give NaN for every region: a mesh may be inflated, so its coordinates are no places in the brain."""
         return np.full((len(regions), 3), np.nan)
 
     def neighbours(self) -> Neighbours | None:
-        """Along each hemisphere's mesh, and among any subcortical voxels."""
-        part, index = self.places.part[self.positions], self.places.index[self.positions]
-        points, edges = np.empty((len(part), 3)), []
-        for number in np.unique(part):
-            features = np.flatnonzero(part == number)
-            if PARTS[number] == VOXELS and (grid := self.places.grid):
-                places, pairs = grid.world(index[features]), touching_voxels(index[features], grid.shape)
-            elif mesh := self._mesh_for_distances(PARTS[number]):
-                places, pairs = mesh[0][index[features]], _edges_among(index[features], *mesh)
+        """Find neighbours along each hemisphere's mesh, and among any subcortical voxels. None if a mesh is lacking."""
+        part_of_feature, index_of_feature = self.places.part[self.positions], self.places.index[self.positions]
+        points, edges = np.empty((len(self.positions), 3)), []
+        for part_number in np.unique(part_of_feature):
+            features = np.flatnonzero(part_of_feature == part_number)
+            indices, grid = index_of_feature[features], self.places.grid
+            if PARTS[part_number] == VOXELS and grid:
+                coordinates, pairs = grid.world(indices), touching_voxels(indices, grid.shape)
+            elif mesh := self._mesh_for_distances(PARTS[part_number]):
+                mesh_points, triangles = mesh
+                coordinates, pairs = mesh_points[indices], _edges_among(indices, mesh_points, triangles)
             else:
                 return None
-            points[features] = places + number * _FAR_APART
+            points[features] = coordinates + part_number * _FAR_APART
             edges.append(features[pairs])
         return Neighbours(points, np.vstack(edges), is_folded=True)
 
     def _mesh_for_distances(self, side: str) -> tuple[Floats, Ints] | None:
-        """Points and triangles. For fsaverage5 they are those of the mid-cortex, which no inflation has stretched."""
+        """Find a hemisphere's points and triangles.
+
+        For fsaverage5, use the mid-cortex, which no inflation has stretched.
+        """
         if self.is_fsaverage and self.places.n_vertices[side] == FSAVERAGE5:
             from nilearn.datasets import load_fsaverage  # slow to start
 
@@ -79,7 +84,7 @@ class SurfaceSpace(Space):
         return self.meshes[side].agg_data(("pointset", "triangle")) if side in self.meshes else None
 
     def reference_files(self, regions: FeatureGroups) -> Files:
-        """The vertices used, their labels, and the meshes to draw them on."""
+        """Make files of the vertices used, their labels, and the meshes to draw them on."""
         maps: dict[str, Array] = {"mask": np.ones((1, len(self.positions)))}
         if len(regions.named):
             maps["atlas"] = regions.column_labels[None]
@@ -89,17 +94,20 @@ class SurfaceSpace(Space):
 
     def map_files(self, maps: Mapping[str, Floats], outside: float = 0) -> Files:
         surfaces: dict[str, Any] = {}
-        for name, own in maps.items():
+        for name, readout_maps in maps.items():
+            values = self._on_all_places(readout_maps, outside)
             if self.places.format == "cifti":
-                surfaces[f"{name}.dscalar.nii"] = cifti_image(name, self.places, self._in_place(own, outside))
+                surfaces[f"{name}.dscalar.nii"] = cifti_image(name, self.places, values)
             else:
-                surfaces |= hemisphere_images(name, self.places, self._in_place(own, outside))
+                surfaces |= hemisphere_images(name, self.places, values)
         return Files(surfaces=surfaces)
 
     @staticmethod
     def read_maps(files: Files, readout: str) -> Floats:
-        """The features are those of `mask`, in the order of the user's files."""
-        return np.asarray(stored_surface(files, readout).values()[:, stored_surface(files, "mask").values()[0] > 0])
+        """Read (maps, features) at the places of the stored `mask`, in the order of the user's files."""
+        values = stored_surface(files, readout).values()
+        is_used = stored_surface(files, "mask").values()[0] > 0
+        return np.asarray(values[:, is_used])
 
     @staticmethod
     def read_image(files: Files, name: str) -> Any:
@@ -113,25 +121,25 @@ class SurfaceSpace(Space):
     def image_names(files: Files) -> set[str]:
         return {file.partition(".")[0] for file in files.surfaces}
 
-    def carry(self, other: Space, X: Floats) -> Carried:
+    def match_features(self, other: Space, X: Floats) -> MatchedSamples:
         if not isinstance(other, SurfaceSpace) or not self.places.fits(other.places):
             raise InputError(
                 f"The model was trained on {self.describe()}, and the new data are on {other.describe()}. "
                 "Resample them to the model's mesh."
             )
-        found = self.places.positions_in(other.places)[self.positions]
-        covered = np.isin(found, other.positions)
-        return Carried(other._in_place(X)[:, found], covered, [])
+        positions = self.places.positions_in(other.places)[self.positions]
+        covered = np.isin(positions, other.positions)
+        return MatchedSamples(other._on_all_places(X)[:, positions], covered, [])
 
-    def _in_place(self, values: Array, outside: float = 0) -> Floats:
-        """(rows, features) as (rows, places), with `outside` where there is no feature."""
-        whole = np.full((len(values), len(self.places.part)), outside, np.float32)
-        whole[:, self.positions] = values
-        return whole
+    def _on_all_places(self, values: Array, outside: float = 0) -> Floats:
+        """Widen (rows, features) to (rows, places), with `outside` where there is no feature."""
+        widened = np.full((len(values), len(self.places.part)), outside, np.float32)
+        widened[:, self.positions] = values
+        return widened
 
 
 def _edges_among(vertices: Ints, points: Floats, triangles: Ints) -> Ints:
-    """(pairs, 2) the mesh's edges between some of its vertices, as positions among those."""
+    """List the mesh's edges between some of its vertices, as (pairs, 2) positions among those."""
     position = np.full(len(points), -1)
     position[vertices] = np.arange(len(vertices))
     pairs = position[triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)]
@@ -139,12 +147,13 @@ def _edges_among(vertices: Ints, points: Floats, triangles: Ints) -> Ints:
 
 
 def stored_images(files: Files, name: str) -> dict[str, Any]:
-    """A result's images of one name: a CIFTI under its file's name, or hemispheres by their sides."""
-    found = sorted(file for file in files.surfaces if file.partition(".")[0] == name)
-    return {side_of(Path(file.removeprefix(name))) or file: files.surfaces[file] for file in found}
+    """Find a result's images of one name: a CIFTI under its file's name, or hemispheres by their sides."""
+    file_names = sorted(file for file in files.surfaces if file.partition(".")[0] == name)
+    return {side_of(Path(file.removeprefix(name))) or file: files.surfaces[file] for file in file_names}
 
 
 def stored_surface(files: Files, name: str) -> SurfaceData:
+    """Read a result's surface map of this name, from CIFTI or from its hemispheres."""
     if not (images := stored_images(files, name)):
         raise InputError(f"This result has no map {name}.")
     first = next(iter(images))

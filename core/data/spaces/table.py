@@ -16,14 +16,14 @@ from ..formats.cells import name_key
 from ..formats.grid import Grid
 from . import desikan
 from .atlas import named_atlas
-from .space import Carried, Files, Space
+from .space import Files, MatchedSamples, Space
 from .volume import VolumeSpace
 
 FIRST_OTHER_LABEL = 1001  # of the regions that the atlas lacks
 
 
 def region_key(region: str) -> str:
-    """What is the same for one region in any table: lh_insula is L_insula."""
+    """Make a key that is the same for one region in any table, so that lh_insula matches L_insula."""
     return str(desikan.label_of(region) or f"name {name_key(region)}")
 
 
@@ -40,30 +40,30 @@ class TableSpace(Space):
     def describe(self) -> str:
         return f"{counted(len(self.columns), 'column')} of a table"
 
-    def take(self, columns: Ints) -> Self:
+    def select_features(self, columns: Ints) -> Self:
         return replace(
             self, columns=tuple(self.columns[i] for i in columns), regions=tuple(self.regions[i] for i in columns)
         )
 
     def centres(self, regions: FeatureGroups) -> Floats:
-        brain, drawn = _brain(regions.labels)
+        brain, drawn = _atlas_voxels(regions.labels)
         centres = np.full((len(regions), 3), np.nan)
         if len(drawn):
             centres[np.isin(regions.labels, drawn.labels)] = brain.centres(drawn)
         return centres
 
     def reference_files(self, regions: FeatureGroups) -> Files:
-        """The columns that were used, and where those lie that the atlas has."""
+        """Make a table of the columns that were used, and images of those regions that the atlas has."""
         table = pd.DataFrame({"column": self.columns, "label": regions.column_labels, "region": self.regions})
-        brain, drawn = _brain(regions.labels)
+        brain, drawn = _atlas_voxels(regions.labels)
         images = brain.reference_files(drawn).images if len(drawn) else {}
         return Files({"features": table}, {name: image for name, image in images.items() if name != "mean"})
 
     def map_files(self, maps: Mapping[str, Floats]) -> Files:
-        """A table for each readout, with a row for each column."""
+        """Make a table for each readout, with a row for each column."""
         tables = {}
-        for name, own in maps.items():
-            values = {f"map_{number}": row for number, row in enumerate(own, 1)}
+        for name, readout_maps in maps.items():
+            values = {f"map_{number}": row for number, row in enumerate(readout_maps, 1)}
             tables[name] = pd.DataFrame({"column": self.columns, "region": self.regions, **values})
         return Files(tables=tables)
 
@@ -73,27 +73,28 @@ class TableSpace(Space):
 
     @staticmethod
     def read_image(files: Files, name: str) -> nib.Nifti1Image | None:
-        return _painted(files, name) if name in _paintable_readouts(files) else files.images.get(name)
+        return _paint_regions(files, name) if name in _paintable_readouts(files) else files.images.get(name)
 
     @staticmethod
     def image_names(files: Files) -> set[str]:
         return {*files.images, *_paintable_readouts(files)}
 
-    def carry(self, other: Space, X: Floats) -> Carried:
-        """By region, whatever the order or spelling of the columns."""
+    def match_features(self, other: Space, X: Floats) -> MatchedSamples:
+        """Match columns by their regions, whatever their order or spelling."""
         if not isinstance(other, TableSpace):
             raise InputError("The model was trained on a table of features, so the new data need ⟦features⟧ too.")
-        found = pd.Index(map(region_key, other.regions)).get_indexer(list(map(region_key, self.regions)))
-        return Carried(X[:, found], found >= 0, [])
+        positions = pd.Index(map(region_key, other.regions)).get_indexer(list(map(region_key, self.regions)))
+        return MatchedSamples(X[:, positions], positions >= 0, [])
 
 
 def _paintable_readouts(files: Files) -> set[str]:
+    """List the readouts whose tables can be drawn on the result's atlas."""
     if "atlas" not in files.images:
         return set()
     return {name for name, table in files.tables.items() if "map_1" in table}
 
 
-def _painted(files: Files, readout: str) -> nib.Nifti1Image:
+def _paint_regions(files: Files, readout: str) -> nib.Nifti1Image:
     """Turn a readout's table into an image in which each region has its value, with a volume for each map."""
     atlas, labels = files.images["atlas"], files.tables["features"]["label"].to_numpy()
     maps = TableSpace.read_maps(files, readout)
@@ -103,11 +104,10 @@ def _painted(files: Files, readout: str) -> nib.Nifti1Image:
     return nib.Nifti1Image(values if len(maps) > 1 else values[..., 0], atlas.affine)
 
 
-def _brain(labels: Ints) -> tuple[VolumeSpace, FeatureGroups]:
-    """The atlas's voxels that have one of these labels, and their regions."""
-    volume, grid = _atlas_at_2_mm(
-        needs_aseg=bool(((labels > desikan.ASEG_OFFSET) & (labels < FIRST_OTHER_LABEL)).any())
-    )
+def _atlas_voxels(labels: Ints) -> tuple[VolumeSpace, FeatureGroups]:
+    """Find the atlas's voxels that have one of these labels, and group them into regions."""
+    is_from_aseg = (labels > desikan.ASEG_OFFSET) & (labels < FIRST_OTHER_LABEL)
+    volume, grid = _atlas_at_2_mm(needs_aseg=bool(is_from_aseg.any()))
     voxels = np.flatnonzero(np.isin(volume, labels))
     if not len(voxels):
         return VolumeSpace(grid, voxels, grid, np.zeros(grid.shape)), FeatureGroups(voxels, (), (), np.zeros(1, int))
@@ -120,4 +120,6 @@ def _atlas_at_2_mm(needs_aseg: bool) -> tuple[Ints, Grid]:
     atlas = named_atlas(desikan.NAME)
     volume = np.ascontiguousarray(atlas.labels[::2, ::2, ::2])
     grid = Grid(volume.shape, atlas.grid.affine @ np.diag([2, 2, 2, 1]))
-    return desikan.with_aseg(volume, grid) if needs_aseg else volume, grid
+    if needs_aseg:
+        return desikan.with_aseg(volume, grid), grid
+    return volume, grid

@@ -1,4 +1,4 @@
-"""Check every subject's tables and headers before a study is run."""
+"""Checks of every subject's tables and headers, made before a study is run."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,19 @@ from .plan import Study
 
 
 @dataclass(frozen=True)
-class CheckedStudy:
-    first: RunSettings  # of the first subject whose files can be read
+class SubjectDesigns:
+    """What could be read of a study's subjects, with notes on those who cannot be analysed yet."""
+
+    first_settings: RunSettings  # of the first subject whose files can be read
     designs: list[Design]  # of all such subjects
     notes: list[Note]
 
 
-def check_study(study: Study, progress: Progress) -> CheckedStudy:
-    """If nobody's files can be read, the first subject's fault is raised."""
+def read_subject_designs(study: Study, progress: Progress) -> SubjectDesigns:
+    """Read every chosen subject's design, without reading a voxel.
+
+    If nobody's can be read, raise the first subject's error.
+    """
     readable: list[tuple[RunSettings, Design]] = []
     faults: dict[str, InputError] = {}
     for number, subject in enumerate(study.chosen):
@@ -36,12 +41,13 @@ def check_study(study: Study, progress: Progress) -> CheckedStudy:
     if not readable:
         raise next(iter(faults.values()))
 
-    first = readable[0][0]
+    first_settings, _ = readable[0]
     text = (
-        f"This page shows {first.subject}, the first of {len(readable)} subjects whose tables and headers are in order."
+        f"This page shows {first_settings.subject}, the first of {len(readable)} subjects whose tables and headers "
+        "are in order."
     )
     notes = [Note("one-subject", text, "notice")]
     for reason in dict.fromkeys(error.text for error in faults.values()):
         names = listed(subject for subject, error in faults.items() if error.text == reason)
         notes.append(Note("subject-fault", f"{names} cannot be analysed yet. {reason}", "warning"))
-    return CheckedStudy(first, [design for _, design in readable], notes)
+    return SubjectDesigns(first_settings, [design for _, design in readable], notes)
