@@ -35,6 +35,13 @@ _IMAGE_ONLY_SETTINGS = (
 )
 
 
+def path_from(value: object, keyword: str) -> Path:
+    """Turn an argument into a path, with any ~ expanded. `keyword` names the argument if it is no path."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"⟦{keyword}⟧ should be a path, but it is {value!r}.")
+    return Path(value).expanduser()
+
+
 def settings_from(kind: type[S], options: Mapping[str, Any]) -> S:
     """Validate a caller's options as settings. NumPy's values count as Python's, and one value as a list of one."""
     values = {}

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from regionlens._inputs import data_from, settings_from
+from regionlens._inputs import data_from, path_from, settings_from
 from regionlens.core.base.errors import InputError, short_paths
 from regionlens.core.base.messages import as_keyword
 from regionlens.core.base.notes import Note
@@ -105,7 +105,7 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
             raise InputError("A group study is read from files alone. Run each subject, and combine them with `group`.")
         request, out = GroupRequest(settings=settings), run_options.get("out")
         if out is not None:
-            destination = Destination.of(Path(out).expanduser(), run_options.get("overwrite", False))
+            destination = Destination.of(path_from(out, "out"), run_options.get("overwrite", False))
             request = request.keeping(destination.unfinished)
         return GroupResult(_compute(request.compute, **run_options).of_kind(GroupSummary))
     result = _compute(partial(AnalysisRequest(settings=settings).compute, source=source), **run_options)
@@ -350,7 +350,7 @@ def example(out: str | os.PathLike[str], seed: int = 0, group: bool = False) -> 
     """
     from regionlens.core.simulation.example import write_example_folder  # scipy.signal is slow to start
 
-    folder = Path(out).expanduser()
+    folder = path_from(out, "out")
     with _progress_bar(shown=True) as progress:
         write_example_folder(folder, seed, progress, group)
     return folder
@@ -378,7 +378,7 @@ def draft_table(folder: str | os.PathLike[str]) -> pd.DataFrame:
     >>> rl.draft_table("maps")["condition"].tolist()
     ['heat', 'warmth', 'heat', 'warmth']
     """
-    return table_from_names(Folder.scan(Path(folder).expanduser()))
+    return table_from_names(Folder.scan(path_from(folder, "folder")))
 
 
 def _as_result(result: Any, keyword: str) -> Result:
@@ -418,7 +418,7 @@ def _compute(
     progress: bool = True,
 ) -> core.Result[Summary]:
     """Compute a result behind a progress bar, write it to any `out`, and issue its warnings."""
-    destination = None if out is None else Destination.of(Path(out).expanduser(), overwrite)
+    destination = None if out is None else Destination.of(path_from(out, "out"), overwrite)
     with _progress_bar(progress) as report:
         result = compute(Workers.of(jobs, scheduler), report)
     if destination:

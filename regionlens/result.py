@@ -10,6 +10,7 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
+from regionlens._inputs import path_from
 from regionlens.core.base.arrays import Floats
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.messages import as_keyword
@@ -142,7 +143,7 @@ class Result:
         >>> import regionlens as rl
         >>> rl.simulate(categories=3, repeats=2, network="backprop2").save("saved")
         """
-        write_result(self._result, Path(out).expanduser(), overwrite)
+        write_result(self._result, path_from(out, "out"), overwrite)
 
     def report(self, out: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write one HTML file that opens offline. Only this imports Dash, whose components it shares.
@@ -160,7 +161,7 @@ class Result:
         """
         from regionlens.dashboard.views.report import report_html
 
-        path = Path(out).expanduser()
+        path = path_from(out, "out")
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists already. Choose another ⟦out⟧, or add ⟦overwrite⟧.")
         path.write_text(report_html(self._result), encoding="utf-8")
@@ -201,7 +202,7 @@ class Result:
 
         names = [format] if isinstance(format, str) else format
         formats = [name.lower() for name in names]
-        return write_figures(self._result, Path(out).expanduser(), formats, overwrite, Workers.of(jobs))
+        return write_figures(self._result, path_from(out, "out"), formats, overwrite, Workers.of(jobs))
 
     def __repr__(self) -> str:
         heading, *sentences = self._sentences()

@@ -186,6 +186,7 @@ def test_the_bench_plants_in_an_array(study, tmp_path):
         (lambda s: {"atlas": "aal"}, "With an array, `atlas`"),
         (lambda s: {"atlas": s.labels / 4}, "whole numbers"),
         (lambda s: {"smooth": 4}, "`smooth` needs images"),
+        (lambda s: {"out": 3}, "`out` should be a path, but it is 3"),
         (lambda s: {"methods": "mkl"}, "needs an atlas"),
         (lambda s: {"permutation": 5}, "Did you mean `permutations`"),
         (lambda s: {"data": s.X.reshape(24, 12, 6, 6)}, r"\(samples, features\)"),
@@ -209,3 +210,14 @@ def test_pain_from_a_list_of_images(real_data):
         images, y=table["condition"], groups=table["subject"], space="mni", cv="leave-one-group-out", jobs=1
     )
     assert result.scores["n_correct"].to_dict() == {"svm": 93, "mkl": 97}
+
+
+def test_every_function_that_takes_a_path_refuses_anything_else(study):
+    result = rl.run(study.X, **study.given, **QUICK)
+    for write in (result.save, result.report, result.figures, rl.example):
+        with pytest.raises(rl.InputError, match="`out` should be a path"):
+            write(3)
+    with pytest.raises(rl.InputError, match="`out` should be a path"):
+        rl.run(study.folder, subject="all", out=3)
+    with pytest.raises(rl.InputError, match="`folder` should be a path"):
+        rl.draft_table(3)
