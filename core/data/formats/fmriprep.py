@@ -31,7 +31,13 @@ def load_nuisance(confounds: Path, n_scans: int, strategy: str) -> Nuisance:
     """Read the regressors that `strategy` chooses from a run's table of confounds, and check that they are complete."""
     files = [confounds]
     sidecar = confounds.with_suffix(".json")
-    if strategy == "compcor" and (sidecar.exists() or sidecar.is_symlink()):
+    if strategy == "compcor":
+        if not (sidecar.exists() or sidecar.is_symlink()):
+            raise InputError(
+                f"The confounds in {confounds.name} do not suit the 'compcor' strategy, which needs {sidecar.name} "
+                "beside them to tell their components apart. Add that file, which fMRIPrep writes from version 1.4, "
+                "or choose another strategy with ⟦denoise⟧."
+            )
         files.append(sidecar)
     texts = [read_text(path) for path in files]
     try:

@@ -174,7 +174,7 @@ def test_scrubbing_drops_the_scans_that_moved(tree, confounds):
 def test_compcor_takes_the_components_that_its_sidecar_names(tree, confounds):
     table = longer(tree, confounds)
     rewrite(tree, table)
-    with refused("do not suit the 'compcor' strategy"):
+    with refused(r"do not suit the 'compcor' strategy, which needs sub-01_\S+_timeseries\.json beside them"):
         design(tree, subject="01", denoise="compcor")
     rewrite(tree, table, {"a_comp_cor_00": {"Mask": "combined", "Method": "aCompCor"}})
     nuisance = design(tree, subject="01", denoise="compcor").runs[0].regressors
