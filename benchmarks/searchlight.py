@@ -135,7 +135,7 @@ def false_findings(name: str, count: int, first: int = 0) -> Rate:
     outcomes = []
     for number in range(first, first + count):
         X, targets = DESIGNS[name](np.random.default_rng([number, *name.encode()]))
-        features = Features(X.astype(np.float32), FeatureGroups.one(GRID.size))
+        features = Features(X.astype(np.float32), FeatureGroups.single_group(GRID.size))
         settings = ModelSettings(region_permutations=REGION_PERMUTATIONS, seed=number)
         test = sphere_test(features, targets, spheres, settings).outcome
         outcomes.append(None if test is None else bool(test.p.min() <= LEVEL))

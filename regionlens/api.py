@@ -106,7 +106,7 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
         request, out = GroupRequest(settings=settings), run_options.get("out")
         if out is not None:
             destination = Destination.of(path_from(out, "out"), run_options.get("overwrite", False))
-            request = request.keeping(destination.unfinished)
+            request = request.with_checkpoints(destination.unfinished)
         return GroupResult(_compute(request.compute, **run_options).of_kind(GroupSummary))
     result = _compute(partial(AnalysisRequest(settings=settings).compute, source=source), **run_options)
     return AnalysisResult(result.of_kind(AnalysisSummary), source)

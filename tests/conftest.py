@@ -12,6 +12,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Besides those that are marked, a test is slow if it needs a browser, a cluster or real scans."""
+    for item in items:
+        if {"browser", "cluster", "real_data", "mricron"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("slow")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     """CI provides everything that a test may need, so there a skip is a failure."""

@@ -108,7 +108,7 @@ def run_searchlight(
     X = dataset.X.take(spheres.columns, axis=1)
     rows = training_samples(folds)
     X_train = X if len(rows) == len(X) else X[rows]
-    features = Features(X_train, FeatureGroups.one(X.shape[1]), workers)
+    features = Features(X_train, FeatureGroups.single_group(X.shape[1]), workers)
     test = sphere_test(features, dataset.targets.take(rows), spheres.members, settings, progress.part(0, 0.85))
     progress(0.85, "Scoring spheres")
     scores = naive_bayes_scores(X, dataset.targets, folds, spheres.members, workers)

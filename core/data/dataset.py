@@ -74,7 +74,7 @@ class Dataset:
         wanted = np.isin(self.regions.modalities, list(names))
         return self.with_columns(np.flatnonzero(np.repeat(wanted, self.regions.sizes)))
 
-    def noting(self, notes: list[Note]) -> "Dataset":
+    def with_notes(self, notes: list[Note]) -> "Dataset":
         """Return a copy with these notes added."""
         return replace(self, notes=(*self.notes, *notes))
 

@@ -47,7 +47,7 @@ class FeatureGroups:
         ), order
 
     @classmethod
-    def one(cls, n_columns: int, is_tabular: bool = False) -> "FeatureGroups":
+    def single_group(cls, n_columns: int, is_tabular: bool = False) -> "FeatureGroups":
         """Make a single group that holds all the columns."""
         measures = frozenset({""} if is_tabular else ())
         return cls(np.array([1]), ("All",), ("",), np.array([0, n_columns]), measures=measures)

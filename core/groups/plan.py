@@ -16,7 +16,7 @@ from ..settings import ALL_SUBJECTS, GroupSettings, RunSettings
 
 
 @dataclass(frozen=True)
-class Study:
+class GroupPlan:
     """A folder of several subjects' data, and which of them are to be analysed."""
 
     settings: GroupSettings
@@ -26,7 +26,7 @@ class Study:
     notes: list[Note]
 
     @classmethod
-    def of(cls, settings: GroupSettings) -> "Study":
+    def of(cls, settings: GroupSettings) -> "GroupPlan":
         """Find the folder's subjects, and choose those that the settings ask for."""
         if not settings.data.is_dir():
             raise InputError(f"A group study needs a folder, and {settings.data.name} is none. Unpack any archive.")

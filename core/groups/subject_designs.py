@@ -9,7 +9,7 @@ from ..data.layouts.design import Design
 from ..data.sampling.selection import select
 from ..data.sources.source import FILES
 from ..settings import RunSettings
-from .plan import Study
+from .plan import GroupPlan
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class SubjectDesigns:
     notes: list[Note]
 
 
-def read_subject_designs(study: Study, progress: Progress) -> SubjectDesigns:
+def read_subject_designs(study: GroupPlan, progress: Progress) -> SubjectDesigns:
     """Read every chosen subject's design, without reading a voxel.
 
     If nobody's can be read, raise the first subject's error.

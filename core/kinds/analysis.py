@@ -40,10 +40,10 @@ class AnalysisRequest(Request):
         """Ask for a finished analysis again with `count` refit permutations, if its design allows them."""
         if summary.why_no_permutations:
             raise InputError(f"This design allows no permutations. {summary.why_no_permutations}")
-        return cls.extending(summary, permutations=count)
+        return cls.rerun_of(summary, permutations=count)
 
     @classmethod
-    def extending(cls, summary: AnalysisSummary, **changes: object) -> "AnalysisRequest":
+    def rerun_of(cls, summary: AnalysisSummary, **changes: object) -> "AnalysisRequest":
         """Ask for a finished analysis again, on the same files, with some settings changed."""
         return cls(settings=summary.settings.but(**changes), earlier=summary.fingerprint, published=summary.published)
 

@@ -63,7 +63,7 @@ class ApplyRequest(Request):
         )
 
     @classmethod
-    def extending(cls, summary: AnalysisSummary, **changes: object) -> "ApplyRequest":
+    def rerun_of(cls, summary: AnalysisSummary, **changes: object) -> "ApplyRequest":
         """Ask for an applied analysis again, with some settings of its training changed."""
         assert summary.applied_to is not None
         new, trained = summary.applied_to.settings, summary.settings.but(**changes)
@@ -93,7 +93,7 @@ class ApplyRequest(Request):
         if list(map(value_key, new.targets.classes)) != list(map(value_key, training.targets.classes)):
             dataset = replace(dataset, test_classes=new.targets.classes)
         folds, notes = transfer_folds(training, new, dataset, self.trained, new_settings)
-        analysis = analyse(dataset.noting(notes), self.trained, workers, progress.part(0.6, 1), folds)
+        analysis = analyse(dataset.with_notes(notes), self.trained, workers, progress.part(0.6, 1), folds)
         transfer = _describe_transfer(training, new, applied_to, notes)
         return analysis_result(analysis, self.trained, inputs, self._command(), transfer)
 

@@ -13,7 +13,7 @@ from ..base.workers import SERIAL, Workers
 from ..groups.checkpoints import Checkpoint
 from ..groups.combine import combine
 from ..groups.members import Member, named_members
-from ..groups.plan import Study
+from ..groups.plan import GroupPlan
 from ..reporting import group_wording
 from ..reporting.command import as_options, command
 from ..reporting.methods_text import group_methods_text
@@ -50,12 +50,12 @@ class GroupRequest(Request):
     settings: GroupSettings
     kept: Path | None = Field(None, exclude=True)  # the folder for the subjects' checkpoints
 
-    def keeping(self, folder: Path) -> Self:
+    def with_checkpoints(self, folder: Path) -> Self:
         return self.model_copy(update={"kept": folder})
 
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[GroupSummary]:
         settings = self.settings.absolute()
-        study = Study.of(settings)
+        study = GroupPlan.of(settings)
         progress(0, f"Finding the files of {counted(len(study.chosen), 'subject')}")
         outcomes = self._analyse_subjects(study, workers, progress.part(0.02, 0.95))
         members = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, _Failure)}
@@ -68,7 +68,7 @@ class GroupRequest(Request):
         command_line = command("run", settings.data, "--subject", *settings.subjects, *options)
         return group.with_summary(settings=settings, command=command_line, notes=[*group.summary.notes, *study.notes])
 
-    def _analyse_subjects(self, study: Study, workers: Workers, progress: Progress) -> dict[str, Member | _Failure]:
+    def _analyse_subjects(self, study: GroupPlan, workers: Workers, progress: Progress) -> dict[str, Member | _Failure]:
         """Analyse each chosen subject who has no valid checkpoint. Return every subject's result or failure."""
         outcomes: dict[str, Member | _Failure] = {}
         waiting: dict[str, tuple[RunSettings, Checkpoint | None]] = {}

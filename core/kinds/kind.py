@@ -33,7 +33,7 @@ class Request(BaseModel, ABC):
         """Return a copy with the user's answer to a question that this request raised."""
         return self.model_copy(update={"settings": self.settings.answered(answer)})
 
-    def keeping(self, folder: Path) -> Self:
+    def with_checkpoints(self, folder: Path) -> Self:
         """Return a request that keeps finished parts of its work in `folder`, so that they outlast a failure.
 
         Most requests have no such parts, and return themselves.

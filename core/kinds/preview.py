@@ -23,10 +23,10 @@ from ..data.sources.checksums import digest
 from ..data.sources.load import load_dataset
 from ..data.sources.source import FILES
 from ..data.spaces.atlas import named_atlas
-from ..data.spaces.modalities import file_mark
+from ..data.spaces.modalities import modality_tag
 from ..data.spaces.space import Files
 from ..data.spaces.volume import VolumeSpace
-from ..groups.plan import Study
+from ..groups.plan import GroupPlan
 from ..groups.subject_designs import read_subject_designs
 from ..reporting.wording import question
 from ..results.result import Result
@@ -80,7 +80,7 @@ class PreviewRequest(Request):
         study = None
         if subjects and is_group([settings.subject or ""]):
             group_settings = GroupSettings.of(**dict(settings))
-            study = read_subject_designs(Study.of(group_settings), progress.part(0, 0.3))
+            study = read_subject_designs(GroupPlan.of(group_settings), progress.part(0, 0.3))
             settings, progress = study.first_settings, progress.part(0.3, 1)
         design = FILES.design(settings)
         volumes = [image for image in design.all_images if not image.surface]
@@ -171,7 +171,7 @@ def _overlay_files(dataset: Dataset) -> Files:
                 atlas = atlas.moved(space.alignment)
             names = atlas.names
             image = Files(images={"atlas": space.image([atlas.on(space.grid)])})
-            files |= image.add_tag(file_mark(modality)) if len(dataset.spaces) > 1 else image
+            files |= image.add_tag(modality_tag(modality)) if len(dataset.spaces) > 1 else image
         tables.append(pd.DataFrame({"label": list(names), "region": list(names.values()), "modality": modality}))
     table = pd.concat(tables, ignore_index=True)
     return files | Files({"regions": table if len(tables) > 1 else table.drop(columns="modality")})

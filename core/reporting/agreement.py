@@ -45,7 +45,7 @@ def same_atlas(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) 
     )
 
 
-def agreements(rankings: list[RankedRegions]) -> Floats:
+def agreement_matrix(rankings: list[RankedRegions]) -> Floats:
     """Compute `rank_agreement` for each pair, over the regions that both have. NaN between different atlases."""
     atlases = atlas_numbers([ranked.result for ranked in rankings])
     matrix = np.full((len(rankings), len(rankings)), np.nan)

@@ -13,7 +13,7 @@ from ..results.result import Result
 
 
 @dataclass(frozen=True)
-class Entry:
+class ComparedMethod:
     """One method of one run."""
 
     run: str  # a short tag, empty if only one run is compared
@@ -47,8 +47,8 @@ class Entry:
 class Difference:
     """The first method's score less the second's on the same samples, with its 95% interval."""
 
-    first: Entry
-    second: Entry
+    first: ComparedMethod
+    second: ComparedMethod
     value: float
     low: float
     high: float
@@ -61,7 +61,7 @@ class Difference:
         return f"{better.title} is better"
 
 
-def differences(entries: list[Entry]) -> list[Difference]:
+def paired_differences(entries: list[ComparedMethod]) -> list[Difference]:
     """Compute the paired difference for every pair of methods that predicted the same samples of the same images."""
     pairs = itertools.combinations(entries, 2)
     return [_paired_difference(first, second) for first, second in pairs if _have_same_samples(first, second)]
@@ -93,7 +93,7 @@ def _effective_settings(summary: AnalysisSummary) -> dict[str, object]:
     return settings.model_dump(mode="json") | files | resolved | {"data": None}
 
 
-def _have_same_samples(first: Entry, second: Entry) -> bool:
+def _have_same_samples(first: ComparedMethod, second: ComparedMethod) -> bool:
     """Say whether two methods predicted the same samples. Two subjects' can share names and labels, but no checksum."""
     if _first_checksum(first) != _first_checksum(second):
         return False
@@ -101,13 +101,13 @@ def _have_same_samples(first: Entry, second: Entry) -> bool:
     return bool(first.predictions[columns].equals(second.predictions[columns]))
 
 
-def _first_checksum(entry: Entry) -> str:
+def _first_checksum(entry: ComparedMethod) -> str:
     """Look up the checksum of the first file of the data that were predicted."""
     summary = entry.result.summary
     return next(iter((summary.applied_to or summary).inputs.values()))
 
 
-def _paired_difference(first: Entry, second: Entry) -> Difference:
+def _paired_difference(first: ComparedMethod, second: ComparedMethod) -> Difference:
     task = first.result.summary.task
     first_rows, second_rows = first.predictions, second.predictions
     if task.categorical:

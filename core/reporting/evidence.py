@@ -16,7 +16,7 @@ def has_effects(regions: pd.DataFrame) -> bool:
     return bool(regions["pattern_effect"].notna().any())
 
 
-def by_evidence(regions: pd.DataFrame) -> pd.DataFrame:
+def rank_by_evidence(regions: pd.DataFrame) -> pd.DataFrame:
     """Keep the tested rows of a table of regions, strongest first, and add `supported`, `p_text` and `strength`."""
     tested = regions.astype({"p_fwe": float}).dropna(subset="p_fwe")
     measure = _strength_measure(tested)
@@ -32,7 +32,7 @@ def _strength_measure(regions: pd.DataFrame) -> str:
 
 @dataclass(frozen=True)
 class Strength:
-    """The measure that `by_evidence` orders regions by, and how it is shown."""
+    """The measure that `rank_by_evidence` orders regions by, and how it is shown."""
 
     symbol: str
     title: str
@@ -54,7 +54,7 @@ class Strength:
         return f"{value:z.{self.decimals}f}"
 
     def colour_range(self, tested: pd.DataFrame) -> tuple[float, float]:
-        """Choose the ends of a colour scale for the supported rows of a table that `by_evidence` made."""
+        """Choose the ends of a colour scale for the supported rows of a table that `rank_by_evidence` made."""
         supported = tested.loc[tested["supported"], "strength"]
         if supported.empty:
             return 0, self.least_range

@@ -10,8 +10,8 @@ from ..base.target_words import aim, question_of
 from ..evidence import LEVEL
 from ..results.group_summary import GroupScore, GroupSummary
 from ..results.result import Result
-from .evidence import by_evidence
-from .headline import N_LEADERS, leaders
+from .evidence import rank_by_evidence
+from .headline import N_LEADERS, name_top_regions
 
 MOST = 0.5  # "in most people" is said only where prevalence's lower bound is above this
 SOME_OR_MOST = (
@@ -123,15 +123,15 @@ def prevalence_text(region: pd.Series) -> str:
 
 def _location_sentence(result: Result[GroupSummary]) -> str:
     """Say how many regions carry information in some subjects, and name those that do so in most people."""
-    supported = by_evidence(result.regions).query("supported")
+    supported = rank_by_evidence(result.regions).query("supported")
     of_all = f"of {counted(result.summary.n_regions, 'region')}"
     if supported.empty:
         return f"None {of_all} is shown to carry information."
     start = f"{len(supported)} {of_all} {'carries' if len(supported) == 1 else 'carry'} information in some of them"
     in_most = supported[supported["prevalence_low"] > MOST]
     if in_most.empty:
-        return f"{start}, led by {leaders(supported)}; none is shown to do so in most people."
-    names = leaders(in_most)
+        return f"{start}, led by {name_top_regions(supported)}; none is shown to do so in most people."
+    names = name_top_regions(in_most)
     if len(in_most) > N_LEADERS:
         names = f"{names.replace(' and ', ', ')} and {len(in_most) - N_LEADERS} more"
     return f"{start}, and {names} {'does' if len(in_most) == 1 else 'do'} so in most people."

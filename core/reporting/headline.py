@@ -8,7 +8,7 @@ from ..data.spaces.plain_names import in_a_sentence
 from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from ..results.result import Result
 from . import wording
-from .evidence import by_evidence
+from .evidence import rank_by_evidence
 
 N_LEADERS = 3  # regions that are named where there are many
 MOST_NAMED = 5  # up to so many regions are all named
@@ -23,7 +23,7 @@ def headline(result: Result[AnalysisSummary]) -> list[str]:
     return list(filter(None, [_performance_sentence(summary), location]))
 
 
-def leaders(regions: pd.DataFrame, count: int = N_LEADERS) -> str:
+def name_top_regions(regions: pd.DataFrame, count: int = N_LEADERS) -> str:
     """Name the first few of a table's regions, for a sentence."""
     return joined(_without_commas(in_a_sentence(name)) for name in regions["name"].head(count))
 
@@ -76,7 +76,7 @@ def _location_sentence(result: Result[AnalysisSummary]) -> str:
         return (
             f"There are too few samples for any region to be a finding: p cannot be under {summary.unreachable_p:.2g}."
         )
-    supported = by_evidence(result.regions).query("supported")
+    supported = rank_by_evidence(result.regions).query("supported")
     all_regions = counted(summary.n_regions, summary.row_name)
     if supported.empty:
         opening = "In the training data, none" if summary.is_transfer else "None"
@@ -91,15 +91,15 @@ def _location_sentence(result: Result[AnalysisSummary]) -> str:
 def _name_strongest(supported: pd.DataFrame, n_regions: int) -> str:
     """End the sentence on the supported regions. Of many, it singles out only those whose ranks are sure to be high."""
     if len(supported) <= MOST_NAMED:
-        return f": {leaders(supported, MOST_NAMED)}."
+        return f": {name_top_regions(supported, MOST_NAMED)}."
     if supported["rank_high"].isna().all():
-        return f", led by {leaders(supported)}."
+        return f", led by {name_top_regions(supported)}."
     strongest = supported[supported["rank_high"] <= max(1, _FIRST_SHARE * n_regions)]
     if strongest.empty and len(supported) >= _WIDESPREAD * n_regions:
         return ". It is widespread, and no region is clearly the strongest."
     if strongest.empty:
-        return f", led by {leaders(supported)}, but their order is uncertain."
+        return f", led by {name_top_regions(supported)}, but their order is uncertain."
     if len(strongest) > MOST_NAMED:
-        return f". Of these, {len(strongest)} are clearly among the strongest, led by {leaders(strongest)}."
+        return f". Of these, {len(strongest)} are clearly among the strongest, led by {name_top_regions(strongest)}."
     verb = "is" if len(strongest) == 1 else "are"
-    return f". Clearly among the strongest {verb} {leaders(strongest, MOST_NAMED)}."
+    return f". Clearly among the strongest {verb} {name_top_regions(strongest, MOST_NAMED)}."

@@ -63,7 +63,7 @@ class RankedRegions:
         return self.readout.maps
 
     @property
-    def selected_means(self) -> str:
+    def selected_heading(self) -> str:
         """The heading for the column `selected`, which counts the folds that chose a region."""
         return "Selected" if self.readout.sparse else f"In top {N_TOP_REGIONS}"
 
@@ -125,7 +125,7 @@ class RankedRegions:
     def class_overlap(self) -> Floats:
         """Correlate the classes' maps over features, as (classes, classes)."""
         maps = self.result.maps(self.name)
-        return overlap(maps if self.readout.signed else np.abs(maps))
+        return map_correlations(maps if self.readout.signed else np.abs(maps))
 
     def selection_sentence(self) -> str:
         """Say how many regions were selected in some fold, in at least half, and in all."""
@@ -159,7 +159,7 @@ def sign_meaning(readout: ReadoutSummary, classes: list[str], index: int | None)
     return f"against (−) to for (+) {name}" if classes else f"lower (−) to higher (+) {name}"
 
 
-def overlap(importance: Floats) -> Floats:
+def map_correlations(importance: Floats) -> Floats:
     """Correlate the rows of (classes, features), as (classes, classes). A class whose map is flat gets 0."""
     centred = importance - importance.mean(axis=1, keepdims=True)
     unit = divide(centred, np.linalg.norm(centred, axis=1, keepdims=True))

@@ -9,8 +9,8 @@ from ..results.group_summary import GroupSummary
 from ..results.result import Result
 from . import group_wording, wording
 from .breakdown import modality_sentences, subgroup_sentences
-from .evidence import Strength, by_evidence, informs_by
-from .headline import MOST_NAMED, N_LEADERS, leaders
+from .evidence import Strength, informs_by, rank_by_evidence
+from .headline import MOST_NAMED, N_LEADERS, name_top_regions
 from .prose import render
 from .rankings import RankedRegions
 
@@ -19,7 +19,7 @@ _PASSED_BY = {"level": "the level", "pattern": "the pattern", "both": "both", "u
 
 def results_paragraph(result: Result[AnalysisSummary]) -> str:
     summary = result.summary
-    tested = by_evidence(result.regions)
+    tested = rank_by_evidence(result.regions)
     supported = tested.query("supported")
     rankings = []
     if summary.n_regions:
@@ -37,7 +37,7 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
         described=[_describe_region(region, summary.classes) for _, region in supported.head(MOST_NAMED).iterrows()],
         passed_by=_count_by_kind(supported),
         rankings=rankings,
-        leaders=leaders,
+        name_top_regions=name_top_regions,
         other_sentences=[
             *modality_sentences(result),
             *subgroup_sentences(summary).values(),
@@ -49,7 +49,7 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
 def group_results_paragraph(result: Result[GroupSummary]) -> str:
     leading = pd.DataFrame()
     if result.summary.region_test:
-        leading = by_evidence(result.regions).query("supported").head(MOST_NAMED)
+        leading = rank_by_evidence(result.regions).query("supported").head(MOST_NAMED)
     return render("group_results.jinja", summary=result.summary, wording=group_wording, leading=leading)
 
 

@@ -9,10 +9,10 @@ from ..data.sources.checksums import Fingerprint
 from ..data.task import Classification, Regression
 from ..evidence import LEVEL
 from ..settings import ApplySettings, RunSettings
-from .summary import DataSummary, Part
+from .summary import DataSummary, SummaryModel
 
 
-class BestModality(Part):
+class BestModality(SummaryModel):
     """The modality that scored best alone, and how the combination compares with it."""
 
     name: str
@@ -21,7 +21,7 @@ class BestModality(Part):
     interval: tuple[float, float]
 
 
-class MethodSummary(Part, ABC):
+class MethodSummary(SummaryModel, ABC):
     """One method's scores and parameters. A subclass for each task adds that task's scores and their formats."""
 
     score_name: ClassVar[str]  # before its value
@@ -152,7 +152,7 @@ METHOD_SUMMARIES: dict[str, type[ClassifierSummary | RegressorSummary]] = {
 }
 
 
-class ReadoutSummary(Part):
+class ReadoutSummary(SummaryModel):
     method: str
     title: str
     meaning: str
@@ -163,7 +163,7 @@ class ReadoutSummary(Part):
     citation: str | None = None
 
 
-class RegionTestSummary(Part):
+class RegionTestSummary(SummaryModel):
     n_permutations: int
     exact: bool
     smallest_p: float | None
@@ -177,7 +177,7 @@ class RegionTestSummary(Part):
     n_supported: int | None
 
 
-class SearchlightSummary(Part):
+class SearchlightSummary(SummaryModel):
     radius: float
     n_spheres: int
     median_size: int
@@ -189,14 +189,14 @@ class SearchlightSummary(Part):
     seconds: float
 
 
-class AppliedTo(Part):
+class AppliedTo(SummaryModel):
     """The settings and checksums of the new data that an analysis was applied to."""
 
     settings: ApplySettings
     inputs: dict[str, str]
 
 
-class Published(Part):
+class Published(SummaryModel):
     """Figures from a paper, shown beside a result and never used in computing."""
 
     source: str

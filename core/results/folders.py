@@ -13,7 +13,7 @@ _LEFT_BY_SYSTEMS = (".ds_store", "thumbs.db", "desktop.ini")
 _LOCK = ".regionlens.lock"
 
 
-def own_entries(folder: Path) -> list[Path]:
+def content_entries(folder: Path) -> list[Path]:
     """List a folder's entries, but for those that Finder, Explorer or a writer at work leaves there."""
     return [
         path
@@ -25,11 +25,11 @@ def own_entries(folder: Path) -> list[Path]:
 
 
 def is_empty(folder: Path) -> bool:
-    return folder.is_dir() and not own_entries(folder)
+    return folder.is_dir() and not content_entries(folder)
 
 
 @contextlib.contextmanager
-def replacing(out: Path, check: Callable[[], None] = lambda: None, last: str = "") -> Iterator[Path]:
+def replace_atomically(out: Path, check: Callable[[], None] = lambda: None, last: str = "") -> Iterator[Path]:
     """Yield a scratch folder that takes the place of `out` if the block ends without an error.
 
     Writers of one folder take turns, and each calls `check` in its turn. The file named `last` appears last.

@@ -4,10 +4,10 @@ from typing import Literal
 
 from ..settings import GroupSettings
 from .analysis_summary import METHOD_SUMMARIES, MethodSummary, ReadoutSummary
-from .summary import Part, Summary
+from .summary import Summary, SummaryModel
 
 
-class GroupScore(Part):
+class GroupScore(SummaryModel):
     """One method's mean score over the subjects."""
 
     title: str
@@ -18,7 +18,7 @@ class GroupScore(Part):
     n_above_chance: int  # subjects who are, each by themselves
 
 
-class GroupTestSummary(Part):
+class GroupTestSummary(SummaryModel):
     n_subjects: int  # whose own test was not withheld
     n_draws: int
     n_supported: int

@@ -26,7 +26,7 @@ _FLAG = re.compile(
 )
 
 
-def marked(sentence: str) -> str:
+def mark_options(sentence: str) -> str:
     """Turn the command-line options in a message into marked settings: --space mni becomes ⟦space mni⟧."""
     return _FLAG.sub(lambda match: f"⟦{match[1].replace('-', '_')}{match[2] or ''}⟧", sentence)
 
@@ -116,7 +116,7 @@ def _note_from_sentence(sentence: str) -> Note:
     code, level = "format-1", _level_of_sentence(sentence)
     if sentence.startswith("The MNI template was registered"):
         code = "alignment"
-    return Note(code, marked(sentence.replace(_WARNING, "", 1)), level)
+    return Note(code, mark_options(sentence.replace(_WARNING, "", 1)), level)
 
 
 def _level_of_sentence(sentence: str) -> Level:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..base.arrays import Floats
 from ..base.errors import InputError
-from ..data.spaces.modalities import file_mark
+from ..data.spaces.modalities import modality_tag
 from ..data.spaces.space import Files
 from .migration import with_all_test_columns
 from .summary import Summary
@@ -21,7 +21,7 @@ Other = TypeVar("Other", bound=Summary)
 _TABLES_BY_REGION = ("regions", "folds", "null_regions", "weight_path")
 
 
-def told_apart(table: pd.DataFrame) -> pd.DataFrame:
+def add_modality_to_names(table: pd.DataFrame) -> pd.DataFrame:
     """Add any modality to each region's code and name, as 'Left insula (thickness)', so that no two rows share them."""
     if "modality" not in table:
         return table
@@ -52,7 +52,7 @@ class Result(Generic[S]):
     @cached_property
     def regions(self) -> pd.DataFrame:
         """The table of regions as it is shown: with every column of the test, and names that tell modalities apart."""
-        return told_apart(with_all_test_columns(self.table("regions")))
+        return add_modality_to_names(with_all_test_columns(self.table("regions")))
 
     def of_modality(self, name: str) -> "Result[S]":
         """Narrow the result to one modality's maps and regions. Scores and p-values remain those of the whole."""
@@ -63,7 +63,7 @@ class Result(Generic[S]):
             table = self.table(table_name)
             tables[table_name] = table[table["modality"] == name].reset_index(drop=True)
         summary = self.summary.model_copy(update={"space": modality.space, "mni": modality.mni, "modalities": None})
-        return replace(self, summary=summary, files=self.files.select_tagged(file_mark(name)) | Files(tables))
+        return replace(self, summary=summary, files=self.files.select_tagged(modality_tag(name)) | Files(tables))
 
     def maps(self, readout: str) -> Floats:
         """Read a readout's (maps, features), with any modalities side by side."""

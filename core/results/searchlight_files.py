@@ -52,7 +52,7 @@ def _cluster_table(searchlight: Searchlight, test: AgreementTest, dataset: Datas
         shares = _region_shares(dataset, space.positions[members])
         regions = "; ".join(f"{name} {share:.0%}" for name, share in shares.items() if share >= _LEAST_SHARE)
         peak_region = "; ".join(_region_shares(dataset, space.positions[[peak]]))
-        peak_mm = space.select_features(np.array([peak])).centres(FeatureGroups.one(1))[0]
+        peak_mm = space.select_features(np.array([peak])).centres(FeatureGroups.single_group(1))[0]
         rows.append(
             (0, len(members), test.z[peak], test.p[peak], searchlight.scores[peak], *peak_mm, peak_region, regions)
         )

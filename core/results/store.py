@@ -20,7 +20,7 @@ from pydantic import ValidationError
 
 from ..base.errors import InputError
 from ..data.spaces.space import Files
-from .folders import is_empty, own_entries, replacing
+from .folders import content_entries, is_empty, replace_atomically
 from .migration import upgraded_record, upgraded_table
 from .null_files import NULL_IMAGES
 from .result import Result
@@ -60,7 +60,7 @@ class Destination:
     def write(self, result: Result[Summary]) -> None:
         """Write the result. If another command got there first, write it beside that one and raise `InputError`."""
         try:
-            with replacing(self.out, self._check_again, last=SUMMARY) as folder:
+            with replace_atomically(self.out, self._check_again, last=SUMMARY) as folder:
                 _write_files(result, folder)
             shutil.rmtree(self.unfinished, ignore_errors=True)
         except _Overtaken:
@@ -108,12 +108,12 @@ def _unlisted_entries(folder: Path) -> set[str]:
     """Find whatever the user has put in a result's folder or its subjects', as paths within it."""
     record = read_record(folder)
     members = member_folders(folder, record)
-    unlisted = {path.name for path in own_entries(folder)} - {SUMMARY, *record["files"]}
+    unlisted = {path.name for path in content_entries(folder)} - {SUMMARY, *record["files"]}
     if not members:
         return unlisted
     unlisted.discard(MEMBERS)
     if (folder / MEMBERS).is_dir():
-        for path in own_entries(folder / MEMBERS):
+        for path in content_entries(folder / MEMBERS):
             if path in members.values():
                 unlisted |= {f"{MEMBERS}/{path.name}/{name}" for name in _unlisted_entries(path)}
             else:
@@ -129,12 +129,12 @@ def member_folders(folder: Path, record: Record) -> dict[str, Path]:
     return {name: folder / MEMBERS / name for name in names}
 
 
-def whole_files(folder: Path) -> list[str]:
+def verified_file_paths(folder: Path) -> list[str]:
     """Check a result's files, its subjects' too, and list their paths within its folder."""
-    record = check_whole(folder)
+    record = verify_files(folder)
     paths = [SUMMARY, *record["files"]]
     for name, member_folder in member_folders(folder, record).items():
-        paths += [f"{MEMBERS}/{name}/{file}" for file in whole_files(member_folder)]
+        paths += [f"{MEMBERS}/{name}/{file}" for file in verified_file_paths(member_folder)]
     return paths
 
 
@@ -185,7 +185,7 @@ def read_record(folder: Path) -> Record:
     return record
 
 
-def check_whole(folder: Path) -> Record:
+def verify_files(folder: Path) -> Record:
     """Check that every file that summary.json lists is there at its size, and return that record."""
     record = read_record(folder)
     for name, size in record["files"].items():
@@ -199,7 +199,7 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
 
     `summaries` has the type of summary for each kind of result.
     """
-    record = check_whole(folder)
+    record = verify_files(folder)
     if record["kind"] not in summaries:
         raise InputError(f"This Regionlens does not know results of the kind '{record['kind']}'. Upgrade it.")
     summary_type, version, names = summaries[record["kind"]], record["format_version"], list(record["files"])

@@ -28,13 +28,13 @@ def _versions() -> dict[str, str]:
     return versions | {name: metadata.version(name) for name in _PACKAGES}
 
 
-class Part(BaseModel):
+class SummaryModel(BaseModel):
     """The base of every summary and of the records within one: frozen, validated, and stored as JSON."""
 
     model_config = ConfigDict(frozen=True, validate_by_name=True)
 
 
-class ModalitySummary(Part):
+class ModalitySummary(SummaryModel):
     space: str
     mni: bool
     grid: str
@@ -57,7 +57,7 @@ def space_fields(dataset: Dataset) -> dict[str, Any]:
     return {**fields, "modalities": modalities}
 
 
-class Summary(Part):
+class Summary(SummaryModel):
     """The fields that the summary of every kind of result has."""
 
     kind: str

@@ -12,7 +12,7 @@ from ..base.progress import SILENT, Progress
 from ..data.formats.grid import Grid
 from ..data.formats.images import as_nifti
 from ..data.sources.source import SIMULATED
-from ..results.folders import is_empty, replacing
+from ..results.folders import is_empty, replace_atomically
 from .brain import (
     BLOCK_SCANS,
     CLASSES,
@@ -48,7 +48,7 @@ def write_example_folder(out: Path, seed: int = 0, progress: Progress = SILENT, 
         if out.exists() and not is_empty(out):
             raise InputError(f"{out} exists already. Choose a new folder with ⟦out⟧.")
 
-    with replacing(out, require_new_folder) as folder:
+    with replace_atomically(out, require_new_folder) as folder:
         if group:
             write_group_example(folder, seed, progress)
         else:

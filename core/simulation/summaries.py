@@ -3,12 +3,12 @@
 from typing import Literal
 
 from ..models.registry import MODELS
-from ..results.summary import Part, Summary
+from ..results.summary import Summary, SummaryModel
 from ..settings import DataSettings
 from .settings import BenchSettings, StudySettings
 
 
-class SoftmaxTwins(Part):
+class SoftmaxTwins(SummaryModel):
     """One readout of one network, with either output layer."""
 
     model: str  # the titles
@@ -43,14 +43,14 @@ class StudySummary(Summary):
         return {"glm_beta": "GLM betas", f"{model}_path": "Path strength", f"{model}_noise": "Noise sensitivity"}
 
 
-class ScenarioSummary(Part):
+class ScenarioSummary(SummaryModel):
     """A scenario's title and description, as they were when the bench was run."""
 
     title: str
     meaning: str
 
 
-class Detection(Part):
+class Detection(SummaryModel):
     """At one strength, the share of regions that each test supported."""
 
     region_test: float

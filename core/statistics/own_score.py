@@ -80,7 +80,7 @@ def _score_region(shared: tuple[Dataset, Pipeline, list[Fold]], position: int) -
     """Cross-validate on one region's features, and give its row of the table."""
     dataset, pipeline, folds = shared
     X = np.ascontiguousarray(dataset.X[:, dataset.regions.columns(position)])
-    one_region = FeatureGroups.one(X.shape[1], is_tabular=dataset.regions.tabular_groups[position])
+    one_region = FeatureGroups.single_group(X.shape[1], is_tabular=dataset.regions.tabular_groups[position])
     validation = cross_validate(Features(X, one_region), dataset.targets, pipeline, folds)
     performance = assess_performance(validation, pipeline.seed)
 

@@ -12,7 +12,7 @@ import numpy as np
 from regionlens.core.base.arrays import Array
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.grid import Grid
-from regionlens.core.data.spaces.modalities import file_mark
+from regionlens.core.data.spaces.modalities import modality_tag
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
@@ -28,8 +28,8 @@ def packed_volume(result: Result[Summary], name: str, index: int = 0) -> bytes:
     if name == TEMPLATE:
         return packed_template()
     for modality in result.summary.modalities or ():
-        if name.endswith(file_mark(modality)):
-            return packed_volume(result.of_modality(modality), name.removesuffix(file_mark(modality)), index)
+        if name.endswith(modality_tag(modality)):
+            return packed_volume(result.of_modality(modality), name.removesuffix(modality_tag(modality)), index)
     return _pack(*_viewer_values(result, name, index))
 
 

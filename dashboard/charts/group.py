@@ -5,7 +5,7 @@ import pandas as pd
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import group_wording
-from regionlens.core.reporting.evidence import by_evidence
+from regionlens.core.reporting.evidence import rank_by_evidence
 from regionlens.core.reporting.group_tables import subject_scores
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
@@ -35,7 +35,7 @@ def scores_by_subject(result: Result[GroupSummary]) -> IntervalChart:
 
 
 def regions_by_subject(result: Result[GroupSummary]) -> MarkedMatrix:
-    first = by_evidence(result.regions).head(_FIRST_REGIONS)
+    first = rank_by_evidence(result.regions).head(_FIRST_REGIONS)
 
     def by_region_and_subject(column: str) -> pd.DataFrame:
         table = result.table("subject_regions").pivot(index="label", columns="subject", values=column).astype(float)

@@ -159,7 +159,9 @@ def _compute(arguments: Namespace, request: "Request") -> None:
         printed_notes.add(note)
 
     progress.announce = print_note_once
-    result = request.keeping(destination.unfinished).compute(Workers.of(arguments.jobs, arguments.scheduler), progress)
+    result = request.with_checkpoints(destination.unfinished).compute(
+        Workers.of(arguments.jobs, arguments.scheduler), progress
+    )
     destination.write(result)
     for note in result.summary.notes:
         print_note_once(note)

@@ -6,7 +6,7 @@ from dash import html
 
 from regionlens.core.base.errors import counted
 from regionlens.core.data.spaces.plain_names import plain_names
-from regionlens.core.results.result import Result, told_apart
+from regionlens.core.results.result import Result, add_modality_to_names
 from regionlens.core.simulation.conclusions import detection_sentences, format_auc_with_interval
 from regionlens.core.simulation.summaries import BenchSummary
 
@@ -85,7 +85,9 @@ def case_view(result: Result[BenchSummary], locate: Locate, scenario: str, stren
     regions = _case_rows(result, "regions", scenario, strength)
     is_planted = regions["role"] == "signal"
     is_decoy = ~regions["role"].isin(["signal", "none"])
-    described = told_apart(regions.filter(["label", "region", "modality"]).assign(name=plain_names(regions["region"])))
+    described = add_modality_to_names(
+        regions.filter(["label", "region", "modality"]).assign(name=plain_names(regions["region"]))
+    )
 
     keys = [{"colour": "#640a3c", "title": "Signal"}]
     if is_decoy.any():

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from regionlens.core.data.spaces.modalities import file_mark
+from regionlens.core.data.spaces.modalities import modality_tag
 from regionlens.core.data.spaces.volume import ALIGNMENT
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.result import Result
@@ -134,4 +134,4 @@ def _viewer_for_each_modality(
 
 def _modality_locator(locate: Locate, modality: str) -> Locate:
     """Make a function that locates the maps of one modality."""
-    return lambda name, index: locate(name if name == TEMPLATE else name + file_mark(modality), index)
+    return lambda name, index: locate(name if name == TEMPLATE else name + modality_tag(modality), index)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from dash import html
 
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.agreement import agreements, atlas_numbers
-from regionlens.core.reporting.comparison import Entry, differences, differing_settings
+from regionlens.core.reporting.agreement import agreement_matrix, atlas_numbers
+from regionlens.core.reporting.comparison import ComparedMethod, differing_settings, paired_differences
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.results.region_test_versions import MIXED_TESTS
@@ -75,7 +75,7 @@ def comparison_view(compared: list[tuple[ComparedRun, str]], choices: Choices) -
         for ranked in _for_class(RankedRegions(run.result, readout), choices.class_name):
             shown.append(_Ranking(run, ranked, atlases[run], only_supported))
     with_regions = [ranking for ranking in shown if ranking.run.result.summary.n_regions]
-    entries = [Entry(run.tag, run.result, name) for run in runs for name in run.result.summary.methods]
+    entries = [ComparedMethod(run.tag, run.result, name) for run in runs for name in run.result.summary.methods]
     return [
         _runs_card(runs),
         notice(MIXED_TESTS) if len(_test_versions(runs)) > 1 else None,
@@ -89,12 +89,12 @@ def comparison_view(compared: list[tuple[ComparedRun, str]], choices: Choices) -
     ]
 
 
-def _figures(entries: list[Entry], rankings: list[_Ranking]) -> Node:
+def _figures(entries: list[ComparedMethod], rankings: list[_Ranking]) -> Node:
     """Plot the scores for each thing that was predicted, and how far the rankings agree."""
     aims = dict.fromkeys(entry.aim for entry in entries)
     figures = [score_panel([entry for entry in entries if entry.aim == aim]) for aim in aims]
     if len(rankings) > 1:
-        matrix = agreements([ranking.ranked for ranking in rankings])
+        matrix = agreement_matrix([ranking.ranked for ranking in rankings])
         figures.append(agreement_panel(matrix, [ranking.title for ranking in rankings]))
     return panels(figures)
 
@@ -227,7 +227,7 @@ def _above_chance(method: MethodSummary) -> str:
     return verdict
 
 
-def _score_tables(entries: list[Entry], runs: list[ComparedRun]) -> Node:
+def _score_tables(entries: list[ComparedMethod], runs: list[ComparedRun]) -> Node:
     rows = [
         (
             entry.title,
@@ -241,14 +241,14 @@ def _score_tables(entries: list[Entry], runs: list[ComparedRun]) -> Node:
     return html.Div([scores, _paired_differences_card(entries, runs)], className="columns")
 
 
-def _paired_differences_card(entries: list[Entry], runs: list[ComparedRun]) -> Node:
+def _paired_differences_card(entries: list[ComparedMethod], runs: list[ComparedRun]) -> Node:
     # With many runs, pairs are formed within each run only: every pair of all would be too many to read.
     groups = [entries]
     if len(entries) > _MAX_PAIRED:
         groups = [[entry for entry in entries if entry.result is run.result] for run in runs]
     paired = []
     for group in groups:
-        for pair in differences(group):
+        for pair in paired_differences(group):
             value, low, high = map(pair.first.method.format_difference, (pair.value, pair.low, pair.high))
             paired.append((f"{pair.first.title} − {pair.second.title}", value, f"{low} to {high}", pair.verdict))
     caption = (

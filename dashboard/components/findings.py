@@ -5,7 +5,7 @@ from dash import html
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.evidence import Strength, by_evidence, effect_text, has_effects, rank_text
+from regionlens.core.reporting.evidence import Strength, effect_text, has_effects, rank_by_evidence, rank_text
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.statistics.own_score import NOT_ABOVE_CHANCE
@@ -37,7 +37,7 @@ def findings_card(result: Result[AnalysisSummary], action: Node = None, *, fill_
 def findings_table(result: Result[AnalysisSummary]) -> Node:
     summary, regions = result.summary, result.regions.query("label > 0")
     if summary.has_test:
-        regions = by_evidence(regions)
+        regions = rank_by_evidence(regions)
     elif "own_score" in regions:
         regions = regions.sort_values("own_score", ascending=False)
     statistics = statistics_in(regions)

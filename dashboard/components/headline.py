@@ -6,7 +6,7 @@ from dash import html
 from regionlens.core.base.target_words import direction
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.evidence import Strength, by_evidence, has_effects, informs_by
+from regionlens.core.reporting.evidence import Strength, has_effects, informs_by, rank_by_evidence
 from regionlens.core.reporting.headline import headline
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
@@ -53,7 +53,7 @@ def evidence_view(
 
     `extra` is a named column of texts for the list, with the index of `regions`.
     """
-    tested, strength = by_evidence(regions), Strength.of(regions, result.summary.classes)
+    tested, strength = rank_by_evidence(regions), Strength.of(regions, result.summary.classes)
     supported = tested.query("supported")
     low, high = strength.colour_range(tested)
     columns = [_informs_by_column(tested)] if has_effects(regions) else []

@@ -90,7 +90,7 @@ def _rank_details(ranked: RankedRegions, row: int) -> Node:
         return rank
     shares = ranked.by_fold[:, row]
     titles = (f"Fold {number}: {share:.2f}%" for number, share in enumerate(shares, 1))
-    frequency = f"; {ranked.selected_means.lower()} in {region['selected']} of {n_folds} folds"
+    frequency = f"; {ranked.selected_heading.lower()} in {region['selected']} of {n_folds} folds"
     was_ever_used = region["selected"] + region["score"] >= _LEAST_SHARE
     has_bars = was_ever_used and n_folds <= _MAX_FOLD_BARS
     return [rank + frequency, small_bars(shares, titles) if has_bars else None]

@@ -51,7 +51,7 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
         },
         _number_column("score", ranked.share_name, 82, 2, ranked.readout.meaning),
         _number_column("expected_rank", "Expected rank", 70, 1, "The mean of the region's ranks in the folds"),
-        _number_column("selected", f"{ranked.selected_means}, folds", 68, 0, "In how many folds"),
+        _number_column("selected", f"{ranked.selected_heading}, folds", 68, 0, "In how many folds"),
     ]
     if "score_high" in ranked.table:
         tip = "95% of permutations gave this region less. Not a test of it."

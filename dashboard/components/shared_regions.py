@@ -8,7 +8,7 @@ from dash import html
 from regionlens.core.data.spaces.plain_names import plain_names
 from regionlens.core.reporting.contrasts import NO_TEST_OF_DIFFERENCE, SUPPORT, shared_and_separate, why_not_comparable
 from regionlens.core.reporting.wording import question
-from regionlens.core.results.result import told_apart
+from regionlens.core.results.result import add_modality_to_names
 
 from .. import links
 from .basics import Node, card, notice, table
@@ -42,7 +42,7 @@ def shared_region_cards(runs: list["ComparedRun"]) -> Node:
 def _pair_card(first: "ComparedRun", second: "ComparedRun") -> Node:
     regions = shared_and_separate(first.result, second.result)
     first_title, second_title = (f"{run.tag} {question(run.result.summary)}" for run in (first, second))
-    named_regions = told_apart(regions.assign(name=plain_names(regions["region"])))
+    named_regions = add_modality_to_names(regions.assign(name=plain_names(regions["region"])))
     rows = []
     for support, title in zip(SUPPORT, ("Both", f"{first_title} only", f"{second_title} only"), strict=False):
         names = named_regions.loc[regions["supported_in"] == support, "name"]

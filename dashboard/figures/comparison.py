@@ -5,13 +5,13 @@ import numpy as np
 from regionlens.core.base.arrays import Floats
 from regionlens.core.methods import WITH_ANOVA
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.comparison import Entry
+from regionlens.core.reporting.comparison import ComparedMethod
 
 from . import style
 from .style import Panel, axis, categories, figure, rule, texts
 
 
-def score_panel(entries: list[Entry]) -> Panel:
+def score_panel(entries: list[ComparedMethod]) -> Panel:
     """Plot a bar for each model, with and without ANOVA selection: the mean over runs, with each run as a point."""
     first = entries[0].method
     models = list(dict.fromkeys(_model_title(entry) for entry in entries))
@@ -20,7 +20,7 @@ def score_panel(entries: list[Entry]) -> Panel:
     traces = []
     for index, has_anova in enumerate(variants):
         offset = (index - (len(variants) - 1) / 2) * width
-        entries_by_x: dict[float, list[Entry]] = {}
+        entries_by_x: dict[float, list[ComparedMethod]] = {}
         for entry in sorted(entries, key=lambda entry: models.index(_model_title(entry))):
             if bool(entry.method.anova) == has_anova:
                 entries_by_x.setdefault(models.index(_model_title(entry)) + offset, []).append(entry)
@@ -47,7 +47,7 @@ def score_panel(entries: list[Entry]) -> Panel:
 
 
 def _variant_traces(
-    entries_by_x: dict[float, list[Entry]], has_anova: bool, colour: str, width: float
+    entries_by_x: dict[float, list[ComparedMethod]], has_anova: bool, colour: str, width: float
 ) -> list[style.Trace]:
     """Draw the bars with ANOVA selection, or those without, and the runs' points on each."""
     name = "With ANOVA" if has_anova else "All voxels"
@@ -63,7 +63,7 @@ def _variant_traces(
     return [bars, *(_run_points(entries, name, centre, width) for centre, entries in entries_by_x.items())]
 
 
-def _run_points(entries: list[Entry], name: str, centre: float, width: float) -> style.Trace:
+def _run_points(entries: list[ComparedMethod], name: str, centre: float, width: float) -> style.Trace:
     """Draw each run's score and interval, spread evenly across one bar."""
     scores = np.array([entry.method.score for entry in entries])
     low, high = np.array([entry.method.interval for entry in entries]).T
@@ -119,5 +119,5 @@ def _letters(index: int) -> str:
     return chr(ord("A") + position) * (1 + n_rounds)
 
 
-def _model_title(entry: Entry) -> str:
+def _model_title(entry: ComparedMethod) -> str:
     return entry.method.title.removesuffix(WITH_ANOVA)

@@ -44,7 +44,7 @@ def fold_panel(ranked: RankedRegions, only_supported: bool = False, n_rows: int 
             tickfont={"size": 11},
         ),
         80 + 14 * max(len(rows), 8),
-        xaxis2=axis(f"{ranked.selected_means}, share of folds", domain=[0.73, 1], range=[0, 1.02], tickformat=".0%"),
+        xaxis2=axis(f"{ranked.selected_heading}, share of folds", domain=[0.73, 1], range=[0, 1.02], tickformat=".0%"),
         barmode="overlay",
         showlegend=has_chance_bands,
         legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from regionlens.core.base.arrays import Floats
-from regionlens.core.reporting.rankings import overlap
+from regionlens.core.reporting.rankings import map_correlations
 from regionlens.core.results.result import Result
 from regionlens.core.simulation.summaries import StudySummary
 from regionlens.core.simulation.voxel_study import FALSE_ALARM_RATE
@@ -86,7 +86,7 @@ def overlap_panels(result: Result[StudySummary], titles: dict[str, str]) -> list
     """Plot the correlations between the categories' maps, averaged over repeats, for the truth and each readout."""
     panels = []
     for name, title in {"codes": "The truth", **titles}.items():
-        mean = np.mean([overlap(values) for values in _score_matrices(result, name)], axis=0)
+        mean = np.mean([map_correlations(values) for values in _score_matrices(result, name)], axis=0)
         square = overlap_figure(mean, [str(i + 1) for i in range(len(mean))], "Category", 230)
         square["data"][0] |= {"showscale": False, "textfont": {"size": 9}}
         off_diagonal = mean[~np.eye(len(mean), dtype=bool)]

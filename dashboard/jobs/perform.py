@@ -25,7 +25,7 @@ def perform(settings: ServerSettings, workspace: Workspace, job: Job, progress: 
         add_example(workspace, dataset, progress.part(0, 0.45))
         progress = progress.part(0.45, 1)
     request = request_of(workspace, job).with_data(partial(_confine, workspace))
-    return request.keeping(job.unfinished).compute(Workers.of(settings.jobs, settings.scheduler), progress)
+    return request.with_checkpoints(job.unfinished).compute(Workers.of(settings.jobs, settings.scheduler), progress)
 
 
 def _confine(workspace: Workspace, settings: DataSettings) -> DataSettings:

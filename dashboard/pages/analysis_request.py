@@ -6,7 +6,7 @@ from regionlens.core.analysis.cross_decoding import with_both_contrasts
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.target_words import question_of
 from regionlens.core.data.layouts.subject_folders import is_same_subject
-from regionlens.core.groups.plan import Study
+from regionlens.core.groups.plan import GroupPlan
 from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.kind import Request
@@ -74,7 +74,7 @@ def request_for(data: StoredData, answers: dict[str, Any], subjects: list[str]) 
     settings = data.settings(GroupSettings, **answers | {"subject": None})
     if is_group(subjects):
         return GroupRequest(settings=settings.but(subjects=subjects))
-    return AnalysisRequest(settings=Study.of(settings).settings_of(subjects[0]))
+    return AnalysisRequest(settings=GroupPlan.of(settings).settings_of(subjects[0]))
 
 
 def _check(data: StoredData, preview: Result[PreviewSummary], answers: dict[str, Any], subjects: list[str]) -> None:

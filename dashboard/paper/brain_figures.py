@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from regionlens.core.base.errors import counted
-from regionlens.core.data.spaces.modalities import file_mark
+from regionlens.core.data.spaces.modalities import modality_tag
 from regionlens.core.data.spaces.volume import ALIGNMENT
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.evidence import Strength, by_evidence
-from regionlens.core.reporting.headline import leaders
+from regionlens.core.reporting.evidence import Strength, rank_by_evidence
+from regionlens.core.reporting.headline import name_top_regions
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
@@ -37,12 +37,12 @@ def analysis_brains(result: Result[AnalysisSummary], within: str = "") -> Iterat
     summary = result.summary
     for modality in summary.modalities or ():
         for figure in analysis_brains(result.of_modality(modality), f" in {modality}"):
-            yield replace(figure, name=figure.name + file_mark(modality))
+            yield replace(figure, name=figure.name + modality_tag(modality))
     drawing = drawing_of(result)
     if drawing is None or drawing.obstacle:
         return
     question = wording.question(summary) + within
-    if summary.has_test and len(by_evidence(result.regions)):
+    if summary.has_test and len(rank_by_evidence(result.regions)):
         yield from supported_region_figures(drawing, result.regions, summary.classes, question)
     for name in summary.readouts:
         ranked = RankedRegions(result, name)
@@ -57,7 +57,7 @@ def supported_region_figures(
     drawing: Drawing, regions: pd.DataFrame, classes: list[str], question: str
 ) -> Iterator[PaperFigure]:
     """Draw the regions that the region test supports, coloured by their strength."""
-    tested = by_evidence(regions)
+    tested = rank_by_evidence(regions)
     supported, strength = tested.query("supported"), Strength.of(tested, classes)
     label = f"{strength.title}; shown where family-wise p ≤ {LEVEL:g}"
     scale = Scale(label, brains.WARM, *strength.colour_range(tested))
@@ -72,7 +72,7 @@ def supported_region_figures(
         f"family-wise p ≤ {LEVEL:g}, coloured by {strength.phrase}."
     )
     if len(supported):
-        caption += f" It is largest in {leaders(supported)}."
+        caption += f" It is largest in {name_top_regions(supported)}."
     return _views(drawing, "supported", [shown], caption)
 
 

@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.evidence import Strength, by_evidence, has_effects
+from regionlens.core.reporting.evidence import Strength, has_effects, rank_by_evidence
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary
 from regionlens.core.results.result import Result
@@ -71,7 +71,7 @@ def _held_out_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
 
 def evidence_figure(regions: pd.DataFrame, classes: list[str], question: str) -> PaperFigure:
     """Chart the strength of the supported regions, and of the next five."""
-    tested, strength = by_evidence(regions), Strength.of(regions, classes)
+    tested, strength = rank_by_evidence(regions), Strength.of(regions, classes)
     n_wanted = max(tested["supported"].sum() + 5, 12)
     rows = tested.head(min(_MAX_ROWS, n_wanted))
     caption = (
@@ -109,7 +109,7 @@ def _readout_figures(ranked: RankedRegions) -> Iterator[PaperFigure]:
             f"How often regions recur over folds, by {ranked.title}. {ranked.selection_sentence()} The {len(rows)} "
             f"most frequent are drawn.{key} Folds share most of their data, so frequency alone is not evidence."
         )
-        label = f"{ranked.selected_means}, % of {summary.n_folds} folds"
+        label = f"{ranked.selected_heading}, % of {summary.n_folds} folds"
         limits = None
         if "frequency_high" in rows:
             limits = 100 * rows["frequency_high"].rename("Chance limit")

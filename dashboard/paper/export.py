@@ -9,7 +9,7 @@ from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.reporting import FIGURE_FORMATS
 from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.folders import is_empty, own_entries, replacing
+from regionlens.core.results.folders import content_entries, is_empty, replace_atomically
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
@@ -83,7 +83,7 @@ def write_figures(
     """Write the figures and their captions into a folder, which appears whole or not at all."""
     _check_destination(out, overwrite)
     files = dict(figure_files(result, formats, workers, progress))
-    with replacing(out, lambda: _check_destination(out, overwrite)) as folder:
+    with replace_atomically(out, lambda: _check_destination(out, overwrite)) as folder:
         for name, content in files.items():
             (folder / name).write_bytes(content)
     return [out / name for name in files]
@@ -103,5 +103,5 @@ def _check_destination(out: Path, overwrite: bool) -> None:
         raise InputError(f"{out} holds figures already. Choose another ⟦out⟧, or add ⟦overwrite⟧.")
     lines = (out / CAPTIONS).read_text(encoding="utf-8", errors="replace").splitlines()
     ours = {CAPTIONS, *(f"{line}.{format}" for line in lines for format in FIGURE_FORMATS)}
-    if others := sorted({path.name for path in own_entries(out)} - ours):
+    if others := sorted({path.name for path in content_entries(out)} - ours):
         raise InputError(f"{out} holds other files too, such as {others[0]}. Move them, or choose another ⟦out⟧.")

@@ -5,7 +5,7 @@ from functools import partial
 
 from regionlens.core.base.errors import counted
 from regionlens.core.reporting import group_wording
-from regionlens.core.reporting.evidence import by_evidence
+from regionlens.core.reporting.evidence import rank_by_evidence
 from regionlens.core.reporting.group_tables import mean_ranking
 from regionlens.core.reporting.rankings import share_name
 from regionlens.core.results.group_summary import GroupSummary
@@ -41,7 +41,7 @@ def group_figures(result: Result[GroupSummary]) -> Iterator[PaperFigure]:
 
 
 def _subject_figures(result: Result[GroupSummary], question: str) -> Iterator[PaperFigure]:
-    rows = by_evidence(result.regions).head(_ROWS)
+    rows = rank_by_evidence(result.regions).head(_ROWS)
     which_regions = f"the {counted(len(rows), 'region')} with the most evidence about {question}"
     if rows["prevalence"].notna().any():
         bounds = (100 * group_wording.lower_bound(rows)).rename("95% lower bound")

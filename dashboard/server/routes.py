@@ -14,7 +14,7 @@ from regionlens.core.base.errors import InputError, RegionlensError, explain
 from regionlens.core.base.workers import Workers
 from regionlens.core.reporting.contrasts import shared_and_separate
 from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.store import SUMMARY, whole_files
+from regionlens.core.results.store import SUMMARY, verified_file_paths
 from regionlens.core.results.tsv import table_text
 
 from .. import links
@@ -134,7 +134,7 @@ def _send_download(workspace: Workspace, jobs: int | None, run: str, file: str) 
         scratch.write(report_html(result, job.record().name).encode())
     else:
         with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name in whole_files(job.result_folder):
+            for name in verified_file_paths(job.result_folder):
                 archive.write(job.result_folder / name, f"regionlens-{job.id}/{name}")
     scratch.seek(0)
     return send_file(scratch, as_attachment=True, download_name=f"regionlens-{job.id}-{file}")

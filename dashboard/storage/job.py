@@ -22,7 +22,7 @@ from regionlens.core.base.errors import Answer, InputError
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.results.result import Result
-from regionlens.core.results.store import SUMMARY, check_whole
+from regionlens.core.results.store import SUMMARY, verify_files
 from regionlens.core.results.summary import Summary
 
 from .migration import upgrade_status
@@ -129,7 +129,7 @@ class Job:
         # Looked at after the process, so that a job which ends in between never reads as interrupted.
         if record.state == "done" or self.result_folder.exists():
             try:
-                check_whole(self.result_folder)
+                verify_files(self.result_folder)
             except InputError as error:
                 return Status("damaged", error.text)
             return Status("done", fraction=1)

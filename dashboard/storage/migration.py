@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from regionlens.core.base.errors import NoTableError
 from regionlens.core.data.sources.checksums import digest
 from regionlens.core.kinds.preview import PreviewSummary
-from regionlens.core.results.migration import marked
+from regionlens.core.results.migration import mark_options
 
 from .records import FORMAT_VERSION, is_made_here
 
@@ -19,7 +19,7 @@ def upgrade_status(record: "StatusRecord") -> "StatusRecord":
     if record.format_version != 1:
         return record
     code = NoTableError.code if "no table or events" in record.message else ""
-    return record.but(message=marked(record.message), code=code, format_version=FORMAT_VERSION)
+    return record.but(message=mark_options(record.message), code=code, format_version=FORMAT_VERSION)
 
 
 def upgrade_data_record(record: "DataRecord") -> "DataRecord":

@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.kinds.kind import Request
-from regionlens.core.results.folders import replacing
-from regionlens.core.results.store import member_folders, read_record, whole_files
+from regionlens.core.results.folders import replace_atomically
+from regionlens.core.results.store import member_folders, read_record, verified_file_paths
 
 from .access import file_links, is_annexed
 from .data import DataRecord, StoredData
@@ -131,7 +131,7 @@ class Workspace:
     ) -> StoredData:
         """Make a data set. Either `fill(folder)` makes its folder of files, or they stay in `source`."""
         folder = self.root / "datasets" / (id or new_id())
-        with replacing(folder) as scratch:
+        with replace_atomically(folder) as scratch:
             record = DataRecord(
                 name=_unique_name(name, self._dataset_names()), created=time.time(), source=source, answers={}
             )
@@ -162,16 +162,16 @@ class Workspace:
         if sum(job.status().active for job in self.runs()) >= MAX_QUEUED:
             raise InputError(f"{MAX_QUEUED} runs are waiting already. Let some finish, or cancel them.")
         folder = self.root / "runs" / new_id()
-        with replacing(folder) as scratch:
+        with replace_atomically(folder) as scratch:
             Job(scratch).write(record.but(name=self._run_name(record.name), created=time.time()))
             Job(scratch).submit()
         return Job(folder)
 
     def import_result(self, source: Path, name: str) -> Job:
         """Copy in a result folder made on the command line."""
-        files = whole_files(source)
+        files = verified_file_paths(source)
         folder = self.root / "runs" / new_id()
-        with replacing(folder) as scratch:
+        with replace_atomically(folder) as scratch:
             for file in files:
                 (scratch / "result" / file).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source / file, scratch / "result" / file)

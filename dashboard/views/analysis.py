@@ -210,7 +210,7 @@ def _readout_notes(ranked: RankedRegions) -> Node:
 def _fold_view(ranked: RankedRegions, only_supported: bool, n_rows: int) -> Node:
     panel = fold_panel(ranked, only_supported, n_rows)
     if panel is None:
-        text = f"No supported region was {ranked.selected_means.lower()} in any fold."
+        text = f"No supported region was {ranked.selected_heading.lower()} in any fold."
         return [
             html.H2(f"{ranked.title}: fold by fold"),
             html.P(f"{text} Untick “Only supported regions” to see the others."),

@@ -83,7 +83,7 @@ def _regions_table(ranked: RankedRegions) -> Node:
         ranked.share_name: regions["score"].map("{:.2f}".format),
         "Chance limit, %": regions["score_high"].map("{:.2f}".format) if "score_high" in regions else None,
         "Expected rank": regions["expected_rank"].map("{:.1f}".format),
-        f"{ranked.selected_means}, folds": regions["selected"],
+        f"{ranked.selected_heading}, folds": regions["selected"],
         ranked.result.summary.nouns.features.capitalize(): regions["voxels"],
         "Region test, p": regions["evidence"].astype(object).fillna("n/a"),
     }

@@ -76,7 +76,7 @@ def _register_reruns(app: Dash, workspace: Workspace) -> None:
             return
         earlier = workspace.run(run_id)
         summary, record = earlier.result().of_kind(AnalysisSummary).summary, earlier.record()
-        extending = ApplyRequest.extending if summary.applied_to else AnalysisRequest.extending
+        extending = ApplyRequest.rerun_of if summary.applied_to else AnalysisRequest.rerun_of
         request = extending(summary, own_scores=True)
         job = workspace.add_run_once(f"{record.name}, with own scores", request, record.dataset, record.new_dataset)
         go_to(links.run_url(job.id))

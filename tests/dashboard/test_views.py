@@ -9,10 +9,10 @@ from sklearn.metrics import balanced_accuracy_score
 
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.kinds.study import StudyRequest
-from regionlens.core.reporting.agreement import agreements
-from regionlens.core.reporting.comparison import Entry, differences
+from regionlens.core.reporting.agreement import agreement_matrix
+from regionlens.core.reporting.comparison import ComparedMethod, paired_differences
 from regionlens.core.reporting.methods_text import methods_text
-from regionlens.core.reporting.rankings import RankedRegions, overlap
+from regionlens.core.reporting.rankings import RankedRegions, map_correlations
 from regionlens.core.reporting.wording import chance_warning, p_text
 from regionlens.core.results.store import write_result
 from regionlens.core.settings import RunSettings
@@ -68,7 +68,9 @@ def test_a_high_score_from_few_groups_is_sent_to_permutations(tmp_path):
 
 def test_differences_are_paired_only_on_the_same_images(tmp_path):
     first, second = (analysed(tmp_path / str(seed), {"effect": 0.2, "seed": seed}) for seed in (0, 1))
-    pairs = differences([Entry("", result, name) for result in (first, second) for name in ("svm", "mkl")])
+    pairs = paired_differences(
+        [ComparedMethod("", result, name) for result in (first, second) for name in ("svm", "mkl")]
+    )
     assert [(pair.first.result, pair.second.result) for pair in pairs] == [(first, first), (second, second)]
     for pair in pairs:
         a, b = (
@@ -76,14 +78,15 @@ def test_differences_are_paired_only_on_the_same_images(tmp_path):
             for e in (pair.first, pair.second)
         )
         assert pair.value == pytest.approx(a - b)
-    matrix = agreements([RankedRegions(result, "svm_nw") for result in (first, second)])
+    matrix = agreement_matrix([RankedRegions(result, "svm_nw") for result in (first, second)])
     assert matrix[0, 0] == pytest.approx(1) and matrix[0, 1] == matrix[1, 0] < 1
 
 
 def test_scores_of_different_questions_are_not_averaged(tmp_path):
     studies = [{"classes": classes} for classes in (("a", "b"), ("b", "a"), ("a", "b", "c"))]
     aims = [
-        Entry("", analysed(tmp_path / str(i), study, methods=["glm"]), "glm").aim for i, study in enumerate(studies)
+        ComparedMethod("", analysed(tmp_path / str(i), study, methods=["glm"]), "glm").aim
+        for i, study in enumerate(studies)
     ]
     assert aims[0] == aims[1] != aims[2]
 
@@ -155,7 +158,7 @@ def test_a_p_value_never_reads_as_zero_or_on_the_wrong_side_of_the_level():
 
 def test_overlap_is_the_correlation_of_maps():
     maps = np.random.default_rng(0).random((3, 50))
-    np.testing.assert_allclose(overlap(maps), np.corrcoef(maps))
+    np.testing.assert_allclose(map_correlations(maps), np.corrcoef(maps))
 
 
 def test_messages_name_the_pages_fields():

@@ -35,7 +35,7 @@ def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
         equal = [f"{names[pair.second]} = {names[pair.first]}" for pair in copies]
         finding = f"Some maps are exact copies of others: {listed(equal, 4)}."
         remedy, leave_out = offer_to_drop([names[pair.second] for pair in copies])
-        dataset = dataset.noting([require_confirmation(settings, "copies", finding, remedy, leave_out)])
+        dataset = dataset.with_notes([require_confirmation(settings, "copies", finding, remedy, leave_out)])
 
     copied = {pair.second for pair in copies}
     alike = [pair for pair in _lookalikes_in(dataset) if pair.second not in copied]
@@ -70,7 +70,7 @@ def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: Dat
         later = list(dict.fromkeys(dataset.sample_names[pair.second] for pair in pairs))
         remedy, leave_out = offer_to_drop(later, "the second of each")
         remedy = f"They cannot be kept in one fold, since {obstacle}. {remedy}"
-        return dataset.noting([require_confirmation(settings, "different-people", finding, remedy, leave_out)])
+        return dataset.with_notes([require_confirmation(settings, "different-people", finding, remedy, leave_out)])
 
     count = counted(len(pairs), "pair")
     if obstacle:
@@ -86,7 +86,7 @@ def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: Dat
         "⟦confirm different-people⟧."
     )
     step = Note("same-person", text, "step", all_pairs)
-    return guarded.noting([step, Note("same-person", warning, "warning")])
+    return guarded.with_notes([step, Note("same-person", warning, "warning")])
 
 
 def _with_groups_joined(dataset: Dataset, pairs: list[Pair]) -> Dataset:

@@ -113,7 +113,7 @@ def _load(
         subgroups=subgroups,
     )
     if not targets.timed:
-        dataset = dataset.noting(empty_map_notes(dataset, settings) + odd_map_notes(dataset, settings))
+        dataset = dataset.with_notes(empty_map_notes(dataset, settings) + odd_map_notes(dataset, settings))
         dataset = keep_people_together(dataset, settings)
     return source.finish(dataset)
 

@@ -14,7 +14,7 @@ from ..formats.cells import name_key
 from .space import Files, MatchedSamples, Space
 
 
-def file_mark(modality: str) -> str:
+def modality_tag(modality: str) -> str:
     """Make the tag that follows a file's name to say its modality, as in svm_nw_modality-thickness.tsv."""
     return "_modality-" + re.sub(r"[\W_]+", "-", name_key(modality))[:40]
 
@@ -38,7 +38,7 @@ class ModalitySpace(Space):
     @staticmethod
     def of(spaces: Mapping[str, Space], sizes: tuple[int, ...]) -> Space:
         """Join the modalities' spaces. If there is only one, return that space itself."""
-        if len(set(map(file_mark, spaces))) < len(spaces):
+        if len(set(map(modality_tag, spaces))) < len(spaces):
             raise InputError(
                 f"The modalities {listed(spaces)} differ only in punctuation or after 40 letters. Rename them."
             )
@@ -62,14 +62,14 @@ class ModalitySpace(Space):
     def reference_files(self, regions: FeatureGroups) -> Files:
         files = Files()
         for modality, space, columns in self._spans():
-            files |= space.reference_files(regions.within(columns)).add_tag(file_mark(modality))
+            files |= space.reference_files(regions.within(columns)).add_tag(modality_tag(modality))
         return files
 
     def map_files(self, maps: Mapping[str, Floats]) -> Files:
         files = Files()
         for modality, space, columns in self._spans():
             modality_maps = {readout: values[:, columns] for readout, values in maps.items()}
-            files |= space.map_files(modality_maps).add_tag(file_mark(modality))
+            files |= space.map_files(modality_maps).add_tag(modality_tag(modality))
         return files
 
     @staticmethod

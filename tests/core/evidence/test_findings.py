@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import regionlens as rl
-from regionlens.core.reporting.evidence import by_evidence, informs_by
+from regionlens.core.reporting.evidence import informs_by, rank_by_evidence
 from regionlens.core.reporting.headline import headline
 from regionlens.core.reporting.results_text import results_paragraph
 
@@ -45,7 +45,7 @@ def test_supported_regions_come_first_and_then_the_larger_effect():
     regions = pd.DataFrame(
         {"p_fwe": [0.3, 0.01, np.nan, 0.04], "z": [1, 9, np.nan, 4], "pattern_effect": [0.9, 0.4, np.nan, 0.6]}
     )
-    assert by_evidence(regions).index.tolist() == [3, 1, 0]
+    assert rank_by_evidence(regions).index.tolist() == [3, 1, 0]
 
 
 @pytest.mark.parametrize(
