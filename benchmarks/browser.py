@@ -76,7 +76,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         server = Server(Path(folder, "workspace"))
         try:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium") or shutil.which("chromium-headless-shell")
+            )
             page = browser.new_page(viewport={"width": 1280, "height": 800})
             measure_example(page, server.url)
             measure_poster(page, server.url)

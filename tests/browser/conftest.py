@@ -8,13 +8,14 @@ from playwright.sync_api import expect, sync_playwright
 from regionlens.dashboard.storage.workspace import Workspace
 from tests.server import TOKEN, Server
 
+CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the first is the quickest
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = next(filter(None, map(shutil.which, CHROMIUMS)), None)
     if not path:
         pytest.skip("browser journeys: there is no chromium on PATH")
     with sync_playwright() as playwright:

@@ -25,7 +25,7 @@ from .estimates import estimates_design, find_models, has_models
 from .feature_design import feature_design
 from .folder import Folder
 from .modalities import design_by_modality
-from .pairing import pair_runs
+from .pairing import has_timing_files, pair_runs
 from .run_design import run_design
 from .subject_folders import folder_of
 from .table_choice import choose_sample_table
@@ -85,7 +85,9 @@ def _runs_with_timing(folder: Folder, settings: DataSettings) -> Design | None:
     """Read 4D runs that are not in BIDS form, with their events or three-column files."""
     # Beside FEAT's folders, a table that names images means their estimates, not their runs.
     has_table = settings.table or (folder.feat_runs and any(map(lists_files, folder.sample_tables)))
-    if has_table or not folder.images or _wants_copes(folder, settings.kind) or _holds_only_estimates(folder):
+    if has_table or not folder.images or _wants_copes(folder, settings.kind):
+        return None
+    if has_timing_files(folder) and _holds_only_estimates(folder):  # in this order, since the second opens every image
         return None
     runs = pair_runs(folder)
     if not runs:

@@ -57,6 +57,10 @@ def pair_runs(folder: Folder) -> list[RunFiles]:
     return _pair_by_name(folder, images, timing, are_events=bool(events_files))
 
 
+def has_timing_files(folder: Folder) -> bool:
+    return any(is_events(path) or is_three_column(path) for path in _possible_timing_files(folder))
+
+
 def _possible_timing_files(folder: Folder) -> list[Path]:
     """List the files that may hold timing.
 

@@ -116,7 +116,7 @@ def read_voxels(
     is_series = design.kind == "timeseries"
     wanted = rows_to_read(design, selection)
     scan = images_to_read(design, selection)[0]
-    grid = scan.grid
+    grid, nouns = scan.grid, nouns_of(scan)
 
     if mask_images:
         mask = _overlap_of_masks(mask_images, scan, settings)
@@ -143,7 +143,6 @@ def read_voxels(
         mask = mask._replace(voxels=mask.voxels | in_most_maps)
         reader = read_within(mask.voxels)
 
-    nouns = nouns_of(scan)
     gaps = reader.gaps(nouns.feature)
     notes = [*mask.notes, *gaps.check(), *_mask_notes(reader, gaps.kept, mask.source, nouns.features)]
     notes += copied_run_notes(reader.excerpts, [run.name for run in design.runs], settings)
