@@ -77,7 +77,7 @@ def write_files(dataset: Dataset, folder: Path, kind: str = "timeseries", suffix
     for name, volume in (("bold", volumes), ("atlas", labels), ("mask", (labels > 0).astype(np.uint8))):
         as_nifti(volume, space.grid, mni=True).to_filename(folder / f"{name}{suffix}")
     table = pd.DataFrame(
-        {"condition": targets.task.shown(targets.y), "subject" if targets.between else "run": targets.groups}
+        {"condition": targets.task.shown(targets.y), "subject" if targets.is_between_groups else "run": targets.groups}
     )
     table.to_csv(folder / "samples.tsv", sep="\t", index=False)
     return [str(folder), "--kind", kind, "--atlas", str(folder / f"atlas{suffix}")]

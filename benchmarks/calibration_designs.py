@@ -236,7 +236,9 @@ def paired_with_dose(noise: Noise) -> Study:
 def with_confound(noise: Noise, simulate: Callable[[Noise], Study]) -> Study:
     """Add a confound that correlates 0.6 with the target, and moves every voxel by about one noise SD."""
     X, targets = simulate(noise)
-    y = targets.y - (targets.y.mean() if targets.between else mean_by(targets.groups, targets.y)[targets.groups])
+    y = targets.y - (
+        targets.y.mean() if targets.is_between_groups else mean_by(targets.groups, targets.y)[targets.groups]
+    )
     confound = 0.6 * y / y.std() + 0.8 * noise.rng.standard_normal(len(y))
     return X + confound[:, None] * noise.images(1), replace(targets, confounds={"confound": confound})
 

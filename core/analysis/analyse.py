@@ -144,7 +144,7 @@ def _test_regions(inputs: StatisticInputs, settings: ModelSettings, progress: Pr
 def _site_notes(dataset: Dataset, test: RegionTest) -> list[Note]:
     """Point out a region test that ran across a few sites, where one across the people was probably meant."""
     targets, name = dataset.targets, dataset.group_name
-    if test.withheld or targets.between or not dataset.has_one_sample_each or targets.n_groups >= _MANY_SITES:
+    if test.withheld or targets.is_between_groups or not dataset.has_one_sample_each or targets.n_groups >= _MANY_SITES:
         return []
     text = (
         f"The region test asked whether effects repeat across the {targets.n_groups} values of {name}, which is far "

@@ -129,7 +129,7 @@ def sphere_test(
     progress(0, "Testing spheres")
     draws = null_draws(contrasts, settings.region_permutations, settings.seed)
     sets = FeatureSets(contrasts.images(features), members, name="spheres")
-    n_stored = 1 if targets.between else _DRAWS_KEPT
+    n_stored = 1 if targets.is_between_groups else _DRAWS_KEPT
     outcome = agreement_test(sets, contrasts, draws, n_stored, features.workers, progress)
     n_flips = draws[1].count if contrasts.flips_signs else 0
     return SphereTest(outcome, n_permutations=draws[0].count, n_flips=n_flips)

@@ -26,11 +26,12 @@ def transfer_folds(
     """Make folds that test every new sample on a model that was fitted without that sample's person.
 
     `joined` holds the training samples and then the new ones. If the two share nobody, there is one fold.
+    New samples that copy training samples are refused, and so are folds that leave too little to train on.
     """
     lookalikes = _find_lookalikes_across(training, joined)
     _refuse_copies(joined, new, lookalikes)
     matches = _match_groups(training, new, lookalikes, new_settings)
-    folds = _folds_without_matches(training, new, matches, settings)
+    folds = _folds_leaving_out_matches(training, new, matches, settings)
     shared_names = [new.group_names[group] for group, matched in enumerate(matches) if matched]
     names = listed(shared_names, 4)
     try:
@@ -53,7 +54,7 @@ def transfer_folds(
     return folds, notes
 
 
-def _folds_without_matches(
+def _folds_leaving_out_matches(
     training: Dataset, new: Dataset, matches: list[set[int]], settings: ModelSettings
 ) -> list[Fold]:
     """Make a fold for each set of training groups that must be left out, which tests the new groups that need it."""
@@ -155,7 +156,7 @@ def _held_out_with(training: Dataset, shared: set[int], settings: ModelSettings)
     Between subjects, holding out one at a time unbalances the classes and scores below chance, so the analysis's own
     folds are used.
     """
-    if (not training.targets.between and len(shared) <= _MAX_LEFT_OUT_SINGLY) or len(shared) < 2:
+    if (not training.targets.is_between_groups and len(shared) <= _MAX_LEFT_OUT_SINGLY) or len(shared) < 2:
         return {group: {group} for group in shared}
     folds = make_folds(training.targets, settings.cv, settings.seed)
     shared_by_fold = [shared & set(training.targets.groups[fold.test].tolist()) for fold in folds]

@@ -89,5 +89,6 @@ def submatrix(square: Floats, indices: Ints) -> Floats:
     out = np.empty((len(indices), len(indices)), square.dtype)
     for start in range(0, len(indices), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
+        # The indices are in range. With any other mode, NumPy would first write to a copy of `out`.
         square[indices[rows]].take(indices, axis=1, out=out[rows], mode="clip")
     return out

@@ -23,7 +23,7 @@ class FeatureGroups:
     modalities: tuple[str, ...]  # empty text for images of only one kind
     bounds: Ints  # (groups + 1,)
     origins: Ints | None = None  # (columns,) where groups overlap, a number that the copies of one feature share
-    measures: frozenset[str] = frozenset()  # the modalities that are columns of tables, each in units of its own
+    table_modalities: frozenset[str] = frozenset()  # those whose features are columns, each in units of its own
 
     def __post_init__(self) -> None:
         sizes_agree = len(self.labels) == len(self.names) == len(self.modalities) == len(self.bounds) - 1
@@ -49,8 +49,8 @@ class FeatureGroups:
     @classmethod
     def single_group(cls, n_columns: int, is_tabular: bool = False) -> "FeatureGroups":
         """Make a single group that holds all the columns."""
-        measures = frozenset({""} if is_tabular else ())
-        return cls(np.array([1]), ("All",), ("",), np.array([0, n_columns]), measures=measures)
+        tables = frozenset({""} if is_tabular else ())
+        return cls(np.array([1]), ("All",), ("",), np.array([0, n_columns]), table_modalities=tables)
 
     @classmethod
     def concatenate(cls, by_modality: Mapping[str, "FeatureGroups"]) -> "FeatureGroups":
@@ -72,7 +72,7 @@ class FeatureGroups:
             modalities=tuple(modalities),
             bounds=np.cumsum([0, *sizes]),
             origins=np.concatenate(origins) if has_overlap else None,
-            measures=frozenset(modality for modality, groups in by_modality.items() if groups.measures),
+            table_modalities=frozenset(modality for modality, groups in by_modality.items() if groups.table_modalities),
         )
 
     @cached_property
@@ -88,7 +88,7 @@ class FeatureGroups:
     @cached_property
     def tabular_groups(self) -> Bools:
         """(groups,) whether each group comes from a table."""
-        return np.array([modality in self.measures for modality in self.modalities])
+        return np.array([modality in self.table_modalities for modality in self.modalities])
 
     @property
     def is_tabular(self) -> Bools:
@@ -98,7 +98,7 @@ class FeatureGroups:
     @property
     def shares_units(self) -> bool:
         """Whether all columns are in the same units, as the voxels of one kind of image are."""
-        return not self.measures and len(self.by_modality) == 1
+        return not self.table_modalities and len(self.by_modality) == 1
 
     @cached_property
     def copies(self) -> Ints:
@@ -158,5 +158,5 @@ class FeatureGroups:
             modalities=modalities,
             bounds=np.append(self.bounds[positions], self.bounds[-1]),
             origins=self.origins,
-            measures=self.measures & set(modalities),
+            table_modalities=self.table_modalities & set(modalities),
         )

@@ -22,7 +22,8 @@ class Targets:
     timed: bool = False  # whether blocks follow each other in time
     confounds: dict[str, Floats] = field(default_factory=dict)
     trials: bool = False  # whether samples are betas of single events, from models that knew the other events' classes
-    twins: tuple[tuple[int, int], ...] = ()  # samples of one person in two groups: neither trains to predict the other
+    # Rows of one person that lie in two groups. Neither is trained on while the other is held out.
+    same_person_pairs: tuple[tuple[int, int], ...] = ()
 
     @cached_property
     def task(self) -> Task:
@@ -33,7 +34,7 @@ class Targets:
         return int(self.groups.max()) + 1
 
     @cached_property
-    def between(self) -> bool:
+    def is_between_groups(self) -> bool:
         """Tell whether groups are what is compared: the target is constant in each, or varies mostly between them."""
         groups = recode(self.groups)
         n_groups = groups.max() + 1
@@ -49,7 +50,7 @@ class Targets:
     @property
     def units(self) -> Ints:
         """Number what may be exchanged under the null, as (samples,): whole groups between subjects, else blocks."""
-        return self.groups if self.between else self.blocks
+        return self.groups if self.is_between_groups else self.blocks
 
     @property
     def coded(self) -> Floats:
@@ -63,13 +64,14 @@ class Targets:
 
     def take(self, rows: Ints) -> "Targets":
         """Select some samples, and number their groups and blocks from 0 again."""
-        new_row = {row: number for number, row in enumerate(rows.tolist())} if self.twins else {}
-        twins = [(first, second) for first, second in self.twins if first in new_row and second in new_row]
+        pairs = self.same_person_pairs
+        new_row = {row: number for number, row in enumerate(rows.tolist())} if pairs else {}
+        kept_pairs = [(first, second) for first, second in pairs if first in new_row and second in new_row]
         return replace(
             self,
             y=self.y[rows],
             groups=recode(self.groups[rows]),
             blocks=recode(self.blocks[rows]),
             confounds={name: values[rows] for name, values in self.confounds.items()},
-            twins=tuple((new_row[first], new_row[second]) for first, second in twins),
+            same_person_pairs=tuple((new_row[first], new_row[second]) for first, second in kept_pairs),
         )

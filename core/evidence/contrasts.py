@@ -31,7 +31,7 @@ class Contrasts:
     """
 
     def __init__(self, exchangeability: Exchangeability) -> None:
-        self.exchangeability, self.is_between = exchangeability, exchangeability.targets.between
+        self.exchangeability, self.is_between = exchangeability, exchangeability.targets.is_between_groups
         self._to_rows, self.groups = _row_matrix(exchangeability)
         self._time_courses = [
             (samples, _orthonormal_basis(courses, _MIN_COURSE_RMS))
@@ -183,7 +183,7 @@ def _orthonormal_basis(columns: Floats, min_rms: float = _RANK_TOLERANCE) -> Flo
 def _row_matrix(exchangeability: Exchangeability) -> tuple[sparse.csr_array, RowGroups]:
     """Build the (rows, units) matrix that makes rows of centred units, and return it with the rows' groups."""
     n_units = len(exchangeability.y)
-    if exchangeability.targets.between:
+    if exchangeability.targets.is_between_groups:
         return sparse.eye_array(n_units, format="csr"), RowGroups(np.ones(n_units, int))
     rows, units, weights = [], [], []
     sizes: list[int] = []

@@ -38,7 +38,7 @@ class Exchangeability:
         self.smooth = False  # whether a continuous target changes little from scan to scan
         self.counterbalanced = False  # whether all of a run's samples of one class were made one unit
         self.split = False  # whether stretches of one label were split into the blocks that they seem to hold
-        if targets.timed and not targets.between:
+        if targets.timed and not targets.is_between_groups:
             self._allow_for_order()
 
     def _set_units(self, units: Ints) -> None:
@@ -47,9 +47,9 @@ class Exchangeability:
         self.unit = recode(units)
         first_samples = first_positions(self.unit)
         self.y = targets.y[first_samples]
-        if targets.between and not targets.task.categorical:  # a subject's visits may differ a little
+        if targets.is_between_groups and not targets.task.categorical:  # a subject's visits may differ a little
             self.y = self.y + mean_by(self.unit, targets.y - self.y[self.unit])
-        self.strata = np.zeros(len(self.y), int) if targets.between else recode(targets.groups[first_samples])
+        self.strata = np.zeros(len(self.y), int) if targets.is_between_groups else recode(targets.groups[first_samples])
         self._members = positions_by_code(self.strata)
         self._by_stratum = np.concatenate(self._members)
 
@@ -135,7 +135,7 @@ class Exchangeability:
 
         Every unit then weighs the same in every permutation, so it does not matter which are the noisy ones.
         """
-        if len(self.targets.classes) != 2 or self.targets.between or self.has_unequal_lengths:
+        if len(self.targets.classes) != 2 or self.targets.is_between_groups or self.has_unequal_lengths:
             return False
         first, second = sum_by(self.strata, self.coded).T
         return bool(((first == second) | (first * second == 0)).all())
@@ -149,7 +149,7 @@ class Exchangeability:
     def obstacle(self) -> str | None:
         """Why permutations would give false findings in this design, if they would."""
         targets, n_groups = self.targets, int(self.strata.max()) + 1
-        if targets.between:
+        if targets.is_between_groups:
             return None
         if 2 * self.n_contributing < n_groups or self.n_contributing < 2:
             return (

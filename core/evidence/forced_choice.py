@@ -43,7 +43,7 @@ def forced_choice(targets: Targets, tested: Ints, decisions: Floats) -> ForcedCh
 
     Returns None unless the samples are maps of two classes, and at least half of the tested groups hold both.
     """
-    if len(targets.classes) != 2 or targets.timed or targets.between:
+    if len(targets.classes) != 2 or targets.timed or targets.is_between_groups:
         return None
     groups, is_first = recode(targets.groups[tested]), targets.y[tested] == 0
     n_first, n_second = np.bincount(groups, is_first), np.bincount(groups, ~is_first)

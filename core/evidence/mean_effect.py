@@ -37,7 +37,7 @@ def _without_confounds(means: Floats, targets: Targets) -> Floats:
     """Take the confounds off the means. Their slopes are fitted beside the target, so they take none of its effect."""
     confounds = targets.covariates[:, 1:]
     confounds = divide(confounds - confounds.mean(axis=0), confounds.std(axis=0))
-    strata = np.zeros(len(means), int) if targets.between else targets.groups
+    strata = np.zeros(len(means), int) if targets.is_between_groups else targets.groups
     design = np.hstack([confounds, targets.coded / targets.coded.std()])
     centred_design = design - mean_by(strata, design)[strata]
     slopes = np.linalg.lstsq(centred_design, means, rcond=1e-10)[0]
@@ -71,6 +71,6 @@ def _correlation(means: Floats, targets: Targets) -> Floats:
     """Compute r between the groups' means, or within groups, as the region test has it."""
     values = np.column_stack([targets.y, means])
     by_group = mean_by(targets.groups, values)
-    centred = by_group - by_group.mean(axis=0) if targets.between else values - by_group[targets.groups]
+    centred = by_group - by_group.mean(axis=0) if targets.is_between_groups else values - by_group[targets.groups]
     unit = divide(centred, np.linalg.norm(centred, axis=0))
     return np.asarray(unit[:, 0] @ unit[:, 1:])

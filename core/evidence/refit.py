@@ -154,7 +154,7 @@ def _forced_choice_score(inputs: _RefitInputs, validation: Validation) -> float:
 def _needs_own_folds(inputs: _RefitInputs) -> bool:
     """Tell whether each permutation needs folds of its own, stratified by its classes."""
     targets = inputs.exchangeability.targets
-    return targets.between and targets.task.categorical and len(inputs.folds) > 1
+    return targets.is_between_groups and targets.task.categorical and len(inputs.folds) > 1
 
 
 def _are_refitted_together(inputs: _RefitInputs, validation: Validation) -> bool:

@@ -28,7 +28,7 @@ def choose_statistics(exchangeability: Exchangeability) -> tuple[str, ...]:
     if exchangeability.has_unequal_lengths:
         # Plain accuracy fails if the short blocks are rare, and studentised accuracy if the long ones are.
         names.append("studentised_accuracy")
-    if len(targets.classes) > 2 and not targets.between:
+    if len(targets.classes) > 2 and not targets.is_between_groups:
         names.append("margin")
     return tuple(names)
 

@@ -71,7 +71,9 @@ def region_test(
     draws, images = null_draws(contrasts, n_permutations, seed), contrasts.images(features)
     members, sizes = region_members(regions), regions.sizes[regions.named]
     workers = features.workers
-    n_null_rows = 1 if targets.between else _NULL_ROWS  # only one subject's null can later serve a group's test
+    n_null_rows = (
+        1 if targets.is_between_groups else _NULL_ROWS
+    )  # only one subject's null can later serve a group's test
     with_pattern = np.flatnonzero(sizes > 1)
     progress_edges = [0, 0.48, 0.52, 1] if len(with_pattern) else [0, 1, 1, 1]
     whole_progress, level_progress, pattern_progress = (
@@ -116,7 +118,7 @@ def region_test(
         swapped_classes=contrasts.swaps_classes or contrasts.exchangeability.counterbalanced,
         decorrelated=bool(contrasts.groups_to_decorrelate),
         notes=(*_draws_notes(draws, whole.smallest_p), *_design_notes(contrasts.exchangeability)),
-        nulls={} if targets.between else nulls,
+        nulls={} if targets.is_between_groups else nulls,
     )
 
 
@@ -143,15 +145,15 @@ def _design_notes(exchangeability: Exchangeability) -> list[str]:
         notes.append("A run's trial estimates are correlated, so permutations swapped whole classes within each run.")
     elif exchangeability.counterbalanced:
         notes.append("The runs share a pattern of blocks, so permutations swapped whole classes within each run.")
-    elif targets.timed and not targets.between:
+    elif targets.timed and not targets.is_between_groups:
         notes.append("Permutations take the order of the blocks to have been drawn at random for each run.")
     if exchangeability.split:
         notes.append("Stretches of one label that are as long as several blocks were taken to be that many blocks.")
 
     n_groups = exchangeability.strata.max() + 1
-    if not targets.between and exchangeability.n_contributing < n_groups:
+    if not targets.is_between_groups and exchangeability.n_contributing < n_groups:
         notes.append(f"{exchangeability.n_contributing} of {n_groups} groups contribute to the region test.")
-    if targets.between and targets.classes:
+    if targets.is_between_groups and targets.classes:
         smallest = np.bincount(exchangeability.y).min()
         if smallest <= MIN_CLASS:
             notes.append(

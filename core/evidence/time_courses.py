@@ -19,7 +19,7 @@ def average_courses(exchangeability: Exchangeability) -> list[tuple[Ints, Floats
     The list is empty unless the design is a time series whose classes have blocks of different lengths.
     """
     targets = exchangeability.targets
-    exchanges_blocks = targets.timed and not targets.between and not exchangeability.counterbalanced
+    exchanges_blocks = targets.timed and not targets.is_between_groups and not exchangeability.counterbalanced
     if not (exchanges_blocks and targets.classes and exchangeability.has_unequal_lengths):
         return []
     rng, lengths = np.random.default_rng(0), np.bincount(exchangeability.unit)

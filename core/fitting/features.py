@@ -120,7 +120,9 @@ class Features:
     def grams(self) -> dict[str, Floats]:
         """For each kind of image, (samples, samples) dot products over its features, each counted once."""
         images = {
-            name: columns for name, columns in self.regions.by_modality.items() if name not in self.regions.measures
+            name: columns
+            for name, columns in self.regions.by_modality.items()
+            if name not in self.regions.table_modalities
         }
         if self._single_gram is not None:
             return dict.fromkeys(images, self._single_gram)

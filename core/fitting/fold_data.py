@@ -62,7 +62,7 @@ class FoldData(ABC):
             return None
         gains = np.zeros(self.features.n_features)
         for modality, columns in regions.by_modality.items():
-            if modality in regions.measures:
+            if modality in regions.table_modalities:
                 gains[columns] = divide(np.ones(1), np.sqrt(self._variances(columns) * regions.is_tabular.sum()))
             else:
                 gains[columns] = divide(np.ones(1), np.sqrt(self._modality_variance(modality)))

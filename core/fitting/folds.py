@@ -124,7 +124,7 @@ def _groups_with_class(targets: Targets) -> Ints:
 def _max_folds(targets: Targets) -> int | None:
     """Count the folds that a design (mostly) between subjects can bear. Return None for any other design."""
     if not targets.task.categorical:
-        return targets.n_groups // 2 if targets.between else None
+        return targets.n_groups // 2 if targets.is_between_groups else None
     has_class = _groups_with_class(targets)
     share_of_mixed_groups = (has_class.sum(axis=1) > 1).mean()
     if share_of_mixed_groups >= 0.5:
@@ -199,7 +199,7 @@ def _split(targets: Targets, count: int, seed: int) -> list[Fold]:
         splits: Splits = ((np.flatnonzero(groups != group), np.flatnonzero(groups == group)) for group in range(count))
     else:
         splits = _shuffled_splits(targets, count, seed)
-    return [Fold(_without_twins(targets, train, test), test) for train, test in splits if len(test)]
+    return [Fold(_without_held_out_people(targets, train, test), test) for train, test in splits if len(test)]
 
 
 def _shuffled_splits(targets: Targets, count: int, seed: int) -> Splits:
@@ -210,7 +210,7 @@ def _shuffled_splits(targets: Targets, count: int, seed: int) -> Splits:
     y = pd.factorize(targets.y)[0]  # so that the order in which classes are named has no effect
     if not targets.task.categorical:
         return list(GroupKFold(count, shuffle=True, random_state=seed).split(y, groups=groups))
-    if targets.between:
+    if targets.is_between_groups:
         labels = y[first_positions(groups)]
         return [
             (np.flatnonzero(np.isin(groups, train)), np.flatnonzero(np.isin(groups, test)))
@@ -220,9 +220,9 @@ def _shuffled_splits(targets: Targets, count: int, seed: int) -> Splits:
     return list(StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(y, y, groups))
 
 
-def _without_twins(targets: Targets, train: Ints, test: Ints) -> Ints:
+def _without_held_out_people(targets: Targets, train: Ints, test: Ints) -> Ints:
     """Drop the training samples that are of the same person as a held-out one."""
-    if not targets.twins:
+    if not targets.same_person_pairs:
         return train
-    pairs = np.array(targets.twins)
+    pairs = np.array(targets.same_person_pairs)
     return np.setdiff1d(train, pairs[np.isin(pairs, test).any(axis=1)])

@@ -35,7 +35,7 @@ class Residuals:
         is_training = np.isin(np.arange(len(targets.y)), train)
         # A group's training and held-out samples get separate means, so that nothing held out is learned from.
         design = _with_group_means(targets.covariates, 2 * targets.groups + is_training)
-        needs_every_mean = targets.between or len(np.unique(targets.groups[train])) >= _ENOUGH_GROUPS
+        needs_every_mean = targets.is_between_groups or len(np.unique(targets.groups[train])) >= _ENOUGH_GROUPS
         terms = _terms(design[train], _ROUNDING if needs_every_mean else _NEGLIGIBLE_SHARE)
         if terms.shape[1] >= len(train):
             raise InputError(

@@ -18,7 +18,7 @@ from ..data.layouts.design import Design
 from ..data.layouts.file_roles import is_events
 from ..data.layouts.folder import Folder
 from ..data.layouts.subject_folders import subjects_of
-from ..data.sampling.selection import all_classes, could_be_classes, judge_confound, select
+from ..data.sampling.selection import all_classes, confound_is_categorical, could_be_classes, select
 from ..data.sources.checksums import digest
 from ..data.sources.load import load_dataset
 from ..data.sources.source import FILES
@@ -191,7 +191,7 @@ def _column_questions(design: Design, settings: DataSettings) -> list[Question]:
     for name in candidate_confounds(design, settings):
         try:
             if design.columns[name][is_used].notna().any():
-                judge_confound(design, name, is_used, settings)
+                confound_is_categorical(design, name, is_used, settings)
         except InputError as error:
             if error.answers:
                 questions.append(Question(error.text, error.answers, column=name))

@@ -13,7 +13,7 @@ from ..data.formats.events import TARGET_NAMES
 from ..data.formats.tables import columns_named
 from ..data.layouts.design import Design
 from ..data.sampling.confounds import code_column
-from ..data.sampling.selection import judge_confound, select
+from ..data.sampling.selection import confound_is_categorical, select
 from ..settings import DataSettings
 
 _MAX_CATEGORIES = 200
@@ -70,8 +70,8 @@ def _correlations_with_target(design: Design, dataset: Dataset, settings: DataSe
         if has_value.sum() < 3:
             continue
         try:
-            categorical = judge_confound(design, name, design.rows.index.isin(cells.index), settings)
-            if categorical and cells[name].nunique() > min(has_value.sum() / 2, _MAX_CATEGORIES):  # as IDs are
+            categorical = confound_is_categorical(design, name, design.rows.index.isin(cells.index), settings)
+            if categorical and cells[name].nunique() > min(has_value.sum() / 2, _MAX_CATEGORIES):  # probably IDs
                 continue
             coded = code_column(cells[name][has_value].tolist(), name, categorical).to_numpy()
         except InputError:  # a column that is in doubt is refused only if it is chosen

@@ -122,7 +122,7 @@ def dataset_fields(dataset: Dataset, counted: Targets) -> dict[str, Any]:
         "classes": list(targets.classes),
         "target": dataset.target_name,
         "group": dataset.group_name,
-        "between_subjects": targets.between,
+        "between_subjects": targets.is_between_groups,
         "time_series": targets.timed,
         **space_fields(dataset),
         "atlas": dataset.atlas_name,
@@ -143,7 +143,7 @@ def _summarise_region_test(test: RegionTest, targets: Targets) -> RegionTestSumm
         decorrelated=test.decorrelated,
         n_flips=test.n_flips,
         whitened=not test.withheld,
-        weighted=targets.between and not test.withheld,
+        weighted=targets.is_between_groups and not test.withheld,
         n_supported=None if test.withheld else int((test.p <= LEVEL).sum()),
     )
 

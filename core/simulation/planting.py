@@ -113,7 +113,9 @@ def regions_near(dataset: Dataset, truth: Truth, fwhm: float) -> tuple[Bools, Bo
 def remove_effect(dataset: Dataset) -> Dataset:
     """Subtract each voxel's effect of the target, fitted beside the confounds and, where possible, within groups."""
     targets = dataset.targets
-    nuisance = targets.covariates if targets.between else np.hstack([targets.covariates, one_hot(targets.groups)])
+    nuisance = (
+        targets.covariates if targets.is_between_groups else np.hstack([targets.covariates, one_hot(targets.groups)])
+    )
     nuisance_basis = linalg.orth(divide(nuisance, np.abs(nuisance).max(axis=0)), rcond=1e-9)
     coded = targets.coded - targets.coded.mean(axis=0)
     residual_target = coded - nuisance_basis @ (nuisance_basis.T @ coded)

@@ -50,7 +50,7 @@ def study(n_classes=2, effect=0.8, seed=0, sizes=SIZES, y=None, groups=None, con
     X[:, regions.columns(2)] += effect * course @ rng.standard_normal((course.shape[1], sizes[2]))
     if confounded:
         age, site = course[:, 0] + rng.standard_normal(len(y)), rng.integers(2, size=len(y)).astype(float)
-        if not targets.between:
+        if not targets.is_between_groups:
             age -= 0.8 * mean_by(targets.groups, age)[targets.groups]
             site = np.resize([0.0, 0, 1, 0, 1, 1, 1, 0, 0, 1, 1, 0], len(y))
         X += np.column_stack([age, site]) @ rng.standard_normal((2, X.shape[1]))
@@ -75,7 +75,7 @@ def validate(data, name, folds=None, grid=None, **settings):
 def confound_design(data):
     """The confounds, less their groups' means where `study` has groups: its six agree too nearly to get a slope."""
     covariates, groups = data.targets.covariates, data.targets.groups
-    if data.targets.between:
+    if data.targets.is_between_groups:
         return covariates
     means = np.array([covariates[groups == group].mean(axis=0) for group in groups])
     return np.column_stack([np.ones(len(groups)), covariates - means])

@@ -27,7 +27,7 @@ def recognise(folder, settings):
 
     def one_sample_for_each_row(cells, _):
         rows = list(range(len(cells)))
-        return TableImages([], rows, [f"spectrum {row + 1}" for row in rows], [])
+        return TableImages(images=[], rows=rows, names=[f"spectrum {row + 1}" for row in rows], notes=[])
 
     design = design_of_table(read_sample_table(table), TABLE_FILE, one_sample_for_each_row, settings)
     return replace(design, sources=[table, spectra])
@@ -42,6 +42,7 @@ def read(samples):
     X = power.reshape(len(power), -1).astype(np.float32)
     labels = np.repeat(np.arange(len(channels)) + 1, power.shape[2])
     regions, order = FeatureGroups.sort(labels, dict(enumerate(channels, 1)))
+    # The key is the modality's name, which is empty if there is only one.
     return {"": Modality(X[:, order], regions, SpectrumSpace(order, X.shape[1]), atlas_name="channels")}
 
 

@@ -10,7 +10,7 @@ from .cells import as_float, is_number, name_key
 from .events import is_three_column
 from .first_level import Estimate, FirstLevel
 from .images import is_image, stem
-from .placeholders import require_content
+from .placeholders import refuse_placeholder
 from .tables import read_text
 
 STANDARD = "reg_standard"  # where a higher-level analysis or featregapply puts the registered copes
@@ -41,7 +41,7 @@ def read_feat(folder: Path) -> Feat:
     timing_files = sorted(folder.glob("custom_timing_files/ev*.txt"), key=lambda path: (len(path.name), path.name))
     conditions, other_timing = [], []
     for path in timing_files:
-        require_content(path)
+        refuse_placeholder(path)
         if is_three_column(path):
             number = path.stem.removeprefix("ev")
             conditions.append((fsf.get(f"evtitle{number}") or path.stem, path))
@@ -113,7 +113,7 @@ def _read_contrasts(folder: Path) -> list[tuple[str, tuple[float, ...]]]:
     """Read each contrast's name and weights from design.con, or else from design.fsf."""
     fsf = _read_fsf(folder)
     con_file = folder / "design.con"
-    require_content(con_file)
+    refuse_placeholder(con_file)
     if con_file.is_file():
         head, _, matrix = read_text(con_file).partition("/Matrix")
         names = {number: name.strip().strip('"') for number, name in re.findall(r"/ContrastName(\d+)(.*)", head)}
@@ -138,7 +138,7 @@ def _settings_under(fsf: dict[str, str], prefix: str) -> dict[str, str]:
 def _read_fsf(folder: Path) -> dict[str, str]:
     """Read the `set fmri(name) value` lines of design.fsf, by name. A folder without that file has none."""
     design = folder / "design.fsf"
-    require_content(design)
+    refuse_placeholder(design)
     return dict(_SETTING.findall(read_text(design))) if design.is_file() else {}
 
 

@@ -30,7 +30,7 @@ from .cifti import both_hemispheres, read_cifti
 from .grid import Grid
 from .hemispheres import CIFTI, MESH, SURFACE_SUFFIX, hemisphere_files, is_surface
 from .orientation import MNI_CODE, Placement, Sides, read_placement
-from .placeholders import require_content
+from .placeholders import refuse_placeholder
 from .surfaces import (
     Greyordinates,
     SurfaceData,
@@ -118,7 +118,7 @@ def stem(path: Path) -> str:
 
 def open_image(path: Path, orientation: str | None = None) -> Image:
     """Read and check the header. `orientation` is the user's word on left and right, where the header has none."""
-    require_content(path)
+    refuse_placeholder(path)
     if not path.is_file():
         raise InputError(f"There is no image at {path}. Check the name.")
     if path.stat().st_size == 0:
@@ -194,7 +194,7 @@ def _load_surface_data(path: Path) -> tuple[SurfaceData, list[Path]]:
 
 def _read_surface(read: Callable[[Path], T], path: Path) -> T:
     """Call `read` on a file, and turn any failure into a message that names the file."""
-    require_content(path)
+    refuse_placeholder(path)
     try:
         return read(path)
     except Exception as error:  # the XML parser and the decoders beneath each fail in ways of their own

@@ -10,7 +10,7 @@ import pandas as pd
 from ...base.errors import InputError, listed
 from ...base.notes import Note
 from .cells import are_most, as_float, is_number, name_key
-from .placeholders import require_content
+from .placeholders import refuse_placeholder
 from .tables import Rows, columns_named, read_rows, read_table, read_text, read_words
 
 # Headings of columns, the likeliest first
@@ -18,6 +18,7 @@ _VALUE_HEADINGS = ("index", "id", "value", "label_id", "roi_id", "roi_label", "n
 _CLEAR_NAME_HEADINGS = ("full_name", "long_name", "name", "label_name", "region_name", "roi_name", "parcel_name")
 _VAGUE_NAME_HEADINGS = ("region", "structure", "labels", "label", "roi", "description")
 _NAME_HEADINGS = (*_CLEAR_NAME_HEADINGS, *_VAGUE_NAME_HEADINGS)
+# Other usual headings, which help to recognise a header row
 _OTHER_HEADINGS = (
     "abbreviation",
     "abbr",
@@ -32,6 +33,7 @@ _OTHER_HEADINGS = (
     "x",
 )
 _SIDE_HEADINGS = ("hemisphere", "hemi")
+# Columns of whole numbers that are not label values: colours, coordinates and sizes
 _NON_VALUE_HEADINGS = (
     "r",
     "g",
@@ -65,8 +67,8 @@ class Labels:
 
 
 def read_labels(path: Path, values: list[int]) -> Labels:
-    """Read an atlas's region names, and check that they fit `values`, which are the image's labels without 0."""
-    require_content(path)
+    """Read an atlas's region names, and check that they fit `values`: the image's labels in rising order, without 0."""
+    refuse_placeholder(path)
     if not path.is_file():
         raise InputError(f"There is no table of region names at {path}. Check ⟦atlas_labels⟧.")
     pairs = _read_fsl_xml(path) if path.suffix.lower() == ".xml" else _read_label_table(path, values)

@@ -11,7 +11,7 @@ from nibabel.freesurfer import read_geometry
 
 from ...base.errors import InputError
 from .hemispheres import MESH, hemisphere_files
-from .placeholders import require_content
+from .placeholders import refuse_placeholder
 from .surfaces import stated_side
 
 _FREESURFER = re.compile(r"[lr]h\.(inflated|pial|white)")
@@ -36,7 +36,7 @@ def open_meshes(path: Path) -> tuple[dict[str, Any], list[Path]]:
 
 def _load_mesh(path: Path) -> Any:
     """Load one hemisphere's mesh as a GIFTI image, and check that its triangles fit its vertices."""
-    require_content(path)
+    refuse_placeholder(path)
     try:
         if path.suffix.lower() in (".gii", ".gz"):
             mesh: Any = nib.load(path)

@@ -8,7 +8,7 @@ _POINTER_BYTES = 1024
 _DATALAD = "It has not been fetched: run 'datalad get' on it, or on its folder."
 
 
-def require_content(path: Path) -> None:
+def refuse_placeholder(path: Path) -> None:
     """Refuse a file that only stands in for its content: DataLad's dead link or pointer, or Git LFS's pointer."""
     if path.is_symlink() and not path.exists():
         if "annex" in path.readlink().parts:

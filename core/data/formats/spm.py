@@ -14,7 +14,7 @@ import nibabel as nib
 from ...base.errors import InputError
 from .first_level import Estimate, FirstLevel
 from .images import is_image, open_image, stem
-from .placeholders import require_content
+from .placeholders import refuse_placeholder
 
 _BETA = re.compile(r"beta_(\d{4})", re.I)
 _COLUMN = re.compile(r"Sn\((?P<session>\d+)\) (?P<name>.*?)(?:\*bf\((?P<basis>\d+)\))?", re.S)
@@ -80,7 +80,7 @@ def _names_from_design(path: Path) -> tuple[dict[int, str], str]:
     """Read from SPM.mat the columns' names, by their betas' numbers, and the name of the basis set."""
     from pymatreader import read_mat  # it also reads MATLAB's version 7.3, which large designs need
 
-    require_content(path)
+    refuse_placeholder(path)
     try:
         with warnings.catch_warnings(action="ignore"):  # about MATLAB objects, such as the handles of images
             model: Any = read_mat(path, variable_names=["SPM"])["SPM"]

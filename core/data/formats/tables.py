@@ -18,7 +18,7 @@ import pandas as pd
 from ...base.errors import InputError, listed
 from ...base.limits import MAX_TABLE_BYTES, size_text
 from .cells import MISSING, are_most, clean_text, is_number, name_key
-from .placeholders import require_content
+from .placeholders import refuse_placeholder
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
 ROW_NAMES = "row name"  # the heading of a first column of words that has none, as R and pandas write IDs
@@ -37,7 +37,7 @@ _STATISTIC = re.compile(r"(sum|mean|average|avg|median|sd|std|stdev|min|max|coun
 
 def read_text(path: Path, most_bytes: int = -1) -> str:
     """Read a text file, or only its first `most_bytes`, in Unicode or Windows-1252."""
-    require_content(path)
+    refuse_placeholder(path)
     _check_size(path, path.stat().st_size)
     with path.open("rb") as file:
         content = file.read(most_bytes)
@@ -222,7 +222,7 @@ def _n_filled(row: list[str]) -> int:
 
 def _read_cells(path: Path, expected: set[str], most_bytes: int = -1) -> tuple[Rows, str]:
     """Read a file's rows, and the separator of their cells if there is one. `expected` helps to choose a sheet."""
-    require_content(path)
+    refuse_placeholder(path)
     if not path.is_file():
         raise InputError(f"There is no table at {path}. Check the name.")
     if path.stat().st_size == 0:  # an empty workbook would otherwise be called damaged

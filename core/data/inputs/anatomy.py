@@ -15,7 +15,7 @@ from ..alignment.align import check_register, fit_alignment, read_alignment
 from ..formats.grid import Grid
 from ..formats.images import Image, open_image, stem
 from ..formats.orientation import require_sides
-from ..formats.placeholders import require_content
+from ..formats.placeholders import refuse_placeholder
 from ..layouts.file_roles import find_atlas
 from ..spaces.atlas import Atlas, label_voxels, named_atlas
 from ..spaces.mask_folder import as_labels, mask_paths, place_masks
@@ -179,7 +179,7 @@ def _is_mni(scans: list[Image], settings: DataSettings) -> tuple[bool, list[Note
 
 
 def _open_atlas(path: Path, settings: DataSettings, source: ImageSource) -> Image:
-    require_content(path)
+    refuse_placeholder(path)
     if not (path.is_file() or is_in_memory(path)):
         raise InputError(f"There is no atlas '{path}'. Give a label image, or one of {listed(NAMED_ATLASES, 5)}.")
     if (image := source.image(path, settings)).surface:

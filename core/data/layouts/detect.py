@@ -15,7 +15,7 @@ from ..confirmations import require_confirmation
 from ..formats.afni import read_bucket
 from ..formats.feat import feat_of_cope
 from ..formats.images import is_image, open_image
-from ..formats.placeholders import require_content
+from ..formats.placeholders import refuse_placeholder
 from ..formats.spm import is_beta
 from ..formats.unsupported import no_images_error
 from .bids import bids_runs, is_bids
@@ -32,6 +32,7 @@ from .table_choice import choose_sample_table
 from .table_design import has_target, read_sample_table
 from .table_images import find_images, lists_files
 
+# Describes a folder's samples if it recognises how its files are arranged, and otherwise returns None.
 Layout = Callable[[Folder, DataSettings], Design | None]
 
 _LINKS_REMEDY = "Links to folders are not followed: copy the folders in, or link their files one by one."
@@ -40,7 +41,7 @@ _LINKS_REMEDY = "Links to folders are not followed: copy the folders in, or link
 def describe_data(settings: DataSettings, layouts: Iterable[Layout]) -> Design:
     """Describe the file or folder `settings.data` by the first of the layouts that recognises it."""
     data = settings.data
-    require_content(data)
+    refuse_placeholder(data)
     if not data.exists():
         raise InputError(f"There is nothing at {data}. Check the name.")
     folder = folder_of(settings) if data.is_dir() else Folder(data.parent, (data,))

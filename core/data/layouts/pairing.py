@@ -8,7 +8,7 @@ from ...base.errors import InputError, listed
 from ..formats.events import is_three_column
 from ..formats.feat import read_feat
 from ..formats.images import open_image, stem
-from ..formats.placeholders import require_content
+from ..formats.placeholders import refuse_placeholder
 from .file_roles import is_events, may_list_samples
 from .folder import Folder
 from .run_names import CONTRADICTION, RunName, condition_names, name_agreement, parse_run_names
@@ -77,7 +77,7 @@ def _require_fetched(files: list[Path], suffix: str) -> None:
     """Refuse a placeholder that may be a three-column file, since its condition would be lost unnoticed."""
     for path in files:
         if path.suffix == suffix and may_list_samples(path):
-            require_content(path)
+            refuse_placeholder(path)
 
 
 def _pair_by_name(folder: Folder, images: list[Path], timing: list[Path], are_events: bool) -> list[RunFiles]:

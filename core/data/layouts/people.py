@@ -133,7 +133,7 @@ def check_subjects_apart(columns: pd.DataFrame, targets: Targets, group_name: st
             continue
         with_subject = np.flatnonzero(subjects.notna())
         by_subject = replace(targets.take(with_subject), groups=recode(subjects[with_subject].to_numpy()))
-        if by_subject.between:
+        if by_subject.is_between_groups:
             raise InputError(
                 f"The images of {column} {listed(split_subjects, 3)} are in several groups (by "
                 f"{group_name}), so a model would be tested on people that it was trained on, and score too high. Use "

@@ -21,7 +21,7 @@ def empty_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
     has_few_features = dataset.X.shape[1] < 10  # which may well be equal, so that only zeros count as empty
     is_empty = ~dataset.X.any(axis=1) if has_few_features else np.ptp(dataset.X, axis=1) == 0
     empty = [dataset.sample_names[row] for row in np.flatnonzero(is_empty)]
-    if not empty or dataset.targets.timed or dataset.regions.measures:
+    if not empty or dataset.targets.timed or dataset.regions.table_modalities:
         return []
     finding = f"Found {counted(len(empty), 'map')} with one value throughout the mask: {listed(empty, 4)}."
     return [require_confirmation(settings, "empty-maps", finding, *offer_to_drop(empty))]
@@ -39,7 +39,7 @@ def odd_map_notes(dataset: Dataset, settings: DataSettings) -> list[Note]:
     notes = []
 
     cropped = names[(share_of_zeros > _MAX_ZEROS_IF_WHOLE) & (share_of_zeros < 1)].tolist()
-    if cropped and not dataset.regions.measures:
+    if cropped and not dataset.regions.table_modalities:
         finding = f"Unlike in most maps, over a tenth of the values are 0 in {listed(cropped, 20)}, as if cropped."
         notes.append(require_confirmation(settings, "zeros", finding, *offer_to_drop(cropped)))
 

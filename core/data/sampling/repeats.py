@@ -28,7 +28,7 @@ _MAX_MAPS_OF_A_PERSON = 10  # for each class; larger groups are sites
 def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
     """Keep copies and look-alikes out of each other's training data, by joining their groups where that can be done."""
     # Rounded values of a few measures can agree by chance.
-    is_narrow_table = dataset.regions.measures and dataset.X.shape[1] < MIN_FEATURES
+    is_narrow_table = dataset.regions.table_modalities and dataset.X.shape[1] < MIN_FEATURES
     copies = [] if is_narrow_table else exact_copies(dataset.X)
     if copies:
         names = dataset.sample_names
@@ -43,9 +43,11 @@ def keep_people_together(dataset: Dataset, settings: DataSettings) -> Dataset:
         alike.sort(key=lambda pair: -pair.correlation)
         dataset = replace(dataset, lookalikes=_pair_table(dataset, alike))
         dataset = _guard_against_lookalikes(dataset, alike, settings)
-    if copies and not _why_not_joined(dataset, copies):
-        dataset = _with_groups_joined(dataset, copies)
-    return dataset
+    if not copies:
+        return dataset
+    if _why_not_joined(dataset, copies):
+        return _with_pairs_marked(dataset, copies)
+    return _with_groups_joined(dataset, copies)
 
 
 def _lookalikes_in(dataset: Dataset) -> list[Pair]:
@@ -61,7 +63,7 @@ def _lookalikes_in(dataset: Dataset) -> list[Pair]:
 
 
 def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: DataSettings) -> Dataset:
-    """Join the groups of each pair. If that cannot be done, mark a few pairs as twins, and ask about many."""
+    """Join the groups of each pair. If that cannot be done, mark the pairs if they are few, and ask about many."""
     obstacle = _why_not_joined(dataset, pairs)
     are_many = len(pairs) > max(2, _RARE_PAIRS * len(dataset.X))
     all_pairs = _describe_pairs(dataset, pairs, 500)
@@ -69,14 +71,14 @@ def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: Dat
         finding = f"Some samples in different groups are so alike as to be one person's: {all_pairs}."
         later = list(dict.fromkeys(dataset.sample_names[pair.second] for pair in pairs))
         remedy, leave_out = offer_to_drop(later, "the second of each")
-        remedy = f"They cannot be kept in one fold, since {obstacle}. {remedy}"
+        if obstacle:
+            remedy = f"They cannot be kept in one fold, since {obstacle}. {remedy}"
         return dataset.with_notes([require_confirmation(settings, "different-people", finding, remedy, leave_out)])
 
     count = counted(len(pairs), "pair")
     if obstacle:
         text = f"Of {count} of samples that look like one person's, neither was trained on when the other was held out."
-        twins = tuple((pair.first, pair.second) for pair in pairs)
-        guarded = replace(dataset, targets=replace(dataset.targets, twins=twins))
+        guarded = _with_pairs_marked(dataset, pairs)
     else:
         text = f"Kept {count} of samples in one fold, since they are so alike as to be one person's."
         guarded = _with_groups_joined(dataset, pairs)
@@ -87,6 +89,12 @@ def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: Dat
     )
     step = Note("same-person", text, "step", all_pairs)
     return guarded.with_notes([step, Note("same-person", warning, "warning")])
+
+
+def _with_pairs_marked(dataset: Dataset, pairs: list[Pair]) -> Dataset:
+    """Mark each pair as one person's, so that folds train on neither while the other is held out."""
+    marked = (*dataset.targets.same_person_pairs, *((pair.first, pair.second) for pair in pairs))
+    return replace(dataset, targets=replace(dataset.targets, same_person_pairs=marked))
 
 
 def _with_groups_joined(dataset: Dataset, pairs: list[Pair]) -> Dataset:
@@ -100,7 +108,9 @@ def _with_groups_joined(dataset: Dataset, pairs: list[Pair]) -> Dataset:
 
 def are_maps_of_runs(dataset: Dataset) -> bool:
     """Tell whether the samples are maps of one subject's runs, which share stimuli and are rightly alike."""
-    return name_key(dataset.group_name) in RUN_NAMES and not (dataset.targets.between or dataset.targets.timed)
+    return name_key(dataset.group_name) in RUN_NAMES and not (
+        dataset.targets.is_between_groups or dataset.targets.timed
+    )
 
 
 def copied_run_notes(excerpts: dict[int, Floats], names: list[str], settings: DataSettings) -> list[Note]:
@@ -133,7 +143,7 @@ def _why_not_joined(dataset: Dataset, pairs: list[Pair]) -> str | None:
     joined = replace(targets, groups=_join_groups(targets.groups, pairs))
     if np.bincount(targets.groups).max() > _MAX_MAPS_OF_A_PERSON * max(1, len(targets.classes)):
         return f"they differ in {dataset.group_name}, whose groups are too large to join"
-    if joined.between != targets.between:
+    if joined.is_between_groups != targets.is_between_groups:
         return f"they differ in {dataset.target_name}"
     return None if joined.groups.max() > 0 else "only one group would be left"
 

@@ -114,7 +114,7 @@ def _code_confounds(
     keep = sample >= 0
     confounds, notes = {}, []
     for name in dict.fromkeys(names):
-        categorical = judge_confound(design, name, keep, settings)
+        categorical = confound_is_categorical(design, name, keep, settings)
         coded = code_column(design.columns[name][keep].tolist(), name, categorical)
         means = coded.groupby(sample[keep]).mean()
         confounds.update({column: means[column].to_numpy() for column in means})
@@ -123,7 +123,7 @@ def _code_confounds(
     return confounds, notes
 
 
-def judge_confound(design: Design, name: str, rows: Bools, settings: DataSettings) -> bool:
+def confound_is_categorical(design: Design, name: str, rows: Bools, settings: DataSettings) -> bool:
     """Tell whether a column holds categories in these rows. Ask about whatever its values leave in doubt."""
     cells = design.columns[name][rows].dropna()
     if design.has_events:  # a block's scans repeat one event's value

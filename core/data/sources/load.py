@@ -173,7 +173,9 @@ def _design_notes(design: Design, targets: Targets) -> list[Note]:
     text = f"The target is {design.target_name}{positive}. Samples are grouped by {design.group_name}."
     notes = [Note("design", text)]
     if not targets.task.categorical and not targets.timed and len(targets.y) > targets.n_groups:
-        tested = "differences between groups, by their means" if targets.between else "changes within groups only"
+        tested = (
+            "differences between groups, by their means" if targets.is_between_groups else "changes within groups only"
+        )
         notes.append(Note("design", f"Permutations and the region test concern {tested}.", "step"))
     return notes
 

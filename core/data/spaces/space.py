@@ -1,4 +1,4 @@
-"""What every kind of space must do. Nothing outside this folder needs to know whether features are voxels."""
+"""What every kind of space must do, so that other code can work on features without knowing if they are voxels."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -75,7 +75,10 @@ class Nouns:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Space(ABC):
-    """Where the columns of X lie. Code elsewhere asks for these traits, and never for the kind of space."""
+    """Where the columns of X lie. Code that serves every kind of space asks for these traits.
+
+    The searchlight is the exception: it needs a `VolumeSpace` or a `SurfaceSpace` for its spheres and peaks.
+    """
 
     kind: ClassVar[str]  # its name in summary.json
     nouns: ClassVar[Nouns] = Nouns()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from regionlens.core.data.sampling.lookalikes import find_lookalikes
+from regionlens.core.fitting.folds import make_folds
 from tests.core.data.files import SHAPE, image, load, maps, noise, runs, said, write
 from tests.refusals import refused
 
@@ -43,8 +44,19 @@ def test_the_user_may_know_better(tmp_path):
 def test_one_person_in_two_classes_never_trains_for_their_own_test(tmp_path):
     cohort(tmp_path, [*range(30), 7], ["FM"[i % 2] for i in range(31)])
     found = load(tmp_path)
-    assert found.targets.twins == ((7, 30),)
+    assert found.targets.same_person_pairs == ((7, 30),)
     assert found.lookalikes[["sample", "like"]].to_numpy().tolist() == [["all.nii,8", "all.nii,31"]]
+
+
+def test_a_confirmed_copy_in_the_other_class_never_trains_for_its_own_test(tmp_path):
+    maps = noise(0, 30)
+    image(tmp_path / "all.nii", np.concatenate([maps, maps[..., 7:8]], axis=-1))
+    write(tmp_path / "t.csv", "subject,label\n" + "".join(f"ID{i},{'FM'[i % 2]}\n" for i in range(31)))
+    found = load(tmp_path, confirm=["copies"])
+    folds = make_folds(found.targets, None, 0)
+    holding_one_out = [fold for fold in folds if {7, 30} & set(fold.test)]
+    assert len(holding_one_out) == 2
+    assert not any({7, 30} & set(fold.train) for fold in holding_one_out)
 
 
 def test_many_people_in_two_classes_are_all_listed_with_the_reason(tmp_path):

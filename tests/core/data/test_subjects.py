@@ -99,7 +99,7 @@ def test_people_are_never_in_training_and_testing_with_a_target_of_their_own(tmp
     visits(tmp_path, column)
     with refused(f"Use --group '?{column}"):
         load(tmp_path, group=group, kind="maps", **target)
-    assert load(tmp_path, group=column, kind="maps", **target).targets.between
+    assert load(tmp_path, group=column, kind="maps", **target).targets.is_between_groups
 
 
 def test_a_target_that_changes_within_people_may_be_grouped_otherwise(tmp_path):

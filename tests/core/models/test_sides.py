@@ -17,15 +17,15 @@ N = 150
 FOLD = Fold(np.arange(120), np.arange(120, N))
 
 
-@pytest.mark.parametrize("measures", [frozenset(), frozenset({""})])
+@pytest.mark.parametrize("tables", [frozenset(), frozenset({""})])
 @pytest.mark.parametrize(
     ("name", "n_classes"),
     [("svm", 2), ("svm", 3), ("glm", 3), ("backprop2", 2), ("mkl", 2), ("mkl_enet", 3), ("ridge", 0), ("mkl", 0)],
 )
-def test_both_sides_agree(monkeypatch, name, n_classes, measures):
+def test_both_sides_agree(monkeypatch, name, n_classes, tables):
     y = np.arange(N) % n_classes if n_classes else np.random.default_rng(0).normal(40, 10, N)
     data = study(n_classes, effect=0.3, sizes=(3, 4, 6, 1, 5), y=y, confounded=True)
-    data = replace(data, regions=replace(data.regions, measures=measures))
+    data = replace(data, regions=replace(data.regions, table_modalities=tables))
     readout, outcomes = next(iter(method_of(name, data.targets).readouts.values())), []
     for side in (Side.SAMPLES, Side.FEATURES):
         monkeypatch.setattr(ProblemSize, "side", side)
