@@ -76,7 +76,7 @@ class Gaps:
             if self._are_few(is_poor):
                 self._ask(f"{names[label]} would be left out for everyone.", is_poor)
         halved = [names[label] for label in regions[(share_kept < 0.5) & (regions > 0)]]
-        text = f"Under half is left of {listed(halved, 20)}, where some {self.holder_noun}s have no values."
+        text = f"Most of {listed(halved, 20)} was not used, since some {self.holder_noun}s have no values there."
         return [Note("regions-cut", text)] if halved else []
 
     @staticmethod

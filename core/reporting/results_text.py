@@ -14,7 +14,12 @@ from .headline import MOST_NAMED, N_LEADERS, name_top_regions
 from .prose import render
 from .rankings import RankedRegions
 
-_PASSED_BY = {"level": "the level", "pattern": "the pattern", "both": "both", "unclear": "neither alone"}
+_PASSED_BY = {
+    "level": "for the level only",
+    "pattern": "for the pattern only",
+    "both": "for both",
+    "unclear": "for neither",
+}
 
 
 def results_paragraph(result: Result[AnalysisSummary]) -> str:
@@ -72,4 +77,4 @@ def _count_by_kind(supported: pd.DataFrame) -> list[str]:
     if supported["p_pattern"].isna().all():
         return []
     counts = supported.apply(informs_by, axis=1).value_counts()
-    return [f"{counts[kind]} by {words}" for kind, words in _PASSED_BY.items() if kind in counts]
+    return [f"{counts[kind]} passed {words}" for kind, words in _PASSED_BY.items() if kind in counts]

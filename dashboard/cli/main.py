@@ -21,9 +21,8 @@ def main(argv: list[str] | None = None) -> int:
     atexit.register(gc.freeze)  # and as much on the way out
     _write_any_character()
     arguments = build_parser().parse_args(argv)
-    previous_handler = signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # so that `scancel` leaves no partial folder
+    # SIGTERM is treated as Ctrl+C, so that `scancel` leaves no partial folder.
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from . import commands
 

@@ -52,7 +52,8 @@ def _method_rows(result: Result[AnalysisSummary], table: str, method: str) -> pd
 
 def _confusion_panel(predictions: pd.DataFrame, classes: list[str], title: str) -> Panel:
     counts = confusion_matrix(predictions["true"], predictions["predicted"], labels=classes)
-    trace = style.matrix(counts.tolist(), classes, classes, "Samples", "d", zmin=0)
+    # Plotly ignores one end of a colour scale unless it has the other too.
+    trace = style.matrix(counts.tolist(), classes, classes, "Samples", "d", zmin=0, zmax=int(counts.max()))
     plot = figure([trace], categories("Predicted class"), categories("True class", autorange="reversed"))
     return Panel(f"{title}: confusion matrix", "Held-out samples. Those on the diagonal were classified rightly.", plot)
 

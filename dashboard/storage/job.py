@@ -30,7 +30,7 @@ from .records import FORMAT_VERSION, Record
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
 MEMBER_MARK = "~~"  # between a group's id and one of its subjects
-_GONE = "Its process stopped before it finished: it was killed, or ran out of memory or disk space."
+_GONE = "It did not finish. Either the server was stopped, or the run was killed or used up the memory or the disk."
 
 
 class JobRecord(Record):

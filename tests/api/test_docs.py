@@ -9,6 +9,8 @@ import pytest
 
 import regionlens as rl
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PUBLIC = {name: getattr(rl, name) for name in rl.__all__ if name != "__version__"}
 

@@ -22,6 +22,7 @@ from tests.core.synthetic import normalised, study, validate
 FOLD = Fold(np.arange(30), np.arange(30, 36))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",

@@ -115,6 +115,7 @@ def test_arguments_of_the_wrong_kind_are_refused():
             call()
 
 
+@pytest.mark.slow
 def test_mkl_runs_where_numba_has_no_folder_for_its_cache():
     code = "import numpy as np, regionlens as rl; rl.MKLClassifier([1, 1, 2]).fit(np.eye(6, 3), [0, 1] * 3)"
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}

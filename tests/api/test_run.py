@@ -113,6 +113,7 @@ def test_changing_what_a_result_gave_does_not_change_the_result(study):
     assert result.regions["svm_nw"].sum() == pytest.approx(100) and result.image("svm_nw").get_fdata().any()
 
 
+@pytest.mark.slow
 def test_it_writes_nothing_and_imports_no_dash_and_long_work_shows_a_bar(study, tmp_path):
     script = (
         "import sys, regionlens as rl\n"

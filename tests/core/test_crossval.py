@@ -39,6 +39,7 @@ def test_the_voxel_map_reproduces_the_decisions(name, n_classes, anova):
     assert np.ptp(bias, axis=0).max() < 1e-5 * fit.fitted.decisions.std()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("thorough", [False, True], ids=["plain", "anova, confounds, tuning, thresholds"])
 @pytest.mark.parametrize(("name", "n_classes"), EVERY_MODEL)
 def test_held_out_samples_change_nothing_learned(name, n_classes, thorough):
@@ -97,6 +98,7 @@ def test_the_units_of_target_and_confounds_do_not_matter(name, gain):
     assert first.score == pytest.approx(second.score, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "sizes", "settings"),
     [

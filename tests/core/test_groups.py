@@ -56,6 +56,7 @@ def test_prevalence_is_the_posterior_of_the_share_of_people(k, n):
     assert_allclose(prevalence(np.array(k), np.array(n)), expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_group_test_keeps_its_level():
     assert not calibration.false_findings(calibration.KINDS["mixed"], 5, 60).exceeds_level(0.005)
 
@@ -143,6 +144,7 @@ def test_a_failed_subject_is_named_and_only_it_is_run_again(tmp_path, capsys, mo
     assert "were left out: sub-03" in " ".join(group_of(study, skip_subjects=3).notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["scans swapped", "kept table altered", "kept map cut short"])
 def test_a_resumed_group_equals_a_fresh_one(tmp_path, change):
     study, out = write_group(tmp_path / "study", [0.3] * 3), tmp_path / "out"

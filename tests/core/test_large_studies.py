@@ -22,6 +22,8 @@ from regionlens.core.models.svm import SVM
 from tests.core.synthetic import regions_of, targets_of
 from tests.studies import write_group
 
+pytestmark = pytest.mark.slow
+
 
 def test_mkl_on_rough_kernels_reaches_the_certified_solution_of_stored_ones(monkeypatch):
     rng, y, regions = np.random.default_rng(0), np.arange(700) % 2, regions_of((5, *[60] * 12))

@@ -111,6 +111,7 @@ def test_a_modality_that_is_the_target_is_no_kind_of_image(tmp_path):
     assert load(folder, target="modality").X.shape == load(folder, modality="none").X.shape == (12, 128)
 
 
+@pytest.mark.slow
 def test_images_and_tables_are_mixed_saved_applied_and_benched(tmp_path):
     for seed, name in enumerate(("first", "second")):
         write_modalities(tmp_path / name, seed=seed)

@@ -4,6 +4,7 @@ from regionlens.core.data.spaces.atlas import named_atlas
 from regionlens.core.data.spaces.plain_names import in_a_sentence, plain_names
 
 
+@pytest.mark.slow
 def test_every_aal_region_has_a_name_of_its_own_on_the_side_where_it_lies():
     atlas = named_atlas("aal")
     names = dict(zip(atlas.names, plain_names(atlas.names.values()), strict=True))

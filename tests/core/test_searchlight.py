@@ -114,6 +114,7 @@ def test_a_planted_corner_is_the_one_cluster_and_is_named(groups, effect):
     assert_array_equal(again.image("searchlight_p_fwe").get_fdata(), p)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["blocks_12", "noisy_few"])
 def test_smooth_noise_seldom_gives_a_finding(name):
     """benchmarks/searchlight.py measures this closely."""

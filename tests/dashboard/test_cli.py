@@ -75,6 +75,7 @@ def test_a_signal_on_the_left_is_on_the_left_in_the_table_and_the_map(tmp_path):
     assert nib.affines.apply_affine(image.affine, peak)[0] < -20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

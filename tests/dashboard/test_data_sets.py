@@ -36,6 +36,7 @@ def corrected(data):
     return (data.files / "samples.tsv").read_bytes().replace(b"hot", b"heat")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wrap",
     [

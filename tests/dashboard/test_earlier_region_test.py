@@ -13,6 +13,8 @@ from tests.dashboard.test_stored import STORED, report_text
 from tests.refusals import refused
 from tests.studies import write_group
 
+pytestmark = pytest.mark.slow
+
 EARLIER = "the earlier, unwhitened region test"
 OLD_GROUP = STORED / "results-2" / "group"
 OLD_SUBJECTS = sorted((OLD_GROUP / "subjects").iterdir())

@@ -24,6 +24,8 @@ from tests.dashboard.pages import text_of
 from tests.refusals import refused
 from tests.studies import write_group, write_maps, write_mni_maps
 
+pytestmark = pytest.mark.slow
+
 
 def analysed(folder, study=None, **settings):
     data = write_maps(folder / "data", **study or {})

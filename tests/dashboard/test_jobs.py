@@ -31,6 +31,8 @@ from tests.refusals import refused
 from tests.server import is_alive, wait_for
 from tests.studies import write_maps
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = {"permutations": 100_000, "methods": ["svm"]}
 
 

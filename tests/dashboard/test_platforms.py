@@ -22,6 +22,8 @@ from tests.dashboard.test_uploads import contents, send, zipped
 from tests.server import is_alive, wait_for
 from tests.studies import write_maps
 
+pytestmark = pytest.mark.slow
+
 NAMES = [
     "Screenshot at 9.41.00\N{NARROW NO-BREAK SPACE}AM.png",
     "被験者\N{IDEOGRAPHIC SPACE}一覧.txt",

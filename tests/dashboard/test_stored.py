@@ -125,6 +125,7 @@ def test_the_lists_open_and_reading_changes_no_file(old):
     assert contents() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHOWN)
 def test_a_stored_run_can_be_renamed_and_run_again_where_the_workspace_is_now(old, name):
     stored = old.run(name)
@@ -160,6 +161,7 @@ def test_the_other_jobs_of_format_1_become_requests(tmp_path, task, arguments, e
     assert {name: getattr(settings, name) for name in expected} == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stored", "strongest", "shown"),
     [

@@ -100,6 +100,7 @@ def test_an_added_table_of_region_names_leaves_the_sample_table_in_use(client, s
     assert data.finished_preview().summary.n_samples == 24
 
 
+@pytest.mark.slow
 def test_a_2_gb_file_takes_little_memory_and_outlasts_a_killed_server(tmp_path):
     server, size = Server(tmp_path / "workspace"), 2 * 2**30
 

@@ -7,6 +7,7 @@ from tests.downloads.stand_in import serving
 from tests.refusals import refused
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["refuse", "cut"])
 @pytest.mark.parametrize("name", ["aal3", "harvard-oxford", "schaefer-100"])
 def test_an_atlas_is_fetched_after_a_failed_try_and_then_kept(tmp_path, monkeypatch, name, fault):

@@ -98,6 +98,7 @@ def test_an_unusable_atlas_is_refused(tmp_path, values, affine, message):
         with_atlas(tmp_path, "2001 A\n2002 B\n", values, affine)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "space"), [(4, None), (2, "mni")])
 def test_aal_is_the_default_where_files_or_user_say_mni(tmp_path, code, space):
     maps(tmp_path, affine=from_matvec(np.eye(3), [-40, 0, 0]), code=code)

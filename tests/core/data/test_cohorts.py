@@ -35,6 +35,7 @@ def features_of(data):
     return {column for space in data.spaces.values() for column in space.columns}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("brain", "others"),
     [
@@ -64,6 +65,7 @@ def test_only_what_is_recognised_is_a_feature_in_one_table_as_in_two(tmp_path, b
     assert_array_equal(one.X, two.X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "columns",
     [
@@ -267,6 +269,7 @@ def test_a_far_value_with_decimals_is_no_code(tmp_path):
     assert load(tmp_path, target="score", task="regression").targets.y.max() == 59.2509
 
 
+@pytest.mark.slow
 def test_too_many_columns_are_refused_before_they_are_read(tmp_path):
     saved(tmp_path, t=people(4).join(measures(4, [f"roi{number}" for number in range(6000)])))
     with refused("the limit is 5,000 regions"):

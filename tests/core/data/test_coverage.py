@@ -10,6 +10,7 @@ from tests.core.data.test_cohorts import THICKNESS, measures, people, saved
 from tests.refusals import refused
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gap", [np.nan, 0])
 @pytest.mark.parametrize("cropped", [[5], [0], [0, 1, 2]])
 def test_a_few_maps_that_lack_much_are_named_and_never_crop_the_others(tmp_path, cropped, gap):

@@ -45,6 +45,7 @@ def tenths(low, high):
     return st.integers(low, high).map(lambda n: Fraction(n, 10))
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(tenths(1, 90), tenths(0, 90), st.sampled_from("abc")), min_size=1, max_size=8),
        tenths(3, 30), tenths(0, 60), st.randoms())  # fmt: skip
 def test_labels_follow_the_rule_in_exact_arithmetic_in_any_row_order(steps, tr, delay, random):

@@ -47,6 +47,7 @@ def test_every_way_of_storing_gives_the_same_values_in_the_same_place(tmp_path, 
     np.testing.assert_allclose(found.grid.affine, AFFINE, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_signal_planted_on_the_left_is_labelled_left_in_all_48_orientations(tmp_path):
     affine = nib.affines.from_matvec(8 * np.eye(3), [-52, -40, 0])
     values = np.random.default_rng(0).normal(size=(14, 6, 5, 4)).astype(np.float32)

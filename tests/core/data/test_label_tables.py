@@ -48,6 +48,7 @@ FORMS = {
 NAMES = ["Insula_L", "ctx-rh-cuneus", "Vermis_4_5", "Frontal Pole", "Cingulate Gyrus, anterior", "Gyrus, posterior"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @given(values=st.lists(st.integers(1, 9000), min_size=2, max_size=6, unique=True), names=st.permutations(NAMES))
 def test_names_are_joined_by_value_in_any_order_and_form(tmp_path_factory, form, values, names):

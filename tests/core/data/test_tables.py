@@ -52,6 +52,7 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path, name):
     assert [row[2] for row in cells(write(tmp_path / "t.csv", text))] == [name, "warmth"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("name", ["François", "Åsa", "Núñez", "37°", "€5"])
 @pytest.mark.parametrize("n_plain_rows", [0, 20_000])

@@ -15,6 +15,8 @@ from benchmarks.real_studies import STUDIES
 from regionlens.core.evidence.contrasts import Contrasts
 from regionlens.core.fitting.features import Features
 
+pytestmark = pytest.mark.slow
+
 DOUBT = 0.005
 TESTABLE = [name for name in DESIGNS if DESIGNS[name].testable]
 WEAK = ("extreme", "three_maps_4", "three_maps_5", "trials_4")  # these have little power, and tests of their own

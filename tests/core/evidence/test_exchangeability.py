@@ -79,6 +79,7 @@ def labelled(runs):
     return targets_of(y, groups, np.cumsum(starts) - 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("codes", "lengths"), [([0, 1] * 2, [6, 6]), ([0, 1, 2] * 2, [1, 1, 1]), ([0, 0, 1, 1, 1, 1], [10, 3])]
 )

@@ -25,6 +25,7 @@ def where(tmp_path, effects):
     return headline(result._result)[1]
 
 
+@pytest.mark.slow
 def test_equal_effects_everywhere_are_called_widespread_and_none_is_named(tmp_path):
     sentence = where(tmp_path, [0.4] * N_COLUMNS)
     assert sentence.startswith("24 of 24 ") and "widespread" in sentence and "measure" not in sentence

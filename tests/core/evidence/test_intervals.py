@@ -12,6 +12,7 @@ def wrong_at(*samples):
     return np.where(np.isin(np.arange(216), samples), 1 - Y, Y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("y", "groups", "spread"),
     [(Y, RUNS, 2), (Y[:54], RUNS[:54], 2), (np.repeat([0, 1], [90, 10]), np.arange(100), 1e6)],

@@ -40,6 +40,7 @@ def test_each_permutation_is_a_whole_analysis_of_permuted_targets(data, name, se
             assert_allclose(null.frequencies[key][number], ranking.selected.mean(axis=0))
 
 
+@pytest.mark.slow
 @pytest.mark.all_threads
 def test_any_number_of_jobs_gives_the_same_numbers():
     data = study(confounded=True)
@@ -92,6 +93,7 @@ def studentised(a, b):
     return a @ b / np.sqrt(a**2 @ b**2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("heavy_tailed", [False, True])
 def test_regression_must_pass_by_the_studentised_correlation_of_values_and_of_ranks(heavy_tailed, seed):

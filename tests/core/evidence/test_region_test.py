@@ -314,6 +314,7 @@ def many_units(design):
     return targets_of(y, groups.get(design, np.arange(450)), age=rng.normal(y, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["subjects", "three classes", "sites", "mixed"])
 def test_many_units_give_the_values_of_all_pairs(design, monkeypatch):
     targets = many_units(design)

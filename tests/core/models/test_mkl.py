@@ -117,6 +117,7 @@ def solve_awkward(seed):
     return MKL(parameter, mu).fit(TrainingSet(prepared, data.targets.y, data.targets.task))
 
 
+@pytest.mark.slow
 def test_awkward_problems_converge():
     """The named ones need the careful second try, or have a best w of 0, which lets the weights drift."""
     for seed in (*range(400), 3222, 4767, 7172, 4064, 5833, 6698, 6964, 8328, 8829):

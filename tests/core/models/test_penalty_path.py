@@ -14,6 +14,7 @@ def kernel_of(decay, rank):
     return X @ X.T / X.var(), y - y.mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("decay", "rank"), [(0.0, 3000), (1.0, 3000), (0.5, 500), (0.0, 3)])
 def test_every_penalty_gets_the_direct_solution_however_the_kernel_is_conditioned(decay, rank):
     (kernel, y), penalties = kernel_of(decay, rank), 10.0 ** np.arange(-1, 9)

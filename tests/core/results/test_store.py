@@ -23,6 +23,7 @@ def stored(folder):
     return read_result(folder, dict.fromkeys(("test", "first", "second"), Summary))
 
 
+@pytest.mark.slow
 @given(names=NAMES)
 def test_any_name_comes_back_as_it_was_written(tmp_path_factory, names):
     out = tmp_path_factory.mktemp("result")

@@ -9,6 +9,8 @@ from regionlens.core.simulation.brain import add_autocorrelation, noise_dataset
 from regionlens.core.simulation.settings import BenchSettings
 from tests.core.synthetic import study
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_bench_finds_what_it_planted_and_not_the_users_real_effect():
     data = study(effect=3, sizes=(20,) * 13)

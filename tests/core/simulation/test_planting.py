@@ -77,6 +77,7 @@ def test_a_confounds_effect_is_not_taken_for_the_targets():
     assert rms(remove_effect(data).X - data.X) < 0.03  # the classes' means differ by about 1 through the confound
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, np.arange(24) // 2], ids=["between", "paired"])
 def test_removing_the_effect_and_permuting_leaves_an_unbiased_null(groups):
     data, rng = remove_effect(study(effect=3, y=np.arange(24) % 2, groups=groups)), np.random.default_rng(0)

@@ -9,6 +9,8 @@ from regionlens.core.simulation.roc import FALSE_ALARMS, hit_rates, roc_auc
 from regionlens.core.simulation.settings import StudySettings
 from regionlens.core.simulation.voxel_study import run_study, simulate
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_posters_data():
     X, targets, truth, values = simulate(StudySettings(), np.random.default_rng(0))
