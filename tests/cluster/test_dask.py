@@ -48,6 +48,9 @@ def cluster(tmp_path_factory):
         )
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=90)
+            # Every two seconds Dask drops spare copies of data, and tasks then go to the one worker that has them. It
+            # moves waiting tasks to idle workers once a second, but those of these tests are over by then.
+            client.amm.stop()
             yield address, client, processes[1:]
     finally:
         for process in processes:
