@@ -221,6 +221,9 @@ class Race:
         with tempfile.TemporaryDirectory() as release:
             archive = subprocess.run(["git", "archive", RELEASE], capture_output=True, check=True).stdout
             subprocess.run(["tar", "x", "-C", release], input=archive, check=True)
+            # That release records the version of DIPY, which is no longer a dependency.
+            install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", release, "dipy"]
+            subprocess.run(install, check=True)
             run_command([*self.arguments, "--methods", "mkl"], Path(release))  # compiles its loop
             old_run, new_run = run_command(arguments, Path(release)), run_command(arguments)
         scores = [run.summary.methods["mkl"].score for run in (new_run, old_run)]
