@@ -106,6 +106,12 @@ class Race:
         )  # fmt: skip
         return timed(lambda: decoder.fit(images, self.y, self.groups))[0], decoder
 
+    @property
+    def decoder_accuracy(self) -> float:
+        """The mean over folds. With two classes, both have the same scores."""
+        _, decoder = self.decoder
+        return float(np.mean(next(iter(decoder.cv_scores_.values()))))
+
     @cached_property
     def simplemkl(self) -> SimpleMKLRun:
         def all_folds() -> tuple[list[float], float]:
@@ -127,7 +133,7 @@ class Race:
         """Race `svm` against nilearn's `Decoder`."""
         seconds, ours = self.seconds("svm"), self.ours("svm")
         peer, decoder = self.decoder
-        accuracy = np.mean(next(iter(decoder.cv_scores_.values())))
+        accuracy = self.decoder_accuracy
         r = -np.corrcoef(ours.maps["svm_nw"][0, np.argsort(self.data.space.voxels)], decoder.coef_[0])[0, 1]
         agreement = f"Accuracy {ours.score:.3f} and {accuracy:.3f}; maps correlate {r:.3f}."
         report("svm", seconds, peer, agreement, r > 0.95 and abs(ours.score - accuracy) < 0.03)
@@ -146,7 +152,7 @@ class Race:
         """Race the whole command against those two peers together."""
         seconds = statistics.median(run.seconds for run in self.usual)
         ours = [method.accuracy for method in self.usual[0].summary.methods.values()]
-        peers = [np.mean(next(iter(self.decoder[1].cv_scores_.values()))), self.simplemkl.accuracy]
+        peers = [self.decoder_accuracy, self.simplemkl.accuracy]
         agreement = f"Accuracies {np.round(ours, 3)} and {np.round(peers, 3)}."
         report(
             "whole run",
@@ -221,7 +227,7 @@ class Race:
         with tempfile.TemporaryDirectory() as release:
             archive = subprocess.run(["git", "archive", RELEASE], capture_output=True, check=True).stdout
             subprocess.run(["tar", "x", "-C", release], input=archive, check=True)
-            # That release records the version of DIPY, which is no longer a dependency.
+            # 0.1.0 cannot write a result unless DIPY is installed.
             install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", release, "dipy"]
             subprocess.run(install, check=True)
             run_command([*self.arguments, "--methods", "mkl"], Path(release))  # compiles its loop

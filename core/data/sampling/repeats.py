@@ -108,9 +108,8 @@ def _with_groups_joined(dataset: Dataset, pairs: list[Pair]) -> Dataset:
 
 def are_maps_of_runs(dataset: Dataset) -> bool:
     """Tell whether the samples are maps of one subject's runs, which share stimuli and are rightly alike."""
-    return name_key(dataset.group_name) in RUN_NAMES and not (
-        dataset.targets.is_between_groups or dataset.targets.timed
-    )
+    targets = dataset.targets
+    return name_key(dataset.group_name) in RUN_NAMES and not (targets.is_between_groups or targets.timed)
 
 
 def copied_run_notes(excerpts: dict[int, Floats], names: list[str], settings: DataSettings) -> list[Note]:
