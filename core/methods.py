@@ -1,11 +1,13 @@
 """The methods that an analysis runs: each is a pipeline with its readouts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .base.errors import InputError, listed
 from .data.task import Task
 from .fitting.crossval import Pipeline
 from .fitting.model import Model
+from .models.estimator import Estimator
 from .models.registry import MODELS
 from .readouts.readout import Readout
 from .readouts.registry import READOUTS
@@ -13,6 +15,8 @@ from .settings import ModelSettings
 
 USUAL_ANOVA = 0.05
 WITH_ANOVA = " with ANOVA"  # after the title of a model that is also run without
+
+Estimators = Mapping[str, object]  # a Python caller's scikit-learn estimators, by their names in the setting `methods`
 
 
 @dataclass(frozen=True)
@@ -42,35 +46,55 @@ def default_methods(task: Task, has_atlas: bool) -> list[str]:
     return names
 
 
-def choose_methods(settings: ModelSettings, task: Task, has_atlas: bool) -> list[Method]:
+def choose_methods(
+    settings: ModelSettings, task: Task, has_atlas: bool, estimators: Estimators | None = None
+) -> list[Method]:
     """Build the methods that the settings ask for. Raise `InputError` for the first that cannot run."""
-    suitable = suitable_models(task)
     names = settings.methods or default_methods(task, has_atlas)
     methods = []
     for name in dict.fromkeys(map(str.lower, names)):
-        if name not in suitable:
-            raise InputError(f"'{name}' is not a method for {task.name}. Choose ⟦methods⟧ from {listed(suitable)}.")
-        model = suitable[name]
-        if model.needs_regions and not has_atlas:
-            raise InputError(
-                f"{name} needs an atlas, since it has one kernel per region. For scans in MNI space use "
-                "⟦space mni⟧; otherwise use ⟦align⟧, or give your own with ⟦atlas⟧."
+        candidates: tuple[Model, ...]
+        if estimators and name in estimators:
+            title, candidates = (
+                _estimator_title(name, estimators[name]),
+                (Estimator.of(estimators[name], task, settings.seed),),
             )
-        if settings.anova_compare:
-            methods.append(_build_method(name, model.title, model, None, settings, task))
-            anova = settings.anova or USUAL_ANOVA
-            methods.append(_build_method(f"{name}_anova", model.title + WITH_ANOVA, model, anova, settings, task))
         else:
-            methods.append(_build_method(name, model.title, model, settings.anova, settings, task))
+            model = _built_in_model(name, task, has_atlas)
+            title, candidates = model.title, model.candidates(settings, task)
+        if settings.anova_compare:
+            methods.append(_build_method(name, title, candidates, None, settings))
+            anova = settings.anova or USUAL_ANOVA
+            methods.append(_build_method(f"{name}_anova", title + WITH_ANOVA, candidates, anova, settings))
+        else:
+            methods.append(_build_method(name, title, candidates, settings.anova, settings))
     return methods
 
 
+def _built_in_model(name: str, task: Task, has_atlas: bool) -> type[Model]:
+    suitable = suitable_models(task)
+    if name not in suitable:
+        raise InputError(f"'{name}' is not a method for {task.name}. Choose ⟦methods⟧ from {listed(suitable)}.")
+    if suitable[name].needs_regions and not has_atlas:
+        raise InputError(
+            f"{name} needs an atlas, since it has one kernel per region. For scans in MNI space use "
+            "⟦space mni⟧; otherwise use ⟦align⟧, or give your own with ⟦atlas⟧."
+        )
+    return suitable[name]
+
+
+def _estimator_title(name: str, estimator: object) -> str:
+    """Title an estimator by its class, with whatever its name adds to tell it from another, as in 'Lasso 2'."""
+    class_name = type(estimator).__name__
+    return f"{class_name} {name.removeprefix(class_name.lower()).strip('_')}".strip()
+
+
 def _build_method(
-    name: str, title: str, model: type[Model], anova: float | None, settings: ModelSettings, task: Task
+    name: str, title: str, candidates: tuple[Model, ...], anova: float | None, settings: ModelSettings
 ) -> Method:
     readouts = {
         f"{name}_{readout.suffix}": readout.from_settings(settings)
         for readout in READOUTS
-        if issubclass(model, readout.models)
+        if isinstance(candidates[0], readout.models)
     }
-    return Method(name, title, Pipeline(model.candidates(settings, task), anova, settings.seed), readouts)
+    return Method(name, title, Pipeline(candidates, anova, settings.seed), readouts)

@@ -4,7 +4,7 @@ import difflib
 import typing
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -13,7 +13,7 @@ from .base.errors import Answer, InputError
 # What the files can leave in doubt, and only the user can vouch for. `regionlens.core.data.confirmations` words each.
 Doubt = Literal[
     "different-people", "copies", "empty-maps", "zeros", "coverage", "gaps", "first-basis", "timing", "cleaning",
-    "position", "sides", "names", "links", "units",
+    "position", "sides", "names", "links", "units", "part-of-model",
 ]  # fmt: skip
 
 
@@ -106,6 +106,8 @@ def is_in_memory(value: object) -> bool:
 class DataSettings(Settings):
     """How files become samples."""
 
+    predicts_unlabelled: ClassVar[bool] = False  # whether samples with no target are kept, to be predicted
+
     data: Path = Field(description="a folder of images, runs or tables, a BIDS folder, a zip of one, or one file")
     table: Path | None = Field(None, description="one row per sample; default: the folder's only table")
     target: str | None = Field(None, description="the column to predict; default: the usual names")
@@ -125,6 +127,9 @@ class DataSettings(Settings):
     classes: tuple[str, ...] = Field((), description="classes to tell apart, the positive first; default: all but rest")
     pool: tuple[str, ...] = Field((), description="make one class of several conditions, as animals=cat,dog")
     confounds: tuple[str, ...] = Field((), description="table columns to regress out of the images")
+    harmonise: str | None = Field(
+        None, description="the column of sites, whose differences ComBat takes off in each fold"
+    )
     score_by: tuple[str, ...] = Field((), description="give the score for each value of these columns; default: sites")
     categorical: tuple[str, ...] = Field((), description="columns whose numbers are codes, such as those of sites")
     numeric: tuple[str, ...] = Field((), description="confounds whose whole numbers are amounts, not codes")
@@ -187,6 +192,11 @@ class DataSettings(Settings):
     def uses_memory(self) -> bool:
         """Whether any input is an object in memory rather than a file."""
         return any(is_in_memory(getattr(self, name)) for name in FILE_SETTINGS)
+
+    @property
+    def named_columns(self) -> list[str]:
+        """The table's columns that the settings give a use."""
+        return list(filter(None, [self.target, self.group, self.harmonise, *self.confounds, *self.score_by]))
 
     def sets_aside(self, image: Path) -> bool:
         """Say whether an image is no sample: it is named as the mask or the atlas, or lies in the folder of masks."""
@@ -284,12 +294,18 @@ def for_subjects(settings: GroupSettings, subjects: Sequence[str]) -> RunSetting
 
 
 class ApplySettings(DataSettings):
-    """The data that a finished analysis is to predict."""
+    """The data that a model is to predict."""
+
+    predicts_unlabelled = True
 
     test_classes: tuple[str, ...] = Field(
         (), description="the new data's classes that stand for the analysis's, in order"
     )
     new_subjects: bool = Field(False, description="groups that are named alike in both data sets are other people")
+    reference: tuple[str, ...] = Field(
+        (), description="people who set a new site's shift and scale, and are not scored, as diagnosis=control"
+    )
+    training_data: Path | None = Field(None, description="where the analysis's own data are now, if it needs them")
 
 
 class HaxbySettings(Settings):
@@ -301,11 +317,12 @@ class HaxbySettings(Settings):
     atlas: str | None = Field(None, description="a label image in the scans' space, or none for voxel maps only")
 
 
-# Settings of the new data that the finished analysis decides.
+# Settings of the new data that a trained model decides. A weight map leaves those in `MAP_SETTINGS` to the user.
 APPLY_FIXES = (
     "task",
     "classes",
     "confounds",
+    "harmonise",
     "categorical",
     "numeric",
     "samples",
@@ -317,3 +334,4 @@ APPLY_FIXES = (
     "anatomy",
     "alignment",
 )
+MAP_SETTINGS = tuple(name for name in APPLY_FIXES if name not in ("confounds", "harmonise", "categorical", "numeric"))

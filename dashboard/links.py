@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import quote, urlencode
 
 REPORT, FIGURES, EVERYTHING = "report.html", "figures.zip", "result.zip"  # downloads that are made when asked for
+EXPORT = "exported-model.zip"
 
 
 def run_url(run: str) -> str:
@@ -26,6 +27,12 @@ def analysis_url(dataset: str, like: str | None = None) -> str:
     if like:
         query["like"] = like
     return f"/new?{urlencode(query)}"
+
+
+def apply_url(model: str | None = None, dataset: str | None = None, like: str | None = None) -> str:
+    """Link to the page that applies a run's model or a stored one. `like` is a run to start the form from."""
+    query = {name: value for name, value in (("model", model), ("data", dataset), ("like", like)) if value}
+    return f"/apply?{urlencode(query)}"
 
 
 def compare_url(rankings: Iterable[str]) -> str:

@@ -16,9 +16,10 @@ from regionlens.core import __version__
 from regionlens.core.base.errors import ConvergenceError, InputError
 
 if TYPE_CHECKING:
-    from regionlens.api import apply, bench, compare, draft_table, example, group, haxby, load, run, simulate
+    from regionlens.api import apply, bench, compare, draft_table, example, group, haxby, load, read, run, simulate
     from regionlens.estimators import BackpropClassifier, MKLClassifier, MKLRegressor
     from regionlens.result import AnalysisResult, GroupResult, Result
+    from regionlens.samples import Samples
 
 __all__ = [
     "AnalysisResult",
@@ -29,6 +30,7 @@ __all__ = [
     "MKLClassifier",
     "MKLRegressor",
     "Result",
+    "Samples",
     "__version__",
     "apply",
     "bench",
@@ -38,6 +40,7 @@ __all__ = [
     "group",
     "haxby",
     "load",
+    "read",
     "run",
     "simulate",
 ]
@@ -46,7 +49,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import a public name when it is first used, so that a command starts only what it needs."""
     if name in __all__:
-        for module_name in ("result", "api", "estimators"):
+        for module_name in ("result", "samples", "api", "estimators"):
             module = import_module(f"regionlens.{module_name}")
             if hasattr(module, name):
                 return getattr(module, name)

@@ -1,5 +1,6 @@
 """A Python caller's arguments, as the settings and the source that `core` reads."""
 
+import itertools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -53,20 +54,51 @@ def settings_from(kind: type[S], options: Mapping[str, Any]) -> S:
     return kind.of(**values)
 
 
+def take_estimators(options: dict[str, Any]) -> dict[str, object]:
+    """Replace each estimator among the `methods` by a name of its own, and return the estimators by those names."""
+    methods = options.get("methods")
+    methods = [methods] if hasattr(methods, "fit") else methods
+    if not isinstance(methods, list | tuple):
+        return {}
+    estimators: dict[str, object] = {}
+    names = []
+    for method in methods:
+        if isinstance(method, str):
+            names.append(method)
+            continue
+        if isinstance(method, type) or not (hasattr(method, "fit") and hasattr(method, "get_params")):
+            raise InputError(
+                f"⟦methods⟧ takes names, and scikit-learn estimators such as Lasso(), but it has {method!r}."
+            )
+        stem = type(method).__name__.lower()
+        taken = [*estimators, *(name.lower() for name in methods if isinstance(name, str))]
+        numbered = (f"{stem}_{number}" for number in itertools.count(2))
+        name = next(name for name in itertools.chain([stem], numbered) if name not in taken)
+        estimators[name] = method
+        names.append(name)
+    options["methods"] = names
+    return estimators
+
+
 def data_from(kind: type[D], data: Any, y: Any, groups: Any, options: Mapping[str, Any]) -> tuple[D, Source]:
     """Turn a caller's data into settings, and a source that holds whatever they gave in memory.
 
     The data are a DataFrame that names brain regions, any other array or DataFrame, or images and paths.
     """
     arguments = _Arguments({name: value for name, value in options.items() if value is not None})
+    is_unlabelled = kind.predicts_unlabelled and y is None and "table" not in arguments.options
     if (
         isinstance(data, pd.DataFrame)
         and "atlas" not in arguments.options
         and names_regions(list(map(str, data.columns)))
     ):
-        cohort, features, column_settings = cohort_tables(data, y, groups, arguments.options)
+        cohort, features, column_settings = cohort_tables(
+            data, y, groups, arguments.options, needs_groups=not is_unlabelled
+        )
         arguments.options |= column_settings | {"data": in_memory("data")}
         return settings_from(kind, arguments.options), CohortSource(table=cohort, features=features)
+    if is_unlabelled and not _is_path(data):
+        arguments.options["table"] = arguments.blank_table(data)
     table, column_settings = sample_table(data, y, groups, arguments.options)
     arguments.options |= column_settings
     if isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
@@ -113,6 +145,15 @@ class _Arguments:
         self.options["atlas"] = "none" if labels is None else in_memory("atlas")
         column_names = tuple(map(str, columns)) if is_labelled(columns) else None
         return ArraySource.of(X, _require_table(table), labels, names, column_names)
+
+    def blank_table(self, data: Any) -> pd.DataFrame:
+        """Make a table that says nothing of the samples, with a row for each."""
+        if isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
+            n_samples = len(data)
+        else:
+            n_samples = sum(scan.n_volumes for scan in self._open_scans(data))
+        index = data.index if isinstance(data, pd.DataFrame) else None
+        return pd.DataFrame({"position": [f"#{row}" for row in range(n_samples)]}, index)
 
     def _open_scans(self, data: Any) -> list[Image]:
         """Open an image or a path, or each of a list of them."""

@@ -73,7 +73,7 @@ def _value_columns(y: Any, groups: Any, options: Mapping[str, Any]) -> tuple[dic
 
 
 def cohort_tables(
-    data: pd.DataFrame, y: Any, groups: Any, options: Mapping[str, Any]
+    data: pd.DataFrame, y: Any, groups: Any, options: Mapping[str, Any], needs_groups: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame | None, dict[str, Any]]:
     """Make the sample table, the features and the settings for a DataFrame of brain measures.
 
@@ -93,9 +93,9 @@ def cohort_tables(
         _require_same_rows({"data": data, "table": user_table})
         table = _join_by_position({"data": table, "table": phenotypes}).set_axis(data.index)
     if not _has_ids(table, options):
-        if not is_labelled(data.index) and groups is None and "group" not in options:
+        if needs_groups and not is_labelled(data.index) and groups is None and "group" not in options:
             raise InputError(_NO_GROUPS)
-        table = table.assign(id=data.index.map(str))
+        table = table.assign(id=data.index.map(str if is_labelled(data.index) or needs_groups else "#{}".format))
     joined, settings = sample_table(data, y, groups, {**options, "table": table})
     assert joined is not None
     return joined, None, settings

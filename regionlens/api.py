@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from nibabel.spatialimages import SpatialImage
 from tqdm import tqdm
 
-from regionlens._inputs import data_from, path_from, settings_from
+from regionlens._inputs import data_from, path_from, settings_from, take_estimators
 from regionlens.core.base.errors import InputError, short_paths
 from regionlens.core.base.messages import as_keyword
 from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import Progress
-from regionlens.core.base.workers import Workers
+from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.data.formats.images import image_in_memory, is_image
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.name_table import table_from_names
 from regionlens.core.data.sources.source import FILES
@@ -27,25 +29,32 @@ from regionlens.core.kinds.analysis import AnalysisRequest, HaxbyRequest
 from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.bench import BenchRequest
 from regionlens.core.kinds.group import GroupRequest
+from regionlens.core.kinds.new_data import refuse_fixed_settings
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.kinds.study import StudyRequest
+from regionlens.core.kinds.weight_map import WeightMapRequest
+from regionlens.core.methods import Estimators
 from regionlens.core.reporting.contrasts import shared_and_separate
 from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
-from regionlens.core.results.store import Destination, read_now
+from regionlens.core.results.store import SUMMARY, Destination, read_now
 from regionlens.core.results.summary import Summary
 from regionlens.core.settings import (
-    APPLY_FIXES,
     ApplySettings,
     DataSettings,
     GroupSettings,
     HaxbySettings,
+    ModelSettings,
+    RunSettings,
     Settings,
     for_subjects,
+    in_memory,
+    is_group,
 )
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from regionlens.result import AnalysisResult, GroupResult, Result
+from regionlens.samples import Samples
 
 # The options that say how a result is computed and kept, and not what it is.
 _RUN_OPTIONS = ("out", "overwrite", "jobs", "scheduler", "progress")
@@ -56,7 +65,7 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
 
     Parameters
     ----------
-    data : path, nibabel image, list of either, or array of shape (n_samples, n_features)
+    data : path, nibabel image, list of either, array of shape (n_samples, n_features), or what `read` gave
         A path is anything that the command line takes. Images are 3D or 4D, with their volumes in the order of `y`.
         A DataFrame that names brain regions, as FreeSurfer's tables do, is read as such a table. The columns of any
         other, or of an array, are treated as voxels that have no place.
@@ -73,6 +82,7 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
         - `atlas_labels`: a dict of names by label
         - `table`: a DataFrame with a row for each sample
         - `confounds`: a DataFrame, dict or array of shape (n_samples, n_confounds)
+        - `methods`: any scikit-learn estimator among the names. It goes by its class's name, in lower case.
 
     Returns
     -------
@@ -97,19 +107,60 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
     ['insula']
     """
     run_options = _take_run_options(options)
+    estimators = take_estimators(options)
+    if isinstance(data, Samples):
+        return _run_on_samples(data, options | {"y": y, "groups": groups}, estimators, run_options)
     subjects = _take_subjects(options)
     group_settings, source = data_from(GroupSettings, data, y, groups, options)
     settings = for_subjects(group_settings, subjects)
     if isinstance(settings, GroupSettings):
-        if source is not FILES:
-            raise InputError("A group study is read from files alone. Run each subject, and combine them with `group`.")
+        if source is not FILES or estimators:
+            raise InputError(
+                "A group study takes only files and built-in methods. Run each subject, and combine them with `group`."
+            )
         request, out = GroupRequest(settings=settings), run_options.get("out")
         if out is not None:
             destination = Destination.of(path_from(out, "out"), run_options.get("overwrite", False))
             request = request.with_checkpoints(destination.unfinished)
         return GroupResult(_compute(request.compute, **run_options).of_kind(GroupSummary))
-    result = _compute(partial(AnalysisRequest(settings=settings).compute, source=source), **run_options)
+    result = _compute(
+        partial(AnalysisRequest(settings=settings).compute, source=source, estimators=estimators), **run_options
+    )
     return AnalysisResult(result.of_kind(AnalysisSummary), source)
+
+
+def read(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Samples:
+    """Read a data set as `run` does, for a loop of your own. `run` takes what this gives in place of the data.
+
+    Parameters
+    ----------
+    data, y, groups, **options
+        As for `run`. Of the options for models, `cv` and `seed` set the folds, and `regions` the features.
+
+    Returns
+    -------
+    Samples
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import regionlens as rl
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.model_selection import cross_val_score
+    >>> y, subjects = np.tile(["heat", "warmth"], 10), np.repeat(range(10), 2)
+    >>> X = np.random.default_rng(0).normal(size=(20, 60)) + 2 * (y == "heat")[:, None]  # simulated
+    >>> data = rl.read(X, y=y, groups=subjects)
+    >>> cross_val_score(LogisticRegression(), data.X, data.y, cv=data.folds).mean().item()
+    1.0
+    """
+    is_shown = options.pop("progress", True)
+    settings, source = data_from(RunSettings, data, y, groups, options)
+    if is_group([settings.subject or ""]):
+        raise InputError("`read` takes one ⟦subject⟧ at a time.")
+    with _progress_bar(is_shown) as progress:
+        loaded = AnalysisRequest(settings=settings).load(SERIAL, progress, source)
+    _warn(loaded.dataset.notes, stacklevel=3)
+    return Samples(loaded, settings.absolute(), source)
 
 
 def group(results: Any, **options: Any) -> GroupResult:
@@ -151,23 +202,22 @@ def group(results: Any, **options: Any) -> GroupResult:
     return GroupResult(_compute(lambda *_: combine(members), **run_options).of_kind(GroupSummary))
 
 
-def apply(
-    result: AnalysisResult | str | os.PathLike[str], data: Any, *, y: Any = None, groups: Any = None, **options: Any
-) -> AnalysisResult:
-    """Refit a finished analysis on all its data and predict another data set, as `regionlens apply` does.
+def apply(result: Any, data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> AnalysisResult:
+    """Predict new data with a trained model or a weight map, as `regionlens apply` does.
 
     Parameters
     ----------
-    result : AnalysisResult or path
-        If its data came from memory, the object that `run` returned: a saved result does not hold them.
+    result : AnalysisResult, path or nibabel image
+        A result or its folder, an exported model, or a weight map.
     data, y, groups, **options
-        The new data, as for `run`. The analysis fixes the classes, confounds, smoothing and atlas. Where it was given
-        confounds as values, give the new samples' as `confounds` too.
+        The new data, as for `run`, though they need no target. A trained model fixes the classes, confounds, smoothing
+        and atlas. Where it was given confounds as values, give the new samples' as `confounds` too.
 
     Returns
     -------
     AnalysisResult
-        Its scores and predictions are for the new data; its rankings and region test are the training data's.
+        Its predictions, its table ``contributions`` and any scores are for the new data. Any rankings and region test
+        are the training data's.
 
     Examples
     --------
@@ -180,11 +230,11 @@ def apply(
     10
     """
     run_options = _take_run_options(options)
-    trained = _as_result(result, "result")
-    settings, source = data_from(ApplySettings, data, y, groups, options)
-    settings = ApplySettings.of(**_without_fixed(settings, options))
-    request = ApplyRequest.of(trained._result, settings)
-    applied = _compute(partial(request.compute, source=source, training_source=trained._source), **run_options)
+    if isinstance(data, Samples):
+        settings, source = _settings_of_samples(data, options | {"y": y, "groups": groups}), data._source
+    else:
+        settings, source = data_from(ApplySettings, data, y, groups, options)
+    applied = _compute(partial(_prediction_by(result, settings, options), source=source), **run_options)
     return AnalysisResult(applied.of_kind(AnalysisSummary))
 
 
@@ -399,14 +449,49 @@ def _take_subjects(options: dict[str, Any]) -> tuple[str, ...]:
     return settings_from(GroupSettings, {"data": ".", "subjects": subjects}).subjects
 
 
-def _without_fixed(settings: ApplySettings, options: dict[str, Any]) -> dict[str, Any]:
-    """Collect the values that were set, and refuse those that the analysis decides.
+def _run_on_samples(
+    data: Samples, options: dict[str, Any], estimators: Estimators, run_options: dict[str, Any]
+) -> AnalysisResult:
+    """Analyse what `read` gave. The data are read again only if the options ask for other samples."""
+    changes = _changes_to_samples(options)
+    settings = settings_from(RunSettings, dict(data._settings) | changes)
+    is_read_alike = changes.keys() <= ModelSettings.model_fields.keys()
+    loaded = data._loaded if is_read_alike else None
+    compute = partial(
+        AnalysisRequest(settings=settings).compute, source=data._source, estimators=estimators, loaded=loaded
+    )
+    return AnalysisResult(_compute(compute, **run_options).of_kind(AnalysisSummary), data._source)
 
-    Confounds may be given, as the new samples' values.
-    """
-    if fixed := [name for name in APPLY_FIXES if options.get(name) is not None and name != "confounds"]:
-        raise InputError(f"⟦{fixed[0]}⟧ is decided by the analysis that is applied. Leave it out.")
-    return {name: getattr(settings, name) for name in settings.model_fields_set if name not in APPLY_FIXES}
+
+def _settings_of_samples(data: Samples, options: dict[str, Any]) -> ApplySettings:
+    """Make the settings that read the data of `read` once more, as new data."""
+    values = data._settings.model_dump(include=set(DataSettings.model_fields), exclude_defaults=True)
+    return settings_from(ApplySettings, values | _changes_to_samples(options))
+
+
+def _changes_to_samples(options: dict[str, Any]) -> dict[str, Any]:
+    changes = {name: value for name, value in options.items() if value is not None}
+    if changes.keys() & {"y", "groups"}:
+        raise InputError("What `read` gave has its targets and groups already. Leave out ⟦y⟧ and ⟦groups⟧.")
+    return changes
+
+
+def _prediction_by(model: Any, settings: ApplySettings, options: dict[str, Any]) -> Callable[..., core.Result[Summary]]:
+    """Choose how to predict the new data, by what kind of thing the model is."""
+    if isinstance(model, SpatialImage):
+        image = image_in_memory(model, in_memory("weight map"), settings.orientation)
+        return partial(WeightMapRequest(settings=settings, model=None).compute, image=image)
+    path = path_from(model, "result").absolute() if isinstance(model, str | os.PathLike) else None
+    if path and is_image(path):
+        return WeightMapRequest(settings=settings, model=path).compute
+
+    # Confounds may be given, as the new samples' values.
+    refuse_fixed_settings(name for name, value in options.items() if value is not None and name != "confounds")
+    if path and not (path / SUMMARY).is_file():
+        return ApplyRequest.of_export(path, settings).compute
+    trained = _as_result(model, "result")
+    request = ApplyRequest.of(trained._result, settings)
+    return partial(request.compute, result=trained._result.of_kind(AnalysisSummary), training_source=trained._source)
 
 
 def _compute(
@@ -423,10 +508,14 @@ def _compute(
         result = compute(Workers.of(jobs, scheduler), report)
     if destination:
         destination.write(result)
-    for note in result.summary.notes:
-        if note.level == "warning":
-            warnings.warn(note.plain(as_keyword), stacklevel=3)
+    _warn(result.summary.notes, stacklevel=4)
     return result
+
+
+def _warn(notes: Iterable[Note], stacklevel: int) -> None:
+    for note in notes:
+        if note.level == "warning":
+            warnings.warn(note.plain(as_keyword), stacklevel=stacklevel)
 
 
 @contextmanager

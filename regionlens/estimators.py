@@ -18,10 +18,12 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.base.workers import one_blas_thread
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.targets import Targets
-from regionlens.core.fitting.crossval import Pipeline
+from regionlens.core.fitting.crossval import Pipeline, fit_fold
 from regionlens.core.fitting.features import Features
-from regionlens.core.fitting.model import Model
-from regionlens.core.fitting.predictor import Predictor
+from regionlens.core.fitting.fold_data import FoldCache
+from regionlens.core.fitting.folds import Fold
+from regionlens.core.fitting.model import FittedModel, Model
+from regionlens.core.fitting.predictor import Cleaner, Predictor
 from regionlens.core.models.backprop import HIDDEN_UNITS, Backprop, NetworkFit
 from regionlens.core.models.mkl import MKL, MKLFit
 
@@ -34,22 +36,28 @@ def _is_no_region(labels: Array) -> Array:
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     """The fitting and predicting that all the estimators share."""
 
-    def _fit(self, X: Floats, targets: Targets, model: Model, labels: Ints) -> None:
+    def _fit(self, X: Floats, targets: Targets, model: Model, labels: Ints) -> FittedModel:
         """Sort the columns by region, and fit the model. `labels` (features,) count regions from 1, with 0 for none."""
         regions, self._order = FeatureGroups.sort(labels, {label: str(label) for label in np.unique(labels).tolist()})
+        self._regions, features, samples = regions, Features(X[:, self._order], regions), np.arange(len(X))
         with one_blas_thread():
-            self._predictor = Predictor.train(Features(X[:, self._order], regions), targets, Pipeline((model,)))
+            fit = fit_fold(FoldCache(features, anova=None), targets, Pipeline((model,)), Fold(samples, samples[:0]))
+            self._predictor = Predictor.of(fit, features)
+            self._cleaner, _ = Cleaner.fit(features, targets, samples)
+        return fit.fitted
 
     def _decisions(self, X: Any) -> Floats:
         """Validate new samples, and compute their decision values as (samples, outputs)."""
         check_is_fitted(self)
         with _as_input_error():
             X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
-        return self._predictor.decision_function(X[:, self._order])
+        samples = np.arange(len(X))
+        cleaned = self._cleaner.clean(X[:, self._order], np.ones((len(X), 1)), groups=samples, sites=samples[:0])
+        return self._predictor.decide(cleaned, self._regions).decisions
 
     def _in_given_order(self, weights: Floats) -> Floats:
         """Put (outputs, features) weights back into the order of the caller's columns."""
-        return weights[:, np.argsort(self._order)]
+        return weights[:, np.argsort(self._order)].astype(float)
 
 
 class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -115,12 +123,11 @@ class _MKL(_Estimator):
         self.regions_, region_of_column = self._encode_regions(X.shape[1])
         labels = np.where(_is_no_region(self.regions_), 0, np.arange(1, len(self.regions_) + 1))
         strength = self.C if targets.task.categorical else 1 / self.C
-        self._fit(X, targets, MKL(float(strength), float(self.mu)), labels[region_of_column])
+        fitted = self._fit(X, targets, MKL(float(strength), float(self.mu)), labels[region_of_column])
 
-        fitted = self._predictor.fit.fitted
         assert isinstance(fitted, MKLFit)
-        kernel_weights = fitted.kernel_weights[:, np.searchsorted(self._predictor.regions.labels, labels)]
-        return self._in_given_order(self._predictor.weights) * self._predictor.fit.gain, kernel_weights
+        kernel_weights = fitted.kernel_weights[:, np.searchsorted(self._regions.labels, labels)]
+        return self._in_given_order(self._predictor.rule.weights) * self._predictor.gain, kernel_weights
 
     def _encode_regions(self, n_features: int) -> tuple[Array, Ints]:
         """Validate `regions`, and return its sorted labels and each column's position among them."""
@@ -317,10 +324,9 @@ class BackpropClassifier(_Classifier):
         """
         model = self._model()
         X, targets = self._training_data(X, y, groups)
-        self._fit(X, targets, model, np.zeros(X.shape[1], int))
-        fitted = self._predictor.fit.fitted
+        fitted = self._fit(X, targets, model, np.zeros(X.shape[1], int))
         assert isinstance(fitted, NetworkFit)
-        paths = fitted.head.summed_paths(self._predictor.weights.T).T / fitted.scale
+        paths = fitted.head.summed_paths(self._predictor.rule.weights.T).T
         self.coef_ = self._in_given_order(paths[:1] - paths[1:] if len(paths) == 2 else paths)
         self.loss_curve_ = fitted.losses
         return self

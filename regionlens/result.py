@@ -16,6 +16,7 @@ from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.messages import as_keyword
 from regionlens.core.base.workers import Workers
 from regionlens.core.data.sources.source import FILES, Source
+from regionlens.core.kinds.model_source import export_model
 from regionlens.core.kinds.registry import kind_of
 from regionlens.core.reporting import FIGURE_FORMATS
 from regionlens.core.reporting.wording import evidence_text
@@ -296,9 +297,35 @@ class AnalysisResult(Result):
             raise InputError(f"This result has no readout '{readout}'. It has {listed(readouts, 20)}.")
         return _of_modality(self._result, modality, needs_one=False).maps(readout)
 
+    def export(
+        self, out: str | os.PathLike[str], overwrite: bool = False, training_data: str | os.PathLike[str] | None = None
+    ) -> None:
+        """Write the model as one file to share, which `apply` takes. It holds no person's data, ID or path.
+
+        Parameters
+        ----------
+        out : path
+            A zip file.
+        overwrite : bool
+            Whether a file there may be replaced.
+        training_data : path, optional
+            Where the analysis's data are now. Only a result from before 0.3.0 needs them.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import regionlens as rl
+        >>> X = np.random.default_rng(0).normal(size=(25, 30))  # simulated
+        >>> rl.run(X[:20], y=["a", "b"] * 10, groups=np.arange(20) // 2).export("model.zip")
+        >>> len(rl.apply("model.zip", X[20:]).predictions)
+        5
+        """
+        moved_to = None if training_data is None else path_from(training_data, "training_data")
+        export_model(self._result, path_from(out, "out"), overwrite, moved_to, self._source)
+
     def _table_html(self) -> str:
         summary, regions = self._result.summary, self._result.regions
-        if regions.empty:
+        if regions.empty or not summary.readouts:
             return ""
         readouts = {name: f"{summary.readouts[name].title}, %" for name in summary.main_readouts}
         evidence = {"p_fwe": "Region test, p"} if summary.has_test else {}

@@ -35,11 +35,14 @@ window.colouring = (() => {
     };
   }
 
-  const highest = (config) => config.high || Math.max(...config.regions.map((region) => region.score ?? 0), 0) || 1;
+  const sizeOf = (config, region) => (config.signed ? Math.abs(region.score ?? 0) : (region.score ?? 0));
+  const highest = (config) =>
+    config.high || Math.max(...config.regions.map((region) => sizeOf(config, region)), 0) || 1;
 
   // Each colouring has `pixel(x, y, z)`; `strength(x, y, z)` from 0 to 1, for the glass brain; `keys`; and a `note`.
 
   function regions(config, atlas, threshold) {
+    if (config.signed) return signedRegions(config, atlas, threshold);
     const high = highest(config);
     const stops = config.low === undefined ? WARM_FROM_ZERO : WARM;
     const low = config.low ?? 0;
@@ -61,6 +64,24 @@ window.colouring = (() => {
       strength: (x, y, z) => strengths.get(atlas.at(x, y, z)) ?? 0,
       keys: config.regionKeys ?? keys,
       note: [config.note, threshold > 0 && `Regions under ${brief(threshold)} are hidden.`].filter(Boolean).join(" "),
+    };
+  }
+
+  function signedRegions(config, atlas, threshold) {
+    const high = highest(config);
+    const colour = palette(SIGNED);
+    const shares = new Map(
+      config.regions.filter(({ score }) => Math.abs(score) > threshold).map(({ label, score }) => [label, score / high]),
+    );
+    const shareAt = (x, y, z) => shares.get(atlas.at(x, y, z)) ?? 0;
+    return {
+      pixel(x, y, z) {
+        const share = shareAt(x, y, z);
+        return share && withAlpha(colour((share + 1) / 2), Math.abs(share) / FADES_BELOW);
+      },
+      strength: (x, y, z) => Math.abs(shareAt(x, y, z)),
+      keys: [{ stops: SIGNED, low: -high, high, title: config.legend, hidden: threshold }],
+      note: [config.note, threshold > 0 && `Sizes under ${brief(threshold)} are hidden.`].filter(Boolean).join(" "),
     };
   }
 
@@ -91,5 +112,5 @@ window.colouring = (() => {
 
   const none = { pixel: () => 0, strength: () => 0, keys: [], note: "" };
 
-  return { anatomy, regions, voxels, none, brief, highest };
+  return { anatomy, regions, voxels, none, brief, highest, sizeOf };
 })();

@@ -64,7 +64,9 @@ window.VolumeViewer = (() => {
       if (!this.scored) return undefined;
       const { regions } = this.config;
       const supported = regions.filter((region) => region.supported);
-      return (supported.length ? supported : regions).reduce((a, b) => (b.score > a.score ? b : a));
+      return (supported.length ? supported : regions).reduce((a, b) =>
+        colouring.sizeOf(this.config, b) > colouring.sizeOf(this.config, a) ? b : a,
+      );
     }
 
     // Places the crosshair unless something with as good a claim already has. True if it did.

@@ -70,7 +70,8 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
 
   // The vertex that is described when the pointer is elsewhere: one of the selected region, or else of the best.
   get point() {
-    const best = this.scored && this.config.regions.reduce((a, b) => (b.score > a.score ? b : a));
+    const size = (region) => colouring.sizeOf(this.config, region);
+    const best = this.scored && this.config.regions.reduce((a, b) => (size(b) > size(a) ? b : a));
     const region = this.selected ?? best;
     if (this.clicked !== undefined && this.regionAt(this.clicked, 0, 0) === this.selected) return this.clicked;
     return region ? this.atlas.values.indexOf(region.label) : -1;

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,12 @@ from ..evidence.exchangeability import Exchangeability
 from ..evidence.performance import Performance, assess_performance
 from ..evidence.refit import RefitNull, refit_permutations
 from ..evidence.region_test import RegionTest, region_test
+from ..fitting.calibration import held_out_calibration
 from ..fitting.crossval import FoldFit, Validation, cross_validate
 from ..fitting.features import Features
 from ..fitting.folds import Fold, fold_notes, make_folds, training_samples
-from ..methods import Method, choose_methods
+from ..fitting.predictor import Predictor
+from ..methods import Estimators, Method, choose_methods
 from ..readouts.kernel_weights import kernel_weights
 from ..readouts.ranking import Ranking
 from ..settings import ModelSettings
@@ -54,6 +56,8 @@ class MethodResult:
     performance: Performance
     subgroups: pd.DataFrame  # as `subgroup_scores` gives them
     single_modalities: SingleModalities | None
+    calibrated: dict[str, Floats] = field(default_factory=dict)  # probabilities or gaps by column, as `tested` runs
+    final: Predictor | None = None  # the model on all samples
 
     @property
     def moved_thresholds(self) -> bool:
@@ -82,9 +86,10 @@ def check_design(
     n_regions: int,
     workers: Workers = SERIAL,
     folds: list[Fold] | None = None,
+    estimators: Estimators | None = None,
 ) -> None:
     """Refuse settings that cannot work with these targets, before any voxel is read."""
-    methods = choose_methods(settings, targets.task, n_regions > 0)
+    methods = choose_methods(settings, targets.task, n_regions > 0, estimators)
     if settings.own_scores and not n_regions:
         raise InputError("⟦own_scores⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
     folds = folds or make_folds(targets, settings.cv, settings.seed)
@@ -97,13 +102,16 @@ def analyse(
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
     folds: list[Fold] | None = None,
+    estimators: Estimators | None = None,
+    keeps_models: bool = False,
 ) -> Analysis:
     """Cross-validate every method, and then test the regions and any searchlight.
 
-    If the caller gives `folds`, the tests see only the samples that some fold trains on.
+    If the caller gives `folds`, the tests see only the samples that some fold trains on. With `keeps_models`, each
+    method is calibrated, and fitted once more on all samples.
     """
     targets, notes = dataset.targets, []
-    methods = choose_methods(settings, targets.task, dataset.has_atlas)
+    methods = choose_methods(settings, targets.task, dataset.has_atlas, estimators)
     if folds is None:
         folds = make_folds(targets, settings.cv, settings.seed)
         notes += fold_notes(targets, settings.cv, len(folds))
@@ -120,7 +128,9 @@ def analyse(
     test, searchlight = None, None
     statistic_columns: dict[str, Floats] = {}
     with one_blas_thread():
-        results = [run_method(dataset, method, folds, settings, workers, next(stages)) for method in methods]
+        results = [
+            run_method(dataset, method, folds, settings, workers, next(stages), keeps_models) for method in methods
+        ]
         notes += [note for result in results for note in _method_notes(result)]
         test_progress = next(stages)
         if dataset.has_atlas:
@@ -176,6 +186,7 @@ def run_method(
     settings: ModelSettings,
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
+    keeps_model: bool = False,
 ) -> MethodResult:
     """Cross-validate one method, compute its readouts, and run any refit permutations."""
     has_modalities = len(dataset.spaces) > 1
@@ -189,19 +200,14 @@ def run_method(
         fitting(0.95 * share, f"{method.title}: fold {round(share * len(folds))} of {len(folds)}")
 
     validation = cross_validate(features, dataset.targets, method.pipeline, folds, workers, report_folds)
-    maps: dict[str, Floats] = {}
-    rankings = {}
-    for name, readout in method.readouts.items():
-        fitting(0.95 + 0.05 * len(maps) / len(method.readouts), f"{method.title}: mapping {readout.title}")
-        fold_maps = readout.maps(validation)
-        maps[name] = fold_maps.mean(axis=0)
-        rankings[name] = readout.rank(validation, fold_maps)
-        if readout.sparse:  # each of two overlapping regions has weights of its own
-            maps[name] = dataset.regions.sum_over_copies(maps[name])
+    readable = {name: readout for name, readout in method.readouts.items() if readout.can_read(validation)}
+    method = replace(method, readouts=readable)
+    maps, rankings = _read_out(method, validation, fitting.part(0.95, 1))
     seconds = time.perf_counter() - started
 
     each_alone = score_single_modalities(dataset, validation, workers, comparing) if has_modalities else None
     null = refit_permutations(validation, method, settings, workers, permuting) if settings.permutations else None
+    is_saved = keeps_model and method.model.can_be_saved
     return MethodResult(
         method=method,
         fits=validation.fits,
@@ -215,13 +221,33 @@ def run_method(
         weight_path=_weight_path(validation),
         null=null,
         performance=assess_performance(validation, settings.seed, null),
-        subgroups=subgroup_scores(dataset, validation),
+        subgroups=subgroup_scores(dataset, validation, settings.seed),
         single_modalities=each_alone,
+        calibrated=held_out_calibration(validation) if keeps_model else {},
+        final=Predictor.after(validation, np.arange(len(dataset.X))) if is_saved else None,
     )
 
 
+def _read_out(
+    method: Method, validation: Validation, progress: Progress
+) -> tuple[dict[str, Floats], dict[str, Ranking]]:
+    """Compute each readout's maps, averaged over folds, and its ranking."""
+    maps: dict[str, Floats] = {}
+    rankings = {}
+    for name, readout in method.readouts.items():
+        progress(len(maps) / len(method.readouts), f"{method.title}: mapping {readout.title}")
+        fold_maps = readout.fold_maps(validation)
+        maps[name] = fold_maps.mean(axis=0)
+        rankings[name] = readout.rank(validation, fold_maps)
+        if readout.sparse:  # each of two overlapping regions has weights of its own
+            maps[name] = validation.features.regions.sum_over_copies(maps[name])
+    return maps, rankings
+
+
 def _training_samples(dataset: Dataset, folds: list[Fold]) -> Dataset:
+    """Keep what the tests of regions see: the samples that some fold trains on, with any sites as confounds."""
     rows = training_samples(folds)
+    dataset = replace(dataset, targets=dataset.targets.with_sites_as_confounds())
     return dataset if len(rows) == len(dataset.X) else dataset.with_rows(rows)
 
 

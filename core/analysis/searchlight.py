@@ -109,9 +109,10 @@ def run_searchlight(
     rows = training_samples(folds)
     X_train = X if len(rows) == len(X) else X[rows]
     features = Features(X_train, FeatureGroups.single_group(X.shape[1]), workers)
-    test = sphere_test(features, dataset.targets.take(rows), spheres.members, settings, progress.part(0, 0.85))
+    targets = dataset.targets.with_sites_as_confounds()
+    test = sphere_test(features, targets.take(rows), spheres.members, settings, progress.part(0, 0.85))
     progress(0.85, "Scoring spheres")
-    scores = naive_bayes_scores(X, dataset.targets, folds, spheres.members, workers)
+    scores = naive_bayes_scores(X, targets, folds, spheres.members, workers)
     return Searchlight(spheres, test, scores, time.perf_counter() - started)
 
 

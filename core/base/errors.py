@@ -79,10 +79,22 @@ class NoTableError(InputError):
     code = "no-table"
 
 
+class NoTargetError(InputError):
+    """A table has no column that is known to hold the target."""
+
+    code = "no-target"
+
+
 class StaleResultError(InputError):
     """A finished analysis cannot be extended, because its data have changed since it ran."""
 
     code = "stale-result"
+
+
+class MissingDataError(StaleResultError):
+    """A finished analysis cannot be extended, because its data are no longer where they were."""
+
+    code = "missing-data"
 
 
 class AlignmentError(InputError):
@@ -149,4 +161,4 @@ def counted(count: SupportsInt, noun: str) -> str:
 
 
 def plural(noun: str) -> str:
-    return "vertices" if noun == "vertex" else f"{noun}s"
+    return {"vertex": "vertices", "person": "people"}.get(noun, f"{noun}s")

@@ -9,6 +9,7 @@ from .errors import InputError
 
 GIB = 2**30
 MAX_DATASET_BYTES = 200 * GIB  # one upload, one unpacked archive or one unpacked image
+MAX_MODEL_BYTES = 4 * GIB  # unpacked
 MAX_FILES = 100_000
 MAX_GRID_VOXELS = 2**27  # 512³
 MAX_VOLUMES = 200_000

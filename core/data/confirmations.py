@@ -20,6 +20,7 @@ CLAIMS: dict[Doubt, str] = {
     "names": "the table belongs to this atlas",
     "links": "they are not to be analysed",
     "units": "the units are the same",
+    "part-of-model": "the rest of the model is enough",
 }
 
 

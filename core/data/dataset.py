@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Floats, Ints
+from ..base.arrays import Floats, Ints, recode
 from ..base.notes import Note
 from .feature_groups import FeatureGroups
-from .spaces.modalities import ModalitySpace
+from .spaces.modalities import spaces_by_modality
 from .spaces.space import Space
 from .targets import Targets
 from .task import Task
@@ -40,6 +40,7 @@ class Dataset:
     people: tuple[str | None, ...] = ()  # (samples,) from a table's IDs, whatever the groups are
     # column → (samples,), such as their sites
     subgroups: dict[str, tuple[str | None, ...]] = field(default_factory=dict)
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)  # the table's other cells, with a row for each sample
     lookalikes: pd.DataFrame | None = None  # every pair of samples that look like one person's
     test_classes: tuple[str, ...] = ()  # in cross-decoding, what the tested samples' codes stand for
 
@@ -65,9 +66,17 @@ class Dataset:
     @property
     def spaces(self) -> dict[str, Space]:
         """Each modality's space, by the modality's name."""
-        if isinstance(self.space, ModalitySpace):
-            return dict(self.space.spaces)
-        return {self.regions.modalities[0]: self.space}
+        return spaces_by_modality(self.space, self.regions)
+
+    @property
+    def persons(self) -> Ints:
+        """Number the independent units that the samples are from: people where the table names them, else groups.
+
+        The samples of a single group stand for themselves, or in a time series their blocks do.
+        """
+        if self.people and None not in self.people and len(set(self.people)) > 1:
+            return recode(np.array(self.people))
+        return self.targets.groups if self.targets.n_groups > 1 else self.targets.blocks
 
     def of_modalities(self, names: Iterable[str]) -> "Dataset":
         """Keep only the features of the named modalities."""
@@ -90,6 +99,7 @@ class Dataset:
             targets=self.targets.take(rows),
             sample_names=at_rows(self.sample_names),
             group_names=tuple(self.group_names[group] for group in np.unique(self.targets.groups[rows])),
+            columns=self.columns.iloc[rows].reset_index(drop=True) if len(self.columns) else self.columns,
             people=at_rows(self.people),
             subgroups={column: at_rows(values) for column, values in self.subgroups.items()},
         )

@@ -5,17 +5,31 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.arrays import Array, Floats, Ints, first_positions, mean_by, recode
+from ..base.arrays import Array, Bools, Floats, Ints, first_positions, mean_by, recode
 from .task import Task
 
 _MIN_GROUPS_TO_COMPARE = 10  # with fewer, the variance between groups is too uncertain to go by
 
 
 @dataclass(frozen=True, eq=False)
+class Sites:
+    """The sites over which the samples are harmonised."""
+
+    column: str
+    names: tuple[str, ...]
+    codes: Ints  # (samples,) positions in `names`
+
+    @property
+    def indicators(self) -> dict[str, Floats]:
+        """Code the sites as a confound's categories are coded."""
+        return {f"{self.column}={name}": np.equal(self.codes, code) * 1.0 for code, name in enumerate(self.names)}
+
+
+@dataclass(frozen=True, eq=False)
 class Targets:
     """Each sample's target, group, block and confounds: all that an analysis knows of it besides its features."""
 
-    y: Array  # (samples,) class codes that index `classes`, or a continuous target
+    y: Array  # (samples,) class codes that index `classes`, or a continuous target; see `is_known`
     classes: tuple[str, ...]  # empty for regression
     groups: Ints  # (samples,) run or subject, from 0
     blocks: Ints  # (samples,) from 0 in order of time; each sample is its own block unless it is a scan
@@ -24,6 +38,7 @@ class Targets:
     trials: bool = False  # whether samples are betas of single events, from models that knew the other events' classes
     # Rows of one person that lie in two groups. Neither is trained on while the other is held out.
     same_person_pairs: tuple[tuple[int, int], ...] = ()
+    sites: Sites | None = None
 
     @cached_property
     def task(self) -> Task:
@@ -32,6 +47,11 @@ class Targets:
     @property
     def n_groups(self) -> int:
         return int(self.groups.max()) + 1
+
+    @property
+    def is_known(self) -> Bools:
+        """Mark the samples that have a target. Those that are only to be predicted have the class −1, or NaN."""
+        return self.y >= 0 if self.classes else ~np.isnan(self.y)
 
     @cached_property
     def is_between_groups(self) -> bool:
@@ -62,6 +82,12 @@ class Targets:
         """Stack a constant and the confounds, as (samples, 1 + confounds)."""
         return np.column_stack([np.ones(len(self.y)), *self.confounds.values()])
 
+    def with_sites_as_confounds(self) -> "Targets":
+        """Turn any sites into confounds. Tests allow for them so, since they have no folds to harmonise in."""
+        if self.sites is None:
+            return self
+        return replace(self, confounds=self.confounds | self.sites.indicators, sites=None)
+
     def take(self, rows: Ints) -> "Targets":
         """Select some samples, and number their groups and blocks from 0 again."""
         pairs = self.same_person_pairs
@@ -74,4 +100,5 @@ class Targets:
             blocks=recode(self.blocks[rows]),
             confounds={name: values[rows] for name, values in self.confounds.items()},
             same_person_pairs=tuple((new_row[first], new_row[second]) for first, second in kept_pairs),
+            sites=self.sites and replace(self.sites, codes=self.sites.codes[rows]),
         )

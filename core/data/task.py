@@ -180,6 +180,7 @@ class Regression(Task):
             "r": float(self.score(y, guesses)[0]),
             "r2": self.tuning_score(y, decisions),
             "mae": float(np.abs(y - decisions[:, 0]).mean()),
+            "bias": float((decisions[:, 0] - y).mean()),
         }
 
     def shown(self, y: Array) -> Array:

@@ -118,8 +118,9 @@ class Exchangeability:
         return orders[np.argsort(differs_from_observed, kind="stable")]  # the observed one first
 
     def permuted(self, rng: np.random.Generator) -> Targets:
-        """Draw targets under the null. With confounds, they keep their tie to the confounds."""
-        order = self._draw_conditional(rng) if self.targets.confounds else self.draw(rng, 1)[0]
+        """Draw targets under the null. They keep their tie to any confounds and harmonised sites."""
+        is_tied = bool(self.targets.confounds or self.targets.sites)
+        order = self._draw_conditional(rng) if is_tied else self.draw(rng, 1)[0]
         within_unit = self.targets.y - self.y[self.unit]  # as between a subject's visits
         return replace(self.targets, y=self.y[order][self.unit] + within_unit)
 
@@ -180,7 +181,7 @@ class Exchangeability:
         """
         from sklearn.linear_model import LogisticRegression
 
-        covariates = self._standardise(mean_by(self.unit, self.targets.covariates[:, 1:]))
+        covariates = self._standardise(mean_by(self.unit, self.targets.with_sites_as_confounds().covariates[:, 1:]))
         coded = self._standardise(self.coded)
         units = np.tile(np.arange(len(self.y)), _PARTNERS)
         partners = self.draw(np.random.default_rng(0), _PARTNERS).ravel()

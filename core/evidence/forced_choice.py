@@ -21,6 +21,7 @@ class ForcedChoice:
 
     by_group: Floats  # the share of each group's pairs that are in the right order; a tie counts as half
     variances: Floats  # of each share under chance, as a multiple of that of one pair
+    shares_training: bool = True  # whether the models that predicted the groups were trained on each other
 
     @property
     def score(self) -> float:
@@ -28,14 +29,14 @@ class ForcedChoice:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 95% interval: doubled in variance since folds share training data, and never narrower than by chance."""
+        """The 95% interval: doubled in variance if folds share training data, and never narrower than by chance."""
         n_groups, binomial_variance = len(self.by_group), self.score * (1 - self.score)
         by_chance = Z_975**2 * self.variances.sum() / n_groups**2
         between_groups = 0.0
         if binomial_variance:
             t = special.stdtrit(n_groups - 1, 0.975)
             between_groups = t**2 * self.by_group.var(ddof=1) / n_groups / binomial_variance
-        return wilson_interval(self.score, max(between_groups, by_chance))
+        return wilson_interval(self.score, max(between_groups, by_chance), self.shares_training)
 
 
 def forced_choice(targets: Targets, tested: Ints, decisions: Floats) -> ForcedChoice | None:

@@ -53,9 +53,9 @@ def _accuracy_interval(y: Array, score: float, resampled: Floats, multiplier: fl
     return wilson_interval(score, max(by_resampling, if_independent))
 
 
-def wilson_interval(score: float, z2_over_n: float) -> tuple[float, float]:
-    """Compute Wilson's interval of a share from z² / n, with twice the variance since folds share training data."""
-    k = _SHARED_TRAINING * z2_over_n
+def wilson_interval(score: float, z2_over_n: float, shares_training: bool = True) -> tuple[float, float]:
+    """Compute Wilson's interval of a share from z² / n, with twice the variance if folds share training data."""
+    k = _SHARED_TRAINING * z2_over_n if shares_training else z2_over_n
     binomial_variance = score * (1 - score)
     centre = (score + k / 2) / (1 + k)
     half_width = np.sqrt(k * binomial_variance + k**2 / 4) / (1 + k)

@@ -82,7 +82,7 @@ def refit_permutations(
     is_brief = method.pipeline.is_brief_on(validation.features) and _are_refitted_together(inputs, validation)
     if is_brief and not workers.scheduler:  # only the maps are worth threads
         inputs, workers = replace(inputs, features=validation.features), SERIAL
-    workers = workers.within_memory(validation.features.size.fold_bytes(method.model.needs_regions))
+    workers = workers.within_memory(validation.fold_bytes)
 
     outcomes: list[_Outcome] = []
     progress(0, f"{method.title}: permutation 0 of {count}")
@@ -159,7 +159,9 @@ def _needs_own_folds(inputs: _RefitInputs) -> bool:
 
 def _are_refitted_together(inputs: _RefitInputs, validation: Validation) -> bool:
     """Tell whether permutations can share a fit. They cannot if each needs its own folds, or inner ones."""
-    return not _needs_own_folds(inputs) and all(fit.confound_slopes is None for fit in validation.fits)
+    if _needs_own_folds(inputs) or validation.targets.sites:
+        return False
+    return all(fit.confound_slopes is None for fit in validation.fits)
 
 
 def _run_batch(inputs: _RefitInputs, numbers: range) -> list[_Outcome]:

@@ -1,14 +1,16 @@
 """Cross-validation: one pipeline fitted in every fold, with its parameter and thresholds set on inner folds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..base.arrays import Array, Floats, Ints, mean_by
 from ..base.workers import SERIAL, Workers
 from ..data.targets import Targets
+from .combat import fold_features
 from .features import Features
 from .fold_data import FoldCache, FoldData
 from .folds import Fold, inner_folds
@@ -37,6 +39,13 @@ class Pipeline:
         return is_plain and self.default.refits_at_once and features.is_well_conditioned
 
 
+class HeldOutValues(NamedTuple):
+    """Decision values of samples, each from a model that was not trained on it."""
+
+    samples: Ints
+    decisions: Floats  # (samples, outputs)
+
+
 @dataclass(frozen=True)
 class FoldFit:
     """A pipeline as it was fitted in one fold."""
@@ -52,6 +61,7 @@ class FoldFit:
     moved_thresholds: bool = False
     lacked_inner_folds: bool = False
     confound_slopes: Floats | None = None  # (rank, outputs) what inner folds showed to be left of the confounds
+    inner_values: HeldOutValues | None = None  # of the chosen candidate
 
     @cached_property
     def decisions(self) -> Floats:
@@ -75,6 +85,19 @@ class FoldFit:
         """Turn the model's (samples, outputs) into decision values. `confounds` are rows of `Residuals.extended`."""
         decisions = outputs * self.gain + self.offset
         return decisions if self.confound_slopes is None else decisions - confounds @ self.confound_slopes
+
+
+class Tested(Protocol):
+    """Predictions that can be scored: those of a `Validation`, or those of a saved model for new samples."""
+
+    @property
+    def targets(self) -> Targets: ...
+    @property
+    def tested(self) -> Ints: ...
+    @property
+    def decisions(self) -> Floats: ...
+    @property
+    def guesses(self) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -106,6 +129,20 @@ class Validation:
         """The balanced accuracy or r of the pooled held-out predictions."""
         return float(self.targets.task.score(self.targets.y[self.tested], self.guesses)[0])
 
+    def by_features(self) -> Iterator["Validation"]:
+        """Split it into parts whose fits saw the same features: the whole, or if it is harmonised each fold."""
+        if self.targets.sites is None:
+            yield self
+            return
+        for fit in self.fits:
+            yield replace(self, features=fold_features(self.features, self.targets, fit.fold.train), fits=[fit])
+
+    @property
+    def fold_bytes(self) -> float:
+        """Estimate the memory that one fold takes while it is fitted."""
+        size, by_region = self.features.size, self.pipeline.default.needs_regions
+        return size.fold_bytes(by_region) + (size.harmonised_fold_bytes(by_region) if self.targets.sites else 0)
+
 
 def cross_validate(
     features: Features,
@@ -116,17 +153,18 @@ def cross_validate(
     progress: Callable[[float], None] | None = None,
 ) -> Validation:
     """Fit the pipeline in every fold. `progress` is called with the share of folds that are done."""
-    if pipeline.anova is None:
+    if pipeline.anova is None and targets.sites is None:
         features.prepare(by_region=pipeline.default.needs_regions)
-    fits = []
-    workers = workers.within_memory(features.size.fold_bytes(pipeline.default.needs_regions))
-    if pipeline.is_brief_on(features):
+    fits: list[FoldFit] = []
+    validation = Validation(features, targets, pipeline, fits)
+    workers = workers.within_memory(validation.fold_bytes)
+    if targets.sites is None and pipeline.is_brief_on(features):
         workers = replace(workers, jobs=1)
     for fit in workers.map_shared(_fold_task, _FoldInputs(features.serial(), targets, pipeline), folds, brief=True):
         fits.append(fit)
         if progress:
             progress(len(fits) / len(folds))
-    return Validation(features, targets, pipeline, fits)
+    return validation
 
 
 def fit_fold(cache: FoldCache, targets: Targets, pipeline: Pipeline, fold: Fold) -> FoldFit:
@@ -168,6 +206,7 @@ def _fit_with_inner_folds(
         tuning=np.array(scores) if len(scores) > 1 else None,
         moved_thresholds=moves_thresholds,
         confound_slopes=slopes[best],
+        inner_values=HeldOutValues(held_out, decisions[best] - thresholds[best]),
     )
 
 

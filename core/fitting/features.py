@@ -55,7 +55,7 @@ class Features:
 
     def centred(self, columns: slice | Ints = slice(None)) -> Floats:
         """Copy some columns as float64, less their means over all samples."""
-        return np.asarray(self.X[:, columns] - self._means[columns])
+        return np.asarray(self.X[:, columns] - self.means[columns])
 
     @cached_property
     def values(self) -> Floats:
@@ -144,7 +144,8 @@ class Features:
             _ = self.rough_kernels
 
     @cached_property
-    def _means(self) -> Floats:
+    def means(self) -> Floats:
+        """Each feature's mean over all samples."""
         return np.asarray(self.X.mean(axis=0, dtype=float))
 
     @cached_property

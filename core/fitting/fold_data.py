@@ -1,4 +1,4 @@
-"""The data as one fold's model sees it: centred, freed of confounds and scaled on the training samples alone.
+"""The data as one fold's model sees it: harmonised, centred, freed of confounds and scaled on its training samples.
 
 `FoldData` gives a model every product that it needs. Its two subclasses compute the same products, one from the
 samples' kernel and one from the features. `FoldData.of` picks the cheaper, so a model never asks which it has.
@@ -15,6 +15,7 @@ from ..base.arrays import Floats, Ints, Precision, divide, submatrix
 from ..base.caching import unlocked_property
 from ..data.targets import Targets
 from .anova import select_features
+from .combat import fold_features
 from .features import Features
 from .mkl_kernels import FoldKernels
 from .region_features import FoldRegionFeatures
@@ -91,6 +92,18 @@ class FoldData(ABC):
 
         One takes `train_kernel`, and the other the (training samples, features) inputs.
         """
+
+    def inputs(self) -> Floats:
+        """Compute the (samples, features) inputs of all samples, for a model that cannot work on their products."""
+        inputs = self.residuals.apply(self.features.centred())
+        inputs *= self._factors / self.scale
+        return inputs
+
+    @unlocked_property
+    def _factors(self) -> Floats:
+        """Lower the (features,) gains so that a feature that several regions hold counts once."""
+        gains = 1 if self.gains is None else self.gains
+        return np.asarray(gains / np.sqrt(self.features.regions.copies))
 
     def loadings(self, coefficients: Floats) -> Floats:
         """Compute L (samples, k) such that Lᵀ X, times any gains, is this combination of the training inputs."""
@@ -230,12 +243,6 @@ class _OnFeatures(FoldData):
     def _train_inputs(self) -> Floats:
         return np.asarray(self._train_residuals.values * (self._factors / self.scale))
 
-    @unlocked_property
-    def _factors(self) -> Floats:
-        """Lower the (features,) gains so that a feature that several regions hold counts once."""
-        gains = 1 if self.gains is None else self.gains
-        return np.asarray(gains / np.sqrt(self.features.regions.copies))
-
     def _compute_train_kernel(self) -> Floats:
         return self._train_inputs @ self._train_inputs.T
 
@@ -260,20 +267,25 @@ class FoldCache:
     def __init__(self, features: Features, anova: float | None, keep: bool = False) -> None:
         self.features, self.anova = features, anova
         self._cached: dict[bytes, FoldData] = {}
-        self._capacity = _CACHE_BYTES // features.size.cached_fold_bytes if keep else 0
+        self._free_bytes = _CACHE_BYTES if keep else 0
 
     def get(self, targets: Targets, train: Ints) -> FoldData:
         """Prepare the data of the fold with these training samples, or reuse them."""
         key = train.tobytes()
         if key in self._cached:
             return self._cached[key]
-        residuals = Residuals.fit(targets, train)
+        features, residuals = fold_features(self.features, targets, train), Residuals.fit(targets, train)
         if self.anova is not None:
-            selected = select_features(self.features, targets, train, residuals, self.anova)
-            return FoldData.of(self.features, train, residuals, selected)
-        data = FoldData.of(self.features, train, residuals)
-        if len(self._cached) < self._capacity:
+            selected = select_features(features, targets, train, residuals, self.anova)
+            return FoldData.of(features, train, residuals, selected)
+
+        data = FoldData.of(features, train, residuals)
+        n_bytes: float = features.size.cached_fold_bytes
+        if features is not self.features:
+            n_bytes += features.size.harmonised_fold_bytes(by_region=True)
+        if n_bytes <= self._free_bytes:
             self._cached[key] = data
+            self._free_bytes -= int(n_bytes)
         return data
 
 

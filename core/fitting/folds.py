@@ -158,6 +158,7 @@ def _missing_from_training(targets: Targets, train: Ints) -> str | None:
 
 def _unlearned_confounds(targets: Targets, fold: Fold) -> list[str]:
     """Name the coded confounds whose effect is unknown, since held-out samples differ as no training samples do."""
+    targets = targets.with_sites_as_confounds()
     if not targets.confounds:
         return []
     values = targets.covariates[:, 1:]
@@ -176,19 +177,22 @@ def _unlearned_confounds(targets: Targets, fold: Fold) -> list[str]:
 
 def _unlearned_confounds_error(targets: Targets, names: list[str]) -> InputError:
     """Build the error for confounds that cannot be learned, with advice that depends on how rare they are."""
+    is_harmonised = targets.sites is not None and names[0] in targets.sites.indicators
+    noun, setting = ("site", "harmonise") if is_harmonised else ("confound", "confounds")
+    confounds = targets.with_sites_as_confounds().confounds
     problem = (
-        f"The confound {listed(names, 4)} occurs in held-out samples and in none that their model is trained on, so "
+        f"The {noun} {listed(names, 4)} occurs in held-out samples and in none that their model is trained on, so "
         "its effect is unknown and would not be removed."
     )
     are_categories = all("=" in name for name in names)
-    if are_categories and sum(targets.confounds[name].mean() for name in names) < _RARE_SHARE:
+    if are_categories and sum(confounds[name].mean() for name in names) < _RARE_SHARE:
         return InputError(
             f"{problem} Leave out those few samples with {option('drop', *names)}, or merge small categories.",
             Answer("Leave those samples out", {"drop": names}),
         )
     return InputError(
         f"{problem} To remove it, hold out people instead of whole sites, with another ⟦group⟧. To test on unseen "
-        "sites, leave it out of ⟦confounds⟧."
+        f"sites, leave it out of ⟦{setting}⟧; or train without one site, and apply the model to it with ⟦reference⟧."
     )
 
 

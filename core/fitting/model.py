@@ -1,7 +1,7 @@
 """The interface of a model: the `TrainingSet` that it takes, the `Model` itself, and the `FittedModel` that it gives.
 
 A fitted model holds decision values for all of the data's samples, and `loadings` from which its weights on the
-features follow, and with them decision values for any new sample.
+features follow, and with them a `FeatureRule` for any new sample.
 """
 
 from abc import ABC, abstractmethod
@@ -12,10 +12,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ..base.arrays import Array, Floats
-from ..data.feature_groups import FeatureGroups
 from ..data.task import Task
 from ..settings import ModelSettings
+from .features import Features
 from .fold_data import FoldData
+from .rule import FeatureRule, Head, class_decisions
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class TrainingSet:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FittedModel(ABC):
+class FittedModel:
     """A model after training on one fold."""
 
     decisions: Floats  # (samples, outputs); with two classes one output, positive for the first
@@ -50,13 +51,17 @@ class FittedModel(ABC):
     solver_report: dict[str, float] = field(default_factory=dict)  # for fits.tsv
     losses: Floats | None = None  # after each training step
 
-    def weights(self, X: Floats, regions: FeatureGroups) -> Floats:
-        """Compute the (k, features) weights, given the (samples, features) that it was fitted on."""
-        return np.asarray(self.loadings.T @ X)
+    def rule(self, features: Features) -> FeatureRule:
+        """Express the model on the features that it was fitted on. Every model that `can_be_saved` needs this."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
-        """Compute (samples, outputs) decision values for new samples, less the training mean and confounds."""
+    def _feature_weights(self, features: Features, scale: float) -> Floats:
+        """Turn the loadings into (k, features) weights that act on features in their own units.
+
+        The gains count twice: in the training inputs that the weights are made of, and in those that they act on.
+        """
+        gains = 1 if self.gains is None else self.gains
+        return np.asarray(features.combine(self.loadings.T) * (gains**2 / (scale * features.regions.copies)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,8 +95,9 @@ class LinearFit(FittedModel):
             for columns in columns_by_model
         ]
 
-    def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
-        return class_decisions(centred @ weights.T / self.scale + self.bias)
+    def rule(self, features: Features) -> FeatureRule:
+        weights = self._feature_weights(features, self.scale)
+        return FeatureRule(weights, Head.of_bias(np.zeros(len(weights)) + self.bias))
 
 
 @dataclass(frozen=True)
@@ -105,6 +111,7 @@ class Model(ABC):
     tasks: ClassVar[tuple[str, ...]] = ("classification",)
     needs_regions: ClassVar[bool] = False
     one_against_rest: ClassVar[bool] = False
+    can_be_saved: ClassVar[bool] = True  # whether its fits give a `FeatureRule`
     refits_at_once: ClassVar[bool] = False  # whether `fit_many` takes next to no time on wide data
 
     @classmethod
@@ -142,11 +149,6 @@ class Model(ABC):
 @dataclass(frozen=True)
 class LinearModel(Model):
     """A model that gives a `LinearFit`, whose weights are worth ranking. It gets the readout of weights."""
-
-
-def class_decisions(scores: Floats) -> Floats:
-    """Turn a score for each class into decision values. Two classes need only their difference."""
-    return np.subtract(scores[:, :1], scores[:, 1:]) if scores.shape[1] == 2 else scores
 
 
 def powers_of_ten(low: int, high: int) -> list[float]:

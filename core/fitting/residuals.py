@@ -34,7 +34,7 @@ class Residuals:
         """Fit the mean and the confounds on the training samples."""
         is_training = np.isin(np.arange(len(targets.y)), train)
         # A group's training and held-out samples get separate means, so that nothing held out is learned from.
-        design = _with_group_means(targets.covariates, 2 * targets.groups + is_training)
+        design = with_group_means(targets.covariates, 2 * targets.groups + is_training)
         needs_every_mean = targets.is_between_groups or len(np.unique(targets.groups[train])) >= _ENOUGH_GROUPS
         terms = _terms(design[train], _ROUNDING if needs_every_mean else _NEGLIGIBLE_SHARE)
         if terms.shape[1] >= len(train):
@@ -53,12 +53,8 @@ class Residuals:
         """Compute Pᵀ · values, for (…, samples, k) values."""
         return values - self.basis @ (self.extended.T @ values)
 
-    def extend(self, covariates: Floats, groups: Ints) -> Floats:
-        """Compute the rows of `extended` that new samples would have."""
-        return _with_group_means(covariates, groups) @ self.terms
 
-
-def _with_group_means(covariates: Floats, groups: Ints) -> Floats:
+def with_group_means(covariates: Floats, groups: Ints) -> Floats:
     """Append the groups' means to the covariates, as (samples, 2 × covariates)."""
     codes = recode(groups)
     return np.hstack([covariates, mean_by(codes, covariates)[codes]])

@@ -78,6 +78,10 @@ class ProblemSize:
             return 3 * self._kernel_bytes
         return 3 * self._kernel_bytes + self._feature_bytes / 2
 
+    def harmonised_fold_bytes(self, by_region: bool) -> float:
+        """Estimate what a fold takes besides if it is harmonised, and so shares no features or kernels."""
+        return 2.5 * self._feature_bytes + self.shared_bytes(by_region)
+
     @property
     def cached_fold_bytes(self) -> int:
         """The memory of one fold's data, if they are kept for the next permutation."""

@@ -11,6 +11,7 @@ from ..data.spaces.space import Files
 from ..evidence import LEVEL
 from ..evidence.group_test import mean_interval
 from ..reporting.methods_text import methods_text
+from ..results.analysis_summary import RegressorSummary
 from ..results.group_summary import GroupScore, GroupSearchlight, GroupSummary, GroupTestSummary
 from ..results.result import Result
 from .maps import CommonVoxels, group_searchlight, mean_maps, region_images
@@ -89,6 +90,7 @@ def _mean_score(members: Members, name: str) -> GroupScore:
     scores, first = np.array([method.score for method in methods]), methods[0]
     n_samples = sum(member.summary.n_samples for member in members.values() if member.summary.classes)
     interval = mean_interval(scores, n_samples or None)
+    regressors = [method for method in methods if isinstance(method, RegressorSummary)]
     return GroupScore(
         title=first.title,
         mean=scores.mean(),
@@ -96,6 +98,8 @@ def _mean_score(members: Members, name: str) -> GroupScore:
         chance=first.chance,
         above_chance=round(interval[0], 3) > round(first.chance, 3),
         n_above_chance=sum(method.above_chance for method in methods),
+        mean_r2=np.mean([method.r2 for method in regressors]) if regressors else None,
+        mean_mae=np.mean([method.mae for method in regressors]) if regressors else None,
     )
 
 

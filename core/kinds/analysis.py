@@ -1,19 +1,26 @@
 """An analysis of one data set."""
 
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-from ..analysis.analyse import analyse, check_design
+import numpy as np
+
+from ..analysis.analyse import Analysis, analyse, check_design
 from ..analysis.chosen_regions import check_regions, within_regions
 from ..analysis.cross_decoding import as_cross_decoding, cross_decoding_folds, with_both_contrasts
 from ..analysis.searchlight import NEEDS_PLACES, check_radius
 from ..base.errors import InputError
 from ..base.progress import SILENT, Progress
-from ..base.workers import SERIAL, Workers
+from ..base.workers import SERIAL, Workers, one_blas_thread
+from ..data.dataset import Dataset
 from ..data.sources import haxby
 from ..data.sources.checksums import Fingerprint, checksums, load_unchanged
 from ..data.sources.load import Outline, load_dataset
 from ..data.sources.source import FILES, Source, unpacked
 from ..evidence.exchangeability import Exchangeability
+from ..methods import Estimators
+from ..prediction.saved import FinalFit, own_score_pipeline
 from ..reporting import wording
 from ..reporting.command import run_command
 from ..reporting.methods_text import methods_text
@@ -22,8 +29,15 @@ from ..results.analysis_summary import AnalysisSummary, Published
 from ..results.result import Result
 from ..results.summarise import analysis_result
 from ..settings import HaxbySettings, RunSettings
-from .apply import ApplyRequest
 from .kind import Kind, Request
+from .model_source import model_files
+
+
+class Loaded(NamedTuple):
+    """A data set as it was read, with the checksums of its files."""
+
+    dataset: Dataset
+    inputs: dict[str, str]
 
 
 class AnalysisRequest(Request):
@@ -48,13 +62,39 @@ class AnalysisRequest(Request):
         return cls(settings=summary.settings.but(**changes), earlier=summary.fingerprint, published=summary.published)
 
     def compute(
-        self, workers: Workers = SERIAL, progress: Progress = SILENT, source: Source = FILES
+        self,
+        workers: Workers = SERIAL,
+        progress: Progress = SILENT,
+        source: Source = FILES,
+        estimators: Estimators | None = None,
+        loaded: Loaded | None = None,
     ) -> Result[AnalysisSummary]:
+        """Run the analysis. A Python caller may give `estimators`, and data that `load` has `loaded` already."""
         settings = self.settings.absolute()
         reading_share = 0.05 if settings.permutations else 0.3
-        check = partial(_check_outline, settings, workers)
+        dataset, inputs = loaded or self.load(workers, progress.part(0, reading_share), source, estimators)
+        dataset, folds = within_regions(dataset, settings), None
+        if settings.test_classes:
+            dataset, folds = as_cross_decoding(dataset, settings)
+        keeps_models = not settings.test_classes
+        analysis = analyse(
+            dataset, settings, workers, progress.part(reading_share, 0.97), folds, estimators, keeps_models
+        )
+
+        progress(0.97, "Making the tables and maps")
+        result = analysis_result(analysis, settings, inputs, None if estimators else run_command("run", settings))
+        if fit := _final_fit(analysis, settings):
+            result = replace(result, files=result.files | model_files(result.summary, dataset, fit))
+        return result.with_summary(published=self.published)
+
+    def load(
+        self, workers: Workers, progress: Progress, source: Source, estimators: Estimators | None = None
+    ) -> Loaded:
+        """Read the data, once all has been checked that can be without them."""
+        settings = self.settings.absolute()
+        check = partial(_check_outline, settings, workers, estimators)
         with unpacked(with_both_contrasts(settings)) as unpacked_settings:
-            load = partial(load_dataset, unpacked_settings, progress.part(0, reading_share), check, source)
+            load = partial(load_dataset, unpacked_settings, progress, check, source)
             if self.earlier:
                 dataset, inputs = load_unchanged(load, self.earlier, unpacked_settings.data)
                 obstacle = Exchangeability(dataset.targets).obstacle if settings.permutations else None
@@ -63,16 +103,20 @@ class AnalysisRequest(Request):
             else:
                 dataset = load()
                 inputs = checksums(dataset, unpacked_settings.data)
-        dataset, folds = within_regions(dataset, settings), None
-        if settings.test_classes:
-            dataset, folds = as_cross_decoding(dataset, settings)
-        analysis = analyse(dataset, settings, workers, progress.part(reading_share, 0.97), folds)
-        progress(0.97, "Making the tables and maps")
-        result = analysis_result(analysis, settings, inputs, run_command("run", settings))
-        return result.with_summary(published=self.published)
+        return Loaded(dataset, inputs)
 
 
-def _check_outline(settings: RunSettings, workers: Workers, outline: Outline) -> None:
+def _final_fit(analysis: Analysis, settings: RunSettings) -> FinalFit | None:
+    """Gather the methods' models on all samples. None if no method has one."""
+    predictors = {result.method.name: result.final for result in analysis.methods if result.final}
+    if not predictors:
+        return None
+    own = own_score_pipeline([result.method for result in analysis.methods], settings)
+    with one_blas_thread():
+        return FinalFit.of(analysis.dataset, np.arange(len(analysis.dataset.X)), predictors, own)
+
+
+def _check_outline(settings: RunSettings, workers: Workers, estimators: Estimators | None, outline: Outline) -> None:
     """Refuse all that can be refused before a voxel is read."""
     check_regions(settings.regions, outline.region_names)
     if settings.searchlight:
@@ -83,7 +127,7 @@ def _check_outline(settings: RunSettings, workers: Workers, outline: Outline) ->
     targets, folds = outline.targets, None
     if settings.test_classes:
         targets, folds = cross_decoding_folds(targets, settings)
-    check_design(settings, targets, len(settings.regions or outline.region_names), workers, folds)
+    check_design(settings, targets, len(settings.regions or outline.region_names), workers, folds, estimators)
 
 
 class HaxbyRequest(Request):
@@ -105,7 +149,7 @@ class HaxbyRequest(Request):
 
 KIND = Kind(
     AnalysisSummary,
-    requests=(AnalysisRequest, ApplyRequest, HaxbyRequest),
+    requests=(AnalysisRequest, HaxbyRequest),
     subtitle=wording.subtitle,
     findings=wording.findings,
     outcome=wording.scores_in_brief,

@@ -1,205 +1,215 @@
-"""Refit a finished analysis on its own data, and predict another data set."""
+"""Predicting new data with a trained model, which a result holds or which was exported."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-from ..analysis.analyse import analyse
-from ..analysis.chosen_regions import within_regions
+import numpy as np
+
 from ..analysis.cross_decoding import check_test_classes
-from ..analysis.shared_people import transfer_folds
-from ..analysis.transfer import join_datasets
-from ..base.errors import Answer, InputError, listed
+from ..base.errors import InputError, MissingDataError, counted, joined, listed
 from ..base.notes import Note
 from ..base.progress import SILENT, Progress
-from ..base.workers import SERIAL, Workers
+from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
 from ..data.formats.cells import value_key
-from ..data.layouts.design import Design
-from ..data.sampling.selection import all_classes
-from ..data.sources.checksums import Fingerprint, checksums, load_unchanged
-from ..data.sources.load import load_dataset, load_new_data
-from ..data.sources.source import FILES, Source, unpacked
+from ..data.layouts.design import NO_TARGET
+from ..data.sources.source import FILES, Source
+from ..fitting.folds import Fold
+from ..prediction import matching, shared_people
+from ..prediction.new_sites import NewSamples, site_names
+from ..prediction.predictions import Predictions, predict
+from ..prediction.roster import Roster
+from ..prediction.saved import FinalFit, SavedModel
 from ..reporting.command import as_options, command
-from ..results.analysis_summary import AnalysisSummary, AppliedTo
+from ..results.analysis_summary import AnalysisSummary
+from ..results.model_file import read_model
+from ..results.prediction_summary import PredictionSummary
 from ..results.result import Result
-from ..results.summarise import Transfer, analysis_result
+from ..results.store import SUMMARY, read_result
+from ..results.summarise_prediction import Origin, prediction_result
 from ..results.summary import Summary
-from ..settings import APPLY_FIXES, ApplySettings, RunSettings
+from ..settings import APPLY_FIXES, ApplySettings, DataSettings, RunSettings
 from .kind import Request
+from .model_source import TrainedResult, as_trained, training_settings
+from .new_data import read_for_model
+
+_SAME_MEAN = 1e-4  # in SDs: new data whose mean is this near to the training mean are the training data
 
 
 class ApplyRequest(Request):
-    """A request to refit a finished analysis on its own data, and predict new data."""
+    """A request to predict new data with a trained model."""
 
     task = "apply"
 
     settings: ApplySettings  # the new data's, as the user gave them
-    trained: RunSettings
-    fingerprint: Fingerprint
-    classes: list[str]
-    result: Path | None  # where the analysis is stored, for the command that repeats this
+    model: Path | None  # a result's folder or an exported model; None for a result that is only in memory
+    trained: RunSettings | None = None  # how to read a result's own data, should they be needed
 
     @classmethod
-    def of(cls, result: Result[Summary], new: ApplySettings) -> "ApplyRequest":
-        """Ask to apply a result to the `new` data. Refuse one that is not a plain analysis."""
-        summary = result.summary
-        if not isinstance(summary, AnalysisSummary) or summary.applied_to:
-            name = result.folder.name if result.folder else "This"
-            raise InputError(f"{name} is not the result of 'regionlens run', so it cannot be applied.")
-        if summary.test_classes:
-            raise InputError("This is a cross-decoding. Apply an analysis of its training classes alone.")
+    def of(cls, result: Result[Summary], new: ApplySettings) -> Self:
+        """Ask to apply a result's model to the `new` data."""
+        summary = as_trained(result).summary
         if new.test_classes:
             check_test_classes(new.test_classes, summary.classes)
-        if "delay" not in new.model_fields_set:
-            new = new.but(delay=summary.settings.delay)
         return cls(
-            settings=new,
-            trained=summary.settings.but(permutations=0, searchlight=None),
-            fingerprint=summary.fingerprint,
-            classes=summary.classes,
-            result=result.folder.absolute() if result.folder else None,
+            settings=_with_delay(new, summary.settings.delay),
+            model=result.folder.absolute() if result.folder else None,
+            trained=training_settings(summary, new.training_data),
         )
 
     @classmethod
-    def rerun_of(cls, summary: AnalysisSummary, **changes: object) -> "ApplyRequest":
-        """Ask for an applied analysis again, with some settings of its training changed."""
-        assert summary.applied_to is not None
-        new, trained = summary.applied_to.settings, summary.settings.but(**changes)
-        return cls(settings=new, trained=trained, fingerprint=summary.fingerprint, classes=summary.classes, result=None)
+    def of_export(cls, path: Path, new: ApplySettings) -> Self:
+        """Ask to apply an exported model to the `new` data."""
+        card = _read_export(path).card
+        if new.test_classes:
+            check_test_classes(new.test_classes, card.classes)
+        if new.training_data:
+            raise InputError("⟦training_data⟧ is for a result folder. An exported model is never fitted again.")
+        return cls(settings=_with_delay(new, card.reading.delay), model=path.absolute())
+
+    def with_data(self, change: Callable[[DataSettings], DataSettings]) -> Self:
+        """Change both data sets' settings. Training data that are out of reach are dropped: few runs need them."""
+        try:
+            trained = self.trained and change(self.trained)
+        except InputError:
+            trained = None
+        return self.model_copy(update={"settings": change(self.settings), "trained": trained})
 
     def compute(
         self,
         workers: Workers = SERIAL,
         progress: Progress = SILENT,
         source: Source = FILES,
+        result: Result[AnalysisSummary] | None = None,
         training_source: Source = FILES,
-    ) -> Result[AnalysisSummary]:
-        new_settings = _inherit_settings(self.settings.absolute(), self.trained, self.classes)
-        with unpacked(new_settings) as unpacked_settings:
-            design = source.design(unpacked_settings)
-            _require_classes(design, unpacked_settings)
-            training, inputs = self._load_training_data(training_source, progress.part(0, 0.3))
-            training = within_regions(training, self.trained)
-            unpacked_settings = unpacked_settings.but(
-                **_confound_types(training, self.trained), **self._undo_event_settings(design)
-            )
-            new = load_new_data(unpacked_settings, design, progress.part(0.3, 0.6), source)
-            applied_to = AppliedTo(settings=new_settings, inputs=checksums(new, unpacked_settings.data))
-        _require_comparable(training, new, self.trained, new_settings)
+    ) -> Result[PredictionSummary]:
+        """Predict the new data. A Python caller gives the `result` that it holds, and the source of its data."""
+        result = result or self._stored_result()
+        training = result and TrainedResult(result, self.trained, training_source, workers, progress.part(0, 0.3))
+        model = training.model if training else _read_export(self.model or Path())
 
-        dataset = join_datasets(training, new, new_settings)
-        if list(map(value_key, new.targets.classes)) != list(map(value_key, training.targets.classes)):
-            dataset = replace(dataset, test_classes=new.targets.classes)
-        folds, notes = transfer_folds(training, new, dataset, self.trained, new_settings)
-        analysis = analyse(dataset.with_notes(notes), self.trained, workers, progress.part(0.6, 1), folds)
-        transfer = _describe_transfer(training, new, applied_to, notes)
-        return analysis_result(analysis, self.trained, inputs, self._command(), transfer)
+        dataset, applied_to = read_for_model(model.card, self.settings, source, progress.part(0.3, 0.6))
+        progress(0.6, "Predicting")
+        with one_blas_thread():
+            new = _prepare(model, dataset, applied_to.settings)
+            if training:
+                predictions = _predict_unseen(training, new, applied_to.settings, progress.part(0.6, 0.95))
+            else:
+                predictions = _predict_all(model, new.with_notes(_check_overlap(model, new)))
+        progress(0.95, "Making the tables")
+        name = self.model.name if self.model else "the result in memory"
+        origin = Origin(name, model.card, result, matching.missing_weights(model, new.covered))
+        return prediction_result(predictions, origin, applied_to, self._command(model))
 
-    def _load_training_data(self, source: Source, progress: Progress) -> tuple[Dataset, dict[str, str]]:
-        """Load the analysis's own data again, with their checksums. They must be unchanged."""
-        if self.trained.uses_memory and source is FILES:
-            raise InputError(
-                "This analysis was run on data in memory, which are not stored with it. Apply the result that "
-                "`run` returned, or run it again from files."
-            )
-        with unpacked(self.trained) as unpacked_settings:
-            load = partial(load_dataset, unpacked_settings, progress, source=source)
-            return load_unchanged(load, self.fingerprint, unpacked_settings.data)
+    def _stored_result(self) -> Result[AnalysisSummary] | None:
+        """Open the result whose model is to be applied. None if the model is an exported one."""
+        if self.model is None:
+            raise InputError("The result that this run was to apply is not known. Apply it afresh.")
+        if not (self.model / SUMMARY).is_file():
+            return None
+        return read_result(self.model, {"analysis": AnalysisSummary})
 
-    def _undo_event_settings(self, design: Design) -> dict[str, Any]:
-        """List the changes that undo inherited timing and cleaning, which mean nothing to new data without events."""
-        if design.has_events:
-            return {}
-        delay = None if self.settings.delay == self.trained.delay else self.settings.delay
-        return {"delay": delay, "denoise": self.settings.denoise}
-
-    def _command(self) -> str | None:
-        """Write the command that repeats this request. None if the result or any data are only in memory."""
+    def _command(self, model: SavedModel) -> str | None:
+        """Write the command that repeats this request. None if the model or the new data are only in memory."""
         new = self.settings.absolute()
-        if self.result is None or new.uses_memory or self.trained.uses_memory:
+        if self.model is None or new.uses_memory:
             return None
         options = as_options(new.but(delay=None, **dict.fromkeys(APPLY_FIXES)))
-        if new.delay != self.trained.delay:
+        if new.delay != model.card.reading.delay:
             options += ["--delay", str(new.delay)]
-        return command("apply", self.result, new.data, *options)
+        return command("apply", self.model, new.data, *options)
 
 
-def _describe_transfer(
-    training: Dataset, new: Dataset, applied_to: AppliedTo, shared_group_notes: list[Note]
-) -> Transfer:
-    """Put the processing of both data sets, and how the model was validated, into words."""
-    steps = [*training.steps, *(f"In the new data: {step}" for step in new.steps if step not in training.steps)]
-    steps += [note.text for note in shared_group_notes if note.level == "step"]
-    trained_on = f"all {len(training.X)} samples of one data set"
-    if shared_group_notes:
-        trained_on = "one data set, less any group being tested,"
-    return Transfer(training, applied_to, f"training on {trained_on} and testing on another", steps)
+def _with_delay(new: ApplySettings, trained_delay: float) -> ApplySettings:
+    """Take the model's delay unless the user gave one. A stored request could no longer tell which it was."""
+    return new if "delay" in new.model_fields_set else new.but(delay=trained_delay)
 
 
-def _inherit_settings(new: ApplySettings, settings: RunSettings, classes: list[str]) -> ApplySettings:
-    """Complete the new data's settings with those that the analysis fixes, and its defaults for some others."""
-    fixed = {name: getattr(settings, name) for name in ("task", "confounds", "samples", "smooth")}
-    return new.but(
-        **fixed,
-        classes=new.test_classes or classes,
-        pool=new.pool or settings.pool,
-        modality=new.modality or settings.modality,
-        atlas="none",
-        atlas_labels=None,
-        align=False,
-        alignment=None,
-        anatomy=None,
-        target=new.target or settings.target,
-        denoise=new.denoise or settings.denoise,
-        # That the first data's odd values were real says nothing of the new data's.
-        missing=(*new.missing, *(code for code in settings.missing if not code.lower().endswith("none"))),
-    )
+def _read_export(path: Path) -> SavedModel:
+    if not path.exists():
+        raise InputError(f"There is no model at {path}. Check the name.")
+    return read_model(path, path.name)
 
 
-def _confound_types(training: Dataset, settings: RunSettings) -> dict[str, Any]:
-    """Make the settings that read each confound as amounts or as codes, as it was read in training.
-
-    A few new values could pass for codes where many were amounts, or the reverse.
-    """
-    amounts = set(map(value_key, training.targets.confounds))
-    return {
-        "numeric": [name for name in settings.confounds if value_key(name) in amounts],
-        "categorical": [name for name in settings.confounds if value_key(name) not in amounts],
-    }
-
-
-def _require_classes(design: Design, new: ApplySettings) -> None:
-    """Refuse new data that hold none of the model's classes, or that lack any of the test classes."""
-    present = all_classes(design, new)
-    absent = [name for name in new.classes if value_key(name) not in map(value_key, present)]
-    if new.test_classes and absent:
-        raise InputError(f"⟦test_classes⟧ names {listed(absent)}, but the new data hold {listed(present, 20)}.")
-    if absent and len(absent) == len(new.classes):
-        raise InputError(
-            f"The model tells apart {listed(new.classes)}, but the new data's {design.target_name} holds "
-            f"{listed(present)}. Say which of those stand for the model's classes, in their order, with ⟦test_classes⟧."
+def _prepare(model: SavedModel, dataset: Dataset, settings: ApplySettings) -> NewSamples:
+    """Bring new data to the model's features, confounds and sites, and check that they are fit for it."""
+    matched, covered = matching.on_model_features(model, dataset, settings)
+    new = NewSamples.of(model.card, matched, covered, settings, dataset.target_name)
+    notes = matching.unit_notes(model, matched, new.clean(model.fit, np.arange(len(matched.X))).X, covered, settings)
+    if not covered.all():
+        shares = {
+            model.card.methods[name].title: share for name, share in matching.missing_weights(model, covered).items()
+        }
+        lacking = f"{(~covered).sum():,} of the model's {model.space.nouns.features}"
+        notes.append(
+            matching.missing_weight_note(lacking, shares, "Those were taken to be at the training mean.", settings)
         )
+    if model.card.is_simulated:
+        notes.append(Note("simulated", "The model was trained on simulated data.", "notice"))
+    if dataset.target_name == NO_TARGET and (settings.target or "").lower() != "none":
+        text = (
+            f"The new data have no column {model.card.target}, so nothing was scored. "
+            "If another holds it, name that with ⟦target⟧."
+        )
+        notes.append(Note("no-target", text, "notice"))
+    return new.with_notes(notes)
 
 
-def _require_comparable(training: Dataset, new: Dataset, settings: RunSettings, new_settings: ApplySettings) -> None:
-    """Refuse two data sets that are not known to be in one space, or of which only one is a time series."""
-    training_spaces = [space for space in training.spaces.values() if not space.is_standard]
-    new_spaces = [space for space in new.spaces.values() if not space.is_standard]
-    for space, new_space in zip(training_spaces, new_spaces, strict=False):
-        must_vouch = settings.says_native or not (space.mni or space.matches(new_space))
-        has_vouched = new_settings.space == "native"
-        if space.mni == new_space.mni and (has_vouched or not must_vouch):
-            continue
-        if space.mni:
-            answer = Answer("The new data are in MNI space", {"space": "mni"})
-        else:
-            answer = Answer("They are in register", {"space": "native"})
-        raise InputError(
-            "The model's data and the new data are not known to be in one space. If both are in MNI space, say so "
-            "for each with ⟦space mni⟧; if both are in register in one subject's native space, use ⟦space native⟧.",
+def _predict_all(model: SavedModel, new: NewSamples) -> Predictions:
+    return predict(new, [(Fold(np.arange(model.card.n_samples), np.arange(len(new.dataset.X))), model.fit)])
+
+
+def _predict_unseen(
+    training: TrainedResult, new: NewSamples, settings: ApplySettings, progress: Progress
+) -> Predictions:
+    """Predict everyone by a model that has not seen them: the saved one, or else one that is fitted without them."""
+    model, summary, roster = training.model, training.result.summary, training.roster
+    if summary.estimators:
+        titles = joined(summary.methods[name].title for name in summary.estimators)
+        new = new.with_notes([Note("estimators", f"Estimators are not saved, so {titles} was not applied.", "notice")])
+    matches = shared_people.match_people(roster, new.dataset, new.covered, settings)
+    names = shared_people.shared_names(new.dataset, matches)
+    if not names:
+        return _predict_all(model, new)
+
+    answer = shared_people.as_other_people(roster, new.dataset, settings)
+    try:
+        refitter = training.refitter
+    except MissingDataError as error:
+        raise MissingDataError(
+            f"The model was trained on {listed(names, 4)}, and must be fitted again without them. {error.text} If they "
+            f"are other people, say so with {shared_people.setting_of(answer)}.",
             answer,
-        )
-    if training.targets.timed != new.targets.timed:
-        raise InputError("One data set is a time series and the other holds maps, so their values are not comparable.")
+        ) from None
+    # This release may read the data into other groups than the one that made the result did.
+    matches = shared_people.match_people(Roster.of(refitter.dataset), new.dataset, new.covered, settings)
+    folds = shared_people.folds_without_shared(refitter.dataset, new.dataset, matches, refitter.settings, answer)
+
+    def fits() -> Iterator[tuple[Fold, FinalFit]]:
+        for number, fold in enumerate(folds):
+            progress(number / len(folds), f"Fitting without shared people: {number + 1} of {len(folds)}")
+            yield fold, model.fit if len(fold.train) == model.card.n_samples else refitter.fit(fold.train)
+
+    return predict(new.with_notes(shared_people.shared_people_notes(names, settings)), fits())
+
+
+def _check_overlap(model: SavedModel, new: NewSamples) -> list[Note]:
+    """Refuse an exported model's own training data, and warn of its sites. That is all it knows of its people."""
+    card, dataset = model.card, new.dataset
+    if len(dataset.X) == card.n_samples and not card.is_time_series:
+        mean = new.clean(model.fit, np.arange(card.n_samples)).X.mean(axis=0, keepdims=True)
+        if model.fit.norms.distances(mean, new.covered)[0] < _SAME_MEAN:
+            raise InputError("These are the very data that the model was trained on, so its scores would be too high.")
+    trained_sites = set(map(value_key, card.training_sites))
+    shared = [
+        site for site in dict.fromkeys(site_names(dataset, card.reading.harmonise)) if value_key(site) in trained_sites
+    ]
+    if not shared:
+        return [Note("overlap", "An exported model does not know its training people, so none were looked for here.")]
+    text = (
+        f"the model was trained on people from {counted(len(shared), 'site')} in these data ({listed(shared, 4)}), "
+        "and an exported model cannot know them again. If any are here, the scores are too high: leave them out with "
+        "⟦drop⟧."
+    )
+    return [Note("overlap", text, "warning")]

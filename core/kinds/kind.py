@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -57,8 +57,3 @@ class Kind(Generic[S]):
     outcome: Callable[[S], str] | None = None  # in a few words, for a list of results; by default the subtitle
     methods: Callable[[Result[S]], tuple[str, list[str]]] | None = None  # paragraphs for a paper, and their references
     results: Callable[[Result[S]], str] | None = None  # a paragraph for a paper
-
-    @property
-    def name(self) -> str:
-        name: Any = self.summary.model_fields["kind"].default
-        return str(name)

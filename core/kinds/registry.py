@@ -4,18 +4,23 @@ from pathlib import Path
 from typing import Any
 
 from ..results.result import Result
-from ..results.store import read_result
+from ..results.store import PREDICTION, read_result
 from ..results.summary import Summary
-from . import analysis, bench, group, preview, study
+from . import analysis, bench, group, prediction, preview, study
 from .kind import Kind, Request
 
-_ALL: list[Kind[Any]] = [analysis.KIND, group.KIND, study.KIND, bench.KIND, preview.KIND]
-
-KINDS: dict[str, Kind[Any]] = {kind.name: kind for kind in _ALL}
+KINDS: dict[str, Kind[Any]] = {
+    "analysis": analysis.KIND,
+    PREDICTION: prediction.KIND,
+    "group": group.KIND,
+    "study": study.KIND,
+    "bench": bench.KIND,
+    "preview": preview.KIND,
+}
 
 
 def kind_of(result: Result[Summary]) -> Kind[Any]:
-    return KINDS[result.summary.kind]
+    return next(kind for kind in KINDS.values() if kind.summary is type(result.summary))
 
 
 def open_result(folder: Path) -> Result[Summary]:

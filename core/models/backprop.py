@@ -11,12 +11,13 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
 from ..base.arrays import Floats, Ints, recode
-from ..data.feature_groups import FeatureGroups
 from ..data.task import Task
-from ..fitting.model import FittedModel, Model, TrainingSet, class_decisions
+from ..fitting.features import Features
+from ..fitting.model import FittedModel, Model, TrainingSet
+from ..fitting.rule import FeatureRule, Head, class_decisions
 from ..settings import ModelSettings
 from .conjugate_gradient import Descent, minimise
-from .network import Head, Network
+from .network import Network
 
 HIDDEN_UNITS = 15
 MAX_ITER = 300
@@ -34,8 +35,8 @@ class NetworkFit(FittedModel):
     class_means: Floats  # (samples, classes) loadings of each class's mean training input
     scale: float
 
-    def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
-        return class_decisions(self.head.logits(centred @ weights.T / self.scale))
+    def rule(self, features: Features) -> FeatureRule:
+        return FeatureRule(self._feature_weights(features, self.scale), self.head)
 
 
 @dataclass(frozen=True)

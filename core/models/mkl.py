@@ -6,12 +6,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ..base.arrays import Floats, divide
-from ..data.feature_groups import FeatureGroups
+from ..base.arrays import Floats
 from ..data.task import Task
 from ..fitting.features import Features
 from ..fitting.mkl_kernels import FoldKernels, Kernels, Solution
 from ..fitting.model import FittedModel, Model, TrainingSet, powers_of_ten
+from ..fitting.rule import FeatureRule, Head
 from ..settings import ModelSettings
 from .mkl_problem import Problem
 from .mkl_solver import solve
@@ -33,21 +33,18 @@ class MKLFit(FittedModel):
     column_scales: Floats  # (regions,) by which a table's column is multiplied
     feature_weights: Floats | None = None  # (outputs, features)
 
-    def weights(self, X: Floats, regions: FeatureGroups) -> Floats:
-        if self.feature_weights is not None:
-            return self.feature_weights
-        return np.hstack([loadings.T @ X[:, regions.columns(region)] for region, loadings in enumerate(self.loadings)])
+    def rule(self, features: Features) -> FeatureRule:
+        regions = features.regions
+        factors = np.repeat(np.where(regions.tabular_groups, self.column_scales, 1), regions.sizes)
+        weights = self._weights_from_loadings(features) if self.feature_weights is None else self.feature_weights
+        return FeatureRule(weights * factors, Head.of_bias(self.bias), has_unit_regions=True)
 
-    def decide(self, centred: Floats, weights: Floats, regions: FeatureGroups) -> Floats:
-        decisions = np.tile(self.bias, (len(centred), 1))
-        for region in regions.named:
-            block = centred[:, regions.columns(region)]
-            if regions.tabular_groups[region]:
-                scaled = block * self.column_scales[region]
-            else:
-                scaled = divide(block, np.linalg.norm(block, axis=1, keepdims=True))
-            decisions += scaled @ weights[:, regions.columns(region)].T
-        return decisions
+    def _weights_from_loadings(self, features: Features) -> Floats:
+        weights = np.zeros((len(self.bias), features.n_features))
+        for region in np.flatnonzero(self.kernel_weights.any(axis=0)).tolist():
+            for columns, block in features.region_blocks(region):
+                weights[:, columns] = self.loadings[region].T @ block
+        return weights
 
 
 @dataclass(frozen=True)

@@ -1,35 +1,14 @@
 """A network's cross-entropy and its gradient, for inputs in any basis."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..base.arrays import Floats
+from ..fitting.rule import Head
 from .conjugate_gradient import Line
 
 # The most that one step may change the hidden units' sums (RMS). Longer steps saturate them early,
 # and the network then generalises worse than one without hidden units.
 _LONGEST_MOVE = 0.1
-
-
-@dataclass(frozen=True)
-class Head:
-    """Everything after the first layer's weighted sums."""
-
-    first_bias: Floats  # (first-layer units,)
-    weights: Floats  # (hidden units, classes); empty without a hidden layer
-    bias: Floats  # (classes,); empty without a hidden layer
-
-    def logits(self, sums: Floats) -> Floats:
-        """Compute the output units' inputs (…, classes), from first-layer sums (…, units) without their bias."""
-        first = sums + self.first_bias.astype(sums.dtype)
-        if not self.weights.size:
-            return np.asarray(first)
-        return np.asarray(np.tanh(first) @ self.weights.astype(sums.dtype) + self.bias.astype(sums.dtype))
-
-    def summed_paths(self, first_layer: Floats) -> Floats:
-        """Multiply the first layer's (…, units) weights along every path to each output, and sum to (…, classes)."""
-        return first_layer @ self.weights if self.weights.size else first_layer
 
 
 class Network:

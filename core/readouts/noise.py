@@ -13,7 +13,7 @@ import numpy as np
 from ..base.arrays import Floats, Ints, one_hot
 from ..data.task import predicted_classes
 from ..fitting.crossval import FoldFit, Validation
-from ..fitting.model import class_decisions
+from ..fitting.rule import class_decisions
 from ..models.backprop import Backprop, NetworkFit
 from ..settings import ModelSettings
 from .readout import Readout

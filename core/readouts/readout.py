@@ -35,17 +35,26 @@ class Readout(ABC):
         """Build the readout with the parameters that the settings give it."""
         return cls()
 
+    def can_read(self, validation: Validation) -> bool:
+        """Say whether these fits have what it needs, where their kind of model alone does not tell."""
+        return True
+
     @abstractmethod
     def maps(self, validation: Validation) -> Floats:
-        """Compute the (folds, maps, features) maps. Features that a fold's ANOVA dropped are 0."""
+        """Compute the (folds, maps, features) maps of fits that saw the same features. What ANOVA dropped is 0."""
+
+    def fold_maps(self, validation: Validation) -> Floats:
+        """Compute the `maps` of any validation, whose folds may each have harmonised features of their own."""
+        first, *others = map(self.maps, validation.by_features())
+        return np.concatenate([first, *others]) if others else first
 
     def rank(self, validation: Validation, maps: Floats | None = None) -> Ranking:
         """Score the regions. Pass this readout's `maps` if they have been made already."""
-        return rank_maps(self.maps(validation) if maps is None else maps, validation.features.regions)
+        return rank_maps(self.fold_maps(validation) if maps is None else maps, validation.features.regions)
 
     def rank_each(self, validations: list[Validation]) -> list[Ranking]:
         """Score the regions for each permutation. They share their features, so one pass may map several."""
-        if self.needs_targets or not validations:
+        if self.needs_targets or not validations or validations[0].targets.sites:
             return [self.rank(validation) for validation in validations]
         first = validations[0]
         values_each = len(first.fits) * first.targets.task.n_outputs * first.features.n_features

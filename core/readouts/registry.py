@@ -5,6 +5,6 @@ from .noise import NoiseSensitivity
 from .path import PathStrength
 from .pattern import Pattern
 from .readout import Readout
-from .weights import Betas, Weights
+from .weights import Betas, Coefficients, Weights
 
-READOUTS: list[type[Readout]] = [Weights, Betas, KernelWeights, PathStrength, NoiseSensitivity, Pattern]
+READOUTS: list[type[Readout]] = [Weights, Coefficients, Betas, KernelWeights, PathStrength, NoiseSensitivity, Pattern]

@@ -5,6 +5,11 @@ from ..results.analysis_summary import AnalysisSummary, MethodSummary
 from ..results.result import Result
 
 
+def has_modality_scores(summary: AnalysisSummary) -> bool:
+    """Say whether each of several modalities was fitted alone. A saved model holds only their combination."""
+    return any(method.best_modality for method in summary.methods.values())
+
+
 def modality_sentences(result: Result[AnalysisSummary]) -> list[str]:
     """Say whether combining the modalities helped, and what weight each MKL gave them."""
     summary = result.summary
@@ -40,6 +45,22 @@ def combination_sentence(method: MethodSummary) -> str | None:
         f"({method.format(method.score)} against {method.format(best.score)}; paired difference {difference}, "
         f"95% interval {interval})."
     )
+
+
+def gap_sentences(summary: AnalysisSummary) -> list[str]:
+    """Write a sentence for each comparison of gaps between the groups of a column that the user named."""
+    sentences = []
+    for gap in summary.gap_differences or ():
+        if gap.method not in summary.methods:
+            continue
+        low, high = gap.interval
+        others = gap.other or "the others"
+        verdict = "" if low > 0 or high < 0 else ", which is no clear difference"
+        sentences.append(
+            f"For {summary.methods[gap.method].title}, the gap in {gap.column} {gap.subgroup} less that in {others} is "
+            f"{gap.difference:+.3g} (95% interval {low:+.3g} to {high:+.3g}){verdict}."
+        )
+    return sentences
 
 
 def subgroup_sentences(summary: AnalysisSummary) -> dict[str, str]:

@@ -40,7 +40,7 @@ class ComparedMethod:
     @property
     def predictions(self) -> pd.DataFrame:
         table = self.result.table("predictions")
-        return table[table["method"] == self.name].reset_index(drop=True)
+        return table[table["method"] == self.name].dropna(subset="true").reset_index(drop=True)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pandas as pd
 from ..base.errors import counted, joined
 from ..base.target_words import aim
 from ..data.spaces.plain_names import in_a_sentence
-from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary, RegressorSummary
 from ..results.result import Result
 from . import wording
 from .evidence import rank_by_evidence
@@ -20,7 +20,7 @@ def headline(result: Result[AnalysisSummary]) -> list[str]:
     """Write a sentence on the scores, and one on the regions or else on any searchlight."""
     summary = result.summary
     location = _location_sentence(result) if summary.n_regions else wording.searchlight_sentence(summary)
-    return list(filter(None, [_performance_sentence(summary), location]))
+    return list(filter(None, [performance_sentence(summary), location]))
 
 
 def name_top_regions(regions: pd.DataFrame, count: int = N_LEADERS) -> str:
@@ -34,22 +34,29 @@ def _without_commas(name: str) -> str:
     return f"{structure} ({detail.replace(' (', '; ').removesuffix(')')})" if detail else name
 
 
-def _performance_sentence(summary: AnalysisSummary) -> str:
+def performance_sentence(summary: AnalysisSummary) -> str:
     """Say which methods are above chance and which are not, with their scores."""
     methods: list[MethodSummary] = list(summary.methods.values())
     successes = [method for method in methods if method.above_chance]
     failures = [method for method in methods if not method.above_chance]
     task = aim(summary.scored_classes, summary.target, singular=len(successes) == 1)
+    off = [method for method in successes if isinstance(method, RegressorSummary) and method.values_are_off]
+    if off and off == successes:
+        task = f"{'puts' if len(off) == 1 else 'put'} {summary.target} in the right order"
     if summary.applied_to:
         task += " in the new data"
     if summary.test_classes:
         task += f", after training on {wording.question(summary)}"
     if not successes:
         return f"No model is shown to {task}: {_scores_text(methods)}."
+    if off == successes:
+        task += ", but the values are off"
     sentence = f"{joined(method.title for method in successes)} {task}: {_scores_text(successes)}."
+    if off and off != successes:
+        sentence += f" The values of {joined(method.title for method in off)} are off, though their order is right."
     if not failures:
         return sentence
-    failed = joined(f"{method.title} ({method.format(method.score)})" for method in failures)
+    failed = joined(f"{method.title} ({method.full_score()})" for method in failures)
     return f"{sentence} {failed} {'is' if len(failures) == 1 else 'are'} not shown to be above chance."
 
 
@@ -57,8 +64,9 @@ def _scores_text(methods: list[MethodSummary]) -> str:
     """List the methods' scores, and their forced choices too if only those show one to be above chance."""
     first = methods[0]
     scores = joined(method.format(method.score) for method in methods)
-    if not first.chance:  # a correlation
-        return f"{first.score_name} = {scores}"
+    if regressors := [method for method in methods if isinstance(method, RegressorSummary)]:
+        explained = joined(f"{method.r2:z.2f}".replace("-", "−") for method in regressors)
+        return f"r = {scores}, R² = {explained}, MAE = {joined(f'{method.mae:.3g}' for method in regressors)}"
     text = f"{first.score_name} {scores}"
     classifiers = [method for method in methods if isinstance(method, ClassifierSummary)]
     forced_choices = [method.forced_choice for method in classifiers if method.forced_choice]

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ..data.spaces import desikan
 from ..evidence.intervals import RESAMPLES
-from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from ..results.analysis_summary import AnalysisSummary, MethodSummary, OrderSummary
 from ..results.group_summary import GroupSummary
+from ..results.prediction_summary import PredictionSummary
 from ..results.result import Result
 from ..settings import NAMED_ATLASES, names_a_file
 from ..statistics.registry import statistics_in
@@ -51,12 +52,21 @@ class _Bibliography:
 
 def methods_text(result: Result[AnalysisSummary]) -> tuple[str, list[str]]:
     """Write an analysis's paragraphs, and list the references that their numbers in brackets stand for."""
+    return _write_methods("methods.jinja", result)
+
+
+def prediction_methods_text(result: Result[PredictionSummary]) -> tuple[str, list[str]]:
+    """Write the paragraphs on predicting new data, and list their references."""
+    return _write_methods("prediction_methods.jinja", result)
+
+
+def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str, list[str]]:
     summary, bibliography = result.summary, _Bibliography()
     methods = list(summary.methods.values())
     definitions = {readout.definition: readout.citation for readout in summary.readouts.values() if readout.definition}
-    classifiers = [method for method in methods if isinstance(method, ClassifierSummary)]
+    classifiers = [method for method in methods if isinstance(method, OrderSummary)]
     text = render(
-        "methods.jinja",
+        template,
         summary=summary,
         settings=summary.settings,
         methods=methods,
@@ -74,8 +84,8 @@ def methods_text(result: Result[AnalysisSummary]) -> tuple[str, list[str]]:
         readout_definitions=definitions,
         n_resamples=RESAMPLES,
         has_forced_choice=any(method.forced_choice is not None for method in classifiers),
-        n_permutations=max(method.n_permutations for method in methods),
-        permuted_statistics=[_PERMUTED_STATISTICS[name] for name in summary.first_method.statistics],
+        n_permutations=max(method.n_permutations for method in methods) if methods else 0,
+        permuted_statistics=[_PERMUTED_STATISTICS[name] for method in methods[:1] for name in method.statistics],
         region_statistics=statistics_in(result.table("regions")),
     )
     return text, bibliography.references

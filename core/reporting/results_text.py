@@ -6,9 +6,10 @@ from ..base.target_words import effect_symbol
 from ..data.spaces.plain_names import in_a_sentence
 from ..results.analysis_summary import AnalysisSummary
 from ..results.group_summary import GroupSummary
+from ..results.prediction_summary import PredictionSummary
 from ..results.result import Result
-from . import group_wording, wording
-from .breakdown import modality_sentences, subgroup_sentences
+from . import group_wording, prediction_wording, wording
+from .breakdown import gap_sentences, modality_sentences, subgroup_sentences
 from .evidence import Strength, informs_by, rank_by_evidence
 from .headline import MOST_NAMED, N_LEADERS, name_top_regions
 from .prose import render
@@ -46,9 +47,16 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
         other_sentences=[
             *modality_sentences(result),
             *subgroup_sentences(summary).values(),
+            *gap_sentences(summary),
             wording.searchlight_sentence(summary),
         ],
     )
+
+
+def prediction_results_paragraph(result: Result[PredictionSummary]) -> str:
+    summary = result.summary
+    opening = prediction_wording.headline(summary)[:1] if summary.methods else []
+    return " ".join([*opening, *prediction_wording.findings(summary)])
 
 
 def group_results_paragraph(result: Result[GroupSummary]) -> str:

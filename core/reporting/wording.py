@@ -5,9 +5,9 @@ import itertools
 from ..base.errors import counted, joined, listed
 from ..base.target_words import question_of
 from ..evidence import LEVEL
-from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from ..results.analysis_summary import AnalysisSummary, MethodSummary, OrderSummary, RegressorSummary
 from ..results.summary import DataSummary, Summary
-from .breakdown import combination_sentence, subgroup_sentences
+from .breakdown import combination_sentence, gap_sentences, subgroup_sentences
 
 _FEW_GROUPS = 6
 
@@ -75,6 +75,8 @@ def subtitle(summary: AnalysisSummary) -> str:
         phrases.append(f"{counted(summary.n_regions, summary.row_name)} ({summary.atlas})")
     if summary.settings.confounds:
         phrases.append(f"free of {', '.join(summary.settings.confounds)}")
+    if summary.settings.harmonise:
+        phrases.append(f"harmonised over {summary.settings.harmonise}")
     return " · ".join([*phrases, summary.validation])
 
 
@@ -85,6 +87,7 @@ def findings(summary: AnalysisSummary) -> list[str]:
         features_sentence(summary),
         *map(combination_sentence, summary.methods.values()),
         *subgroup_sentences(summary).values(),
+        *gap_sentences(summary),
         region_test_sentence(summary),
         searchlight_sentence(summary),
     ]
@@ -109,12 +112,12 @@ def features_sentence(summary: AnalysisSummary) -> str | None:
 
 
 def scores_in_brief(summary: AnalysisSummary) -> str:
-    return " · ".join(f"{method.title} {method.format(method.score)}" for method in summary.methods.values())
+    return " · ".join(f"{method.title} {method.full_score()}" for method in summary.methods.values())
 
 
 def applied_sentence(summary: AnalysisSummary) -> str | None:
     """Say which samples gave the scores and which the rankings, if those differ."""
-    if not summary.is_transfer:
+    if not (summary.is_transfer and summary.readouts):
         return None
     tested = sample_kind(summary)
     if summary.applied_to:
@@ -137,15 +140,32 @@ def score_context(method: MethodSummary) -> str:
     return "; ".join(filter(None, context))
 
 
+def score_sentence(method: MethodSummary) -> str:
+    """Give a method's score with what it is judged by. A correlation comes with R² and the mean absolute error."""
+    others = f", {', '.join(method.other_scores())}" if isinstance(method, RegressorSummary) else ""
+    return f"{method.title}: {method.score_name} {method.format(method.score)} ({score_context(method)}){others}."
+
+
 def method_sentence(method: MethodSummary) -> str:
-    score = f"{method.title}: {method.score_name} {method.format(method.score)} ({score_context(method)})."
     verdict = None if method.above_chance else _explain_chance_level(method, "This", "its ranking")
-    return " ".join(filter(None, [score, forced_choice_sentence(method), verdict]))
+    return " ".join(
+        filter(None, [score_sentence(method), forced_choice_sentence(method), values_off_sentence(method), verdict])
+    )
+
+
+def values_off_sentence(method: MethodSummary) -> str | None:
+    """Say that a regression has the order right and the values wrong, and in which way. None if it has not."""
+    if not (isinstance(method, RegressorSummary) and method.values_are_off):
+        return None
+    sentence = f"{method.title}'s order is right, but its values are off"
+    if method.bias is not None and abs(method.bias) > method.mae / 2:
+        sentence += f": on average they are {abs(method.bias):.3g} too {'high' if method.bias > 0 else 'low'}"
+    return f"{sentence}." + (" Guessing these samples' own mean would come closer." if method.r2 < 0 else "")
 
 
 def forced_choice_text(method: MethodSummary) -> str | None:
     """Give the forced choice with its interval and any p-value, if the design has one."""
-    if not isinstance(method, ClassifierSummary) or method.forced_choice is None or not method.forced_choice_interval:
+    if not isinstance(method, OrderSummary) or method.forced_choice is None or not method.forced_choice_interval:
         return None
     low, high = method.forced_choice_interval
     p = "" if method.forced_choice_p is None else f"; p = {p_text(method.forced_choice_p)}"
@@ -161,7 +181,14 @@ def forced_choice_sentence(method: MethodSummary) -> str | None:
 
 def chance_warning(method: MethodSummary) -> str | None:
     """Warn against the ranking of a method that is not shown to be above chance. None if it is."""
-    return None if method.above_chance else _explain_chance_level(method, method.title, "this ranking")
+    if method.above_chance:
+        return None
+    warning = _explain_chance_level(method, method.title, "this ranking")
+    return (
+        f"{warning} That says nothing against this ranking, which is the training data's."
+        if method.is_transfer
+        else warning
+    )
 
 
 def _explain_chance_level(method: MethodSummary, model: str, ranking: str) -> str:
@@ -177,10 +204,7 @@ def _explain_chance_level(method: MethodSummary, model: str, ranking: str) -> st
             "their place in time."
         )
     if method.is_transfer:
-        return (
-            f"{model} is not shown to be above chance in the tested samples. That says nothing against {ranking}, "
-            "which is the training data's."
-        )
+        return f"{model} is not shown to be above chance in the tested samples."
     is_high = method.score > (1 + method.chance) / 2
     if is_high and method.resampled_groups < _FEW_GROUPS and method.p_value is None:
         return (

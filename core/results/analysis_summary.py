@@ -11,6 +11,8 @@ from ..evidence import LEVEL
 from ..settings import ApplySettings, RunSettings
 from .summary import DataSummary, SummaryModel
 
+_MAX_LOST_R2 = 0.1  # by which R² may fall short of r², which it would equal if shift and scale were right
+
 
 class BestModality(SummaryModel):
     """The modality that scored best alone, and how the combination compares with it."""
@@ -31,30 +33,30 @@ class MethodSummary(SummaryModel, ABC):
 
     title: str
     description: str
-    citation: str | None
-    details: list[str]  # its parameters, for the methods paragraph
+    citation: str | None = None
+    details: list[str] = Field(default=[])  # its parameters, for the methods paragraph
     chance: float
     interval: tuple[float, float]
     resampled_groups: int
-    p_value: float | None
-    n_permutations: int
-    studentised: bool
-    statistics: list[str]  # those that its refit permutations compared
+    p_value: float | None = None
+    n_permutations: int = 0
+    studentised: bool = False
+    statistics: list[str] = Field(default=[])  # those that its refit permutations compared
     above_chance: bool
     is_transfer: bool = False  # whether its scores are for other data or classes than its rankings
     is_tied_to_time: bool = False  # whether the classes' order was fixed, so that no score counts as above chance
     n_features: int | None = None  # that the model was given, before any ANOVA
-    anova: float | None
-    moved_thresholds: bool
-    largest_duality_gap: float | None
-    seconds: float
+    anova: float | None = None
+    moved_thresholds: bool = False
+    largest_duality_gap: float | None = None
+    seconds: float = 0
     within: dict[str, float] = Field(default={})  # by column, the mean score within its values, such as sites
     best_modality: BestModality | None = None
 
     @property
     @abstractmethod
     def score(self) -> float:
-        """The headline score: balanced accuracy, or r."""
+        """The headline score: balanced accuracy, r, or for a weight map the AUC."""
 
     @staticmethod
     @abstractmethod
@@ -67,6 +69,10 @@ class MethodSummary(SummaryModel, ABC):
     @abstractmethod
     def other_scores(self) -> list[str]:
         """List the scores besides the headline, as short phrases."""
+
+    def full_score(self) -> str:
+        """Format the headline score, with any others that it must not be read without."""
+        return self.format(self.score)
 
     def as_row(self) -> dict[str, float | bool | None]:
         """Make a row for a table of methods: the task's scores, and how the headline compares with chance."""
@@ -82,7 +88,37 @@ class MethodSummary(SummaryModel, ABC):
         }
 
 
-class ClassifierSummary(MethodSummary):
+class OrderSummary(MethodSummary):
+    """How well a model's outputs put the classes in order. That is all that a weight map is scored by."""
+
+    score_name = score_title = "AUC"
+    lowest_score = 0.0
+    tick_format = ""
+
+    auc: float | None = None  # it needs two classes in the tested data
+    forced_choice: float | None = None
+    forced_choice_interval: tuple[float, float] | None = None
+    forced_choice_groups: int | None = None
+    forced_choice_p: float | None = None
+
+    @property
+    def score(self) -> float:
+        assert self.auc is not None
+        return self.auc
+
+    @staticmethod
+    def format(score: float) -> str:
+        return f"{score:.2f}"
+
+    @staticmethod
+    def format_difference(difference: float) -> str:
+        return f"{difference:+z.2f}"
+
+    def other_scores(self) -> list[str]:
+        return []
+
+
+class ClassifierSummary(OrderSummary):
     score_name = score_title = "balanced accuracy"
     lowest_score = Classification.score_range[0]
     tick_format = ".0%"
@@ -90,13 +126,8 @@ class ClassifierSummary(MethodSummary):
     accuracy: float
     n_correct: int
     balanced_accuracy: float
-    auc: float | None = None  # it needs two classes in the tested data
     sensitivity: float | None = None
     specificity: float | None = None
-    forced_choice: float | None = None
-    forced_choice_interval: tuple[float, float] | None = None
-    forced_choice_groups: int | None = None
-    forced_choice_p: float | None = None
 
     @property
     def score(self) -> float:
@@ -129,6 +160,12 @@ class RegressorSummary(MethodSummary):
     r: float
     r2: float
     mae: float
+    bias: float | None = None  # the mean of predicted less true
+
+    @property
+    def values_are_off(self) -> bool:
+        """Whether the predictions are in the right order, but miss the true values by much more than that allows."""
+        return self.above_chance and (self.r2 <= 0 or self.r**2 - self.r2 > _MAX_LOST_R2)
 
     @property
     def score(self) -> float:
@@ -143,7 +180,10 @@ class RegressorSummary(MethodSummary):
         return f"{difference:+z.2f}"
 
     def other_scores(self) -> list[str]:
-        return [f"R² {self.r2:.2f}", f"MAE {self.mae:.3g}"]
+        return [f"R² = {self.r2:z.2f}".replace("-", "−"), f"MAE = {self.mae:.3g}"]
+
+    def full_score(self) -> str:
+        return ", ".join([f"r = {self.format(self.r)}", *self.other_scores()])
 
 
 METHOD_SUMMARIES: dict[str, type[ClassifierSummary | RegressorSummary]] = {
@@ -189,6 +229,17 @@ class SearchlightSummary(SummaryModel):
     seconds: float
 
 
+class GapDifference(SummaryModel):
+    """One group's mean gap, less that of the other groups of its column."""
+
+    method: str
+    column: str
+    subgroup: str
+    other: str | None  # the other group, if there is only one
+    difference: float
+    interval: tuple[float, float]
+
+
 class AppliedTo(SummaryModel):
     """The settings and checksums of the new data that an analysis was applied to."""
 
@@ -214,7 +265,8 @@ class AnalysisSummary(DataSummary):
     n_folds: int
     validation: str
     preprocessing: list[str]
-    methods: dict[str, ClassifierSummary | RegressorSummary]
+    methods: dict[str, ClassifierSummary | RegressorSummary | OrderSummary]
+    estimators: list[str] | None = None  # those methods that were scikit-learn's, and so are not saved
     readouts: dict[str, ReadoutSummary]
     region_test: RegionTestSummary | None
     searchlight: SearchlightSummary | None = None
@@ -226,11 +278,17 @@ class AnalysisSummary(DataSummary):
     applied_to: AppliedTo | None = None
     n_training: int | None = None
     confounds_checked: bool | None = None  # whether decision values were freed of them too, on inner folds
+    gap_differences: list[GapDifference] | None = None  # for the columns that the user named
     published: Published | None = None
 
     @property
     def first_method(self) -> MethodSummary:
         return next(iter(self.methods.values()))
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Each method's title, by its name."""
+        return {name: method.title for name, method in self.methods.items()}
 
     @property
     def unreachable_p(self) -> float | None:

@@ -16,6 +16,8 @@ class GroupScore(SummaryModel):
     chance: float
     above_chance: bool
     n_above_chance: int  # subjects who are, each by themselves
+    mean_r2: float | None = None  # for regression
+    mean_mae: float | None = None
 
 
 class GroupTestSummary(SummaryModel):

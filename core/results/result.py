@@ -80,7 +80,7 @@ class Result(Generic[S]):
         """The names of the files in its folder, without the summary."""
         tables = [f"{name}.tsv" for name in self.files.tables]
         images = [f"{name}.nii.gz" for name in self.files.images]
-        return sorted([*tables, *images, *self.files.texts, *self.files.surfaces])
+        return sorted([*tables, *images, *self.files.texts, *self.files.surfaces, *self.files.archives])
 
     def of_kind(self, kind: type[Other]) -> "Result[Other]":
         """Return this result typed by its kind of summary, or raise `InputError` if it is of another kind."""

@@ -1,7 +1,7 @@
 """Writing and reading result folders.
 
-A folder holds JSON, TSV and images only, and its summary lists the other files with their sizes. A group's folder
-also holds such a folder for each of its subjects.
+A folder holds JSON, TSV, images and zips of arrays only, and its summary lists the other files with their sizes. A
+group's folder also holds such a folder for each of its subjects.
 """
 
 import gzip
@@ -30,6 +30,7 @@ from .tsv import read_tsv, table_text
 FORMAT_VERSION = 3
 SUMMARY = "summary.json"
 MEMBERS = "subjects"  # the folder of their folders
+PREDICTION = "prediction"  # the kind of an analysis that has `applied_to`; its summary says "analysis" all the same
 _SURFACES = (".dscalar.nii", ".gii", ".mgh")
 S = TypeVar("S", bound=Summary)
 T = TypeVar("T")
@@ -144,8 +145,9 @@ def _write_files(result: Result[Summary], folder: Path) -> None:
         (folder / f"{name}.tsv").write_text(table_text(table), encoding="utf-8")
     for name, image in result.files.images.items():
         type(image).from_image(image).to_filename(folder / f"{name}.nii.gz")  # a copy, which takes the name
-    for name, surface in result.files.surfaces.items():
-        (folder / name).write_bytes(surface.to_bytes())
+    surfaces = {name: surface.to_bytes() for name, surface in result.files.surfaces.items()}
+    for name, content in {**surfaces, **result.files.archives}.items():
+        (folder / name).write_bytes(content)
     for name, text in result.files.texts.items():
         (folder / name).write_text(text, encoding="utf-8")
     sizes = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
@@ -200,9 +202,10 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
     `summaries` has the type of summary for each kind of result.
     """
     record = verify_files(folder)
-    if record["kind"] not in summaries:
+    kind = PREDICTION if "applied_to" in record else record["kind"]
+    if kind not in summaries:
         raise InputError(f"This Regionlens does not know results of the kind '{record['kind']}'. Upgrade it.")
-    summary_type, version, names = summaries[record["kind"]], record["format_version"], list(record["files"])
+    summary_type, version, names = summaries[kind], record["format_version"], list(record["files"])
     try:
         summary = summary_type.model_validate(upgraded_record(record))
     except (ValidationError, KeyError, TypeError, AttributeError):
@@ -219,6 +222,7 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
         images=_LazyFiles(paths_ending_in(".nii.gz"), _read_image),
         texts={f"{name}.txt": path.read_text(encoding="utf-8") for name, path in paths_ending_in(".txt").items()},
         surfaces=_LazyFiles({name: folder / name for name in names if name.endswith(_SURFACES)}, _read_image),
+        archives=_LazyFiles({name: folder / name for name in names if name.endswith(".zip")}, Path.read_bytes),
     )
     members = _LazyFiles(member_folders(folder, record), lambda member_folder: read_result(member_folder, summaries))
     return Result(summary, files, folder, members)
@@ -227,7 +231,7 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
 def read_now(result: Result[Summary]) -> None:
     """Read the tables and maps, so that the result outlasts its folder. Null draws and members are large, and wait."""
     files = result.files
-    for lazy_files in (files.tables, files.images, files.surfaces):
+    for lazy_files in (files.tables, files.images, files.surfaces, files.archives):
         for name in lazy_files.keys() - NULL_IMAGES:
             _ = lazy_files[name]
 

@@ -1,31 +1,37 @@
 """Turning a finished analysis into a result: its summary and its files."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..analysis.analyse import Analysis, MethodResult
 from ..analysis.cross_decoding import NO_PERMUTATIONS
+from ..analysis.gaps import is_pair
 from ..analysis.searchlight import Searchlight
 from ..analysis.single_modalities import SingleModalities
 from ..analysis.subgroups import mean_within
 from ..data.dataset import Dataset
+from ..data.formats.cells import name_key
 from ..data.spaces.space import Files
 from ..data.targets import Targets
 from ..data.task import Task
 from ..evidence import LEVEL
 from ..evidence.exchangeability import Exchangeability
+from ..evidence.performance import Performance
 from ..evidence.region_test import RegionTest
 from ..fitting.folds import describe_folds, training_samples
 from ..methods import Method
+from ..prediction.predictions import Scored
 from ..settings import RunSettings
 from .analysis_summary import (
     METHOD_SUMMARIES,
     AnalysisSummary,
-    AppliedTo,
     BestModality,
     ClassifierSummary,
+    GapDifference,
     ReadoutSummary,
     RegionTestSummary,
     RegressorSummary,
@@ -37,15 +43,7 @@ from .searchlight_files import searchlight_files
 from .summary import space_fields
 from .tables import analysis_tables, map_names
 
-
-@dataclass(frozen=True)
-class Transfer:
-    """What a summary needs to know of an analysis that was trained on one data set and tested on another."""
-
-    training_data: Dataset
-    applied_to: AppliedTo
-    validation: str
-    steps: list[str]
+_MAX_GROUPS_IN_WORDS = 4
 
 
 def analysis_result(
@@ -53,26 +51,20 @@ def analysis_result(
     settings: RunSettings,
     inputs: dict[str, str],
     command: str | None,
-    transfer: Transfer | None = None,
 ) -> Result[AnalysisSummary]:
     """Summarise an analysis, and make its tables and maps. `inputs` are the checksums of its files."""
     dataset, results = analysis.dataset, analysis.methods
-    is_transfer = bool(transfer or dataset.test_classes)
+    is_transfer = bool(dataset.test_classes)
     trained = dataset.targets.take(training_samples(analysis.folds))
-    if transfer:
-        validation = transfer.validation
-        n_training = len(transfer.training_data.X)
-    else:
-        validation = describe_folds(trained, len(analysis.folds), dataset.group_name)
-        n_training = len(trained.y)
+    files = _analysis_files(analysis)
     why_no_permutations = NO_PERMUTATIONS if dataset.test_classes else Exchangeability(trained).obstacle
     summary = AnalysisSummary(
         **dataset_fields(dataset, counted=dataset.targets.take(np.sort(results[0].tested))),
         notes=[*dataset.notes, *analysis.notes],
         command=command,
         n_folds=len(analysis.folds),
-        validation=validation,
-        preprocessing=transfer.steps if transfer else dataset.steps,
+        validation=describe_folds(trained, len(analysis.folds), dataset.group_name),
+        preprocessing=dataset.steps,
         methods={result.method.name: _summarise_method(dataset, result, is_transfer) for result in results},
         readouts={
             name: _summarise_readout(dataset, result, name) for result in results for name in result.method.readouts
@@ -83,11 +75,12 @@ def analysis_result(
         why_no_permutations=why_no_permutations,
         settings=settings,
         inputs=inputs,
-        applied_to=transfer.applied_to if transfer else None,
-        n_training=n_training if is_transfer else None,
+        estimators=[result.method.name for result in results if not result.method.model.can_be_saved] or None,
+        gap_differences=gap_differences(files.tables.get("gaps"), settings.score_by),
+        n_training=len(trained.y) if is_transfer else None,
         confounds_checked=bool(trained.confounds) and not all(fit.lacked_inner_folds for fit in results[0].fits),
     )
-    return Result(summary, _analysis_files(analysis))
+    return Result(summary, files)
 
 
 def _analysis_files(analysis: Analysis) -> Files:
@@ -112,7 +105,7 @@ def dataset_fields(dataset: Dataset, counted: Targets) -> dict[str, Any]:
     targets = dataset.targets
     class_sizes = []
     if targets.task.categorical:
-        class_sizes = np.bincount(counted.y, minlength=len(targets.classes)).tolist()
+        class_sizes = np.bincount(counted.y[counted.is_known], minlength=len(targets.classes)).tolist()
     return {
         "n_samples": len(counted.y),
         "n_groups": counted.n_groups,
@@ -180,35 +173,23 @@ def _summarise_readout(dataset: Dataset, result: MethodResult, name: str) -> Rea
 def _summarise_method(
     dataset: Dataset, result: MethodResult, is_transfer: bool
 ) -> ClassifierSummary | RegressorSummary:
-    targets, method, null = dataset.targets, result.method, result.null
-    task, y = targets.task, targets.y[result.tested]
-    performance = result.performance
+    method, null, task = result.method, result.null, dataset.targets.task
     reports = [fit.fitted.solver_report for fit in result.fits]
     duality_gaps = [report["duality_gap"] for report in reports if "duality_gap" in report]
-    scores: dict[str, Any] = task.all_scores(y, result.decisions, result.guesses)
-    if forced := performance.forced_choice:
-        scores |= {
-            "forced_choice": forced.score,
-            "forced_choice_interval": forced.interval,
-            "forced_choice_groups": len(forced.by_group),
-            "forced_choice_p": null.forced_choice_p if null else None,
-        }
+    scores = score_fields(Scored(dataset.targets, result.tested, result.decisions, result.guesses), result.performance)
+    if null and result.performance.forced_choice:
+        scores["forced_choice_p"] = null.forced_choice_p
     return METHOD_SUMMARIES[task.name](
         **scores,
         title=method.title,
         description=method.model.description,
         citation=method.model.citation,
         details=_method_details(method, task),
-        chance=performance.chance,
-        interval=performance.interval,
-        resampled_groups=performance.resampled_groups,
         p_value=null.p_value if null else None,
         n_permutations=len(null.scores) if null else 0,
         studentised=bool(null and null.studentised),
         statistics=list(null.statistics) if null else [],
-        above_chance=performance.above_chance,
         is_transfer=is_transfer,
-        is_tied_to_time=performance.is_tied_to_time,
         n_features=dataset.regions.n_labelled if method.model.needs_regions else dataset.regions.n_distinct,
         anova=method.pipeline.anova,
         moved_thresholds=result.moved_thresholds,
@@ -217,6 +198,50 @@ def _summarise_method(
         within=mean_within(result.subgroups),
         best_modality=_summarise_best_modality(result.single_modalities) if result.single_modalities else None,
     )
+
+
+def score_fields(scored: Scored, performance: Performance) -> dict[str, Any]:
+    """Fill in the fields of a `MethodSummary` that say how well it predicted."""
+    targets = scored.targets
+    scores = targets.task.all_scores(targets.y[scored.tested], scored.decisions, scored.guesses)
+    return scores | performance_fields(performance)
+
+
+def performance_fields(performance: Performance) -> dict[str, Any]:
+    """Fill in the fields of a `MethodSummary` that judge its score, and any forced choice."""
+    names = ("chance", "interval", "resampled_groups", "above_chance", "is_tied_to_time")
+    fields = {name: getattr(performance, name) for name in names}
+    if forced := performance.forced_choice:
+        fields |= {
+            "forced_choice": forced.score,
+            "forced_choice_interval": forced.interval,
+            "forced_choice_groups": len(forced.by_group),
+        }
+    return fields
+
+
+def gap_differences(gaps: pd.DataFrame | None, named_columns: Iterable[str]) -> list[GapDifference] | None:
+    """Select from the table `gaps` the comparisons that are put into sentences: of named columns with a few groups."""
+    if gaps is None:
+        return None
+    differences, wanted = [], set(map(name_key, named_columns))
+    for (method, column), rows in gaps.groupby(["method", "column"], sort=False):
+        if name_key(column) not in wanted or len(rows) > _MAX_GROUPS_IN_WORDS:
+            continue
+        other = rows["subgroup"].iloc[1] if is_pair(rows) else None
+        for row in (rows.head(1) if other else rows).itertuples():
+            interval = row.difference_low, row.difference_high
+            differences.append(
+                GapDifference(
+                    method=method,
+                    column=column,
+                    subgroup=row.subgroup,
+                    other=other,
+                    difference=row.difference,
+                    interval=interval,
+                )
+            )
+    return differences
 
 
 def _summarise_best_modality(alone: SingleModalities) -> BestModality:

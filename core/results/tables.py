@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.analyse import Analysis, MethodResult
+from ..analysis.gaps import compare_gaps
 from ..data.dataset import Dataset
 from ..data.spaces.plain_names import plain_names
 from ..evidence.pattern_effect import EFFECT_COLUMNS
@@ -51,11 +52,20 @@ def _sum_tables(analysis: Analysis, regions: pd.DataFrame) -> dict[str, pd.DataF
     return {"modalities": modalities.reset_index(), "region_sums": by_region.reset_index()}
 
 
-def _region_columns(dataset: Dataset, **leading: object) -> pd.DataFrame:
+def region_columns(dataset: Dataset, **leading: object) -> pd.DataFrame:
     """Make the columns that say which region each row is, after any `leading` columns of one value."""
     regions = dataset.regions
     table = pd.DataFrame({**leading, "label": regions.labels, "region": regions.names})
     return table.assign(modality=regions.modalities) if len(set(regions.modalities)) > 1 else table
+
+
+def bare_region_table(dataset: Dataset) -> pd.DataFrame:
+    """Make regions.tsv for data that were not analysed: each region's name, size and place."""
+    regions = dataset.regions
+    places = dict(zip(PLACE_COLUMNS, dataset.space.centres(regions).T, strict=True))
+    table = region_columns(dataset).assign(voxels=regions.sizes, **places)
+    table.insert(2, "name", plain_names(regions.names))
+    return table if dataset.has_atlas else table.iloc[:0]
 
 
 def _region_table(analysis: Analysis) -> pd.DataFrame:
@@ -77,7 +87,7 @@ def _region_table(analysis: Analysis) -> pd.DataFrame:
         "mean_effect": np.nan,
     }
     places = dict(zip(PLACE_COLUMNS, dataset.space.centres(regions).T, strict=True))
-    table = _region_columns(dataset).assign(voxels=regions.sizes, **scores, **evidence, **expected_ranks, **places)
+    table = region_columns(dataset).assign(voxels=regions.sizes, **scores, **evidence, **expected_ranks, **places)
     table.insert(2, "name", plain_names(regions.names))
     table = table.assign(**analysis.statistics)
     if test:
@@ -95,6 +105,8 @@ def _fitting_tables(dataset: Dataset, result: MethodResult) -> NamedTables:
     yield "fits", _fit_table(dataset, result)
     if len(result.subgroups):
         yield "subgroups", result.subgroups.assign(method=name)[["method", *result.subgroups.columns]]
+    if "gap" in result.calibrated and len(gaps := compare_gaps(dataset, result.tested, result.calibrated["gap"])):
+        yield "gaps", gaps.assign(method=name)[["method", *gaps.columns]]
     for number, fit in enumerate(result.fits, 1):
         fold_columns = {"method": name, "fold": number}
         losses = fit.fitted.losses
@@ -105,7 +117,7 @@ def _fitting_tables(dataset: Dataset, result: MethodResult) -> NamedTables:
     if result.null:
         yield "null_scores", pd.DataFrame({"method": name, "score": result.null.scores})
     for mu, weights in result.weight_path.items():
-        yield "weight_path", _region_columns(dataset, method=name, mu=mu).assign(weight=weights).query("label > 0")
+        yield "weight_path", region_columns(dataset, method=name, mu=mu).assign(weight=weights).query("label > 0")
 
 
 def _ranking_tables(dataset: Dataset, result: MethodResult) -> NamedTables:
@@ -122,7 +134,7 @@ def _fold_tables(dataset: Dataset, readout: str, ranking: Ranking) -> Iterator[p
     """Yield a table for each of a readout's maps, with each region's score over all folds and in each."""
     fold_names = [f"fold_{number + 1}" for number in range(len(ranking.by_fold))]
     for index, name in enumerate(map_names(dataset, len(ranking.by_class))):
-        overall = _region_columns(dataset, readout=readout, **{"class": name}).assign(score=ranking.by_class[index])
+        overall = region_columns(dataset, readout=readout, **{"class": name}).assign(score=ranking.by_class[index])
         yield pd.concat([overall, pd.DataFrame(ranking.by_fold[:, index].T, columns=fold_names)], axis=1)
 
 
@@ -133,7 +145,7 @@ def _chance_bands(dataset: Dataset, readout: str, null: RefitNull) -> pd.DataFra
     for measure, values in draws.items():
         for band, quantile in _BANDS.items():
             bands[f"{measure}_{band}"] = np.quantile(values, quantile, axis=0)
-    return _region_columns(dataset, readout=readout).assign(permutations=len(draws["score"]), **bands)
+    return region_columns(dataset, readout=readout).assign(permutations=len(draws["score"]), **bands)
 
 
 def _prediction_table(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
@@ -146,6 +158,7 @@ def _prediction_table(dataset: Dataset, result: MethodResult) -> pd.DataFrame:
         "fold": np.repeat(np.arange(len(fold_sizes)) + 1, fold_sizes),
         "true": dataset.scored_task.shown(targets.y[tested]),
         **dataset.scored_task.prediction_columns(result.decisions, result.guesses),
+        **result.calibrated,
     }
     return pd.DataFrame(columns).iloc[np.argsort(tested)]
 

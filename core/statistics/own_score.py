@@ -9,7 +9,7 @@ from ..base.arrays import Floats
 from ..base.progress import Progress
 from ..data.dataset import Dataset
 from ..data.feature_groups import FeatureGroups
-from ..evidence.performance import assess_performance
+from ..evidence.performance import Performance, assess_performance
 from ..fitting.crossval import Pipeline, cross_validate
 from ..fitting.features import Features
 from ..fitting.folds import Fold
@@ -79,10 +79,19 @@ class OwnScore(RegionStatistic):
 def _score_region(shared: tuple[Dataset, Pipeline, list[Fold]], position: int) -> dict[str, float]:
     """Cross-validate on one region's features, and give its row of the table."""
     dataset, pipeline, folds = shared
-    X = np.ascontiguousarray(dataset.X[:, dataset.regions.columns(position)])
-    one_region = FeatureGroups.single_group(X.shape[1], is_tabular=dataset.regions.tabular_groups[position])
-    validation = cross_validate(Features(X, one_region), dataset.targets, pipeline, folds)
-    performance = assess_performance(validation, pipeline.seed)
+    features = region_features(dataset.X, dataset.regions, position)
+    validation = cross_validate(features, dataset.targets, pipeline, folds)
+    return own_score_row(assess_performance(validation, pipeline.seed))
+
+
+def region_features(X: Floats, regions: FeatureGroups, position: int) -> Features:
+    """Take one region's columns of (samples, features) as features of their own."""
+    values = np.ascontiguousarray(X[:, regions.columns(position)])
+    return Features(values, FeatureGroups.single_group(values.shape[1], is_tabular=regions.tabular_groups[position]))
+
+
+def own_score_row(performance: Performance) -> dict[str, float]:
+    """Give one region's cells of regions.tsv."""
 
     low, high = performance.interval
     row = {"own_score": performance.score, "own_score_low": low, "own_score_high": high}

@@ -38,12 +38,17 @@ def held_out_roc(result: Result[AnalysisSummary], methods: list[str]) -> RocChar
 def predicted_against_true(result: Result[AnalysisSummary], name: str) -> PredictionChart:
     summary, rows = result.summary, _predictions_of(result, name)
     method = summary.methods[name]
+    caption = "Each point is a held-out sample. On the dotted line it is exact."
+    finding = f"For {method.title}, {method.full_score()}"
+    if rows["fold"].nunique() > 1:
+        caption += (
+            " The reported r first takes each fold's training mean off the predictions, which would bias it downward."
+        )
+        finding += f"; as drawn, the points correlate {rows['true'].corr(rows['predicted']):.2f}"
     return PredictionChart(
         title=f"{method.title}: predicted against true",
-        caption="Each point is a held-out sample. On the dotted line it is exact. The reported r first takes each "
-        "fold's training mean off the predictions, which would bias it downward.",
-        finding=f"For {method.title}, r = {method.format(method.score)}; as drawn, the points correlate "
-        f"{rows['true'].corr(rows['predicted']):.2f}.",
+        caption=caption,
+        finding=f"{finding}.",
         samples=rows["sample"].tolist(),
         true=rows["true"].to_numpy(),
         predicted=rows["predicted"].to_numpy(),
@@ -70,7 +75,7 @@ def simulated_roc(table: pd.DataFrame, readouts: dict[str, str], sought: str, ti
 
 def _predictions_of(result: Result[AnalysisSummary], method: str) -> pd.DataFrame:
     predictions = result.table("predictions")
-    return predictions[predictions["method"] == method]
+    return predictions[predictions["method"] == method].dropna(subset="true")
 
 
 def _curve(name: str, is_positive: pd.Series, decisions: pd.Series) -> Curve:

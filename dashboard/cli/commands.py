@@ -62,10 +62,31 @@ def group(arguments: Namespace) -> None:
 
 
 def apply(arguments: Namespace) -> None:
+    from regionlens.core.data.formats.images import is_image
     from regionlens.core.kinds.apply import ApplyRequest
+    from regionlens.core.kinds.new_data import refuse_fixed_settings
+    from regionlens.core.kinds.registry import open_result
+    from regionlens.core.kinds.weight_map import WeightMapRequest
+    from regionlens.core.results.store import SUMMARY
+
+    model, settings = arguments.model.absolute(), from_options(ApplySettings, arguments)
+    if is_image(model):
+        _compute(arguments, WeightMapRequest(settings=settings, model=model))
+        return
+    refuse_fixed_settings(settings.model_fields_set)
+    if (model / SUMMARY).is_file():
+        _compute(arguments, ApplyRequest.of(open_result(model), settings))
+    else:
+        _compute(arguments, ApplyRequest.of_export(model, settings))
+
+
+def export(arguments: Namespace) -> None:
+    from regionlens.core.kinds.model_source import export_model
     from regionlens.core.kinds.registry import open_result
 
-    _compute(arguments, ApplyRequest.of(open_result(arguments.result), from_options(ApplySettings, arguments)))
+    result = open_result(arguments.result)
+    print(export_model(result, arguments.out, arguments.overwrite, arguments.training_data), end="")
+    print(f"\nWrote {arguments.out}")
 
 
 def simulate(arguments: Namespace) -> None:

@@ -6,7 +6,14 @@ from typing import TypeAlias
 
 from regionlens.core import __version__
 from regionlens.core.reporting import FIGURE_FORMATS
-from regionlens.core.settings import APPLY_FIXES, ApplySettings, DataSettings, GroupSettings, HaxbySettings
+from regionlens.core.settings import (
+    APPLY_FIXES,
+    MAP_SETTINGS,
+    ApplySettings,
+    DataSettings,
+    GroupSettings,
+    HaxbySettings,
+)
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 
 from .options import add_options
@@ -92,11 +99,21 @@ def _add_analyses(commands: _Commands) -> None:
     group.add_argument("results", type=Path, nargs="+", metavar="RESULT", help="folders written by 'regionlens run'")
 
     apply = _add_command(
-        commands, "apply", "refit a finished analysis on all its data and predict another data set", "the result folder"
+        commands, "apply", "predict new data with a trained model or a weight map", "the result folder"
     )
-    apply.add_argument("result", type=Path, metavar="RESULT", help="a folder written by 'regionlens run'")
+    apply.add_argument("model", type=Path, metavar="MODEL", help="a result folder, an exported model, or a weight map")
     apply.add_argument("data", metavar="DATA", help=_DATA_HELP)
     add_options(apply, ApplySettings, skip=APPLY_FIXES)
+    others = tuple(name for name in ApplySettings.model_fields if name not in MAP_SETTINGS)
+    add_options(apply.add_argument_group("for a weight map, where a trained model decides"), ApplySettings, skip=others)
+
+    export = _add_command(
+        commands, "export", "write a result's model as one file to share", "the zip file", computes=False
+    )
+    export.add_argument("result", type=Path, metavar="RESULT", help="a folder written by 'regionlens run'")
+    export.add_argument(
+        "--training-data", type=Path, metavar="DATA", help="where its data are now, if the result holds no model"
+    )
 
 
 def _add_exports(commands: _Commands) -> None:

@@ -57,6 +57,7 @@ def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
         title, note     for a saved picture, and under it
         legend, unit    what a region's `score` is: for the key, and in a line of text with # for the number
         low             where the scale starts, if not at 0, and `high` where it ends; or `regionKeys`, keys of its own
+        signed          whether scores have both signs, and a scale that is centred on 0
         tested          whether unsupported regions fade; with `onlySupported` they are hidden
         weights         the (image, map) of voxel values, with `voxelTitle`, `mapLegend` and, if so, `positive`
         threshold       at which the voxels open, and `test`, the note for when that is a test's level
@@ -117,7 +118,7 @@ def _viewer_for_each_modality(
     assert result.summary.modalities is not None
     names = list(dict.fromkeys([*regions["modality"], *result.summary.modalities]))
     if "score" in regions and len(regions):
-        config = config | {"high": float(regions["score"].max())}
+        config = config | {"high": float(regions["score"].abs().max())}
     views = {}
     for name in names:
         titles = {key: f"{config[key]}: {name}" for key in ("title", "voxelTitle") if config.get(key)}

@@ -1,6 +1,6 @@
 """The sections on a result's modalities and sites, for its page and its report."""
 
-from regionlens.core.reporting.breakdown import modality_sentences
+from regionlens.core.reporting.breakdown import has_modality_scores, modality_sentences
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 
@@ -11,7 +11,7 @@ from .basics import Node, bullets, card, graph, panels
 
 
 def modality_cards(result: Result[AnalysisSummary]) -> Node:
-    if not result.summary.modalities:
+    if not has_modality_scores(result.summary):
         return None
     return [
         card("Does combining the modalities help?", bullets(modality_sentences(result))),

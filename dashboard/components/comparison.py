@@ -231,7 +231,7 @@ def _score_tables(entries: list[ComparedMethod], runs: list[ComparedRun]) -> Nod
     rows = [
         (
             entry.title,
-            entry.method.format(entry.method.score),
+            entry.method.full_score(),
             wording.interval_text(entry.method),
             _above_chance(entry.method),
         )

@@ -36,6 +36,7 @@ _CONFIRMED = {
     "sides": "The atlas's sides are right",
     "names": "The names belong to the atlas",
     "units": "The units are the same",
+    "part-of-model": "Part of a model is enough",
     "links": "Linked folders are not to be analysed",
 }
 
@@ -86,7 +87,7 @@ def data_form(form: Form, data: StoredData, folder: Folder) -> Node:
     record = data.record()
     preview = data.finished_preview()
     images = image_names(folder, preview)
-    columns = _columns(data, folder, record.answers.get("table"))
+    columns = table_columns(data, folder, record.answers.get("table"))
     feature_fields = _feature_fields(form, folder, columns)
     usual_fields = [*_subject_fields(form, folder, "subject" in record.answers), *_target_fields(form, columns)]
     if folder.images:
@@ -195,7 +196,7 @@ def _feature_fields(form: Form, folder: Folder, columns: list[str]) -> dict[str,
     }
 
 
-def _columns(data: StoredData, folder: Folder, table_name: str | None) -> list[str]:
+def table_columns(data: StoredData, folder: Folder, table_name: str | None) -> list[str]:
     """List the columns of the named table, or else of those that may describe the samples, the narrowest first."""
     if table_name:
         candidates = [data.path(table_name)]

@@ -13,7 +13,9 @@ from .ranking_list import published_top, ranking_key, ranking_list, shared_regio
 _FORCED_CHOICE = "How often a held-out group's two classes are put in the right order. Chance is 50%."
 
 
-def method_cards(result: Result[AnalysisSummary], only_supported: bool = False, count: int = 10) -> Node:
+def method_cards(
+    result: Result[AnalysisSummary], only_supported: bool = False, count: int = 10, with_scores: bool = True
+) -> Node:
     """Show each method's score and its first `count` regions, or as many as a published ranking beside them has."""
     published = result.summary.published
     published_tops = {}
@@ -26,7 +28,7 @@ def method_cards(result: Result[AnalysisSummary], only_supported: bool = False, 
     has_regions = bool(result.summary.n_regions)
     cards = []
     for ranked, top in zip(rankings, tops, strict=True):
-        content = [score_head(ranked.method), chance_notice(ranked.method)]
+        content = [score_head(ranked.method), chance_notice(ranked.method)] if with_scores else []
         if has_regions:
             content += [html.H3(ranked.title), ranking_list(top, shared, ranked.share_name)]
         cards.append(card(None, *content))
@@ -52,7 +54,7 @@ def published_card(result: Result[AnalysisSummary], name: str, shared: set[str],
 
 
 def chance_notice(method: MethodSummary) -> Node:
-    warning = wording.chance_warning(method)
+    warning = wording.chance_warning(method) or wording.values_off_sentence(method)
     return warning and notice(warning, "warning")
 
 

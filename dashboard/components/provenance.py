@@ -40,7 +40,8 @@ def _paragraphs_card(result: Result[Summary], opened: bool) -> Node:
 
 
 def _command_card(summary: Summary, opened: bool) -> Node:
-    values = summary.model_dump(mode="json", include={"settings"}).get("settings") or {}
+    record = summary.model_dump(mode="json", include={"settings", "applied_to"})
+    values = (record.get("applied_to") or record).get("settings") or {}
     settings = [
         (name, " ".join(map(str, value)) if isinstance(value, list) else str(value))
         for name, value in values.items()

@@ -9,10 +9,10 @@ from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.bench import BenchRequest
 from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.study import StudyRequest
+from regionlens.core.kinds.weight_map import WeightMapRequest
 from regionlens.core.settings import DataSettings
 
 from .. import links
-from ..jobs.requests import with_present_answers
 from ..storage.job import Job, Status
 from ..storage.workspace import Workspace
 from .basics import Node, button, card, confirm_button, link_button, notice
@@ -20,7 +20,16 @@ from .navigation import go_to, redraw
 from .questions import question_card
 from .setting_labels import in_dashboard_words
 
-_CHOSEN_FOR_EACH_RUN = ("classes", "confounds", "atlas", "atlas_labels")  # the other data settings are a data set's
+_CHOSEN_FOR_EACH_RUN = (
+    "classes",
+    "confounds",
+    "harmonise",
+    "atlas",
+    "atlas_labels",
+)  # the other data settings are a data set's
+
+
+_APPLYING = (ApplyRequest.task, WeightMapRequest.task)
 
 
 def change_link(workspace: Workspace, job: Job, primary: bool = False) -> Node:
@@ -28,6 +37,8 @@ def change_link(workspace: Workspace, job: Job, primary: bool = False) -> Node:
     record = job.record()
     if record.task in (StudyRequest.task, BenchRequest.task):
         return link_button("Change settings", links.simulate_url(job.id), primary)
+    if record.task in _APPLYING:
+        return link_button("Change settings", links.apply_url(like=job.id), primary)
     is_analysis = record.task in (AnalysisRequest.task, GroupRequest.task)
     if is_analysis and record.dataset and workspace.has_dataset(record.dataset):
         return link_button("Change settings", links.analysis_url(record.dataset, job.id), primary)
@@ -37,7 +48,7 @@ def change_link(workspace: Workspace, job: Job, primary: bool = False) -> Node:
 def again_button(job: Job, primary: bool = False) -> Node:
     if not job.record().task:  # an imported result has no request
         return None
-    return button("Run again", {"type": "again", "run": job.id, "answers": "own"}, primary)
+    return button("Run again", {"type": "again", "run": job.id}, primary)
 
 
 def delete_button(job: Job) -> Node:
@@ -60,21 +71,18 @@ def ways_forward(workspace: Workspace, job: Job, status: Status) -> Node:
 def _failure_card(workspace: Workspace, job: Job, status: Status) -> Node:
     """Show a failed run's error or question. The main button leads to wherever it can be mended."""
     record = job.record()
-    is_apply = record.task == ApplyRequest.task
     dataset_id = record.new_dataset or record.dataset
     name = _dataset_name(workspace, dataset_id)
-    is_mended_on_data_page = name is not None and (is_apply or _names_a_dataset_setting(status.message))
+    is_mended_on_data_page = (
+        name is not None and record.task not in _APPLYING and _names_a_dataset_setting(status.message)
+    )
     text = f"In the data set “{name}”: {status.message}" if is_mended_on_data_page else status.message
 
     data_link = None
     if name:
         url = links.data_url(dataset_id or "", job.id)
         data_link = link_button(f"Open “{name}”", url, primary=is_mended_on_data_page and not status.answers)
-    if name and is_apply:
-        change = button("Apply again, with its present answers", {"type": "again", "run": job.id, "answers": "present"})
-    else:
-        change = change_link(workspace, job, primary=not (is_mended_on_data_page or status.answers))
-
+    change = change_link(workspace, job, primary=not (is_mended_on_data_page or status.answers))
     if status.answers:
         again = again_button(job) if record.task == GroupRequest.task else None
         return [
@@ -105,7 +113,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             go_to("/runs")
             redraw()
 
-    @app.callback(Input({"type": "again", "run": ALL, "answers": ALL}, "n_clicks"), prevent_initial_call=True)
+    @app.callback(Input({"type": "again", "run": ALL}, "n_clicks"), prevent_initial_call=True)
     def again(_: object) -> None:
         clicked = _clicked_button()
         if not clicked:
@@ -115,8 +123,6 @@ def register(app: Dash, workspace: Workspace) -> None:
         if status.state == "damaged":  # what is left of its result is kept
             job = workspace.queue(job.record())
         elif not status.active and status.state != "done":
-            if clicked["answers"] == "present":
-                job.write(job.record().with_request(with_present_answers(workspace, job)))
             job.submit()
         go_to(links.run_url(job.id))
         redraw()
@@ -128,7 +134,7 @@ def _stale_card(workspace: Workspace, job: Job, status: Status) -> Node:
     name = _dataset_name(workspace, dataset)
     afresh = name and link_button(f"Analyse “{name}” afresh", links.analysis_url(dataset or "", job.id), primary=True)
     text = in_dashboard_words(f"In the data set “{name}”: {status.message}" if name else status.message)
-    restored = button("They are restored: run again", {"type": "again", "run": job.id, "answers": "own"})
+    restored = button("They are restored: run again", {"type": "again", "run": job.id})
     return card(None, notice(text, "error"), _button_row(afresh, restored, delete_button(job)))
 
 

@@ -23,7 +23,9 @@ def performance_panels(result: Result[AnalysisSummary], name: str) -> list[Panel
     method = summary.methods[name]
     if summary.task.categorical:
         panels = [roc_panel(held_out_roc(result, [name]))] if has_roc(result) else []
-        panels.append(_confusion_panel(_method_rows(result, "predictions", name), summary.scored_classes, method.title))
+        predictions = _method_rows(result, "predictions", name).dropna(subset="true")
+        if "predicted" in predictions:  # a weight map has no threshold
+            panels.append(_confusion_panel(predictions, summary.scored_classes, method.title))
     else:
         panels = [prediction_panel(predicted_against_true(result, name))]
     null_scores = _method_rows(result, "null_scores", name)

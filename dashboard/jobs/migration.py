@@ -1,6 +1,7 @@
-"""Jobs of format 1 as requests. They named their data set or parent run, where later ones hold all their settings."""
+"""Jobs of earlier formats as requests. Those of format 1 named their data set or parent run, and held no settings."""
 
 from collections.abc import Callable
+from typing import Any
 
 from regionlens.core.kinds.analysis import AnalysisRequest, HaxbyRequest
 from regionlens.core.kinds.apply import ApplyRequest
@@ -15,6 +16,13 @@ from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from ..storage.job import JobRecord
 from ..storage.workspace import Workspace
 from .example import example_request
+
+
+def upgraded_arguments(record: JobRecord) -> dict[str, Any]:
+    """Bring a stored request up to the present format. In format 2, `apply` took only results, and called them so."""
+    if record.format_version == 2 and record.task == ApplyRequest.task:
+        return record.arguments | {"model": record.arguments.get("result")}
+    return record.arguments
 
 
 def request_from_format_1(workspace: Workspace, record: JobRecord) -> Request | None:
@@ -40,7 +48,7 @@ def _permute_request(workspace: Workspace, record: JobRecord) -> Request:
 def _apply_request(workspace: Workspace, record: JobRecord) -> Request:
     trained = workspace.run(record.arguments["run"]).result().of_kind(AnalysisSummary)
     new_data = workspace.dataset(record.arguments["new_dataset"])
-    return ApplyRequest.of(trained, new_data.as_new_data(trained.summary))
+    return ApplyRequest.of(trained, new_data.as_new_data(trained.summary.target, bool(trained.summary.classes)))
 
 
 def _bench_request(workspace: Workspace, record: JobRecord) -> Request:

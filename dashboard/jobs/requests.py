@@ -7,14 +7,15 @@ from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.preview import PreviewRequest
 from regionlens.core.kinds.registry import request_type
-from regionlens.core.settings import ApplySettings, DataSettings
+from regionlens.core.kinds.weight_map import WeightMapRequest
+from regionlens.core.settings import DataSettings
 
 from ..storage.built_table import follow_scans
 from ..storage.data import StoredData
 from ..storage.job import Job
 from ..storage.reading import begin_reading
 from ..storage.workspace import Workspace
-from .migration import request_from_format_1
+from .migration import request_from_format_1, upgraded_arguments
 
 
 def request_of(workspace: Workspace, job: Job) -> Request:
@@ -24,9 +25,11 @@ def request_of(workspace: Workspace, job: Job) -> Request:
         request = request_from_format_1(workspace, record)
     else:
         kind = request_type(record.task or "")
-        request = kind.model_validate(record.arguments) if kind else None
+        request = kind.model_validate(upgraded_arguments(record)) if kind else None
     if request is None:
         raise InputError("The record of what this run was to do is missing or damaged. Start a new analysis.")
+    if isinstance(request, ApplyRequest | WeightMapRequest) and request.model:
+        request = request.model_copy(update={"model": workspace.current_path(request.model)})
     return request.with_data(lambda settings: settings.with_paths(workspace.current_path))
 
 
@@ -52,24 +55,6 @@ def answer_question(workspace: Workspace, job: Job, answer: Answer) -> Job:
     job.write(job.record().with_request(request_of(workspace, job).answered(answer)))
     job.submit()
     return job
-
-
-def with_present_answers(workspace: Workspace, job: Job) -> Request:
-    """Rebuild a failed `apply` with its new data as they are set up now. Keep what its own questions settled."""
-    request = request_of(workspace, job)
-    assert isinstance(request, ApplyRequest)
-    data = workspace.dataset(job.record().new_dataset)
-    before = request.settings
-    now = data.settings(ApplySettings)
-    settled = {
-        "target": before.target if before.target in data.preview_result().summary.columns else now.target,
-        "delay": now.delay if "delay" in now.model_fields_set else request.trained.delay,
-        "space": now.space or before.space,
-        "confirm": (*now.confirm, *before.confirm),
-        "test_classes": before.test_classes,
-        "new_subjects": before.new_subjects,
-    }
-    return request.model_copy(update={"settings": now.but(**settled)})
 
 
 def _submit(data: StoredData, job: Job, **changes: Any) -> Job:

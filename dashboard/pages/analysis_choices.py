@@ -30,7 +30,7 @@ def earlier_answers(workspace: Workspace, data: StoredData, run: str) -> Answers
     """Return the settings of the run `run` as answers. For an `apply`, they are those of the analysis applied."""
     request = request_of(workspace, workspace.run(run)) if run else None
     if isinstance(request, ApplyRequest):
-        return data.as_answers(request.trained)
+        return data.as_answers(request.trained) if request.trained else {}
     if isinstance(request, GroupRequest):
         return data.as_answers(request.settings) | {"subjects": request.settings.subjects}
     return data.as_answers(request.settings) if isinstance(request, AnalysisRequest) else {}
@@ -101,4 +101,5 @@ def model_choices(earlier: Answers, classes: list[str], columns: list[str]) -> A
     for name, options in offered.items():
         is_still_offered = set(earlier.get(name) or ()) <= set(options)
         choices[name] = earlier.get(name) if is_still_offered else None
+    choices["harmonise"] = earlier.get("harmonise") if earlier.get("harmonise") in columns else None
     return {name: value for name, value in choices.items() if value is not None}

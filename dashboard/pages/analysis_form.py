@@ -146,6 +146,7 @@ def _question_fields(form: Form, start: FormStart) -> list[Node]:
         form.field("drop", hint="Such as motion>0.5"),
         form.field("features", tables, "", empty="Automatic") if start.preview.summary.has_named_features else None,
         form.field("confounds", columns),
+        form.field("harmonise", columns, "ComBat over the sites in this column", empty="No"),
         form.field("score_by", columns, "Such as the site, sex or scanner", empty="Any site"),
     ]
 

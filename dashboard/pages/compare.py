@@ -18,11 +18,12 @@ _ROWS = {"5": 5, "13": 13, "20": 20, "40": 40, "all": 10**6}
 
 
 def analysis_of(job: Job) -> Result[AnalysisSummary] | None:
-    """Open a run's result if it is an analysis, and so can be compared."""
+    """Open a run's result if it is an analysis with rankings, and so can be compared."""
     try:
-        return job.result().of_kind(AnalysisSummary)
+        result = job.result().of_kind(AnalysisSummary)
     except InputError:
         return None
+    return result if result.summary.readouts else None
 
 
 def layout(workspace: Workspace, query: Query) -> Node:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from dash import Dash, Input, State, dcc, html
 
-from regionlens.core.base.errors import InputError, listed
+from regionlens.core.base.errors import InputError, NoTargetError, listed
 from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, size_text
 from regionlens.core.kinds.analysis import HaxbyRequest
+from regionlens.core.reporting.model_card import what_it_does
 from regionlens.core.reporting.wording import question
 from regionlens.core.results.store import SUMMARY
 
@@ -18,6 +19,8 @@ from ..components.upload import drop_zone
 from ..jobs.example import EXAMPLE, GROUP_EXAMPLE, example_request, group_example_request
 from ..jobs.requests import submit_preview
 from ..storage.data import StoredData
+from ..storage.models import StoredModel
+from ..storage.uploads import TO_MODELS
 from ..storage.workspace import Workspace
 
 _PREVIEW_STATES = {"queued": "Being read", "running": "Being read", "failed": "Needs your answer"}
@@ -28,6 +31,7 @@ def layout(workspace: Workspace) -> Node:
         page_head("Data", "A model can tell these scans apart. Which regions did it use, and should you believe that?"),
         html.Div([_upload_card(workspace), html.Div([_example_card(), _haxby_card()])], className="split"),
         _datasets_card(workspace),
+        _models_card(workspace),
     ]
 
 
@@ -86,7 +90,7 @@ def _upload_card(workspace: Workspace) -> Node:
         "Drop a folder, files or a zip here",
         "3D images with a table, a 4D image with a table, runs with events, BIDS or fMRIPrep, or the estimates of "
         "SPM, FEAT or AFNI; for one subject or a folder of many. "
-        "A result folder from the command line opens too.",
+        "A result folder or an exported model opens too.",
     )
     limits = (
         f"Up to {size_text(MAX_DATASET_BYTES)} and {MAX_FILES:,} files, unpacked. They go no further than this server."
@@ -120,6 +124,25 @@ def _datasets_card(workspace: Workspace) -> Node:
     return card("Your data sets", table(["Name", "Contents", "Added", ""], rows, "listing"))
 
 
+def _models_card(workspace: Workspace) -> Node:
+    rows = [_model_row(model) for model in workspace.models()]
+    upload = drop_zone(
+        "Drop an exported model, or a published weight map", "Then apply it to a data set.", TO_MODELS, ("files",)
+    )
+    listing = table(["Name", "Contents", "Added", ""], rows, "listing") if rows else None
+    return card("Models from elsewhere", listing, upload)
+
+
+def _model_row(model: StoredModel) -> list[Node]:
+    url = links.apply_url(model.id)
+    try:
+        record, model_card = model.record(), model.card()
+    except InputError as error:
+        return [model.id, error.text, "", None]
+    contents = what_it_does(model_card) if model_card else "A weight map."
+    return [dcc.Link(record.name, href=url), contents, date_text(record.created), link_button("Apply", url)]
+
+
 def _server_folder_field(workspace: Workspace) -> Node:
     if not workspace.roots:
         return html.Small(
@@ -147,5 +170,8 @@ def _dataset_row(data: StoredData) -> list[Node]:
             f"{summary.n_voxels:,} {summary.nouns.features}"
         )
         return [name, contents, added, link_button("Analyse", links.analysis_url(data.id))]
-    state = _PREVIEW_STATES.get(data.preview.status().state, "Not read yet")
+    status = data.preview.status()
+    state = (
+        "No target chosen" if status.code == NoTargetError.code else _PREVIEW_STATES.get(status.state, "Not read yet")
+    )
     return [name, state, added, link_button("Open", url)]

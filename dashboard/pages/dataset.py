@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 
-from regionlens.core.base.errors import InputError, NoTableError, Question
+from regionlens.core.base.errors import InputError, NoTableError, NoTargetError, Question
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
@@ -71,6 +71,7 @@ def layout(workspace: Workspace, data: StoredData, query: Query | None = None) -
             head,
             *changes,
             _reading_problem(workspace, data, status, editor is not None),
+            _only_predict_notice(data) if status.code in (NoTableError.code, NoTargetError.code) else None,
             editor,
             form,
             files,
@@ -214,6 +215,11 @@ def _reading_problem(workspace: Workspace, data: StoredData, status: Status, has
     if status.answers:
         return questions.question_card(Question(status.message, status.answers), workspace.key(data.preview))
     return notice(in_dashboard_words(status.message), "error")
+
+
+def _only_predict_notice(data: StoredData) -> Node:
+    link = dcc.Link("Apply a model to them", href=links.apply_url(dataset=data.id))
+    return notice(["Data that are only to be predicted need no target. ", link, "."])
 
 
 def _advice_of_run(workspace: Workspace, query: Query) -> tuple[str, Node]:

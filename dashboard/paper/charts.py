@@ -14,9 +14,10 @@ from matplotlib.ticker import PercentFormatter
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
+from regionlens.core.reporting.breakdown import has_modality_scores
 from regionlens.core.reporting.evidence import Strength, has_effects, rank_by_evidence
 from regionlens.core.reporting.rankings import RankedRegions
-from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary
+from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, OrderSummary
 from regionlens.core.results.result import Result
 
 from ..charts.breakdown import modality_scores, regions_by_modality, subgroup_scores
@@ -52,7 +53,7 @@ def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
 def breakdown_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
     for column, chart in subgroup_scores(result).items():
         yield interval_figure("scores_by_" + re.sub(r"\W+", "-", column), chart)
-    if result.summary.modalities:
+    if has_modality_scores(result.summary):
         yield interval_figure("modalities", modality_scores(result))
         for column, matrix in regions_by_modality(result).items():
             yield matrix_figure(f"{column}_by_modality", matrix)
@@ -164,6 +165,7 @@ class _ScoreRow(NamedTuple):
     score: float
     interval: tuple[float, float]
     marker: str
+    text: str
 
 
 def _draw_scores(summary: AnalysisSummary) -> Figure:
@@ -171,25 +173,29 @@ def _draw_scores(summary: AnalysisSummary) -> Figure:
     methods = list(summary.methods.values())
     rows = []
     for method in methods:
-        rows.append(_ScoreRow(method.title, method.score, method.interval, "o"))
-        if isinstance(method, ClassifierSummary) and method.forced_choice is not None and method.forced_choice_interval:
+        rows.append(_ScoreRow(method.title, method.score, method.interval, "o", method.full_score()))
+        if isinstance(method, OrderSummary) and method.forced_choice is not None and method.forced_choice_interval:
             title = f"{method.title}, forced choice"
-            rows.append(_ScoreRow(title, method.forced_choice, method.forced_choice_interval, "s"))
+            rows.append(
+                _ScoreRow(
+                    title, method.forced_choice, method.forced_choice_interval, "s", method.format(method.forced_choice)
+                )
+            )
     first = methods[0]
     figure = new_figure(1 + 0.26 * len(rows), width=4.8)
     axes = figure.subplots()
-    for place, (_, score, interval, marker) in enumerate(rows):
+    for place, (_, score, interval, marker, text) in enumerate(rows):
         axes.plot(interval, [place, place], color=colour(0), linewidth=1.2)
         axes.plot(score, place, marker, color=colour(0), markersize=5)
-        axes.text(1.02, place, first.format(score), transform=axes.get_yaxis_transform(), va="center")
+        axes.text(1.02, place, text, transform=axes.get_yaxis_transform(), va="center")
     axes.axvline(first.chance, color=MUTED, linestyle=":", linewidth=1)
     axes.annotate("chance", (first.chance, -0.75), (3, -1), textcoords="offset points", va="top", size=7, color=MUTED)
     lowest = min(first.chance - 0.1, *(row.interval[0] - 0.02 for row in rows))
     axes.set_yticks(range(len(rows)), [row.title for row in rows])
     axes.set(xlim=(max(lowest, first.lowest_score), 1.005), ylim=(len(rows) - 0.4, -0.8))
     other = " or forced choice" if len(rows) > len(methods) else ""
-    axes.set_xlabel(f"{first.score_title.capitalize()}{other}, with 95% interval")
+    axes.set_xlabel(f"{first.score_title[0].upper()}{first.score_title[1:]}{other}, with 95% interval")
     axes.set_title(textwrap.fill(wording.experiment(summary), 40), loc="left", weight="bold")
-    if summary.task.categorical:
+    if isinstance(first, ClassifierSummary):
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure

@@ -11,6 +11,7 @@ from regionlens.core.reporting import FIGURE_FORMATS
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.folders import content_entries, is_empty, replace_atomically
 from regionlens.core.results.group_summary import GroupSummary
+from regionlens.core.results.prediction_summary import PredictionSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 from regionlens.core.simulation.summaries import BenchSummary, StudySummary
@@ -19,6 +20,7 @@ from .brain_figures import analysis_brains
 from .charts import analysis_charts, breakdown_figures
 from .figure import PaperFigure
 from .groups import group_figures
+from .predictions import contribution_figures
 from .simulations import bench_figures, study_figures
 
 CAPTIONS = "captions.txt"
@@ -30,8 +32,15 @@ def _analysis_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
     yield from analysis_brains(result)
 
 
+def _prediction_figures(result: Result[PredictionSummary]) -> Iterator[PaperFigure]:
+    if result.summary.methods:
+        yield from _analysis_figures(result)
+    yield from contribution_figures(result)
+
+
 FIGURES: dict[type[Summary], Callable[[Any], Iterable[PaperFigure]]] = {
     AnalysisSummary: _analysis_figures,
+    PredictionSummary: _prediction_figures,
     GroupSummary: group_figures,
     StudySummary: study_figures,
     BenchSummary: bench_figures,

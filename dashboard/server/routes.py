@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from regionlens.core.base.errors import InputError, RegionlensError, explain
 from regionlens.core.base.workers import Workers
+from regionlens.core.kinds.model_source import TrainedResult, as_trained
 from regionlens.core.reporting.contrasts import shared_and_separate
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.store import SUMMARY, verified_file_paths
@@ -22,9 +23,10 @@ from ..brains.drawing import TEMPLATE
 from ..brains.packing import packed_template, packed_volume
 from ..components.setting_labels import in_dashboard_words
 from ..jobs.requests import submit_preview
-from ..links import EVERYTHING, FIGURES, REPORT
+from ..links import EVERYTHING, EXPORT, FIGURES, REPORT
 from ..storage.file_changes import Incoming
 from ..storage.job import Job
+from ..storage.models import StoredModel
 from ..storage.uploads import CHUNK_BYTES, Manifest, Upload
 from ..storage.workspace import Workspace
 from ..views.report import report_html
@@ -71,6 +73,8 @@ def _finish_upload(workspace: Workspace, name: str) -> dict[str, object]:
     stored = Upload.find(workspace, name).finish(workspace)
     if isinstance(stored, Job):
         return {"url": links.run_url(stored.id), "message": "The result was added."}
+    if isinstance(stored, StoredModel):
+        return {"url": links.apply_url(stored.id), "message": f"The model “{stored.record().name}” was added."}
     if isinstance(stored, Incoming):
         return _add_or_hold(workspace, stored)
     submit_preview(stored)
@@ -113,7 +117,7 @@ def _send_shared_regions(workspace: Workspace, first: str, second: str) -> Respo
 
 
 def _send_download(workspace: Workspace, jobs: int | None, run: str, file: str) -> Response:
-    """Send one of a result's files, its figures, its report, or a zip of the whole result.
+    """Send one of a result's files, its model, its figures, its report, or a zip of the whole result.
 
     Downloads are named by the run's id, so that the user's own text never enters a header.
     """
@@ -121,6 +125,9 @@ def _send_download(workspace: Workspace, jobs: int | None, run: str, file: str) 
     result = job.result()
     if file in (SUMMARY, *result.file_names):
         return send_file(job.result_folder / file, "application/octet-stream", as_attachment=True)
+    if file == EXPORT:
+        content = TrainedResult(as_trained(result), settings=None).export()
+        return send_file(io.BytesIO(content), as_attachment=True, download_name=f"regionlens-model-{job.id}.zip")
     if file == FIGURES:
         from ..paper.export import figure_files  # nilearn's plotting is slow to start
 

@@ -1,6 +1,7 @@
 """The frame around every page, and which page an address shows."""
 
 import logging
+from collections.abc import Callable
 from urllib.parse import parse_qs, unquote
 
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html, set_props
@@ -9,7 +10,7 @@ from regionlens.core.base.errors import RegionlensError, explain
 
 from ..components.basics import Node, empty_state, flatten, notice
 from ..components.setting_labels import in_dashboard_words
-from ..pages import compare, data, dataset, new_analysis, run, runs, simulate
+from ..pages import apply, compare, data, dataset, new_analysis, run, runs, simulate
 from ..storage.workspace import Workspace
 
 _SECTIONS = {"data": "Data", "new": "New analysis", "runs": "Runs", "compare": "Compare", "simulate": "Simulate"}
@@ -71,30 +72,29 @@ def register(app: Dash, workspace: Workspace) -> None:
         ]
         return html.Div(flatten(page), key=f"{path}{search} {redraw_id}"), nav, None
 
-    for page in (data, dataset, new_analysis, runs, run, compare, simulate):
+    for page in (data, dataset, new_analysis, apply, runs, run, compare, simulate):
         page.register(app, workspace)
 
 
 def _page(workspace: Workspace, segments: list[str], query: dict[str, list[str]]) -> Node:
     """Lay out the page whose path has these segments."""
     like = query.get("like", [""])[0]
-    page: Node = empty_state("There is no such page", "Check the address.", ("Go to Data", "/data"))
+    layouts: dict[str, Callable[[], Node]] = {
+        "data": lambda: data.layout(workspace),
+        "new": lambda: new_analysis.layout(workspace, query.get("data", [""])[0], like),
+        "apply": lambda: apply.layout(workspace, query),
+        "runs": lambda: runs.layout(workspace),
+        "compare": lambda: compare.layout(workspace, query),
+        "simulate": lambda: simulate.layout(workspace, like),
+    }
     match segments:
-        case ["data"]:
-            page = data.layout(workspace)
+        case [name] if name in layouts:
+            return layouts[name]()
         case ["data", dataset_id]:
-            page = dataset.layout(workspace, workspace.dataset(dataset_id), query)
-        case ["new"]:
-            page = new_analysis.layout(workspace, query.get("data", [""])[0], like)
-        case ["runs"]:
-            page = runs.layout(workspace)
+            return dataset.layout(workspace, workspace.dataset(dataset_id), query)
         case ["runs", run_id]:
-            page = run.layout(workspace, workspace.run(run_id), query)
-        case ["compare"]:
-            page = compare.layout(workspace, query)
-        case ["simulate"]:
-            page = simulate.layout(workspace, like)
-    return page
+            return run.layout(workspace, workspace.run(run_id), query)
+    return empty_state("There is no such page", "Check the address.", ("Go to Data", "/data"))
 
 
 def _error_message(error: Exception) -> str:

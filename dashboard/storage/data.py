@@ -4,7 +4,6 @@ Whatever is derived from the files records what it was derived from, and counts 
 """
 
 import shutil
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +15,6 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.cells import name_key
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
-from regionlens.core.results.summary import DataSummary
 from regionlens.core.settings import FILE_SETTINGS, ApplySettings, DataSettings, names_a_file
 
 from . import migration
@@ -131,15 +129,19 @@ class StoredData:
         """Build settings from the present answers, with `changes` laid over them."""
         return kind.of(**self.with_full_paths(self.answers() | changes))
 
-    def as_new_data(self, trained: DataSummary, test_classes: Sequence[str] = ()) -> ApplySettings:
-        """Build the settings for applying a trained analysis to this data set.
+    def as_new_data(self, model_target: str | None, has_classes: bool, /, **changes: Any) -> ApplySettings:
+        """Build the settings for applying a model to this data set. A weight map has no `model_target`.
 
-        They take the analysis's target if this data set has that column, even if it was set up to predict another.
+        They take the model's target if this data set has that column, even if it was set up to predict another. Other
+        classes may stand for the model's, but another number is never taken for its number.
         """
-        columns = self.preview_result().summary.columns
-        if name_key(trained.target) in map(name_key, columns):
-            return self.settings(ApplySettings, test_classes=test_classes, target=trained.target)
-        return self.settings(ApplySettings, test_classes=test_classes)
+        preview = self.finished_preview()
+        if model_target and preview and name_key(model_target) in map(name_key, preview.summary.columns):
+            changes = {"target": model_target} | changes
+        elif model_target and preview and name_key(model_target) != name_key(preview.summary.target):
+            is_comparable = has_classes and bool(preview.summary.classes)
+            changes = changes if is_comparable else {"target": None} | changes
+        return self.settings(ApplySettings, **changes)
 
     def with_full_paths(self, answers: dict[str, Any]) -> dict[str, Any]:
         """Turn answers into the values of settings, which name files by their full paths."""

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from regionlens.core.base.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_NAME = 200
 MADE_MARK = "@"  # before the name of a file that Regionlens made, which lies beside the user's files, not among them
 _RETRY_SECONDS = 2

@@ -14,15 +14,18 @@ from pydantic import BaseModel, Field
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.limits import MAX_DATASET_BYTES, MAX_FILES, require_disk, size_text
 from regionlens.core.data.formats.archive import path_inside, unpack
+from regionlens.core.results.model_file import is_unpacked_model
 from regionlens.core.results.store import SUMMARY
 
 from .data import StoredData
 from .file_changes import Incoming, is_hidden, require_own_files
 from .job import Job
+from .models import StoredModel
 from .records import Record
 from .workspace import Workspace
 
 CHUNK_BYTES = 16 * 2**20
+TO_MODELS = "(models)"  # in place of a data set's id, sends an upload to the models
 _SIZE_BYTES = 8
 
 
@@ -39,6 +42,10 @@ class Manifest(Record):
 
     files: list[OfferedFile]
     dataset: str | None = None  # to add the files to; else they make a new one
+
+    @property
+    def adds_to_dataset(self) -> bool:
+        return self.dataset not in (None, "", TO_MODELS)
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Upload:
         paths = {path_inside(Path(), file.name) for file in manifest.files}
         if len(paths) < len(manifest.files) or any(parent in paths for path in paths for parent in path.parents):
             raise InputError("Two of these files have the same name. Put them in folders of their own.")
-        if manifest.dataset:
+        if manifest.adds_to_dataset:
             require_own_files(workspace.dataset(manifest.dataset))
         content = json.dumps(manifest.model_dump(exclude={"format_version"}))
         upload = cls(workspace.root / "uploads" / hashlib.sha256(content.encode()).hexdigest()[:20])
@@ -96,17 +103,19 @@ class Upload:
                     shutil.copyfileobj(stream, partial_file, 2**20)
             return self._received_size(index)
 
-    def finish(self, workspace: Workspace) -> StoredData | Job | Incoming:
-        """Make a data set of the files, hand them to one, or import them if they are a result folder."""
+    def finish(self, workspace: Workspace) -> StoredData | StoredModel | Job | Incoming:
+        """Make a data set of the files, hand them to one, or import them if they are a result folder or a model."""
         with FileLock(self.folder / ".lock"):
             manifest = self.manifest()
             if self.received(manifest) != [file.size for file in manifest.files]:
                 raise InputError("Some of the files have not arrived whole. Drop them again to carry on.")
-            data = workspace.dataset(manifest.dataset) if manifest.dataset else None
+            data = workspace.dataset(manifest.dataset) if manifest.adds_to_dataset else None
             try:
                 files, name = self._assemble(manifest)
                 if data:
                     return Incoming.receive(data, files)
+                if manifest.dataset == TO_MODELS:
+                    return workspace.add_model(name, files)
                 return _store(workspace, files, name)
             finally:
                 shutil.rmtree(self.folder, ignore_errors=True)
@@ -125,12 +134,12 @@ class Upload:
         is_single_file = len(manifest.files) == 1
         for offered in manifest.files:
             path = path_inside(files, offered.name)
-            if path.suffix.lower() == ".zip":
+            if path.suffix.lower() == ".zip" and not (path.parent / SUMMARY).exists():  # a result's own zips stay whole
                 unpacked = _unpack_in_place(path)
-                if manifest.dataset and is_single_file:  # an archive's name is no folder of the data set
+                if manifest.adds_to_dataset and is_single_file:  # an archive's name is no folder of the data set
                     return unpacked, unpacked.name
         name = Path(manifest.files[0].name).name.partition(".")[0] if is_single_file else "Uploaded files"
-        if manifest.dataset:
+        if manifest.adds_to_dataset:
             return files, name
         while inner := _only_subfolder(files):
             files, name = inner, inner.name
@@ -168,8 +177,10 @@ def _only_subfolder(folder: Path) -> Path | None:
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else None
 
 
-def _store(workspace: Workspace, files: Path, name: str) -> StoredData | Job:
-    """Import the files if they are a result folder, and otherwise make a data set of them."""
+def _store(workspace: Workspace, files: Path, name: str) -> StoredData | StoredModel | Job:
+    """Import the files if they are a result folder or an exported model, and otherwise make a data set of them."""
     if (files / SUMMARY).is_file() and b'"format_version"' in (files / SUMMARY).read_bytes()[:100]:
         return workspace.import_result(files, name)
+    if is_unpacked_model(files):
+        return workspace.add_model(name, files)
     return workspace.add_dataset(name, files.rename)

@@ -1,4 +1,4 @@
-"""The folder that holds a user's data sets and runs."""
+"""The folder that holds a user's data sets, models and runs."""
 
 import contextlib
 import shutil
@@ -16,8 +16,9 @@ from regionlens.core.results.store import member_folders, read_record, verified_
 
 from .access import file_links, is_annexed
 from .data import DataRecord, StoredData
-from .job import MEMBER_MARK, Job, JobRecord, MemberJob, Status
+from .job import MEMBER_MARK, Job, JobRecord, MemberJob, Status, member_id
 from .migration import record_aligned_scans
+from .models import ModelRecord, StoredModel, check_model_files
 from .records import MAX_NAME, Record, new_id
 
 MAX_QUEUED = 100
@@ -40,7 +41,7 @@ class Workspace:
             Record.read(marker)  # to refuse a later format
         else:
             Record().write(marker)
-        for name in ("datasets", "runs", "uploads", "cache"):
+        for name in ("datasets", "models", "runs", "uploads", "cache"):
             (self.root / name).mkdir(mode=0o700, exist_ok=True)
         (self.root / "cache").chmod(0o700)  # diskcache unpickles what it finds there
         for scratch in [*self.root.glob("uploads/*/manifest.json"), *self.root.glob("*/.*.partial")]:
@@ -65,6 +66,27 @@ class Workspace:
         """List the runs, the newest first."""
         return sorted(map(Job, self._folders("runs")), key=lambda job: job.record().created, reverse=True)
 
+    def models(self) -> list[StoredModel]:
+        """List the models that were added, the newest first."""
+        folders = sorted(self._folders("models"), key=lambda folder: folder.stat().st_mtime, reverse=True)
+        return list(map(StoredModel, folders))
+
+    def model(self, name: str | None) -> StoredModel:
+        return StoredModel(self._folder("models", name, "model"))
+
+    def has_model(self, name: str | None) -> bool:
+        return any(folder.name == name for folder in self._folders("models"))
+
+    def id_of(self, model: Path | None) -> str:
+        """Find the id of the stored model, run or group's subject at a request's path. Empty if it is gone."""
+        is_here = model is not None and model.is_relative_to(self.root) and model.exists()
+        match model.relative_to(self.root).parts if model and is_here else ():
+            case ["runs", group, *_, "subjects", subject]:
+                return member_id(group, subject)
+            case ["runs" | "models", name, *_]:
+                return name
+        return ""
+
     def dataset(self, name: str | None) -> StoredData:
         return StoredData(self._folder("datasets", name, "data set"))
 
@@ -81,10 +103,12 @@ class Workspace:
         return self.root / "datasets" / dataset / "files"
 
     def current_path(self, path: Path) -> Path:
-        """Find where a stored data set's file is now, if its path was recorded before the workspace was moved."""
+        """Find where a stored file is now, if its path was recorded before the workspace was moved."""
         for start in range(len(path.parts)):
             match path.parts[start:]:
                 case ["datasets", name, "files" | "made", *_] if self.has_dataset(name):
+                    return self.root.joinpath(*path.parts[start:])
+                case ["runs" | "models" as kind, name, *_] if (self.root / kind / name).is_dir():
                     return self.root.joinpath(*path.parts[start:])
         return path
 
@@ -140,6 +164,18 @@ class Workspace:
                 fill(scratch / "files")
         return StoredData(folder)
 
+    def add_model(self, name: str, files: Path) -> StoredModel:
+        """Move in a folder that holds an exported model's files, or a weight map."""
+        weight_map = check_model_files(files, name)
+        folder = self.root / "models" / new_id()
+        with replace_atomically(folder) as scratch:
+            record = ModelRecord(
+                name=_unique_name(name, self._model_names()), created=time.time(), weight_map=weight_map
+            )
+            record.write(scratch / "record.json")
+            files.rename(scratch / "files")
+        return StoredModel(folder)
+
     def add_run(self, name: str, request: Request, dataset: str | None = None, new_dataset: str | None = None) -> Job:
         record = JobRecord(name=name, created=time.time(), dataset=dataset, new_dataset=new_dataset)
         return self.queue(record.with_request(request))
@@ -194,6 +230,9 @@ class Workspace:
         data.alignment.cancel()
         self._remove(data.folder)
 
+    def delete_model(self, model: StoredModel) -> None:
+        self._remove(model.folder)
+
     def delete_run(self, job: Job) -> None:
         job.cancel()
         self._remove(job.folder)
@@ -223,6 +262,13 @@ class Workspace:
 
     def _dataset_names(self) -> list[str]:
         return [data.record().name for data in self.datasets() if data.is_whole()]
+
+    def _model_names(self) -> list[str]:
+        names = []
+        for model in self.models():
+            with contextlib.suppress(InputError):
+                names.append(model.record().name)
+        return names
 
     def _run_name(self, name: str) -> str:
         return _unique_name(name, [job.record().name for job in self.runs()])

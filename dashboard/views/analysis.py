@@ -16,6 +16,7 @@ from ..components.brain import alignment_card, ranking_viewer, server_locator
 from ..components.breakdown import modality_cards, subgroup_cards
 from ..components.findings import findings_card, findings_table
 from ..components.forms import dropdown, options_of, switch, with_label
+from ..components.gaps import gap_card
 from ..components.headline import analysis_lead
 from ..components.method_cards import chance_notice, method_cards
 from ..components.region_details import region_details
@@ -57,9 +58,10 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query:
         "Maps": [_explorer(summary, query), None if has_folds else html.Div(folds, className="absent")],
         "Folds": folds if has_folds else None,
         "ROC" if summary.classes else "Predictions": html.Div(id="readout-figures"),
+        "Gap": gap_card(result, summary.titles),
         "Searchlight": searchlight_card(locate, result),
         "Alignment": alignment_card(locate, result),
-        "Next steps": None if summary.applied_to else next_steps.cards(workspace, job, summary),
+        "Next steps": next_steps.cards(workspace, job, result),
     }
 
 

@@ -13,6 +13,7 @@ from ..components.brain import alignment_card, ranking_viewer
 from ..components.breakdown import modality_cards, subgroup_cards
 from ..components.findings import findings_card
 from ..components.forms import collapsible
+from ..components.gaps import gap_card
 from ..components.headline import analysis_lead
 from ..components.method_cards import chance_notice, method_cards
 from ..components.ranking_list import region_label
@@ -30,17 +31,19 @@ def report(result: Result[AnalysisSummary], locate: Locate) -> Node:
         method_cards(result),
         modality_cards(result),
         subgroup_cards(result),
+        gap_card(result, result.summary.titles),
         findings_card(result),
         searchlight_card(locate, result),
         alignment_card(locate, result),
-        [_readout_section(RankedRegions(result, name), locate) for name in result.summary.readouts],
+        [readout_section(RankedRegions(result, name), locate) for name in result.summary.readouts],
     ]
 
 
-def _readout_section(ranked: RankedRegions, locate: Locate) -> Node:
+def readout_section(ranked: RankedRegions, locate: Locate, with_performance: bool = True) -> Node:
+    """Show one readout on the brain, in a table and over folds, with its method's figures if it is that one's first."""
     result, by_class = ranked.result, ranked.by_class()
     figures = [overlap_panel(ranked)] if by_class else []
-    if ranked.name in result.summary.main_readouts:
+    if with_performance and ranked.name in result.summary.main_readouts:
         figures += performance_panels(result, ranked.readout.method)
     folds = fold_panel(ranked, n_rows=_FOLD_ROWS) if result.summary.n_regions else None
     if folds:

@@ -6,14 +6,14 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
-from . import analysis, bench, group, study
+from . import analysis, bench, group, prediction, study
 from .result_page import ResultPage
 
-VIEWS: list[ResultPage[Any]] = [analysis.VIEW, group.VIEW, study.VIEW, bench.VIEW]
+VIEWS: list[ResultPage[Any]] = [analysis.VIEW, prediction.VIEW, group.VIEW, study.VIEW, bench.VIEW]
 
 
 def view_of(result: Result[Summary]) -> ResultPage[Any]:
     for view in VIEWS:
-        if isinstance(result.summary, view.summary):
+        if type(result.summary) is view.summary:
             return view
     raise InputError(f"A {result.summary.kind} has no page or report.")

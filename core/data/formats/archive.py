@@ -63,7 +63,9 @@ def unpack(archive: Path, folder: Path) -> None:
         NotADirectoryError,
         IsADirectoryError,
     ) as error:
-        raise InputError(f"{archive.name} cannot be unpacked ({error}). Pack it again, with no password.") from None
+        raise InputError(
+            f"{archive.name} cannot be unpacked ({error}). Get it again, or pack it with no password."
+        ) from None
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:

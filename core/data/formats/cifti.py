@@ -42,7 +42,7 @@ def read_cifti(path: Path) -> SurfaceData:
         names = {label: name for label, (name, _colour) in map_axis.label[0].items()}
     is_timed = isinstance(map_axis, cifti2.SeriesAxis) and map_axis.unit == "SECOND"
     seconds = float(map_axis.step) if is_timed else 0
-    return SurfaceData(_places_from_xml(brain_models), [proxy.reshape(proxy.shape[4:])], names, seconds)
+    return SurfaceData(places_from_xml(brain_models), [proxy.reshape(proxy.shape[4:])], names, seconds)
 
 
 def both_hemispheres(left: SurfaceData, right: SurfaceData, name: str) -> SurfaceData:
@@ -88,7 +88,8 @@ def _parse_header(xml: bytes) -> Any:
 
 
 @lru_cache(8)
-def _places_from_xml(brain_models: bytes) -> Greyordinates:
+def places_from_xml(brain_models: bytes) -> Greyordinates:
+    """Parse the element of CIFTI's XML that lists the brain models."""
     header = _parse_header(b'<CIFTI Version="2"><Matrix>%s</Matrix></CIFTI>' % brain_models)
     return _places_from_mapping(header.matrix.get_index_map(1))
 

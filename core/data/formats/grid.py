@@ -1,6 +1,7 @@
 """Voxel grids in world space (RAS, mm), and moving volumes between them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from nibabel.affines import apply_affine, voxel_sizes
@@ -8,6 +9,7 @@ from nibabel.orientations import inv_ornt_aff, io_orientation
 from scipy import ndimage
 
 from ...base.arrays import Array, Floats
+from ...base.limits import MAX_GRID_VOXELS
 
 # In voxels. Header rounding must not decide which of two equally near neighbours is taken.
 _TOLERANCE = 1e-3
@@ -27,6 +29,16 @@ class Grid:
     @property
     def voxel_mm(self) -> Floats:
         return np.asarray(voxel_sizes(self.affine))
+
+    def as_record(self) -> dict[str, Any]:
+        return {"shape": list(map(int, self.shape)), "affine": self.affine.tolist()}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Grid":
+        grid = cls(tuple(record["shape"]), np.array(record["affine"], float))
+        if len(grid.shape) != 3 or grid.affine.shape != (4, 4) or grid.size > MAX_GRID_VOXELS:
+            raise ValueError("it is no grid of voxels")
+        return grid
 
     def canonical(self) -> "Grid":
         """Return the same voxels, with the axes reordered and flipped to lie nearest to right, anterior, superior."""

@@ -15,6 +15,8 @@ from .feature_columns import Column
 REST = "rest"  # a condition that is no class unless it is named as one
 RUN_NAMES = ("run", "runs", "chunks", "chunk", "session")
 SAMPLE = "sample"  # in a rule, the name that results give a row: its file, with its volume's number if it has several
+UNKNOWN = "(unknown)"  # the target of a row that has none, and is kept to be predicted
+NO_TARGET = "(no target)"  # the target's name where no column holds it
 MIN_SCANS = 4  # in a run
 
 

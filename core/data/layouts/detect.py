@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ...base.errors import InputError, listed
+from ...base.errors import InputError, NoTableError, listed
 from ...base.notes import Note
 from ...settings import DataSettings
 from ..confirmations import require_confirmation
@@ -31,6 +31,7 @@ from .subject_folders import folder_of
 from .table_choice import choose_sample_table
 from .table_design import has_target, read_sample_table
 from .table_images import find_images, lists_files
+from .unlabelled import unlabelled_design
 
 # Describes a folder's samples if it recognises how its files are arranged, and otherwise returns None.
 Layout = Callable[[Folder, DataSettings], Design | None]
@@ -70,6 +71,8 @@ def _one_image(folder: Folder, settings: DataSettings) -> Design | None:
         return _table_design(folder, settings.table, settings)
     if models := find_models(folder, settings.classes):
         return estimates_design(folder, models, settings)
+    if settings.predicts_unlabelled:
+        return unlabelled_design(folder, [data], settings)
     raise InputError(f"{data.name} needs a table with one row for each volume. Name it with ⟦table⟧.")
 
 
@@ -121,7 +124,12 @@ def _images_with_a_table(folder: Folder, settings: DataSettings) -> Design:
             links = listed(map(folder.name, folder.links))
             raise InputError(f"There are no images outside the linked folders {links}. {_LINKS_REMEDY}")
         raise no_images_error(folder.files)
-    design = _table_design(folder, settings.table or choose_sample_table(folder, settings), settings)
+    try:
+        design = _table_design(folder, settings.table or choose_sample_table(folder, settings), settings)
+    except NoTableError:
+        if not settings.predicts_unlabelled:
+            raise
+        design = unlabelled_design(folder, [scan for scan in folder.scans if not settings.sets_aside(scan)], settings)
     return with_companions(design, folder, settings)
 
 

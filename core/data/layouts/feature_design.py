@@ -112,7 +112,8 @@ def _check_width(name: str, header: list[str]) -> None:
 def _assign_roles(tables: dict[str, pd.DataFrame], settings: DataSettings) -> dict[str, list[Column]]:
     """Give every column of every table its role, and every feature a measure."""
     corrections = settings.feature_columns
-    _check_corrections(corrections, tables)
+    if not settings.predicts_unlabelled:  # a model brings the corrections of its own tables along
+        _check_corrections(corrections, tables)
     reserved = _reserved_columns(settings)
     columns_by_file = {}
     for name, table in tables.items():
@@ -133,9 +134,9 @@ def _check_corrections(corrections: Sequence[str], tables: dict[str, pd.DataFram
 
 def _reserved_columns(settings: DataSettings) -> set[str]:
     """Return the keys of the columns that cannot be features, since the analysis uses them for something else."""
-    names = [settings.target, settings.group, *settings.confounds, *settings.score_by, *TARGET_NAMES, *GROUP_NAMES]
+    names = [*settings.named_columns, *TARGET_NAMES, *GROUP_NAMES]
     names += [rule.column for rule in parse_rules(settings.keep, settings.drop)]
-    return {name_key(name or "") for name in names}
+    return {name_key(name) for name in names}
 
 
 def _require_features(columns_by_file: dict[str, list[Column]], user_named_files: bool) -> None:

@@ -93,8 +93,7 @@ def _modality_column(table: pd.DataFrame, source: str, settings: DataSettings) -
         if settings.kind == "timeseries":
             raise InputError("⟦modality⟧ is for maps, and cannot be used with ⟦kind timeseries⟧.")
         return find_column(table, settings.modality, (), "modality", source)
-    in_use = [settings.target, settings.group, *settings.confounds, *settings.score_by]
-    if settings.kind == "timeseries" or any(name_key(name) == _USUAL_COLUMN for name in in_use if name):
+    if settings.kind == "timeseries" or _USUAL_COLUMN in map(name_key, settings.named_columns):
         return None
     return next(iter(columns_named(table, [_USUAL_COLUMN])), None)
 

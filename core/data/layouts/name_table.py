@@ -44,6 +44,14 @@ def table_from_names(folder: Folder) -> pd.DataFrame:
     return table.drop(columns=constant)
 
 
+def subjects_from_names(folder: Folder) -> dict[str, str]:
+    """Find the subject that each scan's name states, by the scan's name. Empty unless they all state one."""
+    table = _entity_table(folder)
+    if "subject" not in table or (table["subject"] == "").any():
+        return {}
+    return dict(zip(table["file"], table["subject"], strict=True))
+
+
 def _entity_table(folder: Folder) -> pd.DataFrame:
     """List each scan's `file`, any `subject`, `session` and `run` in its name, and the `rest` of that name."""
     rows, rests = [], []

@@ -17,6 +17,8 @@ from ..formats.cells import MISSING, is_number, natural_sort_key, parse_numbers,
 from ..formats.tables import find_column
 from .missing_codes import ask_about_codes
 
+RuleSetting = Literal["keep", "drop", "reference"]
+
 _RULE = re.compile(r"\s*(?P<column>[^<>=!≥≤]+?)\s*(?P<sign>[<>!=]=|[<>=≥≤])\s*(?P<value>[^<>=\s].*?)\s*")
 _COMPARISONS: dict[str, Callable[[Any, float], Any]] = {
     "<": operator.lt,
@@ -30,9 +32,9 @@ _COMPARISONS: dict[str, Callable[[Any, float], Any]] = {
 
 @dataclass(frozen=True)
 class Rule:
-    """One entry of the setting `keep` or `drop`: its `text` as typed, and the parts of that."""
+    """One entry of the setting `keep`, `drop` or `reference`: its `text` as typed, and the parts of that."""
 
-    setting: Literal["keep", "drop"]
+    setting: RuleSetting
     text: str
     column: str
     sign: str
@@ -43,7 +45,7 @@ class Rule:
 
 
 def parse_rules(keep: Iterable[str], drop: Iterable[str]) -> list[Rule]:
-    return [_parse_rule("keep", text) for text in keep] + [_parse_rule("drop", text) for text in drop]
+    return [parse_rule("keep", text) for text in keep] + [parse_rule("drop", text) for text in drop]
 
 
 def choose_rows(
@@ -61,17 +63,17 @@ def choose_rows(
             meets = _meets_comparison(cells, rule, missing_codes)
         else:
             meets = _meets_equality(cells, rule)
-        passes = meets if rule.setting == "keep" else ~meets
+        passes = ~meets if rule.setting == "drop" else meets
         n_left_out = (chosen & ~passes).sum()
         chosen &= passes
         if not chosen.any():
             raise InputError(f"{rule} leaves no {noun} of {source}. Change the rule.")
-        verb = "did not meet" if rule.setting == "keep" else "met"
+        verb = "met" if rule.setting == "drop" else "did not meet"
         notes.append(Note("rule", f"Left out {counted(n_left_out, noun)} that {verb} the rule {rule.text}.", "step"))
     return chosen, notes
 
 
-def _parse_rule(setting: Literal["keep", "drop"], text: str) -> Rule:
+def parse_rule(setting: RuleSetting, text: str) -> Rule:
     match = _RULE.fullmatch(text)
     if not match:
         raise InputError(

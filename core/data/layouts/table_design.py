@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ...base.arrays import Bools
-from ...base.errors import Answer, InputError, counted, listed
+from ...base.errors import Answer, InputError, NoTargetError, counted, listed
 from ...base.notes import Note
 from ...settings import DataSettings
 from ..formats.cells import name_key, respelling_notes, unify_spellings
 from ..formats.events import TARGET_NAMES
 from ..formats.images import Image
 from ..formats.tables import columns_named, find_column, read_header, read_table
-from .design import MIN_SCANS, RUN_NAMES, SAMPLE, Design, Run
+from .design import MIN_SCANS, NO_TARGET, RUN_NAMES, SAMPLE, UNKNOWN, Design, Run
 from .missing_codes import blank_codes
 from .people import SUBJECT_NAMES, VISIT_NAMES, subject_columns
 from .row_filters import Rule, choose_rows, parse_rules
@@ -45,16 +45,17 @@ def design_of_table(
 
     `table` has cells as `read_table` gives them, and `source` names it in messages.
     """
-    target = find_column(table, settings.target, TARGET_NAMES, "target", source)
-    group = _group_column(table, settings.group, target, source)
+    table, target = _with_target_column(table, settings, source)
+    group = _group_column(table, settings, target, source)
     group_name = "subject" if group is None else group
     id_columns = {group_name, *columns_named(table, [*FILE_NAMES, *GROUP_NAMES]), *subject_columns(table)}
     table, notes = blank_codes(table, settings.missing, spared=id_columns - {target})
 
     column_rules, name_rules = _split_rules(parse_rules(settings.keep, settings.drop), table)
     chosen, rule_notes = choose_rows(table, column_rules, settings.missing, source)
-    if allowed is not None:
-        chosen = chosen & allowed
+    chosen = chosen if allowed is None else chosen & allowed
+    table = _mark_unknown_targets(table, target, settings)
+
     samples = _find_samples(table, source, find, chosen, target, settings.kind)
     if settings.kind == "timeseries":
         samples = in_order_of_time(samples, table, _run_columns(table, group), settings.row_order)
@@ -82,15 +83,37 @@ def design_of_table(
     return Design(kind, samples.images, rows, columns, target, group_name, runs, notes=notes)
 
 
-def _group_column(table: pd.DataFrame, chosen: str | None, target: str, source: str) -> str | None:
+def _with_target_column(table: pd.DataFrame, settings: DataSettings, source: str) -> tuple[pd.DataFrame, str]:
+    """Find the column to predict. Data that are only predicted need none, and get one called `NO_TARGET`."""
+    if settings.predicts_unlabelled and not columns_named(
+        table, [settings.target] if settings.target else TARGET_NAMES
+    ):
+        return table.assign(**{NO_TARGET: UNKNOWN}), NO_TARGET
+    try:
+        return table, find_column(table, settings.target, TARGET_NAMES, "target", source)
+    except InputError as error:
+        raise NoTargetError(error.text) from None
+
+
+def _mark_unknown_targets(table: pd.DataFrame, target: str, settings: DataSettings) -> pd.DataFrame:
+    """Keep rows with no target if they are to be predicted. In a time series they are the scans between blocks."""
+    is_wanted = settings.predicts_unlabelled and settings.kind != "timeseries"
+    return table.fillna({target: UNKNOWN}) if is_wanted else table
+
+
+def _group_column(table: pd.DataFrame, settings: DataSettings, target: str, source: str) -> str | None:
     """Find the column of what is held out, or return None if the user says that each row is its own group.
 
     Where several people have sessions, those are their visits, and people are what is held out.
     """
+    chosen = settings.group
     if (chosen or "").lower() == "none":
         return None
     has_people = any(table[column].nunique() > 1 for column in columns_named(table, SUBJECT_NAMES))
     usual_names = [name for name in GROUP_NAMES if not (has_people and name in VISIT_NAMES)]
+    is_unlabelled = settings.predicts_unlabelled and table[target].fillna(UNKNOWN).eq(UNKNOWN).all()
+    if is_unlabelled and not chosen and len(columns_named(table, usual_names)) != 1:  # no score needs groups
+        return None
     group = find_column(table, chosen, usual_names, "group", source)
     if group == target:
         raise InputError(f"'{target}' is both the target and the group. Choose another ⟦group⟧.")
@@ -159,6 +182,9 @@ def _ask_if_time_series(rows: pd.DataFrame, visits: pd.DataFrame, group_name: st
     """
     visits = visits.add_prefix("visit ")
     labelled = rows.join(visits).dropna(subset=["target", "group"])
+    labelled = labelled[labelled["target"] != UNKNOWN]
+    if labelled.empty:
+        return
     occasion = ["group", *visits.columns]
     # A continuous target need never repeat, even in a time series.
     may_be_run = is_continuous and labelled.value_counts(occasion, dropna=False).max() >= MIN_SCANS

@@ -84,12 +84,12 @@ def find_images(
         for row, volume in zip(file_rows, volumes, strict=True):
             first_row = row_of_volume.setdefault(volume, row)
             if first_row != row and not _is_other_hemisphere(table, first_row, row, image):
-                volume_name = _volume_name(image, file_name, volume)
+                volume_name = name_volume(image, file_name, volume)
                 repeats.append(_name_repeated_sample(table, first_row, row, volume_name, source))
         listed_volumes = sorted(row_of_volume)
         images.append(image.select_volumes(listed_volumes))
         rows += [row_of_volume[volume] for volume in listed_volumes]
-        names += [_volume_name(image, file_name, volume) for volume in listed_volumes]
+        names += [name_volume(image, file_name, volume) for volume in listed_volumes]
 
     if repeats:
         notes.append(Note("listed-twice", f"{source} lists {listed(repeats)} twice. Each was used once.", "warning"))
@@ -129,7 +129,7 @@ def _volumes_of(image: Image, name: str, asked: list[int | None], source: str) -
     return list(range(image.n_volumes))
 
 
-def _volume_name(image: Image, file: str, volume: int) -> str:
+def name_volume(image: Image, file: str, volume: int) -> str:
     return file if image.n_volumes == 1 else f"{file},{volume + 1}"
 
 

@@ -15,10 +15,11 @@ from ...base.notes import Note
 from ...settings import DataSettings
 from ..formats.cells import is_number, name_key, natural_sort_key, parse_numbers, value_key
 from ..formats.tables import find_column
-from ..layouts.design import REST, Design
+from ..layouts.design import REST, UNKNOWN, Design
 from ..layouts.missing_codes import ask_about_codes
 from ..layouts.pooled_classes import check_pools, parse_pools, pool_conditions
-from .confounds import code_column, is_categorical
+from ..targets import Sites
+from .confounds import code_column, code_sites, is_categorical
 
 _CONTROLS = ("control", "controls", "healthy", "hc", "cn", "false", "no")  # last by default, so never positive
 _MAY_BE_BLANK = ("?", "-", "--", "missing", "unknown")
@@ -35,6 +36,7 @@ class Selection:
     y: Array  # (samples,) class codes, or the continuous target
     classes: tuple[str, ...]
     confounds: dict[str, Floats]  # coded column → (samples,)
+    sites: Sites | None  # if they are to be harmonised
     notes: list[Note]
 
 
@@ -49,6 +51,7 @@ class _RowTargets(NamedTuple):
 def all_classes(design: Design, settings: DataSettings | None = None) -> list[str]:
     """List the design's conditions in natural order, with the settings' pools in place of their members."""
     conditions = design.rows["target"].dropna().unique().tolist()
+    conditions = [name for name in conditions if name != UNKNOWN]
     if settings:
         conditions = pool_conditions(conditions, settings)
     return sorted(set(filter(None, conditions)), key=natural_sort_key)
@@ -63,23 +66,30 @@ def could_be_classes(values: list[str]) -> bool:
 def select(design: Design, settings: DataSettings, predicted_only: bool = False) -> Selection:
     """Choose the rows that have a wanted target and every confound, and gather them into samples.
 
-    Samples that are `predicted_only`, and never trained on, need not hold every one of the settings' classes.
+    Samples that are `predicted_only`, and never trained on, need not hold every one of the settings' classes, or any
+    target at all.
     """
     if name_key(design.target_name) in map(name_key, settings.confounds):
         raise InputError(f"{design.target_name} is the target, so it cannot be one of the ⟦confounds⟧ too.")
+    if name_key(design.target_name) == name_key(settings.harmonise or ""):
+        raise InputError(f"{design.target_name} is the target, so ⟦harmonise⟧ would take it off the data.")
     if not predicted_only:
         check_pools(all_classes(design), settings)
-    cells = pool_conditions((None if pd.isna(cell) else cell for cell in design.rows["target"]), settings)
-    y, classes, keep = _code_targets(design, cells, settings, predicted_only)
+    cells = pool_conditions(
+        (None if pd.isna(cell) or cell == UNKNOWN else cell for cell in design.rows["target"]), settings
+    )
+    y, classes, has_target = _code_targets(design, cells, settings, predicted_only)
+    keep = has_target | (design.rows["target"] == UNKNOWN).to_numpy()
     notes = _class_notes(cells, classes, keep, settings)
 
     confound_names = [find_column(design.columns, name, (), "confounds", "The table") for name in settings.confounds]
+    site_column = settings.harmonise and find_column(design.columns, settings.harmonise, (), "harmonise", "The table")
     sample_ids = _sample_ids(design, settings)
-    for name in confound_names:
+    for name in filter(None, [*confound_names, site_column]):
         complete = keep & design.columns[name].notna().to_numpy()
         notes += _gap_notes(design, name, sample_ids, keep, complete)
         keep = complete
-    n_values_needed = 1 if predicted_only and classes else max(2, len(classes))
+    n_values_needed = 1 if predicted_only else max(2, len(classes))
     if len(np.unique(y[keep])) < n_values_needed:
         raise InputError(
             f"{design.target_name} has too few different values among the complete rows to learn from. "
@@ -90,7 +100,8 @@ def select(design: Design, settings: DataSettings, predicted_only: bool = False)
     sample[keep] = pd.factorize(sample_ids[keep])[0]
     first = np.flatnonzero(keep)[first_positions(sample[keep])]
     confounds, confound_notes = _code_confounds(design, confound_names, sample, settings)
-    return Selection(sample, first, y[first], classes, confounds, notes + confound_notes)
+    sites = code_sites(design.columns[site_column].iloc[first].tolist(), site_column) if site_column else None
+    return Selection(sample, first, y[first], classes, confounds, sites, notes + confound_notes)
 
 
 def _class_notes(cells: list[str | None], classes: tuple[str, ...], keep: Bools, settings: DataSettings) -> list[Note]:

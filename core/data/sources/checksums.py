@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
-from ...base.errors import InputError, StaleResultError, listed
+from ...base.errors import InputError, MissingDataError, StaleResultError, counted, listed
+from ...settings import is_in_memory
 from ..dataset import Dataset
 from ..formats.images import is_image
 
@@ -28,8 +29,11 @@ def checksums(dataset: Dataset, data: Path) -> dict[str, str]:
 def load_unchanged(load: Callable[[], Dataset], earlier: Fingerprint, data: Path) -> tuple[Dataset, dict[str, str]]:
     """Load an analysis's data again, and return them with their checksums.
 
-    Raise `StaleResultError` if its files have changed, even where the change makes the loading itself fail.
+    Raise `MissingDataError` if files are gone, and `StaleResultError` if they have changed, even where that makes the
+    loading itself fail.
     """
+    if not (data.exists() or is_in_memory(data)):
+        raise MissingDataError(f"The analysis's own data are missing: there is nothing at {data}.")
     try:
         dataset = load()
     except InputError as error:
@@ -55,15 +59,31 @@ def _require_unchanged(now: dict[str, str], earlier: Fingerprint, data: Path) ->
     before = {_normalise_name(name): checksum for name, checksum in earlier.inputs.items()}
     current = {_normalise_name(name): checksum for name, checksum in now.items()}
     changed = [name for name in current if name in before and current[name] != before[name]]
-    added = [name for name in current if name not in before]
+    moved = _outside_files(before) & _outside_files(current)  # the way to them differs if only the data have moved
+    added = [name for name in current if name not in before and _identity(name, current) not in moved]
     if not earlier.has_side_files:
         added = [name for name in added if is_image(Path(name))]
-    removed = [name for name in before if name not in current and not (_data_folder(data) / name).exists()]
-    if differing := changed + added + removed:
+    absent = [name for name in before if name not in current and _identity(name, before) not in moved]
+    missing = [name for name in absent if not (_data_folder(data) / name).exists()]
+    if missing and not changed:
+        raise MissingDataError(
+            f"{counted(len(missing), 'file')} of the analysis's own data cannot be found in {data.name} "
+            f"({listed(missing, 4)})."
+        )
+    if differing := changed + added + missing:
         raise StaleResultError(
             f"The files of {data.name} have changed since the analysis was run ({listed(differing, 4)}). "
             "Restore them, or analyse them afresh."
         )
+
+
+def _outside_files(checksums_by_name: dict[str, str]) -> set[tuple[str, str]]:
+    return {_identity(name, checksums_by_name) for name in checksums_by_name if name.startswith("../")}
+
+
+def _identity(name: str, checksums_by_name: dict[str, str]) -> tuple[str, str]:
+    """Identify a file by its own name and its checksum, wherever it lies."""
+    return PurePosixPath(name).name, checksums_by_name[name]
 
 
 def _data_folder(data: Path) -> Path:

@@ -60,7 +60,7 @@ def load_new_data(
 ) -> Dataset:
     """Load data that are only predicted.
 
-    They may be one group or class, and may agree in some voxels, as lesions do.
+    They may be one group or class or have no target, and may agree in some voxels, as lesions do.
     """
     selection = select(design, settings, predicted_only=True)
     return _load(settings, source, design, selection, progress, None, keep_constant=design.kind == "maps")
@@ -78,7 +78,7 @@ def _load(
     """Plan every modality, read them, and join them into a data set that has been checked for odd and repeated maps."""
     notes = source.notes(settings) + check_unused_settings(design, settings)
     targets, group_names = _targets(design, selection)
-    if np.ptp(selection.y):
+    if targets.is_known.all() and np.ptp(selection.y):
         design = fit_cleaning_to_target(design, selection, settings)
     notes += design.notes + selection.notes + _design_notes(design, targets)
     subgroups = subgroups_of(design, selection.first_row, settings)
@@ -111,6 +111,7 @@ def _load(
         digests=features.digests,
         people=tuple(design.rows["person"].iloc[selection.first_row]) if "person" in design.rows else (),
         subgroups=subgroups,
+        columns=design.columns.iloc[selection.first_row].reset_index(drop=True),
     )
     if not targets.timed:
         dataset = dataset.with_notes(empty_map_notes(dataset, settings) + odd_map_notes(dataset, settings))
@@ -145,7 +146,16 @@ def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, 
     timed = design.kind == "timeseries"
     blocks = rows.groupby(["run", "block"], sort=False).ngroup().to_numpy() if timed else np.arange(len(rows))
     groups = pd.Index(names).get_indexer(rows["group"])
-    targets = Targets(selection.y, selection.classes, groups, blocks, timed, selection.confounds, design.has_trials)
+    targets = Targets(
+        selection.y,
+        selection.classes,
+        groups,
+        blocks,
+        timed,
+        selection.confounds,
+        design.has_trials,
+        sites=selection.sites,
+    )
     return targets, tuple(names)
 
 
@@ -169,6 +179,8 @@ def _check_groups(design: Design, selection: Selection) -> None:
 
 
 def _design_notes(design: Design, targets: Targets) -> list[Note]:
+    if not targets.is_known.all():
+        return []
     positive = f", with {targets.classes[0]} as the positive class" if len(targets.classes) == 2 else ""
     text = f"The target is {design.target_name}{positive}. Samples are grouped by {design.group_name}."
     notes = [Note("design", text)]

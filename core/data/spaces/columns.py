@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -58,6 +58,13 @@ class ColumnSpace(Space):
         elif other.width != self.width:
             raise InputError(f"The model was trained on {self.describe()}, so the new data must be one too.")
         return MatchedSamples(other._at_full_width(X)[:, positions], np.isin(positions, other.columns), [])
+
+    def as_record(self) -> dict[str, Any]:
+        return {"columns": self.columns, "width": self.width, "names": self.names}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        return cls(record["columns"], record["width"], record["names"] and tuple(record["names"]))
 
     def _at_full_width(self, values: Floats) -> Floats:
         """Widen (rows, features) to (rows, width), with 0 in the columns that were left out."""

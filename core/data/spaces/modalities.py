@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -95,8 +95,26 @@ class ModalitySpace(Space):
             notes=[note for match in matches for note in match.notes],
         )
 
+    def as_record(self) -> dict[str, Any]:
+        return {"spaces": dict(self.spaces), "sizes": self.sizes}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        return cls(record["spaces"], tuple(record["sizes"]))
+
+    def with_anatomy_of(self, other: Space) -> Space:
+        assert isinstance(other, ModalitySpace)
+        others = {name_key(name): space for name, space in other.spaces.items()}
+        spaces = {name: space.with_anatomy_of(others[name_key(name)]) for name, space in self.spaces.items()}
+        return ModalitySpace(spaces, self.sizes)
+
     def _spans(self) -> Iterator[_Span]:
         start = 0
         for (modality, space), size in zip(self.spaces.items(), self.sizes, strict=True):
             yield _Span(modality, space, slice(start, start + size))
             start += size
+
+
+def spaces_by_modality(space: Space, regions: FeatureGroups) -> dict[str, Space]:
+    """Give each modality's space by the modality's name, whether there are several or one."""
+    return dict(space.spaces) if isinstance(space, ModalitySpace) else {regions.modalities[0]: space}

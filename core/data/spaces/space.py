@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import nibabel as nib
 import pandas as pd
@@ -24,6 +24,7 @@ class Files:
     images: Mapping[str, nib.Nifti1Image] = field(default_factory=dict)
     texts: Mapping[str, str] = field(default_factory=dict)
     surfaces: Mapping[str, Any] = field(default_factory=dict)  # nibabel's CIFTI, GIFTI and MGH images
+    archives: Mapping[str, bytes] = field(default_factory=dict)  # zips
 
     def __or__(self, other: "Files") -> "Files":
         return Files(
@@ -31,7 +32,12 @@ class Files:
             {**self.images, **other.images},
             {**self.texts, **other.texts},
             {**self.surfaces, **other.surfaces},
+            {**self.archives, **other.archives},
         )
+
+    def without(self, is_unwanted: Callable[[str], bool]) -> "Files":
+        """Drop the archives, and the files whose names, less any suffix, are unwanted."""
+        return self._rename(lambda name: None if is_unwanted(name) else name)
 
     def add_tag(self, tag: str) -> "Files":
         """Put a tag after each file's name, before any suffix."""
@@ -140,3 +146,16 @@ class Space(ABC):
     @abstractmethod
     def match_features(self, other: "Space", X: Floats) -> MatchedSamples:
         """Bring samples of shape (samples, the other's features) to this space's features, or raise `InputError`."""
+
+    @abstractmethod
+    def as_record(self) -> dict[str, Any]:
+        """Describe it for a saved model, in JSON's types, arrays and spaces. Nobody's anatomy may be in it."""
+
+    @classmethod
+    @abstractmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        """Rebuild it from what `as_record` gave."""
+
+    def with_anatomy_of(self, other: "Space") -> "Space":
+        """Take from a space that matches this one what a saved model lacks: its mean image, or its meshes."""
+        return self

@@ -10,7 +10,7 @@ import numpy as np
 from ...base.arrays import Array, Floats, Ints
 from ...base.errors import InputError
 from ..feature_groups import FeatureGroups
-from ..formats.cifti import cifti_image, from_cifti_image
+from ..formats.cifti import cifti_image, from_cifti_image, places_from_xml
 from ..formats.hemispheres import CIFTI, MESH, SIDES, side_of
 from ..formats.surfaces import (
     PARTS,
@@ -130,6 +130,24 @@ class SurfaceSpace(Space):
         positions = self.places.positions_in(other.places)[self.positions]
         covered = np.isin(positions, other.positions)
         return MatchedSamples(other._on_all_places(X)[:, positions], covered, [])
+
+    def as_record(self) -> dict[str, Any]:
+        record = {"positions": self.positions, "is_fsaverage": self.is_fsaverage, "format": self.places.format}
+        if self.places.format == "cifti":
+            return record | {"brain_models": self.places.brain_models.to_xml().decode()}
+        return record | {"n_vertices": self.places.n_vertices, "part": self.places.part, "index": self.places.index}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        if record["format"] == "cifti":
+            places = places_from_xml(record["brain_models"].encode())
+        else:
+            places = Greyordinates(record["format"], record["n_vertices"], record["part"], record["index"])
+        return cls(places, record["positions"], is_fsaverage=record["is_fsaverage"])
+
+    def with_anatomy_of(self, other: Space) -> Space:
+        assert isinstance(other, SurfaceSpace)
+        return replace(self, meshes=other.meshes)
 
     def _on_all_places(self, values: Array, outside: float = 0) -> Floats:
         """Widen (rows, features) to (rows, places), with `outside` where there is no feature."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import nibabel as nib
 import numpy as np
@@ -85,6 +85,13 @@ class TableSpace(Space):
             raise InputError("The model was trained on a table of features, so the new data need ⟦features⟧ too.")
         positions = pd.Index(map(region_key, other.regions)).get_indexer(list(map(region_key, self.regions)))
         return MatchedSamples(X[:, positions], positions >= 0, [])
+
+    def as_record(self) -> dict[str, Any]:
+        return {"columns": self.columns, "regions": self.regions, "mni": self.mni}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        return cls(tuple(record["columns"]), tuple(record["regions"]), mni=record["mni"])
 
 
 def _paintable_readouts(files: Files) -> set[str]:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import nibabel as nib
 import numpy as np
@@ -114,3 +114,20 @@ class VolumeSpace(Space):
             text = f"The new data were resampled linearly from {other.describe()} to {self.describe()}."
             notes.append(Note("resampled", text))
         return MatchedSamples(values, np.asarray(weight >= 0.5), notes)
+
+    def as_record(self) -> dict[str, Any]:
+        return {
+            "grid": self.grid.as_record(),
+            "voxels": self.voxels,
+            "stored": self.stored.as_record(),
+            "mni": self.mni,
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        grid, stored = Grid.from_record(record["grid"]), Grid.from_record(record["stored"])
+        return cls(grid, record["voxels"], stored, np.zeros(grid.shape, np.float32), mni=record["mni"])
+
+    def with_anatomy_of(self, other: Space) -> Space:
+        assert isinstance(other, VolumeSpace)
+        return replace(self, mean=resample(other.mean, other.grid, self.grid))

@@ -1,0 +1,175 @@
+"""Bringing new data to a model's features, and asking about whatever would make its predictions meaningless."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..base.arrays import Bools, Floats, divide
+from ..base.errors import Answer, InputError, listed
+from ..base.notes import Note
+from ..data.confirmations import require_confirmation
+from ..data.dataset import Dataset
+from ..data.formats.cells import name_key, value_key
+from ..data.layouts.vocabulary import recognise
+from ..data.spaces.space import Space
+from ..data.spaces.table import TableSpace
+from ..settings import DataSettings
+from .saved import SavedModel
+
+MIN_SHARED = 0.5  # of a model's features
+MAX_MISSING_WEIGHT = 0.1  # with more, the user is asked
+_MAX_SCALE = 3  # by which data in the same units may vary more or less than others
+
+
+def on_model_features(model: SavedModel, new: Dataset, settings: DataSettings) -> tuple[Dataset, Bools]:
+    """Give the new samples the model's features, classes and target. Also mark the features that they cover."""
+    _require_same_space(model, new, settings)
+    _require_same_kind(model, new)
+    new = _keep_trained_modalities(model, new)
+    trained_measures, new_measures = _stated_measures(model.spaces), _stated_measures(new.spaces)
+    if trained_measures and new_measures and trained_measures.isdisjoint(new_measures):
+        raise InputError(
+            f"The model was trained on {listed(trained_measures)}, and the new columns are of {listed(new_measures)}."
+        )
+    matched = model.space.match_features(new.space, new.X)
+    require_overlap(matched.covered.mean())
+
+    classes = tuple(model.card.classes)
+    has_other_classes = list(map(value_key, new.targets.classes)) != list(map(value_key, classes))
+    notes = [note.with_prefix("In the new data: ") for note in new.notes]
+    dataset = replace(
+        new,
+        X=matched.X,
+        space=model.space.with_anatomy_of(new.space),
+        regions=model.regions,
+        targets=replace(new.targets, classes=classes),
+        test_classes=new.targets.classes if has_other_classes else (),
+        target_name=model.card.target,
+        atlas_name=model.card.atlas,
+        notes=(*notes, *_assumption_notes(model, new), *matched.notes),
+    )
+    return dataset, matched.covered
+
+
+def require_overlap(share_covered: float) -> None:
+    if share_covered < MIN_SHARED:
+        raise InputError(
+            f"The new data cover only {share_covered:.0%} of the model's voxels or features. "
+            "Both must be in the same space; check the new data's mask or columns too."
+        )
+
+
+def missing_weights(model: SavedModel, covered: Bools) -> dict[str, float]:
+    """Compute the share of each method's weight that lies on features which the new data lack."""
+    shares = {}
+    for name, predictor in model.fit.predictors.items():
+        sizes = predictor.rule.weight_sizes(model.fit.norms.sds, model.regions)
+        shares[name] = float(divide(sizes[~covered].sum(), sizes.sum()))
+    return shares
+
+
+def missing_weight_note(lacking: str, shares: dict[str, float], consequence: str, settings: DataSettings) -> Note:
+    """Report what the new data lack of a model, and ask if it is much. `shares` of weight go by methods' titles."""
+    amounts = " and ".join(f"{share:.1%} of {title}'s weight" for title, share in shares.items())
+    finding = f"The new data lack {lacking}, with {amounts}. {consequence}"
+    if max(shares.values()) <= MAX_MISSING_WEIGHT:
+        return Note("part-of-model", finding, "step")
+    remedy = "The predictions are then not quite the model's. Check the new data's mask or columns."
+    return require_confirmation(settings, "part-of-model", finding, remedy)
+
+
+def unit_notes(model: SavedModel, new: Dataset, cleaned: Floats, covered: Bools, settings: DataSettings) -> list[Note]:
+    """Ask if the new samples' `cleaned` features, their target or a confound seem to be in other units."""
+    findings = []
+    for span in model.regions.by_modality.values():
+        columns = span.start + np.flatnonzero(covered[span])
+        if len(columns):
+            findings += _signs_of_other_feature_units(model.fit.norms.sds[columns], cleaned[:, columns])
+    findings += _signs_of_other_column_units(model, new)
+    if not findings:
+        return []
+    remedy = "With other units the predictions would mean nothing: convert the new data."
+    return [require_confirmation(settings, "units", " ".join(findings), remedy)]
+
+
+def _require_same_space(model: SavedModel, new: Dataset, settings: DataSettings) -> None:
+    """Refuse new data that are not known to be in the model's space."""
+    trained_spaces = [space for space in model.spaces.values() if not space.is_standard]
+    new_spaces = [space for space in new.spaces.values() if not space.is_standard]
+    for space, new_space in zip(trained_spaces, new_spaces, strict=False):
+        must_vouch = model.card.is_native or not (space.mni or space.matches(new_space))
+        if space.mni == new_space.mni and (settings.space == "native" or not must_vouch):
+            continue
+        if space.mni:
+            answer = Answer("The new data are in MNI space", {"space": "mni"})
+        else:
+            answer = Answer("They are in register", {"space": "native"})
+        raise InputError(
+            "The model's data and the new data are not known to be in one space. If both are in MNI space, say so "
+            "for each with ⟦space mni⟧; if both are in register in one subject's native space, use ⟦space native⟧.",
+            answer,
+        )
+
+
+def _require_same_kind(model: SavedModel, new: Dataset) -> None:
+    if model.card.is_time_series != new.targets.timed:
+        advice = " If the new images are scans of one too, say ⟦kind timeseries⟧." if model.card.is_time_series else ""
+        raise InputError(
+            f"One data set is a time series and the other holds maps, so their values are not comparable.{advice}"
+        )
+
+
+def _assumption_notes(model: SavedModel, new: Dataset) -> list[Note]:
+    """Report what is taken on trust: that another column stands for the target, or that the scans are in register."""
+    notes, target = [], model.card.target
+    is_other_target = new.targets.is_known.any() and name_key(target) != name_key(new.target_name)
+    if is_other_target and not model.card.classes:
+        notes.append(Note("other-target", f"predictions of {target} were scored against {new.target_name}.", "warning"))
+    if not all(space.mni or space.is_standard for space in model.spaces.values()):
+        notes.append(Note("space", "Neither data set is in MNI space. They were taken to be in register.", "notice"))
+    return notes
+
+
+def _keep_trained_modalities(model: SavedModel, new: Dataset) -> Dataset:
+    """Drop those modalities of the new data that the model was not trained on."""
+    if len(new.spaces) == 1:
+        return new
+    wanted = [name for name in new.spaces if name_key(name) in map(name_key, model.spaces)]
+    if not wanted:
+        raise InputError(
+            f"The new data have the modalities {listed(new.spaces)}, and the model was trained on "
+            f"{listed(filter(None, model.spaces)) or 'one'}. Choose those with ⟦keep⟧ or ⟦features⟧."
+        )
+    return new.of_modalities(wanted)
+
+
+def _stated_measures(spaces: dict[str, Space]) -> set[str]:
+    """Collect the measures, such as thickness, that the names of a table's columns state."""
+    tables = [space for space in spaces.values() if isinstance(space, TableSpace)]
+    return {recognise(column).measure for space in tables for column in space.columns} - {""}
+
+
+def _signs_of_other_feature_units(training_sds: Floats, cleaned: Floats) -> list[str]:
+    """Look for signs that the new (samples, features) have another scale or another zero, as sentences."""
+    spread = np.sqrt(np.square(training_sds, dtype=float).mean()) or 1
+    ratio = np.sqrt(cleaned.var(axis=0, ddof=1).mean()) / spread if len(cleaned) > 1 else 1
+    if not 1 / _MAX_SCALE < ratio < _MAX_SCALE:
+        return [f"The new values vary {ratio:.3g} times as much as the training values."]
+    offset = np.sqrt(np.square(cleaned.mean(axis=0)).mean()) / spread
+    if offset > _MAX_SCALE:
+        return [f"The new values' mean lies {offset:.3g} SDs from that of the training values."]
+    return []
+
+
+def _signs_of_other_column_units(model: SavedModel, new: Dataset) -> list[str]:
+    """Look for a confound or target whose two ranges do not overlap, as with years and months, as sentences."""
+    new_values = {name_key(name): values for name, values in new.targets.confounds.items()}
+    is_own_target = not any(note.code == "other-target" for note in new.notes)
+    if is_own_target and not model.card.classes and new.targets.is_known.any():
+        new_values[name_key(model.card.target)] = new.targets.y[new.targets.is_known]
+    findings = []
+    for name, (low, high) in model.card.ranges.items():
+        values = new_values.get(name_key(name))
+        if values is not None and (values.min() > high or values.max() < low):
+            findings.append(f"Every new value of {name} lies outside the training data's range.")
+    return findings

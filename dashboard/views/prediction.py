@@ -1,0 +1,169 @@
+"""Predictions for new data: how well they did, each person's, and the regions that decided."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, html
+from dash.exceptions import PreventUpdate
+
+from regionlens.core.reporting import prediction_wording, wording
+from regionlens.core.reporting.contributions import MEANING, Contributions
+from regionlens.core.reporting.rankings import RankedRegions
+from regionlens.core.results.prediction_summary import PredictionSummary
+from regionlens.core.results.result import Result
+
+from .. import links
+from ..brains.drawing import Locate
+from ..components.address import Query, choice_in_address, keep_in_address
+from ..components.basics import Node, card, link_button, notice, panels, table
+from ..components.brain import server_locator
+from ..components.breakdown import modality_cards, subgroup_cards
+from ..components.findings import findings_card
+from ..components.forms import segments
+from ..components.gaps import gap_card
+from ..components.headline import evidence_view, lead_card
+from ..components.method_cards import method_cards, score_head
+from ..components.model_card import model_card
+from ..components.people import people_grid, people_table, person_view, static_people_table
+from ..figures.performance import performance_panels
+from ..storage.job import Job
+from ..storage.workspace import Workspace
+from .analysis_report import readout_section
+from .result_page import ResultPage
+
+_REPORTED_PEOPLE, _REPORTED_REGIONS = 500, 10
+
+
+def page(workspace: Workspace, job: Job, result: Result[PredictionSummary], query: Query) -> dict[str, Node]:
+    locate = server_locator(workspace, job)
+    sections = {"Finding": _lead(result.summary), "People": _people_card(result, query)}
+    return sections | _other_sections(result, locate)
+
+
+def report(result: Result[PredictionSummary], locate: Locate) -> Node:
+    people = people_table(result)
+    shown = f"The first {_REPORTED_PEOPLE} of {len(people):,}." if len(people) > _REPORTED_PEOPLE else None
+    caption = " ".join(filter(None, [shown, prediction_wording.probability_caveat(result.summary)]))
+    return [
+        _lead(result.summary),
+        card("Predictions", static_people_table(people.head(_REPORTED_PEOPLE)), caption=caption),
+        _typical_contributions(result),
+        list(_other_sections(result, locate).values()),
+        [
+            readout_section(RankedRegions(result, name), locate, with_performance=False)
+            for name in result.summary.readouts
+        ],
+    ]
+
+
+def _lead(summary: PredictionSummary) -> Node:
+    """Open with the finding, and each method's score in the new data beside that in its training data."""
+    scores = []
+    for name, method in summary.methods.items():
+        off = wording.values_off_sentence(method)
+        trained = f"In the training data, {summary.model.methods[name].held_out_text}" if summary.model else None
+        scores.append(
+            html.Div([score_head(method), off and notice(off, "warning"), html.P(trained, className="caption")])
+        )
+    parts_missing = [note.text for note in summary.notes if note.code == "part-of-model" and note.level == "step"]
+    caption = " ".join(filter(None, [prediction_wording.scope_sentence(summary), *parts_missing]))
+    return lead_card(
+        prediction_wording.headline(summary),
+        html.Div(scores, className="columns"),
+        html.P(caption, className="caption"),
+    )
+
+
+def _other_sections(result: Result[PredictionSummary], locate: Locate) -> dict[str, Node]:
+    summary = result.summary
+    figures = [panel for name in summary.methods for panel in performance_panels(result, name)]
+    return {
+        "ROC" if summary.classes else "Accuracy": panels(figures) if figures else None,
+        "Gap": gap_card(result, summary.titles),
+        "Subgroups": subgroup_cards(result),
+        "Modalities": modality_cards(result),
+        "Model": model_card(summary.model) if summary.model else None,
+        "Training regions": _training_regions(result, locate),
+    }
+
+
+def _people_card(result: Result[PredictionSummary], query: Query) -> Node:
+    """Lay out the table of samples, beside the place where a callback shows the chosen one's regions."""
+    summary, people = result.summary, people_table(result)
+    names = people["Sample"].tolist()
+    chosen = names.index(choice_in_address(query, "person", set(names), names[0]))
+    method = choice_in_address(query, "method", summary.titles, next(iter(summary.titles)))
+    has_contributions = result.has("contributions")
+    methods = segments("person-method", summary.titles, method)
+    person = [
+        html.Div(methods, className="" if has_contributions and len(summary.titles) > 1 else "absent"),
+        html.Div(id="person", className="stack", role="status"),
+    ]
+    sentences = [
+        f"Click a row. {MEANING}" if has_contributions else None,
+        prediction_wording.probability_caveat(summary),
+    ]
+    return card(
+        "Which regions decided for each?" if has_contributions else "Predictions",
+        html.Div([people_grid(people, chosen), html.Div(person, className="stack")], className="explorer people"),
+        caption=" ".join(filter(None, sentences)),
+    )
+
+
+def _typical_contributions(result: Result[PredictionSummary]) -> Node:
+    if not (result.has("contributions") and result.summary.n_regions):
+        return None
+    cards = []
+    for name, title in result.summary.titles.items():
+        largest = Contributions(result, name).typical().head(_REPORTED_REGIONS)
+        rows = zip(largest["name"], largest["contribution"].map("{:.3g}".format), strict=True)
+        cards.append(
+            card(
+                f"{title}: the largest contributions", table(["Region", "Mean size"], rows, "numbers"), caption=MEANING
+            )
+        )
+    return html.Div(cards, className="columns")
+
+
+def _training_regions(result: Result[PredictionSummary], locate: Locate) -> Node:
+    """Show the training data's region test and rankings, if the model came with them."""
+    summary = result.summary
+    if not (summary.readouts and summary.n_regions):
+        return None
+    evidence = None
+    if summary.has_test:
+        evidence = evidence_view(locate, result, result.regions, wording.question(summary), None, None)
+    return [
+        card("The regions in the training data", evidence, caption=wording.region_test_sentence(summary)),
+        method_cards(result, with_scores=False),
+        findings_card(result),
+    ]
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    keep_in_address(app, method="person-method")
+    app.clientside_callback(
+        "(rows) => { if (rows?.length) dash_clientside.pages.address(['person'], [rows[0].c0]); }",
+        Input("people", "selectedRows"),
+        prevent_initial_call=True,
+    )
+
+    @app.callback(
+        Output("person", "children"),
+        Input("people", "selectedRows"),
+        Input("person-method", "value"),
+        State("run", "data"),
+    )
+    def show_person(rows: list[dict[str, Any]] | None, method: str, run_id: str) -> Node:
+        job = workspace.run(run_id)
+        result = job.result().of_kind(PredictionSummary)
+        if not (rows and result.has("contributions")):
+            raise PreventUpdate
+        return person_view(server_locator(workspace, job), result, method, int(rows[0]["id"]))
+
+
+def _actions(job: Job) -> Node:
+    has_rankings = bool(job.result().of_kind(PredictionSummary).summary.readouts)
+    return link_button("Compare", links.compare_url([job.id])) if has_rankings else None
+
+
+VIEW = ResultPage(PredictionSummary, page, report, register, _actions)
