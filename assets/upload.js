@@ -137,7 +137,7 @@
   document.addEventListener("drop", async (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    const zone = document.querySelector(".drop-zone");
+    const zone = zoneOf(event) ?? document.querySelector(".drop-zone");
     zone?.classList.remove("over");
     const dataset = datasetOf(zone);
     // A drop that missed the zone is asked about, except on the Data page, where it can only mean a new data set.

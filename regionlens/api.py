@@ -230,6 +230,8 @@ def apply(result: Any, data: Any, *, y: Any = None, groups: Any = None, **option
     10
     """
     run_options = _take_run_options(options)
+    if not isinstance(result, Result | SpatialImage | str | os.PathLike):
+        raise InputError(f"⟦result⟧ should be a result, a model's path or a weight map, but it is {result!r}.")
     if isinstance(data, Samples):
         settings, source = _settings_of_samples(data, options | {"y": y, "groups": groups}), data._source
     else:

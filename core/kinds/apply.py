@@ -14,10 +14,11 @@ from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
 from ..data.formats.cells import value_key
 from ..data.layouts.design import NO_TARGET
+from ..data.sampling.sites import site_column_of, values_in
 from ..data.sources.source import FILES, Source
 from ..fitting.folds import Fold
 from ..prediction import matching, shared_people
-from ..prediction.new_sites import NewSamples, site_names
+from ..prediction.new_sites import NewSamples
 from ..prediction.predictions import Predictions, predict
 from ..prediction.roster import Roster
 from ..prediction.saved import FinalFit, SavedModel
@@ -203,7 +204,9 @@ def _check_overlap(model: SavedModel, new: NewSamples) -> list[Note]:
             raise InputError("These are the very data that the model was trained on, so its scores would be too high.")
     trained_sites = set(map(value_key, card.training_sites))
     shared = [
-        site for site in dict.fromkeys(site_names(dataset, card.reading.harmonise)) if value_key(site) in trained_sites
+        site
+        for site in dict.fromkeys(values_in(dataset, card.reading.harmonise or site_column_of(dataset)))
+        if value_key(site) in trained_sites
     ]
     if not shared:
         return [Note("overlap", "An exported model does not know its training people, so none were looked for here.")]

@@ -36,7 +36,7 @@ def on_model_features(model: SavedModel, new: Dataset, settings: DataSettings) -
 
     classes = tuple(model.card.classes)
     has_other_classes = list(map(value_key, new.targets.classes)) != list(map(value_key, classes))
-    notes = [note.with_prefix("In the new data: ") for note in new.notes]
+    notes = [note.with_prefix("In the new data: ") for note in new.notes if note.code != "features"]
     dataset = replace(
         new,
         X=matched.X,

@@ -10,11 +10,10 @@ from ..base.arrays import Array, Bools, Floats, Ints, recode
 from ..base.errors import InputError, counted, listed
 from ..base.notes import Note
 from ..data.dataset import Dataset
-from ..data.formats.cells import name_key, unify_spellings, value_key
-from ..data.formats.tables import columns_named
+from ..data.formats.cells import name_key, value_key
 from ..data.layouts.design import SAMPLE
 from ..data.layouts.row_filters import choose_rows, parse_rule
-from ..data.sampling.confounds import is_named_as_code
+from ..data.sampling.sites import site_column_of, values_in
 from ..fitting.predictor import Cleaned
 from ..settings import ApplySettings
 from .card import ModelCard
@@ -45,7 +44,7 @@ class NewSamples:
         `target` is the name that the new data's table has for it.
         """
         covariates, unseen = _code_confounds(card, dataset)
-        site_column = card.reading.harmonise or next(iter(unseen), None) or _site_column(dataset)
+        site_column = card.reading.harmonise or next(iter(unseen), None) or site_column_of(dataset)
         sites = _sites_in(dataset, site_column)
         harmonised_sites = pd.Index(card.harmonised_sites, object).get_indexer(list(map(value_key, sites)))
 
@@ -59,7 +58,7 @@ class NewSamples:
 
         aligned_sites = np.where(needs_reference, sites, np.array(None))
         dataset = dataset.with_notes(_reference_notes(aligned_sites, is_reference, settings))
-        groups = recode(_sites_in(dataset, card.group)) if _has(dataset, card.group) else dataset.targets.groups
+        groups = recode(np.array(values_in(dataset, card.group) or dataset.targets.groups))
         return cls(dataset, covered, covariates, groups, harmonised_sites, aligned_sites, is_reference)
 
     def with_notes(self, notes: list[Note]) -> Self:
@@ -106,26 +105,9 @@ def _code_confounds(card: ModelCard, dataset: Dataset) -> tuple[Floats, dict[str
     return np.column_stack([np.ones(len(zeros)), *coded.values()]), unseen
 
 
-def _has(dataset: Dataset, column: str) -> bool:
-    return bool(columns_named(dataset.columns, [column]))
-
-
-def _site_column(dataset: Dataset) -> str | None:
-    return next(filter(is_named_as_code, dataset.columns), None)
-
-
 def _sites_in(dataset: Dataset, column: str | None) -> Array:
-    """Give each sample's value in a column, in one spelling. Without that column, all are of one site."""
-    if not (column and _has(dataset, column)):
-        return np.full(len(dataset.X), _ONE_SITE, object)
-    cells = dataset.columns[columns_named(dataset.columns, [column])[0]]
-    return np.array(unify_spellings(cells.fillna("n/a").astype(str)), object)
-
-
-def site_names(dataset: Dataset, column: str | None = None) -> list[str]:
-    """List each sample's site, from `column` or else the first that is named as sites are. Empty if there is none."""
-    column = column or _site_column(dataset)
-    return _sites_in(dataset, column).tolist() if column else []
+    """Give each sample's site. Without that column, all are of one site."""
+    return np.array(values_in(dataset, column) or [_ONE_SITE] * len(dataset.X), object)
 
 
 def _choose_reference(dataset: Dataset, settings: ApplySettings, target: str) -> Bools:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..base.arrays import Array, Floats, Ints, divide
+from ..base.arrays import Array, Floats, Ints, divide, one_hot, recode
 from ..data.feature_groups import FeatureGroups
 from ..data.targets import Targets
 from ..data.task import Task
@@ -26,15 +26,19 @@ class Norms:
 
     sds: Floats  # (features,)
     effects: Floats  # (classes, features) each class's mean; for regression (2, features), an intercept and a slope
-    residual_sds: Floats  # (features,) about those
+    residual_sds: Floats  # (features,) about those, within sites
     far: float  # the distance beyond which a sample lies outside the training data
 
     @classmethod
-    def fit(cls, features: Features, targets: Targets, train: Ints) -> Self:
-        """Describe the training samples, whose features must be harmonised already if they are to be."""
+    def fit(cls, features: Features, targets: Targets, train: Ints, sites: Array) -> Self:
+        """Describe the training samples, whose features must be harmonised already if they are to be.
+
+        `sites` has every sample's site. As in ComBat, a new site's spread is compared with that within the others.
+        """
         basis = Residuals.fit(targets, train).basis[train]
         design = _design(targets.task, targets.y[train])
-        to_effects, products = np.linalg.pinv(design), design.T @ design
+        to_effects, in_site = np.linalg.pinv(design), one_hot(recode(sites[train]))
+        to_site_means = (in_site / in_site.sum(axis=0)).T
         effects = np.empty((design.shape[1], features.n_features), np.float32)
         sds, residual_sds = np.empty((2, features.n_features), np.float32)
         squared_distances = np.zeros(len(train))
@@ -42,12 +46,15 @@ class Norms:
             values = block[train]
             slopes = basis.T @ values
             values -= basis @ slopes
-            block_effects = to_effects @ values
+            effects[:, columns] = to_effects @ values
+            residuals = values - design @ effects[:, columns]
+            residuals -= in_site @ (to_site_means @ residuals)
+            unexplained = np.einsum("ij,ij->j", residuals, residuals)
+
             squares = np.square(values, out=values)
             totals = squares.sum(axis=0)
-            totals[totals <= _ROUNDING * np.square(slopes).sum(axis=0)] = 0
-            unexplained = (totals - (block_effects * (products @ block_effects)).sum(axis=0)).clip(min=0)
-            effects[:, columns] = block_effects
+            is_rounding = totals <= _ROUNDING * np.square(slopes).sum(axis=0)
+            totals[is_rounding] = unexplained[is_rounding] = 0
             sds[columns], residual_sds[columns] = np.sqrt(totals / len(train)), np.sqrt(unexplained / len(train))
             squared_distances += squares @ divide(np.full(1, len(train)), totals)
         return cls(sds, effects, residual_sds, _far_distance(np.sqrt(squared_distances / max(1, (sds > 0).sum()))))

@@ -11,6 +11,7 @@ from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.dataset import Dataset
 from ..data.feature_groups import FeatureGroups
+from ..data.sampling.sites import training_sites
 from ..data.spaces.modalities import spaces_by_modality
 from ..data.spaces.space import Space
 from ..data.task import Task
@@ -45,7 +46,8 @@ class FinalFit:
             for position in regions.named:
                 features = region_features(harmonised.X, regions, position)
                 own_predictors.append(Predictor.train(features, without_sites, own, train))
-        return cls(cleaner, Norms.fit(harmonised, targets, train), predictors, own_predictors)
+        sites = np.array(training_sites(dataset) or [""] * len(dataset.X))
+        return cls(cleaner, Norms.fit(harmonised, targets, train, sites), predictors, own_predictors)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def score_sentence(summary: GroupSummary, score: GroupScore) -> str:
     show = summary.score_kind.format
     low, high = map(show, score.interval)
     verdict = "" if score.above_chance else " The mean is not shown to be above chance."
-    others = "" if score.mean_r2 is None else f", mean R² = {score.mean_r2:z.2f}, mean MAE = {score.mean_mae:.3g}"
+    others = "" if score.mean_r2 is None else f", mean R² {score.mean_r2:z.2f}, mean MAE {score.mean_mae:.3g}"
     return (
         f"{score.title}: mean {summary.score_kind.score_name} {show(score.mean)} (95% interval over subjects {low} to "
         f"{high}; chance {show(score.chance)}){others}; {score.n_above_chance} of {summary.n_subjects} subjects are "

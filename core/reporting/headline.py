@@ -65,7 +65,7 @@ def _scores_text(methods: list[MethodSummary]) -> str:
     first = methods[0]
     scores = joined(method.format(method.score) for method in methods)
     if regressors := [method for method in methods if isinstance(method, RegressorSummary)]:
-        explained = joined(f"{method.r2:z.2f}".replace("-", "−") for method in regressors)
+        explained = joined(f"{method.r2:z.2f}" for method in regressors)
         return f"r = {scores}, R² = {explained}, MAE = {joined(f'{method.mae:.3g}' for method in regressors)}"
     text = f"{first.score_name} {scores}"
     classifiers = [method for method in methods if isinstance(method, ClassifierSummary)]

@@ -16,8 +16,8 @@ from ..base.errors import counted, joined
 from ..base.target_words import aim
 from ..data.dataset import Dataset
 from ..data.formats.cells import as_float, is_number, name_key, natural_sort_key, unify_spellings, value_key
+from ..data.sampling.sites import training_sites
 from ..prediction.card import CardMethod, ModelCard, Reading
-from ..prediction.new_sites import site_names
 from ..results.analysis_summary import AnalysisSummary, MethodSummary
 from ..settings import names_a_file
 from . import wording
@@ -32,7 +32,7 @@ def card_of(summary: AnalysisSummary, dataset: Dataset, methods: Iterable[str]) 
     numbers = {name: values for name, values in targets.confounds.items() if "=" not in name}
     if not targets.task.categorical:
         numbers = {summary.target: targets.y, **numbers}
-    sites = site_names(dataset, targets.sites.column if targets.sites else None)
+    sites = training_sites(dataset)
     return ModelCard(
         target=summary.target,
         classes=summary.classes,

@@ -41,7 +41,7 @@ def headline(summary: PredictionSummary) -> list[str]:
 def findings(summary: PredictionSummary) -> list[str]:
     """List the sentences on the scores or the predictions, on subgroups and gaps, and on any training regions."""
     sentences = [
-        *map(wording.method_sentence, summary.methods.values()),
+        *(wording.method_sentence(method, bool(summary.readouts)) for method in summary.methods.values()),
         *(headline(summary) if not summary.methods else [outside_sentence(summary)]),
         scope_sentence(summary),
         *map(combination_sentence, summary.methods.values()),
@@ -87,7 +87,7 @@ def _predicted_sentence(summary: PredictionSummary, predicted: Predicted) -> str
     if predicted.class_counts:
         counts = zip(summary.scored_classes, predicted.class_counts, strict=True)
         calls = joined(f"{question_of([name], summary.target)} for {count:,}" for name, count in counts if count)
-        return f"{predicted.title} predicts {calls} of {samples}."
+        return f"Of {samples}, {predicted.title} predicts {calls}."
     quantity = "The response" if summary.weight_map else f"{predicted.title}'s prediction of {summary.target}"
     if predicted.sd is None:
         return f"{quantity} is {predicted.mean:.3g}."

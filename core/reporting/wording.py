@@ -146,8 +146,10 @@ def score_sentence(method: MethodSummary) -> str:
     return f"{method.title}: {method.score_name} {method.format(method.score)} ({score_context(method)}){others}."
 
 
-def method_sentence(method: MethodSummary) -> str:
-    verdict = None if method.above_chance else _explain_chance_level(method, "This", "its ranking")
+def method_sentence(method: MethodSummary, has_ranking: bool = True) -> str:
+    verdict = (
+        None if method.above_chance else _explain_chance_level(method, "This", "its ranking" if has_ranking else None)
+    )
     return " ".join(
         filter(None, [score_sentence(method), forced_choice_sentence(method), values_off_sentence(method), verdict])
     )
@@ -181,17 +183,10 @@ def forced_choice_sentence(method: MethodSummary) -> str | None:
 
 def chance_warning(method: MethodSummary) -> str | None:
     """Warn against the ranking of a method that is not shown to be above chance. None if it is."""
-    if method.above_chance:
-        return None
-    warning = _explain_chance_level(method, method.title, "this ranking")
-    return (
-        f"{warning} That says nothing against this ranking, which is the training data's."
-        if method.is_transfer
-        else warning
-    )
+    return None if method.above_chance else _explain_chance_level(method, method.title, "this ranking")
 
 
-def _explain_chance_level(method: MethodSummary, model: str, ranking: str) -> str:
+def _explain_chance_level(method: MethodSummary, model: str, ranking: str | None) -> str:
     """Explain why a model is not shown to be above chance, and what that means for its ranking.
 
     `model` and `ranking` are the words for them. With few groups, even a high score's interval reaches chance.
@@ -204,7 +199,8 @@ def _explain_chance_level(method: MethodSummary, model: str, ranking: str) -> st
             "their place in time."
         )
     if method.is_transfer:
-        return f"{model} is not shown to be above chance in the tested samples."
+        sentence = f"{model} is not shown to be above chance in the tested samples."
+        return f"{sentence} That says nothing against {ranking}, which is the training data's." if ranking else sentence
     is_high = method.score > (1 + method.chance) / 2
     if is_high and method.resampled_groups < _FEW_GROUPS and method.p_value is None:
         return (

@@ -11,7 +11,7 @@ from ..evidence import LEVEL
 from ..settings import ApplySettings, RunSettings
 from .summary import DataSummary, SummaryModel
 
-_MAX_LOST_R2 = 0.1  # by which R² may fall short of r², which it would equal if shift and scale were right
+_MAX_LOST_R2 = 0.2  # by which R² may fall short of r², which it would equal if shift and scale were right
 
 
 class BestModality(SummaryModel):
@@ -180,10 +180,10 @@ class RegressorSummary(MethodSummary):
         return f"{difference:+z.2f}"
 
     def other_scores(self) -> list[str]:
-        return [f"R² = {self.r2:z.2f}".replace("-", "−"), f"MAE = {self.mae:.3g}"]
+        return [f"R² {self.r2:z.2f}", f"MAE {self.mae:.3g}"]
 
     def full_score(self) -> str:
-        return ", ".join([f"r = {self.format(self.r)}", *self.other_scores()])
+        return ", ".join([f"r {self.format(self.r)}", *self.other_scores()])
 
 
 METHOD_SUMMARIES: dict[str, type[ClassifierSummary | RegressorSummary]] = {

@@ -177,14 +177,19 @@ def _parse(read: Callable[[str], bytes], name: str) -> Any:
 def _try_out(model: SavedModel) -> None:
     """Predict one made-up sample, which fails unless all parts of the model fit together."""
     fit, card, n_features = model.fit, model.card, int(model.regions.bounds[-1])
-    if not fit.predictors or fit.predictors.keys() != card.methods.keys() or len(fit.norms.sds) != n_features:
+    norms, task, first = fit.norms, model.task, np.zeros(1, int)
+    by_feature = [norms.sds, norms.residual_sds, norms.effects, fit.cleaner.baseline]
+    by_feature += [predictor.rule.weights for predictor in fit.predictors.values()]
+    if {array.shape[-1] for array in by_feature} != {n_features} or fit.predictors.keys() != card.methods.keys():
         raise ValueError("the parts do not match")
+    if fit.cleaner.terms.shape != (2 + 2 * len(card.confound_means), len(fit.cleaner.baseline)):
+        raise ValueError("the confounds do not match")
     model.space.select_features(np.arange(n_features))
-    first = np.zeros(1, int)
     cleaned = fit.cleaner.clean(np.zeros((1, n_features)), np.ones((1, 1 + len(card.confound_means))), first, first)
-    for predictor in fit.predictors.values():
-        if predictor.decide(cleaned, model.regions).decisions.shape != (1, model.task.n_outputs):
-            raise ValueError("the outputs do not match the classes")
+    norms.align_site(cleaned.X, cleaned.X, first, task, model.regions)
+    shapes = {predictor.decide(cleaned, model.regions).decisions.shape for predictor in fit.predictors.values()}
+    if shapes != {(1, task.n_outputs)}:
+        raise ValueError("the outputs do not match the classes")
 
 
 def _foreign(name: str) -> InputError:

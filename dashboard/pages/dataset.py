@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 
-from regionlens.core.base.errors import InputError, NoTableError, NoTargetError, Question
+from regionlens.core.base.errors import InputError, NoTableError, NoTargetError, Question, counted
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
@@ -36,6 +36,7 @@ from ..components.setting_labels import in_dashboard_words
 from ..components.table_editor import table_editor
 from ..figures.data import data_panels
 from ..jobs.requests import submit_preview
+from ..storage import file_changes
 from ..storage.built_table import save_edits
 from ..storage.data import StoredData
 from ..storage.job import Status
@@ -65,13 +66,13 @@ def layout(workspace: Workspace, data: StoredData, query: Query | None = None) -
     files = file_list.files_card(data, folder)
     if not preview:
         form = _form_card(data, folder, "" if status.answers else status.message, is_next_step=True)
-        head = page_head(title, f"{len(folder.files):,} files", delete)
+        head = page_head(title, counted(len(folder.files), "file"), delete)
         return [
             id_store,
             head,
             *changes,
             _reading_problem(workspace, data, status, editor is not None),
-            _only_predict_notice(data) if status.code in (NoTableError.code, NoTargetError.code) else None,
+            _other_uses_notice(data, folder) if status.code in (NoTableError.code, NoTargetError.code) else None,
             editor,
             form,
             files,
@@ -109,6 +110,15 @@ def register(app: Dash, workspace: Workspace) -> None:
         component.register(app, workspace)
     _register_drafts(app)
     _register_actions(app, workspace)
+
+    @app.callback(Input("use-as-map", "n_clicks"), State("dataset", "data"), prevent_initial_call=True)
+    def use_as_map(clicks: int | None, dataset_id: str) -> None:
+        if clicks:
+            data = workspace.dataset(dataset_id)
+            file_changes.require_changeable(workspace, data)
+            model = workspace.add_model(data.record().name, data.files)
+            workspace.delete_dataset(data)
+            go_to(links.apply_url(model.id))
 
 
 def _register_actions(app: Dash, workspace: Workspace) -> None:
@@ -217,9 +227,12 @@ def _reading_problem(workspace: Workspace, data: StoredData, status: Status, has
     return notice(in_dashboard_words(status.message), "error")
 
 
-def _only_predict_notice(data: StoredData) -> Node:
+def _other_uses_notice(data: StoredData, folder: Folder) -> Node:
+    """Offer what can be done with data that have no target: to predict them or, for one image, to use it as a model."""
     link = dcc.Link("Apply a model to them", href=links.apply_url(dataset=data.id))
-    return notice(["Data that are only to be predicted need no target. ", link, "."])
+    text = html.Span(["Data that are only to be predicted need no target. ", link, "."], className="grow")
+    may_be_map = len(folder.images) == 1 and not data.record().source
+    return notice([text, button("It is a weight map", "use-as-map") if may_be_map else None], "info row")
 
 
 def _advice_of_run(workspace: Workspace, query: Query) -> tuple[str, Node]:

@@ -231,9 +231,11 @@ class Workspace:
         self._remove(data.folder)
 
     def delete_model(self, model: StoredModel) -> None:
+        self._require_not_applied(model.folder)
         self._remove(model.folder)
 
     def delete_run(self, job: Job) -> None:
+        self._require_not_applied(job.folder)
         job.cancel()
         self._remove(job.folder)
 
@@ -259,6 +261,13 @@ class Workspace:
                     "Replace it with a copy, or restart the dashboard with another --root for that place."
                 ) from None
         return real
+
+    def _require_not_applied(self, folder: Path) -> None:
+        """Refuse to delete a run or a model that a queued or running job is to apply."""
+        for job in self.runs():
+            model = job.record().arguments.get("model")
+            if model and job.status().active and self.current_path(Path(model)).is_relative_to(folder):
+                raise InputError(f"Its model is in use by {job.record().name}. Wait for that to finish, or cancel it.")
 
     def _dataset_names(self) -> list[str]:
         return [data.record().name for data in self.datasets() if data.is_whole()]

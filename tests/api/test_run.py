@@ -164,8 +164,9 @@ def test_an_analysis_in_memory_is_applied_as_one_from_files(study, tmp_path):
     with pytest.raises(rl.InputError, match="432 columns"):
         rl.apply(trained, new.X[:, 1:], **given)
     trained.save(tmp_path / "memory")
-    with pytest.raises(rl.InputError, match="data in memory"):
-        rl.apply(tmp_path / "memory", new.X, **given)
+    assert_allclose(rl.apply(tmp_path / "memory", new.X, **given).predictions["decision"], expected, atol=1e-4)
+    with pytest.raises(rl.InputError, match=r"fitted again without them.*data in memory.*`new_subjects`"):
+        rl.apply(tmp_path / "memory", new.X, **given | {"new_subjects": False})
 
 
 def test_the_bench_plants_in_an_array(study, tmp_path):

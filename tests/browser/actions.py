@@ -46,8 +46,8 @@ def upload(page, folder):
 
 def drop(page, folder, on=".drop-zone"):
     """Drag a folder from the desktop onto the drop zone."""
-    page.locator(on).scroll_into_view_if_needed()
-    box = page.locator(on).bounding_box()
+    page.locator(on).first.scroll_into_view_if_needed()
+    box = page.locator(on).first.bounding_box()
     drag = {
         "x": box["x"] + 20,
         "y": box["y"] + 20,

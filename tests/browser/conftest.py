@@ -52,6 +52,8 @@ def server(shared_server):
         workspace.delete_run(job)
     for data in workspace.datasets():
         workspace.delete_dataset(data)
+    for model in workspace.models():
+        workspace.delete_model(model)
     assert "Traceback" not in shared_server.log.read_text()
 
 

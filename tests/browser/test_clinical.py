@@ -41,7 +41,7 @@ def test_abide_from_a_dropped_folder_to_its_sites_and_modalities(page, real_data
     new_analysis(page)
     page.get_by_text("MKL", exact=True).click()
     press(page, "Run")
-    sees(page, "Ridge predicts AGE_AT_SCAN: r = 0.79")
+    sees(page, "Ridge predicts AGE_AT_SCAN: r = 0.79, R² = 0.6")
     sees(page, "did not clearly differ from the best single modality, thickness")
     sees(page, "Within each SITE_ID, the mean r was 0.6")
     shown = page.locator(".evidence .modalities > .shown")

@@ -105,6 +105,7 @@ def test_regression_with_a_confound_is_applied_to_other_data(page, root):
     choose(page, "Readout", "Elastic-net MKL region weights")
     sees(page, "Path of the region weights")
     sees(page, "Elastic-net MKL: tuning")
+    follow(page, "Apply to other data")
     choose(page, "Data set", "second")
     press(page, "Apply")
     sees(page, "testing on another")

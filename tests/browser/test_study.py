@@ -35,6 +35,7 @@ def test_the_study(page, real_data):
     sees(page, "spheres of 8 mm are supported")
     expect(page.locator(".card", has_text="A supported centre").locator(".viewer[data-draw-ms]")).to_have_count(3)
 
+    follow(page, "Apply to other data")
     choose(page, "Data set", "rejection")
     choose(page, "Stands for heat", "rejection")
     choose(page, "Stands for warmth", "friend")
@@ -43,6 +44,7 @@ def test_the_study(page, real_data):
     sees(page, "Forced choice 69.5% in 59 groups")
 
     page.goto(rejection)
+    follow(page, "Apply to other data")
     choose(page, "Data set", "pain")
     choose(page, "Stands for friend", "warmth")
     choose(page, "Stands for rejection", "heat")

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from regionlens.core.fitting.features import Features
 from regionlens.core.fitting.folds import Fold, inner_folds
-from regionlens.core.fitting.predictor import Predictor
+from regionlens.core.fitting.predictor import Cleaner, Predictor
 from regionlens.core.readouts.kernel_weights import KernelWeights
 from regionlens.core.readouts.weights import Weights
 from tests.core.synthetic import method_of, normalised, scaled, study, validate
@@ -167,6 +167,8 @@ def test_a_fitted_model_predicts_samples_that_it_never_had(name, n_classes, anov
     data = study(n_classes, confounded=True)
     expected = validate(data, name, [FOLD], anova=anova).decisions
     pipeline = method_of(name, data.targets, anova=anova).pipeline
-    predictor = Predictor.train(Features(data.X[:30], data.regions), data.targets.take(FOLD.train), pipeline)
-    decisions = predictor.decision_function(data.X[30:], data.targets.covariates[30:, 1:], data.targets.groups[30:])
-    assert_allclose(decisions, expected, atol=1e-4)
+    features, targets = Features(data.X[:30], data.regions), data.targets.take(FOLD.train)
+    cleaner, _ = Cleaner.fit(features, targets, FOLD.train)
+    cleaned = cleaner.clean(data.X[30:], data.targets.covariates[30:], data.targets.groups[30:], np.empty(0))
+    decided = Predictor.train(features, targets, pipeline, FOLD.train).decide(cleaned, data.regions)
+    assert_allclose(decided.decisions, expected, atol=1e-4)

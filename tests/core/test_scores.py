@@ -14,7 +14,7 @@ def test_classification_scores_by_hand():
 
 def test_regression_scores_by_hand():
     scores = Regression().all_scores(np.array([1.0, 2, 3]), np.array([[1.0], [2], [4]]), np.array([-1.0, 1, 0]))
-    assert scores == pytest.approx({"r": 0.5, "r2": 0.5, "mae": 1 / 3})
+    assert scores == pytest.approx({"r": 0.5, "r2": 0.5, "mae": 1 / 3, "bias": 1 / 3})
 
 
 def test_weights_act_as_repeated_samples():

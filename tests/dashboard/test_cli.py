@@ -149,7 +149,7 @@ def test_apply_scores_another_data_set(maps, tmp_path):
     assert run("run", maps, "--atlas", maps / "atlas.nii.gz", "--out", "first") == 0
     assert run("apply", "first", other, "--out", "second", "--new-subjects") == 0
     found = summary(tmp_path / "second")
-    assert (found["n_samples"], found["n_folds"], found["methods"]["mkl"]["accuracy"]) == (10, 1, 1)
+    assert (found["n_samples"], found["n_training"], found["methods"]["mkl"]["accuracy"]) == (10, 24, 1)
 
 
 def test_apply_names_a_target_or_classes_that_differ(maps, tmp_path, capsys):

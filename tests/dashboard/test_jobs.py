@@ -259,7 +259,7 @@ def test_an_analysis_is_applied_to_its_own_target_whatever_the_other_set_predict
     other = workspace.add_dataset("other", lambda folder: write_maps(folder, seed=1))
     other.answer(task="regression", target="motion", kind="maps")
     finish(settings, workspace, submit_preview(other))
-    applied = workspace.add_run("applied", ApplyRequest.of(job.result(), other.as_new_data(job.result().summary)))
+    applied = workspace.add_run("applied", ApplyRequest.of(job.result(), other.as_new_data("age", False)))
     finish(settings, workspace, applied)
     summary = applied.result().summary
     assert applied.result().table("predictions")["true"].min() > 15 and summary.methods["ridge"].r > 0.8

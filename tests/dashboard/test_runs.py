@@ -13,8 +13,8 @@ from regionlens.core.kinds.bench import BenchRequest
 from regionlens.core.settings import DataSettings, RunSettings
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from regionlens.dashboard.jobs import example
-from regionlens.dashboard.jobs.requests import submit_preview, with_present_answers
-from regionlens.dashboard.pages import analysis_request, dataset, new_analysis, run, runs, simulate
+from regionlens.dashboard.jobs.requests import submit_preview
+from regionlens.dashboard.pages import analysis_request, apply, dataset, new_analysis, run, runs, simulate
 from regionlens.dashboard.storage.workspace import Workspace
 from tests.core.data import files
 from tests.dashboard.pages import text_of, value_of
@@ -39,11 +39,13 @@ def other(settings, workspace):
 
 
 def applying(workspace, job, other):
-    request = ApplyRequest.of(job.result(), other.as_new_data(job.result().summary))
+    request = ApplyRequest.of(job.result(), other.as_new_data("condition", True))
     return workspace.add_run("applied", request, job.record().dataset, other.id)
 
 
-def test_queued_runs_outlast_edits_their_parent_and_a_move(settings, workspace, data, done, other, tmp_path):
+def test_queued_runs_outlast_edits_and_a_move_and_keep_the_model_that_they_apply(
+    settings, workspace, data, done, other, tmp_path
+):
     bench = BenchSettings(scenarios=("few",), strengths=(1,), repeats=1, methods=("svm",))
     queued = [
         workspace.add_run("more", AnalysisRequest.with_permutations(done.result().summary, 3), data.id),
@@ -52,7 +54,8 @@ def test_queued_runs_outlast_edits_their_parent_and_a_move(settings, workspace, 
     ]
     for each in (data, other):
         each.answer(keep=["subject<4"])
-    workspace.delete_run(done)
+    with refused("Its model is in use by applied"):
+        workspace.delete_run(done)
     moved = Workspace(workspace.root.rename(tmp_path / "moved"))
     permuted, applied, planted = (
         finish(replace(settings, workspace=moved.root), moved, moved.run(job.id)) and moved.run(job.id).result().summary
@@ -85,18 +88,23 @@ def test_a_failed_apply_points_to_the_new_data_and_takes_their_mended_answers(se
     job = applying(workspace, done, other)
     assert finish(settings, workspace, job).state == "failed"
     page = text_of(run.layout(workspace, job))
-    assert "In the data set “other”" in page and "Open “other”" in page and "“maps”" not in page
+    assert "Change settings" in page and "Open “other”" in page and "“maps”" not in page
     assert "“applied” failed" in text_of(dataset.layout(workspace, other, {"run": [job.id]}))
     assert text_of(runs.layout(workspace)).count("Open") == 2
 
-    other.answer(keep=None, mask=None)
-    job.write(job.record().with_request(with_present_answers(workspace, job)))
-    job.submit()
-    assert finish(settings, workspace, job).state == "done"
+    other.answer(mask=None)
+    form = apply.layout(workspace, {"like": [job.id]})
+    assert (
+        value_of(form, "apply-model") == done.id and value_of(form, {"form": "apply", "field": "drop"}) == "subject>99"
+    )
+    again = apply.submit_apply(
+        workspace, {"model": done.id, "data": other.id, "like": job.id}, {"keep": None}, [], None
+    )
+    assert finish(settings, workspace, again).state == "done" and again.result().summary.n_samples == 24
 
 
 def test_changed_training_data_lead_to_a_fresh_analysis_with_the_same_choices(settings, workspace, data, done, other):
-    job = applying(workspace, done, other)
+    job = applying(workspace, done, other)  # whose subjects have the same names, so that the model is fitted again
     shutil.copy(other.files / "a_sub-1.nii.gz", data.files)
     finish(settings, workspace, job)
     assert "Analyse “maps” afresh" in text_of(run.layout(workspace, job))

@@ -115,7 +115,8 @@ def test_the_lists_open_and_reading_changes_no_file(old):
     before = contents()
     listing = text_of(runs.layout(old))
     assert (
-        "SVM 100.0% · MKL 100.0% · 2-layer network 100.0%" in listing and "Ridge 0.56 · Elastic-net MKL 0.62" in listing
+        "SVM 100.0% · MKL 100.0% · 2-layer network 100.0%" in listing
+        and "Ridge r 0.56, R² 0.04, MAE 4.37 · Elastic-net MKL r 0.62, R² 0.12, MAE 4.87" in listing
     )
     assert "You cancelled it." in listing
     assert "Rankings" in text_of(compare.layout(old, {"r": ["classes", "regression"]}))

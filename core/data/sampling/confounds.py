@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.arrays import one_hot, recode
-from ...base.errors import Answer, InputError, counted, listed
+from ...base.errors import Answer, InputError, listed
 from ...base.messages import option
 from ...settings import DataSettings
 from ..formats.cells import (
@@ -19,7 +19,6 @@ from ..formats.cells import (
     value_key,
     without_thousands_marks,
 )
-from ..targets import Sites
 
 # A name never overrules the values. It only settles what they leave in doubt.
 _CODE_NAME = re.compile(r"(^|_)(site|scanner|center|centre|batch)_?(id|no|nr|num|number|code|type|model)?$")
@@ -28,7 +27,6 @@ _AMOUNT_NAME = re.compile(
     r"dose|score|rating|severity|count|total|volume|vol|icv|tiv|etiv|mmse|moca)($|_)"
 )
 _MAX_CODES = 100
-_MIN_SITE_SIZE = 3  # samples: one is held out, and a site's scale needs two
 _MIN_REPEATS = 2.5  # how often each value occurs, on average, in a column that could hold codes
 _MIN_REPEATS_IF_COUNTING = 1.25  # the same, if the values run 1, 2, 3 and so on
 
@@ -98,22 +96,3 @@ def code_column(cells: list[str], name: str, categorical: bool) -> pd.DataFrame:
     values = np.array(unify_spellings(cells))
     headings = [f"{name}={value_key(value)}" for value in np.unique(values)]
     return pd.DataFrame(one_hot(recode(values)), columns=headings)
-
-
-def code_sites(cells: list[str], column: str) -> Sites:
-    """Code each sample's site for harmonising. Refuse a column that cannot hold sites, and ask about tiny ones."""
-    names, codes, sizes = np.unique(list(map(value_key, cells)), return_inverse=True, return_counts=True)
-    small = names[sizes < _MIN_SITE_SIZE].tolist()
-    if len(names) < 2 or 2 * len(small) > len(names):
-        raise InputError(
-            f"⟦harmonise⟧ needs a column with two or more sites, each of several samples. {column} has "
-            f"{counted(len(names), 'value')} in {counted(len(cells), 'sample')}."
-        )
-    if small:
-        rules = [f"{column}={name}" for name in small]
-        raise InputError(
-            f"A site needs {_MIN_SITE_SIZE} samples to be harmonised, and {listed(small)} has fewer. Leave those out "
-            f"with {option('drop', *rules)}, or merge small sites.",
-            Answer("Leave those samples out", {"drop": rules}),
-        )
-    return Sites(column, tuple(names.tolist()), codes)

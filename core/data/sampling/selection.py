@@ -19,7 +19,8 @@ from ..layouts.design import REST, UNKNOWN, Design
 from ..layouts.missing_codes import ask_about_codes
 from ..layouts.pooled_classes import check_pools, parse_pools, pool_conditions
 from ..targets import Sites
-from .confounds import code_column, code_sites, is_categorical
+from .confounds import code_column, is_categorical
+from .sites import code_sites
 
 _CONTROLS = ("control", "controls", "healthy", "hc", "cn", "false", "no")  # last by default, so never positive
 _MAY_BE_BLANK = ("?", "-", "--", "missing", "unknown")

@@ -84,7 +84,7 @@ def _load(
     subgroups = subgroups_of(design, selection.first_row, settings)
     plans = _plan_modalities(ChosenSamples(settings, source, design, selection, keep_constant))
     for note in design.notes:
-        if note.code == "features":
+        if note.code == "features" and not settings.predicts_unlabelled:  # a model chooses its own features
             progress.announce(note)
     if check:
         check(_outline(targets, list(plans.values())))

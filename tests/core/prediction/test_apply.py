@@ -1,5 +1,8 @@
 """Applying a finished analysis to other files, against a plain refit."""
 
+import re
+import shutil
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
@@ -41,11 +44,11 @@ def written(folder, X, table, change=lambda image: image):
     return {"data": folder, "space": "mni", "group": "none"}
 
 
-def applied(tmp_path, change=lambda image: image, target="kind", **settings):
+def applied(tmp_path, change=lambda image: image, target="kind", confirm=(), **settings):
     first = written(tmp_path / "first", *subjects(1, 20))
     write_result(run_analysis(RunSettings(**first, target=target, atlas="none", **settings)), tmp_path / "result")
     second = written(tmp_path / "second", *subjects(2, 8), change)
-    return apply_analysis(tmp_path / "result", ApplySettings(**second, target=target))
+    return apply_analysis(tmp_path / "result", ApplySettings(**second, target=target, confirm=confirm))
 
 
 def cleaned(trained, new, voxels=slice(None), confounds=()):
@@ -92,9 +95,31 @@ def test_regression(tmp_path):
 
 
 def test_a_flipped_and_cropped_grid_keeps_each_voxel_in_its_place(tmp_path):
-    result = applied(tmp_path, lambda image: image.slicer[1:].slicer[::-1])
-    assert_allclose(result.table("predictions")["decision"], svm_decisions(voxels=slice(20, None)), atol=1e-4)
-    assert any("without 20 voxels" in str(note) for note in result.summary.notes)
+    def cropped(image):
+        return image.slicer[1:].slicer[::-1]
+
+    X, new, table = inputs()
+    machine = SVC(kernel="linear", tol=1e-8).fit(X, table["kind"] == "ill")
+    sizes = np.abs(machine.coef_[0]) * X.std(axis=0)
+    share = sizes[:20].sum() / sizes.sum()
+    (tmp_path / "asked").mkdir()
+    with refused(rf"lack 20 of the model's voxels, with {share:.1%} of SVM's weight.*--confirm part-of-model"):
+        applied(tmp_path / "asked", cropped)
+
+    result = applied(tmp_path, cropped, confirm=["part-of-model"])
+    new[:, :20] = 0  # the training mean
+    assert_allclose(result.table("predictions")["decision"], machine.decision_function(new), atol=1e-4)
+    assert result.summary.predicted["svm"].missing_weight == pytest.approx(share, abs=1e-4)
+
+
+def test_a_small_missing_part_is_reported_and_not_asked_about(tmp_path):
+    def with_a_hole(image):
+        values = image.get_fdata()
+        values[0, 0, :3] = np.nan
+        return nib.Nifti1Image(values, image.affine)
+
+    steps = applied(tmp_path, with_a_hole).summary.preprocessing
+    assert any(re.search(r"lack 3 of the model's voxels, with \d\.\d% of SVM's weight", step) for step in steps)
 
 
 def test_a_finer_grid_is_resampled_and_said_to_be(tmp_path):
@@ -209,11 +234,20 @@ def test_a_rescan_under_another_name_is_known_by_its_image(tmp_path):
     assert result.table("fits")[["n_train", "n_test"]].to_numpy().tolist() == [[19, 1], [20, 7]]
 
 
-@pytest.mark.parametrize("change", ["swapped", "relabelled", "left out"])
-def test_training_files_must_be_unchanged_under_their_own_names(tmp_path, change):
+@pytest.fixture
+def with_a_shared_person(tmp_path):
+    """A result, and new data that hold one of its people."""
     X, table = subjects(1, 21)
-    result = analysed(tmp_path, X, table.assign(kind=[*table["kind"][:20], "other"]), classes=("ill", "well"))
-    second, first = ApplySettings(**written(tmp_path / "second", *subjects(2, 8))), tmp_path / "first"
+    table = table.assign(kind=[*table["kind"][:20], "other"], subject=np.arange(21) // 2)
+    result = analysed(tmp_path, X, table, classes=("ill", "well"), group="subject")
+    new, new_table = subjects(2, 8)
+    second = written(tmp_path / "second", new, new_table.assign(subject=np.repeat([3, 50, 51, 52], 2)))
+    return result, ApplySettings(**second | {"group": "subject"})
+
+
+@pytest.mark.parametrize("change", ["swapped", "relabelled", "left out"])
+def test_a_refit_needs_the_training_files_unchanged_under_their_own_names(tmp_path, with_a_shared_person, change):
+    (result, second), first = with_a_shared_person, tmp_path / "first"
     if change == "left out":
         image(first / "first20.nii", noise(0), np.diag([3.0, 3, 3, 1]))
         assert apply_analysis(result, second).summary.n_training == 20
@@ -225,6 +259,33 @@ def test_training_files_must_be_unchanged_under_their_own_names(tmp_path, change
         (first / "samples.tsv").write_text((first / "samples.tsv").read_text().replace("ill", "well", 1))
     with refused(r"have changed since the analysis was run \((first0.nii, first1.nii|samples)"):
         apply_analysis(result, second)
+    assert apply_analysis(result, second.but(new_subjects=True)).summary.n_samples == 8
+
+
+def test_moved_training_data_are_missing_until_it_is_said_where_they_went(tmp_path, with_a_shared_person):
+    result, second = with_a_shared_person
+    expected = apply_analysis(result, second).table("predictions")
+    moved = (tmp_path / "first").rename(tmp_path / "moved")
+    with refused(r"trained on 3, and must be fitted again.*are missing.*--training-data.*--new-subjects") as caught:
+        apply_analysis(result, second)
+    assert caught.value.answers[0].settings == {"new_subjects": True}
+    assert apply_analysis(result, second.but(training_data=moved)).table("predictions").equals(expected)
+
+    (moved / "first0.nii").unlink()
+    with refused(r"1 file of the analysis's own data cannot be found in moved \(first0.nii\)"):
+        apply_analysis(result, second.but(training_data=moved))
+
+
+def test_copies_and_rescans_are_known_when_the_training_data_are_gone(tmp_path):
+    (X, table), (new, new_table) = subjects(1, 20), subjects(2, 8)
+    result = analysed(tmp_path, X, table)
+    shutil.rmtree(tmp_path / "first")
+    new[0] = X[0] + 0.3 * np.random.default_rng(0).standard_normal(120)
+    with refused(r"trained on rescan0.nii, and must be fitted again.*--confirm different-people"):
+        apply_analysis(result, ApplySettings(**written(tmp_path / "rescan", new, new_table)))
+    new[0] = X[0]
+    with refused("trained on 1 of the new data's 8 samples"):
+        apply_analysis(result, ApplySettings(**written(tmp_path / "copy", new, new_table)))
 
 
 def test_training_runs_are_known_after_other_processing(tmp_path):
