@@ -1,6 +1,10 @@
+import re
+from html import unescape
+
 from dash import html
 
 from regionlens.dashboard.components.basics import flatten
+from regionlens.dashboard.views.report import report_html
 
 
 def text_of(node):
@@ -8,6 +12,11 @@ def text_of(node):
     if isinstance(node, list | tuple):
         return " ".join(map(text_of, node))
     return text_of(getattr(node, "children", None)) if hasattr(node, "to_plotly_json") else str(node or "")
+
+
+def report_text(result):
+    body = report_html(result).partition("<main")[2].partition("</main>")[0]
+    return " ".join(unescape(re.sub("<[^>]*>", " ", body)).split())
 
 
 def value_of(page, id):

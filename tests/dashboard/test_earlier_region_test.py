@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose
 
 import regionlens as rl
 from regionlens.core.kinds.registry import open_result
+from tests.dashboard.pages import report_text
 from tests.dashboard.test_compare import shown
-from tests.dashboard.test_stored import STORED, report_text
+from tests.dashboard.test_stored import STORED
 from tests.refusals import refused
 from tests.studies import write_group
 

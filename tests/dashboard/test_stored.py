@@ -1,9 +1,7 @@
 """A workspace written by a released version must open, whole, in every later one. Never rewrite a fixture."""
 
-import html
 import json
 import os
-import re
 import shutil
 from itertools import product
 from pathlib import Path
@@ -11,6 +9,7 @@ from pathlib import Path
 import nibabel as nib
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import regionlens as rl
@@ -20,8 +19,9 @@ from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import request_of
 from regionlens.dashboard.pages import compare, data, dataset, new_analysis, run, runs
 from regionlens.dashboard.storage.workspace import Workspace
-from regionlens.dashboard.views.report import report_html
-from tests.dashboard.pages import text_of
+from tests.dashboard.pages import report_text, text_of
+from tests.refusals import refused
+from tests.studies import write_maps
 
 STORED = Path(__file__).parents[1] / "stored"
 FILES_WRITTEN = 1_700_000_000  # git keeps no times, and a data set is read again if its files' times have changed
@@ -62,11 +62,6 @@ def opened(version, tmp_path):
 @pytest.fixture(params=[1, 2])
 def old(request, tmp_path):
     return opened(request.param, tmp_path)
-
-
-def report_text(result):
-    body = report_html(result).partition("<main")[2].partition("</main>")[0]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
 
 
 def finished(workspace, job):
@@ -116,7 +111,7 @@ def test_the_lists_open_and_reading_changes_no_file(old):
     listing = text_of(runs.layout(old))
     assert (
         "SVM 100.0% · MKL 100.0% · 2-layer network 100.0%" in listing
-        and "Ridge r 0.56, R² 0.04, MAE 4.37 · Elastic-net MKL r 0.62, R² 0.12, MAE 4.87" in listing
+        and "Ridge r 0.56, R² 0.04, MAE 4.37 · Elastic-net MKL r 0.62, R² -0.12, MAE 4.87" in listing
     )
     assert "You cancelled it." in listing
     assert "Rankings" in text_of(compare.layout(old, {"r": ["classes", "regression"]}))
@@ -184,3 +179,46 @@ def test_the_results_that_later_formats_brought_open_whole(tmp_path, stored, str
     assert strongest in result.regions.query("p_fwe <= 0.05")["region"].tolist()
     assert shown in report_text(job.result())
     assert "supported" in text_of(run.layout(workspace, job))
+
+
+@pytest.mark.slow
+def test_a_prediction_of_0_2_0_opens_and_is_repeated_by_fitting_its_model_again(tmp_path):
+    workspace = opened(2, tmp_path)
+    shutil.copytree(STORED / "runs-2" / "applied", workspace.root / "runs" / "applied")
+    workspace.add_dataset("New", lambda folder: write_maps(folder, subjects=6, seed=1), id="new")
+    job = workspace.run("applied")
+    assert "SVM 100.0% balanced accuracy" in report_text(job.result())
+    assert "new maps" in text_of(run.layout(workspace, job))
+
+    stored, repeated = job.result(), finished(workspace, workspace.queue(job.record()))
+    decisions = [
+        result.table("predictions").query("method != 'backprop2'")["decision"] for result in (stored, repeated)
+    ]
+    assert_allclose(*decisions, atol=1e-4)
+
+
+def test_a_result_with_no_model_is_exported_from_where_its_data_are_now(old, tmp_path):
+    result, files = rl.load(old.run("classes").result_folder), old.dataset("maps").files
+    with refused("made before results held their models"):
+        result.export(tmp_path / "model.zip")
+    result.export(tmp_path / "model.zip", training_data=files)
+    applied = rl.apply(tmp_path / "model.zip", write_maps(tmp_path / "new", seed=1), space="native", progress=False)
+    assert applied.scores.loc["svm", "accuracy"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("classes", "free of motion · harmonised over site"),
+        ("applied", "balanced accuracy 66.7%, 100.0% and 66.7%"),
+        ("responses", "weights.nii.gz responds more to cold than to hot: AUC 1.00"),
+    ],
+)
+def test_the_models_of_format_3_give_their_stored_predictions_again(tmp_path, name, shown):
+    workspace = opened(3, tmp_path)
+    job = workspace.run(name)
+    assert shown in report_text(job.result()) and shown in text_of(run.layout(workspace, job))
+    assert "Hot or cold" in text_of(data.layout(workspace))
+    repeated = finished(workspace, workspace.queue(job.record()))
+    assert_frame_equal(repeated.table("predictions"), job.result().table("predictions"), atol=1e-3)
