@@ -114,15 +114,25 @@ def sites() -> None:
             )
             predictions.setdefault(way, {})[site] = applied.predictions
 
-    print_header("Age at a new site", "MAE, years", "r", "R²", "Sites that gain", "Worst site's bias", "Flagged")
-    errors = {way: pd.concat(rows).eval("predicted - true") for way, rows in predictions.items()}
-    by_site = {way: error.abs().groupby(level=0).mean() for way, error in errors.items()}
-    for way, error in errors.items():
-        rows, biases = pd.concat(predictions[way]), error.groupby(level=0).mean()
-        explained = 1 - (error**2).mean() / rows["true"].var(ddof=0)
-        n_gaining = f"{(by_site[way] < by_site['As it is']).sum()} of {len(biases)}" if way != "As it is" else ""
-        scores = f"{error.abs().mean():.2f}", f"{rows['true'].corr(rows['predicted']):.2f}", f"{explained:.2f}"
-        print_row(way, *scores, n_gaining, f"{max(biases, key=abs):+.1f}", f"{rows['outside'].mean():.1%}")
+    print_header("Age at a new site", "MAE, years", "r within sites", "Sites that gain", "Worst site's bias", "Flagged")
+    rows_by_way = {way: pd.concat(rows) for way, rows in predictions.items()}
+    plain = rows_by_way["As it is"]
+    controls = people.query("DX_GROUP == 2").groupby("SITE_ID")["AGE_AT_SCAN"].mean()
+    rows_by_way["No model: the controls' mean age"] = plain.assign(predicted=controls[plain.index.droplevel(1)].values)
+    plain_errors = (plain["predicted"] - plain["true"]).abs().groupby(level=0).mean()
+    for way, rows in rows_by_way.items():
+        errors, ages = rows["predicted"] - rows["true"], rows[["true", "predicted"]]
+        within = ages - ages.groupby(level=0).transform("mean")
+        n_gaining = (errors.abs().groupby(level=0).mean() < plain_errors).sum()
+        has_model = not way.startswith("No model")
+        print_row(
+            way,
+            f"{errors.abs().mean():.2f}",
+            f"{within['true'].corr(within['predicted']):.2f}" if has_model else "",
+            f"{n_gaining} of {len(plain_errors)}" if rows is not plain else "",
+            f"{max(errors.groupby(level=0).mean(), key=abs):+.1f}",
+            f"{rows['outside'].mean():.1%}" if has_model else "",
+        )
 
 
 if __name__ == "__main__":

@@ -160,7 +160,8 @@ class _Arguments:
         items = list(data) if isinstance(data, list | tuple | np.ndarray | pd.Series) else [data]
         if not items or not all(_is_path(item) or isinstance(item, SpatialImage) for item in items):
             raise InputError(
-                "⟦data⟧ should be a path, a nibabel image, a list of either, or a (samples, features) NumPy array."
+                "⟦data⟧ should be a path, a nibabel image, a list of either, or a (samples, features) NumPy array or "
+                "DataFrame."
             )
         orientation, scans = self.options.get("orientation"), []
         for number, item in enumerate(items):

@@ -199,7 +199,9 @@ def group(results: Any, **options: Any) -> GroupResult:
     else:
         names = short_paths(result.folder or Path(f"result_{number}") for number, result in enumerate(opened, 1))
     members = named_members(opened, names)
-    return GroupResult(_compute(lambda *_: combine(members), **run_options).of_kind(GroupSummary))
+    return GroupResult(
+        _compute(lambda *_: combine(members), [result.folder for result in opened], **run_options).of_kind(GroupSummary)
+    )
 
 
 def apply(result: Any, data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> AnalysisResult:
@@ -236,7 +238,9 @@ def apply(result: Any, data: Any, *, y: Any = None, groups: Any = None, **option
         settings, source = _settings_of_samples(data, options | {"y": y, "groups": groups}), data._source
     else:
         settings, source = data_from(ApplySettings, data, y, groups, options)
-    applied = _compute(partial(_prediction_by(result, settings, options), source=source), **run_options)
+    model = result._result.folder if isinstance(result, Result) else result
+    sources = [Path(model)] if isinstance(model, str | os.PathLike) else []
+    applied = _compute(partial(_prediction_by(result, settings, options), source=source), sources, **run_options)
     return AnalysisResult(applied.of_kind(AnalysisSummary))
 
 
@@ -498,14 +502,20 @@ def _prediction_by(model: Any, settings: ApplySettings, options: dict[str, Any])
 
 def _compute(
     compute: Callable[[Workers, Progress], core.Result[Summary]],
+    sources: Iterable[Path | None] = (),
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
 ) -> core.Result[Summary]:
-    """Compute a result behind a progress bar, write it to any `out`, and issue its warnings."""
+    """Compute a result behind a progress bar, write it to any `out`, and issue its warnings.
+
+    `sources` are the results that it is made from.
+    """
     destination = None if out is None else Destination.of(path_from(out, "out"), overwrite)
+    if destination:
+        destination.require_apart_from(sources)
     with _progress_bar(progress) as report:
         result = compute(Workers.of(jobs, scheduler), report)
     if destination:

@@ -16,6 +16,7 @@ from ..base.notes import Note
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
+from ..data.sampling.sites import final_targets
 from ..data.targets import Targets
 from ..evidence.exchangeability import Exchangeability
 from ..evidence.performance import Performance, assess_performance
@@ -224,7 +225,7 @@ def run_method(
         subgroups=subgroup_scores(dataset, validation, settings.seed),
         single_modalities=each_alone,
         calibrated=held_out_calibration(validation) if keeps_model else {},
-        final=Predictor.after(validation, np.arange(len(dataset.X))) if is_saved else None,
+        final=Predictor.after(validation, final_targets(dataset), np.arange(len(dataset.X))) if is_saved else None,
     )
 
 

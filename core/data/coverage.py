@@ -2,6 +2,8 @@
 
 A *holder* is a map, run, mask or column, and its *entries* are its voxels or rows. An entry that any holder lacks is
 left out, as long as that costs little. Otherwise the user is shown the gaps, and asked.
+
+Data that are only predicted keep their gaps instead, so that no sample's prediction depends on what the others lack.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -33,22 +35,30 @@ class Gaps:
     confirmed: Sequence[str]  # the setting `confirm`
     leave_out: Callable[[list[str]], dict[str, list[str]]] | None = None  # holders → the setting that drops them
     advice: str = ""  # a sentence to add to the question, with a space after it
+    are_predicted: bool = False
+
+    @property
+    def are_kept(self) -> bool:
+        """Whether every entry that any holder has is kept, for a model to judge what each sample lacks."""
+        return self.are_predicted and "coverage" not in self.confirmed
 
     @cached_property
     def usual(self) -> Bools:
-        """Mark the entries that most holders have, as (entries,)."""
+        """Mark the entries that most holders have, as (entries,); or if gaps are kept, those that any has."""
+        if self.are_kept:
+            return np.asarray(~self.missing.all(axis=0))
         return np.asarray(2 * np.count_nonzero(self.missing, axis=0) < len(self.missing))
 
     @cached_property
     def kept(self) -> Bools:
         """Mark the entries to use, as (entries,): the complete ones, or the usual ones if gaps are to be filled."""
-        if "gaps" in self.confirmed:
+        if self.are_kept or "gaps" in self.confirmed:
             return self.usual
         return np.asarray(~self.missing.any(axis=0))
 
     def check(self) -> list[Note]:
         """Ask if some holders lack much, or if little is complete. Return a note on any gaps that are to be filled."""
-        if not self.missing.any():
+        if not self.missing.any() or (self.are_kept and self.kept.any()):
             return []
         n_lacking = np.count_nonzero(self.missing[:, self.usual], axis=1)
         is_poor = n_lacking > max(_MAX_SHARE_LACKING * self.usual.sum(), _MAX_COUNT_LACKING)

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Floats, Ints, recode
+from ..base.arrays import Bools, Floats, Ints, recode
 from ..base.notes import Note
 from .feature_groups import FeatureGroups
 from .spaces.modalities import spaces_by_modality
@@ -43,6 +43,7 @@ class Dataset:
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)  # the table's other cells, with a row for each sample
     lookalikes: pd.DataFrame | None = None  # every pair of samples that look like one person's
     test_classes: tuple[str, ...] = ()  # in cross-decoding, what the tested samples' codes stand for
+    gaps: Bools | None = None  # (samples, features) where new data had no value, and `X` holds the others' mean
 
     @property
     def scored_task(self) -> Task:
@@ -96,6 +97,7 @@ class Dataset:
         return replace(
             self,
             X=self.X[rows],
+            gaps=None if self.gaps is None else self.gaps[rows],
             targets=self.targets.take(rows),
             sample_names=at_rows(self.sample_names),
             group_names=tuple(self.group_names[group] for group in np.unique(self.targets.groups[rows])),
@@ -107,4 +109,7 @@ class Dataset:
     def with_columns(self, columns: Ints) -> "Dataset":
         """Keep only some features, given in rising order. Regions that are left with none are dropped."""
         regions = self.regions.take(columns).without_empty()
-        return replace(self, X=self.X[:, columns], regions=regions, space=self.space.select_features(columns))
+        gaps = None if self.gaps is None else self.gaps[:, columns]
+        return replace(
+            self, X=self.X[:, columns], gaps=gaps, regions=regions, space=self.space.select_features(columns)
+        )

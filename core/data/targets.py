@@ -39,6 +39,7 @@ class Targets:
     # Rows of one person that lie in two groups. Neither is trained on while the other is held out.
     same_person_pairs: tuple[tuple[int, int], ...] = ()
     sites: Sites | None = None
+    has_one_slope: bool = False  # whether a confound's slope is the same within groups and between them
 
     @cached_property
     def task(self) -> Task:

@@ -39,6 +39,10 @@ class Task(ABC):
     def code(self, y: Array) -> Floats:
         """Code the target as the columns of a linear model, (samples, columns)."""
 
+    def design(self, y: Array) -> Floats:
+        """Code the target with an intercept: a column for each class, or a constant and the number."""
+        return self.code(y) if self.categorical else np.column_stack([np.ones(len(y)), y])
+
     @abstractmethod
     def contrasts(self, y: Array) -> Floats:
         """Return the values that a model's outputs are trained to reproduce, (samples, outputs)."""

@@ -16,7 +16,7 @@ from ..fitting.sides import Side, smaller_side
 from .contrasts import Contrasts, project_out
 from .row_groups import RowGroups
 
-_MIN_FEATURES_TO_SCALE = 3  # unit length would leave fewer little but their signs
+MIN_FEATURES_TO_SCALE = 3  # unit length would leave fewer little but their signs
 _SMALLEST_GROUP = 1e-3  # of the mean size: a group that holds only rounding error is not blown up
 _QUIETEST_SUBJECT = 0.7  # of the median size: one can lie near the mean by chance, and must not dominate
 _MIN_TRUST = 0.05  # with less, the weights would all be about 1
@@ -115,12 +115,12 @@ def whiten(images: Floats, n_features: int, contrasts: Contrasts) -> Whitened:
     # A subject's weight follows its own noise a little, which in skewed noise moves the classes' means. That error
     # grows with subjects / features, so the weights are trusted only as far as the features outnumber the subjects.
     trust = min(1, n_features / n_rows) if contrasts.is_between else 1
-    is_scaled = n_features >= _MIN_FEATURES_TO_SCALE and trust >= _MIN_TRUST
+    is_scaled = n_features >= MIN_FEATURES_TO_SCALE and trust >= _MIN_TRUST
     subject_weights = None
     if is_scaled and contrasts.is_between:
         subject_weights = _subject_weights(images, contrasts.covariates) ** trust
 
-    images = _on_smaller_side(images)
+    images = on_smaller_side(images)
     covariates = np.broadcast_to(contrasts.covariates, (n_sets, *contrasts.covariates.shape))
     if is_scaled:
         images, covariates = _scale_rows(images, covariates, subject_weights, n_features, contrasts)
@@ -155,7 +155,7 @@ def factor_widths(set_sizes: Ints, contrasts: Contrasts) -> Ints:
     return np.asarray(np.minimum(set_sizes, contrasts.groups.n_rows) + 2 * contrasts.covariates.shape[1])
 
 
-def _on_smaller_side(images: Floats) -> Floats:
+def on_smaller_side(images: Floats) -> Floats:
     """Return images that have the same dot products, and at most as many columns as rows."""
     _, n_rows, n_columns = images.shape
     if smaller_side(n_rows, n_columns) is Side.FEATURES:

@@ -62,15 +62,20 @@ class ErrorLine:
 Calibration = Sigmoid | ErrorLine
 
 
-def calibrate(fit: FoldFit, validation: Validation) -> Calibration | None:
-    """Calibrate a fit on held-out values of its own training samples. None if those lack a class, or do not vary.
+def held_out_values(fit: FoldFit, validation: Validation) -> HeldOutValues:
+    """Find held-out values of a fit's own training samples.
 
     They come from its inner folds if it had any, and otherwise from the validation's other folds, which costs no fits.
     """
-    held_out = fit.inner_values
-    if held_out is None:
-        is_training = np.isin(validation.tested, fit.fold.train)
-        held_out = HeldOutValues(validation.tested[is_training], validation.decisions[is_training])
+    if fit.inner_values is not None:
+        return fit.inner_values
+    is_training = np.isin(validation.tested, fit.fold.train)
+    return HeldOutValues(validation.tested[is_training], validation.decisions[is_training])
+
+
+def calibrate(fit: FoldFit, validation: Validation) -> Calibration | None:
+    """Calibrate a fit on its `held_out_values`. None if those lack a class, or do not vary."""
+    held_out = held_out_values(fit, validation)
     task, y = validation.targets.task, validation.targets.y[held_out.samples]
     if len(np.unique(y)) < max(2, len(task.classes)):
         return None

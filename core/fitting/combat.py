@@ -2,6 +2,9 @@
 
 It is never given the target, which a new person does not have. The effects of any confounds are kept out of the sites'
 estimates, and stay in the data.
+
+ComBat takes off only part of a site's shift, and a model can find the rest. So here the whole shift is taken off, which
+is ComBat followed by centring each training site.
 """
 
 from dataclasses import dataclass
@@ -56,7 +59,8 @@ class Combat:
         shape = len(targets.sites.names), features.n_features
         shifts, scales = np.zeros(shape), np.ones(shape)
         for site in np.unique(sites):
-            shifts[site], scales[site] = site_effect(X[sites == site], pooled_sds, features.regions)
+            shifts[site] = X[sites == site].mean(axis=0)
+            scales[site] = site_effect(X[sites == site], pooled_sds, features.regions).scale
         return cls(mean, slopes, shifts, scales)
 
     def apply(self, X: Floats, confounds: Floats, sites: Ints) -> Floats:

@@ -9,7 +9,7 @@ from ..base.arrays import Floats, Ints
 from ..data.feature_groups import FeatureGroups
 from ..data.targets import Targets
 from ..data.task import predicted_classes
-from .calibration import Calibration, calibrate
+from .calibration import Calibration, calibrate, held_out_values
 from .combat import Combat, fold_features
 from .crossval import FoldFit, Pipeline, Validation, fit_fold
 from .features import Features
@@ -74,6 +74,7 @@ class Predictor:
     parameter: float | None
     solver_report: dict[str, float]
     calibration: Calibration | None = None
+    expected: Floats | None = None  # (columns of `Task.design`, outputs) the mean decision values of held-out samples
 
     @classmethod
     def of(cls, fit: FoldFit, features: Features) -> Self:
@@ -91,10 +92,12 @@ class Predictor:
         return cls.of(*_fit_on(features, targets, pipeline, train))
 
     @classmethod
-    def after(cls, validation: Validation, train: Ints) -> Self:
-        """Fit a cross-validated pipeline once more, on these samples, and calibrate it."""
-        fit, features = _fit_on(validation.features, validation.targets, validation.pipeline, train)
-        return replace(cls.of(fit, features), calibration=calibrate(fit, validation))
+    def after(cls, validation: Validation, targets: Targets, train: Ints) -> Self:
+        """Fit a cross-validated pipeline once more, on these samples of the final `targets`, and calibrate it."""
+        fit, features = _fit_on(validation.features, targets, validation.pipeline, train)
+        samples, decisions = held_out_values(fit, validation)
+        expected = np.linalg.lstsq(targets.task.design(targets.y[samples]), decisions)[0]
+        return replace(cls.of(fit, features), calibration=calibrate(fit, validation), expected=expected)
 
     def decide(self, cleaned: Cleaned, regions: FeatureGroups) -> Decided:
         """Compute the decision values of new samples, and what each region adds to them."""

@@ -36,7 +36,10 @@ class Residuals:
         # A group's training and held-out samples get separate means, so that nothing held out is learned from.
         design = with_group_means(targets.covariates, 2 * targets.groups + is_training)
         needs_every_mean = targets.is_between_groups or len(np.unique(targets.groups[train])) >= _ENOUGH_GROUPS
-        terms = _terms(design[train], _ROUNDING if needs_every_mean else _NEGLIGIBLE_SHARE)
+        if targets.has_one_slope:
+            terms = _plain_terms(targets.covariates[train])
+        else:
+            terms = _terms(design[train], _ROUNDING if needs_every_mean else _NEGLIGIBLE_SHARE)
         if terms.shape[1] >= len(train):
             raise InputError(
                 f"The confounds take {terms.shape[1] - 1} columns, which leaves nothing of {len(train)} "
@@ -77,6 +80,13 @@ def _terms(design: Floats, least_share: float) -> Floats:
         is_used = shares > threshold
         columns.append(weights @ rotation[:, is_used] / np.sqrt(shares[is_used]))
     return np.hstack(columns)
+
+
+def _plain_terms(covariates: Floats) -> Floats:
+    """Find such weights with none on the groups' means."""
+    constant = np.eye(covariates.shape[1], 1) / np.sqrt(len(covariates))
+    on_values = np.hstack([constant, _orthonormal_directions(covariates)])
+    return np.vstack([on_values, np.zeros_like(on_values)])
 
 
 def _orthonormal_directions(covariates: Floats) -> Floats:

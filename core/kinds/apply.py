@@ -100,7 +100,8 @@ class ApplyRequest(Request):
                 predictions = _predict_all(model, new.with_notes(_check_overlap(model, new)))
         progress(0.95, "Making the tables")
         name = self.model.name if self.model else "the result in memory"
-        origin = Origin(name, model.card, result, matching.missing_weights(model, new.covered))
+        missing = {method: share.max() for method, share in matching.missing_weights(model, new.lacking).items()}
+        origin = Origin(name, model.card, result, missing)
         return prediction_result(predictions, origin, applied_to, self._command(model))
 
     def _stored_result(self) -> Result[AnalysisSummary] | None:
@@ -138,14 +139,11 @@ def _prepare(model: SavedModel, dataset: Dataset, settings: ApplySettings) -> Ne
     matched, covered = matching.on_model_features(model, dataset, settings)
     new = NewSamples.of(model.card, matched, covered, settings, dataset.target_name)
     notes = matching.unit_notes(model, matched, new.clean(model.fit, np.arange(len(matched.X))).X, covered, settings)
-    if not covered.all():
-        shares = {
-            model.card.methods[name].title: share for name, share in matching.missing_weights(model, covered).items()
-        }
-        lacking = f"{(~covered).sum():,} of the model's {model.space.nouns.features}"
-        notes.append(
-            matching.missing_weight_note(lacking, shares, "Those were taken to be at the training mean.", settings)
-        )
+    if new.lacking.any():
+        by_method = matching.missing_weights(model, new.lacking)
+        shares = {model.card.methods[name].title: share for name, share in by_method.items()}
+        lacking, consequence = matching.describe_lacking(model, new.lacking), "Those were set to the training mean."
+        notes.append(matching.missing_weight_note(lacking, shares, consequence, matched, settings))
     if model.card.is_simulated:
         notes.append(Note("simulated", "The model was trained on simulated data.", "notice"))
     if dataset.target_name == NO_TARGET and (settings.target or "").lower() != "none":

@@ -135,9 +135,9 @@ def why_not_shared(card: ModelCard) -> str | None:
     if card.smallest_category is None or card.smallest_category >= _MIN_PEOPLE:
         return None
     return (
-        "A model holds the mean of each class, site and category of a confound, and one of these has only "
-        f"{counted(card.smallest_category, 'person')}, whose data it would give away. To export it, leave out or merge "
-        f"those with under {_MIN_PEOPLE} people, and run the analysis again."
+        "A model holds the mean of each class and site and the effect of each confound, and one of these rests on only "
+        f"{counted(card.smallest_category, 'person')}, whose data it would give away. To export it, leave out "
+        f"that confound, or leave out or merge what has under {_MIN_PEOPLE} people, and run the analysis again."
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..base.errors import InputError, listed
+from ..base.errors import Answer, InputError, listed
 from ..base.progress import Progress
 from ..data.dataset import Dataset
 from ..data.formats.cells import value_key
@@ -90,16 +90,21 @@ def _for_this_design(design: Design, card: ModelCard, given: ApplySettings) -> d
 
 
 def _require_classes(design: Design, new: ApplySettings) -> None:
-    """Refuse labelled data that hold none of the model's classes, or that lack any of the test classes."""
+    """Refuse labelled data that hold another class in place of one of the model's, or lack a test class."""
     present = all_classes(design, new)
     absent = [name for name in new.classes if value_key(name) not in map(value_key, present)]
     if new.test_classes and absent:
         raise InputError(
             f"⟦test_classes⟧ names {listed(absent)}, but the new data hold {listed(present, 20) or 'none'}."
         )
-    if present and absent and len(absent) == len(new.classes):
+    unknown = [name for name in present if value_key(name) not in map(value_key, new.classes)]
+    if absent and unknown:
+        leave_out = [f"{design.target_name}={name}" for name in unknown]
+        answers = [Answer(f"Leave out {listed(unknown)}", {"drop": leave_out})] if unknown != present else []
         raise InputError(
             f"The model tells apart {listed(new.classes)}, but the new data's {design.target_name} holds "
             f"{listed(present)}. Say which of those stand for the model's classes, in their order, with "
             "⟦test_classes⟧. To predict them without scoring, say ⟦target none⟧."
+            + (f" If {listed(unknown)} is no class of the model's, leave it out with ⟦drop⟧." if answers else ""),
+            *answers,
         )

@@ -22,6 +22,7 @@ class EstimatorFit(FittedModel):
 class Estimator(Model):
     """A user's estimator, which is cloned for every fit."""
 
+    title = "The estimator"
     description = "an estimator with scikit-learn's interface"
     tasks = ("classification", "regression")
     can_be_saved = False
@@ -67,7 +68,8 @@ class Estimator(Model):
 def _class_scores(fitted: Any, inputs: Floats) -> Floats:
     """Score the samples as (samples, `classes_`), or for two classes as one column that is positive for the second."""
     n_classes = len(fitted.classes_)
-    is_pairwise = n_classes > 2 and getattr(fitted, "decision_function_shape", "") == "ovo"
+    shapes = [value for name, value in fitted.get_params().items() if name.endswith("decision_function_shape")]
+    is_pairwise = n_classes > 2 and "ovo" in shapes
     if hasattr(fitted, "decision_function") and not is_pairwise:
         return np.reshape(fitted.decision_function(inputs), (len(inputs), -1))
     if hasattr(fitted, "predict_proba"):

@@ -66,6 +66,7 @@ class ModelCard(_Record):
 
     confound_means: dict[str, float]  # by coded column
     ranges: dict[str, tuple[float, float]]  # of a numeric target and confounds, rounded outwards
+    codes: dict[str, tuple[float, float]]  # of those confounds that had only two values
     harmonised_sites: list[str]
     training_sites: list[str]  # whether or not they were harmonised
 

@@ -1,5 +1,6 @@
 """Bringing new data to a model's features, and asking about whatever would make its predictions meaningless."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..base.notes import Note
 from ..data.confirmations import require_confirmation
 from ..data.dataset import Dataset
 from ..data.formats.cells import name_key, value_key
+from ..data.layouts.design import SAMPLE
 from ..data.layouts.vocabulary import recognise
 from ..data.spaces.space import Space
 from ..data.spaces.table import TableSpace
@@ -32,7 +34,11 @@ def on_model_features(model: SavedModel, new: Dataset, settings: DataSettings) -
             f"The model was trained on {listed(trained_measures)}, and the new columns are of {listed(new_measures)}."
         )
     matched = model.space.match_features(new.space, new.X)
-    require_overlap(matched.covered.mean())
+    gaps, covered = None, matched.covered
+    if new.gaps is not None and new.gaps.any():
+        gaps = model.space.match_features(new.space, new.gaps.astype(np.float32)).X > 0.5
+        covered = covered & ~gaps.all(axis=0)
+    require_overlap(covered.mean())
 
     classes = tuple(model.card.classes)
     has_other_classes = list(map(value_key, new.targets.classes)) != list(map(value_key, classes))
@@ -40,6 +46,7 @@ def on_model_features(model: SavedModel, new: Dataset, settings: DataSettings) -
     dataset = replace(
         new,
         X=matched.X,
+        gaps=gaps,
         space=model.space.with_anatomy_of(new.space),
         regions=model.regions,
         targets=replace(new.targets, classes=classes),
@@ -48,7 +55,7 @@ def on_model_features(model: SavedModel, new: Dataset, settings: DataSettings) -
         atlas_name=model.card.atlas,
         notes=(*notes, *_assumption_notes(model, new), *matched.notes),
     )
-    return dataset, matched.covered
+    return dataset, covered
 
 
 def require_overlap(share_covered: float) -> None:
@@ -59,23 +66,46 @@ def require_overlap(share_covered: float) -> None:
         )
 
 
-def missing_weights(model: SavedModel, covered: Bools) -> dict[str, float]:
-    """Compute the share of each method's weight that lies on features which the new data lack."""
+def missing_weights(model: SavedModel, lacking: Bools) -> dict[str, Floats]:
+    """Compute, for each method, the share of its weight that each sample lacks. `lacking` is (samples, features)."""
     shares = {}
     for name, predictor in model.fit.predictors.items():
         sizes = predictor.rule.weight_sizes(model.fit.norms.sds, model.regions)
-        shares[name] = float(divide(sizes[~covered].sum(), sizes.sum()))
+        shares[name] = divide(np.array([sizes[row].sum() for row in lacking]), sizes.sum())
     return shares
 
 
-def missing_weight_note(lacking: str, shares: dict[str, float], consequence: str, settings: DataSettings) -> Note:
-    """Report what the new data lack of a model, and ask if it is much. `shares` of weight go by methods' titles."""
-    amounts = " and ".join(f"{share:.1%} of {title}'s weight" for title, share in shares.items())
-    finding = f"The new data lack {lacking}, with {amounts}. {consequence}"
-    if max(shares.values()) <= MAX_MISSING_WEIGHT:
+def describe_lacking(model: SavedModel, lacking: Bools) -> str:
+    """Count the model's features that any sample lacks, and name them if they are a table's columns."""
+    is_lacking, regions = np.asarray(lacking.any(axis=0)), model.regions
+    names: list[str] = []
+    for modality, space in model.spaces.items():
+        if isinstance(space, TableSpace):
+            names += itertools.compress(space.columns, is_lacking[regions.by_modality[modality]])
+    count = f"{is_lacking.sum():,} of the model's {model.space.nouns.features}"
+    return f"{count} ({listed(names, 8)})" if names else count
+
+
+def missing_weight_note(
+    lacking: str, shares: dict[str, Floats], consequence: str, new: Dataset, settings: DataSettings
+) -> Note:
+    """Report what the new data lack of a model, and ask if any sample lacks much.
+
+    `shares` has each sample's missing share of the weight, by methods' titles.
+    """
+    worst = np.max(list(shares.values()), axis=0)
+    up_to = "up to " if np.ptp(worst) > 1e-4 else ""
+    amounts = " and ".join(f"{up_to}{share.max():.1%} of {title}'s weight" for title, share in shares.items())
+    finding = f"{'Some new samples' if up_to else 'The new data'} lack {lacking}, with {amounts}. {consequence}"
+    poor = [name for name, share in zip(new.sample_names, worst, strict=True) if share > MAX_MISSING_WEIGHT]
+    if not poor:
         return Note("part-of-model", finding, "step")
     remedy = "The predictions are then not quite the model's. Check the new data's mask or columns."
-    return require_confirmation(settings, "part-of-model", finding, remedy)
+    if len(poor) == len(worst):
+        return require_confirmation(settings, "part-of-model", finding, remedy)
+    leave_out = Answer(f"Leave out {listed(poor, 3)}", {"drop": [f"{SAMPLE}={name}" for name in poor]})
+    finding += f" It is over a tenth in {listed(poor, 5)}."
+    return require_confirmation(settings, "part-of-model", finding, f"{remedy} Or ⟦drop⟧ those.", leave_out)
 
 
 def unit_notes(model: SavedModel, new: Dataset, cleaned: Floats, covered: Bools, settings: DataSettings) -> list[Note]:
@@ -172,4 +202,8 @@ def _signs_of_other_column_units(model: SavedModel, new: Dataset) -> list[str]:
         values = new_values.get(name_key(name))
         if values is not None and (values.min() > high or values.max() < low):
             findings.append(f"Every new value of {name} lies outside the training data's range.")
+    for name, codes in model.card.codes.items():
+        if others := sorted(set(new_values.get(name_key(name), ())) - set(codes)):
+            trained, found = (listed(f"{code:g}" for code in values) for values in (codes, others))
+            findings.append(f"In training {name} was coded {trained}, and the new data have {found}.")
     return findings

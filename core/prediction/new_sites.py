@@ -1,6 +1,7 @@
 """The new samples' sites and confounds, and the reference people who bring a model to a site that it has not seen."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..data.formats.cells import name_key, value_key
 from ..data.layouts.design import SAMPLE
 from ..data.layouts.row_filters import choose_rows, parse_rule
 from ..data.sampling.sites import site_column_of, values_in
-from ..fitting.predictor import Cleaned
+from ..fitting.predictor import Cleaned, Predictor
 from ..settings import ApplySettings
 from .card import ModelCard
 from .saved import FinalFit
@@ -64,6 +65,27 @@ class NewSamples:
     def with_notes(self, notes: list[Note]) -> Self:
         return replace(self, dataset=self.dataset.with_notes(notes))
 
+    @cached_property
+    def lacking(self) -> Bools:
+        """Mark the (samples, features) that have no value."""
+        gaps = self.dataset.gaps
+        return np.broadcast_to(~self.covered, self.dataset.X.shape) if gaps is None else gaps | ~self.covered
+
+    def site_offsets(self, predictor: Predictor, reference: Cleaned) -> Floats:
+        """Compute what each sample's decision values are still off by, as its site's cleaned `reference` samples show.
+
+        Training samples' own decision values are bolder than a new sample's, so the standard is that of held-out ones.
+        """
+        targets, rows = self.dataset.targets, np.flatnonzero(self.is_reference)
+        offsets = np.zeros((len(targets.y), targets.task.n_outputs))
+        if predictor.expected is None or not len(rows):
+            return offsets
+        decisions = predictor.decide(reference, self.dataset.regions).decisions
+        errors = decisions - targets.task.design(targets.y[rows]) @ predictor.expected
+        for site in set(self.aligned_sites) - {None}:
+            offsets[self.aligned_sites == site] = errors[self.aligned_sites[rows] == site].mean(axis=0)
+        return offsets
+
     def clean(self, fit: FinalFit, rows: Ints) -> Cleaned:
         """Clean some samples for this fit's models, and align their sites. What they lack is at the training mean."""
         dataset, needed = self.dataset, np.union1d(rows, np.flatnonzero(self.is_reference))
@@ -82,7 +104,7 @@ class NewSamples:
                 dataset.targets.task,
                 dataset.regions.take(columns),
             )
-        X[:, ~self.covered] = 0
+        X[self.lacking[needed]] = 0
         positions = np.searchsorted(needed, rows)
         return Cleaned(X, terms) if len(rows) == len(needed) else Cleaned(X[positions], terms[positions])
 
@@ -122,7 +144,8 @@ def _choose_reference(dataset: Dataset, settings: ApplySettings, target: str) ->
     is_chosen, _ = choose_rows(table, rules, settings.missing, "the new data")
     is_reference = is_chosen & targets.is_known
     if not is_reference.any():
-        raise InputError(f"None of the ⟦reference⟧ people has a known {dataset.target_name}, which they need.")
+        advice = " Leave out ⟦target none⟧." if (settings.target or "").lower() == "none" else ""
+        raise InputError(f"None of the ⟦reference⟧ people has a known target, which they need.{advice}")
     if is_reference.all():
         raise InputError("Everyone meets the rules of ⟦reference⟧, so nobody is left to predict. Choose fewer.")
     return np.asarray(is_reference)

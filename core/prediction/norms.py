@@ -36,7 +36,7 @@ class Norms:
         `sites` has every sample's site. As in ComBat, a new site's spread is compared with that within the others.
         """
         basis = Residuals.fit(targets, train).basis[train]
-        design = _design(targets.task, targets.y[train])
+        design = targets.task.design(targets.y[train])
         to_effects, in_site = np.linalg.pinv(design), one_hot(recode(sites[train]))
         to_site_means = (in_site / in_site.sum(axis=0)).T
         effects = np.empty((design.shape[1], features.n_features), np.float32)
@@ -57,6 +57,7 @@ class Norms:
             totals[is_rounding] = unexplained[is_rounding] = 0
             sds[columns], residual_sds[columns] = np.sqrt(totals / len(train)), np.sqrt(unexplained / len(train))
             squared_distances += squares @ divide(np.full(1, len(train)), totals)
+        effects *= _share_of_signal(effects, sds, design)
         return cls(sds, effects, residual_sds, _far_distance(np.sqrt(squared_distances / max(1, (sds > 0).sum()))))
 
     def of_features(self, columns: Ints) -> "Norms":
@@ -69,14 +70,18 @@ class Norms:
 
     def align_site(self, cleaned: Floats, reference: Floats, y: Array, task: Task, regions: FeatureGroups) -> Floats:
         """Shift and scale a site's samples, so that its `reference` ones are like training samples of their `y`."""
-        expected = _design(task, y) @ self.effects
+        expected = task.design(y) @ self.effects
         effect = site_effect(reference - expected, self.residual_sds.astype(float), regions)
         centre = expected.mean(axis=0)
         return np.asarray(centre + (cleaned - centre - effect.shift) / effect.scale)
 
 
-def _design(task: Task, y: Array) -> Floats:
-    return task.code(y) if task.categorical else np.column_stack([np.ones(len(y)), y])
+def _share_of_signal(effects: Floats, sds: Floats, design: Floats) -> float:
+    """Estimate how much of the features' fit to the target is more than their noise would give (James and Stein)."""
+    standardised = divide(effects, sds)
+    explained = np.vdot(standardised, design.T @ design @ standardised)
+    by_noise = (design.shape[1] - 1) * np.count_nonzero(sds)
+    return float(1 - by_noise / max(explained, by_noise, 1))
 
 
 def _far_distance(distances: Floats) -> float:

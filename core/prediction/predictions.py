@@ -1,18 +1,18 @@
 """Running a model on new samples, and what comes of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Array, Bools, Floats, Ints
+from ..base.arrays import Array, Bools, Floats, Ints, mean_by, recode
 from ..data.dataset import Dataset
 from ..data.feature_groups import FeatureGroups
 from ..data.targets import Targets
 from ..fitting.folds import Fold
-from ..fitting.predictor import Cleaned, Predictor
+from ..fitting.predictor import Cleaned, Decided, Predictor
 from .new_sites import NewSamples
 from .saved import FinalFit
 
@@ -37,9 +37,9 @@ class Answers:
     calibrated: pd.DataFrame  # a row for each sample, with probabilities or a gap
 
     @classmethod
-    def of(cls, predictor: Predictor, cleaned: Cleaned, regions: FeatureGroups, dataset: Dataset, rows: Ints) -> Self:
-        """Run a predictor on the cleaned features of these rows of the data set."""
-        task, (decisions, contributions) = dataset.scored_task, predictor.decide(cleaned, regions)
+    def of(cls, predictor: Predictor, decided: Decided, dataset: Dataset, rows: Ints) -> Self:
+        """Classify and calibrate what a predictor has decided for these rows of the data set."""
+        task, (decisions, contributions) = dataset.scored_task, decided
         calibration = predictor.calibration
         columns = calibration.columns(task, decisions, dataset.targets.y[rows]) if calibration else {}
         calibrated = pd.DataFrame(columns, index=range(len(rows)))
@@ -66,6 +66,7 @@ class Predictions:
     by_region: list[Answers]  # of each named region alone, if the model has own scores
     samples: pd.DataFrame  # a row for each: its `fold`, and for a trained model its `distance` and whether `outside`
     fits: pd.DataFrame  # a row for each method and fold, as in fits.tsv
+    sites: Ints | None = None  # (samples,) if there are several, and reference people have set the level of some
 
     @property
     def listed(self) -> Ints:
@@ -79,7 +80,15 @@ class Predictions:
 
     def scored(self, answers: Answers) -> Scored:
         tested = self.tested
-        return Scored(self.dataset.targets, tested, answers.decisions[tested], answers.guesses[tested])
+        targets, decisions, guesses = self.dataset.targets, answers.decisions[tested], answers.guesses[tested]
+        if self.sites is None or targets.task.categorical:
+            return Scored(targets, tested, decisions, guesses)
+        # The sites' levels came from their reference people's targets, so only what lies within sites is scored.
+        sites, y = recode(self.sites[tested]), targets.y.copy()
+        levels = mean_by(sites, y[tested])[sites]
+        y[tested] -= levels
+        centred = guesses - mean_by(sites, guesses)[sites]
+        return Scored(replace(targets, y=y), tested, decisions - levels[:, None], centred)
 
 
 def predict(new: NewSamples, fits: Iterable[tuple[Fold, FinalFit]]) -> Predictions:
@@ -88,16 +97,18 @@ def predict(new: NewSamples, fits: Iterable[tuple[Fold, FinalFit]]) -> Predictio
     by_method: dict[str, list[Answers]] = {}
     by_fold_and_region, samples, fit_rows = [], [], []
     for number, (fold, fit) in enumerate(fits, 1):
-        cleaned = new.clean(fit, fold.test)
+        cleaned, reference = new.clean(fit, fold.test), new.clean(fit, np.flatnonzero(new.is_reference))
         for name, predictor in fit.predictors.items():
-            by_method.setdefault(name, []).append(Answers.of(predictor, cleaned, regions, dataset, fold.test))
+            decisions, contributions = predictor.decide(cleaned, regions)
+            decided = Decided(decisions - new.site_offsets(predictor, reference)[fold.test], contributions)
+            by_method.setdefault(name, []).append(Answers.of(predictor, decided, dataset, fold.test))
             fit_rows.append({"method": name, "fold": number, **_describe_fit(predictor, fold, new)})
         by_fold_and_region.append(_own_answers(fit, cleaned, dataset, fold.test))
         distances = fit.norms.distances(cleaned.X, new.covered)
         columns = {"fold": number, "distance": distances, "outside": distances > fit.norms.far}
         samples.append(pd.DataFrame(columns, index=fold.test))
 
-    sample_table = pd.concat(samples)
+    sample_table, sites = pd.concat(samples), recode(new.aligned_sites.astype(str))
     order = np.argsort(sample_table.index.to_numpy())
     return Predictions(
         dataset=dataset,
@@ -106,6 +117,7 @@ def predict(new: NewSamples, fits: Iterable[tuple[Fold, FinalFit]]) -> Predictio
         by_region=[Answers.join(list(parts), order) for parts in zip(*by_fold_and_region, strict=True)],
         samples=sample_table.sort_index(),
         fits=pd.concat(rows for _, rows in pd.DataFrame(fit_rows).groupby("method", sort=False)),
+        sites=sites if sites.any() else None,
     )
 
 
@@ -114,7 +126,7 @@ def _own_answers(fit: FinalFit, cleaned: Cleaned, dataset: Dataset, rows: Ints) 
     for position, predictor in zip(regions.named, fit.own_predictors, strict=False):
         of_region = Cleaned(cleaned.X[:, regions.columns(position)], cleaned.confound_terms)
         one_region = FeatureGroups.single_group(regions.sizes[position], regions.tabular_groups[position])
-        answers.append(Answers.of(predictor, of_region, one_region, dataset, rows))
+        answers.append(Answers.of(predictor, predictor.decide(of_region, one_region), dataset, rows))
     return answers
 
 

@@ -11,7 +11,7 @@ from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.dataset import Dataset
 from ..data.feature_groups import FeatureGroups
-from ..data.sampling.sites import training_sites
+from ..data.sampling.sites import final_targets, training_sites
 from ..data.spaces.modalities import spaces_by_modality
 from ..data.spaces.space import Space
 from ..data.task import Task
@@ -38,7 +38,7 @@ class FinalFit:
     @classmethod
     def of(cls, dataset: Dataset, train: Ints, predictors: dict[str, Predictor], own: Pipeline | None) -> Self:
         """Add to the methods' predictors what they share, and fit any pipeline for `own` scores."""
-        targets, regions = dataset.targets, dataset.regions
+        targets, regions = final_targets(dataset), dataset.regions
         cleaner, harmonised = Cleaner.fit(Features(dataset.X, regions), targets, train)
         own_predictors = []
         if own is not None:
@@ -85,7 +85,10 @@ class Refitter:
         """Fit every method on these samples, or on all."""
         train = np.arange(len(self.dataset.X)) if train is None else train
         progress(0, "Fitting the model again")
-        predictors = {name: Predictor.after(validation, train) for name, validation in self._validations.items()}
+        predictors = {
+            name: Predictor.after(validation, final_targets(self.dataset), train)
+            for name, validation in self._validations.items()
+        }
         return FinalFit.of(self.dataset, train, predictors, own_score_pipeline(self._methods, self.settings))
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Floats
+from ..base.arrays import Floats, divide
 from ..base.errors import Answer, InputError
 from ..base.notes import Note
 from ..data.dataset import Dataset
@@ -26,7 +26,7 @@ class PlacedMap(NamedTuple):
     """A weight map at a data set's features."""
 
     weights: Floats  # (features,)
-    missing_share: float  # of the map's absolute weight, which lies where the data have no values
+    missing_share: float  # of the map's absolute weight, which lies where the poorest sample has no values
     notes: list[Note]
 
 
@@ -61,11 +61,15 @@ def place_map(image: Image, dataset: Dataset, settings: DataSettings) -> PlacedM
     missing_share = float(np.abs(weights[~covered]).sum() / np.abs(weights).sum())
     if missing_share > _MAX_MISSING:
         raise InputError(f"{missing_share:.0%} of the weight of {name} lies outside the data. Check their spaces.")
-    if missing_share:
-        lacking = f"{np.count_nonzero(weights[~covered]):,} of the map's {space.nouns.features}"
-        shares = {"the map": missing_share}
-        notes.append(missing_weight_note(lacking, shares, "Those add nothing to a response.", settings))
-    return PlacedMap(placed, missing_share, notes)
+    shares, lacking = np.full(len(dataset.X), missing_share), "part of the map"
+    if dataset.gaps is not None:
+        sizes = np.abs(placed) / dataset.regions.copies
+        shares += (1 - missing_share) * divide(np.array([sizes[row].sum() for row in dataset.gaps]), sizes.sum())
+    if shares.any():
+        notes.append(
+            missing_weight_note(lacking, {"the map": shares}, "That adds nothing to a response.", dataset, settings)
+        )
+    return PlacedMap(placed, float(shares.max()), notes)
 
 
 def respond(dataset: Dataset, weights: Floats) -> Predictions:
@@ -73,7 +77,8 @@ def respond(dataset: Dataset, weights: Floats) -> Predictions:
     regions, n_samples = dataset.regions, len(dataset.X)
     shared_weights = weights / regions.copies
     spans = map(regions.columns, range(len(regions)))
-    contributions = np.column_stack([dataset.X[:, span] @ shared_weights[span] for span in spans])
+    X = dataset.X if dataset.gaps is None else np.where(dataset.gaps, 0, dataset.X)
+    contributions = np.column_stack([X[:, span] @ shared_weights[span] for span in spans])
     responses = contributions.sum(axis=1)
     answers = Answers(responses[:, None], responses, contributions, pd.DataFrame(index=range(n_samples)))
     samples = pd.DataFrame({"fold": np.ones(n_samples, int)})

@@ -16,6 +16,7 @@ from ..base.errors import counted, joined
 from ..base.target_words import aim
 from ..data.dataset import Dataset
 from ..data.formats.cells import as_float, is_number, name_key, natural_sort_key, unify_spellings, value_key
+from ..data.layouts.people import ID_NAMES
 from ..data.sampling.sites import training_sites
 from ..prediction.card import CardMethod, ModelCard, Reading
 from ..results.analysis_summary import AnalysisSummary, MethodSummary
@@ -23,6 +24,7 @@ from ..settings import names_a_file
 from . import wording
 
 _MIN_SHOWN = 5  # samples in a category that is named, or behind a mean
+_MOST_OF_VARIANCE = 0.9  # of a confound: its slope is made of the people who hold this much
 _AGE, _SEX = re.compile(r"(interview_)?age(_at_\w+|_years)?"), re.compile(r"sex|gender")
 
 
@@ -52,6 +54,11 @@ def card_of(summary: AnalysisSummary, dataset: Dataset, methods: Iterable[str]) 
         smallest_category=_smallest_category(dataset),
         confound_means={name: values.mean() for name, values in targets.confounds.items()},
         ranges={name: _rough_range(values) for name, values in numbers.items()},
+        codes={
+            name: (values.min(), values.max())
+            for name, values in numbers.items()
+            if name in targets.confounds and len(set(values)) == 2
+        },
         harmonised_sites=list(targets.sites.names) if targets.sites else [],
         training_sites=[name for name, count in Counter(sites).items() if count >= _MIN_SHOWN],
         validation=summary.validation,
@@ -175,15 +182,23 @@ def _count_categories(values: Iterable[str | None]) -> str:
 
 
 def _smallest_category(dataset: Dataset) -> int | None:
-    """Count the people in the smallest class, site or category. None unless the samples are of several people."""
+    """Count the people in the smallest class, site or category. None unless the samples are of several people.
+
+    A numeric confound can single out one or two people as a category does, by values that the others lack.
+    """
     targets = dataset.targets.with_sites_as_confounds()
-    is_of_people = len(set(dataset.people)) > 1 or targets.is_between_groups
+    if any(name_key(name.partition("=")[0]) in ID_NAMES for name in targets.confounds if "=" in name):
+        return 1
+    if not (len(set(dataset.people)) > 1 or targets.is_between_groups):
+        return None
     categories = [values > 0 for name, values in targets.confounds.items() if "=" in name]
     categories += [targets.y == code for code in range(len(targets.classes))]
-    if not (is_of_people and categories):
-        return None
     persons = pd.Series(dataset.persons)
-    return int(min(persons[is_member].nunique() for is_member in categories))
+    sizes = [persons[is_member].nunique() for is_member in categories]
+    for values in (values for name, values in targets.confounds.items() if "=" not in name):
+        squares = np.sort(np.bincount(persons, np.square(values - np.median(values))))[::-1]
+        sizes.append(1 + np.searchsorted(np.cumsum(squares), _MOST_OF_VARIANCE * squares.sum()))
+    return int(min(sizes)) if sizes else None
 
 
 def _rough_range(values: Floats) -> tuple[float, float]:

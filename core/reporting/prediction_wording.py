@@ -12,7 +12,7 @@ from .headline import performance_sentence
 def subtitle(summary: PredictionSummary) -> str:
     phrases = [
         wording.experiment(summary) if summary.methods or not summary.weight_map else "responses",
-        f"{summary.n_samples:,} new {wording.sample_kind(summary)}",
+        f"{summary.n_samples:,} new {wording.sample_kind(summary) if summary.n_samples > 1 else 'sample'}",
         f"{summary.n_voxels:,} {summary.nouns.features}",
     ]
     if summary.settings.confounds:
@@ -40,9 +40,10 @@ def headline(summary: PredictionSummary) -> list[str]:
 
 def findings(summary: PredictionSummary) -> list[str]:
     """List the sentences on the scores or the predictions, on subgroups and gaps, and on any training regions."""
+    scored = [method for method in summary.methods.values() if method.chance < 1]
     sentences = [
-        *(wording.method_sentence(method, bool(summary.readouts)) for method in summary.methods.values()),
-        *(headline(summary) if not summary.methods else [outside_sentence(summary)]),
+        *(wording.method_sentence(method, bool(summary.readouts)) for method in scored),
+        *([outside_sentence(summary)] if scored else headline(summary)),
         scope_sentence(summary),
         *map(combination_sentence, summary.methods.values()),
         *subgroup_sentences(summary).values(),
@@ -58,7 +59,9 @@ def scope_sentence(summary: PredictionSummary) -> str | None:
     if summary.n_scored and summary.n_scored < summary.n_samples:
         clauses.append(f"The scores are for the {summary.n_scored:,} of {summary.n_samples:,} whose target is known.")
     if summary.n_reference:
-        clauses.append(f"{counted(summary.n_reference, 'reference sample')} were neither listed nor scored.")
+        use = "" if summary.classes else ", but count where groups' gaps are compared"
+        clauses.append(f"{counted(summary.n_reference, 'reference sample')} were not scored{use}.")
+    clauses += [note.text for note in summary.notes if note.code == "within-sites"]
     return " ".join(clauses) or None
 
 
@@ -84,6 +87,10 @@ def probability_caveat(summary: PredictionSummary) -> str | None:
 
 def _predicted_sentence(summary: PredictionSummary, predicted: Predicted) -> str:
     samples = counted(summary.n_samples, "sample")
+    if predicted.class_counts and summary.n_samples == 1:
+        name = summary.scored_classes[predicted.class_counts.index(1)]
+        sureness = f", with a probability of {predicted.mean:.0%}" if predicted.mean is not None else ""
+        return f"{predicted.title} predicts {question_of([name], summary.target)}{sureness}."
     if predicted.class_counts:
         counts = zip(summary.scored_classes, predicted.class_counts, strict=True)
         calls = joined(f"{question_of([name], summary.target)} for {count:,}" for name, count in counts if count)
@@ -97,7 +104,10 @@ def _predicted_sentence(summary: PredictionSummary, predicted: Predicted) -> str
 def _one_class_sentence(summary: PredictionSummary) -> str:
     sizes = dict(zip(summary.scored_classes, summary.class_sizes, strict=True))
     name = max(sizes, key=lambda name: sizes[name])
-    rates = joined(f"{method.title} recognises {method.format(method.score)}" for method in summary.methods.values())
+    rates = joined(
+        f"{method.title} recognises {method.format(method.score)} (95% interval {wording.interval_text(method)})"
+        for method in summary.methods.values()
+    )
     return (
         f"Of {sizes[name]:,} new samples of {question_of([name], summary.target)}, {rates}. With one class alone, that "
         "cannot be told from a model that leans towards it."

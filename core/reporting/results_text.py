@@ -55,7 +55,7 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
 
 def prediction_results_paragraph(result: Result[PredictionSummary]) -> str:
     summary = result.summary
-    opening = prediction_wording.headline(summary)[:1] if summary.methods else []
+    opening = prediction_wording.headline(summary)[:1] if summary.methods and summary.first_method.chance < 1 else []
     return " ".join([*opening, *prediction_wording.findings(summary)])
 
 

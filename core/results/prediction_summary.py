@@ -12,9 +12,9 @@ class Predicted(SummaryModel):
 
     title: str
     class_counts: list[int]  # how often it predicted each class
-    mean: float | None = None  # of a predicted number, or of a map's responses
+    mean: float | None = None  # of a predicted number, a map's responses, or the predicted classes' probabilities
     sd: float | None = None
-    missing_weight: float = 0  # the share that lies on features which the new data lack
+    missing_weight: float = 0  # the share that lies on features which the poorest sample lacks
 
 
 class PredictionSummary(AnalysisSummary):

@@ -9,7 +9,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -49,6 +49,12 @@ class Destination:
         """Check that a result may be written to `out`, and remember what is there now."""
         _check_destination(out, overwrite)
         return cls(out, overwrite, _written_at(out))
+
+    def require_apart_from(self, sources: Iterable[Path | None]) -> None:
+        """Refuse to replace a result or model that the work itself reads."""
+        for source in filter(None, sources):
+            if source.resolve().is_relative_to(self.out.resolve()):
+                raise InputError(f"⟦out⟧ would replace {source.name}, which this is made from. Choose another folder.")
 
     @property
     def unfinished(self) -> Path:

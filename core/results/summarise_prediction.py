@@ -8,6 +8,8 @@ import pandas as pd
 
 from ..analysis.gaps import compare_gaps
 from ..analysis.subgroups import mean_within, subgroup_scores
+from ..base.arrays import Ints
+from ..base.notes import Note
 from ..data.layouts.row_filters import parse_rule
 from ..data.spaces.space import Files
 from ..evidence.ordering import assess_ordering
@@ -28,6 +30,7 @@ _OF_TRAINING_SAMPLES = (
     "predictions", "fits", "subgroups", "gaps", "tuning", "training", "null_scores", "null_regions", "lookalikes",
     "clusters", *NULL_IMAGES,
 )  # fmt: skip
+_MAX_GAP_CORRELATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ def prediction_result(
     summary = PredictionSummary(
         **dataset_fields(dataset, counted=dataset.targets.take(listed))
         | _training_fields(predictions, origin, training),
-        notes=list(dataset.notes),
+        notes=[*dataset.notes, *_regression_notes(predictions, tables["predictions"], is_scored)],
         command=command,
         methods=methods,
         test_classes=list(dataset.test_classes) or None,
@@ -78,16 +81,34 @@ def prediction_result(
     return Result(summary, files)
 
 
+def _regression_notes(predictions: Predictions, rows: pd.DataFrame, is_scored: bool) -> list[Note]:
+    """Say if the scores are within sites, and warn if the gap still follows the target in these data."""
+    if "gap" not in rows or not is_scored:
+        return []
+    notes, target = [], predictions.dataset.target_name
+    if predictions.sites is not None:
+        text = f"r and R² are within sites, since each site's mean {target} was learned from its reference samples."
+        notes.append(Note("within-sites", text, "step"))
+    r = max((of_method["gap"].corr(of_method["true"]) for _, of_method in rows.groupby("method")), key=abs)
+    if abs(r) > max(_MAX_GAP_CORRELATION, 3 / np.sqrt(len(predictions.tested))):
+        text = (
+            f"the gap still follows {target} here (r = {r:.2f}), so compare it only at equal {target}. The comparisons "
+            "of groups do that."
+        )
+        notes.append(Note("gap-follows-target", text, "warning"))
+    return notes
+
+
 def _named_columns(settings: ApplySettings) -> list[str]:
     """List the columns whose groups the user has shown an interest in."""
     return [*settings.score_by, *(parse_rule("reference", text).column for text in settings.reference)]
 
 
 def _can_be_scored(predictions: Predictions) -> bool:
-    """Say whether enough targets are known. A correlation needs a few that differ."""
+    """Say whether enough targets are known. One sample has no score, and a correlation needs a few that differ."""
     targets = predictions.dataset.targets
     y = targets.y[predictions.tested]
-    return len(y) > 0 if targets.task.categorical else len(y) > 2 and bool(np.ptp(y))
+    return len(y) > 1 if targets.task.categorical else len(y) > 2 and bool(np.ptp(y))
 
 
 def _training_fields(
@@ -185,24 +206,41 @@ def _summarise_answers(predictions: Predictions, name: str, origin: Origin) -> P
     predicted = Predicted(title=title, class_counts=[], missing_weight=origin.missing_weights[name])
     if origin.card and classes:
         counts = np.bincount(answers.guesses[listed], minlength=len(classes))
-        return predicted.model_copy(update={"class_counts": counts.tolist()})
+        return predicted.model_copy(
+            update={"class_counts": counts.tolist(), "mean": _mean_probability(answers, listed)}
+        )
     values = answers.decisions[listed, 0]
     sd = float(values.std(ddof=1)) if len(values) > 1 else None
     return predicted.model_copy(update={"mean": float(values.mean()), "sd": sd})
+
+
+def _mean_probability(answers: Answers, rows: Ints) -> float | None:
+    """Average the probability that each sample's predicted class has. None if the model is not calibrated."""
+    probabilities = answers.calibrated.to_numpy()[rows]
+    if not probabilities.size:
+        return None
+    if probabilities.shape[1] == 1:
+        probabilities = np.hstack([probabilities, 1 - probabilities])
+    return float(probabilities[np.arange(len(rows)), answers.guesses[rows]].mean())
 
 
 def _tables(predictions: Predictions, subgroups: dict[str, pd.DataFrame], is_trained: bool) -> dict[str, pd.DataFrame]:
     """Make the tables of the new samples. The methods' rows are stacked within each, and an empty one is left out."""
     dataset, by_method = predictions.dataset, predictions.by_method
     everyone = np.arange(len(dataset.X))  # reference people too: the others' gaps are judged against theirs
+    reference = np.flatnonzero(predictions.is_reference)
     pieces = {
         "predictions": {
-            name: _prediction_rows(predictions, answers, is_trained) for name, answers in by_method.items()
+            name: _prediction_rows(predictions, answers, is_trained, predictions.listed)
+            for name, answers in by_method.items()
         },
         "contributions": {name: _contribution_rows(predictions, answers) for name, answers in by_method.items()},
+        "reference": {
+            name: _prediction_rows(predictions, answers, is_trained, reference) for name, answers in by_method.items()
+        },
         "subgroups": subgroups,
         "gaps": {
-            name: compare_gaps(dataset, everyone, answers.calibrated["gap"].to_numpy())
+            name: compare_gaps(dataset, everyone, answers.calibrated["gap"].to_numpy(), predictions.sites)
             for name, answers in by_method.items()
             if "gap" in answers.calibrated
         },
@@ -215,7 +253,7 @@ def _tables(predictions: Predictions, subgroups: dict[str, pd.DataFrame], is_tra
     return tables
 
 
-def _prediction_rows(predictions: Predictions, answers: Answers, is_trained: bool) -> pd.DataFrame:
+def _prediction_rows(predictions: Predictions, answers: Answers, is_trained: bool, rows: Ints) -> pd.DataFrame:
     dataset, samples = predictions.dataset, predictions.samples
     task, targets = dataset.scored_task, dataset.targets
     outputs = {"decision": answers.decisions[:, 0]}
@@ -230,7 +268,7 @@ def _prediction_rows(predictions: Predictions, answers: Answers, is_trained: boo
         **answers.calibrated,
         **samples.drop(columns="fold"),
     }
-    return pd.DataFrame(columns).iloc[predictions.listed]
+    return pd.DataFrame(columns).iloc[rows]
 
 
 def _contribution_rows(predictions: Predictions, answers: Answers) -> pd.DataFrame:

@@ -171,6 +171,7 @@ def _compute(arguments: Namespace, request: "Request") -> None:
     from regionlens.core.results.store import Destination
 
     destination = Destination.of(arguments.out, arguments.overwrite)
+    destination.require_apart_from([getattr(arguments, "model", None), *getattr(arguments, "results", ())])
     progress = _progress()
     printed_notes: set[Note] = set()
 

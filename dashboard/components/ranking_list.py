@@ -136,6 +136,6 @@ def _region_row(
             *map(html.Span, more),
         ],
         className=f"rank-row {state}",
-        title=f"{row['name']} ({row['region']})",
+        title=f"{row['name']} · {row['region']}",
         **data_attributes(region=row["region"]),
     )

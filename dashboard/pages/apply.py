@@ -76,7 +76,9 @@ def _earlier_request(workspace: Workspace, like: str) -> ApplyRequest | WeightMa
 def _actions(model: OfferedModel) -> Node:
     if isinstance(model.holder, Job):
         return dcc.Link("Back to its run", href=links.run_url(model.holder.id), className="button")
-    return confirm_button("Delete", "delete-model", "Delete this model from Regionlens? Its predictions are kept.")
+    return confirm_button(
+        "Delete the model", "delete-model", "Delete this model from Regionlens? Its predictions are kept."
+    )
 
 
 def _form(workspace: Workspace, model: OfferedModel, data: StoredData, like: str, datasets: dict[str, str]) -> Node:
@@ -205,7 +207,7 @@ def _class_fields(model: OfferedModel, new_classes: list[str], earlier: ApplyReq
     """Ask which class should respond more to a map; or, unless their names say it, which stand for the model's."""
     by_key = {value_key(name): name for name in new_classes}
     if model.is_weight_map:
-        labels, defaults = ["Should respond more", "Than"], earlier.settings.classes if earlier else ()
+        labels, defaults = ["Classes: should respond more", "Than"], earlier.settings.classes if earlier else ()
     else:
         labels = [f"Stands for {name}" for name in model.classes]
         defaults = (earlier and earlier.settings.test_classes) or tuple(model.classes)

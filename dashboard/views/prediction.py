@@ -59,6 +59,8 @@ def _lead(summary: PredictionSummary) -> Node:
     """Open with the finding, and each method's score in the new data beside that in its training data."""
     scores = []
     for name, method in summary.methods.items():
+        if method.chance == 1:  # one class has no score to gauge against chance
+            continue
         off = wording.values_off_sentence(method)
         trained = f"In the training data, {summary.model.methods[name].held_out_text}" if summary.model else None
         scores.append(

@@ -1,6 +1,7 @@
 """scikit-learn's estimators as methods, and `read` for loops of one's own."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from nilearn.masking import apply_mask
 from numpy.testing import assert_allclose
@@ -8,11 +9,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import regionlens as rl
 from tests.core.prediction.cohort import ATLAS, QUICK, analyse, cohort, predict
+from tests.core.prediction.test_new_data import as_table
 from tests.refusals import refused
 from tests.studies import write_maps
 
@@ -107,3 +110,11 @@ def test_read_gives_what_run_uses(tmp_path):
         data.X[0] = 0
     with refused("one for each of 432 features"):
         data.image([1, 2])
+
+
+def test_an_estimator_takes_several_measures_and_pairwise_outputs_within_a_pipeline():
+    X, table = cohort(1)
+    X[:, :3] += 6 * pd.get_dummies(table["stage"]).to_numpy()
+    pairwise = make_pipeline(SVC(kernel="linear", decision_function_shape="ovo"))
+    result = analyse(as_table(X, table), table, "stage", atlas=None, methods=[pairwise])
+    assert result.scores["accuracy"].item() > 0.8 and len(result.table("modalities")) == 2

@@ -64,7 +64,8 @@ def unpack(archive: Path, folder: Path) -> None:
         IsADirectoryError,
     ) as error:
         raise InputError(
-            f"{archive.name} cannot be unpacked ({error}). Get it again, or pack it with no password."
+            f"{archive.name} cannot be unpacked ({error}). If it was not copied whole, get it again; if it has a "
+            "password, pack it with none."
         ) from None
 
 

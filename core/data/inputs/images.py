@@ -76,6 +76,7 @@ class ImagePlan:
         images = [*self.scans, *self.masks, *self.anatomy.images]
         return Modality(
             X=voxels.X.take(columns[order], axis=1),
+            gaps=gaps.missing.take(columns[order], axis=1) if gaps.are_kept else None,
             regions=regions,
             space=labelled.space.select_features(order),
             atlas_name=self.anatomy.atlas_name,

@@ -28,6 +28,7 @@ class Modality:
     mask_source: str | None = None
     files: list[Path] = field(default_factory=list)  # those that were read, for checksums
     digests: dict[str, str] = field(default_factory=dict)  # checksums of whatever came from memory instead
+    gaps: Bools | None = None  # as in `Dataset`
 
     @property
     def region_names(self) -> list[str]:
@@ -50,6 +51,7 @@ def join_modalities(modalities: Mapping[str, Modality]) -> Modality:
     atlas_digests = sorted({modality.atlas_digest for modality in in_order if modality.atlas_digest})
     return Modality(
         X=np.hstack([modality.X for modality in in_order]),
+        gaps=_joined_gaps(in_order),
         regions=FeatureGroups.concatenate({name: modality.regions for name, modality in by_name.items()}),
         space=ModalitySpace.of(spaces, tuple(modality.X.shape[1] for modality in in_order)),
         atlas_name=joined(atlas_names) or None,
@@ -67,6 +69,12 @@ def varying_features(X: Floats, among: Bools) -> Bools:
     if not is_varying.any():
         raise InputError("No voxel varies between the samples, and no other feature. Check the data and any mask.")
     return is_varying
+
+
+def _joined_gaps(modalities: list[Modality]) -> Bools | None:
+    if all(modality.gaps is None for modality in modalities):
+        return None
+    return np.hstack([np.zeros(each.X.shape, bool) if each.gaps is None else each.gaps for each in modalities])
 
 
 def _joined_notes(by_name: Mapping[str, Modality]) -> list[Note]:

@@ -43,6 +43,7 @@ def _read_measures(samples: ChosenSamples) -> dict[str, Modality]:
         note = Note("voxels", f"Left out {counted(len(constant), 'constant column')}.", "info", listed(constant))
         modalities[measure] = Modality(
             X=X[:, positions],
+            gaps=None if features.gaps is None else features.gaps[np.ix_(samples.selection.first_row, positions)],
             regions=replace(regions, table_modalities=frozenset({""})),
             space=TableSpace(tuple(columns[i].name for i in positions), regions.names, mni=is_drawn),
             atlas_name=desikan.NAME if is_drawn else _NO_ATLAS,

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ...base.arrays import Floats, Ints
+from ...base.arrays import Bools, Floats, Ints
 from ...base.notes import Note
 from ..formats.images import Image
 from .feature_columns import Column
@@ -55,6 +55,7 @@ class TableFeatures:
     values: Floats  # (the design's rows, features)
     regions: list[Column]  # what each feature is
     columns: list[Column]  # every column of every file, for the user to check
+    gaps: Bools | None = None  # as in `Dataset`
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from ...base.errors import Answer, InputError, counted, listed
 from ...base.limits import MAX_REGIONS
 from ...base.messages import option
 from ...base.notes import Note
-from ...settings import DataSettings, Doubt
+from ...settings import DataSettings
 from ..coverage import Gaps, fill_with_means
 from ..formats.cells import name_key
 from ..formats.events import TARGET_NAMES
@@ -94,7 +94,7 @@ def design_of_features(
     if not has_features.all():
         notes.append(Note("dropped", f"Dropped {counted((~has_features).sum(), 'row')} with no features.", "step"))
     design = replace(design, notes=notes + design.notes)
-    return _with_features(design, cohort, all_columns, settings.confirm)
+    return _with_features(design, cohort, all_columns, settings)
 
 
 def _check_width(name: str, header: list[str]) -> None:
@@ -230,7 +230,7 @@ def _rows_as_samples(cohort: Cohort, _table: pd.DataFrame, needed: Bools) -> Tab
     return TableImages(images=[], rows=rows, names=names, notes=[])
 
 
-def _with_features(design: Design, cohort: Cohort, columns: list[Column], confirm: tuple[Doubt, ...]) -> Design:
+def _with_features(design: Design, cohort: Cohort, columns: list[Column], settings: DataSettings) -> Design:
     """Add the features' values to the design, and unlabel the rows that the rule of coverage does not keep."""
     values = cohort.values
     column_of_feature = {feature: column for sheet in cohort.sheets for feature, column in sheet.features.items()}
@@ -241,7 +241,10 @@ def _with_features(design: Design, cohort: Cohort, columns: list[Column], confir
     def leave_out(names: list[str]) -> dict[str, list[str]]:
         return {"feature_columns": [f"{name}=other" for name in names]}
 
-    gaps = Gaps(np.isnan(X[labelled]).T, [column.name for column in regions], "column", "row", confirm, leave_out)
+    is_missing, names = np.isnan(X), [column.name for column in regions]
+    gaps = Gaps(
+        is_missing[labelled].T, names, "column", "row", settings.confirm, leave_out, "", settings.predicts_unlabelled
+    )
     notes = gaps.check()
     dropped = labelled[~gaps.kept]
     if len(dropped):
@@ -250,7 +253,8 @@ def _with_features(design: Design, cohort: Cohort, columns: list[Column], confir
     fill_with_means(X)
     rows = design.rows.copy()
     rows.loc[dropped, "target"] = None
-    return replace(design, rows=rows, features=TableFeatures(X, regions, columns), notes=design.notes + notes)
+    features = TableFeatures(X, regions, columns, is_missing if gaps.are_kept else None)
+    return replace(design, rows=rows, features=features, notes=design.notes + notes)
 
 
 def _role_notes(columns: list[Column]) -> list[Note]:

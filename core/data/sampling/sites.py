@@ -1,5 +1,7 @@
 """Which site each sample is from, where a column says so."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...base.errors import Answer, InputError, counted, listed
@@ -7,7 +9,7 @@ from ...base.messages import option
 from ..dataset import Dataset
 from ..formats.cells import unify_spellings, value_key
 from ..formats.tables import columns_named
-from ..targets import Sites
+from ..targets import Sites, Targets
 from .confounds import is_named_as_code
 
 _MIN_SITE_SIZE = 3  # samples: one is held out, and a site's scale needs two
@@ -28,6 +30,12 @@ def values_in(dataset: Dataset, column: str | None) -> list[str]:
 def training_sites(dataset: Dataset) -> list[str]:
     """List each sample's site. Empty if no column gives it."""
     return values_in(dataset, site_column_of(dataset))
+
+
+def final_targets(dataset: Dataset) -> Targets:
+    """Give the targets for a model that is kept. It must not need the other people at a new person's site."""
+    has_groups_of_people = len(set(dataset.people)) > dataset.targets.n_groups or is_named_as_code(dataset.group_name)
+    return replace(dataset.targets, has_one_slope=has_groups_of_people)
 
 
 def code_sites(cells: list[str], column: str) -> Sites:

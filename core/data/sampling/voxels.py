@@ -138,15 +138,16 @@ def read_voxels(
         return reader
 
     reader = read_within(mask.voxels)
-    in_most_maps = 2 * reader.times_present > wanted.sum()
-    if not mask.source and (in_most_maps & ~mask.voxels).sum() > _MAX_SHARE_MISSED * in_most_maps.sum():
-        mask = mask._replace(voxels=mask.voxels | in_most_maps)
+    is_needed = reader.times_present > (0 if settings.predicts_unlabelled else wanted.sum() / 2)
+    n_negligible = 0 if settings.predicts_unlabelled else _MAX_SHARE_MISSED * is_needed.sum()
+    if not mask.source and (is_needed & ~mask.voxels).sum() > n_negligible:
+        mask = mask._replace(voxels=mask.voxels | is_needed)
         reader = read_within(mask.voxels)
 
     gaps = reader.gaps(nouns.feature)
-    notes = [*mask.notes, *gaps.check(), *_mask_notes(reader, gaps.kept, mask.source, nouns.features)]
+    notes = [*mask.notes, *gaps.check(), *_mask_notes(reader, gaps, mask.source, nouns.features)]
     notes += copied_run_notes(reader.excerpts, [run.name for run in design.runs], settings)
-    if "gaps" in settings.confirm:
+    if gaps.are_kept or "gaps" in settings.confirm:
         fill_with_means(reader.X)
     return Voxels(reader.X, mask.voxels, gaps, reader.total / wanted.sum(), mask.source, notes)
 
@@ -231,7 +232,9 @@ class _Reader:
 
         maps = self.design.rows["name"].iloc[self.selection.first_row].tolist()
         advice = _ZERO_ADVICE if self.zero_is_missing else ""
-        return Gaps(np.isnan(self.X), maps, "map", noun, confirmed, leave_out, advice)
+        return Gaps(
+            np.isnan(self.X), maps, "map", noun, confirmed, leave_out, advice, self.settings.predicts_unlabelled
+        )
 
     def _finish_run(self, number: int, scans: Array, sample: Array) -> None:
         """Turn a run's (scans, voxels) into its rows of `X`. `sample` has each scan's sample, or -1."""
@@ -289,8 +292,9 @@ def nouns_of(scan: Image) -> Nouns:
     return SurfaceSpace.nouns if scan.surface else VolumeSpace.nouns
 
 
-def _mask_notes(reader: _Reader, is_kept: Bools, source: str | None, features: str) -> list[Note]:
+def _mask_notes(reader: _Reader, gaps: Gaps, source: str | None, features: str) -> list[Note]:
     """Note how many voxels are used, how many were left out, and how many are constant in some runs."""
+    is_kept = gaps.kept
     n_kept = int(is_kept.sum())
     notes = []
     if source:
@@ -300,7 +304,8 @@ def _mask_notes(reader: _Reader, is_kept: Bools, source: str | None, features: s
     else:
         n_lost = int(np.count_nonzero(reader.times_present)) - n_kept
         lost = f"; left out {n_lost:,} that are NaN or 0 in some" if n_lost else ""
-        notes.append(Note("voxels", f"With no mask, {n_kept:,} {features} have a value in every map{lost}."))
+        maps = "some" if gaps.are_kept else "every"
+        notes.append(Note("voxels", f"With no mask, {n_kept:,} {features} have a value in {maps} map{lost}."))
     varies_overall = np.ptp(reader.X, axis=0) > 0
     if n_flat := int((is_kept & reader.flat_in_a_run & varies_overall).sum()):
         notes.append(Note("voxels", f"{n_flat:,} {features} are constant in some runs, and count as 0 there."))

@@ -96,6 +96,7 @@ def _load(
     names = tuple(design.rows["name"].iloc[selection.first_row])
     dataset = Dataset(
         X=features.X,
+        gaps=features.gaps,
         targets=targets,
         regions=features.regions,
         space=features.space,

@@ -83,7 +83,8 @@ class ModalitySpace(Space):
             new_spans = {name_key(span.modality): span for span in other._spans()}
         if lacking := [name for name in self.spaces if name_key(name) not in new_spans]:
             raise InputError(
-                f"The model was trained on {joined(self.spaces)}, but the new data lack {joined(lacking)}."
+                f"The model was trained on {joined(self.spaces)}, but the new data lack {joined(lacking)}. Add that, "
+                "or use a model that was trained without it."
             )
         matches = []
         for modality, space in self.spaces.items():

@@ -82,17 +82,33 @@ def test_gaps_are_compared_between_the_groups_of_every_column():
         abs(gaps.corr(table["age"])) < 0.15 < abs((result.predictions["predicted"] - table["age"]).corr(table["age"]))
     )
     for (column, value), row in rows.iterrows():
-        welch = stats.ttest_ind(gaps[table[column] == value], gaps[table[column] != value], equal_var=False)
-        assert_allclose(row[["difference_low", "difference_high"]].astype(float), welch.confidence_interval())
+        design = np.column_stack([table[column] == value, table["age"], np.ones(len(table))])
+        slopes, squares = np.linalg.lstsq(design, gaps)[:2]
+        error = np.sqrt(squares[0] / (len(table) - 3) * np.linalg.inv(design.T @ design)[0, 0])
+        assert row["difference"] == pytest.approx(slopes[0], abs=1e-6)
+        assert row["difference_high"] - row["difference"] == pytest.approx(1.98 * error, rel=0.15)
     assert set(rows.index.get_level_values(0)) == {"diagnosis", "stage", "site"}
     assert "the gap in diagnosis control less that in patient is" in repr(result)
 
 
-def test_repeated_samples_of_a_person_do_not_narrow_the_interval():
+def test_with_no_covariate_the_interval_is_welchs_however_often_a_person_is_sampled():
     values, is_member = np.random.default_rng(0).normal(size=20), np.arange(20) < 8
     repeated = np.arange(20).repeat(3)
-    once = mean_difference(values, is_member, np.arange(20))
-    assert_allclose(mean_difference(values[repeated], is_member[repeated], repeated), once)
+    once = mean_difference(values, is_member, np.arange(20), np.ones((20, 1)))
+    welch = stats.ttest_ind(values[is_member], values[~is_member], equal_var=False)
+    assert_allclose(once[1:], welch.confidence_interval())
+    assert_allclose(mean_difference(values[repeated], is_member[repeated], repeated, np.ones((60, 1))), once)
+
+
+def test_groups_that_differ_in_age_alone_do_not_differ_in_their_gap():
+    """The gap's line is taken to be wrong by a tenth of a year for each year."""
+    rng, is_older, n_covered = np.random.default_rng(0), np.arange(100) < 40, 0
+    for _ in range(400):
+        age = rng.normal(50 + 20 * is_older, 10)
+        gaps = 0.1 * age + rng.normal(0, 3 + 2 * is_older)
+        _, low, high = mean_difference(gaps, is_older, np.arange(100), np.column_stack([np.ones(100), age]))
+        n_covered += low <= 0 <= high
+    assert n_covered / 400 == pytest.approx(0.95, abs=0.025)
 
 
 def test_values_that_are_off_are_never_called_a_prediction():

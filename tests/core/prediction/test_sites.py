@@ -27,16 +27,22 @@ def harmonised(X, table, train, **confounds):
 
 
 @pytest.mark.parametrize("case", ["plain", "with_age"])
-def test_combat_equals_neuroharmonize(case):
-    """The file has what neuroHarmonize 2.5.2 gave for the last 12 of these samples, having learned from the first 48.
+def test_harmonising_equals_neuroharmonize_with_each_training_site_centred(case):
+    """The file has what neuroHarmonize 2.5.2 gave for these samples, having learned from the first 48.
 
     It needs NumPy 1, and so cannot be installed beside this project.
     """
     X, table = cohort(1, 60)
     expected = pd.read_table(Path(__file__).with_name("neuroharmonize.tsv"), index_col="case").loc[case]
     confounds = {"age": table["age"].to_numpy()} if case == "with_age" else {}
-    assert np.abs(X[48:, :12] - expected.to_numpy()).max() > 1
-    assert_allclose(harmonised(X[:, :12], table, np.arange(48), **confounds)[48:], expected, atol=2e-4)
+    ours, train = harmonised(X[:, :12], table, np.arange(48), **confounds), np.arange(48)
+    assert np.abs(X[:, :12] - expected.to_numpy()).max() > 1
+
+    design = np.column_stack([pd.get_dummies(table["site"]), *confounds.values()]).astype(float)
+    slopes = np.linalg.lstsq(design[train], X[train, :12])[0][3:]
+    site_means = pd.DataFrame(expected.to_numpy() - design[:, 3:] @ slopes)[:48].groupby(table["site"]).mean()
+    leftovers = (site_means - site_means.mean()).loc[table["site"]].to_numpy()
+    assert_allclose(ours - ours[train].mean(axis=0), expected - leftovers - expected[:48].mean(), atol=2e-4)
 
 
 def test_each_fold_is_harmonised_by_its_training_samples_alone():
@@ -68,6 +74,19 @@ def test_a_target_that_follows_only_the_site_stays_at_chance():
         supported += result.summary["region_test"]["n_supported"]
     before, after = np.mean(scores, axis=0)
     assert before > 0.7 and after == pytest.approx(0.5, abs=0.05) and supported <= 1
+
+
+def test_two_sites_leave_no_trace_in_noise_with_shared_factors():
+    """ComBat's shrunken shifts alone would leave enough for 68% here."""
+    scores = []
+    for seed in range(6):
+        rng, site = np.random.default_rng(seed), np.arange(120) // 60
+        X = rng.normal(size=(120, 200)) + rng.normal(size=(120, 3)) @ rng.normal(size=(3, 200))
+        X += rng.normal(0, 0.5, (2, 200))[site]
+        table = pd.DataFrame({"subject": range(120), "site": site, "label": site ^ (rng.random(120) < 0.1)})
+        result = rl.run(X, table=table, target="label", harmonise="site", **QUICK)
+        scores.append(result.scores.loc["svm", "balanced_accuracy"])
+    assert np.mean(scores) < 0.54
 
 
 def test_on_abide_a_label_made_of_sites_is_decoded_only_without_harmonising(real_data):
@@ -131,6 +150,38 @@ def test_reference_people_bring_a_model_to_a_new_site(options):
         assert_allclose(unnamed.predictions["predicted"], result.predictions["predicted"])
     else:
         assert predict(trained, new, table).scores.loc["ridge", "mae"] > 1.3 * result.scores.loc["ridge", "mae"]
+
+
+def test_controls_as_the_reference_do_not_pull_a_wide_model_towards_them():
+    rng = np.random.default_rng(0)
+    pattern = rng.normal(0, 0.08, 1000)
+
+    def people(prefix, n):
+        table = pd.DataFrame(
+            {"subject": [f"{prefix}{i}" for i in range(n)], "diagnosis": ["patient", "control"] * (n // 2)}
+        )
+        return rng.normal(size=(n, 1000)) + np.outer(table["diagnosis"] == "patient", pattern), table
+
+    trained, (new, table) = analyse(*people("a", 80), atlas=None), people("b", 400)
+    table["role"] = np.where(table.index < 120, "reference", "test")
+    plain = predict(trained, new, table, keep="role=test").predictions.set_index("sample")
+    aligned = predict(trained, new + rng.normal(0, 0.5, 1000), table, reference=["role=reference", "diagnosis=control"])
+    rows = aligned.predictions.set_index("sample").loc[plain.index]
+    assert rows["probability"].mean() == pytest.approx(plain["probability"].mean(), abs=0.06)
+    assert (rows["predicted"] == plain["predicted"]).mean() > 0.85
+
+
+def test_the_ages_of_several_sites_reference_people_earn_no_score():
+    trained, (new, table) = analyse(*cohort(1, 200), "age", methods="ridge"), cohort(2, 240, "WXYZ")
+    table["age"] = table["age"] / 4 + 15 * pd.factorize(table["site"])[0] + 15
+    shuffled = np.random.default_rng(0).permutation(new)
+    result = predict(trained, shuffled, table, reference="diagnosis=control")
+    rows = result.predictions.assign(site=table["site"][table["diagnosis"] == "patient"].to_numpy())
+    within = rows[["true", "predicted"]] - rows.groupby("site")[["true", "predicted"]].transform("mean")
+    assert rows["true"].corr(rows["predicted"]) > 0.5
+    assert result.scores.loc["ridge", "r"] == pytest.approx(within["true"].corr(within["predicted"]))
+    assert not result.scores.loc["ridge", "above_chance"]
+    assert "site" not in set(result.table("gaps")["column"]) and len(result.table("reference")) == 120
 
 
 def test_patients_targets_play_no_part_in_aligning_their_site():
