@@ -23,7 +23,8 @@ def gap_card(result: Result[AnalysisSummary], titles: dict[str, str]) -> Node:
     ]
     caption = (
         f"The gap is predicted less true {summary.target}, corrected for the model's pull towards the mean. Each group "
-        "is compared with the others of its column, at an equal true value. Intervals are not corrected for their number."
+        "is compared with the others of its column, at an equal true value. Intervals are not corrected for their "
+        "number."
     )
     return card("Do groups differ in their gap?", bullets(gap_sentences(summary)), sections, caption=caption)
 

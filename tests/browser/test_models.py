@@ -68,7 +68,7 @@ def test_a_published_signature(page, real_data):
     sees(page, "These scans are in MNI space")
     section(page, "Data")
     drop(page, real_data / "signatures" / "siips1.nii.gz", on=".drop-zone[data-dataset='(models)']")
-    choose(page, "Should respond more", "heat")
+    choose(page, "Classes: should respond more", "heat")
     choose(page, "Than", "warmth")
     press(page, "Apply")
     sees(page, "siips1.nii.gz responds more to heat than to warmth: AUC 0.78, forced choice 86.4% in 59 groups")
