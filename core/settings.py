@@ -213,6 +213,8 @@ class DataSettings(Settings):
         def locate(path: Path) -> Path:
             if not path.exists() and (folder / path).exists():
                 path = folder / path
+            elif not path.exists() and self.data.suffix.lower() == ".zip":  # a file within it
+                path = self.data / path if path != self.data else path
             return _absolute_path(path)
 
         features = []
@@ -250,6 +252,7 @@ class ModelSettings(Settings):
         False, description="with masks, or an atlas of under half of the brain: let models use the other voxels too"
     )
     own_scores: bool = Field(False, description="score each region alone, with the first method")
+    lesions: bool = Field(False, description="fit the first method again without each region")
     searchlight: float | None = Field(None, gt=0, le=50, description="add a searchlight of this radius in mm")
     permutations: int = Field(0, ge=0, le=100_000, description="refits with permuted targets, for a p-value")
     region_permutations: int = Field(5000, ge=100, le=100_000, description="permutations of the region test")
@@ -306,6 +309,17 @@ class ApplySettings(DataSettings):
         (), description="people who set a new site's shift and scale, and are not scored, as diagnosis=control"
     )
     training_data: Path | None = Field(None, description="where the analysis's own data are now, if it needs them")
+    permutations: int = Field(0, ge=0, le=100_000, description="permutations of the new data's targets, for a p-value")
+
+
+class CompareSettings(Settings):
+    """How two results are set against each other."""
+
+    test_classes: tuple[str, ...] = Field(
+        (), description="the second result's classes that stand for the first's, in order; default: as they are listed"
+    )
+    new_subjects: bool = Field(False, description="subjects who are named alike in both results are other people")
+    same_subjects: bool = Field(False, description="they are the same people, where a message has asked")
 
 
 class HaxbySettings(Settings):

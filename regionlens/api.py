@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from regionlens._inputs import data_from, path_from, settings_from, take_estimators
 from regionlens.core.base.errors import InputError, short_paths
-from regionlens.core.base.messages import as_keyword
+from regionlens.core.base.messages import as_keyword, phrase
 from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import Progress
 from regionlens.core.base.workers import SERIAL, Workers
@@ -28,20 +28,23 @@ from regionlens.core.groups.members import named_members
 from regionlens.core.kinds.analysis import AnalysisRequest, HaxbyRequest
 from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.bench import BenchRequest
+from regionlens.core.kinds.comparison import CompareRequest
 from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.new_data import refuse_fixed_settings
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.kinds.study import StudyRequest
 from regionlens.core.kinds.weight_map import WeightMapRequest
 from regionlens.core.methods import Estimators
-from regionlens.core.reporting.contrasts import shared_and_separate
+from regionlens.core.reporting.contrasts import as_compared
 from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.comparison_summary import ComparisonSummary
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.store import SUMMARY, Destination, read_now
 from regionlens.core.results.summary import Summary
 from regionlens.core.settings import (
     ApplySettings,
+    CompareSettings,
     DataSettings,
     GroupSettings,
     HaxbySettings,
@@ -193,15 +196,17 @@ def group(results: Any, **options: Any) -> GroupResult:
     if isinstance(results, str | os.PathLike | Result) or not isinstance(results, Iterable):
         raise InputError("A group needs a list of results, one for each subject.")
     items = results.values() if isinstance(results, Mapping) else results
-    opened = [_as_result(item, "results")._result for item in items]
+    given = [_as_result(item, "results") for item in items]
+    opened = [result._result for result in given]
     if isinstance(results, Mapping):
         names = list(map(str, results))
     else:
         names = short_paths(result.folder or Path(f"result_{number}") for number, result in enumerate(opened, 1))
     members = named_members(opened, names)
-    return GroupResult(
-        _compute(lambda *_: combine(members), [result.folder for result in opened], **run_options).of_kind(GroupSummary)
-    )
+    combined = _compute(lambda *_: combine(members), [result.folder for result in opened], **run_options)
+    result = GroupResult(combined.of_kind(GroupSummary))
+    result._sources = {subject._result: subject._source for subject in given}
+    return result
 
 
 def apply(result: Any, data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> AnalysisResult:
@@ -245,19 +250,24 @@ def apply(result: Any, data: Any, *, y: Any = None, groups: Any = None, **option
 
 
 def compare(
-    first: AnalysisResult | str | os.PathLike[str], second: AnalysisResult | str | os.PathLike[str]
+    first: Result | str | os.PathLike[str], second: Result | str | os.PathLike[str], **options: Any
 ) -> pd.DataFrame:
-    """List the regions that are supported in both of two results, and in one only. It is no test of a difference.
+    """Test where two results' contrasts differ, and where they share a pattern, as `regionlens compare` does.
 
     Parameters
     ----------
-    first, second : AnalysisResult or path
-        With one atlas.
+    first, second : AnalysisResult, GroupResult or path
+        Two analyses or two groups, with one atlas. Their data are read again. If those are gone, or the design allows
+        no test, a warning says so and the tests' columns are NaN.
+    **options
+        `test_classes`, `new_subjects` and `same_subjects`, and those of `run` for cores and progress. With `out`, the
+        whole comparison is written as a result, which `load` opens for its report and figures.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each region: where it is `supported_in`, and each result's `z`, `p_fwe` and effects.
+        A row for each region: `p_differ`, `p_shared` and `similarity`; where it is `supported_in`; and each result's
+        own `z`, `p_fwe` and effects.
 
     Examples
     --------
@@ -268,11 +278,21 @@ def compare(
     >>> pain[::2, :40] += 1
     >>> rejection[::2, :20] += 1
     >>> first, second = (rl.run(X, y=y, groups=subjects, atlas=np.repeat([1, 2, 3], 20)) for X in (pain, rejection))
-    >>> rl.compare(first, second)["supported_in"].tolist()
-    ['both', 'first only', 'neither']
+    >>> regions = rl.compare(first, second)
+    >>> regions.query("p_shared <= 0.05")["label"].tolist(), regions.query("p_differ <= 0.05")["label"].tolist()
+    ([1], [2])
     """
-    opened = _as_result(first, "first"), _as_result(second, "second")
-    return shared_and_separate(*(result._result.of_kind(AnalysisSummary) for result in opened))
+    run_options = _take_run_options(options)
+    given = [_as_result(first, "first"), _as_result(second, "second")]
+    opened, folders = [as_compared(result._result) for result in given], [result._result.folder for result in given]
+    saved = [folder for folder in folders if folder] if all(folders) else []
+    names = short_paths(saved) if saved else ["the first result", "the second result"]
+    request = CompareRequest(settings=settings_from(CompareSettings, options), results=saved, names=names)
+    compute = partial(request.compute, opened=opened, sources=given[0]._sources | given[1]._sources, must_test=False)
+    result = _compute(compute, folders, **run_options).of_kind(ComparisonSummary)
+    for reason in dict.fromkeys(filter(None, [result.summary.why_no_difference, result.summary.why_no_sharing])):
+        warnings.warn(phrase(f"A test was not run. {reason}", as_keyword), stacklevel=2)
+    return result.table("regions").copy()
 
 
 def load(folder: str | os.PathLike[str]) -> Any:

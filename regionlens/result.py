@@ -13,7 +13,7 @@ import pandas as pd
 from regionlens._inputs import path_from
 from regionlens.core.base.arrays import Floats
 from regionlens.core.base.errors import InputError, listed
-from regionlens.core.base.messages import as_keyword
+from regionlens.core.base.messages import as_keyword, phrase
 from regionlens.core.base.workers import Workers
 from regionlens.core.data.sources.source import FILES, Source
 from regionlens.core.kinds.model_source import export_model
@@ -52,6 +52,7 @@ class Result:
 
     def __init__(self, result: core.Result[Summary], source: Source = FILES) -> None:
         self._result, self._source = result, source
+        self._sources: dict[Any, Source] = {result: source}  # of its own data, or of a group's subjects'
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -224,7 +225,11 @@ class Result:
         """List the heading, any notices and warnings, and the findings."""
         kind, summary = kind_of(self._result), self._result.summary
         pressing = [note.sentence(as_keyword) for note in summary.notes if note.level in ("notice", "warning")]
-        return [kind.subtitle(summary), *pressing, *kind.findings(summary)]
+        return [
+            kind.subtitle(summary),
+            *pressing,
+            *(phrase(text, as_keyword) for text in kind.all_findings(self._result)),
+        ]
 
     def _table_html(self) -> str:
         """Render the table that a notebook shows below the findings. Only an analysis has one."""
@@ -375,7 +380,10 @@ class GroupResult(Result):
 
     @property
     def subjects(self) -> dict[str, AnalysisResult]:
-        return {name: AnalysisResult(member) for name, member in self._result.members.items()}
+        return {
+            name: AnalysisResult(member, self._sources.get(member, FILES))
+            for name, member in self._result.members.items()
+        }
 
 
 def _copy_image(image: Any) -> Any:

@@ -18,7 +18,6 @@ from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
 from ..data.sampling.sites import final_targets
 from ..data.targets import Targets
-from ..evidence.exchangeability import Exchangeability
 from ..evidence.performance import Performance, assess_performance
 from ..evidence.refit import RefitNull, refit_permutations
 from ..evidence.region_test import RegionTest, region_test
@@ -33,6 +32,7 @@ from ..readouts.ranking import Ranking
 from ..settings import ModelSettings
 from ..statistics.registry import STATISTICS
 from ..statistics.statistic import RegionStatistic, StatisticInputs
+from .cross_decoding import exchangeability_of
 from .memory_estimate import memory_needs
 from .searchlight import Searchlight, Spheres, run_searchlight
 from .single_modalities import SingleModalities, score_single_modalities
@@ -93,6 +93,8 @@ def check_design(
     methods = choose_methods(settings, targets.task, n_regions > 0, estimators)
     if settings.own_scores and not n_regions:
         raise InputError("⟦own_scores⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
+    if settings.lesions and n_regions < 2:
+        raise InputError("⟦lesions⟧ needs an atlas of two or more regions, so that something is left without each.")
     folds = folds or make_folds(targets, settings.cv, settings.seed)
     require_memory(memory_needs(settings, targets, 0, n_regions, methods, len(folds), workers))
 
@@ -118,7 +120,7 @@ def analyse(
         notes += fold_notes(targets, settings.cv, len(folds))
     n_features, n_regions = dataset.X.shape[1], len(dataset.regions.named)
     require_memory(memory_needs(settings, targets, n_features, n_regions, methods, len(folds), workers))
-    obstacle = Exchangeability(targets).obstacle if settings.permutations else None
+    obstacle = exchangeability_of(dataset, folds).obstacle if settings.permutations else None
     if obstacle:
         notes.append(Note("no-permutations", f"No refit permutations were run. {obstacle}", "notice"))
         settings = settings.but(permutations=0)
@@ -135,7 +137,7 @@ def analyse(
         notes += [note for result in results for note in _method_notes(result)]
         test_progress = next(stages)
         if dataset.has_atlas:
-            inputs = StatisticInputs(dataset, _training_samples(dataset, folds), folds, methods, workers)
+            inputs = StatisticInputs(dataset, seen_by_tests(dataset, folds), folds, methods, workers)
             test = _test_regions(inputs, settings, test_progress)
             notes += [Note("region-test", text) for text in test.notes] + _site_notes(dataset, test)
             for statistic in statistics:
@@ -207,7 +209,10 @@ def run_method(
     seconds = time.perf_counter() - started
 
     each_alone = score_single_modalities(dataset, validation, workers, comparing) if has_modalities else None
-    null = refit_permutations(validation, method, settings, workers, permuting) if settings.permutations else None
+    null = None
+    if settings.permutations:
+        exchangeability = exchangeability_of(dataset, folds)
+        null = refit_permutations(validation, method, settings, workers, permuting, exchangeability)
     is_saved = keeps_model and method.model.can_be_saved
     return MethodResult(
         method=method,
@@ -245,7 +250,7 @@ def _read_out(
     return maps, rankings
 
 
-def _training_samples(dataset: Dataset, folds: list[Fold]) -> Dataset:
+def seen_by_tests(dataset: Dataset, folds: list[Fold]) -> Dataset:
     """Keep what the tests of regions see: the samples that some fold trains on, with any sites as confounds."""
     rows = training_samples(folds)
     dataset = replace(dataset, targets=dataset.targets.with_sites_as_confounds())

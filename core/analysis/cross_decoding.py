@@ -8,10 +8,15 @@ from ..base.errors import InputError, listed
 from ..data.dataset import Dataset
 from ..data.formats.cells import value_key
 from ..data.targets import Targets
+from ..evidence.cross_permutations import CrossExchangeability
+from ..evidence.exchangeability import Exchangeability
 from ..fitting.folds import Fold, check_folds, make_folds
 from ..settings import ModelSettings, RunSettings
 
-NO_PERMUTATIONS = "In cross-decoding the training and test samples are not exchangeable, so the interval decides."
+
+def exchangeability_of(dataset: Dataset, folds: list[Fold]) -> Exchangeability:
+    """Find how a data set's targets may be permuted, whether or not it is a cross-decoding."""
+    return CrossExchangeability(dataset.targets, folds) if dataset.test_classes else Exchangeability(dataset.targets)
 
 
 def check_test_classes(tested: tuple[str, ...], classes: tuple[str, ...] | list[str]) -> None:
@@ -33,8 +38,6 @@ def with_both_contrasts(settings: RunSettings) -> RunSettings:
     training_keys = set(map(value_key, settings.classes))
     if both := [name for name in settings.test_classes if value_key(name) in training_keys]:
         raise InputError(f"{listed(both)} is in both ⟦classes⟧ and ⟦test_classes⟧. The test classes must be others.")
-    if settings.permutations:
-        raise InputError(f"⟦permutations⟧ cannot be used with ⟦test_classes⟧. {NO_PERMUTATIONS}")
     return settings.but(classes=(*settings.classes, *settings.test_classes))
 
 

@@ -55,9 +55,13 @@ class Task(ABC):
     def guesses(self, decisions: Floats, offset: Floats) -> Array:
         """Turn decision values into the predictions that are scored, (samples,). `offset` is from `scaling`."""
 
-    @abstractmethod
     def score(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
         """Compute the headline score for each row of (resamples, samples) `weights`; by default one row of ones."""
+        return self.scores(y, guesses[:, None], weights)[:, 0]
+
+    @abstractmethod
+    def scores(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
+        """Compute it for the (samples, models) guesses of several models, as (resamples, models)."""
 
     @abstractmethod
     def tuning_score(self, y: Array, decisions: Floats) -> float:
@@ -104,13 +108,15 @@ class Classification(Task):
     def guesses(self, decisions: Floats, offset: Floats) -> Array:
         return predicted_classes(decisions)
 
-    def score(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
+    def scores(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
         """Compute balanced accuracy: the mean recall of the classes that occur."""
         weights = np.ones((1, len(y))) if weights is None else weights
         in_class = one_hot(y)
         class_sizes = weights @ in_class
-        recalls = divide(weights @ (in_class * (guesses == y)[:, None]), class_sizes)
-        return divide(recalls.sum(axis=1), (class_sizes > 0).sum(axis=1))
+        right_by_class = (guesses == y[:, None])[:, :, None] * in_class[:, None]
+        n_right = (weights @ right_by_class.reshape(len(y), -1)).reshape(len(weights), guesses.shape[1], -1)
+        recalls = divide(n_right, class_sizes[:, None])
+        return divide(recalls.sum(axis=2), (class_sizes > 0).sum(axis=1, keepdims=True))
 
     def tuning_score(self, y: Array, decisions: Floats) -> float:
         return float(self.score(y, predicted_classes(decisions))[0])
@@ -166,12 +172,12 @@ class Regression(Task):
         """Subtract the fold's training mean from the predictions. If it is left in, noise gets a negative r."""
         return np.asarray(decisions[:, 0] - offset[0])
 
-    def score(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
+    def scores(self, y: Array, guesses: Array, weights: Floats | None = None) -> Floats:
         """Compute Pearson's r, from weighted moments of the centred target (a) and predictions (b)."""
         weights = np.ones((1, len(y))) if weights is None else weights
-        a, b = y - y.mean(), guesses - guesses.mean()
-        moments = weights @ np.column_stack([a, b, a * a, b * b, a * b])
-        mean_a, mean_b, mean_aa, mean_bb, mean_ab = moments.T / weights.sum(axis=1)
+        a, b = (y - y.mean())[:, None], guesses - guesses.mean(axis=0)
+        moments = weights @ np.hstack([a, a * a, b, b * b, a * b]) / weights.sum(axis=1, keepdims=True)
+        mean_a, mean_aa, (mean_b, mean_bb, mean_ab) = moments[:, :1], moments[:, 1:2], np.hsplit(moments[:, 2:], 3)
         variance_product = (mean_aa - mean_a**2) * (mean_bb - mean_b**2)
         return divide(mean_ab - mean_a * mean_b, np.sqrt(np.abs(variance_product)))
 

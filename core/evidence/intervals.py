@@ -5,7 +5,7 @@ trains the models that predict the others. In noise each pair of groups then cou
 the variance. Without allowing for that, noise is called above chance several times too often.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -75,20 +75,29 @@ def paired_difference(
 ) -> PairedDifference:
     """Subtract the second model's score from the first's on the same samples, and find the interval."""
 
-    def differences(weights: Floats | None = None) -> Floats:
-        return task.score(y, first, weights) - task.score(y, second, weights)
+    return paired_differences(y, first, [second], groups, task, seed)[0]
 
-    half_widths = [
-        Z_975**2 / (len(y) + Z_975**2) if task.categorical else 0.0
-    ]  # Wilson's limit, if they never disagreed
+
+def paired_differences(
+    y: Array, first: Array, others: Sequence[Array], groups: Ints, task: Task, seed: int = 0
+) -> list[PairedDifference]:
+    """Do that for each of several other models, in the same resamples."""
+
+    def differences(weights: Floats | None = None) -> Floats:
+        return task.score(y, first, weights)[:, None] - task.scores(y, np.column_stack(others), weights)
+
+    # Wilson's limit, if they never disagreed
+    half_widths = np.full(len(others), Z_975**2 / (len(y) + Z_975**2) if task.categorical else 0.0)
     for units in (groups, np.arange(len(y))):  # as above, never narrower than for independent samples
         resampled, multiplier = _bootstrap(differences, y, units, task, seed)
-        half_widths.append(
-            multiplier * np.sqrt(_SHARED_TRAINING * resampled.var()) if np.isfinite(multiplier) else np.inf
-        )
-    difference, half_width = float(differences()[0]), float(max(half_widths))
+        spread = multiplier * np.sqrt(_SHARED_TRAINING * resampled.var(axis=0)) if np.isfinite(multiplier) else np.inf
+        half_widths = np.maximum(half_widths, spread)
+
     limit = float(np.ptp(task.score_range))
-    return PairedDifference(difference, max(difference - half_width, -limit), min(difference + half_width, limit))
+    return [
+        PairedDifference(difference, max(difference - half_width, -limit), min(difference + half_width, limit))
+        for difference, half_width in zip(differences()[0].tolist(), half_widths.tolist(), strict=True)
+    ]
 
 
 def _bootstrap(

@@ -78,7 +78,18 @@ def _signs_as_targets(signs: Ints) -> Floats:
 
 def _sign_flips(name: str, contrasts: Contrasts, targets_of: Callable[[Ints], Floats], count: int, seed: int) -> Draws:
     """Draw `count` patterns of the groups' signs, or all if there are no more."""
-    n_groups, exhaustive = len(contrasts.groups.sizes), None
+    return _in_batches(name, _signs(len(contrasts.groups.sizes), count), targets_of, count, [seed, 1])
+
+
+def sign_patterns(n_groups: int, count: int, seed: int) -> Ints:
+    """List (draws, groups) signs, the observed ones first: `count` more, or in random order all that there are."""
+    signs, rng = _signs(n_groups, count), np.random.default_rng([seed, 1])
+    others = signs.draw(rng, count) if signs.exhaustive is None else rng.permutation(signs.exhaustive[1:])
+    return np.vstack([signs.observed, others])
+
+
+def _signs(n_groups: int, count: int) -> _Arrangements:
+    exhaustive = None
     if n_groups - 1 <= np.log2(count):  # turning every group changes nothing, so the last can keep its sign
         bits = (np.arange(2 ** (n_groups - 1))[:, None] >> np.arange(n_groups)) & 1
         exhaustive = (1 - 2 * bits).astype(np.int8)
@@ -86,8 +97,7 @@ def _sign_flips(name: str, contrasts: Contrasts, targets_of: Callable[[Ints], Fl
     def draw(rng: np.random.Generator, size: int) -> Ints:
         return 1 - 2 * rng.integers(2, size=(size, n_groups), dtype=bool).view(np.int8)
 
-    signs = _Arrangements(np.ones(n_groups, np.int8), draw, exhaustive)
-    return _in_batches(name, signs, targets_of, count, [seed, 1])
+    return _Arrangements(np.ones(n_groups, np.int8), draw, exhaustive)
 
 
 def _in_batches(

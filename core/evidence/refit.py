@@ -18,6 +18,7 @@ from ..fitting.fold_data import FoldCache
 from ..fitting.folds import Fold, make_folds
 from ..methods import Method
 from ..settings import ModelSettings
+from .cross_permutations import CrossExchangeability
 from .exchangeability import Exchangeability
 from .forced_choice import forced_choice
 from .refit_statistics import STATISTICS, choose_statistics
@@ -73,12 +74,14 @@ def refit_permutations(
     settings: ModelSettings,
     workers: Workers = SERIAL,
     progress: Progress = SILENT,
+    exchangeability: Exchangeability | None = None,
 ) -> RefitNull:
     """Repeat the cross-validation with permuted targets, and compare the real one with those.
 
-    Permutation i is seeded by (seed, i) alone, so every method and any number of workers see the same ones.
+    Permutation i is seeded by (seed, i) alone, so every method and any number of workers see the same ones. Only
+    cross-decoding needs an `exchangeability` of its own.
     """
-    inputs, count = _gather_inputs(validation, method, settings), settings.permutations
+    inputs, count = _gather_inputs(validation, method, settings, exchangeability), settings.permutations
     is_brief = method.pipeline.is_brief_on(validation.features) and _are_refitted_together(inputs, validation)
     if is_brief and not workers.scheduler:  # only the maps are worth threads
         inputs, workers = replace(inputs, features=validation.features), SERIAL
@@ -132,8 +135,13 @@ def beats_every_permutation(validation: Validation, method: Method, settings: Mo
     return True
 
 
-def _gather_inputs(validation: Validation, method: Method, settings: ModelSettings) -> _RefitInputs:
-    exchangeability, folds = Exchangeability(validation.targets), [fit.fold for fit in validation.fits]
+def _gather_inputs(
+    validation: Validation, method: Method, settings: ModelSettings, exchangeability: Exchangeability | None = None
+) -> _RefitInputs:
+    exchangeability, folds = (
+        exchangeability or Exchangeability(validation.targets),
+        [fit.fold for fit in validation.fits],
+    )
     return _RefitInputs(
         validation.features.serial(), exchangeability, method, settings, folds, choose_statistics(exchangeability)
     )
@@ -154,6 +162,8 @@ def _forced_choice_score(inputs: _RefitInputs, validation: Validation) -> float:
 def _needs_own_folds(inputs: _RefitInputs) -> bool:
     """Tell whether each permutation needs folds of its own, stratified by its classes."""
     targets = inputs.exchangeability.targets
+    if isinstance(inputs.exchangeability, CrossExchangeability):  # whose tested samples are another contrast's
+        return False
     return targets.is_between_groups and targets.task.categorical and len(inputs.folds) > 1
 
 

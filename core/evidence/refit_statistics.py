@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..base.arrays import Floats, divide, mean_by, mean_ranks, one_hot, recode, sum_by
-from ..fitting.crossval import Validation
+from ..fitting.crossval import Tested, Validation
 from .exchangeability import Exchangeability
 
 _HEAVY_TAILS = 1.0  # excess kurtosis
@@ -33,11 +33,11 @@ def choose_statistics(exchangeability: Exchangeability) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _accuracy(validation: Validation, _: Exchangeability) -> float:
+def _accuracy(validation: Tested, _: Exchangeability) -> float:
     return validation.score
 
 
-def _studentised_accuracy(validation: Validation, exchangeability: Exchangeability) -> float:
+def _studentised_accuracy(validation: Tested, exchangeability: Exchangeability) -> float:
     """Sum each unit's part in the balanced accuracy above chance, and studentise the sum."""
     y, n_classes = validation.targets.y[validation.tested], len(validation.targets.classes)
     indicators, votes = one_hot(y, n_classes), one_hot(validation.guesses, n_classes)
@@ -45,7 +45,7 @@ def _studentised_accuracy(validation: Validation, exchangeability: Exchangeabili
     return _studentised_sum(sum_by(recode(exchangeability.unit[validation.tested]), contributions.sum(axis=1)))
 
 
-def _margin(validation: Validation, _: Exchangeability) -> float:
+def _margin(validation: Tested, _: Exchangeability) -> float:
     """Sum how far each held-out group's decision values favour the true classes, and studentise the sum.
 
     Where one class of several is noisier, it is the same one in every group, which no permutation reproduces.
@@ -58,30 +58,31 @@ def _margin(validation: Validation, _: Exchangeability) -> float:
     return _studentised_sum(sum_by(groups, (targets.coded[tested] * centred).sum(axis=1)))
 
 
-def _studentised_r(validation: Validation, _: Exchangeability) -> float:
+def _studentised_r(validation: Tested, _: Exchangeability) -> float:
     """Studentise the covariance of the target and the predictions."""
     y, guesses = validation.targets.y[validation.tested], validation.guesses
     return _studentised_sum((y - y.mean()) * (guesses - guesses.mean()))
 
 
-def _ranks(validation: Validation, _: Exchangeability) -> float:
+def _ranks(validation: Tested, _: Exchangeability) -> float:
     """Studentise the covariance of the target's ranks and the predictions' ranks."""
     ranks = _rank_columns(validation)
     return _studentised_sum((ranks - ranks.mean(axis=0)).prod(axis=1))
 
 
-def _ranks_within_folds(validation: Validation, _: Exchangeability) -> float:
+def _ranks_within_folds(validation: Tested, _: Exchangeability) -> float:
     """Compute `_ranks` with each fold's mean ranks taken off.
 
     A subject with a huge score and a noisy image shifts all predictions of the folds that train on it. The fold that
     holds it out then stands apart in both target and predictions, which passes for a correlation.
     """
+    assert isinstance(validation, Validation)
     fold_sizes = [len(fit.fold.test) for fit in validation.fits]
     fold, ranks = np.repeat(np.arange(len(fold_sizes)), fold_sizes), _rank_columns(validation)
     return _studentised_sum((ranks - mean_by(fold, ranks)[fold]).prod(axis=1))
 
 
-def _rank_columns(validation: Validation) -> Floats:
+def _rank_columns(validation: Tested) -> Floats:
     """Rank the target and the predictions, as (held-out samples, 2)."""
     return mean_ranks(np.array([validation.targets.y[validation.tested], validation.guesses])).T
 
@@ -91,7 +92,7 @@ def _studentised_sum(terms: Floats) -> float:
     return float(terms.sum() / (np.linalg.norm(terms) or 1))
 
 
-STATISTICS: dict[str, Callable[[Validation, Exchangeability], float]] = {
+STATISTICS: dict[str, Callable[[Tested, Exchangeability], float]] = {
     "accuracy": _accuracy,
     "studentised_accuracy": _studentised_accuracy,
     "margin": _margin,

@@ -99,6 +99,23 @@ class Tested(Protocol):
     @property
     def guesses(self) -> Array: ...
 
+    @property
+    def score(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Predictions that come without their models. It is a `Tested`."""
+
+    targets: Targets
+    tested: Ints
+    decisions: Floats
+    guesses: Array
+
+    @property
+    def score(self) -> float:
+        return float(self.targets.task.score(self.targets.y[self.tested], self.guesses)[0])
+
 
 @dataclass(frozen=True)
 class Validation:

@@ -45,7 +45,7 @@ class Features:
 
     def serial(self) -> "Features":
         """Return the same arrays without threads, for use inside a task that is itself one of many."""
-        twin = Features.__new__(Features)
+        twin = object.__new__(type(self))
         twin.__dict__.update(self.__getstate__())
         return twin
 

@@ -34,13 +34,12 @@ class Checkpoint:
         write_result(result, self.folder)
         self._checksum_file.write_text(self._checksums(), encoding="utf-8")
 
-    def read(self) -> Member | None:
-        """Read the result. None unless it is undamaged, and its inputs are exactly those that would be read now."""
+    def read(self, settings: RunSettings) -> Member | None:
+        """Read the result. None unless it is undamaged, and its inputs are exactly those that `settings` read now."""
         if not self._checksum_file.is_file() or self._checksum_file.read_bytes() != self._checksums().encode():
             return None
         try:
             result = read_result(self.folder, {"analysis": AnalysisSummary})
-            settings = result.summary.settings
             load = partial(load_dataset, with_both_contrasts(settings))
             _, inputs = load_unchanged(load, result.summary.fingerprint, settings.data)
         except InputError:

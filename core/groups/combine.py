@@ -14,6 +14,7 @@ from ..reporting.methods_text import methods_text
 from ..results.analysis_summary import RegressorSummary
 from ..results.group_summary import GroupScore, GroupSearchlight, GroupSummary, GroupTestSummary
 from ..results.result import Result
+from .follow_ups import with_follow_ups
 from .maps import CommonVoxels, group_searchlight, mean_maps, region_images
 from .members import Member, Members, check_members
 from .regions import N_DRAWS, group_regions, region_notes, subject_regions
@@ -72,7 +73,7 @@ def combine(members: Members, seed: int = 0) -> Result[GroupSummary]:
         subject_methods=text,
         subject_references=references,
     )
-    return Result(summary, files | voxelwise.files, members=members)
+    return with_follow_ups(Result(summary, files | voxelwise.files, members=members), seed)
 
 
 def _subject_scores(members: Members) -> pd.DataFrame:
@@ -121,7 +122,7 @@ def _combine_voxels(members: Members, reference: Member, seed: int) -> _Voxelwis
         notes.append(Note("searchlight-withheld", text, "warning"))
     if withheld or not has_searchlight:
         return _Voxelwise(files, None, notes)
-    searchlight_files, summary = group_searchlight(results, common, seed)
+    searchlight_files, summary = group_searchlight(results, common, reference, seed)
     return _Voxelwise(files | searchlight_files, summary, notes)
 
 

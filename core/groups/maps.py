@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import nibabel as nib
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..base.arrays import Array, Bools, Floats, Ints
 from ..data.formats.grid import Grid, resample
 from ..data.formats.images import as_nifti
+from ..data.spaces.neighbours import Neighbours, touching_voxels
 from ..data.spaces.space import Files
 from ..evidence import LEVEL
-from ..evidence.group_test import group_test
+from ..evidence.group_test import GroupTest, group_test
+from ..results.clusters import Centres, cluster_table
 from ..results.group_summary import GroupSearchlight
 from ..results.null_files import SEARCHLIGHT_NULL, null_draws
 from .members import Member
@@ -75,7 +78,9 @@ def mean_maps(members: list[Member], common: CommonVoxels) -> Files:
     return Files(images=images | {"mask": as_nifti(common.mask.astype(np.uint8), common.grid, mni=True)})
 
 
-def group_searchlight(members: list[Member], common: CommonVoxels, seed: int) -> tuple[Files, GroupSearchlight]:
+def group_searchlight(
+    members: list[Member], common: CommonVoxels, reference: Member, seed: int
+) -> tuple[Files, GroupSearchlight]:
     """Run the group test on spheres, corrected over all of them. Every subject must have a searchlight's test."""
     nulls = [
         null_draws(member.files.images[SEARCHLIGHT_NULL])[:, columns]
@@ -90,7 +95,23 @@ def group_searchlight(members: list[Member], common: CommonVoxels, seed: int) ->
         radius=members[0].summary.settings.searchlight or 0,
         n_spheres=len(test.z),
     )
-    return Files(images=images), summary
+    is_accuracy = bool(members[0].summary.classes)
+    name = "searchlight_accuracy" if is_accuracy else "searchlight_r"
+    scores = common.values(members, name)[:, 0].mean(axis=0) if members[0].has_map(name) else np.nan * test.z
+    clusters = cluster_table(_centres(test, scores, common, reference), is_accuracy)
+    return Files({"clusters": clusters}, images), summary
+
+
+def _centres(test: GroupTest, scores: Floats, common: CommonVoxels, reference: Member) -> Centres:
+    """Place the group's searchlight, and name its centres by the reference's atlas."""
+    voxels = np.flatnonzero(common.mask)
+    neighbours = Neighbours(common.grid.world(voxels).round(2), touching_voxels(voxels, common.grid.shape))
+    regions = reference.table("regions")
+    labels = np.asarray(reference.files.images["atlas"].dataobj)[common.mask] if len(regions) else np.zeros(len(voxels))
+    in_region = sparse.csr_array(labels[:, None] == regions["label"].to_numpy())
+    return Centres(
+        test.z, test.p, scores, neighbours.points, neighbours.touching, in_region, regions["region"].tolist()
+    )
 
 
 def _grid(member: Member) -> Grid:

@@ -41,7 +41,7 @@ def named_members(results: Sequence[Result[Summary]], fallbacks: Sequence[str]) 
     fallback_by_subject: dict[str, str] = {}
     for result, fallback in zip(results, fallbacks, strict=True):
         member = _as_member(result, fallback)
-        subject = _subject_of(member.summary) or subject_in_path(fallback)
+        subject = subject_of(member.summary) or subject_in_path(fallback)
         if subject:
             for earlier_subject, earlier in fallback_by_subject.items():
                 if is_same_subject(earlier_subject, subject):
@@ -98,7 +98,7 @@ def _as_member(result: Result[Summary], name: str) -> Member:
     return result.of_kind(AnalysisSummary)
 
 
-def _subject_of(summary: AnalysisSummary) -> str:
+def subject_of(summary: AnalysisSummary) -> str:
     """Find the subject's name in the settings, the data's last three folders or the first file. Empty if none says."""
     if subject := summary.settings.subject:
         is_bare_number = subject.isdecimal() and not subject_in_path(subject)
@@ -153,13 +153,13 @@ def _require_distinct_scans(members: Members) -> None:
     """Refuse two results that read the same scan."""
     owners: dict[str, str] = {}
     for name, member in members.items():
-        for checksum in _scan_checksums(member.summary):
+        for checksum in scan_checksums(member.summary):
             owner = owners.setdefault(checksum, name)
             if owner != name:
                 raise InputError(f"{owner} and {name} were run on the same scans. A group takes each subject once.")
 
 
-def _scan_checksums(summary: AnalysisSummary) -> set[str]:
+def scan_checksums(summary: AnalysisSummary) -> set[str]:
     """Collect the checksums of the files that hold a result's scans.
 
     Others are left out, since subjects may share a mask, an atlas, a table, and the headers of Analyze and AFNI files.

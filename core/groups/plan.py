@@ -29,7 +29,7 @@ class GroupPlan:
     def of(cls, settings: GroupSettings) -> "GroupPlan":
         """Find the folder's subjects, and choose those that the settings ask for."""
         if not settings.data.is_dir():
-            raise InputError(f"A group study needs a folder, and {settings.data.name} is none. Unpack any archive.")
+            raise InputError(f"A group study needs a folder or a zip of one, and {settings.data.name} is neither.")
         folder = Folder.scan(settings.data)
         all_subjects = subjects_of(folder, any_name=True)
         if len(all_subjects) < 2:

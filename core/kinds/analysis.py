@@ -9,6 +9,7 @@ import numpy as np
 from ..analysis.analyse import Analysis, analyse, check_design
 from ..analysis.chosen_regions import check_regions, within_regions
 from ..analysis.cross_decoding import as_cross_decoding, cross_decoding_folds, with_both_contrasts
+from ..analysis.follow_ups import follow_up
 from ..analysis.searchlight import NEEDS_PLACES, check_radius
 from ..base.errors import InputError
 from ..base.progress import SILENT, Progress
@@ -24,8 +25,9 @@ from ..prediction.saved import FinalFit, own_score_pipeline
 from ..reporting import wording
 from ..reporting.command import run_command
 from ..reporting.methods_text import methods_text
-from ..reporting.results_text import results_paragraph
+from ..reporting.results_text import further_findings, results_paragraph
 from ..results.analysis_summary import AnalysisSummary, Published
+from ..results.follow_up_files import with_follow_ups
 from ..results.result import Result
 from ..results.summarise import analysis_result
 from ..settings import HaxbySettings, RunSettings
@@ -78,11 +80,13 @@ class AnalysisRequest(Request):
             dataset, folds = as_cross_decoding(dataset, settings)
         keeps_models = not settings.test_classes
         analysis = analyse(
-            dataset, settings, workers, progress.part(reading_share, 0.97), folds, estimators, keeps_models
+            dataset, settings, workers, progress.part(reading_share, 0.93), folds, estimators, keeps_models
         )
+        answers = follow_up(analysis, settings, workers, progress.part(0.93, 0.97))
 
         progress(0.97, "Making the tables and maps")
         result = analysis_result(analysis, settings, inputs, None if estimators else run_command("run", settings))
+        result = with_follow_ups(result, dataset, answers)
         if fit := _final_fit(analysis, settings):
             result = replace(result, files=result.files | model_files(result.summary, dataset, fit))
         return result.with_summary(published=self.published)
@@ -155,4 +159,5 @@ KIND = Kind(
     outcome=wording.scores_in_brief,
     methods=methods_text,
     results=results_paragraph,
+    further=further_findings,
 )

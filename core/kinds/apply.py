@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..analysis.cross_decoding import check_test_classes
+from ..analysis.transfer import Transfer, find_transfer
 from ..base.errors import InputError, MissingDataError, counted, joined, listed
 from ..base.notes import Note
 from ..base.progress import SILENT, Progress
@@ -16,14 +17,16 @@ from ..data.formats.cells import value_key
 from ..data.layouts.design import NO_TARGET
 from ..data.sampling.sites import site_column_of, values_in
 from ..data.sources.source import FILES, Source
+from ..evidence.fixed_model import require_permutable
 from ..fitting.folds import Fold
 from ..prediction import matching, shared_people
 from ..prediction.new_sites import NewSamples
 from ..prediction.predictions import Predictions, predict
 from ..prediction.roster import Roster
-from ..prediction.saved import FinalFit, SavedModel
+from ..prediction.saved import FinalFit, Refitter, SavedModel
 from ..reporting.command import as_options, command
 from ..results.analysis_summary import AnalysisSummary
+from ..results.follow_up_files import with_transfer
 from ..results.model_file import read_model
 from ..results.prediction_summary import PredictionSummary
 from ..results.result import Result
@@ -94,15 +97,19 @@ class ApplyRequest(Request):
         progress(0.6, "Predicting")
         with one_blas_thread():
             new = _prepare(model, dataset, applied_to.settings)
+            transfer = None
             if training:
-                predictions = _predict_unseen(training, new, applied_to.settings, progress.part(0.6, 0.95))
+                predictions, transfer = _predict_unseen(training, new, applied_to.settings, progress.part(0.6, 0.95))
             else:
                 predictions = _predict_all(model, new.with_notes(_check_overlap(model, new)))
         progress(0.95, "Making the tables")
         name = self.model.name if self.model else "the result in memory"
         missing = {method: share.max() for method, share in matching.missing_weights(model, new.lacking).items()}
         origin = Origin(name, model.card, result, missing)
-        return prediction_result(predictions, origin, applied_to, self._command(model))
+        applied = prediction_result(predictions, origin, applied_to, self._command(model))
+        return (
+            with_transfer(applied, predictions.dataset, transfer) if transfer and applied.summary.methods else applied
+        )
 
     def _stored_result(self) -> Result[AnalysisSummary] | None:
         """Open the result whose model is to be applied. None if the model is an exported one."""
@@ -144,6 +151,8 @@ def _prepare(model: SavedModel, dataset: Dataset, settings: ApplySettings) -> Ne
         shares = {model.card.methods[name].title: share for name, share in by_method.items()}
         lacking, consequence = matching.describe_lacking(model, new.lacking), "Those were set to the training mean."
         notes.append(matching.missing_weight_note(lacking, shares, consequence, matched, settings))
+    if settings.permutations:
+        require_permutable(matched.targets.take(np.flatnonzero(matched.targets.is_known & ~new.is_reference)))
     if model.card.is_simulated:
         notes.append(Note("simulated", "The model was trained on simulated data.", "notice"))
     if dataset.target_name == NO_TARGET and (settings.target or "").lower() != "none":
@@ -161,8 +170,11 @@ def _predict_all(model: SavedModel, new: NewSamples) -> Predictions:
 
 def _predict_unseen(
     training: TrainedResult, new: NewSamples, settings: ApplySettings, progress: Progress
-) -> Predictions:
-    """Predict everyone by a model that has not seen them: the saved one, or else one that is fitted without them."""
+) -> tuple[Predictions, Transfer | None]:
+    """Predict everyone by a model that has not seen them: the saved one, or else one that is fitted without them.
+
+    Where that takes the training data, a cross-decoding also gets the regions in which it holds.
+    """
     model, summary, roster = training.model, training.result.summary, training.roster
     if summary.estimators:
         titles = joined(summary.methods[name].title for name in summary.estimators)
@@ -170,7 +182,7 @@ def _predict_unseen(
     matches = shared_people.match_people(roster, new.dataset, new.covered, settings)
     names = shared_people.shared_names(new.dataset, matches)
     if not names:
-        return _predict_all(model, new)
+        return _predict_all(model, new), None
 
     answer = shared_people.as_other_people(roster, new.dataset, settings)
     try:
@@ -190,7 +202,18 @@ def _predict_unseen(
             progress(number / len(folds), f"Fitting without shared people: {number + 1} of {len(folds)}")
             yield fold, model.fit if len(fold.train) == model.card.n_samples else refitter.fit(fold.train)
 
-    return predict(new.with_notes(shared_people.shared_people_notes(names, settings)), fits())
+    predictions = predict(new.with_notes(shared_people.shared_people_notes(names, settings)), fits())
+    return predictions, _transfer(refitter, predictions, matches)
+
+
+def _transfer(refitter: Refitter, predictions: Predictions, matches: shared_people.Matches) -> Transfer | None:
+    """Find where the new data's classes share the training classes' pattern, if they are other classes."""
+    training, new, rows = refitter.dataset, predictions.dataset, predictions.tested
+    if not (new.test_classes and training.has_atlas and len(set(new.targets.y[rows])) == len(new.test_classes)):
+        return None
+    n_groups = training.targets.n_groups
+    of_new = [min(matches[group], default=n_groups + group) for group in np.unique(new.targets.groups[rows])]
+    return find_transfer(training, new.with_rows(rows), np.r_[np.arange(n_groups), of_new], refitter.workers)
 
 
 def _check_overlap(model: SavedModel, new: NewSamples) -> list[Note]:

@@ -10,14 +10,15 @@ from ..base.errors import Answer, InputError, RegionlensError, counted, explain,
 from ..base.messages import option
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
+from ..data.sources.source import repacked, unpacked
 from ..groups.checkpoints import Checkpoint
 from ..groups.combine import combine
 from ..groups.members import Member, named_members
 from ..groups.plan import GroupPlan
 from ..reporting import group_wording
-from ..reporting.command import as_options, command
+from ..reporting.command import as_options, command, run_command
 from ..reporting.methods_text import group_methods_text
-from ..reporting.results_text import group_results_paragraph
+from ..reporting.results_text import further_findings, group_results_paragraph
 from ..results.group_summary import GroupSummary
 from ..results.result import Result
 from ..settings import GroupSettings, RunSettings, Settings
@@ -55,9 +56,10 @@ class GroupRequest(Request):
 
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[GroupSummary]:
         settings = self.settings.absolute()
-        study = GroupPlan.of(settings)
-        progress(0, f"Finding the files of {counted(len(study.chosen), 'subject')}")
-        outcomes = self._analyse_subjects(study, workers, progress.part(0.02, 0.95))
+        with unpacked(settings) as unpacked_settings:
+            study = GroupPlan.of(unpacked_settings)
+            progress(0, f"Finding the files of {counted(len(study.chosen), 'subject')}")
+            outcomes = self._analyse_subjects(study, settings.data, workers, progress.part(0.02, 0.95))
         members = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, _Failure)}
         failures = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, _Failure)}
         if failures:
@@ -68,8 +70,17 @@ class GroupRequest(Request):
         command_line = command("run", settings.data, "--subject", *settings.subjects, *options)
         return group.with_summary(settings=settings, command=command_line, notes=[*group.summary.notes, *study.notes])
 
-    def _analyse_subjects(self, study: GroupPlan, workers: Workers, progress: Progress) -> dict[str, Member | _Failure]:
-        """Analyse each chosen subject who has no valid checkpoint. Return every subject's result or failure."""
+    def _analyse_subjects(
+        self, study: GroupPlan, data: Path, workers: Workers, progress: Progress
+    ) -> dict[str, Member | _Failure]:
+        """Analyse each chosen subject who has no valid checkpoint. Return every subject's result or failure.
+
+        `data` is the study's folder, or the zip that it was unpacked from.
+        """
+
+        def as_given(settings: RunSettings) -> RunSettings:
+            return settings if data == study.settings.data else repacked(settings, study.settings.data, data)
+
         outcomes: dict[str, Member | _Failure] = {}
         waiting: dict[str, tuple[RunSettings, Checkpoint | None]] = {}
         for name in study.chosen:
@@ -78,8 +89,8 @@ class GroupRequest(Request):
             except InputError as error:
                 outcomes[name] = _Failure.of(error)
                 continue
-            checkpoint = Checkpoint.of(settings, self.kept) if self.kept else None
-            finished = checkpoint.read() if checkpoint else None
+            checkpoint = Checkpoint.of(as_given(settings), self.kept) if self.kept else None
+            finished = checkpoint.read(settings) if checkpoint else None
             if finished:
                 outcomes[name] = finished
             else:
@@ -90,10 +101,13 @@ class GroupRequest(Request):
         inner_workers = workers if len(waiting) == 1 and not workers.scheduler else SERIAL
         tasks = [settings for settings, _ in waiting.values()]
         computed = workers.map_shared(_analyse_subject, inner_workers, tasks) if waiting else []
-        for (name, (_, checkpoint)), outcome in zip(waiting.items(), computed, strict=True):
-            if checkpoint and not isinstance(outcome, _Failure):
-                checkpoint.write(outcome)
+        for (name, (settings, checkpoint)), outcome in zip(waiting.items(), computed, strict=True):
             outcomes[name] = outcome
+            if not isinstance(outcome, _Failure):
+                given = as_given(settings.absolute())
+                outcomes[name] = member = outcome.with_summary(settings=given, command=run_command("run", given))
+                if checkpoint:
+                    checkpoint.write(member)
             progress(len(outcomes) / len(study.chosen), f"Subjects done: {len(outcomes)} of {len(study.chosen)}")
         return {name: outcomes[name] for name in study.chosen}
 
@@ -155,4 +169,5 @@ KIND = Kind(
     outcome=group_wording.scores_in_brief,
     methods=group_methods_text,
     results=group_results_paragraph,
+    further=further_findings,
 )

@@ -57,3 +57,7 @@ class Kind(Generic[S]):
     outcome: Callable[[S], str] | None = None  # in a few words, for a list of results; by default the subtitle
     methods: Callable[[Result[S]], tuple[str, list[str]]] | None = None  # paragraphs for a paper, and their references
     results: Callable[[Result[S]], str] | None = None  # a paragraph for a paper
+    further: Callable[[Result[S]], list[str]] | None = None  # more findings, which need its tables
+
+    def all_findings(self, result: Result[S]) -> list[str]:
+        return [*self.findings(result.summary), *(self.further(result) if self.further else ())]

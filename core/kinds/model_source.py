@@ -1,17 +1,14 @@
 """Where a trained model comes from: an exported file, a result that holds it, or a result's data, fitted again."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
-from ..analysis.chosen_regions import within_regions
 from ..base.errors import InputError, MissingDataError, counted, joined
 from ..base.progress import Progress
 from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
-from ..data.sources.checksums import load_unchanged
-from ..data.sources.load import load_dataset
-from ..data.sources.source import FILES, Source, unpacked
+from ..data.sources.source import FILES, Source
 from ..data.spaces.space import Files
 from ..prediction.card import ModelCard
 from ..prediction.roster import Roster
@@ -22,6 +19,7 @@ from ..results.model_file import MODEL, ROSTER, model_bytes, read_model, read_ro
 from ..results.result import Result
 from ..results.summary import Summary
 from ..settings import RunSettings
+from .own_data import read_again
 
 WHERE_THEY_WENT = "If they have moved, say where with ⟦training_data⟧."
 _MIN_PEOPLE = 3  # behind every mean that an exported model holds
@@ -107,20 +105,13 @@ class TrainedResult:
     def refitter(self) -> Refitter:
         """Read the analysis's own data again. They must be unchanged."""
         summary, settings = self.result.summary, self.settings
-        if summary.settings.uses_memory and self.source is FILES:
-            raise MissingDataError(
-                "The analysis was run on data in memory, which are not stored with it. Use the result that `run` "
-                "returned, or run it again."
-            )
-        if settings is None:
+        if settings is None and not summary.settings.uses_memory:
             raise MissingDataError(f"The analysis's own data are missing. {WHERE_THEY_WENT}")
-        with unpacked(settings) as unpacked_settings:
-            load = partial(load_dataset, unpacked_settings, self.progress, source=self.source)
-            try:
-                dataset, _ = load_unchanged(load, summary.fingerprint, unpacked_settings.data)
-            except MissingDataError as error:
-                raise MissingDataError(f"{error.text} {WHERE_THEY_WENT}") from None
-        return Refitter(within_regions(dataset, settings), settings, self.workers)
+        settings = settings or summary.settings
+        try:
+            return Refitter(read_again(summary, settings, self.source, self.progress), settings, self.workers)
+        except MissingDataError as error:
+            raise MissingDataError(error.text if settings.uses_memory else f"{error.text} {WHERE_THEY_WENT}") from None
 
     def export(self) -> bytes:
         """Make the file to share."""

@@ -2,7 +2,7 @@
 
 from ..reporting import prediction_wording
 from ..reporting.methods_text import prediction_methods_text
-from ..reporting.results_text import prediction_results_paragraph
+from ..reporting.results_text import further_findings, prediction_results_paragraph
 from ..results.prediction_summary import PredictionSummary
 from .apply import ApplyRequest
 from .kind import Kind
@@ -16,4 +16,5 @@ KIND = Kind(
     outcome=prediction_wording.outcome,
     methods=prediction_methods_text,
     results=prediction_results_paragraph,
+    further=further_findings,
 )

@@ -3,16 +3,18 @@
 from pathlib import Path
 from typing import Any
 
+from ..data.formats.archive import is_zip
 from ..results.result import Result
-from ..results.store import PREDICTION, read_result
+from ..results.store import PREDICTION, read_packed_result, read_result
 from ..results.summary import Summary
-from . import analysis, bench, group, prediction, preview, study
+from . import analysis, bench, comparison, group, prediction, preview, study
 from .kind import Kind, Request
 
 KINDS: dict[str, Kind[Any]] = {
     "analysis": analysis.KIND,
     PREDICTION: prediction.KIND,
     "group": group.KIND,
+    "comparison": comparison.KIND,
     "study": study.KIND,
     "bench": bench.KIND,
     "preview": preview.KIND,
@@ -24,8 +26,9 @@ def kind_of(result: Result[Summary]) -> Kind[Any]:
 
 
 def open_result(folder: Path) -> Result[Summary]:
-    """Open a result's folder, of whatever kind."""
-    return read_result(folder, {name: kind.summary for name, kind in KINDS.items()})
+    """Open a result of whatever kind, from its folder or from a zip of that."""
+    summaries = {name: kind.summary for name, kind in KINDS.items()}
+    return read_packed_result(folder, summaries) if is_zip(folder) else read_result(folder, summaries)
 
 
 def request_type(task: str) -> type[Request] | None:

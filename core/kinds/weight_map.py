@@ -27,7 +27,7 @@ from ..settings import ApplySettings
 from .kind import Request
 from .new_data import require_target
 
-_NEED_TRAINING = ("confounds", "harmonise", "reference", "test_classes", "training_data")
+_NEED_TRAINING = ("confounds", "harmonise", "reference", "test_classes", "training_data", "permutations")
 
 
 class WeightMapRequest(Request):

@@ -10,21 +10,11 @@ import pandas as pd
 from ..base.arrays import Array, Bools, Floats, Ints, mean_by, recode
 from ..data.dataset import Dataset
 from ..data.feature_groups import FeatureGroups
-from ..data.targets import Targets
+from ..fitting.crossval import Scored
 from ..fitting.folds import Fold
 from ..fitting.predictor import Cleaned, Decided, Predictor
 from .new_sites import NewSamples
 from .saved import FinalFit
-
-
-@dataclass(frozen=True)
-class Scored:
-    """The predictions of the samples that count towards a score. It is a `Tested`."""
-
-    targets: Targets
-    tested: Ints
-    decisions: Floats
-    guesses: Array
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ..results.analysis_summary import AnalysisSummary
 from ..results.result import Result
 from ..results.summary import Summary
 from ..settings import names_a_file
+from .group_tables import MeanRanking
 from .rankings import RankedRegions
 
 _SHARED_NAMES = 0.9  # small regions drop out of some subjects' masks
@@ -45,9 +46,8 @@ def same_atlas(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) 
     )
 
 
-def agreement_matrix(rankings: list[RankedRegions]) -> Floats:
-    """Compute `rank_agreement` for each pair, over the regions that both have. NaN between different atlases."""
-    atlases = atlas_numbers([ranked.result for ranked in rankings])
+def agreement_matrix(rankings: Sequence[RankedRegions | MeanRanking], atlases: Sequence[int]) -> Floats:
+    """Compute `rank_agreement` for each pair, over the regions that both have. NaN where `atlases` differ."""
     matrix = np.full((len(rankings), len(rankings)), np.nan)
     for (row, first), (column, second) in itertools.product(enumerate(rankings), repeat=2):
         if atlases[row] == atlases[column]:

@@ -1,4 +1,4 @@
-"""A result by modality and by site, in sentences."""
+"""A result by modality, by site and beside its confounds, in sentences."""
 
 from ..base.errors import joined
 from ..results.analysis_summary import AnalysisSummary, MethodSummary
@@ -73,4 +73,27 @@ def subgroup_sentences(summary: AnalysisSummary) -> dict[str, str]:
             for method in methods
         ]
         sentences[column] = f"Within each {column}, the mean {methods[0].score_name} was {joined(scores)}."
+    return sentences
+
+
+def baseline_sentences(summary: AnalysisSummary) -> list[str]:
+    """Give the score of the confounds alone, and what each method adds to it. Empty without confounds."""
+    baseline = summary.baseline_details
+    if baseline is None:
+        return []
+    alone, confounds = baseline.alone, summary.settings.confounds
+    low, high = map(alone.format, alone.interval)
+    others = "" if summary.classes else f", {', '.join(alone.other_scores())}"
+    sentences = [
+        f"From {joined(confounds)} alone, the {alone.score_name} is {alone.format(alone.score)} (95% interval {low} to "
+        f"{high}){others}."
+    ]
+    unit = " points" if summary.classes else ""
+    for name, gain in baseline.gains.items():
+        low, high = map(alone.format_difference, gain.interval)
+        verdict = "" if gain.interval[0] > 0 else ", which is no clear gain"
+        sentences.append(
+            f"Adding the brain by {summary.methods[name].title} makes it {alone.format(alone.score + gain.difference)} "
+            f"({alone.format_difference(gain.difference)}{unit}, 95% interval {low} to {high}){verdict}."
+        )
     return sentences

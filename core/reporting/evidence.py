@@ -6,9 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..base.errors import joined
 from ..base.target_words import effect_symbol
+from ..data.spaces.plain_names import in_a_sentence
 from ..evidence import LEVEL
 from .wording import p_text
+
+N_LEADERS = 3  # regions that are named where there are many
+MOST_NAMED = 5  # up to so many regions are all named
+
+
+def name_top_regions(regions: pd.DataFrame, count: int = N_LEADERS) -> str:
+    """Name the first few of a table's regions, for a sentence."""
+    return joined(_without_commas(in_a_sentence(name)) for name in regions["name"].head(count))
+
+
+def _without_commas(name: str) -> str:
+    """Turn 'cerebellum, lobule X (area)' into 'cerebellum (lobule X; area)', since commas part the names of a list."""
+    structure, _, detail = name.partition(", ")
+    return f"{structure} ({detail.replace(' (', '; ').removesuffix(')')})" if detail else name
 
 
 def has_effects(regions: pd.DataFrame) -> bool:

@@ -10,8 +10,8 @@ from ..base.target_words import aim, question_of
 from ..evidence import LEVEL
 from ..results.group_summary import GroupScore, GroupSummary
 from ..results.result import Result
-from .evidence import rank_by_evidence
-from .headline import N_LEADERS, name_top_regions
+from .evidence import N_LEADERS, name_top_regions, rank_by_evidence
+from .follow_up_wording import transfer_finding, transfer_sentence
 
 MOST = 0.5  # "in most people" is said only where prevalence's lower bound is above this
 SOME_OR_MOST = (
@@ -41,7 +41,9 @@ def scores_in_brief(summary: GroupSummary) -> str:
 def findings(summary: GroupSummary) -> list[str]:
     """List a sentence for each method's score, the group's region test and any searchlight."""
     scores = [score_sentence(summary, score) for score in summary.methods.values()]
-    return list(filter(None, [*scores, test_sentence(summary), searchlight_sentence(summary)]))
+    return list(
+        filter(None, [*scores, baseline_sentence(summary), test_sentence(summary), searchlight_sentence(summary)])
+    )
 
 
 def score_sentence(summary: GroupSummary, score: GroupScore) -> str:
@@ -54,6 +56,13 @@ def score_sentence(summary: GroupSummary, score: GroupScore) -> str:
         f"{high}; chance {show(score.chance)}){others}; {score.n_above_chance} of {summary.n_subjects} subjects are "
         f"above chance by themselves.{verdict}"
     )
+
+
+def baseline_sentence(summary: GroupSummary) -> str | None:
+    if summary.baseline is None:
+        return None
+    kind = summary.score_kind
+    return f"From the confounds alone, the mean {kind.score_name} is {kind.format(summary.baseline)}."
 
 
 def test_sentence(summary: GroupSummary) -> str | None:
@@ -90,6 +99,8 @@ def headline(result: Result[GroupSummary]) -> list[str]:
         _performance_sentence(summary),
         _location_sentence(result) if summary.region_test else test_sentence(summary),
     ]
+    if transfer_finding(result):
+        sentences[1] = transfer_sentence(result)
     if not (summary.region_test and summary.region_test.n_supported):
         sentences.append(searchlight_sentence(summary))
     return list(filter(None, sentences))

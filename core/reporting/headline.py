@@ -4,14 +4,12 @@ import pandas as pd
 
 from ..base.errors import counted, joined
 from ..base.target_words import aim
-from ..data.spaces.plain_names import in_a_sentence
 from ..results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary, RegressorSummary
 from ..results.result import Result
 from . import wording
-from .evidence import rank_by_evidence
+from .evidence import MOST_NAMED, name_top_regions, rank_by_evidence
+from .follow_up_wording import transfer_finding, transfer_sentence
 
-N_LEADERS = 3  # regions that are named where there are many
-MOST_NAMED = 5  # up to so many regions are all named
 _FIRST_SHARE = 1 / 4  # of the regions: one whose rank is surely among these is clearly among the strongest
 _WIDESPREAD = 1 / 4  # of the regions
 
@@ -20,18 +18,9 @@ def headline(result: Result[AnalysisSummary]) -> list[str]:
     """Write a sentence on the scores, and one on the regions or else on any searchlight."""
     summary = result.summary
     location = _location_sentence(result) if summary.n_regions else wording.searchlight_sentence(summary)
+    if transfer_finding(result):
+        location = transfer_sentence(result)
     return list(filter(None, [performance_sentence(summary), location]))
-
-
-def name_top_regions(regions: pd.DataFrame, count: int = N_LEADERS) -> str:
-    """Name the first few of a table's regions, for a sentence."""
-    return joined(_without_commas(in_a_sentence(name)) for name in regions["name"].head(count))
-
-
-def _without_commas(name: str) -> str:
-    """Turn 'cerebellum, lobule X (area)' into 'cerebellum (lobule X; area)', since commas part the names of a list."""
-    structure, _, detail = name.partition(", ")
-    return f"{structure} ({detail.replace(' (', '; ').removesuffix(')')})" if detail else name
 
 
 def performance_sentence(summary: AnalysisSummary) -> str:

@@ -13,7 +13,7 @@ from ..results.result import Result
 from ..settings import NAMED_ATLASES, names_a_file
 from ..statistics.registry import statistics_in
 from .prose import render
-from .wording import features_sentence, sample_kind
+from .wording import features_sentence, group_noun, sample_kind
 
 _REFERENCES = tomllib.loads(Path(__file__).with_name("references.toml").read_text(encoding="utf-8"))
 _ATLASES = {  # the title and the reference of each family of named atlases
@@ -23,7 +23,6 @@ _ATLASES = {  # the title and the reference of each family of named atlases
     "harvard": ("Harvard-Oxford cortical", "desikan"),
     "schaefer": ("Schaefer", "schaefer"),
 }
-_GROUP_NOUNS = {"run": "run", "chunks": "run", "session": "session", "subject": "subject"}  # by the column's name
 _PERMUTED_STATISTICS = {
     "accuracy": "plain accuracy",
     "studentised_accuracy": "studentised accuracy",
@@ -34,7 +33,7 @@ _PERMUTED_STATISTICS = {
 }
 
 
-class _Bibliography:
+class Bibliography:
     """Numbers references in the order in which they are first cited."""
 
     def __init__(self, earlier: Iterable[str] = ()) -> None:
@@ -61,7 +60,7 @@ def prediction_methods_text(result: Result[PredictionSummary]) -> tuple[str, lis
 
 
 def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str, list[str]]:
-    summary, bibliography = result.summary, _Bibliography()
+    summary, bibliography = result.summary, Bibliography()
     methods = list(summary.methods.values())
     definitions = {readout.definition: readout.citation for readout in summary.readouts.values() if readout.definition}
     classifiers = [method for method in methods if isinstance(method, OrderSummary)]
@@ -73,7 +72,8 @@ def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str,
         nouns=summary.nouns,
         cite=bibliography.cite,
         samples=sample_kind(summary),
-        group_noun=_GROUP_NOUNS.get(summary.group.lower(), "group"),
+        group_noun=group_noun(summary),
+        shares_people=any(note.code == "shared-groups" for note in summary.notes),
         class_sizes=dict(zip(summary.scored_classes, summary.class_sizes, strict=True)),
         tested_for=dict(zip(summary.test_classes or (), summary.classes, strict=False)),
         named_atlas=_named_atlas(summary),
@@ -93,7 +93,7 @@ def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str,
 
 def group_methods_text(result: Result[GroupSummary]) -> tuple[str, list[str]]:
     """Write a group's paragraphs around those of one of its subjects, and list all their references."""
-    bibliography = _Bibliography(result.summary.subject_references)
+    bibliography = Bibliography(result.summary.subject_references)
     return render("group_methods.jinja", summary=result.summary, cite=bibliography.cite), bibliography.references
 
 

@@ -1,5 +1,7 @@
 """The results paragraph of an analysis or a group. The prose is in templates/."""
 
+from typing import Any
+
 import pandas as pd
 
 from ..base.target_words import effect_symbol
@@ -9,9 +11,10 @@ from ..results.group_summary import GroupSummary
 from ..results.prediction_summary import PredictionSummary
 from ..results.result import Result
 from . import group_wording, prediction_wording, wording
-from .breakdown import gap_sentences, modality_sentences, subgroup_sentences
-from .evidence import Strength, informs_by, rank_by_evidence
-from .headline import MOST_NAMED, N_LEADERS, name_top_regions
+from .breakdown import baseline_sentences, gap_sentences, modality_sentences, subgroup_sentences
+from .class_pairs import class_sentences
+from .evidence import MOST_NAMED, N_LEADERS, Strength, informs_by, name_top_regions, rank_by_evidence
+from .follow_up_wording import lesion_sentence, transfer_sentence
 from .prose import render
 from .rankings import RankedRegions
 
@@ -44,7 +47,10 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
         passed_by=_count_by_kind(supported),
         rankings=rankings,
         name_top_regions=name_top_regions,
+        after_scores=[*baseline_sentences(summary), transfer_sentence(result)],
         other_sentences=[
+            lesion_sentence(result),
+            *class_sentences(result),
             *modality_sentences(result),
             *subgroup_sentences(summary).values(),
             *gap_sentences(summary),
@@ -56,14 +62,25 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
 def prediction_results_paragraph(result: Result[PredictionSummary]) -> str:
     summary = result.summary
     opening = prediction_wording.headline(summary)[:1] if summary.methods and summary.first_method.chance < 1 else []
-    return " ".join([*opening, *prediction_wording.findings(summary)])
+    return " ".join([*opening, *prediction_wording.findings(summary), *further_findings(result)])
 
 
 def group_results_paragraph(result: Result[GroupSummary]) -> str:
     leading = pd.DataFrame()
     if result.summary.region_test:
         leading = rank_by_evidence(result.regions).query("supported").head(MOST_NAMED)
-    return render("group_results.jinja", summary=result.summary, wording=group_wording, leading=leading)
+    return render(
+        "group_results.jinja",
+        summary=result.summary,
+        wording=group_wording,
+        leading=leading,
+        further=further_findings(result),
+    )
+
+
+def further_findings(result: Result[Any]) -> list[str]:
+    """List the sentences on transfer, lesions and pairs of classes, which need an analysis's or a group's tables."""
+    return list(filter(None, [transfer_sentence(result), lesion_sentence(result), *class_sentences(result)]))
 
 
 def _describe_region(region: pd.Series, classes: list[str]) -> str:

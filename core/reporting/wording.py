@@ -4,12 +4,16 @@ import itertools
 
 from ..base.errors import counted, joined, listed
 from ..base.target_words import question_of
+from ..data.formats.cells import name_key
+from ..data.layouts.people import ID_NAMES
 from ..evidence import LEVEL
 from ..results.analysis_summary import AnalysisSummary, MethodSummary, OrderSummary, RegressorSummary
+from ..results.group_summary import GroupSummary
 from ..results.summary import DataSummary, Summary
-from .breakdown import combination_sentence, gap_sentences, subgroup_sentences
+from .breakdown import baseline_sentences, combination_sentence, gap_sentences, subgroup_sentences
 
 _FEW_GROUPS = 6
+_GROUP_NOUNS = {"run": "run", "chunks": "run", "session": "session", "subject": "subject"}  # by the column's name
 
 USEFUL_OR_INFORMATIVE = (
     "A large share means that a region is useful to the model, if only to cancel noise; “supported” means that "
@@ -45,7 +49,7 @@ def permutation_p(method: MethodSummary) -> str | None:
     return f"p = {p_text(method.p_value)}{floor}"
 
 
-def question(summary: DataSummary) -> str:
+def question(summary: DataSummary | GroupSummary) -> str:
     return question_of(summary.classes, summary.target)
 
 
@@ -61,6 +65,12 @@ def sample_kind(summary: AnalysisSummary) -> str:
     if summary.time_series:
         return kinds[summary.settings.samples]
     return summary.space_kind.nouns.samples
+
+
+def group_noun(summary: DataSummary) -> str:
+    """Name what is held out: a run, a session, a subject, or else a group."""
+    noun = _GROUP_NOUNS.get(summary.group.lower())
+    return noun or ("subject" if name_key(summary.group) in ID_NAMES else "group")
 
 
 def subtitle(summary: AnalysisSummary) -> str:
@@ -84,6 +94,7 @@ def findings(summary: AnalysisSummary) -> list[str]:
     """List the sentences on an analysis's scores, features, subgroups, region test and searchlight."""
     sentences = [
         *map(method_sentence, summary.methods.values()),
+        *baseline_sentences(summary),
         features_sentence(summary),
         *map(combination_sentence, summary.methods.values()),
         *subgroup_sentences(summary).values(),

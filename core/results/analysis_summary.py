@@ -240,6 +240,31 @@ class GapDifference(SummaryModel):
     interval: tuple[float, float]
 
 
+class Gain(SummaryModel):
+    """The score of the confounds and a method's decision values together, less that of the confounds alone."""
+
+    difference: float
+    interval: tuple[float, float]
+
+
+class BaselineSummary(SummaryModel):
+    alone: ClassifierSummary | RegressorSummary
+    gains: dict[str, Gain]  # by method
+
+
+class ClassPairsSummary(SummaryModel):
+    n_parts: int  # the independent parts of the data between which distances were taken
+    smallest_p: float
+
+
+class TransferSummary(SummaryModel):
+    """In how many regions the two contrasts of a cross-decoding share a pattern, or have opposite ones."""
+
+    n_shared: int = 0
+    n_opposite: int = 0
+    withheld: str | None = None
+
+
 class AppliedTo(SummaryModel):
     """The settings and checksums of the new data that an analysis was applied to."""
 
@@ -279,6 +304,10 @@ class AnalysisSummary(DataSummary):
     n_training: int | None = None
     confounds_checked: bool | None = None  # whether decision values were freed of them too, on inner folds
     gap_differences: list[GapDifference] | None = None  # for the columns that the user named
+    baseline: float | None = None  # the score of the confounds alone
+    baseline_details: BaselineSummary | None = None
+    class_pairs: ClassPairsSummary | None = None
+    transfer: TransferSummary | None = None
     published: Published | None = None
 
     @property

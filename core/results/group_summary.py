@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..settings import GroupSettings
-from .analysis_summary import METHOD_SUMMARIES, MethodSummary, ReadoutSummary
+from .analysis_summary import METHOD_SUMMARIES, MethodSummary, ReadoutSummary, TransferSummary
 from .summary import Summary, SummaryModel
 
 
@@ -45,6 +45,8 @@ class GroupSummary(Summary):
     readouts: dict[str, ReadoutSummary]
     region_test: GroupTestSummary | None
     searchlight: GroupSearchlight | None = None
+    transfer: TransferSummary | None = None  # in cross-decoding
+    baseline: float | None = None  # the subjects' mean score from their confounds alone
     corrected_by_steps: bool = False  # whether its p-values are step-down ones, as they are since 0.3.0
     common_space: bool  # whether voxel maps were averaged
     drawn_on: str  # the subject whose atlas and mean image it holds
@@ -53,10 +55,22 @@ class GroupSummary(Summary):
     settings: GroupSettings | None = None  # unless finished results were combined
 
     @property
+    def has_test(self) -> bool:
+        return self.region_test is not None
+
+    @property
+    def main_readouts(self) -> list[str]:
+        """The name of each method's first readout."""
+        by_method: dict[str, str] = {}
+        for name, readout in self.readouts.items():
+            by_method.setdefault(readout.method, name)
+        return list(by_method.values())
+
+    @property
     def score_kind(self) -> type[MethodSummary]:
         """The class that names and formats the group's scores."""
         return METHOD_SUMMARIES["classification" if self.classes else "regression"]
 
     @property
     def text_columns(self) -> tuple[str, ...]:
-        return (*super().text_columns, "subject")
+        return (*super().text_columns, "subject", "true", "predicted")

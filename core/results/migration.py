@@ -72,6 +72,8 @@ def _from_format_2(record: Record) -> Record:
     record = record | {"test_version": PLAIN_TEST}
     if record["kind"] == "analysis":  # models always had every voxel
         record["settings"] = record["settings"] | {"whole_brain": True}
+    if record.get("test_classes"):  # cross-decoding could not be permuted
+        record["why_no_permutations"] = None
     return record
 
 

@@ -4,13 +4,15 @@ A folder holds JSON, TSV, images and zips of arrays only, and its summary lists 
 group's folder also holds such a folder for each of its subjects.
 """
 
+import atexit
 import gzip
 import json
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
@@ -19,6 +21,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from ..base.errors import InputError
+from ..data.formats.archive import unpack
 from ..data.spaces.space import Files
 from .folders import content_entries, is_empty, replace_atomically
 from .migration import upgraded_record, upgraded_table
@@ -172,7 +175,8 @@ def _write_files(result: Result[Summary], folder: Path) -> None:
 def as_record(summary: Summary) -> Record:
     """Turn a summary into the contents of summary.json. A field that does not apply to this result is left out."""
     record = summary.model_dump(mode="json", by_alias=True)
-    absent = [name for name, field in type(summary).model_fields.items() if field.default is None and not record[name]]
+    optional = [name for name, field in type(summary).model_fields.items() if field.default is None]
+    absent = [name for name in optional if not record[name] and not isinstance(record[name], float)]
     present = {name: value for name, value in record.items() if name not in absent}
     return {"format_version": FORMAT_VERSION, **present, "notes": [note.sentence() for note in summary.notes]}
 
@@ -232,6 +236,17 @@ def read_result(folder: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
     )
     members = _LazyFiles(member_folders(folder, record), lambda member_folder: read_result(member_folder, summaries))
     return Result(summary, files, folder, members)
+
+
+def read_packed_result(archive: Path, summaries: Mapping[str, type[S]]) -> Result[S]:
+    """Open a zip of a result's folder. It stays unpacked in a temporary folder until the program ends."""
+    folder = Path(tempfile.mkdtemp(prefix="regionlens-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    unpack(archive, folder)
+    found = min(folder.rglob(SUMMARY), key=lambda path: len(path.parts), default=None)
+    if found is None:
+        raise _not_a_result(archive)
+    return replace(read_result(found.parent, summaries), folder=archive)
 
 
 def read_now(result: Result[Summary]) -> None:

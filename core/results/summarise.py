@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.analyse import Analysis, MethodResult
-from ..analysis.cross_decoding import NO_PERMUTATIONS
+from ..analysis.cross_decoding import exchangeability_of
 from ..analysis.gaps import is_pair
 from ..analysis.searchlight import Searchlight
 from ..analysis.single_modalities import SingleModalities
@@ -19,12 +19,12 @@ from ..data.spaces.space import Files
 from ..data.targets import Targets
 from ..data.task import Task
 from ..evidence import LEVEL
-from ..evidence.exchangeability import Exchangeability
 from ..evidence.performance import Performance
+from ..evidence.refit import RefitNull
 from ..evidence.region_test import RegionTest
+from ..fitting.crossval import Scored
 from ..fitting.folds import describe_folds, training_samples
 from ..methods import Method
-from ..prediction.predictions import Scored
 from ..settings import RunSettings
 from .analysis_summary import (
     METHOD_SUMMARIES,
@@ -57,7 +57,6 @@ def analysis_result(
     is_transfer = bool(dataset.test_classes)
     trained = dataset.targets.take(training_samples(analysis.folds))
     files = _analysis_files(analysis)
-    why_no_permutations = NO_PERMUTATIONS if dataset.test_classes else Exchangeability(trained).obstacle
     summary = AnalysisSummary(
         **dataset_fields(dataset, counted=dataset.targets.take(np.sort(results[0].tested))),
         notes=[*dataset.notes, *analysis.notes],
@@ -72,7 +71,7 @@ def analysis_result(
         region_test=_summarise_region_test(analysis.region_test, trained) if analysis.region_test else None,
         searchlight=_summarise_searchlight(analysis.searchlight) if analysis.searchlight else None,
         test_classes=list(dataset.test_classes) or None,
-        why_no_permutations=why_no_permutations,
+        why_no_permutations=exchangeability_of(dataset, analysis.folds).obstacle,
         settings=settings,
         inputs=inputs,
         estimators=[result.method.name for result in results if not result.method.model.can_be_saved] or None,
@@ -177,18 +176,13 @@ def _summarise_method(
     reports = [fit.fitted.solver_report for fit in result.fits]
     duality_gaps = [report["duality_gap"] for report in reports if "duality_gap" in report]
     scores = score_fields(Scored(dataset.targets, result.tested, result.decisions, result.guesses), result.performance)
-    if null and result.performance.forced_choice:
-        scores["forced_choice_p"] = null.forced_choice_p
     return METHOD_SUMMARIES[task.name](
         **scores,
         title=method.title,
         description=method.model.description,
         citation=method.model.citation,
         details=_method_details(method, task),
-        p_value=null.p_value if null else None,
-        n_permutations=len(null.scores) if null else 0,
-        studentised=bool(null and null.studentised),
-        statistics=list(null.statistics) if null else [],
+        **null_fields(null),
         is_transfer=is_transfer,
         n_features=dataset.regions.n_labelled if method.model.needs_regions else dataset.regions.n_distinct,
         anova=method.pipeline.anova,
@@ -205,6 +199,19 @@ def score_fields(scored: Scored, performance: Performance) -> dict[str, Any]:
     targets = scored.targets
     scores = targets.task.all_scores(targets.y[scored.tested], scored.decisions, scored.guesses)
     return scores | performance_fields(performance)
+
+
+def null_fields(null: RefitNull | None) -> dict[str, Any]:
+    """Fill in the fields of a `MethodSummary` that permutations give, if there were any."""
+    if null is None:
+        return {}
+    return {
+        "p_value": null.p_value,
+        "forced_choice_p": null.forced_choice_p,
+        "n_permutations": len(null.scores),
+        "studentised": null.studentised,
+        "statistics": list(null.statistics),
+    }
 
 
 def performance_fields(performance: Performance) -> dict[str, Any]:

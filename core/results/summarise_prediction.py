@@ -12,8 +12,10 @@ from ..base.arrays import Ints
 from ..base.notes import Note
 from ..data.layouts.row_filters import parse_rule
 from ..data.spaces.space import Files
+from ..evidence.fixed_model import permute_targets
 from ..evidence.ordering import assess_ordering
 from ..evidence.performance import assess_performance
+from ..evidence.refit import RefitNull
 from ..prediction.card import ModelCard
 from ..prediction.predictions import Answers, Predictions
 from ..settings import ApplySettings, RunSettings
@@ -22,13 +24,13 @@ from .analysis_summary import METHOD_SUMMARIES, AnalysisSummary, AppliedTo, Meth
 from .null_files import NULL_IMAGES
 from .prediction_summary import Predicted, PredictionSummary
 from .result import Result
-from .summarise import dataset_fields, gap_differences, performance_fields, score_fields
-from .tables import bare_region_table, region_columns
+from .summarise import dataset_fields, gap_differences, null_fields, performance_fields, score_fields
+from .tables import bare_region_table, count_confusions, region_columns
 
 # What a training result says of its own samples, which a prediction must not pass off as the new data's.
 _OF_TRAINING_SAMPLES = (
     "predictions", "fits", "subgroups", "gaps", "tuning", "training", "null_scores", "null_regions", "lookalikes",
-    "clusters", *NULL_IMAGES,
+    "clusters", "confusion", "class_pairs", *NULL_IMAGES,
 )  # fmt: skip
 _MAX_GAP_CORRELATION = 0.3
 
@@ -51,8 +53,14 @@ def prediction_result(
     dataset, card, listed = predictions.dataset, origin.card, predictions.listed
     is_scored = origin.is_scored and _can_be_scored(predictions)
     subgroups = _subgroup_tables(predictions, card.seed) if is_scored and card else {}
-    methods = _score_methods(predictions, origin, subgroups) if is_scored else {}
+    nulls = _permute(predictions, applied_to.settings.permutations, card) if is_scored and card else {}
+    methods = _score_methods(predictions, origin, subgroups, nulls) if is_scored else {}
     tables = _tables(predictions, subgroups, is_trained=card is not None)
+    if nulls:
+        scores = [pd.DataFrame({"method": name, "score": null.scores}) for name, null in nulls.items()]
+        tables["null_scores"] = pd.concat(scores, ignore_index=True)
+    if is_scored and card and card.classes:
+        tables["confusion"] = count_confusions(tables["predictions"], list(dataset.scored_task.classes))
 
     training = origin.training if is_scored else None
     outside = predictions.samples.get("outside", pd.Series(False, predictions.samples.index))
@@ -133,7 +141,7 @@ def _training_fields(
         trained = origin.training.summary
         new_steps = [step for step in steps if step.removeprefix("In the new data: ") not in trained.preprocessing]
         fields |= {name: getattr(trained, name) for name in ("inputs", "mask", "atlas", "atlas_digest")}
-        fields["settings"] = trained.settings.but(permutations=0, searchlight=None)
+        fields["settings"] = trained.settings.but(permutations=0, searchlight=None, lesions=False)
         fields["preprocessing"] = [*trained.preprocessing, *new_steps]
     if training:
         trained = training.summary
@@ -154,8 +162,8 @@ def _training_files(training: Result[AnalysisSummary]) -> Files:
 
 
 def _with_own_scores(regions: pd.DataFrame, predictions: Predictions, seed: int) -> pd.DataFrame:
-    """Put each region's own score in the new data in place of any from the training data."""
-    regions = regions.drop(columns=[name for name in regions if name.startswith("own_")])
+    """Put each region's own score in the new data in place of any scores from the training data."""
+    regions = regions.drop(columns=[name for name in regions if name.startswith(("own_", "lesion_"))])
     if not predictions.by_region:
         return regions
     rows = [own_score_row(assess_performance(predictions.scored(answers), seed)) for answers in predictions.by_region]
@@ -169,8 +177,18 @@ def _subgroup_tables(predictions: Predictions, seed: int) -> dict[str, pd.DataFr
     }
 
 
+def _permute(predictions: Predictions, count: int, card: ModelCard) -> dict[str, RefitNull]:
+    """Run any permutations of the new samples' targets, for each method."""
+    shares_training = bool((predictions.fits["n_train"] < card.n_samples).any())
+    return {
+        name: permute_targets(predictions.scored(answers), count, card.seed, shares_training)
+        for name, answers in predictions.by_method.items()
+        if count
+    }
+
+
 def _score_methods(
-    predictions: Predictions, origin: Origin, subgroups: dict[str, pd.DataFrame]
+    predictions: Predictions, origin: Origin, subgroups: dict[str, pd.DataFrame], nulls: dict[str, RefitNull]
 ) -> dict[str, MethodSummary]:
     if origin.card is None:
         return {name: _score_map(predictions, answers) for name, answers in predictions.by_method.items()}
@@ -179,7 +197,8 @@ def _score_methods(
         scored, described = predictions.scored(answers), origin.card.methods[name]
         gaps = predictions.fits.loc[predictions.fits["method"] == name].get("duality_gap", pd.Series()).dropna()
         methods[name] = METHOD_SUMMARIES[scored.targets.task.name](
-            **score_fields(scored, assess_performance(scored, origin.card.seed)),
+            **score_fields(scored, assess_performance(scored, origin.card.seed, nulls.get(name))),
+            **null_fields(nulls.get(name)),
             **described.model_dump(exclude={"held_out_scores", "held_out_text"}),
             is_transfer=True,
             largest_duality_gap=gaps.max() if len(gaps) else None,

@@ -18,7 +18,7 @@ from .region_test_versions import PRESENT_TEST, TEST_VERSIONS, RegionTestVersion
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba")
 _TEXT_COLUMNS = (
     "region", "like", "name", "column", "class", "sample", "group", "file", "role", "scenario", "modality", "regions",
-    "peak_region", "subgroup", "measure",
+    "peak_region", "subgroup", "measure", "class_a", "class_b",
 )  # fmt: skip
 Record = dict[str, Any]  # as JSON has it
 

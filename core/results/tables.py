@@ -33,9 +33,18 @@ def analysis_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     tables = {"regions": _region_table(analysis)}
     for name, of_methods in pieces.items():
         tables[name] = pd.concat(of_methods, ignore_index=True)
+    if classes := analysis.dataset.scored_task.classes:
+        tables["confusion"] = count_confusions(tables["predictions"], list(classes))
     if len(analysis.dataset.spaces) > 1:
         tables |= _sum_tables(analysis, tables["regions"])
     return tables
+
+
+def count_confusions(predictions: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
+    """Make confusion.tsv from predictions.tsv, with a row for every method and pair of classes."""
+    keys = ["method", "true", "predicted"]
+    cells = pd.MultiIndex.from_product([predictions["method"].unique(), classes, classes], names=keys)
+    return predictions.groupby(keys).size().reindex(cells, fill_value=0).reset_index(name="n")
 
 
 def _sum_tables(analysis: Analysis, regions: pd.DataFrame) -> dict[str, pd.DataFrame]:

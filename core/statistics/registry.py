@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from .lesion import Lesion
 from .mean_effect import MeanEffect
 from .own_score import OwnScore
 from .statistic import RegionStatistic
 
-STATISTICS: list[RegionStatistic] = [MeanEffect(), OwnScore()]
+STATISTICS: list[RegionStatistic] = [MeanEffect(), OwnScore(), Lesion()]
 
 
 def statistics_in(regions: pd.DataFrame) -> list[RegionStatistic]:

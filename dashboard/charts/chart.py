@@ -7,6 +7,8 @@ import pandas as pd
 
 from regionlens.core.base.arrays import Floats
 
+_MAX_NUMBERED_CLASSES, _MAX_NAMED_POINTS = 12, 6
+
 
 @dataclass(frozen=True, kw_only=True)
 class Chart:
@@ -68,3 +70,43 @@ class PredictionChart(Chart):
     @property
     def diagonal(self) -> tuple[float, float]:
         return float(self.true.min()), float(self.true.max())
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassMatrix(Chart):
+    """A number for each pair of classes, with a star after some."""
+
+    values: pd.DataFrame  # (classes, classes), with NaN for an empty cell
+    is_marked: pd.DataFrame | None = None
+    row_name: str = ""
+    column_name: str = ""
+    value_name: str
+    number_format: str
+
+    @property
+    def largest(self) -> float:
+        """The end of a colour scale that starts at 0."""
+        return float(np.nanmax(self.values.to_numpy(float), initial=0)) or 1.0
+
+    @property
+    def cells(self) -> list[list[str]]:
+        """The cells' texts. With many classes there is room only for the stars."""
+        has_room = len(self.values) <= _MAX_NUMBERED_CLASSES
+        numbers = self.values.map(lambda value: format(value, self.number_format) if has_room else "", "ignore")
+        stars = "" if self.is_marked is None else self.is_marked.map({True: "*", False: ""}.get)
+        return list((numbers.astype(object).fillna("") + stars).to_numpy().tolist())
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionScatter(Chart):
+    """A point for each region, in one of a few cases."""
+
+    points: pd.DataFrame  # `region`, `name`, `x`, `y` with its `low` and `high`, and `case`
+    cases: tuple[str, ...]
+    x_name: str
+    y_name: str
+
+    @property
+    def named(self) -> pd.DataFrame:
+        """The few points whose names are written beside them: the highest of those whose interval is above 0."""
+        return self.points[self.points["low"] > 0].nlargest(_MAX_NAMED_POINTS, "y")

@@ -7,12 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regionlens.core.base.errors import InputError, listed, short_paths
+from regionlens.core.base.messages import as_flag, phrase
 from regionlens.core.base.notes import Note
 from regionlens.core.base.progress import Progress
 from regionlens.core.base.workers import Workers
 from regionlens.core.reporting import FIGURE_FORMATS
 from regionlens.core.reporting.command import as_options
-from regionlens.core.settings import ApplySettings, DataSettings, GroupSettings, HaxbySettings, for_subjects
+from regionlens.core.settings import (
+    ApplySettings,
+    CompareSettings,
+    DataSettings,
+    GroupSettings,
+    HaxbySettings,
+    for_subjects,
+)
 from regionlens.core.simulation.settings import BenchSettings, StudySettings
 
 from .options import from_options
@@ -114,15 +122,24 @@ def haxby(arguments: Namespace) -> None:
 
 
 def compare(arguments: Namespace) -> None:
-    from regionlens.core.kinds.registry import open_result
-    from regionlens.core.reporting.contrasts import NO_TEST_OF_DIFFERENCE, SUPPORT, shared_and_separate
-    from regionlens.core.results.analysis_summary import AnalysisSummary
+    from regionlens.core.kinds.comparison import CompareRequest
+    from regionlens.core.kinds.registry import kind_of
+    from regionlens.core.reporting.contrasts import SUPPORT
     from regionlens.core.results.tsv import table_text
 
-    regions = shared_and_separate(*(open_result(folder).of_kind(AnalysisSummary) for folder in arguments.results))
+    settings, results = from_options(CompareSettings, arguments), arguments.results
+    request = CompareRequest(settings=settings, results=results, names=short_paths(results))
+    if not arguments.out.suffix and not arguments.out.is_file():
+        _compute(arguments, request)
+        return
+    _require_writable(arguments)
+    result = request.compute(Workers.of(arguments.jobs, arguments.scheduler), _progress(), must_test=False)
+    regions = result.table("regions")
+    for note in result.summary.notes:
+        print(f"Note: {note.sentence()}", file=sys.stderr)
     _write_file(arguments, table_text(regions))
     counts = ", ".join(f"{support} {(regions['supported_in'] == support).sum()}" for support in SUPPORT)
-    print(f"Supported in: {counts}. {NO_TEST_OF_DIFFERENCE}")
+    print(f"Supported in: {counts}.", *map(_as_flags, kind_of(result).all_findings(result)), sep="\n")
 
 
 def report(arguments: Namespace) -> None:
@@ -187,13 +204,21 @@ def _compute(arguments: Namespace, request: "Request") -> None:
     destination.write(result)
     for note in result.summary.notes:
         print_note_once(note)
-    print(*kind_of(result).findings(result.summary), f"Wrote {arguments.out}", sep="\n")
+    print(*map(_as_flags, kind_of(result).all_findings(result)), f"Wrote {arguments.out}", sep="\n")
+
+
+def _as_flags(sentence: str) -> str:
+    return phrase(sentence, as_flag)
+
+
+def _require_writable(arguments: Namespace) -> None:
+    if arguments.out.exists() and not arguments.overwrite:
+        raise InputError(f"{arguments.out} exists already. Choose another --out, or add --overwrite.")
 
 
 def _write_file(arguments: Namespace, text: str) -> None:
     out: Path = arguments.out
-    if out.exists() and not arguments.overwrite:
-        raise InputError(f"{out} exists already. Choose another --out, or add --overwrite.")
+    _require_writable(arguments)
     out.write_text(text, encoding="utf-8")
     print(f"Wrote {out}")
 

@@ -10,6 +10,7 @@ from regionlens.core.settings import (
     APPLY_FIXES,
     MAP_SETTINGS,
     ApplySettings,
+    CompareSettings,
     DataSettings,
     GroupSettings,
     HaxbySettings,
@@ -120,11 +121,13 @@ def _add_exports(commands: _Commands) -> None:
     compare = _add_command(
         commands,
         "compare",
-        "list the regions that two results share, and those of one only",
-        "the TSV file",
-        computes=False,
+        "test where two results' contrasts differ, and where they share a pattern",
+        "a TSV file; or a folder, for a result with a report and figures",
     )
-    compare.add_argument("results", type=Path, nargs=2, metavar="RESULT", help="result folders with one atlas")
+    compare.add_argument(
+        "results", type=Path, nargs=2, metavar="RESULT", help="two analyses or two groups, with one atlas"
+    )
+    add_options(compare, CompareSettings)
 
     report = _add_command(
         commands, "report", "write a result as one HTML file that opens offline", "the HTML file", computes=False

@@ -1,23 +1,28 @@
 """The body of the Compare page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dash import html
 
+from regionlens.core.base.errors import listed
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.agreement import agreement_matrix, atlas_numbers
 from regionlens.core.reporting.comparison import ComparedMethod, differing_settings, paired_differences
+from regionlens.core.reporting.contrasts import Compared, reference_of
+from regionlens.core.reporting.group_tables import MeanRanking
 from regionlens.core.reporting.rankings import RankedRegions
-from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
+from regionlens.core.results.analysis_summary import ClassifierSummary, MethodSummary
 from regionlens.core.results.region_test_versions import MIXED_TESTS
-from regionlens.core.results.result import Result
 
 from ..brains.drawing import Locate
 from ..figures.comparison import agreement_panel, score_panel
 from ..figures.stability import overlap_panel
 from .basics import Node, card, notice, panels, table
 from .brain import ranking_viewer
+from .group import mean_maps
 from .method_cards import chance_notice, published_card
+from .provenance import subtitle
 from .ranking_list import published_top, ranking_key, ranking_list, shared_regions
 from .setting_labels import LABELS
 from .shared_regions import shared_region_cards
@@ -32,7 +37,7 @@ class ComparedRun:
     id: str
     tag: str  # such as [2]; empty if only one run is compared
     name: str
-    result: Result[AnalysisSummary]
+    result: Compared
     locate: Locate
 
 
@@ -50,7 +55,7 @@ class _Ranking:
     """One ranking on the page, with its run."""
 
     run: ComparedRun
-    ranked: RankedRegions
+    ranked: RankedRegions | MeanRanking
     atlas: int  # the same number for the same atlas
     only_supported: bool
 
@@ -65,17 +70,18 @@ def comparison_view(compared: list[tuple[ComparedRun, str]], choices: Choices) -
     `compared` has each ranking's run and readout.
     """
     runs = list(dict.fromkeys(run for run, _ in compared))
-    atlases = dict(zip(runs, atlas_numbers([run.result for run in runs]), strict=True))
+    atlases = dict(zip(runs, atlas_numbers([reference_of(run.result) for run in runs]), strict=True))
     lacking = [run for run in runs if choices.class_name not in (None, *run.result.summary.classes)]
     shown = []
     for run, readout in compared:
         if run in lacking:
             continue
         only_supported = choices.only_supported and run.result.summary.has_test
-        for ranked in _for_class(RankedRegions(run.result, readout), choices.class_name):
+        for ranked in _for_class(run.result, readout, choices.class_name):
             shown.append(_Ranking(run, ranked, atlases[run], only_supported))
     with_regions = [ranking for ranking in shown if ranking.run.result.summary.n_regions]
-    entries = [ComparedMethod(run.tag, run.result, name) for run in runs for name in run.result.summary.methods]
+    analyses = [run for run in runs if not run.result.members]
+    entries = [ComparedMethod(run.tag, run.result, name) for run in analyses for name in run.result.summary.methods]
     return [
         _runs_card(runs),
         notice(MIXED_TESTS) if len(_test_versions(runs)) > 1 else None,
@@ -94,16 +100,20 @@ def _figures(entries: list[ComparedMethod], rankings: list[_Ranking]) -> Node:
     aims = dict.fromkeys(entry.aim for entry in entries)
     figures = [score_panel([entry for entry in entries if entry.aim == aim]) for aim in aims]
     if len(rankings) > 1:
-        matrix = agreement_matrix([ranking.ranked for ranking in rankings])
+        matrix = agreement_matrix([ranking.ranked for ranking in rankings], [ranking.atlas for ranking in rankings])
         figures.append(agreement_panel(matrix, [ranking.title for ranking in rankings]))
     return panels(figures)
 
 
-def _for_class(ranked: RankedRegions, class_name: str | None) -> list[RankedRegions]:
+def _for_class(result: Compared, readout: str, class_name: str | None) -> Sequence[RankedRegions | MeanRanking]:
     """Rank for the chosen class, or for all if it is None.
 
-    Regions have a mean over classes and voxels have none, so without an atlas "All" is each class in turn.
+    Regions have a mean over classes and voxels have none, so without an atlas "All" is each class in turn. A group
+    keeps only the mean.
     """
+    if result.members:
+        return [MeanRanking(result, readout)]
+    ranked = RankedRegions(result, readout)
     names = ranked.map_names
     if len(names) == 1 or (class_name is None and ranked.result.summary.n_regions):
         return [ranked]
@@ -119,20 +129,23 @@ def _test_versions(runs: list[ComparedRun]) -> set[int]:
 
 
 def _runs_card(runs: list[ComparedRun]) -> Node:
-    rows = [(f"{run.tag} {run.name}", wording.subtitle(run.result.summary)) for run in runs]
+    rows = [(f"{run.tag} {run.name}", subtitle(run.result)) for run in runs]
     return card(None, table(["Run", "Data and settings"], rows), _differences_table(runs) if len(runs) > 1 else None)
 
 
 def _differences_table(runs: list[ComparedRun]) -> Node:
     """Tabulate the settings, files and tests in which the runs differ."""
-    differing = differing_settings([run.result.summary for run in runs])
+    summaries = [reference_of(run.result).summary for run in runs]
+    differing = differing_settings(summaries)
     rows = {LABELS.get(name, name.capitalize()): list(map(_setting_text, values)) for name, values in differing.items()}
-    inputs = [frozenset((run.result.summary.applied_to or run.result.summary).inputs.values()) for run in runs]
+    inputs = [frozenset((summary.applied_to or summary).inputs.values()) for summary in summaries]
     distinct_inputs = list(dict.fromkeys(inputs))
     if len(distinct_inputs) > 1:
         rows["Files read"] = [f"set {distinct_inputs.index(checksums) + 1}" for checksums in inputs]
     if len(_test_versions(runs)) > 1:
         rows["Region test"] = [run.result.summary.test.name for run in runs]
+    if len({tuple(run.result.members) for run in runs}) > 1:
+        rows["Subjects"] = [listed(run.result.members, 4) or "not a group" for run in runs]
     if not rows:
         return html.P("These runs have the same files and settings.", className="caption")
     if len(runs) > _MAX_COLUMNS:
@@ -155,7 +168,7 @@ def _ranking_lists(shown: list[_Ranking], choices: Choices) -> Node:
     lists = [(ranking, ranking.ranked.top(choices.rows, ranking.only_supported)) for ranking in shown]
     published_lists = {}  # by readout, so that each is shown once however many runs cite it
     for ranking in shown:
-        published, readout = ranking.run.result.summary.published, ranking.ranked.name
+        published, readout = reference_of(ranking.run.result).summary.published, ranking.ranked.name
         if published and readout in published.rankings:
             published_lists[readout] = (ranking, published_top(published.rankings[readout]))
     every_list = [*lists, *published_lists.values()]
@@ -181,6 +194,8 @@ def _ranking_lists(shown: list[_Ranking], choices: Choices) -> Node:
 
 def _caveats(shown: _Ranking, wants_only_supported: bool = False) -> list[Node]:
     ranked = shown.ranked
+    if isinstance(ranked, MeanRanking):
+        return []
     applied = wording.applied_sentence(ranked.result.summary)
     is_unfiltered = wants_only_supported and not shown.only_supported
     return [
@@ -196,11 +211,17 @@ def _brain_cards(shown: list[_Ranking]) -> Node:
     cards = []
     for ranking in shown[:_MAX_BRAINS]:
         caveats = None if ranking.run.result.summary.n_regions else _caveats(ranking)
-        brain = ranking_viewer(ranking.run.locate, ranking.ranked, ranking.only_supported, atlasKey=ranking.atlas)
+        ranked, locate = ranking.ranked, ranking.run.locate
+        if isinstance(ranked, MeanRanking):
+            index = 0 if len(ranked.result.summary.readouts[ranked.name].maps) == 1 else None
+            config = {"onlySupported": ranking.only_supported, "atlasKey": ranking.atlas}
+            brain = mean_maps(locate, ranked.result, ranked.name, index, **config)
+        else:
+            brain = ranking_viewer(locate, ranked, ranking.only_supported, atlasKey=ranking.atlas)
         cards.append(card(ranking.title, caveats, brain))
     warnings = []
     for ranking in shown[_MAX_BRAINS:]:
-        warning = wording.chance_warning(ranking.ranked.method)
+        warning = isinstance(ranking.ranked, RankedRegions) and wording.chance_warning(ranking.ranked.method)
         if warning and not ranking.run.result.summary.n_regions:
             warnings.append(f"{ranking.run.tag} {warning}")
     text = f"Slices are drawn for the first {_MAX_BRAINS} of {len(shown)} maps. Choose a class, or fewer rankings."
@@ -212,7 +233,7 @@ def _brain_cards(shown: list[_Ranking]) -> Node:
 
 
 def _overlap_panels(compared: list[tuple[ComparedRun, str]]) -> Node:
-    rankings = [(run, RankedRegions(run.result, readout)) for run, readout in compared]
+    rankings = [(run, RankedRegions(run.result, readout)) for run, readout in compared if not run.result.members]
     return panels(overlap_panel(ranked, run.tag) for run, ranked in rankings if len(ranked.map_names) > 1)
 
 
@@ -237,8 +258,14 @@ def _score_tables(entries: list[ComparedMethod], runs: list[ComparedRun]) -> Nod
         )
         for entry in entries
     ]
+    for run in (run for run in runs if run.result.members):
+        show = run.result.summary.score_kind.format
+        for score in run.result.summary.methods.values():
+            verdict = "Yes" if score.above_chance else "Not shown"
+            title = f"{run.tag} {score.title}, mean over subjects"
+            rows.append((title, show(score.mean), " to ".join(map(show, score.interval)), verdict))
     scores = card("Scores", table(["Method", "Score", "95% interval", "Above chance"], rows, "numbers"))
-    return html.Div([scores, _paired_differences_card(entries, runs)], className="columns")
+    return html.Div([scores, _paired_differences_card(entries, runs) if entries else None], className="columns")
 
 
 def _paired_differences_card(entries: list[ComparedMethod], runs: list[ComparedRun]) -> Node:

@@ -6,6 +6,7 @@ import pandas as pd
 from dash import html
 
 from regionlens.core.reporting import group_wording, wording
+from regionlens.core.reporting.follow_up_wording import transfer_finding
 from regionlens.core.reporting.group_tables import mean_ranking, subject_scores
 from regionlens.core.reporting.rankings import share_name, sign_meaning, voxel_title
 from regionlens.core.results.group_summary import GroupSummary
@@ -14,10 +15,10 @@ from regionlens.core.results.result import Result
 from ..brains.drawing import Locate
 from .basics import Node, card, notice, table
 from .brain import viewer
-from .headline import evidence_key, evidence_view, lead_card
+from .headline import evidence_key, evidence_view, lead_card, transfer_lead
 from .ranking_list import ranking_key, ranking_list, shared_regions
 from .region_details import details_panel, evidence_facts, small_bars
-from .searchlight import sphere_maps
+from .searchlight import cluster_tables, sphere_maps
 
 _ROWS_IN_CARD, _ROWS_BESIDE_BRAIN = 10, 16
 
@@ -38,8 +39,12 @@ def group_lead(locate: Locate, result: Result[GroupSummary], details: Node = Non
         f"brackets.{brain_caveat}"
     )
     caption = " ".join(filter(None, [caption, evidence_key(summary, regions), wording.smoothing_caveat(summary)]))
-    view = evidence_view(locate, result, regions, group_wording.question(summary), prevalence, details)
-    return lead_card(sentences, html.Div(view, className="of-group"), html.P(caption, className="caption"))
+    is_transfer = transfer_finding(result) is not None
+    brain = evidence_view(
+        locate, result, regions, group_wording.question(summary), prevalence, None if is_transfer else details
+    )
+    view = [html.Div(brain, className="of-group"), html.P(caption, className="caption")]
+    return transfer_lead(locate, result, sentences, details, view) if is_transfer else lead_card(sentences, view)
 
 
 def _as_percent(shares: pd.Series) -> pd.Series:
@@ -60,18 +65,8 @@ def group_region_details(result: Result[GroupSummary], code: str | None) -> Node
         "Prevalence": group_wording.prevalence_text(region),
         "Subjects": [f"{region['n_subjects']} of {summary.n_subjects} have this region", subject_bars],
     }
-    ranks = {
-        summary.readouts[name].title: _rank_text(result, name, matches.index[0]) for name in _main_readouts(summary)
-    }
+    ranks = {summary.readouts[name].title: _rank_text(result, name, matches.index[0]) for name in summary.main_readouts}
     return details_panel(region, facts, ranks)
-
-
-def _main_readouts(summary: GroupSummary) -> list[str]:
-    """Name each method's first readout."""
-    first_by_method: dict[str, str] = {}
-    for name, readout in summary.readouts.items():
-        first_by_method.setdefault(readout.method, name)
-    return [first_by_method[method] for method in summary.methods]
 
 
 def subjects_table(result: Result[GroupSummary], link: Callable[[str], Node]) -> Node:
@@ -95,7 +90,7 @@ def ranking_cards(result: Result[GroupSummary]) -> Node:
     summary = result.summary
     if not summary.n_regions:
         return None
-    tops = {name: mean_ranking(result, name).query("score > 0").head(_ROWS_IN_CARD) for name in _main_readouts(summary)}
+    tops = {name: mean_ranking(result, name).query("score > 0").head(_ROWS_IN_CARD) for name in summary.main_readouts}
     shared = shared_regions(list(tops.values()))
     cards = []
     for name, top in tops.items():
@@ -146,7 +141,13 @@ def group_searchlight_card(locate: Locate, result: Result[GroupSummary]) -> Node
         return None
     sentence = group_wording.searchlight_sentence(result.summary)
     caption = "A supported centre says that its sphere carries information in some of the subjects."
-    return card("Searchlight", sentence and html.P(html.Strong(sentence)), sphere_maps(locate, result), caption=caption)
+    return card(
+        "Searchlight",
+        sentence and html.P(html.Strong(sentence)),
+        cluster_tables(result),
+        sphere_maps(locate, result),
+        caption=caption,
+    )
 
 
 def _rank_text(result: Result[GroupSummary], readout: str, row: int) -> str:

@@ -1,5 +1,8 @@
 """What a result opens with: a sentence, the supported regions on the brain, and those regions in order of evidence."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import pandas as pd
 from dash import html
 
@@ -7,10 +10,13 @@ from regionlens.core.base.target_words import direction
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.evidence import Strength, has_effects, informs_by, rank_by_evidence
+from regionlens.core.reporting.follow_up_wording import transfer_finding, transfer_sentence
 from regionlens.core.reporting.headline import headline
+from regionlens.core.reporting.region_findings import RegionFinding
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
+from regionlens.core.results.summary import Summary
 
 from ..brains.drawing import Locate
 from .basics import Node, card, notice
@@ -28,11 +34,17 @@ def analysis_lead(locate: Locate, result: Result[AnalysisSummary], details: Node
         return lead_card(headline(result), notice(why), html.Div(details, className="dock away"))
     regions = result.regions
     caption = [wording.region_test_sentence(summary), evidence_key(summary, regions), wording.smoothing_caveat(summary)]
-    return lead_card(
-        headline(result),
-        evidence_view(locate, result, regions, wording.question(summary), None, details),
-        html.P(" ".join(filter(None, caption)), className="caption"),
-    )
+    is_transfer = transfer_finding(result) is not None
+    view = [
+        evidence_view(locate, result, regions, wording.question(summary), None, None if is_transfer else details),
+        html.P(
+            " ".join(filter(None, [transfer_sentence(result) if not is_transfer else None, *caption])),
+            className="caption",
+        ),
+    ]
+    if is_transfer:
+        return transfer_lead(locate, result, headline(result), details, view)
+    return lead_card(headline(result), view)
 
 
 def lead_card(sentences: list[str], *content: Node) -> Node:
@@ -54,21 +66,33 @@ def evidence_view(
     `extra` is a named column of texts for the list, with the index of `regions`.
     """
     tested, strength = rank_by_evidence(regions), Strength.of(regions, result.summary.classes)
-    supported = tested.query("supported")
-    low, high = strength.colour_range(tested)
     columns = [_informs_by_column(tested)] if has_effects(regions) else []
     if extra is not None:
         columns.append(extra)
+    finding = RegionFinding("evidence", f"Supported regions: {question}", "", tested, strength)
+    return finding_view(locate, result, finding, columns, details)
+
+
+def finding_view(
+    locate: Locate,
+    result: Result[Summary],
+    finding: RegionFinding,
+    columns: Sequence[pd.Series] = (),
+    details: Node = None,
+) -> Node:
+    """Show the regions that pass a test on the brain, beside the list of all, which has any further `columns`."""
+    tested, strength = finding.tested, finding.strength
+    low, high = strength.colour_range(tested)
     key: dict[str, object] = {"note": f"Coloured: family-wise p ≤ {LEVEL:g}."}
-    if supported.empty:
+    if finding.supported.empty:
         key = {"note": "No region is supported, so none is coloured.", "regionKeys": []}
     brain = viewer(
         locate,
         result,
-        tested.assign(score=tested["strength"]),
-        name="evidence",
+        tested.assign(score=tested["strength"].fillna(0)),
+        name=finding.name,
         arrangement="large",
-        title=f"Supported regions: {question}",
+        title=finding.title,
         legend=strength.title,
         unit=f"{strength.symbol} = #",
         low=low,
@@ -76,10 +100,19 @@ def evidence_view(
         onlySupported=True,
         **key,
     )
-    beside = html.Div(
-        [evidence_list(tested, strength, columns), html.Div(details, className="dock")], className="beside"
-    )
-    return html.Div([brain, beside], className="evidence")
+    beside = [evidence_list(tested, strength, list(columns)), html.Div(details, className="dock")]
+    return html.Div([brain, html.Div(beside, className="beside")], className="evidence")
+
+
+def transfer_lead(locate: Locate, result: Result[Any], sentences: list[str], details: Node, training: Node) -> Node:
+    """Open a cross-decoding with where the transfer holds, and then show the `training` contrast's own regions."""
+    finding = transfer_finding(result)
+    assert finding is not None
+    view = finding_view(locate, result, finding, details=details)
+    return [
+        lead_card(sentences, view, html.P(finding.meaning, className="caption")),
+        card("The regions of the training contrast", training) if training else None,
+    ]
 
 
 def evidence_key(summary: AnalysisSummary | GroupSummary, regions: pd.DataFrame) -> str | None:

@@ -3,11 +3,12 @@
 from dash import html
 
 from regionlens.core.reporting import wording
+from regionlens.core.reporting.breakdown import baseline_sentences
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
 from regionlens.core.results.result import Result
 
-from .basics import Node, card, notice
+from .basics import Node, bullets, card, notice
 from .ranking_list import published_top, ranking_key, ranking_list, shared_regions
 
 _FORCED_CHOICE = "How often a held-out group's two classes are put in the right order. Chance is 50%."
@@ -37,9 +38,21 @@ def method_cards(
     return [
         applied and notice(applied),
         html.Div(cards, className="columns"),
+        _baseline_card(result.summary) if with_scores else None,
         html.P(wording.features_sentence(result.summary), className="caption"),
         ranking_key(result.summary.has_test, len(cards)) if has_regions else None,
     ]
+
+
+def _baseline_card(summary: AnalysisSummary) -> Node:
+    if summary.baseline_details is None:
+        return None
+    return card(
+        None,
+        html.Div(
+            [score_head(summary.baseline_details.alone), bullets(baseline_sentences(summary))], className="columns"
+        ),
+    )
 
 
 def published_card(result: Result[AnalysisSummary], name: str, shared: set[str], atlas: int = 0) -> Node:

@@ -59,15 +59,15 @@ def ranking_list(
 
 def evidence_list(tested: pd.DataFrame, strength: Strength, extra: list[pd.Series]) -> Node:
     """List every region of `tested`, which `by_evidence` has ordered. `extra` has more named columns of texts."""
-    strongest = max(tested["strength"].max(), strength.least_range)
+    strongest = max(strength.least_range, tested["strength"].max())
     extra_columns = [column.fillna("n/a") for column in extra]
     rows = [
         _region_row(
             {**row, "evidence": evidence_text(row["p_fwe"])},
             rank,
             False,
-            strength.text(row["strength"]),
-            row["strength"] / strongest,
+            strength.text(row["strength"]) if pd.notna(row["strength"]) else "n/a",
+            row["strength"] / strongest if pd.notna(row["strength"]) else 0,
             *(column[index] for column in extra_columns),
         )
         for rank, (index, row) in enumerate(tested.to_dict("index").items(), 1)

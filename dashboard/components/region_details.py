@@ -57,6 +57,9 @@ def evidence_facts(region: pd.Series, classes: list[str]) -> dict[str, Node]:
         p_values = f"level p = {wording.p_text(region['p_level'])}, pattern p = {wording.p_text(region['p_pattern'])}"
         kind = informs_by(region)
         facts["Informs by"] = f"{kind.capitalize()}: {p_values}" if kind else p_values.capitalize()
+    if pd.notna(region.get("p_shared")):
+        similarity = f", similarity {region['similarity']:z.2f}" if pd.notna(region["similarity"]) else ""
+        facts["Shared pattern"] = f"p = {wording.evidence_text(region['p_shared'])}{similarity}"
     return facts
 
 

@@ -27,7 +27,7 @@ def searchlight_card(locate: Locate, result: Result[AnalysisSummary]) -> Node:
     return card(
         "Searchlight",
         html.P(html.Strong(wording.searchlight_sentence(result.summary))),
-        _cluster_tables(result.table("clusters")) if result.has("clusters") else None,
+        cluster_tables(result),
         sphere_maps(locate, result),
         caption=f"A supported centre says that its sphere informs, not that the {result.summary.nouns.feature} does.",
     )
@@ -56,7 +56,10 @@ def sphere_maps(locate: Locate, result: Result[Summary]) -> Node:
     return html.Div(maps, className="columns")
 
 
-def _cluster_tables(clusters: pd.DataFrame) -> Node:
+def cluster_tables(result: Result[Summary]) -> Node:
+    if not result.has("clusters"):
+        return None
+    clusters = result.table("clusters")
     if "peak_r" in clusters:
         score_title, scores = "r there", clusters["peak_r"].map("{:z.2f}".format)
     else:

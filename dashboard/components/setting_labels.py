@@ -16,6 +16,7 @@ LABELS = {
     "keep": "Keep rows", "drop": "Leave out rows", "row_order": "Order of scans", "bids_pipeline": "BIDS pipeline",
     "atlas_space": "Space of your atlas", "confirm": "Confirmed", "new_subjects": "They are other people",
     "pool": "Pooled classes", "test_classes": "Test classes", "own_scores": "Score each region alone",
+    "lesions": "Refit without each region", "same_subjects": "They are the same people",
     "searchlight": "Searchlight radius (mm)", "whole_brain": "Use the whole brain",
     "features": "Tables of features", "id": "ID column", "feature_columns": "Corrected columns",
     "modality": "Modality column", "mesh": "Mesh", "score_by": "Scores by",

@@ -2,17 +2,17 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import confusion_matrix
 
 from regionlens.core.base.errors import counted
 from regionlens.core.reporting import wording
-from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
+from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, MethodSummary
 from regionlens.core.results.result import Result
 
+from ..charts.classes import confusions
 from ..charts.performance import has_roc, held_out_roc, predicted_against_true
 from . import style
-from .render import prediction_panel, roc_panel
-from .style import Panel, axis, categories, figure, line, rule
+from .render import class_matrix_panel, prediction_panel, roc_panel
+from .style import Panel, axis, figure, line, rule
 
 _PATH_NAMED = 10
 
@@ -23,9 +23,9 @@ def performance_panels(result: Result[AnalysisSummary], name: str) -> list[Panel
     method = summary.methods[name]
     if summary.task.categorical:
         panels = [roc_panel(held_out_roc(result, [name]))] if has_roc(result) else []
-        predictions = _method_rows(result, "predictions", name).dropna(subset="true")
-        if "predicted" in predictions:  # a weight map has no threshold
-            panels.append(_confusion_panel(predictions, summary.scored_classes, method.title))
+        has_own_section = len(summary.classes) > 2 and not summary.applied_to
+        if isinstance(method, ClassifierSummary) and not has_own_section:  # a weight map has no threshold
+            panels.append(class_matrix_panel(confusions(result, name)))
     else:
         panels = [prediction_panel(predicted_against_true(result, name))]
     null_scores = _method_rows(result, "null_scores", name)
@@ -50,14 +50,6 @@ def _method_rows(result: Result[AnalysisSummary], table: str, method: str) -> pd
         return pd.DataFrame()
     rows = result.table(table)
     return rows[rows["method"] == method]
-
-
-def _confusion_panel(predictions: pd.DataFrame, classes: list[str], title: str) -> Panel:
-    counts = confusion_matrix(predictions["true"], predictions["predicted"], labels=classes)
-    # Plotly ignores one end of a colour scale unless it has the other too.
-    trace = style.matrix(counts.tolist(), classes, classes, "Samples", "d", zmin=0, zmax=int(counts.max()))
-    plot = figure([trace], categories("Predicted class"), categories("True class", autorange="reversed"))
-    return Panel(f"{title}: confusion matrix", "Held-out samples. Those on the diagonal were classified rightly.", plot)
 
 
 def _null_panel(scores: pd.Series, method: MethodSummary) -> Panel:

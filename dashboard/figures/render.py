@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..charts.chart import IntervalChart, MarkedMatrix, PredictionChart, RocChart
+from ..charts.chart import ClassMatrix, IntervalChart, MarkedMatrix, PredictionChart, RegionScatter, RocChart
 from . import style
 from .style import Panel, axis, figure, line, rule, text, texts
 
@@ -51,6 +51,45 @@ def matrix_panel(chart: MarkedMatrix, wide: bool = True) -> Panel:
     y = axis("Region", tickvals=rows, ticktext=texts(values.index), autorange="reversed", showgrid=False)
     plot = figure([trace], style.categories(chart.column_name), y, 110 + 17 * max(len(values), 5))
     return Panel(chart.title, chart.caption, plot, wide)
+
+
+def class_matrix_panel(chart: ClassMatrix) -> Panel:
+    values = chart.values
+    cells = values.astype(object).where(values.notna(), None).to_numpy().tolist()
+    # Plotly ignores one end of a colour scale unless it has the other too.
+    trace = style.matrix(cells, values.columns, values.index, chart.value_name, None, zmin=0, zmax=chart.largest)
+    trace |= {"text": chart.cells, "texttemplate": "%{text}"}
+    x, y = style.categories(chart.column_name), style.categories(chart.row_name, autorange="reversed")
+    return Panel(chart.title, chart.caption, figure([trace], x, y, max(320, 120 + 18 * len(values))))
+
+
+def scatter_panel(chart: RegionScatter) -> Panel:
+    """Draw each case in its colour. A point's `customdata` is its region's code, for clicks."""
+    traces = []
+    for case, colour, symbol in zip(chart.cases, style.CASE_COLOURS, ("circle", "square", "diamond", "x"), strict=True):
+        rows = chart.points[chart.points["case"] == case]
+        shown = rows.where(rows["low"] > 0)  # only an interval that clears 0 is drawn
+        errors = {"array": (shown["high"] - shown["y"]).fillna(0).tolist(), "thickness": 1, "width": 0, "color": colour}
+        points = line(
+            rows["x"],
+            rows["y"],
+            f"{case.capitalize()} ({len(rows)})",
+            mode="markers",
+            marker={"size": 8, "color": colour, "symbol": symbol, "opacity": 0.8},
+            error_y={"type": "data", **errors},
+            text=texts(rows["name"]),
+            customdata=rows["region"].tolist(),
+            hovertemplate="%{text}: holds %{x:.2f}, %{y:.3~g} lost<extra></extra>",
+        )
+        traces.append(points if len(rows) else points | {"x": [None], "y": [None]})  # the key names every case
+    names = [
+        {"x": row.x, "y": row.y, "text": text(row.name), "showarrow": False, "yshift": 11, "font": {"size": 11}}
+        for row in chart.named.itertuples()
+    ]
+    legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
+    x, y = axis(chart.x_name), axis(chart.y_name)
+    plot = figure(traces, x, y, 420, shapes=[rule(y=(0, 0))], annotations=names, showlegend=True, legend=legend)
+    return Panel(chart.title, chart.caption, plot, wide=True)
 
 
 def roc_panel(chart: RocChart, height: int = 320) -> Panel:

@@ -12,8 +12,9 @@ INK, MUTED, RULE, BLUE, ORANGE, GREY = "#1c2733", "#5b6875", "#e4e8ec", "#0b6aa8
 SUPPORTED, FADED = "#d9432b", "#6f7b87"
 # Okabe and Ito's colours, which stay apart for colour-blind readers; dashes tell them apart too.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2733", "#8c6d31", "#7a5195", "#8a949e")
+CASE_COLOURS = (SUPPORTED, "#e69f00", BLUE, GREY)  # of the four cases of a lesion
 DASHES = ("solid", "dash", "dot", "dashdot")
-BLUES = [[0, "#f7fafc"], [0.25, "#bcd9ec"], [0.6, "#3f92c5"], [1, "#083b66"]]
+BLUES: Any = [[0, "#f7fafc"], [0.25, "#bcd9ec"], [0.6, "#3f92c5"], [1, "#083b66"]]
 GREYS = [[0, "#f7f9fb"], [0.3, "#b4c0cc"], [1, "#26384a"]]
 WARM = [[0, "#fff7e0"], [0.25, "#fed976"], [0.5, "#fd9a3c"], [0.75, "#d9432b"], [1, "#640a3c"]]
 SIGNED = [[0, "#08519c"], [0.25, "#6baed6"], [0.5, "#f7f7f7"], [0.75, "#fd9a4d"], [1, "#b33800"]]

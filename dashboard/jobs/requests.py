@@ -4,6 +4,8 @@ from typing import Any
 
 from regionlens.core.base.errors import Answer, InputError
 from regionlens.core.kinds.apply import ApplyRequest
+from regionlens.core.kinds.comparison import CompareRequest
+from regionlens.core.kinds.group import CombineRequest
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.preview import PreviewRequest
 from regionlens.core.kinds.registry import request_type
@@ -30,6 +32,8 @@ def request_of(workspace: Workspace, job: Job) -> Request:
         raise InputError("The record of what this run was to do is missing or damaged. Start a new analysis.")
     if isinstance(request, ApplyRequest | WeightMapRequest) and request.model:
         request = request.model_copy(update={"model": workspace.current_path(request.model)})
+    if isinstance(request, CompareRequest | CombineRequest):
+        request = request.model_copy(update={"results": list(map(workspace.current_path, request.results))})
     return request.with_data(lambda settings: settings.with_paths(workspace.current_path))
 
 

@@ -142,17 +142,29 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input("start-apply", "n_clicks"),
         _CHOSEN,
+        State("apply-model", "value"),
+        State("apply-data", "value"),
         State({"stand-in": ALL}, "value"),
         State("training-data", "value"),
         Form.state(FORM),
         prevent_initial_call=True,
     )
     def start(
-        clicks: int | None, chosen: dict[str, str], stand_ins: list[str | None], training: str | None, _: object
+        clicks: int | None,
+        chosen: dict[str, str],
+        model_id: str,
+        data_id: str,
+        stand_ins: list[str | None],
+        training: str | None,
+        _: object,
     ) -> None:
-        if clicks:
+        if not clicks:
+            return
+        if (model_id, data_id) == (chosen["model"], chosen["data"]):
             job = submit_apply(workspace, chosen, Form.read(FORM, ApplySettings), stand_ins, training)
-            go_to(links.run_url(job.id))
+        else:  # the form is still that of the earlier choice
+            job = submit_apply(workspace, {"model": model_id, "data": data_id, "like": ""}, {}, [], None)
+        go_to(links.run_url(job.id))
 
 
 def submit_apply(

@@ -1,26 +1,39 @@
 """Compare: rankings side by side, from one run or several. The address holds every choice."""
 
-from dash import Dash, Input, Output, State, html
+from typing import NamedTuple
+
+from dash import MATCH, Dash, Input, Output, State, html
 
 from regionlens.core.base.errors import InputError
+from regionlens.core.kinds.comparison import CompareRequest
+from regionlens.core.reporting.contrasts import Compared, as_compared
 from regionlens.core.results.analysis_summary import AnalysisSummary
-from regionlens.core.results.result import Result
+from regionlens.core.results.group_summary import GroupSummary
+from regionlens.core.settings import CompareSettings
 
+from .. import links
 from ..components.address import Query, choice_in_address, keep_in_address
 from ..components.basics import Node, empty_state, flatten, notice, page_head
 from ..components.brain import server_locator
 from ..components.comparison import Choices, ComparedRun, comparison_view
 from ..components.forms import dropdown, options_of, switch, with_label
-from ..storage.job import Job
+from ..components.navigation import go_to
+from ..components.shared_regions import STANDS_FOR, TEST
+from ..storage.job import Job, member_id
 from ..storage.workspace import Workspace
 
 _ROWS = {"5": 5, "13": 13, "20": 20, "40": 40, "all": 10**6}
 
 
-def analysis_of(job: Job) -> Result[AnalysisSummary] | None:
-    """Open a run's result if it is an analysis with rankings, and so can be compared."""
+class _Offered(NamedTuple):
+    name: str
+    summary: AnalysisSummary | GroupSummary
+
+
+def comparable_result(job: Job) -> Compared | None:
+    """Open a run's result if it is an analysis or a group with rankings, and so can be compared."""
     try:
-        result = job.result().of_kind(AnalysisSummary)
+        result = as_compared(job.result())
     except InputError:
         return None
     return result if result.summary.readouts else None
@@ -31,14 +44,13 @@ def layout(workspace: Workspace, query: Query) -> Node:
 
     Each `r` in the address is 'RUN/READOUT', or 'RUN' for the main ranking of each of its methods.
     """
-    results = {job: analysis_of(job) for job in workspace.runs()}
-    summaries = {job: result.summary for job, result in results.items() if result}
+    offered = _offered_runs(workspace)
     head = page_head("Compare", "Rankings and scores side by side, from one run or several.")
-    if not summaries:
-        links = ("New analysis", "/new"), ("Go to Data", "/data")
-        return [head, empty_state("Nothing to compare yet", "Run an analysis first.", *links)]
-    options = _ranking_titles(summaries)
-    asked = _asked_rankings(summaries, query)
+    if not offered:
+        ways = ("New analysis", "/new"), ("Go to Data", "/data")
+        return [head, empty_state("Nothing to compare yet", "Run an analysis first.", *ways)]
+    options = _ranking_titles(offered)
+    asked = _asked_rankings(offered, query)
     keys = [key for key in dict.fromkeys(asked) if key in options]
     classes = _classes_with_maps(workspace, keys)
     class_choice = dropdown(
@@ -59,19 +71,32 @@ def layout(workspace: Workspace, query: Query) -> Node:
     ]
 
 
-def _ranking_titles(summaries: dict[Job, AnalysisSummary]) -> dict[str, str]:
+def _offered_runs(workspace: Workspace) -> dict[str, _Offered]:
+    """List what can be compared, by its id. A group's subjects follow it, and have its readouts."""
+    offered = {}
+    for job in workspace.runs():
+        if result := comparable_result(job):
+            name = job.record().name
+            offered[job.id] = _Offered(name, result.summary)
+            offered |= {
+                member_id(job.id, subject): _Offered(f"{subject} of {name}", result.summary)
+                for subject in result.members
+            }
+    return offered
+
+
+def _ranking_titles(runs: dict[str, _Offered]) -> dict[str, str]:
     """Title every ranking of every run, by its key 'RUN/READOUT'."""
-    titles = {}
-    for job, summary in summaries.items():
-        run_name = job.record().name
-        for name, readout in summary.readouts.items():
-            titles[f"{job.id}/{name}"] = f"{readout.title} · {run_name}"
-    return titles
+    return {
+        f"{run_id}/{name}": f"{readout.title} · {run.name}"
+        for run_id, run in runs.items()
+        for name, readout in run.summary.readouts.items()
+    }
 
 
-def _asked_rankings(summaries: dict[Job, AnalysisSummary], query: Query) -> list[str]:
+def _asked_rankings(runs: dict[str, _Offered], query: Query) -> list[str]:
     """List the keys of the rankings that the address names, or else of the newest run's main rankings."""
-    main_keys = {job.id: [f"{job.id}/{name}" for name in summary.main_readouts] for job, summary in summaries.items()}
+    main_keys = {run_id: [f"{run_id}/{name}" for name in run.summary.main_readouts] for run_id, run in runs.items()}
     newest_run = next(iter(main_keys))
     keys = []
     for run_or_key in query.get("r") or [newest_run]:
@@ -107,6 +132,30 @@ def register(app: Dash, workspace: Workspace) -> None:
         choices = Choices(_ROWS[rows], bool(only_supported), class_name)
         return flatten(comparison_view(_open_rankings(workspace, keys), choices))
 
+    pair = {"first": MATCH, "second": MATCH}
+
+    @app.callback(
+        Input({"type": TEST, **pair}, "n_clicks"),
+        State({"type": TEST, **pair}, "id"),
+        State({"type": STANDS_FOR, **pair}, "value"),
+        prevent_initial_call=True,
+    )
+    def test(clicks: int | None, ids: dict[str, str], first_class: str | None) -> None:
+        if clicks:
+            jobs = [workspace.run(ids[side]) for side in ("first", "second")]
+            go_to(links.run_url(_submit_tests(workspace, jobs, first_class).id))
+
+
+def _submit_tests(workspace: Workspace, jobs: list[Job], first_class: str | None) -> Job:
+    """Queue the tests of two runs. `first_class` is the second run's class that stands for the first run's first."""
+    classes = as_compared(jobs[1].result()).summary.classes
+    order = sorted(classes, key=lambda name: name != first_class) if first_class else None
+    names = [job.record().name for job in jobs]
+    request = CompareRequest(
+        settings=CompareSettings.of(test_classes=order), results=[job.result_folder for job in jobs], names=names
+    )
+    return workspace.add_run_once(" against ".join(names), request)
+
 
 def _open_rankings(workspace: Workspace, keys: list[str]) -> list[tuple[ComparedRun, str]]:
     """Open the run of each key 'RUN/READOUT', and pair it with the readout's name."""
@@ -117,7 +166,7 @@ def _open_rankings(workspace: Workspace, keys: list[str]) -> list[tuple[Compared
             job.id,
             f"[{number}]" if len(jobs) > 1 else "",
             job.record().name,
-            job.result().of_kind(AnalysisSummary),
+            as_compared(job.result()),
             server_locator(workspace, job),
         )
         for number, job in enumerate(jobs, 1)
@@ -127,5 +176,9 @@ def _open_rankings(workspace: Workspace, keys: list[str]) -> list[tuple[Compared
 
 def _classes_with_maps(workspace: Workspace, keys: list[str]) -> list[str]:
     """List the classes that have a map to themselves in some ranking."""
-    maps = [run.result.summary.readouts[readout].maps for run, readout in _open_rankings(workspace, keys)]
+    maps = [
+        run.result.summary.readouts[readout].maps
+        for run, readout in _open_rankings(workspace, keys)
+        if not run.result.members
+    ]
     return list(dict.fromkeys(name for names in maps if len(names) > 1 for name in names))

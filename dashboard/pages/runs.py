@@ -27,7 +27,7 @@ from ..components.setting_labels import in_dashboard_words
 from ..storage.job import Job, Status
 from ..storage.records import clean_name
 from ..storage.workspace import Workspace
-from .compare import analysis_of
+from .compare import comparable_result
 
 
 def layout(workspace: Workspace) -> Node:
@@ -112,7 +112,7 @@ def _run_row(workspace: Workspace, job: Job) -> list[Node]:
         return [None, name, progress_bar(workspace, job, status, 1000), html.Div(actions, className="row")]
     if status.state not in ("done", "failed"):
         actions.append(run_actions.again_button(job))
-    if status.state == "done" and analysis_of(job):
+    if status.state == "done" and comparable_result(job):
         option: Node = {"value": job.id, "label": html.Span(f"Compare {record.name}", className="hidden-label")}
         tick = dcc.Checklist(
             [option], [], id={"type": "tick", "run": job.id}, persistence=True, persistence_type="memory"

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,9 @@ from regionlens.core.data.spaces.modalities import modality_tag
 from regionlens.core.data.spaces.volume import ALIGNMENT
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.evidence import Strength, rank_by_evidence
-from regionlens.core.reporting.headline import name_top_regions
+from regionlens.core.reporting.evidence import Strength, name_top_regions, rank_by_evidence
 from regionlens.core.reporting.rankings import RankedRegions
+from regionlens.core.reporting.region_findings import RegionFinding
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 
@@ -74,6 +75,21 @@ def supported_region_figures(
     if len(supported):
         caption += f" It is largest in {name_top_regions(supported)}."
     return _views(drawing, "supported", [shown], caption)
+
+
+def finding_brains(result: Result[Any], finding: RegionFinding, caption: str) -> Iterator[PaperFigure]:
+    """Draw the regions that pass a test between two contrasts, for each modality that has any."""
+    strength = finding.strength
+    scale = Scale(
+        f"{strength.title}; shown where family-wise p ≤ {LEVEL:g}", brains.WARM, *strength.colour_range(finding.tested)
+    )
+    for modality in result.summary.modalities or [""]:
+        rows = finding.supported.query("modality == @modality") if modality else finding.supported
+        drawing = drawing_of(result.of_modality(modality) if modality else result)
+        if drawing and not drawing.obstacle and len(rows):
+            title = f"{finding.title} in {modality}" if modality else finding.title
+            shown = BrainMap(title, drawing.by_region(rows["label"], rows["strength"]), (scale,), piecewise=True)
+            yield from _views(drawing, finding.name + (modality and modality_tag(modality)), [shown], caption)
 
 
 def searchlight_figures(drawing: Drawing, question: str, sentence: str) -> Iterator[PaperFigure]:

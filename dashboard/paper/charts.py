@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.breakdown import has_modality_scores
+from regionlens.core.reporting.breakdown import baseline_sentences, has_modality_scores
 from regionlens.core.reporting.evidence import Strength, has_effects, rank_by_evidence
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, OrderSummary
@@ -33,7 +33,7 @@ COLOUR_KEY = f"Red regions are supported by the region test (family-wise p ≤ {
 
 def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
     summary, question = result.summary, wording.experiment(result.summary)
-    sentences = " ".join(map(wording.method_sentence, summary.methods.values()))
+    sentences = " ".join([*map(wording.method_sentence, summary.methods.values()), *baseline_sentences(summary)])
     yield PaperFigure(
         "scores",
         (
@@ -148,7 +148,7 @@ def ranked_bars(
         ]
         beside = axes.secondary_yaxis("right")
         beside.set_ticks(places, rows["p_text"].fillna("n/a"), size=7)
-        beside.set_ylabel("Region test, family-wise p")
+        beside.set_ylabel("Family-wise p")
         beside.tick_params(length=0)
         beside.spines["right"].set_visible(False)
         for name, is_supported in zip(axes.get_yticklabels(), rows["supported"], strict=True):
@@ -181,6 +181,10 @@ def _draw_scores(summary: AnalysisSummary) -> Figure:
                     title, method.forced_choice, method.forced_choice_interval, "s", method.format(method.forced_choice)
                 )
             )
+    has_forced_choice = len(rows) > len(methods)
+    if summary.baseline_details:
+        alone = summary.baseline_details.alone
+        rows.append(_ScoreRow(alone.title, alone.score, alone.interval, "D", alone.full_score()))
     first = methods[0]
     figure = new_figure(1 + 0.26 * len(rows), width=4.8)
     axes = figure.subplots()
@@ -193,7 +197,7 @@ def _draw_scores(summary: AnalysisSummary) -> Figure:
     lowest = min(first.chance - 0.1, *(row.interval[0] - 0.02 for row in rows))
     axes.set_yticks(range(len(rows)), [row.title for row in rows])
     axes.set(xlim=(max(lowest, first.lowest_score), 1.005), ylim=(len(rows) - 0.4, -0.8))
-    other = " or forced choice" if len(rows) > len(methods) else ""
+    other = " or forced choice" if has_forced_choice else ""
     axes.set_xlabel(f"{first.score_title[0].upper()}{first.score_title[1:]}{other}, with 95% interval")
     axes.set_title(textwrap.fill(wording.experiment(summary), 40), loc="left", weight="bold")
     if isinstance(first, ClassifierSummary):

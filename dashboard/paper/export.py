@@ -9,6 +9,7 @@ from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.reporting import FIGURE_FORMATS
 from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.comparison_summary import ComparisonSummary
 from regionlens.core.results.folders import content_entries, is_empty, replace_atomically
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.prediction_summary import PredictionSummary
@@ -19,6 +20,7 @@ from regionlens.core.simulation.summaries import BenchSummary, StudySummary
 from .brain_figures import analysis_brains
 from .charts import analysis_charts, breakdown_figures
 from .figure import PaperFigure
+from .follow_ups import comparison_figures, follow_up_figures
 from .groups import group_figures
 from .predictions import contribution_figures
 from .simulations import bench_figures, study_figures
@@ -29,6 +31,7 @@ CAPTIONS = "captions.txt"
 def _analysis_figures(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
     yield from analysis_charts(result)
     yield from breakdown_figures(result)
+    yield from follow_up_figures(result)
     yield from analysis_brains(result)
 
 
@@ -42,6 +45,7 @@ FIGURES: dict[type[Summary], Callable[[Any], Iterable[PaperFigure]]] = {
     AnalysisSummary: _analysis_figures,
     PredictionSummary: _prediction_figures,
     GroupSummary: group_figures,
+    ComparisonSummary: comparison_figures,
     StudySummary: study_figures,
     BenchSummary: bench_figures,
 }

@@ -16,6 +16,7 @@ from ..charts.group import regions_by_subject, scores_by_subject
 from .brain_figures import searchlight_figures, supported_region_figures
 from .charts import COLOUR_KEY, evidence_figure, ranked_bars
 from .figure import PaperFigure
+from .follow_ups import follow_up_figures
 from .render import interval_figure, matrix_figure
 
 _ROWS = 20
@@ -28,6 +29,7 @@ def group_figures(result: Result[GroupSummary]) -> Iterator[PaperFigure]:
     if summary.region_test:
         yield evidence_figure(regions, summary.classes, question)
         yield from _subject_figures(result, question)
+    yield from follow_up_figures(result)
     if summary.n_regions:
         for name in summary.readouts:
             yield from _readout_figures(result, name, question)

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..charts.chart import Chart, IntervalChart, MarkedMatrix, PredictionChart, RocChart
-from ..figures.style import MUTED, RULE, colour
+from ..charts.chart import Chart, ClassMatrix, IntervalChart, MarkedMatrix, PredictionChart, RegionScatter, RocChart
+from ..figures.style import BLUES, CASE_COLOURS, INK, MUTED, RULE, colour
 from .brains import WARM_FROM_ZERO
 from .figure import WIDTH, PaperFigure, new_figure
 
@@ -29,6 +30,14 @@ def roc_figure(name: str, panes: Sequence[RocChart], title: str) -> PaperFigure:
 
 def prediction_figure(name: str, panes: Sequence[PredictionChart], title: str) -> PaperFigure:
     return PaperFigure(name, _caption(panes, title), partial(_draw_predictions, panes))
+
+
+def class_matrix_figure(name: str, panes: Sequence[ClassMatrix], title: str) -> PaperFigure:
+    return PaperFigure(name, _caption(panes, title), partial(_draw_class_matrices, panes))
+
+
+def scatter_figure(name: str, chart: RegionScatter) -> PaperFigure:
+    return PaperFigure(name, _caption([chart], chart.title), partial(_draw_scatter, chart))
 
 
 def _caption(panes: Sequence[Chart], title: str) -> str:
@@ -67,6 +76,40 @@ def _draw_matrix(chart: MarkedMatrix) -> Figure:
     axes.set_yticks(np.arange(n_rows) + 0.5, chart.values.index, size=7)
     axes.set(xlabel=chart.column_name, ylim=(n_rows, 0))
     figure.colorbar(cells, label=chart.value_name)
+    return figure
+
+
+def _draw_class_matrices(panes: Sequence[ClassMatrix]) -> Figure:
+    figure, all_axes = _square_panes(panes)
+    colours = LinearSegmentedColormap.from_list("blues", BLUES)
+    for axes, chart in zip(all_axes, panes, strict=True):
+        values, places = chart.values.to_numpy(float), np.arange(len(chart.values))
+        cells = axes.imshow(values, colours, vmin=0, vmax=chart.largest)
+        for (row, column), cell in np.ndenumerate(np.array(chart.cells)):
+            ink = "white" if values[row, column] > 0.55 * chart.largest else INK
+            axes.text(column, row, cell, ha="center", va="center", color=ink, size=min(7, 38 / len(places) + 0.5))
+        axes.set_xticks(places, chart.values.columns, rotation=45, ha="right", rotation_mode="anchor", size=7)
+        axes.set_yticks(places, chart.values.index, size=7)
+        axes.set(xlabel=chart.column_name, ylabel=chart.row_name)
+        axes.spines[:].set_visible(False)
+        figure.colorbar(cells, label=chart.value_name, shrink=0.7)
+    return figure
+
+
+def _draw_scatter(chart: RegionScatter) -> Figure:
+    figure = new_figure(3.8, width=5.6)
+    axes = figure.subplots()
+    for case, case_colour, marker in zip(chart.cases, CASE_COLOURS, "osDx", strict=True):
+        rows = chart.points[chart.points["case"] == case]
+        clear = rows[rows["low"] > 0]
+        axes.vlines(clear["x"], clear["low"], clear["high"], case_colour, linewidth=0.8)
+        label = f"{case.capitalize()} ({len(rows)})"
+        axes.plot(rows["x"], rows["y"], marker, color=case_colour, markersize=3.5, alpha=0.8, label=label)
+    for row in chart.named.itertuples():
+        axes.annotate(row.name, (row.x, row.y), (0, 4), textcoords="offset points", ha="center", size=7)
+    axes.axhline(0, color=MUTED, linestyle=":", linewidth=1)
+    axes.set(xlabel=chart.x_name, ylabel=chart.y_name)
+    figure.legend(loc="outside upper center", ncols=4, columnspacing=0.8, handletextpad=0.1, fontsize=7)
     return figure
 
 

@@ -13,8 +13,7 @@ from pydantic import ValidationError
 from regionlens.core.base.errors import InputError, RegionlensError, explain
 from regionlens.core.base.workers import Workers
 from regionlens.core.kinds.model_source import TrainedResult, as_trained
-from regionlens.core.reporting.contrasts import shared_and_separate
-from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.reporting.contrasts import as_compared, shared_and_separate
 from regionlens.core.results.store import SUMMARY, verified_file_paths
 from regionlens.core.results.tsv import table_text
 
@@ -111,7 +110,7 @@ def _send_volume(workspace: Workspace, cache: Cache) -> Response:
 
 
 def _send_shared_regions(workspace: Workspace, first: str, second: str) -> Response:
-    results = [workspace.run(run).result().of_kind(AnalysisSummary) for run in (first, second)]
+    results = [as_compared(workspace.run(run).result()) for run in (first, second)]
     text = table_text(shared_and_separate(*results))
     return send_file(io.BytesIO(text.encode()), as_attachment=True, download_name="shared-regions.tsv")
 

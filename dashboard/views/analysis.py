@@ -11,20 +11,22 @@ from regionlens.core.results.result import Result
 
 from .. import links
 from ..components.address import Query, choice_in_address, keep_in_address
-from ..components.basics import Node, card, graph, link_button, notice, panels
+from ..components.basics import Node, card, flatten, graph, link_button, notice, panels
 from ..components.brain import alignment_card, ranking_viewer, server_locator
 from ..components.breakdown import modality_cards, subgroup_cards
+from ..components.classes import DISTANCES, class_cards, distance_view
 from ..components.findings import findings_card, findings_table
 from ..components.forms import dropdown, options_of, switch, with_label
 from ..components.gaps import gap_card
 from ..components.headline import analysis_lead
+from ..components.lesions import LESIONS, lesion_card
 from ..components.method_cards import chance_notice, method_cards
 from ..components.region_details import region_details
 from ..components.region_grid import grid_columns, grid_rows, region_grid
 from ..components.searchlight import searchlight_card
 from ..figures.performance import performance_panels
 from ..figures.stability import FIRST_ROWS, MAX_ROWS, fold_panel, overlap_panel
-from ..storage.job import Job, MemberJob
+from ..storage.job import Job
 from ..storage.workspace import Workspace
 from . import next_steps
 from .analysis_report import report
@@ -51,6 +53,8 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query:
             analysis_lead(locate, result, details),
             findings_card(result, next_steps.own_scores_button(workspace, summary), fill_later=True),
         ],
+        "Classes": class_cards(result, fill_later=True),
+        "Lesions": lesion_card(result),
         "Models": [_models_heading(summary, query), html.Div(id="method-cards")],
         "Modalities": modality_cards(result),
         "Subgroups": subgroup_cards(result),
@@ -172,6 +176,16 @@ def _register_regions(app: Dash, workspace: Workspace) -> None:
     def show_region(code: str | None, run_id: str) -> Node:
         return region_details(_open_analysis(workspace, run_id), code)
 
+    @app.callback(Output(DISTANCES, "children"), Input("chosen-region", "data"), Input(DISTANCES, "id"), _RUN)
+    def show_distances(code: str | None, _: str, run_id: str) -> Node:
+        return flatten(distance_view(workspace.run(run_id).result(), code))  # of an analysis or a group
+
+    app.clientside_callback(
+        "(click) => { if (click) regionSelection.select(click.points[0].customdata, 'plot'); }",
+        Input(LESIONS, "clickData"),
+        prevent_initial_call=True,
+    )
+
     @app.callback(Output("findings", "children"), Input("open-findings", "n_clicks"), _RUN, prevent_initial_call=True)
     def show_findings(_: int, run_id: str) -> Node:
         return findings_table(_open_analysis(workspace, run_id))
@@ -236,7 +250,7 @@ def _performance_view(ranked: RankedRegions) -> Node:
 
 
 def _actions(job: Job) -> Node:
-    return None if isinstance(job, MemberJob) else link_button("Compare", links.compare_url([job.id]))
+    return link_button("Compare", links.compare_url([job.id]))
 
 
 VIEW = ResultPage(AnalysisSummary, page, report, register, _actions)

@@ -11,10 +11,12 @@ from ..brains.drawing import Locate
 from ..components.basics import Node, card, panels, table
 from ..components.brain import alignment_card, ranking_viewer
 from ..components.breakdown import modality_cards, subgroup_cards
+from ..components.classes import class_cards
 from ..components.findings import findings_card
 from ..components.forms import collapsible
 from ..components.gaps import gap_card
 from ..components.headline import analysis_lead
+from ..components.lesions import lesion_card
 from ..components.method_cards import chance_notice, method_cards
 from ..components.ranking_list import region_label
 from ..components.searchlight import searchlight_card
@@ -29,6 +31,8 @@ def report(result: Result[AnalysisSummary], locate: Locate) -> Node:
         analysis_lead(locate, result),
         html.P(wording.USEFUL_OR_INFORMATIVE) if result.summary.n_regions else None,
         method_cards(result),
+        class_cards(result),
+        lesion_card(result),
         modality_cards(result),
         subgroup_cards(result),
         gap_card(result, result.summary.titles),

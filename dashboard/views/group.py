@@ -13,14 +13,17 @@ from ..brains.drawing import Locate
 from ..charts.group import regions_by_subject, scores_by_subject
 from ..components import group
 from ..components.address import Query, choice_in_address, keep_in_address
-from ..components.basics import Node, bullets, card, graph, panels
+from ..components.basics import Node, bullets, card, graph, link_button, panels
 from ..components.brain import server_locator
+from ..components.classes import class_cards
 from ..components.forms import collapsible, dropdown, with_label
+from ..components.lesions import lesion_card
 from ..components.navigation import go_to
 from ..figures.render import interval_panel, matrix_panel
 from ..figures.style import Panel
 from ..storage.job import Job, member_id
 from ..storage.workspace import Workspace
+from . import next_steps
 from .result_page import ResultPage
 
 _MEAN_MAPS_CAVEAT = (
@@ -54,9 +57,12 @@ def page(workspace: Workspace, job: Job, result: Result[GroupSummary], query: Qu
             ),
             _subjects_card(matrix_panel(regions_by_subject(result))) if summary.region_test else None,
         ],
+        "Classes": class_cards(result, fill_later=True),
+        "Lesions": lesion_card(result),
         "Models": group.ranking_cards(result),
         "Maps": explorer if maps else None,
         "Searchlight": group.group_searchlight_card(locate, result),
+        "Next steps": next_steps.group_cards(workspace, job, result),
     }
 
 
@@ -69,6 +75,8 @@ def report(result: Result[GroupSummary], locate: Locate) -> Node:
         group.group_lead(locate, result),
         panels(figures),
         card("Subjects", _score_sentences(summary), group.subjects_table(result, str)),
+        class_cards(result),
+        lesion_card(result),
         group.ranking_cards(result),
         _mean_maps_card(result, locate),
         group.group_searchlight_card(locate, result),
@@ -145,7 +153,8 @@ def _map_choices(summary: GroupSummary) -> dict[str, str]:
 
 
 def _score_sentences(summary: GroupSummary) -> Node:
-    return bullets(group_wording.score_sentence(summary, method) for method in summary.methods.values())
+    scores = [group_wording.score_sentence(summary, method) for method in summary.methods.values()]
+    return bullets(filter(None, [*scores, group_wording.baseline_sentence(summary)]))
 
 
 def _subjects_card(panel: Panel, *more: Node) -> Node:
@@ -154,4 +163,4 @@ def _subjects_card(panel: Panel, *more: Node) -> Node:
     return card(panel.title, graph(panel.figure, {"of-subjects": panel.title}), *more, caption=caption)
 
 
-VIEW = ResultPage(GroupSummary, page, report, register)
+VIEW = ResultPage(GroupSummary, page, report, register, lambda job: link_button("Compare", links.compare_url([job.id])))

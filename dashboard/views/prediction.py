@@ -7,6 +7,7 @@ from dash.exceptions import PreventUpdate
 
 from regionlens.core.reporting import prediction_wording, wording
 from regionlens.core.reporting.contributions import MEANING, Contributions
+from regionlens.core.reporting.follow_up_wording import transfer_finding, transfer_sentence
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.prediction_summary import PredictionSummary
 from regionlens.core.results.result import Result
@@ -20,13 +21,14 @@ from ..components.breakdown import modality_cards, subgroup_cards
 from ..components.findings import findings_card
 from ..components.forms import segments
 from ..components.gaps import gap_card
-from ..components.headline import evidence_view, lead_card
+from ..components.headline import evidence_view, finding_view, lead_card
 from ..components.method_cards import method_cards, score_head
 from ..components.model_card import model_card
 from ..components.people import people_grid, people_table, person_view, static_people_table
 from ..figures.performance import performance_panels
 from ..storage.job import Job
 from ..storage.workspace import Workspace
+from . import next_steps
 from .analysis_report import readout_section
 from .result_page import ResultPage
 
@@ -35,8 +37,8 @@ _REPORTED_PEOPLE, _REPORTED_REGIONS = 500, 10
 
 def page(workspace: Workspace, job: Job, result: Result[PredictionSummary], query: Query) -> dict[str, Node]:
     locate = server_locator(workspace, job)
-    sections = {"Finding": _lead(result.summary), "People": _people_card(result, query)}
-    return sections | _other_sections(result, locate)
+    sections = {"Finding": _lead(result, locate), "People": _people_card(result, query)}
+    return sections | _other_sections(result, locate) | {"Next steps": next_steps.prediction_cards(job, result.summary)}
 
 
 def report(result: Result[PredictionSummary], locate: Locate) -> Node:
@@ -44,7 +46,7 @@ def report(result: Result[PredictionSummary], locate: Locate) -> Node:
     shown = f"The first {_REPORTED_PEOPLE} of {len(people):,}." if len(people) > _REPORTED_PEOPLE else None
     caption = " ".join(filter(None, [shown, prediction_wording.probability_caveat(result.summary)]))
     return [
-        _lead(result.summary),
+        _lead(result, locate),
         card("Predictions", static_people_table(people.head(_REPORTED_PEOPLE)), caption=caption),
         _typical_contributions(result),
         list(_other_sections(result, locate).values()),
@@ -55,9 +57,9 @@ def report(result: Result[PredictionSummary], locate: Locate) -> Node:
     ]
 
 
-def _lead(summary: PredictionSummary) -> Node:
+def _lead(result: Result[PredictionSummary], locate: Locate) -> Node:
     """Open with the finding, and each method's score in the new data beside that in its training data."""
-    scores = []
+    summary, scores = result.summary, []
     for name, method in summary.methods.items():
         if method.chance == 1:  # one class has no score to gauge against chance
             continue
@@ -68,10 +70,12 @@ def _lead(summary: PredictionSummary) -> Node:
         )
     parts_missing = [note.text for note in summary.notes if note.code == "part-of-model" and note.level == "step"]
     caption = " ".join(filter(None, [prediction_wording.scope_sentence(summary), *parts_missing]))
+    finding = transfer_finding(result)
     return lead_card(
-        prediction_wording.headline(summary),
+        list(filter(None, [*prediction_wording.headline(summary), transfer_sentence(result) if finding else None])),
         html.Div(scores, className="columns"),
         html.P(caption, className="caption"),
+        finding and [finding_view(locate, result, finding), html.P(finding.meaning, className="caption")],
     )
 
 

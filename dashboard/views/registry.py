@@ -6,10 +6,10 @@ from regionlens.core.base.errors import InputError
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
-from . import analysis, bench, group, prediction, study
+from . import analysis, bench, comparison, group, prediction, study
 from .result_page import ResultPage
 
-VIEWS: list[ResultPage[Any]] = [analysis.VIEW, prediction.VIEW, group.VIEW, study.VIEW, bench.VIEW]
+VIEWS: list[ResultPage[Any]] = [analysis.VIEW, prediction.VIEW, group.VIEW, comparison.VIEW, study.VIEW, bench.VIEW]
 
 
 def view_of(result: Result[Summary]) -> ResultPage[Any]:

@@ -154,7 +154,9 @@ def test_new_data_need_not_hold_every_class(four, tmp_path, kept, chance):
     rows = ~old & np.isin(y, kept)
     some = rl.apply(trained, X[rows], y=y[rows], groups=groups[rows])
     assert_allclose(some.predictions["decision_c"], whole[whole["true"].isin(kept)]["decision_c"], atol=1e-4)
-    assert some.scores.loc["svm", "chance"] == chance and ("always guesses it" in repr(some)) == (chance == 1)
+    assert some.scores.loc["svm", "chance"] == chance and ("a model that leans towards it" in repr(some)) == (
+        chance == 1
+    )
     some.report(tmp_path / "report.html")
 
 

@@ -211,7 +211,7 @@ def test_a_result_with_no_model_is_exported_from_where_its_data_are_now(old, tmp
     ("name", "shown"),
     [
         ("classes", "free of motion · harmonised over site"),
-        ("applied", "balanced accuracy 66.7%, 100.0% and 66.7%"),
+        ("applied", "balanced accuracy 66.7%, 83.3% and 66.7%"),
         ("responses", "weights.nii.gz responds more to cold than to hot: AUC 1.00"),
     ],
 )

@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.kinds.study import StudyRequest
-from regionlens.core.reporting.agreement import agreement_matrix
+from regionlens.core.reporting.agreement import agreement_matrix, atlas_numbers
 from regionlens.core.reporting.comparison import ComparedMethod, paired_differences
 from regionlens.core.reporting.methods_text import methods_text
 from regionlens.core.reporting.rankings import RankedRegions, map_correlations
@@ -78,7 +78,9 @@ def test_differences_are_paired_only_on_the_same_images(tmp_path):
             for e in (pair.first, pair.second)
         )
         assert pair.value == pytest.approx(a - b)
-    matrix = agreement_matrix([RankedRegions(result, "svm_nw") for result in (first, second)])
+    matrix = agreement_matrix(
+        [RankedRegions(result, "svm_nw") for result in (first, second)], atlas_numbers([first, second])
+    )
     assert matrix[0, 0] == pytest.approx(1) and matrix[0, 1] == matrix[1, 0] < 1
 
 

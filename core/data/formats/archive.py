@@ -33,6 +33,10 @@ def _is_plain_part(part: str) -> bool:
     return bool(part.strip(". ")) and len(part.encode(errors="replace")) <= _MAX_PART_BYTES
 
 
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
 def unpack(archive: Path, folder: Path) -> None:
     """Unpack a zip as ordinary files, after checking every name and the unpacked size."""
     try:

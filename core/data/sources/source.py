@@ -3,13 +3,14 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from ...base.notes import Note
 from ...settings import DataSettings
 from ..dataset import Dataset
-from ..formats.archive import unpack
+from ..formats.archive import is_zip, unpack
 from ..formats.images import Image, open_image
 from ..inputs.registry import INPUTS
 from ..layouts.design import Design
@@ -53,11 +54,28 @@ FILES = Source()
 @contextmanager
 def unpacked(settings: S) -> Iterator[S]:
     """Unpack the data into a temporary folder if they are a zip archive, and yield settings that point there."""
-    if settings.data.suffix.lower() != ".zip" or not settings.data.is_file():
+    if not is_zip(settings.data):
         yield settings
         return
     with tempfile.TemporaryDirectory(prefix="regionlens-") as temporary:
         folder = Path(temporary, settings.data.name)  # so that messages name the archive
         folder.mkdir()
         unpack(settings.data, folder)
-        yield settings.but(data=folder, confine=folder)
+        yield settings.with_paths(partial(_within, settings.data, folder)).but(confine=folder)
+
+
+def repacked(settings: S, folder: Path, archive: Path) -> S:
+    """Undo `unpacked`: name the `archive` again in place of the `folder` that it was unpacked to."""
+    return settings.with_paths(
+        lambda path: archive / path.relative_to(folder) if path.is_relative_to(folder) else path
+    ).but(confine=None)
+
+
+def _within(archive: Path, folder: Path, path: Path) -> Path:
+    """Find a path such as study.zip/atlas.nii.gz where it was unpacked. The zip may hold one folder around all."""
+    if not path.is_relative_to(archive):
+        return path
+    name = path.relative_to(archive)
+    return next(
+        (place / name for place in (folder, *sorted(folder.iterdir())) if (place / name).exists()), folder / name
+    )

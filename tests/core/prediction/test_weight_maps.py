@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import regionlens as rl
 from regionlens.core.evidence.ordering import assess_ordering
-from regionlens.core.prediction.predictions import Scored
+from regionlens.core.fitting.crossval import Scored
 from tests import cohorts
 from tests.core.synthetic import targets_of
 from tests.refusals import refused

@@ -1,0 +1,158 @@
+"""Whether two contrasts share a pattern: does one person's map of the first agree with other people's of the second?
+
+The agreement is the mean whitened product of such maps. It varies for two reasons, and is compared with both. Other
+people would give other maps, which the jackknife measures. And two real patterns that have nothing to do with each
+other still lie at some angle by chance, the less so the more dimensions the region has.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..base.arrays import Floats, Ints, divide, recode
+from ..base.progress import SILENT, Progress
+from ..base.workers import SERIAL, Workers
+from ..data.feature_groups import FeatureGroups
+from .contrast_maps import ContrastMaps
+from .fold_pairs import MAX_FOLDS, FoldPairs
+from .whitening import MIN_FEATURES_TO_SCALE
+
+_LEAST_SIZE = 2.3  # noise SDs: a contrast that agrees less with itself has no pattern to be similar to
+_ANGLES = np.pi * (np.arange(360) + 0.5) / 360
+
+
+class Agreement(NamedTuple):
+    """One region's row of the table of agreements."""
+
+    across: float  # between the contrasts
+    first: float  # of the first contrast with itself
+    second: float
+    variance: float  # of `across`, over other people
+    freedom: float  # of that variance
+    noise_variance: float  # of `across`, if neither contrast had a pattern
+    dimensions: float  # the effective number that the whitened noise has; 0 for one feature, which has only its sign
+
+
+def agreements(
+    first: ContrastMaps,
+    second: ContrastMaps,
+    persons: Ints,
+    regions: FeatureGroups,
+    workers: Workers = SERIAL,
+    progress: Progress = SILENT,
+) -> pd.DataFrame:
+    """Compute an `Agreement` for each named region, indexed by its position.
+
+    `persons` numbers the units of the first contrast and then those of the second, alike where they are the same.
+    """
+    is_second = np.arange(len(persons)) >= len(first)
+    weights = np.concatenate([first.weights, second.weights])[:, None] * np.column_stack([~is_second, is_second])
+    n_folds, persons = min(MAX_FOLDS, len(first), len(second)), recode(persons)
+    pairs = FoldPairs(persons % n_folds, weights)
+
+    def agreement_in(position: int) -> Agreement:
+        columns, is_tabular = regions.columns(position), regions.tabular_groups[position]
+        images = np.vstack([_of_one_size(each.without_covariates(columns), is_tabular) for each in (first, second)])
+        return _agreement(images, weights, persons, pairs)
+
+    rows = []
+    for row in workers.map_in_threads(agreement_in, regions.named.tolist()):
+        rows.append(row)
+        progress(len(rows) / len(regions.named), "Testing for shared patterns")
+    return pd.DataFrame(rows, regions.named)
+
+
+def pool_subjects(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Average the tables of subjects who were each compared alone, by their index."""
+    by_region = pd.concat(tables).groupby(level=0)
+    pooled, counts = by_region.mean(), by_region.size()
+    pooled[["variance", "noise_variance"]] = pooled[["variance", "noise_variance"]].div(counts, axis=0)
+    return pooled.assign(freedom=by_region["freedom"].sum())
+
+
+def shared_pattern_test(table: pd.DataFrame) -> pd.DataFrame:
+    """Give each row of a table of agreements its `similarity`, and family-wise p that it is positive and negative."""
+    across, first, second, variance, freedom, noise_variance, dimensions = table[list(Agreement._fields)].to_numpy().T
+    largest = np.sqrt(first.clip(min=0) * second.clip(min=0))  # the agreement of patterns that are the same
+    reach = np.where(dimensions > 0, largest, 0)
+    # The jackknife counts twice what the product of two noises adds.
+    sds = np.sqrt(np.maximum(variance - noise_variance, noise_variance))
+    by_chance, shares = reach[:, None] * np.cos(_ANGLES), _shares_of_angles(dimensions)
+
+    def p_of(observed: Floats) -> Floats:
+        """Compute how often the agreement at a chance angle, with its error, reaches the observed one."""
+        t = divide(by_chance - observed[:, None], sds[:, None])
+        return _holm(np.vecdot(shares, special.stdtr(freedom[:, None], t)))
+
+    p_shared, p_opposite = p_of(across), p_of(-across)
+    has_patterns = np.minimum(first, second) > _LEAST_SIZE * np.sqrt(noise_variance)
+    similarity = divide(across, largest).clip(-1, 1)
+    is_defined = (largest > 0) & (has_patterns | (np.minimum(p_shared, p_opposite) < 1))
+    columns = {"p_shared": p_shared, "similarity": np.where(is_defined, similarity, np.nan), "p_opposite": p_opposite}
+    return pd.DataFrame(columns, table.index)
+
+
+def _shares_of_angles(dimensions: Floats) -> Floats:
+    """Compute how often two random directions lie at each of `_ANGLES`, as (regions, angles)."""
+    densities = np.sin(_ANGLES) ** (dimensions.clip(min=2)[:, None] - 2)
+    return np.asarray(densities / densities.sum(axis=1, keepdims=True))
+
+
+def _of_one_size(images: Floats, is_tabular: bool) -> Floats:
+    """Scale (units, features) so that neither a noisy unit nor a table's units of measure decide."""
+    if is_tabular:
+        images = divide(images, np.linalg.norm(images, axis=0))
+    if images.shape[1] >= MIN_FEATURES_TO_SCALE:
+        images = divide(images, np.linalg.norm(images, axis=1, keepdims=True))
+    return divide(images, np.sqrt(np.square(images).mean()))
+
+
+def _agreement(images: Floats, weights: Floats, persons: Ints, pairs: FoldPairs) -> Agreement:
+    """Compute it from (rows, features) images, whose (rows, 2) weights are 0 but in their own contrast's column."""
+    # Each row's summed products with the rows of either contrast in other folds, and what those sums would be if every
+    # pair agreed by 1.
+    products, totals = np.zeros((2, *weights.shape))
+    row_weights, is_member = weights.sum(axis=1), weights != 0
+    noise_squares, noise_products, n_products = np.zeros(2), 0.0, 0
+    for pair in pairs.whiten(images):
+        folds = (pair.first_rows, pair.first), (pair.second_rows, pair.second)
+        for (rows, values), (other_rows, others) in itertools.permutations(folds):
+            products[rows] += row_weights[rows, None] * (values[0] @ (others[0].T @ weights[other_rows]))
+            totals[rows] += np.outer(row_weights[rows] ** 2, np.square(weights[other_rows]).sum(axis=0))
+            noise_squares += np.square(values[1]).sum(axis=1) @ is_member[rows]
+            noise, other_noise = values[1, is_member[rows, 0]], others[1, is_member[other_rows, 1]]
+            noise_products += _squared_products(noise, other_noise)
+            n_products += len(noise) * len(other_noise)
+
+    total_weights = is_member.T @ totals
+    (first, across), (_, second) = divide(is_member.T @ products, total_weights)
+    of_other_contrast = is_member[:, ::-1]
+    influences = np.bincount(persons, ((products - across * totals) * of_other_contrast).sum(axis=1))
+    n_units = int(is_member.sum(axis=0).min())
+    mean_product = noise_products / n_products
+    mean_squares = noise_squares / (is_member.sum(axis=0) * (pairs.n_folds - 1))
+    return Agreement(
+        across,
+        first,
+        second,
+        variance=np.square(influences / total_weights[0, 1]).sum() * n_units / (n_units - 2),
+        freedom=n_units - 1,
+        noise_variance=mean_product / total_weights[0, 1],
+        dimensions=mean_squares.prod() / (mean_product or np.inf) if images.shape[1] > 1 else 0,
+    )
+
+
+def _squared_products(first: Floats, second: Floats) -> float:
+    """Sum the squared dot products of every row of `first` with every row of `second`."""
+    return float(np.vdot(first.T @ first, second.T @ second))
+
+
+def _holm(p: Floats) -> Floats:
+    """Correct p-values for their number, step by step from the smallest (Holm 1979)."""
+    order, corrected = np.argsort(p), np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return corrected

@@ -1,0 +1,66 @@
+"""Sentences on lesions, and on where a cross-decoding holds."""
+
+from typing import Any
+
+from ..base.errors import counted
+from ..base.target_words import question_of
+from ..results.result import Result
+from ..statistics.lesion import CANCELS, NEEDED, REDUNDANT, lesion_cases
+from .evidence import MOST_NAMED, name_top_regions
+from .region_findings import RegionFinding, where_shared
+
+
+def has_lesions(result: Result[Any]) -> bool:
+    return "lesion_drop" in result.regions and bool(result.regions["lesion_drop"].notna().any())
+
+
+def lesion_sentence(result: Result[Any]) -> str | None:
+    """Say which regions the first method needs, and how many it can do without. None without lesions."""
+    if not has_lesions(result):
+        return None
+    regions = result.regions.dropna(subset="lesion_drop").sort_values("lesion_drop", ascending=False)
+    cases, title = lesion_cases(regions), next(iter(result.summary.methods.values())).title
+
+    def named(case: str) -> str:
+        rows = regions[cases == case]
+        if len(rows) > MOST_NAMED:
+            return f"{len(rows)} regions, above all {name_top_regions(rows)}"
+        return name_top_regions(rows, MOST_NAMED)
+
+    n_redundant = (cases == REDUNDANT).sum()
+    sentences = [
+        f"{title} needs {named(NEEDED)}."
+        if named(NEEDED)
+        else f"{title} is not shown to need any one informative region."
+    ]
+    if named(CANCELS):
+        why = ", which the region test does not support, as it would to cancel noise" if result.summary.has_test else ""
+        sentences = [*sentences[: result.summary.has_test], f"It loses score without {named(CANCELS)}{why}."]
+    if n_redundant:
+        verb = "is" if n_redundant == 1 else "are"
+        sentences.append(f"{counted(n_redundant, 'supported region')} {verb} redundant: it can do without any one.")
+    return " ".join(sentences)
+
+
+def transfer_finding(result: Result[Any]) -> RegionFinding | None:
+    """Find the regions in which a cross-decoding holds. None if there is no such test."""
+    summary = result.summary
+    if summary.transfer is None or summary.transfer.withheld:
+        return None
+    return where_shared(result.regions, " and ".join(_both_contrasts(summary)))
+
+
+def transfer_sentence(result: Result[Any]) -> str | None:
+    """Count and name the regions in which a cross-decoding holds. None for any other result."""
+    summary, finding = result.summary, transfer_finding(result)
+    if finding is None:
+        return summary.transfer and f"Where the transfer holds was not tested. {summary.transfer.withheld}"
+    regions = counted(len(finding.tested), summary.row_name)
+    opposite = f" In {summary.transfer.n_opposite} they are opposite." if summary.transfer.n_opposite else ""
+    if finding.supported.empty:
+        return f"In none of {regions} is the transfer shown to hold by itself.{opposite}"
+    return f"The two contrasts share a pattern in {len(finding.supported)} of {regions}{finding.strongest}.{opposite}"
+
+
+def _both_contrasts(summary: Any) -> list[str]:
+    return [question_of(classes, summary.target) for classes in (summary.classes, summary.test_classes)]

@@ -1,0 +1,81 @@
+"""Lesions: how much of its score the first method loses when it is fitted again without a region, in the same folds."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..base.arrays import Array, Floats
+from ..base.progress import Progress
+from ..data.targets import Targets
+from ..evidence import LEVEL
+from ..evidence.intervals import paired_differences
+from ..fitting.crossval import Pipeline, cross_validate
+from ..fitting.features import Features
+from ..fitting.folds import Fold
+from ..fitting.lesioned import Lesioned
+from ..settings import ModelSettings
+from .statistic import RegionStatistic, StatisticInputs
+
+if TYPE_CHECKING:
+    from ..results.analysis_summary import AnalysisSummary
+
+NEEDED, REDUNDANT, CANCELS, UNUSED = CASES = "needed", "redundant", "used only to cancel noise", "unused"
+COLUMNS = ["lesion_drop", "lesion_drop_low", "lesion_drop_high"]
+_BRIEF_FITS = 2000  # fewer are not worth starting processes for
+
+
+class Lesion(RegionStatistic):
+    column = "lesion_drop"
+    relative_time = 15
+
+    def is_wanted(self, settings: ModelSettings) -> bool:
+        return settings.lesions
+
+    def compute(self, inputs: StatisticInputs, progress: Progress) -> dict[str, Floats]:
+        dataset, targets, pipeline = inputs.dataset, inputs.dataset.targets, inputs.methods[0].pipeline
+        features, positions = Features(dataset.X, dataset.regions, inputs.workers), dataset.regions.named.tolist()
+        whole = cross_validate(features, targets, pipeline, inputs.folds, inputs.workers)
+        is_brief = len(positions) * len(inputs.folds) * len(pipeline.candidates) < _BRIEF_FITS
+        shared = features.serial(), targets, pipeline, inputs.folds
+        guesses = []
+        for lesioned in inputs.workers.map_shared(_guess_without, shared, positions, brief=is_brief):
+            guesses.append(lesioned)
+            progress(len(guesses) / len(positions), f"Lesions: region {len(guesses)} of {len(positions)}")
+        y, groups = targets.y[whole.tested], targets.groups[whole.tested]
+        drops = paired_differences(y, whole.guesses, guesses, groups, targets.task, pipeline.seed)
+        table = pd.DataFrame(drops, positions).reindex(range(len(dataset.regions)))
+        return dict(zip(COLUMNS, table.to_numpy().T, strict=True))
+
+    def title(self, summary: "AnalysisSummary") -> str:
+        return f"Lost without it, {'points' if summary.classes else 'r'} (95% interval)"
+
+    def caption(self, summary: "AnalysisSummary") -> str:
+        return f"What is lost is {summary.first_method.title}'s score, less that of a refit without the region."
+
+    def definition(self, summary: "AnalysisSummary") -> str:
+        return (
+            f"{summary.first_method.title} was fitted again without each region, in the same folds. The drop in its "
+            "score has a paired interval over groups, which is not corrected for the number of regions."
+        )
+
+    def text(self, summary: "AnalysisSummary", region: pd.Series) -> str:
+        drop, low, high = map(summary.first_method.format_difference, region[COLUMNS])
+        return f"{drop} ({low} to {high})"
+
+    def fact(self, summary: "AnalysisSummary", region: pd.Series) -> tuple[str, str]:
+        case = f": {lesion_cases(region.to_frame().T).iloc[0]}" if pd.notna(region["p_fwe"]) else ""
+        unit = " points" if summary.classes else " of r"
+        return "Without it", f"{summary.first_method.title} loses {self.text(summary, region)}{unit}{case}"
+
+
+def lesion_cases(regions: pd.DataFrame) -> pd.Series:
+    """Name each row's case, by whether the region is supported and whether the model is shown to lose without it."""
+    is_supported, is_missed = regions["p_fwe"] <= LEVEL, regions["lesion_drop_low"] > 0
+    cases = np.select([is_supported & is_missed, is_supported, is_missed], CASES[:3], UNUSED)
+    return pd.Series(cases, regions.index)
+
+
+def _guess_without(shared: tuple[Features, Targets, Pipeline, list[Fold]], position: int) -> Array:
+    features, targets, pipeline, folds = shared
+    return cross_validate(Lesioned(features, position), targets, pipeline, folds).guesses
