@@ -15,7 +15,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import REGION_PERMUTATIONS, Rate, settled_rate
+from benchmarks.calibration import REGION_PERMUTATIONS, Rate
 from benchmarks.calibration_designs import Rng, Study
 from benchmarks.noise import REGIONS, SIZES, RealNoise, paired_study
 from benchmarks.real_studies import STUDIES, signal_map, with_signal
@@ -191,9 +191,7 @@ def classes(count: int) -> bool:
     }
     rates = {}
     for title, design in designs.items():
-        rates[title] = settled_rate(
-            lambda n, first, design=design: _rate(_repeat(partial(_class_p, *design), n, first)), count
-        )
+        rates[title] = _rate(_repeat(partial(_class_p, *design), 5 * count))
         print_row(title, str(rates[title]))
     return not any(rate.fails() for rate in rates.values())
 

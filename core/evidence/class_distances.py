@@ -1,25 +1,24 @@
 """How far apart each pair of classes lies in each region: the crossnobis distance (Walther et al. 2016).
 
 The samples are divided into *parts*, which are runs or subjects, or handfuls of them. A distance is the mean product of
-two parts' whitened differences between the classes, so it is 0 in noise. Its test is that of the regions: the sum of
-those products over its SD, compared with flips of the parts' signs.
+two parts' whitened differences between the classes, so it is 0 in noise. Its test is the region test of those
+differences: whitened by themselves alone, so that flipping their signs is exact, and corrected over regions and pairs.
 """
 
 import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
-from ..base.arrays import Floats, Ints, divide, first_positions, mean_by, one_hot, recode
+from ..base.arrays import Floats, Ints, divide, first_positions, mean_by, one_hot, positions_by_code, recode
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.feature_groups import FeatureGroups
 from ..data.targets import Targets
-from .contrasts import project_out
-from .fold_pairs import MAX_FOLDS, FoldPairs
+from .fold_pairs import MAX_FOLDS, FoldPairs, compress
 from .null_draws import sign_patterns
 from .step_down import Peaks, step_down
+from .whitening import MIN_FEATURES_TO_SCALE
 
 _MAX_PARTS = 24
 _STORED_VALUES, _STORED_DRAWS = 500_000, (20, 200)  # of the null, for a later group test
@@ -57,9 +56,8 @@ def class_distances(
     n_stored = np.clip(_STORED_VALUES // n_tests, *_STORED_DRAWS)
 
     def test_region(position: int) -> tuple[Floats, Floats, Peaks]:
-        products = cells.products(X[:, regions.columns(position)])[:, first, second]
-        counts = cells.is_usable[:, first, second].sum(axis=1)
-        distances = np.where(counts, divide(products.sum(axis=1), counts), np.nan)
+        distances, kernels = cells.measure(X[:, regions.columns(position)])
+        products = kernels[:, first, second]
         z = divide(products, np.linalg.norm(products, axis=1, keepdims=True)).astype(np.float32) @ flips
         return distances, z[:, :n_stored].T.copy(), Peaks.of(z[:, 0], z[:, 1:], 0)
 
@@ -82,38 +80,69 @@ class _Cells:
         self.n_parts, self.targets = int(parts.max()) + 1, targets
         self.pairs = np.array(list(itertools.combinations(range(n_classes), 2)))
         codes, self._of_sample = np.unique(parts * n_classes + targets.y, return_inverse=True)
-        self._parts, self._classes = np.divmod(codes, n_classes)
-        self._confounds = _confound_basis(targets)
+        part_of_cell, class_of_cell = np.divmod(codes, n_classes)
+        cell_at = np.full((n_classes, self.n_parts), -1)
+        cell_at[class_of_cell, part_of_cell] = np.arange(len(codes))
+        self._first, self._second = cell_at[self.pairs.T]  # each (pairs, parts)
+        self._has_both = (self._first >= 0) & (self._second >= 0)
 
-        folds = np.arange(self.n_parts) % MAX_FOLDS
-        design = one_hot(self._classes)
+        self._folds, design = np.arange(self.n_parts) % MAX_FOLDS, one_hot(class_of_cell)
         if not targets.is_between_groups:
-            design = np.hstack([design, one_hot(self._parts)])
-        self._fold_pairs = FoldPairs(folds[self._parts], design)
-
-        is_present = np.isin(np.arange(self.n_parts * n_classes), codes).reshape(self.n_parts, n_classes)
-        has_both = is_present.T[self.pairs].all(axis=1)
-        # (pairs of classes, parts, parts)
-        self.is_usable = has_both[:, :, None] & has_both[:, None] & (folds[:, None] != folds)
+            design = np.hstack([design, one_hot(part_of_cell)])
+        self._fold_pairs = FoldPairs(self._folds[part_of_cell], design)
         groups_in_cell = np.bincount(self._of_sample[first_positions(recode(targets.groups * n_classes + targets.y))])
         self._share_of_variance = (1 / groups_in_cell).mean()  # that a cell has of one group's
 
-    def products(self, X: Floats) -> Floats:
-        """Multiply each part's whitened difference by each other's, as (pairs of classes, parts, parts)."""
-        targets, values = self.targets, X.astype(float)
-        values -= values.mean(axis=0) if targets.is_between_groups else mean_by(targets.groups, values)[targets.groups]
-        means = mean_by(self._of_sample, project_out(values, self._confounds))
-        means = divide(means, np.sqrt(np.square(means).mean(axis=0)))  # by SDs that know nothing of the classes
+        # A pair's confounds are fitted to its own samples, without their classes. With the other classes' samples,
+        # their signal would pass into the slopes; with its own classes, the slopes' error would be in every part alike.
+        confounds = self._centred(targets.covariates[:, 1:])
+        terms = np.column_stack([np.ones(len(confounds)), divide(confounds, confounds.std(axis=0)).round(8)])
+        self._terms_by_class = [(rows, terms[rows]) for rows in positions_by_code(targets.y) if confounds.size]
+        squares = np.array([of_class.T @ of_class for _, of_class in self._terms_by_class])
+        if confounds.size:
+            inverses = np.linalg.pinv(squares[self.pairs].sum(axis=1), rcond=1e-8, hermitian=True)
+            self._to_confounds_part = self._differences(mean_by(self._of_sample, terms)) @ inverses
 
-        n_classes = len(targets.classes)
-        grams = np.zeros((self.n_parts * n_classes,) * 2)
-        place = self._parts * n_classes + self._classes
-        for pair in self._fold_pairs.whiten(means):
-            grams[np.ix_(place[pair.first_rows], place[pair.second_rows])] = pair.first[0] @ pair.second[0].T
-        by_class = (grams + grams.T).reshape(self.n_parts, n_classes, self.n_parts, n_classes).transpose(1, 3, 0, 2)
-        a, b = self.pairs.T
-        products = by_class[a, a] - by_class[a, b] - by_class[b, a] + by_class[b, b]
-        return np.asarray(products * self.is_usable * self._share_of_variance / X.shape[1])
+    def measure(self, X: Floats) -> tuple[Floats, Floats]:
+        """Compute one region's (pairs,) distances, and the (pairs, parts, parts) kernels of their test."""
+        values = self._centred(X.astype(float))
+        means = mean_by(self._of_sample, values)
+        sums = [terms.T @ values[rows] for rows, terms in self._terms_by_class]
+        sds = np.sqrt(np.square(means).mean(axis=0))  # which know nothing of the classes
+        means, compressed_sums = np.split(compress(divide(np.vstack([means, *sums]), sds)), [len(means)])
+
+        differences = self._differences(means)
+        if sums:
+            by_class = compressed_sums.reshape(len(sums), -1, means.shape[1])
+            differences -= self._to_confounds_part @ by_class[self.pairs].sum(axis=1)
+        return self._distances(differences, means, X.shape[1]), _whitened_kernels(differences, X.shape[1])
+
+    def _distances(self, differences: Floats, means: Floats, n_features: int) -> Floats:
+        totals, counts = np.zeros((2, len(self.pairs)))
+        for *two_folds, root in self._fold_pairs.roots(means, n_features):
+            first, second = (self._folds == fold for fold in two_folds)
+            totals += np.vecdot(differences[:, first].sum(axis=1) @ root, differences[:, second].sum(axis=1) @ root)
+            counts += self._has_both[:, first].sum(axis=1) * self._has_both[:, second].sum(axis=1)
+        return np.where(counts, divide(totals, counts) * self._share_of_variance / n_features, np.nan)
+
+    def _differences(self, by_cell: Floats) -> Floats:
+        """Take each pair's second class from its first, as (pairs, parts, columns); 0 where a part lacks either."""
+        return np.asarray((by_cell[self._first] - by_cell[self._second]) * self._has_both[:, :, None])
+
+    def _centred(self, values: Floats) -> Floats:
+        groups = self.targets.groups
+        if self.targets.is_between_groups or not values.size:
+            return np.asarray(values - values.mean(axis=0))
+        return np.asarray(values - mean_by(groups, values)[groups])
+
+
+def _whitened_kernels(differences: Floats, n_features: int) -> Floats:
+    """Compute the region test's H = K (K + λI)⁻¹ for each pair's (parts, dimensions) differences."""
+    if n_features >= MIN_FEATURES_TO_SCALE:
+        differences = divide(differences, np.linalg.norm(differences, axis=2, keepdims=True))
+    kernels, n_parts = differences @ differences.mT, differences.shape[1]
+    ridges = np.trace(kernels, axis1=1, axis2=2) / min(n_parts, n_features) + 1e-10
+    return np.asarray(np.linalg.solve(kernels + ridges[:, None, None] * np.eye(n_parts), kernels))
 
 
 def _deal_into_parts(targets: Targets) -> Ints:
@@ -123,14 +152,3 @@ def _deal_into_parts(targets: Targets) -> Ints:
     classes = targets.y[first_positions(targets.groups)]
     turns = np.argsort(np.argsort(classes, kind="stable"))
     return np.asarray(turns % min(_MAX_PARTS, int(np.median(np.bincount(classes)))))[targets.groups]
-
-
-def _confound_basis(targets: Targets) -> Floats:
-    """Find orthonormal columns for the confounds, as they vary between subjects or else within groups."""
-    confounds = targets.covariates[:, 1:]
-    if not confounds.size:
-        return confounds
-    standardised = divide(confounds - confounds.mean(axis=0), confounds.std(axis=0))
-    if not targets.is_between_groups:
-        standardised -= mean_by(targets.groups, standardised)[targets.groups]
-    return np.asarray(linalg.orth(standardised.round(8), rcond=1e-6))

@@ -6,7 +6,6 @@ or any signal. So the rows are dealt into a few folds, and each pair of folds is
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -18,43 +17,35 @@ from .whitening import on_smaller_side
 MAX_FOLDS = 6
 
 
-class WhitenedPair(NamedTuple):
-    """The rows of two folds, with their whitened values as (…, rows, dimensions)."""
-
-    first_rows: Ints
-    second_rows: Ints
-    first: Floats
-    second: Floats
-
-
 class FoldPairs:
     """Every pair of the (rows,) `folds`. What the (rows, effects) `design` does not explain of a row is its noise."""
 
     def __init__(self, folds: Ints, design: Floats) -> None:
-        self.n_folds, self._basis = len(np.unique(folds)), linalg.orth(design)
-        self._pairs = []
-        for first, second in itertools.combinations(np.unique(folds), 2):
+        self.folds, self._basis, self._pairs = folds, linalg.orth(design), []
+        for first, second in itertools.combinations(np.unique(folds).tolist(), 2):
             others = np.flatnonzero((folds != first) & (folds != second))
             basis = linalg.orth(design[others]) if len(others) else np.empty((0, 0))
-            self._pairs.append((np.flatnonzero(folds == first), np.flatnonzero(folds == second), others, basis))
+            self._pairs.append((first, second, others, basis))
 
-    def whiten(self, images: Floats) -> Iterator[WhitenedPair]:
-        """Whiten (rows, features) images for each pair, so that their noise has a variance of about 1.
+    def residuals(self, values: Floats) -> Floats:
+        return project_out(values, self._basis)
 
-        The values of a pair are (2, rows, dimensions): the images, and then their residuals.
+    def roots(self, values: Floats, n_features: int) -> Iterator[tuple[int, int, Floats]]:
+        """Yield each pair of folds, and R such that the noise of `values @ R` has a variance of about 1.
+
+        `values` are (rows, dimensions), as `compress` gives them for `n_features`.
         """
-        n_rows, n_features = images.shape
-        values = on_smaller_side(images[None] / (np.sqrt(np.square(images).mean()) or 1))[0]
-        residuals = project_out(values, self._basis)
-        variance = np.square(residuals).sum() / (n_features * max(n_rows - self._basis.shape[1], 1))
-        both = np.array([values, residuals]) / np.sqrt(max(variance, 1e-12))
-
+        n_free = max(len(values) - self._basis.shape[1], 1)
+        variance = max(np.square(self.residuals(values)).sum() / (n_features * n_free), 1e-12)
         for first, second, others, basis in self._pairs:
-            noise, freedom = project_out(both[0, others], basis), len(others) - basis.shape[1]
+            noise, freedom = project_out(values[others], basis), len(others) - basis.shape[1]
             # As in the region test, the covariance is drawn at least halfway towards that of white noise.
             ridge = max(freedom, n_features)
-            covariance = (noise.T @ noise + ridge * np.eye(values.shape[1])) / (freedom + ridge)
-            rows = both[:, np.concatenate([first, second])]
-            lower = linalg.cholesky(covariance, lower=True, check_finite=False)
-            whitened = linalg.solve_triangular(lower, np.vstack(rows).T, lower=True, check_finite=False).T
-            yield WhitenedPair(first, second, *np.split(whitened.reshape(rows.shape), [len(first)], axis=1))
+            covariance = (noise.T @ noise + ridge * variance * np.eye(values.shape[1])) / (freedom + ridge)
+            upper = linalg.cholesky(covariance, check_finite=False)
+            yield first, second, linalg.lapack.dtrtri(upper)[0]
+
+
+def compress(images: Floats) -> Floats:
+    """Give (rows, features) images an RMS of 1, and no more columns than rows, but the same dot products otherwise."""
+    return np.asarray(on_smaller_side(images[None] / (np.sqrt(np.square(images).mean()) or 1))[0])

@@ -17,8 +17,9 @@ from ..base.arrays import Floats, Ints, divide, recode
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.feature_groups import FeatureGroups
+from ..fitting.sides import Side, smaller_side
 from .contrast_maps import ContrastMaps
-from .fold_pairs import MAX_FOLDS, FoldPairs
+from .fold_pairs import MAX_FOLDS, FoldPairs, compress
 from .whitening import MIN_FEATURES_TO_SCALE
 
 _LEAST_SIZE = 2.3  # noise SDs: a contrast that agrees less with itself has no pattern to be similar to
@@ -68,7 +69,7 @@ def agreements(
 
 def pool_subjects(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Average the tables of subjects who were each compared alone, by their index."""
-    by_region = pd.concat(tables).groupby(level=0)
+    by_region = pd.concat(tables).groupby(level=tables[0].index.names)
     pooled, counts = by_region.mean(), by_region.size()
     pooled[["variance", "noise_variance"]] = pooled[["variance", "noise_variance"]].div(counts, axis=0)
     return pooled.assign(freedom=by_region["freedom"].sum())
@@ -118,9 +119,12 @@ def _agreement(images: Floats, weights: Floats, persons: Ints, pairs: FoldPairs)
     products, totals = np.zeros((2, *weights.shape))
     row_weights, is_member = weights.sum(axis=1), weights != 0
     noise_squares, noise_products, n_products = np.zeros(2), 0.0, 0
-    for pair in pairs.whiten(images):
-        folds = (pair.first_rows, pair.first), (pair.second_rows, pair.second)
-        for (rows, values), (other_rows, others) in itertools.permutations(folds):
+    compressed = compress(images)
+    with_residuals = np.array([compressed, pairs.residuals(compressed)])
+    for *two_folds, root in pairs.roots(compressed, images.shape[1]):
+        rows_of_folds = [np.flatnonzero(pairs.folds == fold) for fold in two_folds]
+        whitened = [(rows, with_residuals[:, rows] @ root) for rows in rows_of_folds]
+        for (rows, values), (other_rows, others) in itertools.permutations(whitened):
             products[rows] += row_weights[rows, None] * (values[0] @ (others[0].T @ weights[other_rows]))
             totals[rows] += np.outer(row_weights[rows] ** 2, np.square(weights[other_rows]).sum(axis=0))
             noise_squares += np.square(values[1]).sum(axis=1) @ is_member[rows]
@@ -134,7 +138,7 @@ def _agreement(images: Floats, weights: Floats, persons: Ints, pairs: FoldPairs)
     influences = np.bincount(persons, ((products - across * totals) * of_other_contrast).sum(axis=1))
     n_units = int(is_member.sum(axis=0).min())
     mean_product = noise_products / n_products
-    mean_squares = noise_squares / (is_member.sum(axis=0) * (pairs.n_folds - 1))
+    mean_squares = noise_squares / (is_member.sum(axis=0) * (len(np.unique(pairs.folds)) - 1))
     return Agreement(
         across,
         first,
@@ -148,6 +152,8 @@ def _agreement(images: Floats, weights: Floats, persons: Ints, pairs: FoldPairs)
 
 def _squared_products(first: Floats, second: Floats) -> float:
     """Sum the squared dot products of every row of `first` with every row of `second`."""
+    if smaller_side(len(first), first.shape[1]) is Side.SAMPLES:
+        return float(np.square(first @ second.T).sum())
     return float(np.vdot(first.T @ first, second.T @ second))
 
 

@@ -44,9 +44,9 @@ def compare(first, second, **options):
     return rl.compare(first, second, jobs=1, progress=False, **options).set_index("region")
 
 
-def findings(table):
+def findings(table, level=0.01):
     """The planted effects are strong, so a level of 1% finds them, and spares these many checks a chance finding."""
-    return set(table.index[table["p_shared"] <= 0.01]), set(table.index[table["p_differ"] <= 0.01])
+    return set(table.index[table["p_shared"] <= level]), set(table.index[table["p_differ"] <= level])
 
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*opposite")
@@ -215,4 +215,4 @@ def test_pain_and_rejection_differ_where_the_reference_says(real_data):
     rejection = rl.run(real_data / "rejection", space="mni", classes=["rejection", "friend"], **QUICK)
     reference = pd.read_table(real_data.parent / "reference" / "pain_whitened.tsv", index_col="region")
     expected = set(reference.index[reference["p_differ_from_rejection"] <= 0.05])
-    assert len(findings(compare(pain, rejection))[1] ^ expected) <= 2
+    assert len(findings(compare(pain, rejection), 0.05)[1] ^ expected) <= 2
