@@ -93,7 +93,7 @@ window.BrainViewer = class BrainViewer {
       parts.push(region.name && region.name !== region.region ? `${region.name} (${region.region})` : region.region);
     }
     if (this.mode === "voxels") parts.push(`value ${brief(this.map.at(...place))}`);
-    else if (region?.score !== undefined && this.config.unit) {
+    else if (region?.score != null && this.config.unit) {
       parts.push(this.config.unit.replace("#", brief(region.score)));
     }
     if (region?.p_text) parts.push(`${region.supported ? "✓\u00a0supported" : "not supported"}, p = ${region.p_text}`);

@@ -12,7 +12,7 @@ from ..base.notes import Note
 from ..data.spaces.space import Files
 from ..evidence import LEVEL
 from ..evidence.shared_pattern import shared_pattern_test
-from ..reporting.contrasts import Compared, shared_and_separate
+from ..reporting.contrasts import Compared, reference_of, shared_and_separate
 from ..reporting.wording import group_noun
 from ..results.analysis_summary import AnalysisSummary
 from ..results.comparison_summary import Basis, ComparedContrast, ComparisonSummary
@@ -57,9 +57,12 @@ def comparison_result(
         for result, name, its_classes, n_units in zip(results, names, classes, tests.n_units, strict=True)
     ]
     n_opposite = 0 if sharing is None else int((sharing["p_opposite"] <= LEVEL).sum())
+    is_order_chosen = bool(settings.test_classes) or all(
+        reference_of(result).summary.settings.classes for result in results
+    )
     summary = ComparisonSummary(
         **first.summary.model_dump(include={"space", "mni", "modalities", "modality", "atlas", "test_version"}),
-        notes=[*_simulation_notes(results), *outcome.notes, *_order_notes(contrasts[1], n_opposite)],
+        notes=[*_simulation_notes(results), *outcome.notes, *_order_notes(contrasts, n_opposite, is_order_chosen)],
         contrasts=(contrasts[0], contrasts[1]),
         basis=outcome.basis,
         unit=group_noun(first.summary) if isinstance(first.summary, AnalysisSummary) else "subject",
@@ -94,11 +97,15 @@ def _simulation_notes(results: tuple[Compared, Compared]) -> list[Note]:
     return list(dict.fromkeys(note for result in results for note in result.summary.notes if note.code == "simulated"))
 
 
-def _order_notes(second: ComparedContrast, n_opposite: int) -> list[Note]:
-    if not n_opposite or len(second.classes) != 2:
+def _order_notes(contrasts: list[ComparedContrast], n_opposite: int, is_chosen: bool) -> list[Note]:
+    """Offer the second contrast's other order if its patterns are opposite, or if nobody has chosen this one."""
+    first, second = contrasts
+    if len(second.classes) != 2 or not second.n_units:
         return []
-    text = (
-        f"the patterns are opposite in {counted(n_opposite, 'region')}. If the second contrast was meant the other way "
-        f"round, give {option('test_classes', *second.classes[::-1])}."
-    )
-    return [Note("opposite", text, "warning")]
+    advice = f"If it was meant the other way round, give {option('test_classes', *second.classes[::-1])}."
+    if n_opposite:
+        text = f"the second contrast has the opposite pattern in {counted(n_opposite, 'region')}. {advice}"
+        return [Note("opposite", text, "warning")]
+    if is_chosen or not first.classes or set(first.classes) & set(second.classes):
+        return []
+    return [Note("order", f"{second.classes[0]} was taken to stand for {first.classes[0]}. {advice}", "warning")]

@@ -18,11 +18,12 @@ from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.feature_groups import FeatureGroups
 from ..fitting.sides import Side, smaller_side
+from . import LEVEL
 from .contrast_maps import ContrastMaps
 from .fold_pairs import MAX_FOLDS, FoldPairs, compress
 from .whitening import MIN_FEATURES_TO_SCALE
 
-_LEAST_SIZE = 2.3  # noise SDs: a contrast that agrees less with itself has no pattern to be similar to
+_LEAST_SIZE = 3  # noise SDs: a contrast that agrees less with itself has no pattern to be similar to
 _ANGLES = np.pi * (np.arange(360) + 0.5) / 360
 
 
@@ -92,7 +93,7 @@ def shared_pattern_test(table: pd.DataFrame) -> pd.DataFrame:
     p_shared, p_opposite = p_of(across), p_of(-across)
     has_patterns = np.minimum(first, second) > _LEAST_SIZE * np.sqrt(noise_variance)
     similarity = divide(across, largest).clip(-1, 1)
-    is_defined = (largest > 0) & (has_patterns | (np.minimum(p_shared, p_opposite) < 1))
+    is_defined = (largest > 0) & (has_patterns | (np.minimum(p_shared, p_opposite) <= LEVEL))
     columns = {"p_shared": p_shared, "similarity": np.where(is_defined, similarity, np.nan), "p_opposite": p_opposite}
     return pd.DataFrame(columns, table.index)
 

@@ -89,7 +89,7 @@ def finding_view(
     brain = viewer(
         locate,
         result,
-        tested.assign(score=tested["strength"].fillna(0)),
+        tested.assign(score=tested["strength"]),
         name=finding.name,
         arrangement="large",
         title=finding.title,

@@ -20,7 +20,7 @@ def provenance(result: Result[Summary], report: bool = False, files: Node = None
     """Show the paragraphs for a paper, the notes and the command, and any card of `files`. A `report` folds nothing."""
     notes = notes_list(result.summary.notes, as_flag if report else as_field)
     record = [
-        card("Notes", notes, caption="Whatever was dropped, resampled or assumed."),
+        card("Notes", notes, caption="Whatever was dropped, resampled or assumed.") if result.summary.notes else None,
         html.Div([_command_card(result.summary, opened=report), files]),
     ]
     return [_paragraphs_card(result, opened=report), html.Div(record, className="" if report else "columns")]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dash import html
 
-from regionlens.core.comparison.obstacles import class_order, why_not_tested
+from regionlens.core.comparison.obstacles import why_not_tested
 from regionlens.core.data.spaces.plain_names import plain_names
 from regionlens.core.reporting.contrasts import (
     NO_TEST_OF_DIFFERENCE,
@@ -16,7 +16,6 @@ from regionlens.core.reporting.contrasts import (
 )
 from regionlens.core.reporting.wording import question
 from regionlens.core.results.result import add_modality_to_names
-from regionlens.core.settings import CompareSettings
 
 from .. import links
 from .basics import Node, button, card, notice, table
@@ -76,9 +75,9 @@ def _test_controls(first: "ComparedRun", second: "ComparedRun") -> Node:
     """Offer the tests. With two classes in each, the user says which stands for which, since a wrong sign matters."""
     ids = {"first": first.id, "second": second.id}
     classes, others = first.result.summary.classes, second.result.summary.classes
-    usual = [others[position] for position in class_order(classes, others, CompareSettings())]
     is_a_choice = len(classes) == len(others) == 2 and set(classes).isdisjoint(others)
-    choice = dropdown({"type": STANDS_FOR, **ids}, usual, usual[0] if is_a_choice else None, searchable=False)
+    offered, default = (others, None) if is_a_choice else ([""], "")
+    choice = dropdown({"type": STANDS_FOR, **ids}, offered, default, searchable=False, placeholder="Choose")
     label = f"Which of {second.tag} stands for {classes[0]}?" if is_a_choice else ""
     field = with_label(label, choice, className="search" if is_a_choice else "absent")
     return html.Div([field, button("Test them", {"type": TEST, **ids}, primary=True)], className="row bottom")

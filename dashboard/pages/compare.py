@@ -141,6 +141,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def test(clicks: int | None, ids: dict[str, str], first_class: str | None) -> None:
+        if clicks and first_class is None:
+            raise InputError(
+                "Choose which class stands for which. The other way round, the contrast has the other sign."
+            )
         if clicks:
             jobs = [workspace.run(ids[side]) for side in ("first", "second")]
             go_to(links.run_url(_submit_tests(workspace, jobs, first_class).id))

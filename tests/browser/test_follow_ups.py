@@ -45,7 +45,7 @@ def test_a_groups_distances_follow_the_region_and_it_is_compared_with_a_subject(
     sees(page, "Right Gamma: distances between classes")
 
     follow(page, "Compare")
-    choose(page, "Rankings", "SVM normalised weights · sub-02 of Three")
-    sees(page, "[2] SVM normalised weights")
+    choose(page, "Rankings", "SVM weights · sub-02 of Three")
+    sees(page, "[2] SVM weights")
     sees(page, "A group is tested only against another group")
     sees(page, "[1] SVM, mean over subjects")

@@ -72,7 +72,7 @@ def test_the_difference_within_people_is_the_region_test_of_their_differences():
 
 def test_the_classes_order_decides_the_sign_and_a_class_in_both_stands_for_itself():
     first, turned = paired(FIRST, 1), paired(-SECOND, 2, classes=("out", "in"))
-    with pytest.warns(UserWarning, match=r"opposite in 2 regions.*test_classes=\['in', 'out'\]"):
+    with pytest.warns(UserWarning, match=r"opposite pattern in 2 regions.*test_classes=\['in', 'out'\]"):
         assert findings(compare(first, turned))[0] == {"opposite"}
     assert findings(compare(first, turned, test_classes=["in", "out"])) == (SHARED, DIFFERENT)
     assert findings(compare(first, paired(-SECOND, 2, classes=("off", "in")))) == (SHARED, DIFFERENT)
