@@ -118,7 +118,7 @@ def _tested(design: Design, patterns: str, rng: Rng) -> tuple[Floats, Floats]:
     contrasts = []
     for (X, targets), signal, start in zip((first, second), signals, (0, first_name), strict=True):
         contrasts.append(Contrast.of(_dataset((X + np.outer(targets.y == 0, signal), targets), start)))
-    tests = set_against(*contrasts)
+    tests = set_against(contrasts[0], contrasts[1], n_permutations=REGION_PERMUTATIONS)
     return tests.difference["p_differ"].to_numpy(), shared_pattern_test(tests.agreements)["p_shared"].to_numpy()
 
 
@@ -133,7 +133,7 @@ def _whole_brain(shape: str, patterns: str, rng: Rng) -> tuple[Floats, Floats]:
     for halves, signal in zip(maps, signals[:1] * 2 if patterns == "same" else signals, strict=True):
         X, targets = _pairs(np.stack([halves, -halves], axis=1).reshape(58, -1))
         contrasts.append(Contrast.of(_dataset((with_signal(X, targets, signal), targets), 0, brain.regions)))
-    tests = set_against(*contrasts)
+    tests = set_against(contrasts[0], contrasts[1], n_permutations=REGION_PERMUTATIONS)
     return tests.difference["p_differ"].to_numpy(), shared_pattern_test(tests.agreements)["p_shared"].to_numpy()
 
 

@@ -41,7 +41,12 @@ def region_index(regions: FeatureGroups) -> pd.MultiIndex:
 
 
 def set_against(
-    first: Contrast, second: Contrast, are_others: bool = False, workers: Workers = SERIAL, progress: Progress = SILENT
+    first: Contrast,
+    second: Contrast,
+    are_others: bool = False,
+    workers: Workers = SERIAL,
+    progress: Progress = SILENT,
+    n_permutations: int = N_PERMUTATIONS,
 ) -> Tests:
     """Run both tests on contrasts that have the same features. With `are_others`, equal names mean nothing."""
     if obstacle := first.maps.obstacle or second.maps.obstacle:
@@ -60,7 +65,7 @@ def set_against(
     one, other, is_paired = _independent_or_paired(first.maps, second.maps, in_first, in_second)
     maps, targets = difference_problem(one, other, is_paired)
     test = region_test(
-        Features(*side_by_side(maps, regions), workers), targets, N_PERMUTATIONS, SEED, progress.part(0.5, 1)
+        Features(*side_by_side(maps, regions), workers), targets, n_permutations, SEED, progress.part(0.5, 1)
     )
     null = pd.DataFrame(test.nulls["p_fwe"][:, regions.named], columns=index) if test.nulls else None
     return Tests(n_units, len(one) if is_paired else 0, difference_table(test, regions), table, test.smallest_p, null)

@@ -203,6 +203,14 @@ class ReadoutSummary(SummaryModel):
     citation: str | None = None
 
 
+def first_readouts(readouts: dict[str, ReadoutSummary]) -> list[str]:
+    """Name each method's first readout."""
+    by_method: dict[str, str] = {}
+    for name, readout in readouts.items():
+        by_method.setdefault(readout.method, name)
+    return list(by_method.values())
+
+
 class RegionTestSummary(SummaryModel):
     n_permutations: int
     exact: bool
@@ -345,8 +353,4 @@ class AnalysisSummary(DataSummary):
 
     @property
     def main_readouts(self) -> list[str]:
-        """The name of each method's first readout."""
-        by_method: dict[str, str] = {}
-        for name, readout in self.readouts.items():
-            by_method.setdefault(readout.method, name)
-        return list(by_method.values())
+        return first_readouts(self.readouts)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..settings import GroupSettings
-from .analysis_summary import METHOD_SUMMARIES, MethodSummary, ReadoutSummary, TransferSummary
+from .analysis_summary import METHOD_SUMMARIES, MethodSummary, ReadoutSummary, TransferSummary, first_readouts
 from .summary import Summary, SummaryModel
 
 
@@ -60,11 +60,7 @@ class GroupSummary(Summary):
 
     @property
     def main_readouts(self) -> list[str]:
-        """The name of each method's first readout."""
-        by_method: dict[str, str] = {}
-        for name, readout in self.readouts.items():
-            by_method.setdefault(readout.method, name)
-        return list(by_method.values())
+        return first_readouts(self.readouts)
 
     @property
     def score_kind(self) -> type[MethodSummary]:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 NEEDED, REDUNDANT, CANCELS, UNUSED = CASES = "needed", "redundant", "used only to cancel noise", "unused"
 COLUMNS = ["lesion_drop", "lesion_drop_low", "lesion_drop_high"]
-_BRIEF_FITS = 2000  # fewer are not worth starting processes for
 
 
 class Lesion(RegionStatistic):
@@ -34,17 +33,13 @@ class Lesion(RegionStatistic):
 
     def compute(self, inputs: StatisticInputs, progress: Progress) -> dict[str, Floats]:
         dataset, targets, pipeline = inputs.dataset, inputs.dataset.targets, inputs.methods[0].pipeline
-        features, positions = Features(dataset.X, dataset.regions, inputs.workers), dataset.regions.named.tolist()
+        features = Features(dataset.X, dataset.regions, inputs.workers)
         whole = cross_validate(features, targets, pipeline, inputs.folds, inputs.workers)
-        is_brief = len(positions) * len(inputs.folds) * len(pipeline.candidates) < _BRIEF_FITS
         shared = features.serial(), targets, pipeline, inputs.folds
-        guesses = []
-        for lesioned in inputs.workers.map_shared(_guess_without, shared, positions, brief=is_brief):
-            guesses.append(lesioned)
-            progress(len(guesses) / len(positions), f"Lesions: region {len(guesses)} of {len(positions)}")
+        guesses = inputs.refit_for_each_region(_guess_without, shared, progress, "Lesions")
         y, groups = targets.y[whole.tested], targets.groups[whole.tested]
         drops = paired_differences(y, whole.guesses, guesses, groups, targets.task, pipeline.seed)
-        table = pd.DataFrame(drops, positions).reindex(range(len(dataset.regions)))
+        table = pd.DataFrame(drops, dataset.regions.named).reindex(range(len(dataset.regions)))
         return dict(zip(COLUMNS, table.to_numpy().T, strict=True))
 
     def title(self, summary: "AnalysisSummary") -> str:

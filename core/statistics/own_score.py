@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ..results.analysis_summary import AnalysisSummary
 
 NOT_ABOVE_CHANCE = "†"  # ends a cell whose score is not shown to be above chance
-_BRIEF_FITS = 2000  # fewer are not worth starting processes for
 
 
 class OwnScore(RegionStatistic):
@@ -31,15 +30,9 @@ class OwnScore(RegionStatistic):
         return settings.own_scores
 
     def compute(self, inputs: StatisticInputs, progress: Progress) -> dict[str, Floats]:
-        dataset, pipeline = inputs.dataset, inputs.methods[0].pipeline
-        positions = dataset.regions.named.tolist()
-        is_brief = len(positions) * len(inputs.folds) * len(pipeline.candidates) < _BRIEF_FITS
-        rows: list[dict[str, float]] = []
-        shared = dataset, pipeline, inputs.folds
-        for row in inputs.workers.map_shared(_score_region, shared, positions, brief=is_brief):
-            rows.append(row)
-            progress(len(rows) / len(positions), f"Own scores: region {len(rows)} of {len(positions)}")
-        table = pd.DataFrame(rows, index=positions).reindex(range(len(dataset.regions)))
+        regions, shared = inputs.dataset.regions, (inputs.dataset, inputs.methods[0].pipeline, inputs.folds)
+        rows = inputs.refit_for_each_region(_score_region, shared, progress, "Own scores")
+        table = pd.DataFrame(rows, index=regions.named).reindex(range(len(regions)))
         return {name: table[name].to_numpy() for name in table}
 
     def title(self, summary: "AnalysisSummary") -> str:

@@ -4,8 +4,9 @@ Its columns then reach regions.tsv and Python, the findings table and a region's
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import pandas as pd
 
@@ -20,6 +21,10 @@ from ..settings import ModelSettings
 if TYPE_CHECKING:
     from ..results.analysis_summary import AnalysisSummary
 
+Shared = TypeVar("Shared")
+Out = TypeVar("Out")
+_BRIEF_FITS = 2000  # fewer are not worth starting processes for
+
 
 @dataclass(frozen=True)
 class StatisticInputs:
@@ -30,6 +35,18 @@ class StatisticInputs:
     folds: list[Fold]
     methods: list[Method]
     workers: Workers
+
+    def refit_for_each_region(
+        self, task: Callable[[Shared, int], Out], shared: Shared, progress: Progress, name: str
+    ) -> list[Out]:
+        """Run `task(shared, position)`, which cross-validates the first method, for every named region."""
+        positions = self.dataset.regions.named.tolist()
+        is_brief = len(positions) * len(self.folds) * len(self.methods[0].pipeline.candidates) < _BRIEF_FITS
+        results = []
+        for result in self.workers.map_shared(task, shared, positions, brief=is_brief):
+            results.append(result)
+            progress(len(results) / len(positions), f"{name}: region {len(results)} of {len(positions)}")
+        return results
 
 
 class RegionStatistic(ABC):
