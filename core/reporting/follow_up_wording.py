@@ -27,18 +27,25 @@ def lesion_sentence(result: Result[Any]) -> str | None:
             return f"{len(rows)} regions, above all {name_top_regions(rows)}"
         return name_top_regions(rows, MOST_NAMED)
 
-    n_redundant = (cases == REDUNDANT).sum()
-    sentences = [
+    if not result.summary.has_test:  # so every region that is missed counts as unsupported
+        return (
+            f"{title} loses score without {named(CANCELS)}."
+            if named(CANCELS)
+            else f"{title} is not shown to need any one region."
+        )
+    needed = (
         f"{title} needs {named(NEEDED)}."
         if named(NEEDED)
-        else f"{title} is not shown to need any one informative region."
-    ]
+        else f"{title} is not shown to need any one supported region."
+    )
+    sentences, n_redundant = [needed], (cases == REDUNDANT).sum()
     if named(CANCELS):
-        why = ", which the region test does not support, as it would to cancel noise" if result.summary.has_test else ""
-        sentences = [*sentences[: result.summary.has_test], f"It loses score without {named(CANCELS)}{why}."]
+        sentences.append(f"It loses score without {named(CANCELS)}, which it seems to use only to cancel noise.")
     if n_redundant:
         verb = "is" if n_redundant == 1 else "are"
-        sentences.append(f"{counted(n_redundant, 'supported region')} {verb} redundant: it can do without any one.")
+        sentences.append(
+            f"{counted(n_redundant, 'supported region')} {verb} redundant: no loss is shown without any one."
+        )
     return " ".join(sentences)
 
 

@@ -106,6 +106,10 @@ class RegionScatter(Chart):
     x_name: str
     y_name: str
 
+    def is_on_right(self, x: float) -> bool:
+        """Say whether a point lies in the right half, so that its name has room to its left."""
+        return bool(2 * x > self.points["x"].min() + self.points["x"].max())
+
     @property
     def named(self) -> pd.DataFrame:
         """The few points whose names are written beside them: the highest of those whose interval is above 0."""

@@ -83,7 +83,8 @@ def scatter_panel(chart: RegionScatter) -> Panel:
         )
         traces.append(points if len(rows) else points | {"x": [None], "y": [None]})  # the key names every case
     names = [
-        {"x": row.x, "y": row.y, "text": text(row.name), "showarrow": False, "yshift": 11, "font": {"size": 11}}
+        {"x": row.x, "y": row.y, "text": text(row.name), "showarrow": False, "font": {"size": 11}}
+        | ({"xanchor": "right", "xshift": -6} if chart.is_on_right(row.x) else {"xanchor": "left", "xshift": 6})
         for row in chart.named.itertuples()
     ]
     legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}

@@ -80,7 +80,7 @@ def _draw_matrix(chart: MarkedMatrix) -> Figure:
 
 
 def _draw_class_matrices(panes: Sequence[ClassMatrix]) -> Figure:
-    figure, all_axes = _square_panes(panes)
+    figure, all_axes = _square_panes(panes, title_width=24)
     colours = LinearSegmentedColormap.from_list("blues", BLUES)
     for axes, chart in zip(all_axes, panes, strict=True):
         values, places = chart.values.to_numpy(float), np.arange(len(chart.values))
@@ -92,7 +92,7 @@ def _draw_class_matrices(panes: Sequence[ClassMatrix]) -> Figure:
         axes.set_yticks(places, chart.values.index, size=7)
         axes.set(xlabel=chart.column_name, ylabel=chart.row_name)
         axes.spines[:].set_visible(False)
-        figure.colorbar(cells, label=chart.value_name, shrink=0.7)
+        figure.colorbar(cells, label=chart.value_name, shrink=0.55)
     return figure
 
 
@@ -106,7 +106,8 @@ def _draw_scatter(chart: RegionScatter) -> Figure:
         label = f"{case.capitalize()} ({len(rows)})"
         axes.plot(rows["x"], rows["y"], marker, color=case_colour, markersize=3.5, alpha=0.8, label=label)
     for row in chart.named.itertuples():
-        axes.annotate(row.name, (row.x, row.y), (0, 4), textcoords="offset points", ha="center", size=7)
+        shift, side = (-5, "right") if chart.is_on_right(row.x) else (5, "left")
+        axes.annotate(row.name, (row.x, row.y), (shift, 0), textcoords="offset points", ha=side, va="center", size=7)
     axes.axhline(0, color=MUTED, linestyle=":", linewidth=1)
     axes.set(xlabel=chart.x_name, ylabel=chart.y_name)
     figure.legend(loc="outside upper center", ncols=4, columnspacing=0.8, handletextpad=0.1, fontsize=7)
@@ -138,11 +139,11 @@ def _draw_predictions(panes: Sequence[PredictionChart]) -> Figure:
     return figure
 
 
-def _square_panes(panes: Sequence[Chart]) -> tuple[Figure, list[Axes]]:
+def _square_panes(panes: Sequence[Chart], title_width: int = 40) -> tuple[Figure, list[Axes]]:
     """Make a figure with titled axes for each chart, two to a row."""
     n_columns, n_rows = min(len(panes), 2), (len(panes) + 1) // 2
     figure = new_figure(n_rows * WIDTH / 2, width=n_columns * WIDTH / 2)
     all_axes = [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(len(panes))]
     for axes, chart in zip(all_axes, panes, strict=True):
-        axes.set_title(textwrap.fill(chart.title, 40), loc="left", weight="bold")
+        axes.set_title(textwrap.fill(chart.title, title_width), loc="left", weight="bold")
     return figure, all_axes
