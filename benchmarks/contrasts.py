@@ -91,6 +91,22 @@ def _same_controls(rng: Rng) -> tuple[Study, Study, int]:
     return _people(maps[:60], is_control), _people(maps[30:], 1 - is_control), 30
 
 
+def _two_targets(rng: Rng) -> tuple[Study, Study, int]:
+    """Give the same 80 images two correlated scores, with a confound and six sites."""
+    maps, people, scores = RealNoise(rng).images(80), np.arange(80), rng.standard_normal((3, 80))
+    confounds = {"age": scores[2]} | {f"site={site}": 1.0 * (people % 6 == site) for site in range(6)}
+    first, second = (
+        (maps, Targets(y, (), people, people, confounds=confounds)) for y in (scores[0], scores[:2].mean(axis=0))
+    )
+    return first, second, 0
+
+
+def _two_scans(rng: Rng) -> tuple[Study, Study, int]:
+    """Scan 60 patients and controls twice, with mostly the same noise."""
+    first, other = RealNoise(rng).images(120).reshape(2, 60, -1)
+    return _people(first, np.arange(60) % 2), _people(0.8 * first + 0.6 * other, np.arange(60) % 2), 0
+
+
 DESIGNS: dict[str, Design] = {
     "The same 25 people": _same_people,
     "A − B against B − C": _one_condition_in_both,
@@ -99,6 +115,8 @@ DESIGNS: dict[str, Design] = {
     "Eight runs of one subject": _runs,
     "Two cohorts of patients and controls": _two_cohorts,
     "Two illnesses with the same controls": _same_controls,
+    "Patients and controls, scanned twice": _two_scans,
+    "Two scores of the same people, at six sites": _two_targets,
 }
 
 
@@ -109,6 +127,10 @@ def _dataset(study: Study, first_name: int = 0, regions: FeatureGroups = REGIONS
     return Dataset(X.astype(np.float32), targets, regions, space, tuple(map(str, range(len(X)))), names)
 
 
+def _course(targets: Targets) -> Floats:
+    return 1.0 * (targets.y == 0) if targets.classes else targets.y / 2
+
+
 def _tested(design: Design, patterns: str, rng: Rng) -> tuple[Floats, Floats]:
     """Plant "none", the "same" pattern or each contrast's "own" in every region, and give p_differ and p_shared."""
     first, second, first_name = design(rng)
@@ -117,8 +139,12 @@ def _tested(design: Design, patterns: str, rng: Rng) -> tuple[Floats, Floats]:
         signals[1] = signals[0]
     contrasts = []
     for (X, targets), signal, start in zip((first, second), signals, (0, first_name), strict=True):
-        contrasts.append(Contrast.of(_dataset((X + np.outer(targets.y == 0, signal), targets), start)))
-    tests = set_against(contrasts[0], contrasts[1], n_permutations=REGION_PERMUTATIONS)
+        contrasts.append(Contrast.of(_dataset((X + np.outer(_course(targets), signal), targets), start)))
+    return _both_p(contrasts[0], contrasts[1])
+
+
+def _both_p(first: Contrast, second: Contrast) -> tuple[Floats, Floats]:
+    tests = set_against(first, second, n_permutations=REGION_PERMUTATIONS)
     return tests.difference["p_differ"].to_numpy(), shared_pattern_test(tests.agreements)["p_shared"].to_numpy()
 
 
@@ -133,8 +159,7 @@ def _whole_brain(shape: str, patterns: str, rng: Rng) -> tuple[Floats, Floats]:
     for halves, signal in zip(maps, signals[:1] * 2 if patterns == "same" else signals, strict=True):
         X, targets = _pairs(np.stack([halves, -halves], axis=1).reshape(58, -1))
         contrasts.append(Contrast.of(_dataset((with_signal(X, targets, signal), targets), 0, brain.regions)))
-    tests = set_against(contrasts[0], contrasts[1], n_permutations=REGION_PERMUTATIONS)
-    return tests.difference["p_differ"].to_numpy(), shared_pattern_test(tests.agreements)["p_shared"].to_numpy()
+    return _both_p(contrasts[0], contrasts[1])
 
 
 def _repeat(study: Callable[[Rng], Floats], count: int, first: int = 0) -> Floats:

@@ -25,6 +25,7 @@ class Contrast:
     spreads: Floats  # (features,) the SD of the samples
     space: Space
     regions: FeatureGroups
+    target_size: float = 1  # the RMS of a number, if the effect is that of one unit of it
 
     @classmethod
     def of(cls, dataset: Dataset, order: list[int] | None = None, per_sd: bool = False) -> Self:
@@ -42,7 +43,8 @@ class Contrast:
             dataset.X.mean(axis=0) if targets.is_between_groups else mean_by(targets.groups, dataset.X)[targets.groups]
         )
         spreads = (dataset.X - baselines).std(axis=0)
-        return cls(maps, [keys[group] for group in maps.groups], spreads, dataset.space, dataset.regions)
+        size = 1 if per_sd or targets.classes else np.sqrt(np.square(targets.y).mean())
+        return cls(maps, [keys[group] for group in maps.groups], spreads, dataset.space, dataset.regions, size)
 
     def take(self, units: Ints) -> Self:
         return replace(self, maps=self.maps.take(units), keys=[self.keys[unit] for unit in units])

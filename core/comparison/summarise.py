@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..base.errors import counted
+from ..base.errors import counted, listed
 from ..base.messages import option
 from ..base.notes import Note
+from ..data.formats.cells import name_key
 from ..data.spaces.space import Files
 from ..evidence import LEVEL
 from ..evidence.shared_pattern import shared_pattern_test
@@ -62,11 +63,17 @@ def comparison_result(
     )
     summary = ComparisonSummary(
         **first.summary.model_dump(include={"space", "mni", "modalities", "modality", "atlas", "test_version"}),
-        notes=[*_simulation_notes(results), *outcome.notes, *_order_notes(contrasts, n_opposite, is_order_chosen)],
+        notes=[
+            *_simulation_notes(results),
+            *outcome.notes,
+            *_confound_notes(results, names),
+            *_order_notes(contrasts, n_opposite, is_order_chosen),
+        ],
         contrasts=(contrasts[0], contrasts[1]),
         basis=outcome.basis,
         unit=group_noun(first.summary) if isinstance(first.summary, AnalysisSummary) else "subject",
         n_paired=tests.n_paired,
+        n_in_both=tests.n_in_both,
         per_sd=outcome.per_sd,
         n_regions=len(table),
         n_differ=None if difference is None else (table["p_differ"] <= LEVEL).sum(),
@@ -95,6 +102,20 @@ def _region_table(results: tuple[Compared, Compared], tested: list[pd.DataFrame]
 
 def _simulation_notes(results: tuple[Compared, Compared]) -> list[Note]:
     return list(dict.fromkeys(note for result in results for note in result.summary.notes if note.code == "simulated"))
+
+
+def _confound_notes(results: tuple[Compared, Compared], names: Sequence[str]) -> list[Note]:
+    confounds = [reference_of(result).summary.settings.confounds for result in results]
+    if set(map(name_key, confounds[0])) == set(map(name_key, confounds[1])):
+        return []
+    first, second = (
+        f"{name} is freed of {listed(its) if its else 'none'}" for name, its in zip(names, confounds, strict=True)
+    )
+    return [
+        Note(
+            "confounds", f"Their confounds differ, which alone can make them differ: {first}, and {second}.", "warning"
+        )
+    ]
 
 
 def _order_notes(contrasts: list[ComparedContrast], n_opposite: int, is_chosen: bool) -> list[Note]:

@@ -19,6 +19,7 @@ from .contrast import Contrast, shared_units
 
 N_PERMUTATIONS, SEED = 5000, 0
 _MAX_SCALE = 3  # by which data in the same units may vary more or less than others
+_MAX_TARGET_SCALE = 5  # by which a target may be larger, as adults' ages are than children's
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Tests:
     agreements: pd.DataFrame | str
     smallest_p: float | None = None  # of the difference
     null: pd.DataFrame | None = None  # (draws, regions) of the difference, where it can serve a group's test
+    n_in_both: int = 0  # units
 
 
 def region_index(regions: FeatureGroups) -> pd.MultiIndex:
@@ -51,24 +53,43 @@ def set_against(
     """Run both tests on contrasts that have the same features. With `are_others`, equal names mean nothing."""
     if obstacle := first.maps.obstacle or second.maps.obstacle:
         raise InputError(obstacle)
+    n_units, reason = (len(first.maps), len(second.maps)), _sign_of_other_units(first, second)
+    first, second = sorted((first, second), key=_order_of)
     in_first, in_second = (np.arange(0), np.arange(0)) if are_others else shared_units(first, second)
     persons = np.arange(len(first.maps) + len(second.maps))
     persons[len(first.maps) + in_second] = in_first
     regions, index = first.regions, region_index(first.regions)
     table = agreements(first.maps, second.maps, persons, regions, workers, progress.part(0, 0.5)).set_axis(index)
 
-    n_units = len(first.maps), len(second.maps)
-    scale = np.median(divide(second.spreads, first.spreads))
-    if not 1 / _MAX_SCALE < scale < _MAX_SCALE:
-        reason = f"The second's values vary {scale:.3g} times as much as the first's, so their units seem to differ."
-        return Tests(n_units, 0, reason, table)
+    if reason:
+        return Tests(n_units, 0, reason, table, n_in_both=len(in_first))
     one, other, is_paired = _independent_or_paired(first.maps, second.maps, in_first, in_second)
     maps, targets = difference_problem(one, other, is_paired)
     test = region_test(
         Features(*side_by_side(maps, regions), workers), targets, n_permutations, SEED, progress.part(0.5, 1)
     )
     null = pd.DataFrame(test.nulls["p_fwe"][:, regions.named], columns=index) if test.nulls else None
-    return Tests(n_units, len(one) if is_paired else 0, difference_table(test, regions), table, test.smallest_p, null)
+    n_paired = len(one) if is_paired else 0
+    return Tests(n_units, n_paired, difference_table(test, regions), table, test.smallest_p, null, len(in_first))
+
+
+def _order_of(contrast: Contrast) -> tuple[float, list[float]]:
+    """Order contrasts by their data, so that it does not matter which of the two was named first."""
+    return float(np.abs(contrast.maps.maps).sum()), contrast.maps.target.tolist()
+
+
+def _sign_of_other_units(first: Contrast, second: Contrast) -> str | None:
+    times = second.target_size / first.target_size
+    if not 1 / _MAX_TARGET_SCALE < times < _MAX_TARGET_SCALE:
+        return f"The second's target is {times:.3g} times as large as the first's, so their units seem to differ."
+    for modality, columns in first.regions.by_modality.items():
+        scale = np.median(divide(second.spreads[columns], first.spreads[columns]))
+        if not 1 / _MAX_SCALE < scale < _MAX_SCALE:
+            values = f"values of {modality}" if modality else "values"
+            return (
+                f"The second's {values} vary {scale:.3g} times as much as the first's, so their units seem to differ."
+            )
+    return None
 
 
 def difference_table(test: RegionTest, regions: FeatureGroups) -> pd.DataFrame | str:

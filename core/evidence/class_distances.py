@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints, divide, first_positions, mean_by, one_hot, positions_by_code, recode
+from ..base.arrays import Floats, Ints, divide, first_positions, mean_by, one_hot, recode, sum_by
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.feature_groups import FeatureGroups
@@ -48,7 +48,8 @@ def class_distances(
     progress: Progress = SILENT,
 ) -> ClassDistances:
     """Compute and test the distances of (samples, features) in every named region."""
-    cells = _Cells(targets)
+    rows = _usable_samples(targets)
+    cells = _Cells(targets.take(rows))
     signs = sign_patterns(cells.n_parts, n_draws, seed).astype(np.float32)
     first, second = np.triu_indices(cells.n_parts, 1)
     flips = (signs[:, first] * signs[:, second]).T  # (pairs of parts, draws), with the observed signs first
@@ -56,7 +57,7 @@ def class_distances(
     n_stored = np.clip(_STORED_VALUES // n_tests, *_STORED_DRAWS)
 
     def test_region(position: int) -> tuple[Floats, Floats, Peaks]:
-        distances, kernels = cells.measure(X[:, regions.columns(position)])
+        distances, kernels = cells.measure(X[rows, regions.columns(position)])
         products = kernels[:, first, second]
         z = divide(products, np.linalg.norm(products, axis=1, keepdims=True)).astype(np.float32) @ flips
         return distances, z[:, :n_stored].T.copy(), Peaks.of(z[:, 0], z[:, 1:], 0)
@@ -97,7 +98,7 @@ class _Cells:
         # their signal would pass into the slopes; with its own classes, the slopes' error would be in every part alike.
         confounds = self._centred(targets.covariates[:, 1:])
         terms = np.column_stack([np.ones(len(confounds)), divide(confounds, confounds.std(axis=0)).round(8)])
-        self._terms_by_class = [(rows, terms[rows]) for rows in positions_by_code(targets.y) if confounds.size]
+        self._terms_by_class = [(rows, terms[rows]) for rows in targets.coded.T.astype(bool) if confounds.size]
         squares = np.array([of_class.T @ of_class for _, of_class in self._terms_by_class])
         if confounds.size:
             inverses = np.linalg.pinv(squares[self.pairs].sum(axis=1), rcond=1e-8, hermitian=True)
@@ -143,6 +144,20 @@ def _whitened_kernels(differences: Floats, n_features: int) -> Floats:
     kernels, n_parts = differences @ differences.mT, differences.shape[1]
     ridges = np.trace(kernels, axis1=1, axis2=2) / min(n_parts, n_features) + 1e-10
     return np.asarray(np.linalg.solve(kernels + ridges[:, None, None] * np.eye(n_parts), kernels))
+
+
+def _usable_samples(targets: Targets) -> Ints:
+    """Choose the samples. Only groups that hold every class can be merged into parts, so few others are used."""
+    if targets.is_between_groups or targets.n_groups <= _MAX_PARTS:
+        return np.arange(len(targets.y))
+    has_class = sum_by(targets.groups, targets.coded) > 0
+    is_complete = np.asarray(has_class.all(axis=1))
+    if is_complete.sum() >= _MAX_PARTS:
+        return np.flatnonzero(is_complete[targets.groups])
+    # Each class's groups in turn, so that every class is among them; and within a turn, the fullest groups first.
+    turns = np.where(has_class, has_class.cumsum(axis=0), np.inf).min(axis=1)
+    chosen = np.lexsort((-has_class.sum(axis=1), turns, ~is_complete))[:_MAX_PARTS]
+    return np.flatnonzero(np.isin(targets.groups, chosen))
 
 
 def _deal_into_parts(targets: Targets) -> Ints:

@@ -16,7 +16,8 @@ from ..base.arrays import Floats, Ints, divide, mean_by, positions_by_code
 from ..data.targets import Targets
 from .contrasts import project_out
 
-MIN_UNITS = 5  # beyond one for each covariate
+MIN_UNITS = 5  # beyond those that the covariates use up
+N_COVARIATE_FITS = 3  # the test of a shared pattern fits them in so many parts of the units
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,18 @@ class ContrastMaps:
         """Say why no other contrast can be set against this one, if so."""
         if len(self) < MIN_UNITS:
             return f"That needs {MIN_UNITS} runs or subjects with every class of a contrast, and there are {len(self)}."
-        n_confounds = self._basis.shape[1] - self.is_between
-        if len(self) - n_confounds < MIN_UNITS or not self.weights.any():
-            return f"The confounds leave too little of {len(self)} runs or subjects for that."
+        if self.n_free < MIN_UNITS or not self.weights.any():
+            return f"{len(self)} runs or subjects are too few for that, in this design and with these confounds."
         return None
+
+    @property
+    def n_covariates(self) -> int:
+        return int(self._basis.shape[1])
+
+    @property
+    def n_free(self) -> int:
+        """The number of units that the covariates' fits leave."""
+        return len(self) - N_COVARIATE_FITS * self.n_covariates
 
     @cached_property
     def weights(self) -> Floats:

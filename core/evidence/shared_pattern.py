@@ -19,11 +19,11 @@ from ..base.workers import SERIAL, Workers
 from ..data.feature_groups import FeatureGroups
 from ..fitting.sides import Side, smaller_side
 from . import LEVEL
-from .contrast_maps import ContrastMaps
+from .contrast_maps import N_COVARIATE_FITS, ContrastMaps
 from .fold_pairs import MAX_FOLDS, FoldPairs, compress
 from .whitening import MIN_FEATURES_TO_SCALE
 
-_LEAST_SIZE = 3  # noise SDs: a contrast that agrees less with itself has no pattern to be similar to
+_LEAST_SIZE = 5  # noise SDs: a contrast that agrees less with itself has no pattern to be similar to
 _ANGLES = np.pi * (np.arange(360) + 0.5) / 360
 
 
@@ -39,6 +39,40 @@ class Agreement(NamedTuple):
     dimensions: float  # the effective number that the whitened noise has; 0 for one feature, which has only its sign
 
 
+class _Rows:
+    """Both contrasts' units, one below the other, dealt into folds by person.
+
+    Fitting covariates puts each person's noise into the others' maps, where it would agree with their own. So with
+    covariates each fold has a fit of its own, and there are only as many as two maps and their whitening need.
+    """
+
+    def __init__(self, first: ContrastMaps, second: ContrastMaps, persons: Ints) -> None:
+        self.persons, contrasts = persons, (first, second)
+        sides = np.repeat([0, 1], [len(first), len(second)])
+        self.is_member = sides[:, None] == [0, 1]  # (rows, contrasts)
+        has_covariates = bool(first.n_covariates or second.n_covariates)
+        n_folds = N_COVARIATE_FITS if has_covariates else min(MAX_FOLDS, len(first), len(second))
+        targets = np.full((2, persons.max() + 1), np.inf)
+        targets[sides, persons] = np.concatenate([first.target, second.target])
+        folds = np.argsort(np.lexsort(targets))[persons] % n_folds
+
+        self._parts, self.weights = [], np.zeros(self.is_member.shape)  # a row's weight is in its contrast's column
+        fits = folds * has_covariates
+        for side, fit in itertools.product((0, 1), np.unique(fits)):
+            rows = np.flatnonzero((sides == side) & (fits == fit))
+            self._parts.append((rows, contrasts[side].take(rows - side * len(first))))
+            self.weights[rows, side] = self._parts[-1][1].weights
+        self.pairs = FoldPairs(folds, self.weights)
+        # The covariates' fit hides this much of the noise from the jackknife.
+        self.inflation = np.prod([len(each) / each.n_free for each in contrasts])
+
+    def images(self, columns: slice, is_tabular: bool) -> Floats:
+        """Gather one region's (rows, values), free of the covariates."""
+        order = np.argsort(np.concatenate([rows for rows, _ in self._parts]))
+        images = np.vstack([part.without_covariates(columns) for _, part in self._parts])[order]
+        return np.vstack([_of_one_size(images[is_member], is_tabular) for is_member in self.is_member.T])
+
+
 def agreements(
     first: ContrastMaps,
     second: ContrastMaps,
@@ -51,21 +85,16 @@ def agreements(
 
     `persons` numbers the units of the first contrast and then those of the second, alike where they are the same.
     """
-    is_second = np.arange(len(persons)) >= len(first)
-    weights = np.concatenate([first.weights, second.weights])[:, None] * np.column_stack([~is_second, is_second])
-    n_folds, persons = min(MAX_FOLDS, len(first), len(second)), recode(persons)
-    pairs = FoldPairs(persons % n_folds, weights)
+    rows = _Rows(first, second, recode(persons))
 
     def agreement_in(position: int) -> Agreement:
-        columns, is_tabular = regions.columns(position), regions.tabular_groups[position]
-        images = np.vstack([_of_one_size(each.without_covariates(columns), is_tabular) for each in (first, second)])
-        return _agreement(images, weights, persons, pairs)
+        return _agreement(rows.images(regions.columns(position), regions.tabular_groups[position]), rows)
 
-    rows = []
-    for row in workers.map_in_threads(agreement_in, regions.named.tolist()):
-        rows.append(row)
-        progress(len(rows) / len(regions.named), "Testing for shared patterns")
-    return pd.DataFrame(rows, regions.named)
+    found = []
+    for agreement in workers.map_in_threads(agreement_in, regions.named.tolist()):
+        found.append(agreement)
+        progress(len(found) / len(regions.named), "Testing for shared patterns")
+    return pd.DataFrame(found, regions.named)
 
 
 def pool_subjects(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -113,13 +142,14 @@ def _of_one_size(images: Floats, is_tabular: bool) -> Floats:
     return divide(images, np.sqrt(np.square(images).mean()))
 
 
-def _agreement(images: Floats, weights: Floats, persons: Ints, pairs: FoldPairs) -> Agreement:
-    """Compute it from (rows, features) images, whose (rows, 2) weights are 0 but in their own contrast's column."""
+def _agreement(images: Floats, design: _Rows) -> Agreement:
+    """Compute it from one region's (rows, features) images."""
+    weights, is_member, pairs = design.weights, design.is_member, design.pairs
     # Each row's summed products with the rows of either contrast in other folds, and what those sums would be if every
     # pair agreed by 1.
     products, totals = np.zeros((2, *weights.shape))
-    row_weights, is_member = weights.sum(axis=1), weights != 0
-    noise_squares, noise_products, n_products = np.zeros(2), 0.0, 0
+    row_weights = weights.sum(axis=1)
+    noise_squares, n_squares, noise_products, n_products = np.zeros(2), np.zeros(2), 0.0, 0
     compressed = compress(images)
     with_residuals = np.array([compressed, pairs.residuals(compressed)])
     for *two_folds, root in pairs.roots(compressed, images.shape[1]):
@@ -129,6 +159,7 @@ def _agreement(images: Floats, weights: Floats, persons: Ints, pairs: FoldPairs)
             products[rows] += row_weights[rows, None] * (values[0] @ (others[0].T @ weights[other_rows]))
             totals[rows] += np.outer(row_weights[rows] ** 2, np.square(weights[other_rows]).sum(axis=0))
             noise_squares += np.square(values[1]).sum(axis=1) @ is_member[rows]
+            n_squares += is_member[rows].sum(axis=0)
             noise, other_noise = values[1, is_member[rows, 0]], others[1, is_member[other_rows, 1]]
             noise_products += _squared_products(noise, other_noise)
             n_products += len(noise) * len(other_noise)
@@ -136,17 +167,17 @@ def _agreement(images: Floats, weights: Floats, persons: Ints, pairs: FoldPairs)
     total_weights = is_member.T @ totals
     (first, across), (_, second) = divide(is_member.T @ products, total_weights)
     of_other_contrast = is_member[:, ::-1]
-    influences = np.bincount(persons, ((products - across * totals) * of_other_contrast).sum(axis=1))
+    influences = np.bincount(design.persons, ((products - across * totals) * of_other_contrast).sum(axis=1))
     n_units = int(is_member.sum(axis=0).min())
     mean_product = noise_products / n_products
-    mean_squares = noise_squares / (is_member.sum(axis=0) * (len(np.unique(pairs.folds)) - 1))
+    mean_squares = noise_squares / n_squares
     return Agreement(
         across,
         first,
         second,
-        variance=np.square(influences / total_weights[0, 1]).sum() * n_units / (n_units - 2),
+        variance=design.inflation * np.square(influences / total_weights[0, 1]).sum() * n_units / (n_units - 2),
         freedom=n_units - 1,
-        noise_variance=mean_product / total_weights[0, 1],
+        noise_variance=design.inflation * mean_product / total_weights[0, 1],
         dimensions=mean_squares.prod() / (mean_product or np.inf) if images.shape[1] > 1 else 0,
     )
 

@@ -73,8 +73,8 @@ def distance_sentence(result: Result[Any], region: pd.Series) -> str | None:
     if not n_apart:
         return f"In {where}, none of the {len(pairs)} pairs of classes is shown to lie apart by itself."
     return (
-        f"In {where}, {n_apart} of {len(pairs)} pairs of classes {'lies' if n_apart == 1 else 'lie'} apart. By crossnobis "
-        f"distance, the nearest are {describe(pairs.iloc[0])}, and the farthest {describe(pairs.iloc[-1])}."
+        f"In {where}, {n_apart} of {len(pairs)} pairs of classes {'lies' if n_apart == 1 else 'lie'} apart. By "
+        f"crossnobis distance, the nearest are {describe(pairs.iloc[0])}, and the farthest {describe(pairs.iloc[-1])}."
     )
 
 

@@ -30,7 +30,8 @@ def people_text(summary: ComparisonSummary) -> str | None:
     first, second = summary.contrasts
     if summary.n_paired:
         return f"the same {counted(summary.n_paired, summary.unit)}"
-    return f"{first.n_units} and {second.n_units} {plural(summary.unit)}" if first.n_units else None
+    in_both = f", of whom {summary.n_in_both} are in both" if summary.n_in_both else ""
+    return f"{first.n_units} and {second.n_units} {plural(summary.unit)}{in_both}" if first.n_units else None
 
 
 def outcome(summary: ComparisonSummary) -> str:

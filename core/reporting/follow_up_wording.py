@@ -19,7 +19,8 @@ def lesion_sentence(result: Result[Any]) -> str | None:
     if not has_lesions(result):
         return None
     regions = result.regions.dropna(subset="lesion_drop").sort_values("lesion_drop", ascending=False)
-    cases, title = lesion_cases(regions), next(iter(result.summary.methods.values())).title
+    cases, method = lesion_cases(regions), next(iter(result.summary.methods.values()))
+    title = method.title
 
     def named(case: str) -> str:
         rows = regions[cases == case]
@@ -41,7 +42,9 @@ def lesion_sentence(result: Result[Any]) -> str | None:
     sentences, n_redundant = [needed], (cases == REDUNDANT).sum()
     if named(CANCELS):
         sentences.append(f"It loses score without {named(CANCELS)}, which it seems to use only to cancel noise.")
-    if n_redundant:
+    if not method.above_chance:
+        sentences.append("It is not shown to be above chance, so it may have little to lose.")
+    elif n_redundant:
         verb = "is" if n_redundant == 1 else "are"
         sentences.append(
             f"{counted(n_redundant, 'supported region')} {verb} redundant: no loss is shown without any one."

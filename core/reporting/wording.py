@@ -31,6 +31,8 @@ def p_text(p: float) -> str:
         keeps_verdict = (round(p, digits) <= LEVEL) == (p <= LEVEL)
         return is_visible and keeps_verdict
 
+    if p < 1e-6:
+        return f"{max(p, 1e-300):.0e}"
     digits = next(filter(is_enough, itertools.count(3)))
     return f"{p:.{digits}f}"
 

@@ -23,6 +23,7 @@ class ComparisonSummary(Summary):
     basis: Basis
     unit: str  # the noun for a run or subject
     n_paired: int  # the units in which the difference was taken; 0 if it was taken between people
+    n_in_both: int = 0
     per_sd: bool  # whether effects are for one SD of each target, since the targets have different units
     atlas: str | None
     n_regions: int

@@ -22,8 +22,8 @@ def lesion_chart(result: Result[Any]) -> RegionScatter | None:
     return RegionScatter(
         title="Does the model need each region?",
         caption=f"{title} was fitted again without each region. A region is needed if the region test supports it and "
-        "the 95% interval of the loss (the line) is above 0, and redundant if it is supported but no loss is shown. "
-        "One that is missed without being supported is used only to cancel noise.",
+        "the 95% interval of the loss is above 0, and redundant if it is supported but no loss is shown. "
+        "One that is missed without being supported is used only to cancel noise. Intervals above 0 are drawn.",
         finding=lesion_sentence(result) or "",
         points=points,
         cases=CASES,

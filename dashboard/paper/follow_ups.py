@@ -50,10 +50,14 @@ def _finding_figures(result: Result[Any], finding: RegionFinding) -> Iterator[Pa
         f"{finding.title}: {n_passed} of {len(finding.tested)} regions at a family-wise p ≤ {LEVEL:g}"
         f"{finding.strongest}. {finding.meaning}"
     )
-    rows = finding.tested.head(_ROWS)
-    draw = partial(ranked_bars, rows, rows["strength"].fillna(0), finding.strength.title, finding.title)
+    rows = finding.tested.dropna(subset="strength").head(_ROWS)
+    if rows.empty:
+        return
+    draw = partial(ranked_bars, rows, rows["strength"], finding.strength.title, finding.title)
     yield PaperFigure(
-        finding.name, f"{caption} The {len(rows)} with the smallest p are drawn, in red if they pass.", draw
+        finding.name,
+        f"{caption} The {len(rows)} that have a value and the smallest p are drawn, in red if they pass.",
+        draw,
     )
     if n_passed:
         yield from finding_brains(result, finding, caption)

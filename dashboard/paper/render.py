@@ -92,7 +92,7 @@ def _draw_class_matrices(panes: Sequence[ClassMatrix]) -> Figure:
         axes.set_yticks(places, chart.values.index, size=7)
         axes.set(xlabel=chart.column_name, ylabel=chart.row_name)
         axes.spines[:].set_visible(False)
-        figure.colorbar(cells, label=chart.value_name, shrink=0.55)
+        figure.colorbar(cells, cax=axes.inset_axes((1.05, 0, 0.05, 1)), label=chart.value_name)
     return figure
 
 

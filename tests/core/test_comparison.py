@@ -102,6 +102,15 @@ def test_noise_that_a_person_has_in_both_contrasts_is_no_shared_pattern():
     assert findings(compare(first, second)) == (set(), set())
 
 
+@pytest.mark.parametrize("n_confounds", [0, 9])
+def test_nor_is_it_between_subjects_where_the_mean_and_confounds_are_fitted_to_everyone(n_confounds):
+    rng = np.random.default_rng(1)
+    noise, confounds = rng.normal(size=(80, 2000)), {f"c{number}": rng.normal(size=80) for number in range(n_confounds)}
+    options = {"y": np.tile(["a", "b"], 40), "groups": range(80), "atlas": np.repeat(range(1, 6), 400), **QUICK}
+    scans = (0.9 * noise + 0.45 * rng.normal(size=noise.shape) for _ in "12")
+    assert not findings(compare(*(rl.run(X, confounds=confounds or None, **options) for X in scans)))[0]
+
+
 def test_a_confound_that_follows_one_contrast_makes_no_difference():
     rng, results = np.random.default_rng(1), []
     for follows in (1, 0):
@@ -216,3 +225,27 @@ def test_pain_and_rejection_differ_where_the_reference_says(real_data):
     reference = pd.read_table(real_data.parent / "reference" / "pain_whitened.tsv", index_col="region")
     expected = set(reference.index[reference["p_differ_from_rejection"] <= 0.05])
     assert len(findings(compare(pain, rejection), 0.05)[1] ^ expected) <= 2
+
+
+def scored(X, y):
+    return rl.run(X, y=y, task="regression", groups=np.arange(len(y)), atlas=ATLAS, **QUICK | {"methods": ["ridge"]})
+
+
+def test_it_does_not_matter_which_result_is_named_first():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(2, 60))
+    X = rng.normal(size=(60, 180)) + np.outer(scores[0], FIRST)
+    first, second = scored(X, scores[0]), scored(X, scores[1])
+    one_way, other_way = (compare(*pair).sort_index() for pair in ((first, second), (second, first)))
+    for column in ("p_differ", "p_shared"):
+        assert one_way[column].notna().all()
+        np.testing.assert_allclose(one_way[column], other_way[column])
+
+
+def test_a_target_in_months_and_in_years_makes_no_difference():
+    rng = np.random.default_rng(0)
+    ages = rng.uniform(10, 40, size=(2, 40))
+    images = [rng.normal(size=(40, 180)) + np.outer(years / 10, FIRST) for years in ages]
+    with pytest.warns(UserWarning, match="target is 1[0-4].* times as large"):
+        table = compare(scored(images[0], ages[0]), scored(images[1], 12 * ages[1]))
+    assert table["p_differ"].isna().all() and table["p_shared"].notna().all()

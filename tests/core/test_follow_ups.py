@@ -95,6 +95,18 @@ def test_the_fingers_distances_follow_those_of_rsatoolboxs_usual_whitening(real_
     assert (group.table("class_pairs")["p_fwe"] <= 0.05).all()
 
 
+@pytest.mark.parametrize("share_lacking", [0.5, 0.9])
+def test_a_class_that_many_people_lack_does_not_make_two_others_differ(share_lacking):
+    X, y, people = runs_of_classes(100, size=4)
+    is_kept = (y != "d") | (people >= 100 * share_lacking)
+    result = rl.run(X[is_kept], y=y[is_kept], groups=people[is_kept], atlas=ATLAS, methods="glm", cv=3, **QUICK)
+    pairs = result.table("class_pairs").query("region == 'insula'").set_index(["class_a", "class_b"])
+    assert (
+        pairs.loc[("c", "d"), "p_fwe"] > 0.05
+        and abs(pairs.loc[("c", "d"), "distance"]) < 0.02 * pairs["distance"].max()
+    )
+
+
 def test_people_in_three_classes_get_distances_too():
     X, table = cohort(1, 120, site_size=0)
     X[table["stage"] == "late", :12] += 1
