@@ -138,7 +138,7 @@ def ranked_bars(
         size=7,
     )
     axes.set(xlabel=label, ylim=(max(len(rows), 6) - 0.4, -0.6))
-    axes.set_title(textwrap.fill(title, 45), loc="left", weight="bold", wrap=True)
+    axes.set_title(textwrap.fill(title, 33), loc="left", weight="bold")
     axes.tick_params(axis="y", length=0)
     key: list[object] = []
     if is_tested:
