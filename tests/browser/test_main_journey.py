@@ -19,6 +19,9 @@ from tests.browser.actions import (
 )
 from tests.studies import write_mni_maps
 
+# Found and measured in one step, since a redraw replaces the element.
+BOX_OF_TEXT = """(plot, text) =>
+    [...plot.querySelectorAll("text")].find(each => each.textContent === text).getBoundingClientRect().toJSON()"""
 # The centre of the strongly coloured pixels in a screenshot's top left pane, but for the green crosshair.
 COLOURED = """async ([png, width]) => {
     const image = await createImageBitmap(await (await fetch(`data:image/png;base64,${png}`)).blob());
@@ -84,7 +87,7 @@ def test_a_signal_on_the_left_is_drawn_under_the_letter_l(page, tmp_path):
     expect(page.locator(".where").first).to_contain_text(re.compile(r"MNI -\d\d, .*Insula_L"))
     press(page, "Maps")
     expect(plot).to_be_in_viewport(ratio=1)
-    left, right = (plot.locator("text", has_text=re.compile(f"^{side}$")).first.bounding_box() for side in "LR")
+    left, right = (plot.evaluate(BOX_OF_TEXT, side) for side in "LR")
     for mode in ("By voxel", "By region"):
         press(page, mode)
         page.get_by_label("Threshold").first.fill("70")

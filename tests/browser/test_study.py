@@ -66,7 +66,8 @@ def test_the_study(page, real_data):
 
     runs = "&".join(f"r={address.partition('?')[0].rpartition('/')[2]}" for address in (pain, rejection))
     page.goto(f"{pain.partition('/runs')[0]}/compare?{runs}")
-    sees(page, "This is no test of a difference")
+    page.get_by_text("The regions that each supports").click()
+    sees(page, "This list is no test")
     table = pd.read_table(download(page, page.get_by_role("link", name="Download the table").click))
     assert table["supported_in"].value_counts().to_dict() == {
         "first only": 69,

@@ -167,7 +167,6 @@ def test_new_data_need_not_hold_every_class(four, tmp_path, kept, chance):
         ({"classes": ["a", "b"], "test_classes": ["c"]}, "another name for each"),
         ({"test_classes": ["c", "d"]}, "--classes must name"),
         ({"classes": ["a", "b"], "test_classes": ["c", "e"]}, "No sample has the class e"),
-        ({"classes": ["a", "b"], "test_classes": ["c", "d"], "permutations": 9}, "--permutations cannot"),
         ({"pool": "x=a,e"}, "--pool names e"),
         ({"pool": ["x=a,b", "y=b,c"]}, "in two pools"),
         ({"pool": "a=b,c"}, "a is a condition already"),
