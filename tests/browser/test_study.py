@@ -68,7 +68,7 @@ def test_the_study(page, real_data):
     page.goto(f"{pain.partition('/runs')[0]}/compare?{runs}")
     page.get_by_text("The regions that each supports").click()
     sees(page, "This list is no test")
-    table = pd.read_table(download(page, page.get_by_role("link", name="Download the table").click))
+    table = pd.read_table(download(page, page.get_by_role("link", name="Download the list").click))
     assert table["supported_in"].value_counts().to_dict() == {
         "first only": 69,
         "neither": 43,
