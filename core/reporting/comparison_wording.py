@@ -91,15 +91,19 @@ def _contrast_text(contrast: ComparedContrast) -> str:
 
 def _count_sentence(summary: ComparisonSummary, test: str) -> str:
     """Write one test's sentence, without its full stop."""
-    first, second = contrast_names(summary)
-    regions = counted(summary.n_regions, summary.row_name)
-    if test == "shared":
-        if summary.n_shared is None:
-            return f"Shared patterns were not tested. {summary.why_no_sharing}".removesuffix(".")
-        if not summary.n_shared:
-            return f"In none of {regions} are {first} and {second} shown to share a pattern"
-        return f"In {summary.n_shared} of {regions}, {first} and {second} share a pattern"
+    count = _count_shared if test == "shared" else _count_different
+    return count(summary, *contrast_names(summary), counted(summary.n_regions, summary.row_name))
 
+
+def _count_shared(summary: ComparisonSummary, first: str, second: str, regions: str) -> str:
+    if summary.n_shared is None:
+        return f"Shared patterns were not tested. {summary.why_no_sharing}".removesuffix(".")
+    if not summary.n_shared:
+        return f"In none of {regions} are {first} and {second} shown to share a pattern"
+    return f"In {summary.n_shared} of {regions}, {first} and {second} share a pattern"
+
+
+def _count_different(summary: ComparisonSummary, first: str, second: str, regions: str) -> str:
     if summary.n_differ is None:
         return f"Differences were not tested. {summary.why_no_difference}".removesuffix(".")
     both = "They" if summary.n_shared is not None else f"The contrasts {first} and {second}"

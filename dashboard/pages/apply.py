@@ -123,6 +123,11 @@ def _training_data_field(model: OfferedModel, datasets: dict[str, str]) -> Node:
 
 
 def register(app: Dash, workspace: Workspace) -> None:
+    _register_choices(app, workspace)
+    _register_start(app, workspace)
+
+
+def _register_choices(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("apply-model", "value"), Input("apply-data", "value"), _CHOSEN, prevent_initial_call=True)
     def change(model_id: str, data_id: str | None, chosen: dict[str, str]) -> None:
         if (model_id, data_id or "") != (chosen["model"], chosen["data"]):
@@ -139,6 +144,8 @@ def register(app: Dash, workspace: Workspace) -> None:
         model, data = OfferedModel.find(workspace, chosen["model"]), workspace.dataset(chosen["data"])
         return _class_fields(model, _classes_in(data, model, target), _earlier_request(workspace, chosen["like"]))
 
+
+def _register_start(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input("start-apply", "n_clicks"),
         _CHOSEN,

@@ -135,7 +135,11 @@ def _model_card(job: Job, result: Result[AnalysisSummary]) -> Node:
 
 def register(app: Dash, workspace: Workspace) -> None:
     """Add the callbacks that repeat the analysis, with own scores, lesions or permutations."""
+    _register_refits(app, workspace)
+    _register_permutations(app, workspace)
 
+
+def _register_refits(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("lesions", "n_clicks"), _RUN, prevent_initial_call=True)
     def lesions(clicks: int | None, run_id: str) -> None:
         if not clicks:
@@ -159,6 +163,8 @@ def register(app: Dash, workspace: Workspace) -> None:
         job = workspace.add_run_once(f"{record.name}, with own scores", request, record.dataset)
         go_to(links.run_url(job.id))
 
+
+def _register_permutations(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("permute", "n_clicks"), State("permutations", "value"), _RUN, prevent_initial_call=True)
     def permute(clicks: int | None, text: str, run_id: str) -> None:
         if not clicks:

@@ -145,8 +145,12 @@ def read_voxels(
         reader = read_within(mask.voxels)
 
     gaps = reader.gaps(nouns.feature)
-    notes = [*mask.notes, *gaps.check(), *_mask_notes(reader, gaps, mask.source, nouns.features)]
-    notes += copied_run_notes(reader.excerpts, [run.name for run in design.runs], settings)
+    notes = [
+        *mask.notes,
+        *gaps.check(),
+        *_mask_notes(reader, gaps, mask.source, nouns.features),
+        *copied_run_notes(reader.excerpts, [run.name for run in design.runs], settings),
+    ]
     if gaps.are_kept or "gaps" in settings.confirm:
         fill_with_means(reader.X)
     return Voxels(reader.X, mask.voxels, gaps, reader.total / wanted.sum(), mask.source, notes)
