@@ -74,14 +74,20 @@ def _literals(annotation: Any) -> list[str]:
 ALL_SUBJECTS = "all"
 EVERY_SUBJECT = Answer("Analyse each subject, and the group", {"subject": ALL_SUBJECTS})
 FILE_SETTINGS = ("data", "table", "mask", "atlas", "atlas_labels", "anatomy", "alignment", "mesh")
-BUNDLED_ATLASES = ("aal", "desikan-killiany")
-NAMED_ATLASES = {
+_BUNDLED_PARCELS = (100, 200, 400)
+BUNDLED_ATLASES = {
     "aal": "AAL, 116 regions",
     "desikan-killiany": "Desikan-Killiany",
+    **{f"schaefer-{n}": f"Schaefer, {n} parcels" for n in _BUNDLED_PARCELS},
+    **{f"schaefer-{n}+tian": f"Schaefer, {n} parcels, and subcortex" for n in _BUNDLED_PARCELS},
+}
+NAMED_ATLASES = {
+    **BUNDLED_ATLASES,
     "aal3": "AAL3",
     "harvard-oxford": "Harvard-Oxford cortical, left and right apart",
     **{f"schaefer-{n}": f"Schaefer, {n} parcels" for n in range(100, 1001, 100)},
 }
+Connectivity = Literal["correlation", "partial", "tangent", "as-given"]
 
 
 def names_a_file(value: str | Path | None) -> bool:
@@ -123,6 +129,10 @@ class DataSettings(Settings):
     modality: str | None = Field(
         None, description="the column with each row's kind of image, or none; default: modality"
     )
+    connectivity: Connectivity | None = Field(
+        None, description="each sample is a series of regions, a resting scan or a matrix; default: correlation"
+    )
+    files: str | None = Field(None, description="which files are the connectomes, if there is a choice, as *_ho.1D")
     task: Literal["classification", "regression"] = Field("classification", description="what the target is")
     classes: tuple[str, ...] = Field((), description="classes to tell apart, the positive first; default: all but rest")
     pool: tuple[str, ...] = Field((), description="make one class of several conditions, as animals=cat,dog")
@@ -164,10 +174,12 @@ class DataSettings(Settings):
     space: Literal["mni", "native"] | None = Field(None, description="default: what the files say")
     atlas: str | None = Field(
         None,
-        description="aal, desikan-killiany, aal3, harvard-oxford, schaefer-N, a file of labels, a folder of masks or "
-        "none; default: aal in MNI space",
+        description="aal, desikan-killiany, schaefer-N, schaefer-N+tian, aal3, harvard-oxford, a file of labels, a "
+        "folder of masks or none; default: aal in MNI space",
     )
-    atlas_labels: Path | None = Field(None, description="region names for your own atlas")
+    atlas_labels: Path | None = Field(
+        None, description="region names, and any networks, for your own atlas or connectomes"
+    )
     atlas_space: Literal["mni", "native"] | None = Field(
         None, description="your own atlas is in MNI space, or in that of the scans; default: what its file says"
     )
@@ -340,6 +352,7 @@ APPLY_FIXES = (
     "categorical",
     "numeric",
     "samples",
+    "connectivity",
     "smooth",
     "atlas",
     "atlas_labels",
@@ -348,4 +361,6 @@ APPLY_FIXES = (
     "anatomy",
     "alignment",
 )
-MAP_SETTINGS = tuple(name for name in APPLY_FIXES if name not in ("confounds", "harmonise", "categorical", "numeric"))
+MAP_SETTINGS = tuple(
+    name for name in APPLY_FIXES if name not in ("confounds", "harmonise", "categorical", "numeric", "connectivity")
+)

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from nibabel.spatialimages import SpatialImage
 
+from regionlens._connectomes import holds_connectomes, recordings_of
 from regionlens._tables import align_to_columns, cohort_tables, is_labelled, sample_table
 from regionlens.core.base.arrays import Array, Ints
 from regionlens.core.base.errors import InputError, listed
 from regionlens.core.data.formats.images import Image, image_in_memory, open_image
 from regionlens.core.data.layouts.feature_columns import describes_person, names_regions
-from regionlens.core.data.sources.in_memory import ArraySource, CohortSource, MemorySource
+from regionlens.core.data.sources.in_memory import ArraySource, CohortSource, ConnectomeSource, MemorySource
 from regionlens.core.data.sources.source import FILES, Source
 from regionlens.core.settings import DataSettings, Settings, in_memory
 
@@ -101,7 +102,9 @@ def data_from(kind: type[D], data: Any, y: Any, groups: Any, options: Mapping[st
         arguments.options["table"] = arguments.blank_table(data)
     table, column_settings = sample_table(data, y, groups, arguments.options)
     arguments.options |= column_settings
-    if isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
+    if holds_connectomes(data, arguments.options):
+        source = arguments.connectome_source(data, _require_table(table))
+    elif isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
         source = arguments.array_source(data, table)
     else:
         source = arguments.image_source(data, table, is_positional=y is not None and not isinstance(y, str))
@@ -129,6 +132,14 @@ class _Arguments:
             return FILES
         return MemorySource(scans, table, self.images, names)
 
+    def connectome_source(self, data: Any, table: pd.DataFrame) -> Source:
+        """Make the source for a series, a matrix or a resting scan of each sample."""
+        for setting in _IMAGE_SETTINGS:
+            self._take_image(setting)
+        recordings = recordings_of(data, self.options.get("orientation"))
+        self.options["data"] = in_memory("data")
+        return ConnectomeSource(None, table, self.images, self._take_names(), recordings)
+
     def array_source(self, data: Any, table: pd.DataFrame | None) -> Source:
         """Make the source for a (samples, features) array or DataFrame."""
         if inapplicable := [name for name in _IMAGE_ONLY_SETTINGS if self.options.get(name, False) is not False]:
@@ -136,6 +147,8 @@ class _Arguments:
                 f"⟦{inapplicable[0]}⟧ needs images, since the columns of an array have no place. Leave it out."
             )
         X = _as_float_array(data)
+        if "connectivity" in self.options:
+            raise InputError("⟦connectivity⟧ needs a series or a matrix for each sample, and ⟦data⟧ has only a row.")
         columns = data.columns if isinstance(data, pd.DataFrame) else None
         if columns is not None:
             _require_features_alone(list(map(str, columns)), _require_table(table), self.options)
@@ -148,7 +161,8 @@ class _Arguments:
 
     def blank_table(self, data: Any) -> pd.DataFrame:
         """Make a table that says nothing of the samples, with a row for each."""
-        if isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1:
+        is_array = isinstance(data, np.ndarray | pd.DataFrame) and np.ndim(data) != 1
+        if is_array or holds_connectomes(data, self.options):
             n_samples = len(data)
         else:
             n_samples = sum(scan.n_volumes for scan in self._open_scans(data))
@@ -188,6 +202,8 @@ class _Arguments:
         names = self.options.get("atlas_labels")
         if names is None or _is_path(names):
             return None
+        if isinstance(names, list | tuple | np.ndarray | pd.Index) and "atlas" not in self.options:
+            names = dict(enumerate(names, 1))  # a connectome's regions, in the order of its columns
         if not isinstance(names, Mapping) or not all(str(label).isdecimal() for label in names):
             raise InputError("⟦atlas_labels⟧ should be a path, or a dict of names by label such as {1: 'Insula_L'}.")
         self.options["atlas_labels"] = in_memory("atlas_labels")
@@ -220,7 +236,7 @@ def _as_float_array(data: Any) -> Array:
     if np.ndim(data) != 2 or 0 in data.shape:
         raise InputError(
             f"⟦data⟧ has the shape {data.shape}, and an array must be (samples, features). For volumes, give a "
-            "nibabel image, whose affine says where they lie."
+            "nibabel image, whose affine says where they lie. For series of regions, say ⟦connectivity correlation⟧."
         )
     if isinstance(data, pd.DataFrame):
         if text_columns := data.select_dtypes(exclude=["number", "bool"]).columns.tolist():

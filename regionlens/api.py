@@ -1,24 +1,20 @@
 """The commands, as functions. Each makes the request that the command line and the dashboard make."""
 
 import os
-import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from nibabel.spatialimages import SpatialImage
-from tqdm import tqdm
 
 from regionlens._inputs import data_from, path_from, settings_from, take_estimators
+from regionlens._running import compute_result, issue_warnings, progress_bar, take_run_options
 from regionlens.core.base.errors import InputError, short_paths
 from regionlens.core.base.messages import as_keyword, phrase
-from regionlens.core.base.notes import Note
-from regionlens.core.base.progress import Progress
-from regionlens.core.base.workers import SERIAL, Workers
+from regionlens.core.base.workers import SERIAL
 from regionlens.core.data.formats.images import image_in_memory, is_image
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.name_table import table_from_names
@@ -34,7 +30,6 @@ from regionlens.core.kinds.new_data import refuse_fixed_settings
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.kinds.study import StudyRequest
 from regionlens.core.kinds.weight_map import WeightMapRequest
-from regionlens.core.methods import Estimators
 from regionlens.core.reporting.contrasts import as_compared
 from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
@@ -48,7 +43,6 @@ from regionlens.core.settings import (
     DataSettings,
     GroupSettings,
     HaxbySettings,
-    ModelSettings,
     RunSettings,
     Settings,
     for_subjects,
@@ -59,9 +53,6 @@ from regionlens.core.simulation.settings import BenchSettings, StudySettings
 from regionlens.result import AnalysisResult, GroupResult, Result
 from regionlens.samples import Samples
 
-# The options that say how a result is computed and kept, and not what it is.
-_RUN_OPTIONS = ("out", "overwrite", "jobs", "scheduler", "progress")
-
 
 def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
     """Analyse a data set, as `regionlens run` does.
@@ -71,7 +62,9 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
     data : path, nibabel image, list of either, array of shape (n_samples, n_features), or what `read` gave
         A path is anything that the command line takes. Images are 3D or 4D, with their volumes in the order of `y`.
         A DataFrame that names brain regions, as FreeSurfer's tables do, is read as such a table. The columns of any
-        other, or of an array, are treated as voxels that have no place.
+        other, or of an array, are treated as voxels that have no place. Connectomes are a list of (scans, regions)
+        series or of matrices, or one array of shape (n_samples, n_regions, n_regions); with `connectivity`, each 4D
+        image is one sample's resting scan.
     y : array-like of shape (n_samples,), optional
         Classes, or numbers with ``task="regression"``. Not needed if a table or events say what each sample is.
     groups : array-like of shape (n_samples,), optional
@@ -109,10 +102,13 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
     >>> result.regions.query("p_fwe <= 0.05")["region"].tolist()
     ['insula']
     """
-    run_options = _take_run_options(options)
+    run_options = take_run_options(options)
     estimators = take_estimators(options)
     if isinstance(data, Samples):
-        return _run_on_samples(data, options | {"y": y, "groups": groups}, estimators, run_options)
+        run_settings, loaded = data._for_run(options | {"y": y, "groups": groups})
+        analyse = partial(AnalysisRequest(settings=run_settings).compute, estimators=estimators, loaded=loaded)
+        result = compute_result(partial(analyse, source=data._source), **run_options)
+        return AnalysisResult(result.of_kind(AnalysisSummary), data._source)
     subjects = _take_subjects(options)
     group_settings, source = data_from(GroupSettings, data, y, groups, options)
     settings = for_subjects(group_settings, subjects)
@@ -125,8 +121,8 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
         if out is not None:
             destination = Destination.of(path_from(out, "out"), run_options.get("overwrite", False))
             request = request.with_checkpoints(destination.unfinished)
-        return GroupResult(_compute(request.compute, **run_options).of_kind(GroupSummary))
-    result = _compute(
+        return GroupResult(compute_result(request.compute, **run_options).of_kind(GroupSummary))
+    result = compute_result(
         partial(AnalysisRequest(settings=settings).compute, source=source, estimators=estimators), **run_options
     )
     return AnalysisResult(result.of_kind(AnalysisSummary), source)
@@ -160,9 +156,9 @@ def read(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Sam
     settings, source = data_from(RunSettings, data, y, groups, options)
     if is_group([settings.subject or ""]):
         raise InputError("`read` takes one ⟦subject⟧ at a time.")
-    with _progress_bar(is_shown) as progress:
+    with progress_bar(is_shown) as progress:
         loaded = AnalysisRequest(settings=settings).load(SERIAL, progress, source)
-    _warn(loaded.dataset.notes, stacklevel=3)
+    issue_warnings(loaded.dataset.notes, stacklevel=3)
     return Samples(loaded, settings.absolute(), source)
 
 
@@ -191,7 +187,7 @@ def group(results: Any, **options: Any) -> GroupResult:
     >>> result.regions.query("p_fwe <= 0.05")[["region", "prevalence"]].to_numpy().tolist()
     [['insula', 1.0]]
     """
-    run_options = _take_run_options(options)
+    run_options = take_run_options(options)
     settings_from(Settings, options)  # refuses any other option
     if isinstance(results, str | os.PathLike | Result) or not isinstance(results, Iterable):
         raise InputError("A group needs a list of results, one for each subject.")
@@ -203,7 +199,7 @@ def group(results: Any, **options: Any) -> GroupResult:
     else:
         names = short_paths(result.folder or Path(f"result_{number}") for number, result in enumerate(opened, 1))
     members = named_members(opened, names)
-    combined = _compute(lambda *_: combine(members), [result.folder for result in opened], **run_options)
+    combined = compute_result(lambda *_: combine(members), [result.folder for result in opened], **run_options)
     result = GroupResult(combined.of_kind(GroupSummary))
     result._sources = {subject._result: subject._source for subject in given}
     return result
@@ -236,16 +232,16 @@ def apply(result: Any, data: Any, *, y: Any = None, groups: Any = None, **option
     >>> rl.apply(trained, X[30:], y=y[30:], groups=subjects[30:]).scores.loc["svm", "n_correct"].item()
     10
     """
-    run_options = _take_run_options(options)
+    run_options = take_run_options(options)
     if not isinstance(result, Result | SpatialImage | str | os.PathLike):
         raise InputError(f"⟦result⟧ should be a result, a model's path or a weight map, but it is {result!r}.")
     if isinstance(data, Samples):
-        settings, source = _settings_of_samples(data, options | {"y": y, "groups": groups}), data._source
+        settings, source = data._as_new_data(options | {"y": y, "groups": groups}), data._source
     else:
         settings, source = data_from(ApplySettings, data, y, groups, options)
     model = result._result.folder if isinstance(result, Result) else result
     sources = [Path(model)] if isinstance(model, str | os.PathLike) else []
-    applied = _compute(partial(_prediction_by(result, settings, options), source=source), sources, **run_options)
+    applied = compute_result(partial(_prediction_by(result, settings, options), source=source), sources, **run_options)
     return AnalysisResult(applied.of_kind(AnalysisSummary))
 
 
@@ -282,14 +278,14 @@ def compare(
     >>> regions.query("p_shared <= 0.05")["label"].tolist(), regions.query("p_differ <= 0.05")["label"].tolist()
     ([1], [2])
     """
-    run_options = _take_run_options(options)
+    run_options = take_run_options(options)
     given = [_as_result(first, "first"), _as_result(second, "second")]
     opened, folders = [as_compared(result._result) for result in given], [result._result.folder for result in given]
     saved = [folder for folder in folders if folder] if all(folders) else []
     names = short_paths(saved) if saved else ["the first result", "the second result"]
     request = CompareRequest(settings=settings_from(CompareSettings, options), results=saved, names=names)
     compute = partial(request.compute, opened=opened, sources=given[0]._sources | given[1]._sources, must_test=False)
-    result = _compute(compute, folders, **run_options).of_kind(ComparisonSummary)
+    result = compute_result(compute, folders, **run_options).of_kind(ComparisonSummary)
     for reason in dict.fromkeys(filter(None, [result.summary.why_no_difference, result.summary.why_no_sharing])):
         warnings.warn(phrase(f"A test was not run. {reason}", as_keyword), stacklevel=2)
     return result.table("regions").copy()
@@ -344,8 +340,8 @@ def simulate(**options: Any) -> Result:
     >>> study.summary["auc"]["glm_beta"] > 0.8
     True
     """
-    run_options = _take_run_options(options)
-    return Result(_compute(StudyRequest(settings=settings_from(StudySettings, options)).compute, **run_options))
+    run_options = take_run_options(options)
+    return Result(compute_result(StudyRequest(settings=settings_from(StudySettings, options)).compute, **run_options))
 
 
 def bench(data: Any = None, *, y: Any = None, groups: Any = None, **options: Any) -> Result:
@@ -370,14 +366,14 @@ def bench(data: Any = None, *, y: Any = None, groups: Any = None, **options: Any
     >>> result.summary["auc"]["few"]["1"]["svm_nw"] > 0.9
     True
     """
-    run_options = _take_run_options(options)
+    run_options = take_run_options(options)
     bench_options = {name: options.pop(name) for name in BenchSettings.model_fields if name in options}
     if data is None:
         request = BenchRequest(settings=settings_from(BenchSettings, bench_options | options))
-        return Result(_compute(request.compute, **run_options))
+        return Result(compute_result(request.compute, **run_options))
     data_settings, source = data_from(DataSettings, data, y, groups, options)
     request = BenchRequest(settings=settings_from(BenchSettings, bench_options), data=data_settings)
-    return Result(_compute(partial(request.compute, source=source), **run_options))
+    return Result(compute_result(partial(request.compute, source=source), **run_options))
 
 
 def haxby(**options: Any) -> AnalysisResult:
@@ -397,9 +393,9 @@ def haxby(**options: Any) -> AnalysisResult:
     >>> import regionlens as rl
     >>> result = rl.haxby(subject=1)  # doctest: +SKIP
     """
-    run_options = _take_run_options(options)
+    run_options = take_run_options(options)
     request = HaxbyRequest(settings=settings_from(HaxbySettings, options))
-    return AnalysisResult(_compute(request.compute, **run_options).of_kind(AnalysisSummary))
+    return AnalysisResult(compute_result(request.compute, **run_options).of_kind(AnalysisSummary))
 
 
 def example(out: str | os.PathLike[str], seed: int = 0, group: bool = False) -> Path:
@@ -427,7 +423,7 @@ def example(out: str | os.PathLike[str], seed: int = 0, group: bool = False) -> 
     from regionlens.core.simulation.example import write_example_folder  # scipy.signal is slow to start
 
     folder = path_from(out, "out")
-    with _progress_bar(shown=True) as progress:
+    with progress_bar(shown=True) as progress:
         write_example_folder(folder, seed, progress, group)
     return folder
 
@@ -464,42 +460,10 @@ def _as_result(result: Any, keyword: str) -> Result:
     return result if isinstance(result, Result) else load(result)
 
 
-def _take_run_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove from `options` those that `_compute` takes, and return them."""
-    return {name: options.pop(name) for name in _RUN_OPTIONS if name in options}
-
-
 def _take_subjects(options: dict[str, Any]) -> tuple[str, ...]:
     """Remove `subject` from `options`, and validate it as a list of subjects."""
     subjects = options.pop("subject", None) or ()
     return settings_from(GroupSettings, {"data": ".", "subjects": subjects}).subjects
-
-
-def _run_on_samples(
-    data: Samples, options: dict[str, Any], estimators: Estimators, run_options: dict[str, Any]
-) -> AnalysisResult:
-    """Analyse what `read` gave. The data are read again only if the options ask for other samples."""
-    changes = _changes_to_samples(options)
-    settings = settings_from(RunSettings, dict(data._settings) | changes)
-    is_read_alike = changes.keys() <= ModelSettings.model_fields.keys()
-    loaded = data._loaded if is_read_alike else None
-    compute = partial(
-        AnalysisRequest(settings=settings).compute, source=data._source, estimators=estimators, loaded=loaded
-    )
-    return AnalysisResult(_compute(compute, **run_options).of_kind(AnalysisSummary), data._source)
-
-
-def _settings_of_samples(data: Samples, options: dict[str, Any]) -> ApplySettings:
-    """Make the settings that read the data of `read` once more, as new data."""
-    values = data._settings.model_dump(include=set(DataSettings.model_fields), exclude_defaults=True)
-    return settings_from(ApplySettings, values | _changes_to_samples(options))
-
-
-def _changes_to_samples(options: dict[str, Any]) -> dict[str, Any]:
-    changes = {name: value for name, value in options.items() if value is not None}
-    if changes.keys() & {"y", "groups"}:
-        raise InputError("What `read` gave has its targets and groups already. Leave out ⟦y⟧ and ⟦groups⟧.")
-    return changes
 
 
 def _prediction_by(model: Any, settings: ApplySettings, options: dict[str, Any]) -> Callable[..., core.Result[Summary]]:
@@ -518,50 +482,3 @@ def _prediction_by(model: Any, settings: ApplySettings, options: dict[str, Any])
     trained = _as_result(model, "result")
     request = ApplyRequest.of(trained._result, settings)
     return partial(request.compute, result=trained._result.of_kind(AnalysisSummary), training_source=trained._source)
-
-
-def _compute(
-    compute: Callable[[Workers, Progress], core.Result[Summary]],
-    sources: Iterable[Path | None] = (),
-    out: str | os.PathLike[str] | None = None,
-    overwrite: bool = False,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> core.Result[Summary]:
-    """Compute a result behind a progress bar, write it to any `out`, and issue its warnings.
-
-    `sources` are the results that it is made from.
-    """
-    destination = None if out is None else Destination.of(path_from(out, "out"), overwrite)
-    if destination:
-        destination.require_apart_from(sources)
-    with _progress_bar(progress) as report:
-        result = compute(Workers.of(jobs, scheduler), report)
-    if destination:
-        destination.write(result)
-    _warn(result.summary.notes, stacklevel=4)
-    return result
-
-
-def _warn(notes: Iterable[Note], stacklevel: int) -> None:
-    for note in notes:
-        if note.level == "warning":
-            warnings.warn(note.plain(as_keyword), stacklevel=stacklevel)
-
-
-@contextmanager
-def _progress_bar(shown: bool) -> Iterator[Progress]:
-    """Yield a progress bar that appears only if the work takes a while."""
-    layout = "{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
-    with tqdm(total=1.0, bar_format=layout, delay=0.5, miniters=0, leave=False, disable=not shown) as bar:
-
-        def show(fraction: float, message: str) -> None:
-            bar.set_description_str(message, refresh=False)
-            bar.update(min(fraction, 1) - bar.n)
-
-        def announce(note: Note) -> None:
-            if shown:
-                bar.write(note.sentence(as_keyword), file=sys.stderr)
-
-        yield Progress(show, announce=announce)

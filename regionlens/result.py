@@ -287,7 +287,7 @@ class AnalysisResult(Result):
         -------
         numpy.ndarray of shape (n_maps, n_features)
             One map, or one for each class. The features are the array's columns, or the voxels of ``image("mask")``
-            in the order of nilearn's maskers, or the rows of ``table("features")``.
+            in the order of nilearn's maskers, or the rows of ``table("features")`` or ``table("connections")``.
 
         Examples
         --------

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regionlens._inputs import settings_from
 from regionlens.core.analysis.chosen_regions import within_regions
 from regionlens.core.analysis.cross_decoding import as_cross_decoding
 from regionlens.core.base.arrays import Array, Floats, Ints
@@ -13,7 +14,7 @@ from regionlens.core.base.messages import as_keyword
 from regionlens.core.data.sources.source import Source
 from regionlens.core.fitting.folds import make_folds
 from regionlens.core.kinds.analysis import Loaded
-from regionlens.core.settings import RunSettings
+from regionlens.core.settings import ApplySettings, DataSettings, ModelSettings, RunSettings
 
 
 class Samples:
@@ -23,7 +24,8 @@ class Samples:
     ----------
     X : numpy.ndarray of shape (n_samples, n_features)
         Read-only, with each region's features side by side. It is not centred, scaled, harmonised or freed of
-        confounds, since that must be learned in each fold.
+        confounds, since that must be learned in each fold. A connection is a column twice, once in each of its regions.
+        A tangent embedding is at the mean of all samples, where `run` learns one in each fold.
     y, groups, names : numpy.ndarray of shape (n_samples,)
         Each sample's class or number, its run or subject, and its name.
     regions : numpy.ndarray of shape (n_features,)
@@ -107,7 +109,25 @@ class Samples:
             raise InputError("These features have no place in the brain, so there is no image to put them in.")
         return image
 
+    def _for_run(self, options: dict[str, Any]) -> tuple[RunSettings, Loaded | None]:
+        """Make the settings for analysing them, and give the data unless the options ask for other samples."""
+        changes = _changes_among(options)
+        is_read_alike = changes.keys() <= ModelSettings.model_fields.keys()
+        return settings_from(RunSettings, dict(self._settings) | changes), self._loaded if is_read_alike else None
+
+    def _as_new_data(self, options: dict[str, Any]) -> ApplySettings:
+        """Make the settings that read them once more, to be predicted."""
+        values = self._settings.model_dump(include=set(DataSettings.model_fields), exclude_defaults=True)
+        return settings_from(ApplySettings, values | _changes_among(options))
+
     def __repr__(self) -> str:
         n_samples, n_features = self.X.shape
         sizes = f"{n_samples:,} × {n_features:,}, {len(self.region_names)} regions, {len(self.folds)} folds"
         return f"<Regionlens samples: {sizes}>"
+
+
+def _changes_among(options: dict[str, Any]) -> dict[str, Any]:
+    changes = {name: value for name, value in options.items() if value is not None}
+    if changes.keys() & {"y", "groups"}:
+        raise InputError("What `read` gave has its targets and groups already. Leave out ⟦y⟧ and ⟦groups⟧.")
+    return changes

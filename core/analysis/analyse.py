@@ -1,6 +1,5 @@
 """Running one analysis: from a data set and settings to scores, rankings and evidence."""
 
-import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -138,7 +137,7 @@ def analyse(
         test_progress = next(stages)
         if dataset.has_atlas:
             inputs = StatisticInputs(dataset, seen_by_tests(dataset, folds), folds, methods, workers)
-            test = _test_regions(inputs, settings, test_progress)
+            test = evaluate_regions(inputs, settings, test_progress)
             notes += [Note("region-test", text) for text in test.notes] + _site_notes(dataset, test)
             for statistic in statistics:
                 statistic_columns |= statistic.compute(inputs, next(stages))
@@ -147,7 +146,8 @@ def analyse(
     return Analysis(dataset, folds, results, test, notes, statistic_columns, searchlight)
 
 
-def _test_regions(inputs: StatisticInputs, settings: ModelSettings, progress: Progress) -> RegionTest:
+def evaluate_regions(inputs: StatisticInputs, settings: ModelSettings, progress: Progress) -> RegionTest:
+    """Run the region test on the samples that it may see."""
     training = inputs.training
     features = Features(training.X, training.regions, inputs.workers)
     are_people = inputs.dataset.has_one_sample_each
@@ -173,13 +173,7 @@ def _stages(
     shares = [9 / n_methods] * n_methods + [1] + [statistic.relative_time for statistic in statistics]
     if has_searchlight:
         shares.append(8)
-    return iter(_divide_progress(progress, shares))
-
-
-def _divide_progress(progress: Progress, shares: list[float]) -> list[Progress]:
-    """Divide the progress bar into stretches whose lengths are in proportion to `shares`."""
-    bounds = np.cumsum([0, *shares]) / sum(shares)
-    return [progress.part(start, stop) for start, stop in itertools.pairwise(bounds)]
+    return iter(progress.divide(shares))
 
 
 def run_method(
@@ -194,7 +188,7 @@ def run_method(
     """Cross-validate one method, compute its readouts, and run any refit permutations."""
     has_modalities = len(dataset.spaces) > 1
     shares = [1, 1 if has_modalities else 0, settings.permutations / 2]
-    fitting, comparing, permuting = _divide_progress(progress, shares)
+    fitting, comparing, permuting = progress.divide(shares)
     fitting(0, f"{method.title}: forming kernels")
     started = time.perf_counter()
     features = Features(dataset.X, dataset.regions, workers)

@@ -11,6 +11,8 @@ from ..fitting.folds import training_samples
 from ..settings import ModelSettings
 from .analyse import Analysis, seen_by_tests
 from .baseline import Baseline, fit_baseline
+from .connections import FeatureEffects, Motion, connection_effects, find_motion
+from .networks import Wholes, analyse_networks, analyse_pairs
 from .transfer import Transfer, find_transfer
 
 
@@ -19,6 +21,10 @@ class FollowUps:
     baseline: Baseline | None = None  # with confounds
     class_distances: ClassDistances | None = None  # with more than two classes
     transfer: Transfer | None = None  # in cross-decoding
+    networks: Wholes | None = None  # if the atlas has any
+    network_pairs: Wholes | None = None  # of connectomes, as are the next two
+    connections: FeatureEffects | None = None
+    motion: Motion | None = None
 
 
 def follow_up(
@@ -33,6 +39,16 @@ def follow_up(
             return answers
 
         training = seen_by_tests(dataset, folds)
+        for_networks, for_pairs, progress = progress.divide(
+            [bool(dataset.networks), 3 * dataset.space.has_connections, 1]
+        )
+        answers = replace(
+            answers,
+            networks=analyse_networks(analysis, settings, workers, for_networks),
+            network_pairs=analyse_pairs(analysis, settings, workers, for_pairs),
+            connections=connection_effects(training, settings, workers),
+            motion=find_motion(training, settings),
+        )
         if len(dataset.targets.classes) > 2 and not analysis.region_test.withheld:
             draws, part = (settings.region_permutations, settings.seed), progress.part(0, 0.5)
             distances = class_distances(training.X, training.targets, dataset.regions, *draws, workers, part)

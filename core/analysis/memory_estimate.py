@@ -30,7 +30,7 @@ def memory_needs(
     """Estimate the bytes needed, by the advice that would shrink each part. Give 0 features while that is unknown."""
     size = ProblemSize(len(targets.y), n_features, n_regions)
     uses_processes = bool(settings.permutations) and workers.jobs > 1 and not workers.scheduler
-    steps = [_fitting_needs(size, method, uses_processes, targets.sites is not None) for method in methods]
+    steps = [_fitting_needs(size, method, uses_processes, targets) for method in methods]
     if n_regions:
         steps.append(_region_test_needs(size, settings, targets, workers.jobs))
     largest_step = max(steps, key=lambda step: sum(step.values()))  # each gives its memory back before the next
@@ -51,12 +51,12 @@ def _result_bytes(size: ProblemSize, targets: Targets, methods: list[Method]) ->
     return total
 
 
-def _fitting_needs(size: ProblemSize, method: Method, uses_processes: bool, harmonises: bool) -> dict[str, float]:
+def _fitting_needs(size: ProblemSize, method: Method, uses_processes: bool, targets: Targets) -> dict[str, float]:
     """Estimate the memory for fitting one method. Worker processes share one more copy of the features and kernels."""
     by_region = method.model.needs_regions
     total = size.fold_bytes(by_region) + size.shared_bytes(by_region)
-    if harmonises:
-        total += size.harmonised_fold_bytes(by_region)
+    if not targets.folds_share_features:  # each has its own in place of the shared
+        total += size.own_features_bytes(by_region, targets.sites is not None) - size.shared_bytes(by_region)
     if uses_processes:
         total += 4.0 * size.n_samples * size.n_features + size.shared_bytes(by_region)
     advice = _FEWER_REGIONS if size.grows_with_regions(by_region) else _FEWER_SAMPLES

@@ -17,6 +17,7 @@ MAX_TABLE_BYTES = 256 * 2**20
 MAX_CLASSES = 50
 MAX_MODALITIES = 20
 MAX_REGIONS = 5_000
+MAX_NODES = 1_200  # regions of a connectome
 DISK_RESERVE = 256 * 2**20
 
 _ADDRESS_RESERVE = GIB // 2  # threads, and libraries that load later, reserve address space that they hardly use

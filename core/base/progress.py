@@ -1,7 +1,8 @@
 """Progress reports from long work."""
 
+import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from .notes import Note
@@ -40,6 +41,11 @@ class Progress:
     def part(self, start: float, stop: float) -> "Progress":
         """Make a reporter for a smaller step, whose 0 to 1 covers `start` to `stop` of this one."""
         return Progress(self.listener, self._fraction_of_job(start), self._fraction_of_job(stop), self.announce)
+
+    def divide(self, shares: Sequence[float]) -> list["Progress"]:
+        """Make reporters for consecutive steps, whose lengths are in proportion to `shares`."""
+        bounds = [end / sum(shares) for end in itertools.accumulate(shares, initial=0)]
+        return [self.part(start, stop) for start, stop in itertools.pairwise(bounds)]
 
     def _fraction_of_job(self, fraction: float) -> float:
         return self.start + fraction * (self.stop - self.start)

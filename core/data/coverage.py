@@ -21,7 +21,7 @@ from ..base.notes import Note
 _MAX_SHARE_LACKING, _MAX_COUNT_LACKING = 0.1, 2
 _MAX_SHARE_LOST = 0.2  # of a typical holder's entries; leaving out this much needs the user's word
 _MAX_SHARE_BLAMED = 0.25  # of the holders; if more are poor, none is named as the cause
-_MIN_SHARE_OF_REGION = 0.1  # a region with less left counts as lost
+MIN_SHARE_OF_REGION = 0.1  # a region with less left counts as lost
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +56,22 @@ class Gaps:
             return self.usual
         return np.asarray(~self.missing.any(axis=0))
 
+    @property
+    def expendable(self) -> Bools:
+        """Mark the poor holders, if they are so few that leaving them out costs little. Regions can be spared so."""
+        is_poor = self._is_poor(np.count_nonzero(self.missing, axis=1), self.missing.shape[1])
+        return is_poor & ~self._is_poor(is_poor.sum(), len(is_poor))
+
+    @staticmethod
+    def _is_poor(n_lacking: Ints, n_in_all: int) -> Bools:
+        return np.asarray(n_lacking > max(_MAX_SHARE_LACKING * n_in_all, _MAX_COUNT_LACKING))
+
     def check(self) -> list[Note]:
         """Ask if some holders lack much, or if little is complete. Return a note on any gaps that are to be filled."""
         if not self.missing.any() or (self.are_kept and self.kept.any()):
             return []
         n_lacking = np.count_nonzero(self.missing[:, self.usual], axis=1)
-        is_poor = n_lacking > max(_MAX_SHARE_LACKING * self.usual.sum(), _MAX_COUNT_LACKING)
+        is_poor = self._is_poor(n_lacking, self.usual.sum())
         n_typical = np.median(np.count_nonzero(~self.missing, axis=1))
         n_kept = self.kept.sum()
         if is_poor.any() or n_kept <= (1 - _MAX_SHARE_LOST) * n_typical:
@@ -81,7 +91,7 @@ class Gaps:
         """
         regions, region_of_entry = np.unique(labels, return_inverse=True)
         share_kept = np.bincount(region_of_entry, self.kept[entries]) / np.bincount(region_of_entry)
-        for label in regions[(share_kept < _MIN_SHARE_OF_REGION) & (regions > 0)]:
+        for label in regions[(share_kept < MIN_SHARE_OF_REGION) & (regions > 0)]:
             is_poor = self.missing[:, entries[labels == label]].mean(axis=1) > 0.5
             if self._are_few(is_poor):
                 self._ask(f"{names[label]} would be left out for everyone.", is_poor)

@@ -44,6 +44,7 @@ class Dataset:
     lookalikes: pd.DataFrame | None = None  # every pair of samples that look like one person's
     test_classes: tuple[str, ...] = ()  # in cross-decoding, what the tested samples' codes stand for
     gaps: Bools | None = None  # (samples, features) where new data had no value, and `X` holds the others' mean
+    networks: dict[str, str] = field(default_factory=dict)  # by region, if the atlas has any
 
     @property
     def scored_task(self) -> Task:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..base.arrays import Array, Bools, Floats, Ints, first_positions, mean_by, recode
+from .tangent import Covariances
 from .task import Task
 
 _MIN_GROUPS_TO_COMPARE = 10  # with fewer, the variance between groups is too uncertain to go by
@@ -40,6 +41,12 @@ class Targets:
     same_person_pairs: tuple[tuple[int, int], ...] = ()
     sites: Sites | None = None
     has_one_slope: bool = False  # whether a confound's slope is the same within groups and between them
+    covariances: Covariances | None = None  # from which each fold makes its own tangent embedding
+
+    @property
+    def folds_share_features(self) -> bool:
+        """Whether all folds see the same features, since none learns a harmonisation or an embedding of its own."""
+        return self.sites is None and self.covariances is None
 
     @cached_property
     def task(self) -> Task:
@@ -102,4 +109,5 @@ class Targets:
             confounds={name: values[rows] for name, values in self.confounds.items()},
             same_person_pairs=tuple((new_row[first], new_row[second]) for first, second in kept_pairs),
             sites=self.sites and replace(self.sites, codes=self.sites.codes[rows]),
+            covariances=self.covariances and self.covariances.take(rows),
         )

@@ -6,6 +6,7 @@ run's blocks of one class are one unit, so that permutations keep the pattern. S
 estimates are tied by the model that gave them.
 """
 
+import copy
 import itertools
 import math
 from collections import Counter
@@ -49,9 +50,21 @@ class Exchangeability:
         self.y = targets.y[first_samples]
         if targets.is_between_groups and not targets.task.categorical:  # a subject's visits may differ a little
             self.y = self.y + mean_by(self.unit, targets.y - self.y[self.unit])
-        self.strata = np.zeros(len(self.y), int) if targets.is_between_groups else recode(targets.groups[first_samples])
+        self._set_strata(np.zeros(len(self.y), int) if targets.is_between_groups else targets.groups[first_samples])
+
+    def _set_strata(self, strata: Ints) -> None:
+        self.strata = recode(strata)
         self._members = positions_by_code(self.strata)
         self._by_stratum = np.concatenate(self._members)
+
+    def within(self, parts: list[Ints]) -> "Exchangeability":
+        """Restrict permutations between subjects to these parts of the samples, such as the folds."""
+        strata = np.zeros(len(self.y), int)
+        for number, samples in enumerate(parts):
+            strata[self.unit[samples]] = number
+        restricted = copy.copy(self)
+        restricted._set_strata(strata)
+        return restricted
 
     @property
     def coded(self) -> Floats:

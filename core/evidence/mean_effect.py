@@ -6,15 +6,29 @@ from ..base.arrays import Floats, divide, first_positions, mean_by, recode, sum_
 from ..data.feature_groups import FeatureGroups
 from ..data.targets import Targets
 
+_FEATURES_AT_ONCE = 4096
+
 
 def mean_effects(X: Floats, regions: FeatureGroups, targets: Targets, are_people: bool = False) -> Floats:
     """Compute each region's Cohen's d of the first class less the second, or r; NaN for more than two classes.
 
     If the samples `are_people`, each a different one, then groups that hold both classes are sites and not pairs.
     """
-    if len(targets.classes) > 2:
-        return np.full(len(regions), np.nan)
     means = np.column_stack([X[:, regions.columns(region)].mean(axis=1, dtype=float) for region in range(len(regions))])
+    return _effects(means, targets, are_people)
+
+
+def feature_effects(X: Floats, targets: Targets, are_people: bool) -> Floats:
+    """Compute the same for each column of (samples, features)."""
+    blocks = (
+        X[:, start : start + _FEATURES_AT_ONCE].astype(float) for start in range(0, X.shape[1], _FEATURES_AT_ONCE)
+    )
+    return np.concatenate([_effects(block, targets, are_people) for block in blocks])
+
+
+def _effects(means: Floats, targets: Targets, are_people: bool) -> Floats:
+    if len(targets.classes) > 2:
+        return np.full(means.shape[1], np.nan)
     if targets.confounds:
         means = _without_confounds(means, targets)
     if not targets.task.categorical:

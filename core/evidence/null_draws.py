@@ -62,6 +62,13 @@ def null_draws(contrasts: Contrasts, count: int, seed: int) -> list[Draws]:
     return draws
 
 
+def draws_of_rows(contrasts: Contrasts, count: int, seed: int) -> list[Draws]:
+    """Draw the same kinds for a test that needs a target for every row, even where classes could only be swapped."""
+    return (
+        [draw_permutations(contrasts, count, seed)] if contrasts.swaps_classes else null_draws(contrasts, count, seed)
+    )
+
+
 def draw_permutations(contrasts: Contrasts, count: int, seed: int) -> Draws:
     """Draw `count` permutations of the units, or all if there are no more."""
     exchangeability, exhaustive = contrasts.exchangeability, None

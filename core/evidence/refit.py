@@ -25,6 +25,7 @@ from .refit_statistics import STATISTICS, choose_statistics
 
 _MAPPED_PERMUTATIONS = 100  # voxel maps are made for the first so many; kernel weights come with every one
 _TIE = 1e-12
+_ENOUGH_IN_A_FOLD = 4  # people of each class; permuting within such folds leaves as good as every arrangement open
 _BATCH_BYTES = 2**27  # of fitted models
 
 
@@ -55,6 +56,7 @@ class _RefitInputs:
     settings: ModelSettings
     folds: list[Fold]
     statistics: tuple[str, ...]
+    keeps_folds: bool  # whether the classes are permuted within the folds, which then stay stratified
 
 
 @dataclass(frozen=True)
@@ -89,16 +91,19 @@ def refit_permutations(
 
     outcomes: list[_Outcome] = []
     progress(0, f"{method.title}: permutation 0 of {count}")
-    for batch in workers.map_shared(_run_batch, inputs, _split_into_batches(validation, count, is_brief)):
+    for batch in workers.map_shared(_run_batch, inputs, _split_into_batches(inputs, validation, is_brief)):
         outcomes += batch
         progress(len(outcomes) / count, f"{method.title}: permutation {len(outcomes)} of {count}")
     return _summarise(inputs, validation, outcomes)
 
 
-def _split_into_batches(validation: Validation, count: int, is_brief: bool) -> list[range]:
+def _split_into_batches(inputs: _RefitInputs, validation: Validation, is_brief: bool) -> list[range]:
     """Divide the permutations' numbers into batches. A batch shares its folds' data, and is one step of progress."""
     bytes_each = sum(fit.fitted.loadings.nbytes + fit.residuals.basis.nbytes for fit in validation.fits)
+    count = inputs.settings.permutations
     preferred_size = 200 if is_brief else min(max(count // 20, 10), 50)
+    if inputs.keeps_folds and inputs.method.model.refits_at_once and not is_brief:
+        preferred_size = min(max(count // 4, 50), 250)
     size = max(1, min(preferred_size, _BATCH_BYTES // bytes_each))
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
@@ -138,13 +143,13 @@ def beats_every_permutation(validation: Validation, method: Method, settings: Mo
 def _gather_inputs(
     validation: Validation, method: Method, settings: ModelSettings, exchangeability: Exchangeability | None = None
 ) -> _RefitInputs:
-    exchangeability, folds = (
-        exchangeability or Exchangeability(validation.targets),
-        [fit.fold for fit in validation.fits],
-    )
-    return _RefitInputs(
-        validation.features.serial(), exchangeability, method, settings, folds, choose_statistics(exchangeability)
-    )
+    folds, targets = [fit.fold for fit in validation.fits], validation.targets
+    exchangeability = exchangeability or Exchangeability(targets)
+    statistics = choose_statistics(exchangeability)
+    inputs = _RefitInputs(validation.features.serial(), exchangeability, method, settings, folds, statistics, False)
+    if _needs_own_folds(inputs) and np.bincount(exchangeability.y).min() >= _ENOUGH_IN_A_FOLD * len(folds):
+        return replace(inputs, exchangeability=exchangeability.within([fold.test for fold in folds]), keeps_folds=True)
+    return inputs
 
 
 def _statistics(inputs: _RefitInputs, validation: Validation) -> tuple[float, ...]:
@@ -162,14 +167,15 @@ def _forced_choice_score(inputs: _RefitInputs, validation: Validation) -> float:
 def _needs_own_folds(inputs: _RefitInputs) -> bool:
     """Tell whether each permutation needs folds of its own, stratified by its classes."""
     targets = inputs.exchangeability.targets
-    if isinstance(inputs.exchangeability, CrossExchangeability):  # whose tested samples are another contrast's
+    tests_another_contrast = isinstance(inputs.exchangeability, CrossExchangeability)
+    if inputs.keeps_folds or tests_another_contrast:
         return False
     return targets.is_between_groups and targets.task.categorical and len(inputs.folds) > 1
 
 
 def _are_refitted_together(inputs: _RefitInputs, validation: Validation) -> bool:
     """Tell whether permutations can share a fit. They cannot if each needs its own folds, or inner ones."""
-    if _needs_own_folds(inputs) or validation.targets.sites:
+    if _needs_own_folds(inputs) or not validation.targets.folds_share_features:
         return False
     return all(fit.confound_slopes is None for fit in validation.fits)
 
@@ -203,7 +209,9 @@ def _refit(inputs: _RefitInputs, numbers: range, cache: FoldCache) -> list[Valid
     if _needs_own_folds(inputs):
         by_permutation = [fit_in_own_folds(targets) for targets in permuted]
     else:
-        by_fold = [refit_fold(cache, permuted, pipeline, fold) for fold in inputs.folds]
+        targets = inputs.exchangeability.targets
+        observed = targets if inputs.keeps_folds or not targets.task.categorical else None  # a number is not stratified
+        by_fold = [refit_fold(cache, permuted, pipeline, fold, observed) for fold in inputs.folds]
         by_permutation = [list(fits) for fits in zip(*by_fold, strict=True)]
     return [
         Validation(inputs.features, targets, pipeline, fits)

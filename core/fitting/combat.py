@@ -73,15 +73,6 @@ class Combat:
         return harmonised
 
 
-def fold_features(features: Features, targets: Targets, train: Ints) -> Features:
-    """Harmonise all samples by what these training samples show of their sites. Without sites, nothing changes."""
-    if targets.sites is None:
-        return features
-    combat = Combat.fit(features, targets, train)
-    X = combat.apply(features.X, targets.covariates[:, 1:], targets.sites.codes)
-    return Features(X, features.regions, features.workers)
-
-
 def site_effect(deviations: Floats, pooled_sds: Floats, regions: FeatureGroups) -> SiteEffect:
     """Estimate one site's effect from its (samples, features) deviations from what was expected of them.
 

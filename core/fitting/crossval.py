@@ -10,10 +10,10 @@ import numpy as np
 from ..base.arrays import Array, Floats, Ints, mean_by
 from ..base.workers import SERIAL, Workers
 from ..data.targets import Targets
-from .combat import fold_features
 from .features import Features
 from .fold_data import FoldCache, FoldData
 from .folds import Fold, inner_folds
+from .learned_features import fold_features
 from .model import FittedModel, Model, TrainingSet
 from .residuals import Residuals
 
@@ -147,8 +147,8 @@ class Validation:
         return float(self.targets.task.score(self.targets.y[self.tested], self.guesses)[0])
 
     def by_features(self) -> Iterator["Validation"]:
-        """Split it into parts whose fits saw the same features: the whole, or if it is harmonised each fold."""
-        if self.targets.sites is None:
+        """Split it into parts whose fits saw the same features: the whole, or each fold if it has its own."""
+        if self.targets.folds_share_features:
             yield self
             return
         for fit in self.fits:
@@ -158,7 +158,9 @@ class Validation:
     def fold_bytes(self) -> float:
         """Estimate the memory that one fold takes while it is fitted."""
         size, by_region = self.features.size, self.pipeline.default.needs_regions
-        return size.fold_bytes(by_region) + (size.harmonised_fold_bytes(by_region) if self.targets.sites else 0)
+        if self.targets.folds_share_features:
+            return size.fold_bytes(by_region)
+        return size.fold_bytes(by_region) + size.own_features_bytes(by_region, self.targets.sites is not None)
 
 
 def cross_validate(
@@ -170,12 +172,12 @@ def cross_validate(
     progress: Callable[[float], None] | None = None,
 ) -> Validation:
     """Fit the pipeline in every fold. `progress` is called with the share of folds that are done."""
-    if pipeline.anova is None and targets.sites is None:
+    if pipeline.anova is None and targets.folds_share_features:
         features.prepare(by_region=pipeline.default.needs_regions)
     fits: list[FoldFit] = []
     validation = Validation(features, targets, pipeline, fits)
     workers = workers.within_memory(validation.fold_bytes)
-    if targets.sites is None and pipeline.is_brief_on(features):
+    if targets.folds_share_features and pipeline.is_brief_on(features):
         workers = replace(workers, jobs=1)
     for fit in workers.map_shared(_fold_task, _FoldInputs(features.serial(), targets, pipeline), folds, brief=True):
         fits.append(fit)
@@ -186,55 +188,95 @@ def cross_validate(
 
 def fit_fold(cache: FoldCache, targets: Targets, pipeline: Pipeline, fold: Fold) -> FoldFit:
     """Fit the pipeline on one fold's training samples, with inner folds if it needs and can have them."""
+    return _fit_alone(cache.for_outer_fold(targets, fold.train), targets, pipeline, fold)
+
+
+def refit_fold(
+    cache: FoldCache, permuted: Sequence[Targets], pipeline: Pipeline, fold: Fold, observed: Targets | None = None
+) -> list[FoldFit]:
+    """Run `fit_fold` for each permutation of the targets: all at once, if only the models' fits depend on them.
+
+    Given the `observed` targets, all permutations use their inner folds. Otherwise each draws its own.
+    """
+    cache = cache.for_outer_fold(permuted[0], fold.train)
+    needs_inner = {_needs_inner_folds(targets, pipeline, fold) for targets in permuted}
+    if pipeline.anova is None and needs_inner == {False}:
+        by_target = _fit_candidates(cache.get(permuted[0], fold.train), permuted, [pipeline.default], fold)
+        return [fit for (fit,) in by_target]
+    can_share = observed is not None and pipeline.anova is None and needs_inner == {True}
+    if observed and can_share and (inner := inner_folds(observed, fold.train, pipeline.seed)):
+        return _fit_with_inner_folds(cache, permuted, pipeline, fold, inner)
+    return [_fit_alone(cache, targets, pipeline, fold) for targets in permuted]
+
+
+def _fit_alone(cache: FoldCache, targets: Targets, pipeline: Pipeline, fold: Fold) -> FoldFit:
     needs_inner = _needs_inner_folds(targets, pipeline, fold)
     inner = inner_folds(targets, fold.train, pipeline.seed) if needs_inner else []
     if inner:
-        return _fit_with_inner_folds(cache, targets, pipeline, fold, inner)
-    (fit,) = _fit_candidates(cache.get(targets, fold.train), targets, [pipeline.default], fold)
+        return _fit_with_inner_folds(cache, [targets], pipeline, fold, inner)[0]
+    ((fit,),) = _fit_candidates(cache.get(targets, fold.train), [targets], [pipeline.default], fold)
     return replace(fit, lacked_inner_folds=True) if needs_inner else fit
 
 
+class _Choice(NamedTuple):
+    """What inner folds have settled for one set of targets."""
+
+    candidate: int
+    scores: Floats | None  # of all candidates, if there are several
+    thresholds: Floats | None  # if the classes are unequal
+    confound_slopes: Floats
+    inner_values: HeldOutValues
+
+    def applied_to(self, fit: FoldFit) -> FoldFit:
+        return replace(
+            fit,
+            offset=fit.offset if self.thresholds is None else fit.offset - self.thresholds,
+            tuning=self.scores,
+            moved_thresholds=self.thresholds is not None,
+            confound_slopes=self.confound_slopes,
+            inner_values=self.inner_values,
+        )
+
+
 def _fit_with_inner_folds(
-    cache: FoldCache, targets: Targets, pipeline: Pipeline, fold: Fold, inner: list[Fold]
-) -> FoldFit:
-    """Choose the candidate, its thresholds and its confound slopes on the inner folds, and then fit it.
+    cache: FoldCache, all_targets: Sequence[Targets], pipeline: Pipeline, fold: Fold, inner: list[Fold]
+) -> list[FoldFit]:
+    """Choose the candidate, its thresholds and its confound slopes on the inner folds, and fit it, for each target."""
+    data = cache.get(all_targets[0], fold.train)
+    held_out = np.concatenate([inner_fold.test for inner_fold in inner])
+    confounds = data.residuals.extended[held_out]
+    all_decisions, offsets = _inner_decisions(cache, all_targets, pipeline, inner)
+    all_slopes = _confound_slopes(confounds, all_decisions - offsets)  # a fold's training mean runs against the rest's
+    all_decisions -= confounds @ all_slopes
+    choices = [
+        _choose(targets, pipeline, fold, HeldOutValues(held_out, decisions), slopes)
+        for targets, decisions, slopes in zip(all_targets, all_decisions, all_slopes, strict=True)
+    ]
+    fits: dict[int, FoldFit] = {}
+    for candidate in {choice.candidate for choice in choices}:
+        numbers = [number for number, choice in enumerate(choices) if choice.candidate == candidate]
+        chosen = _fit_candidates(
+            data, [all_targets[number] for number in numbers], [pipeline.candidates[candidate]], fold
+        )
+        fits |= {number: choices[number].applied_to(fit) for number, (fit,) in zip(numbers, chosen, strict=True)}
+    return [fits[number] for number in range(len(choices))]
+
+
+def _choose(targets: Targets, pipeline: Pipeline, fold: Fold, held_out: HeldOutValues, slopes: Floats) -> _Choice:
+    """Choose among the candidates, whose held-out decision values are (candidates, samples, outputs).
 
     Class weights do nothing when features outnumber samples, so unequal classes get their thresholds moved.
     """
-    data = cache.get(targets, fold.train)
-    held_out = np.concatenate([inner_fold.test for inner_fold in inner])
-    y, confounds = targets.y[held_out], data.residuals.extended[held_out]
-    decisions, offsets = _inner_decisions(cache, targets, pipeline, inner)
-    slopes = _confound_slopes(confounds, decisions - offsets)  # a fold's training mean runs against its held-out one
-    decisions -= confounds @ slopes
-
-    moves_thresholds = _has_unequal_classes(targets, fold.train)
-    thresholds, scores = [], []
-    for candidate_decisions in decisions:
-        threshold = _midpoints(y, candidate_decisions) if moves_thresholds else np.zeros(decisions.shape[2])
-        thresholds.append(threshold)
-        scores.append(targets.task.tuning_score(y, candidate_decisions - threshold))
-    best = _best_candidate(pipeline.candidates, scores)
-
-    (fit,) = _fit_candidates(data, targets, [pipeline.candidates[best]], fold)
-    return replace(
-        fit,
-        offset=fit.offset - thresholds[best],
-        tuning=np.array(scores) if len(scores) > 1 else None,
-        moved_thresholds=moves_thresholds,
-        confound_slopes=slopes[best],
-        inner_values=HeldOutValues(held_out, decisions[best] - thresholds[best]),
-    )
-
-
-def refit_fold(cache: FoldCache, permuted: Sequence[Targets], pipeline: Pipeline, fold: Fold) -> list[FoldFit]:
-    """Run `fit_fold` for each permutation of the targets: all at once, if only the model's fit depends on them."""
-    if pipeline.anova is not None or any(_needs_inner_folds(targets, pipeline, fold) for targets in permuted):
-        return [fit_fold(cache, targets, pipeline, fold) for targets in permuted]
-    data, model = cache.get(permuted[0], fold.train), pipeline.default
-    trainings = [TrainingSet(data, targets.y[fold.train], targets.task) for targets in permuted]
-    fitted_models = model.fit_many(trainings)
-    return [_wrap_fit(fold, model, training, fitted) for training, fitted in zip(trainings, fitted_models, strict=True)]
+    y, decisions, thresholds = targets.y[held_out.samples], held_out.decisions, None
+    if _has_unequal_classes(targets, fold.train):
+        thresholds = np.array([_midpoints(y, of_candidate) for of_candidate in decisions])
+        decisions = decisions - thresholds[:, None]
+    best, scores = 0, None
+    if len(decisions) > 1:
+        scores = np.array([targets.task.tuning_score(y, of_candidate) for of_candidate in decisions])
+        best = _best_candidate(pipeline.candidates, scores)
+    inner_values = HeldOutValues(held_out.samples, decisions[best])
+    return _Choice(best, scores, None if thresholds is None else thresholds[best], slopes[best], inner_values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -250,10 +292,21 @@ def _fold_task(shared: _FoldInputs, fold: Fold) -> FoldFit:
     return fit_fold(FoldCache(shared.features, shared.pipeline.anova), shared.targets, shared.pipeline, fold)
 
 
-def _fit_candidates(data: FoldData, targets: Targets, models: Sequence[Model], fold: Fold) -> list[FoldFit]:
-    training = TrainingSet(data, targets.y[fold.train], targets.task)
-    fitted_models = models[0].fit_each(models, training)
-    return [_wrap_fit(fold, model, training, fitted) for model, fitted in zip(models, fitted_models, strict=True)]
+def _fit_candidates(
+    data: FoldData, all_targets: Sequence[Targets], models: Sequence[Model], fold: Fold
+) -> list[list[FoldFit]]:
+    """Fit each model to each set of targets. The fits are listed by targets, and then by model."""
+    task = all_targets[0].task
+    trainings = [TrainingSet(data, targets.y[fold.train], task) for targets in all_targets]
+    by_target: list[Sequence[FittedModel]]
+    if len(models) == 1:
+        by_target = [[fitted] for fitted in models[0].fit_many(trainings)]
+    else:
+        by_target = [models[0].fit_each(models, training) for training in trainings]
+    return [
+        [_wrap_fit(fold, model, training, fitted) for model, fitted in zip(models, fitted_models, strict=True)]
+        for training, fitted_models in zip(trainings, by_target, strict=True)
+    ]
 
 
 def _wrap_fit(fold: Fold, model: Model, training: TrainingSet, fitted: FittedModel) -> FoldFit:
@@ -275,28 +328,28 @@ def _has_unequal_classes(targets: Targets, train: Ints) -> bool:
 
 
 def _inner_decisions(
-    cache: FoldCache, targets: Targets, pipeline: Pipeline, inner: list[Fold]
+    cache: FoldCache, all_targets: Sequence[Targets], pipeline: Pipeline, inner: list[Fold]
 ) -> tuple[Floats, Floats]:
     """Predict the inner folds' held-out samples with every candidate.
 
-    Returns the (candidates, samples, outputs) decision values, and the (samples, outputs) offsets of their folds.
+    Returns the (targets, candidates, samples, outputs) decision values, and their folds' offsets in a like shape.
     """
     decisions, offsets = [], []
     for fold in inner:
-        fits = _fit_candidates(cache.get(targets, fold.train), targets, pipeline.candidates, fold)
-        decisions.append([fit.decisions[fold.test] for fit in fits])
-        offsets.append(np.tile(fits[0].offset, (len(fold.test), 1)))
-    return np.concatenate(decisions, axis=1), np.concatenate(offsets)
+        by_target = _fit_candidates(cache.get(all_targets[0], fold.train), all_targets, pipeline.candidates, fold)
+        decisions.append([[fit.decisions[fold.test] for fit in fits] for fits in by_target])
+        offsets.append(np.repeat([[[fits[0].offset]] for fits in by_target], len(fold.test), axis=2))
+    return np.concatenate(decisions, axis=2), np.concatenate(offsets, axis=2)
 
 
 def _confound_slopes(confounds: Floats, decisions: Floats) -> Floats:
-    """Regress held-out decision values on the confounds, as (candidates, rank, outputs) with 0 for the constant.
+    """Regress held-out decision values on the confounds, as (…, rank, outputs) with 0 for the constant.
 
     The error of the confounds' fit is in every held-out image. Where noise is unequal or correlated, the weights lean
     along that error, so pure noise would be decoded through any confound that follows the target.
     """
     slopes = np.linalg.pinv(confounds) @ decisions
-    slopes[:, 0] = 0
+    slopes[..., 0, :] = 0
     return np.asarray(slopes)
 
 
@@ -308,7 +361,7 @@ def _midpoints(y: Ints, decisions: Floats) -> Floats:
     return np.asarray((of_class + of_others) / 2)
 
 
-def _best_candidate(candidates: tuple[Model, ...], scores: list[float]) -> int:
+def _best_candidate(candidates: tuple[Model, ...], scores: Floats) -> int:
     """Find the position of the highest score. Ties go to the parameter nearest to 1."""
 
     def merit(position: int) -> tuple[float, float]:

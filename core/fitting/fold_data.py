@@ -15,8 +15,8 @@ from ..base.arrays import Floats, Ints, Precision, divide, submatrix
 from ..base.caching import unlocked_property
 from ..data.targets import Targets
 from .anova import select_features
-from .combat import fold_features
 from .features import Features
+from .learned_features import embedded_features, harmonised_features
 from .mkl_kernels import FoldKernels
 from .region_features import FoldRegionFeatures
 from .residuals import Residuals
@@ -269,12 +269,18 @@ class FoldCache:
         self._cached: dict[bytes, FoldData] = {}
         self._free_bytes = _CACHE_BYTES if keep else 0
 
+    def for_outer_fold(self, targets: Targets, train: Ints) -> "FoldCache":
+        """Give the source for one outer fold and its inner ones: this, unless the fold has an embedding of its own."""
+        if targets.covariances is None:
+            return self
+        return FoldCache(embedded_features(self.features, targets, train), self.anova)
+
     def get(self, targets: Targets, train: Ints) -> FoldData:
         """Prepare the data of the fold with these training samples, or reuse them."""
         key = train.tobytes()
         if key in self._cached:
             return self._cached[key]
-        features, residuals = fold_features(self.features, targets, train), Residuals.fit(targets, train)
+        features, residuals = harmonised_features(self.features, targets, train), Residuals.fit(targets, train)
         if self.anova is not None:
             selected = select_features(features, targets, train, residuals, self.anova)
             return FoldData.of(features, train, residuals, selected)
@@ -282,7 +288,7 @@ class FoldCache:
         data = FoldData.of(features, train, residuals)
         n_bytes: float = features.size.cached_fold_bytes
         if features is not self.features:
-            n_bytes += features.size.harmonised_fold_bytes(by_region=True)
+            n_bytes += features.size.own_features_bytes(by_region=True, is_harmonised=True)
         if n_bytes <= self._free_bytes:
             self._cached[key] = data
             self._free_bytes -= int(n_bytes)

@@ -1,23 +1,24 @@
-"""A data set's features less one region. Their kernels follow from the whole's, so most models never copy the data."""
+"""A data set's features less some regions. Their kernels follow from the whole's, so most models copy no data."""
 
 from functools import cached_property
 
 import numpy as np
 
-from ..base.arrays import Floats
+from ..base.arrays import Floats, Ints, first_positions
 from ..base.workers import SERIAL
 from .features import Features
 from .sides import ProblemSize
 
 
 class Lesioned(Features):
-    """The features of `whole` without the region at `position`. Overlapping regions lose its features too."""
+    """The features of `whole` without some regions of one modality. Overlapping regions lose those features too."""
 
-    def __init__(self, whole: Features, position: int) -> None:
-        regions, self._whole, self._position = whole.regions, whole, position
-        is_removed = np.zeros(whole.n_features, bool)
-        is_removed[regions.columns(position)] = True
+    def __init__(self, whole: Features, positions: Ints) -> None:
+        regions, self._whole, self._modality = whole.regions, whole, whole.regions.modalities[positions[0]]
+        is_removed = np.repeat(np.isin(np.arange(len(regions)), positions), regions.sizes)
+        self._removed = np.flatnonzero(is_removed)  # each feature once
         if regions.origins is not None:
+            self._removed = self._removed[first_positions(regions.origins[is_removed])]
             is_removed = np.isin(regions.origins, regions.origins[is_removed])
         self._kept = np.flatnonzero(~is_removed)
         self.regions, self.workers = regions.take(self._kept), SERIAL
@@ -31,12 +32,10 @@ class Lesioned(Features):
 
     @cached_property
     def grams(self) -> dict[str, Floats]:
-        """Subtract the region's Gram matrix from that of its modality."""
-        whole, modality = self._whole, self.regions.modalities[self._position]
-        if whole.regions.origins is not None:
-            return super().grams
+        """Subtract the regions' Gram matrix from that of their modality."""
+        whole, modality = self._whole, self._modality
         grams = {name: gram for name, gram in whole.grams.items() if name in self.regions.by_modality}
         if modality in grams:
-            values = whole.centred(whole.regions.columns(self._position))
+            values = whole.centred(self._removed)
             grams[modality] = grams[modality] - values @ values.T
         return grams

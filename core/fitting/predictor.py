@@ -10,11 +10,12 @@ from ..data.feature_groups import FeatureGroups
 from ..data.targets import Targets
 from ..data.task import predicted_classes
 from .calibration import Calibration, calibrate, held_out_values
-from .combat import Combat, fold_features
+from .combat import Combat
 from .crossval import FoldFit, Pipeline, Validation, fit_fold
 from .features import Features
 from .fold_data import FoldCache
 from .folds import Fold
+from .learned_features import embedded_features, fold_features
 from .residuals import Residuals, with_group_means
 from .rule import FeatureRule
 
@@ -33,11 +34,12 @@ class Cleaner:
     combat: Combat | None
     terms: Floats  # as in `Residuals`
     baseline: Floats  # (rank, features) the training samples' mean, and the confounds' slopes
+    reference: Floats | None = None  # of a tangent embedding, at which samples must be given to `clean`
 
     @classmethod
     def fit(cls, features: Features, targets: Targets, train: Ints) -> tuple[Self, Features]:
-        """Learn it from the training samples. Also return all samples' features, harmonised if there are sites."""
-        combat = None
+        """Learn it from the training samples. Also return all samples' features, before the confounds go."""
+        combat, features = None, embedded_features(features, targets, train)
         if targets.sites is not None:
             combat = Combat.fit(features, targets, train)
             X = combat.apply(features.X, targets.covariates[:, 1:], targets.sites.codes)
@@ -45,7 +47,8 @@ class Cleaner:
         residuals = Residuals.fit(targets, train)
         of_centred = np.hstack([residuals.basis.T @ block for _, block in features.blocks()])
         of_means = np.outer(residuals.basis.sum(axis=0), features.means)
-        return cls(combat, residuals.terms, of_centred + of_means), features
+        reference = targets.covariances.learned_from(train).reference if targets.covariances else None
+        return cls(combat, residuals.terms, of_centred + of_means, reference), features
 
     def clean(self, X: Floats, covariates: Floats, groups: Ints, sites: Ints) -> Cleaned:
         """Clean new (samples, features). `covariates` are as in `Targets`, and `sites` has −1 for an unknown one."""

@@ -78,9 +78,9 @@ class ProblemSize:
             return 3 * self._kernel_bytes
         return 3 * self._kernel_bytes + self._feature_bytes / 2
 
-    def harmonised_fold_bytes(self, by_region: bool) -> float:
-        """Estimate what a fold takes besides if it is harmonised, and so shares no features or kernels."""
-        return 2.5 * self._feature_bytes + self.shared_bytes(by_region)
+    def own_features_bytes(self, by_region: bool, is_harmonised: bool) -> float:
+        """Estimate what a fold takes besides if it is harmonised or embedded, and so shares no features or kernels."""
+        return (2.5 if is_harmonised else 0.75) * self._feature_bytes + self.shared_bytes(by_region)
 
     @property
     def cached_fold_bytes(self) -> int:

@@ -17,6 +17,7 @@ from ..results.result import Result
 from .follow_ups import with_follow_ups
 from .maps import CommonVoxels, group_searchlight, mean_maps, region_images
 from .members import Member, Members, check_members
+from .networks import with_networks
 from .regions import N_DRAWS, group_regions, region_notes, subject_regions
 
 
@@ -73,7 +74,8 @@ def combine(members: Members, seed: int = 0) -> Result[GroupSummary]:
         subject_methods=text,
         subject_references=references,
     )
-    return with_follow_ups(Result(summary, files | voxelwise.files, members=members), seed)
+    group = Result(summary, files | voxelwise.files, members=members)
+    return with_networks(with_follow_ups(group, seed), seed)
 
 
 def _subject_scores(members: Members) -> pd.DataFrame:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ..data.spaces.space import Files
 from ..evidence.group_test import group_test
@@ -16,8 +15,7 @@ from ..results.follow_up_files import SHARED_COLUMNS, summarise_transfer
 from ..results.group_summary import GroupSummary
 from ..results.null_files import CLASS_PAIRS_NULL, null_draws
 from ..results.result import Result
-from ..statistics.lesion import COLUMNS as LESION_COLUMNS
-from .regions import N_DRAWS
+from .regions import N_DRAWS, mean_lesions
 
 _PAIR = ["label", "class_a", "class_b"]
 
@@ -29,7 +27,7 @@ def with_follow_ups(group: Result[GroupSummary], seed: int) -> Result[GroupSumma
     if sum(member.has("class_pairs") for member in group.members.values()) > 1:
         tables["class_pairs"] = _class_pairs(group, seed)
     if all(has_lesions(member) for member in group.members.values()):
-        tables["regions"] = group.table("regions").join(_mean_lesions(group), on="label")
+        tables["regions"] = group.table("regions").join(mean_lesions(group.members), on="label")
     baselines = [member.summary.baseline for member in group.members.values()]
     if None not in baselines:
         group = group.with_summary(baseline=float(np.mean(baselines)))
@@ -38,15 +36,6 @@ def with_follow_ups(group: Result[GroupSummary], seed: int) -> Result[GroupSumma
         return group
     regions, transfer = _transfer(group)
     return replace(group, files=group.files | Files({"regions": regions})).with_summary(transfer=transfer)
-
-
-def _mean_lesions(group: Result[GroupSummary]) -> pd.DataFrame:
-    """Average the subjects' drops by label, with Student's 95% interval."""
-    drops = pd.concat([member.regions.query("label > 0") for member in group.members.values()]).groupby("label")[
-        "lesion_drop"
-    ]
-    mean, half_width = drops.mean(), drops.sem() * special.stdtrit(drops.count() - 1, 0.975)
-    return pd.concat([mean, mean - half_width, mean + half_width], axis=1, keys=LESION_COLUMNS)
 
 
 def _class_pairs(group: Result[GroupSummary], seed: int) -> pd.DataFrame:

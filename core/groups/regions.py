@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ..base.arrays import Array, Floats
 from ..base.errors import counted, listed
@@ -11,6 +12,7 @@ from ..evidence.group_test import group_test, prevalence
 from ..evidence.pattern_effect import add_intervals
 from ..results.null_files import REGION_NULLS, null_draws
 from ..results.tables import PLACE_COLUMNS
+from ..statistics.lesion import COLUMNS as LESION_COLUMNS
 from .members import Member, Members
 
 N_DRAWS = 10_000
@@ -57,6 +59,14 @@ def group_regions(members: Members, by_subject: pd.DataFrame, reference: Member,
         for column in ("p_level", "p_pattern"):
             table[column] = _level_or_pattern_p(by_subject, column, tested, table.index, seed)
     return table.reset_index()
+
+
+def mean_lesions(members: Members) -> pd.DataFrame:
+    """Average the subjects' drops by label, with Student's 95% interval."""
+    regions = pd.concat([member.regions.query("label > 0") for member in members.values()])
+    drops = regions.groupby("label")["lesion_drop"]
+    mean, half_width = drops.mean(), drops.sem() * special.stdtrit(drops.count() - 1, 0.975)
+    return pd.concat([mean, mean - half_width, mean + half_width], axis=1, keys=LESION_COLUMNS)
 
 
 def _prevalence_columns(by_subject: pd.DataFrame, tested: Members, labels: pd.Index) -> dict[str, Array]:

@@ -78,15 +78,16 @@ class AnalysisRequest(Request):
         dataset, folds = within_regions(dataset, settings), None
         if settings.test_classes:
             dataset, folds = as_cross_decoding(dataset, settings)
+        fitted = 0.8 if dataset.networks else 0.93
         keeps_models = not settings.test_classes
         analysis = analyse(
-            dataset, settings, workers, progress.part(reading_share, 0.93), folds, estimators, keeps_models
+            dataset, settings, workers, progress.part(reading_share, fitted), folds, estimators, keeps_models
         )
-        answers = follow_up(analysis, settings, workers, progress.part(0.93, 0.97))
+        answers = follow_up(analysis, settings, workers, progress.part(fitted, 0.97))
 
         progress(0.97, "Making the tables and maps")
         result = analysis_result(analysis, settings, inputs, None if estimators else run_command("run", settings))
-        result = with_follow_ups(result, dataset, answers)
+        result = with_follow_ups(result, analysis, answers)
         if fit := _final_fit(analysis, settings):
             result = replace(result, files=result.files | model_files(result.summary, dataset, fit))
         return result.with_summary(published=self.published)

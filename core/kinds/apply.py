@@ -93,7 +93,7 @@ class ApplyRequest(Request):
         training = result and TrainedResult(result, self.trained, training_source, workers, progress.part(0, 0.3))
         model = training.model if training else _read_export(self.model or Path())
 
-        dataset, applied_to = read_for_model(model.card, self.settings, source, progress.part(0.3, 0.6))
+        dataset, applied_to = read_for_model(model.card, model.space, self.settings, source, progress.part(0.3, 0.6))
         progress(0.6, "Predicting")
         with one_blas_thread():
             new = _prepare(model, dataset, applied_to.settings)

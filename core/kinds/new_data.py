@@ -14,6 +14,7 @@ from ..data.sampling.selection import all_classes
 from ..data.sources.checksums import checksums
 from ..data.sources.load import load_new_data
 from ..data.sources.source import Source, unpacked
+from ..data.spaces.space import Space
 from ..prediction.card import ModelCard
 from ..results.analysis_summary import AppliedTo
 from ..settings import APPLY_FIXES, ApplySettings
@@ -27,16 +28,16 @@ def refuse_fixed_settings(given: Iterable[str]) -> None:
 
 
 def read_for_model(
-    card: ModelCard, given: ApplySettings, source: Source, progress: Progress
+    card: ModelCard, space: Space, given: ApplySettings, source: Source, progress: Progress
 ) -> tuple[Dataset, AppliedTo]:
-    """Read new data by the settings that the user has `given`, completed with the model's."""
+    """Read new data by the settings that the user has `given`, completed with those of the model in this `space`."""
     settings = _inherit_settings(given.absolute(), card)
     with unpacked(settings) as unpacked_settings:
         design = source.design(unpacked_settings)
         require_target(design, given)
         _require_classes(design, unpacked_settings)
         unpacked_settings = unpacked_settings.but(**_for_this_design(design, card, given))
-        dataset = load_new_data(unpacked_settings, design, progress, source)
+        dataset = load_new_data(unpacked_settings, design, progress, source, space)
         return dataset, AppliedTo(settings=settings, inputs=checksums(dataset, unpacked_settings.data))
 
 
@@ -53,7 +54,8 @@ def _inherit_settings(new: ApplySettings, card: ModelCard) -> ApplySettings:
     """Complete the new data's settings with those that the model fixes, and its defaults for some others."""
     reading = card.reading
     fixed = {
-        name: getattr(reading, name) for name in ("task", "confounds", "categorical", "numeric", "samples", "smooth")
+        name: getattr(reading, name)
+        for name in ("task", "confounds", "categorical", "numeric", "samples", "smooth", "connectivity")
     }
     defaults = {
         name: getattr(new, name) or getattr(reading, name) for name in ("pool", "modality", "target", "denoise")
@@ -83,7 +85,9 @@ def _for_this_design(design: Design, card: ModelCard, given: ApplySettings) -> d
             "that name to their table."
         )
     if not design.has_events:
-        changes |= {"delay": None if given.delay == reading.delay else given.delay, "denoise": given.denoise}
+        changes["delay"] = None if given.delay == reading.delay else given.delay
+    if not (design.has_events or design.has_resting_scans):
+        changes["denoise"] = given.denoise
     if design.features is None:
         changes["feature_columns"] = given.feature_columns
     return changes

@@ -14,7 +14,7 @@ from ..data.formats.cells import natural_sort_key, unify_spellings
 from ..data.formats.hemispheres import LABELS
 from ..data.formats.images import open_image
 from ..data.formats.meshes import is_mesh
-from ..data.layouts.design import Design
+from ..data.layouts.design import Connectomes, Design, RestingScan
 from ..data.layouts.file_roles import is_events
 from ..data.layouts.folder import Folder
 from ..data.layouts.subject_folders import subjects_of
@@ -38,6 +38,7 @@ from .preview_tables import candidate_confounds, preview_tables
 
 UNUSED = "Not used"
 _NOTES_ON_SPACE = ("space", "atlas-space")  # notes on what the user is yet to say
+_SETTINGS_OF_PLACE = ("space", "atlas", "atlas_labels", "atlas_space")
 _SOURCE_ROLES = {".json": "Sidecar", ".fsf": "FEAT design"}
 _DESIGN_ROLES = dict.fromkeys((".mat", ".con", ".fsf"), "First-level design")
 _SETTING_ROLES = {"mask": "Mask", "atlas": "Atlas", "atlas_labels": "Region names", "anatomy": "Anatomy, for aligning"}
@@ -84,7 +85,11 @@ class PreviewRequest(Request):
             settings, progress = study.first_settings, progress.part(0.3, 1)
         design = FILES.design(settings)
         volumes = [image for image in design.all_images if not image.surface]
-        if not volumes and not names_a_file(settings.atlas):  # there is no space to ask about, so use the user's choice
+        if design.connectomes:  # whose features depend on the atlas
+            settings = settings.but(**self.settings.model_dump(include=set(_SETTINGS_OF_PLACE)))
+        elif not volumes and not names_a_file(
+            settings.atlas
+        ):  # there is no space to ask about, so use the user's choice
             settings = settings.but(atlas=self.settings.atlas)
         dataset = load_dataset(settings, progress, design=design)
         scans = {_path_within_data(image.path, settings): image.path for image in design.all_images}
@@ -128,6 +133,8 @@ def _file_roles(design: Design, dataset: Dataset, settings: DataSettings) -> dic
     roles |= {path: _source_role(path, design) for path in design.sources}
     if design.features:
         roles |= {settings.data / column.file: "Features" for column in design.features.columns}
+    if design.connectomes:
+        roles |= _connectome_roles(design.connectomes, dataset)
     roles |= {path: "Mesh" for path in dataset.files if is_mesh(path)}
     roles |= {path: "Atlas" for path in dataset.files if path.name.lower().endswith(LABELS)}
     roles |= {file: "Scans" for image in design.all_images for file in image.files}
@@ -137,6 +144,16 @@ def _file_roles(design: Design, dataset: Dataset, settings: DataSettings) -> dic
         roles[design.anatomy] = _SETTING_ROLES["anatomy"]
     roles |= {path: "Region mask" for path in dataset.files if str(path.parent) == settings.atlas}
     return roles | {path: _SETTING_ROLES[name] for name, path in settings.paths.items() if name in _SETTING_ROLES}
+
+
+def _connectome_roles(connectomes: Connectomes, dataset: Dataset) -> dict[Path, str]:
+    roles = {path: _SETTING_ROLES["atlas_labels"] for path in connectomes.name_tables if path in dataset.files}
+    for recording in connectomes.recordings:
+        if isinstance(recording, RestingScan):
+            roles |= dict.fromkeys(recording.image.files, "Scans")
+        elif recording.path:
+            roles[recording.path] = "Connectome"
+    return roles
 
 
 def _source_role(path: Path, design: Design) -> str:
@@ -211,6 +228,8 @@ def _class_values(design: Design, settings: DataSettings) -> dict[str, list[str]
 def _subtitle(summary: PreviewSummary) -> str:
     if summary.time_series:
         sample_kind = "time series"
+    elif summary.space_kind.has_connections:
+        sample_kind = "connectomes"
     elif summary.scan_files:
         sample_kind = "maps"
     else:

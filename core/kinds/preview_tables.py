@@ -63,7 +63,8 @@ def candidate_confounds(design: Design, settings: DataSettings) -> list[str]:
 
 def _correlations_with_target(design: Design, dataset: Dataset, settings: DataSettings) -> pd.DataFrame:
     """Compute each column's canonical correlation with the target: |r| for two numbers, η for a number and classes."""
-    cells = design.columns.iloc[select(design, settings).first_row]
+    first_rows = select(design, settings).first_row
+    cells = design.columns.iloc[first_rows[design.rows["name"].iloc[first_rows].isin(dataset.sample_names)]]
     rows = []
     for name in candidate_confounds(design, settings):
         has_value = cells[name].notna().to_numpy()

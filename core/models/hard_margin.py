@@ -14,15 +14,19 @@ _MAX_ITER = 20
 _TOL = 1e-7
 
 
-class HardMarginSolutions(NamedTuple):
-    """A solution for each target, of which only the optimal ones may be used."""
+class Solutions(NamedTuple):
+    """A solution for each target, of which only those that are solved may be used."""
 
     coefficients: Floats  # (targets, samples)
     bias: Floats  # (targets,)
-    is_optimal: Bools  # (targets,) whether it meets the SVM's optimality conditions
+    is_solved: Bools  # (targets,) whether it meets the SVM's optimality conditions
+
+    @classmethod
+    def none(cls, signs: Floats) -> "Solutions":
+        return cls(np.zeros(signs.shape), np.zeros(len(signs)), np.zeros(len(signs), bool))
 
 
-def solve_hard_margin(kernel: Floats, inverse: Floats, signs: Floats, C: float) -> HardMarginSolutions:
+def solve_hard_margin(kernel: Floats, inverse: Floats, signs: Floats, C: float) -> Solutions:
     """Solve the SVM for (targets, samples) signs as if no coefficient reached C, and check each solution."""
     coefficients = _active_set_coefficients(inverse, signs)
     alphas, decisions = signs * coefficients, coefficients @ kernel
@@ -32,7 +36,7 @@ def solve_hard_margin(kernel: Floats, inverse: Floats, signs: Floats, C: float) 
     is_in_box = (alphas >= 0) & (alphas <= C)
     meets_margin = (margins > -_TOL) & (~is_support | (margins < _TOL))
     sums_to_zero = np.abs(coefficients.sum(axis=1)) < _TOL * alphas.sum(axis=1)
-    return HardMarginSolutions(coefficients, bias, (is_in_box & meets_margin).all(axis=1) & sums_to_zero)
+    return Solutions(coefficients, bias, (is_in_box & meets_margin).all(axis=1) & sums_to_zero)
 
 
 def _active_set_coefficients(inverse: Floats, signs: Floats) -> Floats:

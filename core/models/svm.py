@@ -1,7 +1,8 @@
-"""The linear support vector machine, by the quickest of three ways to the same solution.
+"""The linear support vector machine, by the quickest of several ways to the same solution.
 
 Where voxels far outnumber samples, it usually follows from the kernel's inverse. Where samples far outnumber features,
-the problem goes to MKL's solver, with one kernel. Otherwise scikit-learn's LIBSVM solves it.
+the problem goes to MKL's solver, with one kernel. Otherwise scikit-learn's LIBSVM solves it. The permutations of a
+large study alone are solved approximately, all at once.
 """
 
 from collections.abc import Sequence
@@ -14,16 +15,20 @@ import numpy as np
 from ..base.arrays import Floats
 from ..base.errors import ConvergenceError
 from ..data.task import Task
+from ..fitting.fold_data import FoldData
 from ..fitting.model import LinearFit, LinearModel, TrainingSet, powers_of_ten
 from ..fitting.region_features import RegionFeatures
+from ..fitting.sides import Side, smaller_side
 from ..settings import ModelSettings
-from .hard_margin import solve_hard_margin
+from .hard_margin import Solutions, solve_hard_margin
 from .mkl_problem import Problem
 from .mkl_solver import solve
+from .splitting import solve_by_splitting
 
 TOL = 1e-5
 MAX_ITER = 50_000_000
 _SAMPLES_PER_TARGET = 500  # up to which inverting the kernel pays
+_MANY_SAMPLES = 400  # with more, so many lie beyond the margin that each exact solution takes long
 
 
 @dataclass(frozen=True)
@@ -50,20 +55,25 @@ class SVM(LinearModel):
         return self.fit_many([training])[0]
 
     def fit_many(self, trainings: Sequence[TrainingSet]) -> list[LinearFit]:
-        """Try the kernel's inverse on all targets at once, and solve one by one those for which it fails."""
+        """Try a way that serves all targets at once, and solve one by one those for which it fails."""
         data = trainings[0].data
         signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
-        n_targets = len(signs)
-        if len(data.train) <= _SAMPLES_PER_TARGET * n_targets and data.inverse_kernel is not None:
-            coefficients, bias, is_solved = solve_hard_margin(data.train_kernel, data.inverse_kernel, signs, self.C)
-        else:
-            coefficients, bias, is_solved = np.zeros(signs.shape), np.zeros(n_targets), np.zeros(n_targets, bool)
+        coefficients, bias, is_solved = self._solve_together(data, signs, are_permutations=len(trainings) > 1)
         for row in np.flatnonzero(~is_solved):
             coefficients[row], bias[row] = data.solve(
                 from_kernel=partial(_solve_by_libsvm, signs=signs[row], C=self.C),
                 from_inputs=partial(_solve_by_interior_point, signs=signs[row], C=self.C),
             )
         return LinearFit.several(data, coefficients.T, bias, len(trainings))
+
+    def _solve_together(self, data: FoldData, signs: Floats, are_permutations: bool) -> Solutions:
+        n_samples = len(data.train)
+        is_wide = smaller_side(n_samples, data.features.regions.n_distinct) is Side.SAMPLES
+        if are_permutations and is_wide and n_samples > _MANY_SAMPLES:
+            return solve_by_splitting(data.train_kernel, signs, self.C)
+        if n_samples <= _SAMPLES_PER_TARGET * len(signs) and data.inverse_kernel is not None:
+            return solve_hard_margin(data.train_kernel, data.inverse_kernel, signs, self.C)
+        return Solutions.none(signs)
 
 
 def _solve_by_libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:

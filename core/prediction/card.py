@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from ..settings import Connectivity
+
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -26,6 +28,7 @@ class Reading(_Record):
     smooth: float | None
     delay: float
     denoise: Literal["none", "simple", "scrubbing", "compcor"] | None
+    connectivity: Connectivity | None = None
 
 
 class CardMethod(_Record):

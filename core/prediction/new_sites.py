@@ -90,7 +90,10 @@ class NewSamples:
         """Clean some samples for this fit's models, and align their sites. What they lack is at the training mean."""
         dataset, needed = self.dataset, np.union1d(rows, np.flatnonzero(self.is_reference))
         X, terms = fit.cleaner.clean(
-            dataset.X[needed], self.covariates[needed], self.confound_groups[needed], self.harmonised_sites[needed]
+            self._as_embedded_by(fit, needed),
+            self.covariates[needed],
+            self.confound_groups[needed],
+            self.harmonised_sites[needed],
         )
         sites, is_reference, y = self.aligned_sites[needed], self.is_reference[needed], dataset.targets.y[needed]
         columns = np.flatnonzero(self.covered)
@@ -107,6 +110,13 @@ class NewSamples:
         X[self.lacking[needed]] = 0
         positions = np.searchsorted(needed, rows)
         return Cleaned(X, terms) if len(rows) == len(needed) else Cleaned(X[positions], terms[positions])
+
+    def _as_embedded_by(self, fit: FinalFit, rows: Ints) -> Floats:
+        """Give some samples' features. A fit that left people out has a tangent embedding of its own."""
+        dataset, reference = self.dataset, fit.cleaner.reference
+        if reference is None or dataset.targets.covariances is None:
+            return dataset.X[rows]
+        return dataset.targets.covariances.take(rows).embedded_at(reference)[:, dataset.regions.origins]
 
 
 def _code_confounds(card: ModelCard, dataset: Dataset) -> tuple[Floats, dict[str, Bools]]:

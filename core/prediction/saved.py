@@ -42,10 +42,10 @@ class FinalFit:
         cleaner, harmonised = Cleaner.fit(Features(dataset.X, regions), targets, train)
         own_predictors = []
         if own is not None:
-            without_sites = replace(targets, sites=None)
+            as_they_are = replace(targets, sites=None, covariances=None)
             for position in regions.named:
                 features = region_features(harmonised.X, regions, position)
-                own_predictors.append(Predictor.train(features, without_sites, own, train))
+                own_predictors.append(Predictor.train(features, as_they_are, own, train))
         sites = np.array(training_sites(dataset) or [""] * len(dataset.X))
         return cls(cleaner, Norms.fit(harmonised, targets, train, sites), predictors, own_predictors)
 

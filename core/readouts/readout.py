@@ -44,7 +44,7 @@ class Readout(ABC):
         """Compute the (folds, maps, features) maps of fits that saw the same features. What ANOVA dropped is 0."""
 
     def fold_maps(self, validation: Validation) -> Floats:
-        """Compute the `maps` of any validation, whose folds may each have harmonised features of their own."""
+        """Compute the `maps` of any validation, whose folds may each have features of their own."""
         first, *others = map(self.maps, validation.by_features())
         return np.concatenate([first, *others]) if others else first
 
@@ -54,7 +54,7 @@ class Readout(ABC):
 
     def rank_each(self, validations: list[Validation]) -> list[Ranking]:
         """Score the regions for each permutation. They share their features, so one pass may map several."""
-        if self.needs_targets or not validations or validations[0].targets.sites:
+        if self.needs_targets or not validations or not validations[0].targets.folds_share_features:
             return [self.rank(validation) for validation in validations]
         first = validations[0]
         values_each = len(first.fits) * first.targets.task.n_outputs * first.features.n_features

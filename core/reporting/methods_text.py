@@ -86,6 +86,7 @@ def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str,
         has_forced_choice=any(method.forced_choice is not None for method in classifiers),
         n_permutations=max(method.n_permutations for method in methods) if methods else 0,
         permuted_statistics=[_PERMUTED_STATISTICS[name] for method in methods[:1] for name in method.statistics],
+        tables=result.files.tables,
         region_statistics=statistics_in(result.table("regions")),
     )
     return text, bibliography.references
@@ -94,7 +95,10 @@ def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str,
 def group_methods_text(result: Result[GroupSummary]) -> tuple[str, list[str]]:
     """Write a group's paragraphs around those of one of its subjects, and list all their references."""
     bibliography = Bibliography(result.summary.subject_references)
-    return render("group_methods.jinja", summary=result.summary, cite=bibliography.cite), bibliography.references
+    text = render(
+        "group_methods.jinja", summary=result.summary, cite=bibliography.cite, has_networks=result.has("networks")
+    )
+    return text, bibliography.references
 
 
 def _named_atlas(summary: AnalysisSummary) -> tuple[str, str] | None:

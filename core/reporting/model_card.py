@@ -18,9 +18,10 @@ from ..data.dataset import Dataset
 from ..data.formats.cells import as_float, is_number, name_key, natural_sort_key, unify_spellings, value_key
 from ..data.layouts.people import ID_NAMES
 from ..data.sampling.sites import training_sites
+from ..data.spaces.connectome import ConnectomeSpace
 from ..prediction.card import CardMethod, ModelCard, Reading
 from ..results.analysis_summary import AnalysisSummary, MethodSummary
-from ..settings import names_a_file
+from ..settings import NAMED_ATLASES, names_a_file
 from . import wording
 
 _MIN_SHOWN = 5  # samples in a category that is named, or behind a mean
@@ -42,7 +43,7 @@ def card_of(summary: AnalysisSummary, dataset: Dataset, methods: Iterable[str]) 
         methods={name: _card_method(summary.methods[name]) for name in methods},
         reading=_reading(summary, dataset),
         features=_describe_features(summary),
-        atlas="the authors' own" if names_a_file(settings.atlas) else summary.atlas,
+        atlas="the authors' own" if _has_own_atlas(summary) else summary.atlas,
         is_time_series=summary.time_series,
         is_native=settings.says_native,
         n_samples=summary.n_samples,
@@ -113,6 +114,12 @@ def card_text(card: ModelCard) -> str:
     return "\n\n".join(paragraphs) + "\n"
 
 
+def _has_own_atlas(summary: AnalysisSummary) -> bool:
+    """Tell whether the atlas goes by the name of a user's file, as a connectome's table of regions does too."""
+    is_table_of_regions = summary.space_kind.has_connections and summary.atlas not in NAMED_ATLASES
+    return names_a_file(summary.settings.atlas) or is_table_of_regions
+
+
 def _card_method(method: MethodSummary) -> CardMethod:
     scores = {name: float(value) for name, value in method.as_row().items() if value is not None and np.isfinite(value)}
     verdict = "" if method.above_chance else " It is not shown to be above chance."
@@ -135,6 +142,8 @@ def _reading(summary: AnalysisSummary, dataset: Dataset) -> Reading:
     # That the first data's odd values were real says nothing of the new data's.
     values["missing"] = [code for code in settings.missing if not code.lower().endswith("none")]
     values["feature_columns"] = [entry for entry in settings.feature_columns if not entry.lower().endswith("=id")]
+    if isinstance(dataset.space, ConnectomeSpace):
+        values["connectivity"] = dataset.space.measure
     return Reading(**values)
 
 
@@ -143,6 +152,8 @@ def _describe_features(summary: AnalysisSummary) -> str:
         text = summary.grid
     elif summary.space_kind.features_are_regions:
         text = f"{summary.grid}, of {summary.modality}" if summary.modality else summary.grid
+    elif summary.space_kind.has_connections:
+        text = f"{summary.n_voxels:,} {summary.grid}"
     else:
         text = f"{summary.n_voxels:,} {summary.nouns.features}, in {summary.grid}"
     if not summary.has_world_space:

@@ -15,6 +15,7 @@ from .breakdown import baseline_sentences, gap_sentences, modality_sentences, su
 from .class_pairs import class_sentences
 from .evidence import MOST_NAMED, N_LEADERS, Strength, informs_by, name_top_regions, rank_by_evidence
 from .follow_up_wording import lesion_sentence, transfer_sentence
+from .network_wording import network_sentences
 from .prose import render
 from .rankings import RankedRegions
 
@@ -49,6 +50,7 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
         name_top_regions=name_top_regions,
         after_scores=[*baseline_sentences(summary), transfer_sentence(result)],
         other_sentences=[
+            *network_sentences(result),
             lesion_sentence(result),
             *class_sentences(result),
             *modality_sentences(result),
@@ -79,8 +81,14 @@ def group_results_paragraph(result: Result[GroupSummary]) -> str:
 
 
 def further_findings(result: Result[Any]) -> list[str]:
-    """List the sentences on transfer, lesions and pairs of classes, which need an analysis's or a group's tables."""
-    return list(filter(None, [transfer_sentence(result), lesion_sentence(result), *class_sentences(result)]))
+    """List the sentences on transfer, networks, lesions and pairs of classes, which need a result's tables."""
+    sentences = [
+        transfer_sentence(result),
+        *network_sentences(result),
+        lesion_sentence(result),
+        *class_sentences(result),
+    ]
+    return list(filter(None, sentences))
 
 
 def _describe_region(region: pd.Series, classes: list[str]) -> str:

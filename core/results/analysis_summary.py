@@ -273,6 +273,23 @@ class TransferSummary(SummaryModel):
     withheld: str | None = None
 
 
+class PairsSummary(SummaryModel):
+    methods: dict[str, ClassifierSummary | RegressorSummary]  # those that were fitted with a kernel for each pair
+
+
+class MotionSummary(SummaryModel):
+    """How a column of head motion goes with the target."""
+
+    column: str
+    effect: float | None  # d or r; None for over two classes
+    p: float
+    is_confound: bool
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.p <= LEVEL and not self.is_confound
+
+
 class AppliedTo(SummaryModel):
     """The settings and checksums of the new data that an analysis was applied to."""
 
@@ -316,6 +333,8 @@ class AnalysisSummary(DataSummary):
     baseline_details: BaselineSummary | None = None
     class_pairs: ClassPairsSummary | None = None
     transfer: TransferSummary | None = None
+    network_pairs: PairsSummary | None = None
+    motion: MotionSummary | None = None
     published: Published | None = None
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..analysis.analyse import Analysis
 from ..analysis.baseline import Baseline
 from ..analysis.follow_ups import FollowUps
 from ..analysis.transfer import Transfer
@@ -22,6 +23,7 @@ from .analysis_summary import (
     Gain,
     TransferSummary,
 )
+from .network_files import with_connections, with_motion, with_networks, with_pairs
 from .null_files import CLASS_PAIRS_NULL, null_image
 from .result import Result, S
 from .summarise import score_fields
@@ -30,7 +32,16 @@ from .tables import region_columns
 SHARED_COLUMNS = ["p_shared", "similarity"]
 
 
-def with_follow_ups(result: Result[AnalysisSummary], dataset: Dataset, answers: FollowUps) -> Result[AnalysisSummary]:
+def with_follow_ups(result: Result[AnalysisSummary], analysis: Analysis, answers: FollowUps) -> Result[AnalysisSummary]:
+    dataset = analysis.dataset
+    if answers.networks:
+        result = with_networks(result, analysis, answers.networks)
+    if answers.network_pairs:
+        result = with_pairs(result, analysis, answers.network_pairs)
+    if answers.connections:
+        result = with_connections(result, analysis, answers.connections)
+    if answers.motion:
+        result = with_motion(result, answers.motion)
     if answers.baseline:
         details = _summarise_baseline(answers.baseline)
         result = result.with_summary(baseline=details.alone.score, baseline_details=details)

@@ -10,9 +10,10 @@ from ..base.arrays import Floats
 
 # The images' names, by the column of a group's p-values that each is for. Their places are the rows of regions.tsv.
 REGION_NULLS = {"p_fwe": "region_null", "p_level": "region_null_level", "p_pattern": "region_null_pattern"}
+NETWORK_NULLS = {column: name.replace("region", "network") for column, name in REGION_NULLS.items()}
 SEARCHLIGHT_NULL = "searchlight_null"  # the voxels of mask.nii.gz, in the order of nilearn's maskers
 CLASS_PAIRS_NULL = "class_pairs_null"  # the rows of class_pairs.tsv
-NULL_IMAGES = {*REGION_NULLS.values(), SEARCHLIGHT_NULL, CLASS_PAIRS_NULL}
+NULL_IMAGES = {*REGION_NULLS.values(), *NETWORK_NULLS.values(), SEARCHLIGHT_NULL, CLASS_PAIRS_NULL}
 _STEP = 0.01
 
 

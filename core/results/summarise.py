@@ -64,7 +64,7 @@ def analysis_result(
         n_folds=len(analysis.folds),
         validation=describe_folds(trained, len(analysis.folds), dataset.group_name),
         preprocessing=dataset.steps,
-        methods={result.method.name: _summarise_method(dataset, result, is_transfer) for result in results},
+        methods={result.method.name: summarise_method(dataset, result, is_transfer) for result in results},
         readouts={
             name: _summarise_readout(dataset, result, name) for result in results for name in result.method.readouts
         },
@@ -85,7 +85,7 @@ def analysis_result(
 def _analysis_files(analysis: Analysis) -> Files:
     dataset, test = analysis.dataset, analysis.region_test
     maps = {name: values for result in analysis.methods for name, values in result.maps.items()}
-    if test and not test.withheld:
+    if test and not (test.withheld or dataset.space.has_connections):  # a connection is in two regions
         maps["region_z"] = np.repeat(np.nan_to_num(test.z), dataset.regions.sizes)[None]
     files = Files(analysis_tables(analysis))
     files |= dataset.space.map_files(maps)
@@ -169,9 +169,7 @@ def _summarise_readout(dataset: Dataset, result: MethodResult, name: str) -> Rea
     )
 
 
-def _summarise_method(
-    dataset: Dataset, result: MethodResult, is_transfer: bool
-) -> ClassifierSummary | RegressorSummary:
+def summarise_method(dataset: Dataset, result: MethodResult, is_transfer: bool) -> ClassifierSummary | RegressorSummary:
     method, null, task = result.method, result.null, dataset.targets.task
     reports = [fit.fitted.solver_report for fit in result.fits]
     duality_gaps = [report["duality_gap"] for report in reports if "duality_gap" in report]

@@ -3,7 +3,7 @@
 import platform
 from datetime import UTC, datetime
 from importlib import metadata
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -18,7 +18,8 @@ from .region_test_versions import PRESENT_TEST, TEST_VERSIONS, RegionTestVersion
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "pandas", "numba")
 _TEXT_COLUMNS = (
     "region", "like", "name", "column", "class", "sample", "group", "file", "role", "scenario", "modality", "regions",
-    "peak_region", "subgroup", "measure", "class_a", "class_b",
+    "peak_region", "subgroup", "measure", "class_a", "class_b", "network", "network_a", "network_b",
+    "region_a", "region_b",
 )  # fmt: skip
 Record = dict[str, Any]  # as JSON has it
 
@@ -70,6 +71,7 @@ class Summary(SummaryModel):
     mni: bool = False
     modalities: dict[str, ModalitySummary] | None = None  # if there are several
     modality: str | None = None  # if there is one, and it has a name
+    level: Literal["region", "network"] = Field("region", exclude=True)  # what the rows of its table of regions are
 
     @property
     def test(self) -> RegionTestVersion:
@@ -106,7 +108,9 @@ class Summary(SummaryModel):
     @property
     def row_name(self) -> str:
         """The noun for a row of its table of regions."""
-        return "regional measure" if self.modalities else "region"
+        if self.modalities:
+            return "regional measure" if self.level == "region" else "network measure"
+        return self.level
 
     @property
     def text_columns(self) -> tuple[str, ...]:

@@ -1,16 +1,19 @@
 """An analysis as the tables of its result. docs/results.md describes every column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from ..analysis.analyse import Analysis, MethodResult
 from ..analysis.gaps import compare_gaps
+from ..base.arrays import Array
 from ..data.dataset import Dataset
+from ..data.feature_groups import FeatureGroups
 from ..data.spaces.plain_names import plain_names
 from ..evidence.pattern_effect import EFFECT_COLUMNS
 from ..evidence.refit import RefitNull
+from ..evidence.region_test import RegionTest
 from ..readouts.ranking import Ranking, ranks
 
 NamedTables = Iterator[tuple[str, pd.DataFrame]]  # those of one name are stacked
@@ -80,30 +83,46 @@ def bare_region_table(dataset: Dataset) -> pd.DataFrame:
 def _region_table(analysis: Analysis) -> pd.DataFrame:
     """Make regions.tsv: each region's readouts, evidence, place and statistics. It has no rows without an atlas."""
     dataset, regions = analysis.dataset, analysis.dataset.regions
+    scores, expected_ranks = readout_columns({each.method.name: each.rankings for each in analysis.methods}, regions)
+    evidence = evidence_columns(analysis.region_test)
+    leading = {name: evidence.pop(name) for name in ("p_fwe", "z", "p_uncorrected", "mean_effect")}
+    places = dict(zip(PLACE_COLUMNS, dataset.space.centres(regions).T, strict=True))
+    table = region_columns(dataset).assign(voxels=regions.sizes, **scores, **leading, **expected_ranks, **places)
+    table.insert(2, "name", plain_names(regions.names))
+    table = table.assign(**analysis.statistics).assign(**evidence)
+    if dataset.networks:
+        table["network"] = table["region"].map(dataset.networks)
+    return table if dataset.has_atlas else table.iloc[:0]
+
+
+def readout_columns(
+    by_method: Mapping[str, Mapping[str, Ranking]], regions: FeatureGroups
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Make the columns of the readouts' scores, and those of their expected ranks."""
     scores, expected_ranks = {}, {}
-    for result in analysis.methods:
-        for name, ranking in result.rankings.items():
+    for method, rankings in by_method.items():
+        for name, ranking in rankings.items():
             scores[name] = ranking.scores
             if ranking.sparse:
-                counts = ranking.selected.sum(axis=0)
-                scores[f"{result.method.name}_selected_folds"] = np.where(regions.labels, counts, np.nan)
+                scores[f"{method}_selected_folds"] = np.where(regions.labels, ranking.selected.sum(axis=0), np.nan)
             expected_ranks[f"{name}_expected_rank"] = ranks(ranking.by_fold.mean(axis=1)).mean(axis=0)
-    test = analysis.region_test
-    evidence = {
-        "p_fwe": test.p if test else np.nan,
-        "z": test.z if test else np.nan,
-        "p_uncorrected": test.p_uncorrected if test else np.nan,
+    return scores, expected_ranks
+
+
+def evidence_columns(test: RegionTest | None) -> dict[str, Array | float]:
+    """Make the columns of the region test, with a place for the mean effect."""
+    if test is None:
+        return dict.fromkeys(
+            ("p_fwe", "z", "p_uncorrected", "mean_effect", *EFFECT_COLUMNS, "p_level", "p_pattern"), np.nan
+        )
+    leading = {"p_fwe": test.p, "z": test.z, "p_uncorrected": test.p_uncorrected}
+    return {
+        **leading,
         "mean_effect": np.nan,
+        **test.effects.columns(),
+        "p_level": test.p_level,
+        "p_pattern": test.p_pattern,
     }
-    places = dict(zip(PLACE_COLUMNS, dataset.space.centres(regions).T, strict=True))
-    table = region_columns(dataset).assign(voxels=regions.sizes, **scores, **evidence, **expected_ranks, **places)
-    table.insert(2, "name", plain_names(regions.names))
-    table = table.assign(**analysis.statistics)
-    if test:
-        table = table.assign(**test.effects.columns(), p_level=test.p_level, p_pattern=test.p_pattern)
-    else:
-        table = table.assign(**dict.fromkeys(EFFECT_COLUMNS, np.nan), p_level=np.nan, p_pattern=np.nan)
-    return table if dataset.has_atlas else table.iloc[:0]
 
 
 def _fitting_tables(dataset: Dataset, result: MethodResult) -> NamedTables:
@@ -134,12 +153,12 @@ def _ranking_tables(dataset: Dataset, result: MethodResult) -> NamedTables:
     if not dataset.has_atlas:
         return
     for readout, ranking in result.rankings.items():
-        yield from (("folds", table) for table in _fold_tables(dataset, readout, ranking))
+        yield from (("folds", table) for table in fold_tables(dataset, readout, ranking))
         if result.null and readout in result.null.region_scores:
             yield "null_regions", _chance_bands(dataset, readout, result.null)
 
 
-def _fold_tables(dataset: Dataset, readout: str, ranking: Ranking) -> Iterator[pd.DataFrame]:
+def fold_tables(dataset: Dataset, readout: str, ranking: Ranking) -> Iterator[pd.DataFrame]:
     """Yield a table for each of a readout's maps, with each region's score over all folds and in each."""
     fold_names = [f"fold_{number + 1}" for number in range(len(ranking.by_fold))]
     for index, name in enumerate(map_names(dataset, len(ranking.by_class))):

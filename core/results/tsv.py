@@ -17,8 +17,8 @@ def read_tsv(path: Path, text_columns: tuple[str, ...]) -> pd.DataFrame:
         table = pd.read_csv(path, sep="\t", keep_default_na=False, na_values=["n/a"], converters=converters)
     except ValueError as error:
         raise InputError(f"This result is damaged: {path.name} cannot be read ({error}). Run it again.") from None
-    if "true" in table and "true" in text_columns:  # the one column of text that may lack a value
-        table["true"] = table["true"].mask(table["true"] == "n/a")
+    for name in {"true", "network"} & {*table} & {*text_columns}:  # the columns of text that may lack a value
+        table[name] = table[name].mask(table[name] == "n/a")
     return table.rename(columns=_unescape)
 
 

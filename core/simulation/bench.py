@@ -94,7 +94,7 @@ def run_bench(
         raise InputError(
             "The bench plants its signal in atlas regions, and these data have no atlas. Check ⟦space⟧ and ⟦atlas⟧."
         )
-    if brain.regions.origins is not None:
+    if brain.regions.origins is not None and not brain.space.has_connections:
         raise InputError("The bench needs regions that do not overlap. Choose another ⟦atlas⟧.")
     check_design(ModelSettings(methods=settings.methods), brain.targets, len(brain.regions.named))
     scenarios, scenario_notes = _possible_scenarios(settings, brain)
@@ -111,6 +111,9 @@ def run_bench(
     if dataset:
         text = "The signal is simulated. The data set's real effect was removed and its labels were permuted."
         notes.insert(0, Note("simulated", text, "notice"))
+    if brain.space.has_connections:
+        text = "It lies in the connections among the planted regions, so that no other region has any of it."
+        notes.insert(1, Note("simulated-connections", text))
     if "detection" not in tables:
         notes.append(Note("region-test", "The region test and max-t are left out, since this design allows neither."))
     summary = BenchSummary(

@@ -84,6 +84,8 @@ def choose_truth(regions: FeatureGroups, name: str, chosen: tuple[str, ...], rng
     spare = [region for region in rng.permutation(regions.named) if region not in signal]
     if len(spare) < 2 or len(regions.named) < 4:
         raise InputError("The bench needs an atlas of at least four regions, two of them left without signal.")
+    if regions.origins is not None and len(signal) == 1:
+        raise InputError("A signal in a connectome lies between regions, so give at least two ⟦regions⟧.")
     decoy = int(spare.pop())
     if not signal or scenario.n_regions > SCENARIOS["few"].n_regions:
         n_wanted = min(scenario.n_regions, len(regions.named) // 2)
@@ -121,7 +123,8 @@ def remove_effect(dataset: Dataset) -> Dataset:
     residual_target = coded - nuisance_basis @ (nuisance_basis.T @ coded)
     inverse = linalg.pinv(residual_target, atol=1e-9 * np.linalg.norm(coded))
     effect = inverse.astype(np.float32) @ (dataset.X - dataset.X.mean(axis=0))
-    return replace(dataset, X=dataset.X - coded.astype(np.float32) @ effect)
+    # What is planted later must not be lost to each fold's own tangent embedding.
+    return replace(dataset, X=dataset.X - coded.astype(np.float32) @ effect, targets=replace(targets, covariances=None))
 
 
 def shuffle_targets(dataset: Dataset, rng: np.random.Generator) -> Dataset:
@@ -145,6 +148,8 @@ def plant(dataset: Dataset, name: str, truth: Truth, strength: float, rng: np.ra
     for region in truth.signal:
         columns = dataset.regions.columns(region)
         signal[:, columns] = _draw_patterns(X[:, columns], n_patterns, rng)
+    if dataset.space.has_connections:
+        signal = _among_planted_regions(signal, dataset.regions)
     neighbours = dataset.space.neighbours() if scenario.fwhm else None
     if neighbours:
         is_planted = signal.any(axis=0)
@@ -161,7 +166,24 @@ def plant(dataset: Dataset, name: str, truth: Truth, strength: float, rng: np.ra
             X[:, columns] += strength * SUPPRESSOR_GAIN * shared_noise @ patterns
         else:
             X[:, columns] *= NOISY_GAIN
+        _copy_to_other_regions(X, dataset.regions, columns)
     return replace(dataset, X=X)
+
+
+def _among_planted_regions(signal: Floats, regions: FeatureGroups) -> Floats:
+    """Keep (patterns, columns) only in the connections that join two planted regions, at the same length in all."""
+    is_between = regions.sum_over_copies(signal.any(axis=0, keepdims=True).astype(float))[0] == regions.copies
+    kept = regions.sum_over_copies(signal) * is_between
+    return divide(kept * np.linalg.norm(signal), float(np.linalg.norm(kept)))
+
+
+def _copy_to_other_regions(X: Floats, regions: FeatureGroups, columns: slice) -> None:
+    """Give the values of these columns to any other columns that hold the same features."""
+    if regions.origins is not None:
+        source = np.full(regions.origins.max() + 1, -1)
+        source[regions.origins[columns]] = np.arange(columns.start, columns.stop)
+        copies = np.flatnonzero(source[regions.origins] >= 0)
+        X[:, copies] = X[:, source[regions.origins[copies]]]
 
 
 def _pattern_amplitudes(targets: Targets) -> Floats:

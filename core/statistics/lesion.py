@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..base.arrays import Array, Floats
+from ..base.arrays import Array, Floats, Ints
 from ..base.progress import Progress
 from ..data.targets import Targets
 from ..evidence import LEVEL
@@ -32,15 +32,9 @@ class Lesion(RegionStatistic):
         return settings.lesions
 
     def compute(self, inputs: StatisticInputs, progress: Progress) -> dict[str, Floats]:
-        dataset, targets, pipeline = inputs.dataset, inputs.dataset.targets, inputs.methods[0].pipeline
-        features = Features(dataset.X, dataset.regions, inputs.workers)
-        whole = cross_validate(features, targets, pipeline, inputs.folds, inputs.workers)
-        shared = features.serial(), targets, pipeline, inputs.folds
-        guesses = inputs.refit_for_each_region(_guess_without, shared, progress, "Lesions")
-        y, groups = targets.y[whole.tested], targets.groups[whole.tested]
-        drops = paired_differences(y, whole.guesses, guesses, groups, targets.task, pipeline.seed)
-        table = pd.DataFrame(drops, dataset.regions.named).reindex(range(len(dataset.regions)))
-        return dict(zip(COLUMNS, table.to_numpy().T, strict=True))
+        regions = inputs.dataset.regions
+        drops = pd.DataFrame(lesion_drops(inputs, list(regions.named[:, None]), progress), regions.named)
+        return {name: column.to_numpy() for name, column in drops.reindex(range(len(regions))).items()}
 
     def title(self, summary: "AnalysisSummary") -> str:
         return f"Lost without it, {'points' if summary.classes else 'r'} (95% interval)"
@@ -64,6 +58,18 @@ class Lesion(RegionStatistic):
         return "Without it", f"{summary.first_method.title} loses {self.text(summary, region)}{unit}{case}"
 
 
+def lesion_drops(inputs: StatisticInputs, parts: list[Ints], progress: Progress) -> dict[str, Floats]:
+    """Compute the `COLUMNS` for each part, which is given by the positions of its regions."""
+    dataset, targets, pipeline = inputs.dataset, inputs.dataset.targets, inputs.methods[0].pipeline
+    features = Features(dataset.X, dataset.regions, inputs.workers)
+    whole = cross_validate(features, targets, pipeline, inputs.folds, inputs.workers)
+    shared = features.serial(), targets, pipeline, inputs.folds
+    guesses = inputs.refit_for_each(_guess_without, shared, parts, progress, "Lesions")
+    y, groups = targets.y[whole.tested], targets.groups[whole.tested]
+    drops = paired_differences(y, whole.guesses, guesses, groups, targets.task, pipeline.seed)
+    return dict(zip(COLUMNS, np.array(drops).T, strict=True))
+
+
 def lesion_cases(regions: pd.DataFrame) -> pd.Series:
     """Name each row's case, by whether the region is supported and whether the model is shown to lose without it."""
     is_supported, is_missed = regions["p_fwe"] <= LEVEL, regions["lesion_drop_low"] > 0
@@ -71,6 +77,6 @@ def lesion_cases(regions: pd.DataFrame) -> pd.Series:
     return pd.Series(cases, regions.index)
 
 
-def _guess_without(shared: tuple[Features, Targets, Pipeline, list[Fold]], position: int) -> Array:
+def _guess_without(shared: tuple[Features, Targets, Pipeline, list[Fold]], positions: Ints) -> Array:
     features, targets, pipeline, folds = shared
-    return cross_validate(Lesioned(features, position), targets, pipeline, folds).guesses
+    return cross_validate(Lesioned(features, positions), targets, pipeline, folds).guesses

@@ -1,5 +1,6 @@
 """Each region's own score: that of the first method on the region's features alone, in the same folds."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,7 +32,7 @@ class OwnScore(RegionStatistic):
 
     def compute(self, inputs: StatisticInputs, progress: Progress) -> dict[str, Floats]:
         regions, shared = inputs.dataset.regions, (inputs.dataset, inputs.methods[0].pipeline, inputs.folds)
-        rows = inputs.refit_for_each_region(_score_region, shared, progress, "Own scores")
+        rows = inputs.refit_for_each(_score_region, shared, regions.named.tolist(), progress, "Own scores")
         table = pd.DataFrame(rows, index=regions.named).reindex(range(len(regions)))
         return {name: table[name].to_numpy() for name in table}
 
@@ -80,7 +81,9 @@ def _score_region(shared: tuple[Dataset, Pipeline, list[Fold]], position: int) -
 def region_features(X: Floats, regions: FeatureGroups, position: int) -> Features:
     """Take one region's columns of (samples, features) as features of their own."""
     values = np.ascontiguousarray(X[:, regions.columns(position)])
-    return Features(values, FeatureGroups.single_group(values.shape[1], is_tabular=regions.tabular_groups[position]))
+    alone = FeatureGroups.single_group(values.shape[1], is_tabular=regions.tabular_groups[position])
+    origins = None if regions.origins is None else regions.origins[regions.columns(position)]
+    return Features(values, replace(alone, origins=origins))
 
 
 def own_score_row(performance: Performance) -> dict[str, float]:

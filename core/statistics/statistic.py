@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ..results.analysis_summary import AnalysisSummary
 
 Shared = TypeVar("Shared")
+Part = TypeVar("Part")
 Out = TypeVar("Out")
 _BRIEF_FITS = 2000  # fewer are not worth starting processes for
 
@@ -36,16 +37,15 @@ class StatisticInputs:
     methods: list[Method]
     workers: Workers
 
-    def refit_for_each_region(
-        self, task: Callable[[Shared, int], Out], shared: Shared, progress: Progress, name: str
+    def refit_for_each(
+        self, task: Callable[[Shared, Part], Out], shared: Shared, parts: list[Part], progress: Progress, name: str
     ) -> list[Out]:
-        """Run `task(shared, position)`, which cross-validates the first method, for every named region."""
-        positions = self.dataset.regions.named.tolist()
-        is_brief = len(positions) * len(self.folds) * len(self.methods[0].pipeline.candidates) < _BRIEF_FITS
+        """Run `task(shared, part)`, which cross-validates the first method, for each part, such as a region."""
+        is_brief = len(parts) * len(self.folds) * len(self.methods[0].pipeline.candidates) < _BRIEF_FITS
         results = []
-        for result in self.workers.map_shared(task, shared, positions, brief=is_brief):
+        for result in self.workers.map_shared(task, shared, parts, brief=is_brief):
             results.append(result)
-            progress(len(results) / len(positions), f"{name}: region {len(results)} of {len(positions)}")
+            progress(len(results) / len(parts), f"{name}: {len(results)} of {len(parts)}")
         return results
 
 

@@ -20,7 +20,7 @@ def test_every_aal_region_has_a_name_of_its_own_on_the_side_where_it_lies():
     ("codes", "names"),
     [
         (["Cingulum_Mid_L", "Cerebelum_4_5_R"], ["Left mid-cingulate cortex", "Right cerebellum, lobule IV–V"]),
-        (["7Networks_LH_Default_PFC_2"], ["Left default network, parcel PFC 2"]),
+        (["7Networks_LH_Default_PFC_2"], ["Left default network, prefrontal 2"]),
         (["Left Frontal Pole", "Right Frontal Pole"], ["Left frontal pole", "Right frontal pole"]),
         (["L_V1_ROI", "R_V1_ROI"], ["Left V1", "Right V1"]),
         (["Area_K", "Area_L", "12"], ["Area_K", "Area_L", "12"]),

@@ -21,7 +21,7 @@ def packed(folder, *names):
 
 def offered(scratch):
     """Contents by the end of their address."""
-    for name in ("aal3", "harvard-oxford", "schaefer-100"):
+    for name in ("aal3", "harvard-oxford", "schaefer-300"):
         write_atlas(scratch, name)
     subject = packed(write_haxby(scratch).parent, "subj1")
     return {

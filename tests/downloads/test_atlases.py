@@ -9,7 +9,7 @@ from tests.refusals import refused
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", ["refuse", "cut"])
-@pytest.mark.parametrize("name", ["aal3", "harvard-oxford", "schaefer-100"])
+@pytest.mark.parametrize("name", ["aal3", "harvard-oxford", "schaefer-300"])
 def test_an_atlas_is_fetched_after_a_failed_try_and_then_kept(tmp_path, monkeypatch, name, fault):
     monkeypatch.delenv("NILEARN_SHARED_DATA", raising=False)
     for variable in ("NILEARN_DATA", "HOME"):

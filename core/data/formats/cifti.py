@@ -1,4 +1,4 @@
-"""Dense CIFTI files: values or labels on both hemispheres' vertices, and on any subcortical voxels."""
+"""CIFTI files: values or labels on both hemispheres' vertices and any subcortical voxels, or on parcels of those."""
 
 import re
 from functools import lru_cache
@@ -19,19 +19,12 @@ from .surfaces import PARTS, VOXELS, Greyordinates, SurfaceData, renumber_labels
 _STRUCTURES = {"left": "CIFTI_STRUCTURE_CORTEX_LEFT", "right": "CIFTI_STRUCTURE_CORTEX_RIGHT"}
 # Parsing this part takes half a second, and a study's files all have the same.
 _BRAIN_MODELS = re.compile(rb"<MatrixIndicesMap[^>]*CIFTI_INDEX_TYPE_BRAIN_MODELS.*?</MatrixIndicesMap>", re.S)
+_PARCELS = re.compile(rb"<MatrixIndicesMap[^>]*CIFTI_INDEX_TYPE_PARCELS.*?</MatrixIndicesMap>", re.S)
 
 
 def read_cifti(path: Path) -> SurfaceData:
-    """Read a dense CIFTI file, leaving its values on disk until they are needed.
-
-    The header and the XML are parsed apart, since nibabel's loader refuses the voxel size of 0 in older HCP files.
-    """
-    with path.open("rb") as file:
-        header: Any = nib.Nifti2Header.from_fileobj(file, check=False)
-    proxy = ArrayProxy(str(path), header)
-    if proxy.offset + np.prod(proxy.shape, dtype=float) * proxy.dtype.itemsize > path.stat().st_size:
-        raise EOFError("it is shorter than its header says")
-    (xml,) = (extension.content for extension in header.extensions if isinstance(extension, cifti2.Cifti2Extension))
+    """Read a dense CIFTI file, leaving its values on disk until they are needed."""
+    proxy, xml = _values_and_xml(path)
     match = _BRAIN_MODELS.search(xml)
     if not match:
         raise ValueError("it does not hold values on vertices")
@@ -43,6 +36,32 @@ def read_cifti(path: Path) -> SurfaceData:
     is_timed = isinstance(map_axis, cifti2.SeriesAxis) and map_axis.unit == "SECOND"
     seconds = float(map_axis.step) if is_timed else 0
     return SurfaceData(places_from_xml(brain_models), [proxy.reshape(proxy.shape[4:])], names, seconds)
+
+
+def read_parcellated(path: Path) -> tuple[Floats, Any]:
+    """Read a .ptseries.nii as (scans, parcels) or a .pconn.nii as (parcels, parcels), and nibabel's axis of parcels."""
+    proxy, xml = _values_and_xml(path)
+    match = _PARCELS.search(xml)
+    if not match:
+        raise ValueError("it does not hold parcels")
+    return np.asarray(proxy).reshape(proxy.shape[4:]), _parcels_from_xml(match[0])
+
+
+def _values_and_xml(path: Path) -> tuple[Any, bytes]:
+    """Open the header and the XML apart, since nibabel's loader refuses the voxel size of 0 in older HCP files."""
+    with path.open("rb") as file:
+        header: Any = nib.Nifti2Header.from_fileobj(file, check=False)
+    proxy = ArrayProxy(str(path), header)
+    if proxy.offset + np.prod(proxy.shape, dtype=float) * proxy.dtype.itemsize > path.stat().st_size:
+        raise EOFError("it is shorter than its header says")
+    (xml,) = (extension.content for extension in header.extensions if isinstance(extension, cifti2.Cifti2Extension))
+    return proxy, xml
+
+
+@lru_cache(8)
+def _parcels_from_xml(parcels: bytes) -> Any:
+    header = _parse_header(b'<CIFTI Version="2"><Matrix>%s</Matrix></CIFTI>' % parcels)
+    return cifti2.ParcelsAxis.from_index_mapping(header.matrix[0])
 
 
 def both_hemispheres(left: SurfaceData, right: SurfaceData, name: str) -> SurfaceData:

@@ -11,9 +11,11 @@ import pandas as pd
 
 from ...base.arrays import Floats, Ints
 from ...base.errors import InputError, listed
+from .cells import is_number
 from .tables import read_text
 
 HIGH_PASS_SECONDS = 128  # fMRIPrep's cosines take out whatever is slower
+_DISPLACEMENT = ("framewise_displacement", "FramewiseDisplacement")
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,14 @@ def load_nuisance(confounds: Path, n_scans: int, strategy: str) -> Nuisance:
         gaps=gaps,
         files=files,
     )
+
+
+def mean_displacement(confounds: Path) -> float | None:
+    """Average a run's framewise displacement, in mm. None if the table has none."""
+    header, *rows = (line.split("\t") for line in read_text(confounds).splitlines() or [""])
+    column = next((header.index(name) for name in _DISPLACEMENT if name in header), None)
+    values = [] if column is None else [float(row[column]) for row in rows if is_number("".join(row[column:][:1]))]
+    return float(np.mean(values)) if values else None
 
 
 def _apply_strategy(texts: list[str], strategy: str) -> tuple[pd.DataFrame, Ints | None]:

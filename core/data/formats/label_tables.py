@@ -1,15 +1,16 @@
 """Reading region names, by label value, from the tables that atlases come with."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import pandas as pd
 
 from ...base.errors import InputError, listed
 from ...base.notes import Note
-from .cells import are_most, as_float, is_number, name_key
+from .cells import are_most, as_float, is_number, name_key, unify_spellings, value_key
 from .placeholders import refuse_placeholder
 from .tables import Rows, columns_named, read_rows, read_table, read_text, read_words
 
@@ -33,6 +34,8 @@ _OTHER_HEADINGS = (
     "x",
 )
 _SIDE_HEADINGS = ("hemisphere", "hemi")
+_NETWORK_HEADINGS = ("network", "networks", "network_label", "network_name", "yeo7", "yeo_7networks", "community")
+_PLACE_HEADINGS = (("x", "y", "z"), ("x_mm", "y_mm", "z_mm"), ("mni_x", "mni_y", "mni_z"), ("r", "a", "s"))
 # Columns of whole numbers that are not label values: colours, coordinates and sizes
 _NON_VALUE_HEADINGS = (
     "r",
@@ -64,14 +67,15 @@ class Labels:
 
     names: dict[int, str]
     notes: list[Note]
+    networks: dict[int, str] = field(default_factory=dict)
+    centres: dict[int, list[float]] = field(default_factory=dict)  # x, y and z; only `read_region_list` gives them
 
 
 def read_labels(path: Path, values: list[int]) -> Labels:
     """Read an atlas's region names, and check that they fit `values`: the image's labels in rising order, without 0."""
-    refuse_placeholder(path)
-    if not path.is_file():
-        raise InputError(f"There is no table of region names at {path}. Check ⟦atlas_labels⟧.")
-    pairs = _read_fsl_xml(path) if path.suffix.lower() == ".xml" else _read_label_table(path, values)
+    table = _headed_table(path)
+    rows = None if table is None else _rows_by_label(table, values, path.name)
+    pairs = _read_unheaded(path, values) if rows is None else _pairs_from_columns(rows, path.name)
     notes = []
     if pairs is None:
         pairs = _read_bare_list(path, values)
@@ -94,7 +98,47 @@ def read_labels(path: Path, values: list[int]) -> Labels:
             f"{path.name} names the labels {listed(names, 4) or 'none'}, but the atlas holds {listed(values, 4)}. "
             "Use the table that belongs to this image."
         )
-    return Labels(names, notes)
+    return Labels(names, notes, {} if rows is None else _stated_networks(rows))
+
+
+def read_region_list(path: Path, count: int) -> Labels:
+    """Read names that belong to no image, as those of a connectome do. `count` is about how many are expected.
+
+    Labels count from 1. Without any, the rows are in the regions' order.
+    """
+    table, positions = _headed_table(path), list(range(1, count + 1))
+    if table is None:
+        rows = pd.DataFrame()
+        pairs = _read_unheaded(path, positions) or list(enumerate(_bare_names(path), 1))
+    else:
+        rows = _rows_by_label(table, positions, path.name, may_count=True)
+        unnamed = [(label, f"Region {label}") for label in rows.index]
+        pairs = _pairs_from_columns(rows, path.name) if _text_name_columns(rows) else unnamed
+    names = {label: " ".join(name.split()) for label, name in pairs if label or name_key(name) not in _BACKGROUND_NAMES}
+    shift = 1 if 0 in names else 0
+    by_label: list[dict[int, Any]] = [names, _stated_networks(rows), _stated_centres(rows)]
+    names, networks, centres = ({label + shift: value for label, value in each.items()} for each in by_label)
+    return Labels(dict(sorted(names.items())), [], networks, centres)
+
+
+def _stated_networks(rows: pd.DataFrame) -> dict[int, str]:
+    """Read each label's network. A number, as in a column of Yeo's 1 to 7, gets the word before it, and 0 is none."""
+    columns = _columns_headed(rows, _NETWORK_HEADINGS)
+    cells = unify_spellings(rows[columns[0]]) if columns else []
+    return {
+        label: f"Network {value_key(cell)}" if is_number(cell) else cell
+        for label, cell in zip(rows.index, cells, strict=False)
+        if cell and value_key(cell) not in ("0", "-", *_BACKGROUND_NAMES)
+    }
+
+
+def _stated_centres(rows: pd.DataFrame) -> dict[int, list[float]]:
+    for headings in _PLACE_HEADINGS:
+        columns = _columns_headed(rows, headings)
+        if len(columns) == len(headings):
+            cells = rows[columns].dropna()
+            return {label: list(map(as_float, xyz)) for label, *xyz in cells.itertuples() if all(map(is_number, xyz))}
+    return {}
 
 
 def _whole_number(cell: str | None) -> int | None:
@@ -126,15 +170,22 @@ def _read_fsl_xml(path: Path) -> Pairs:
     return pairs
 
 
-def _read_label_table(path: Path, values: list[int]) -> Pairs | None:
-    """Read a table with a header or without one. None if it gives names but no values."""
-    rows = read_rows(path)
-    header = next(filter(_is_header, rows[:30]), None)
-    if header:
-        expected = [*_VALUE_HEADINGS, *_NAME_HEADINGS, *filter(_is_name_column, header)]
-        return _pairs_from_columns(read_table(path, expected), values, path.name)
+def _headed_table(path: Path) -> pd.DataFrame | None:
+    """Read the table under its header. None if it has none."""
+    refuse_placeholder(path)
+    if not path.is_file():
+        raise InputError(f"There is no table of region names at {path}. Check ⟦atlas_labels⟧.")
+    header = None if path.suffix.lower() == ".xml" else next(filter(_is_header, read_rows(path)[:30]), None)
+    if header is None:
+        return None
+    return read_table(path, [*_VALUE_HEADINGS, *_NAME_HEADINGS, *filter(_is_name_column, header)])
 
-    rows = [row for row in rows if not row[0].startswith("#")]
+
+def _read_unheaded(path: Path, values: list[int]) -> Pairs | None:
+    """Read a file that has no header. None if it gives names but no values."""
+    if path.suffix.lower() == ".xml":
+        return _read_fsl_xml(path)
+    rows = [row for row in read_rows(path) if not row[0].startswith("#")]
     is_workbook = path.suffix.lower() == ".xlsx"
     words = [" ".join(row).split() for row in rows] if is_workbook else read_words(path)
     if pairs := _pairs_from_workbench(words):
@@ -168,7 +219,7 @@ def _is_header(row: list[str]) -> bool:
     n_filled = len(row) - row.count("")
     if n_filled < 2 or row[0].startswith("#") or any(map(is_number, row)):
         return False
-    usual_headings = set(map(name_key, row)) & {*_VALUE_HEADINGS, *_NAME_HEADINGS, *_OTHER_HEADINGS}
+    usual_headings = set(map(name_key, row)) & {*_VALUE_HEADINGS, *_NAME_HEADINGS, *_OTHER_HEADINGS, "network"}
     return any(map(_is_name_column, row)) or len(usual_headings) > 1
 
 
@@ -197,25 +248,43 @@ def _name_columns(table: pd.DataFrame) -> list[str]:
     return sorted(columns, key=lambda column: table[column].nunique() < min_share_distinct * len(table))
 
 
-def _pairs_from_columns(table: pd.DataFrame, values: list[int], source: str) -> Pairs:
-    """Read a table with a header. Of the columns that could hold the values, take the one that fits the atlas best."""
+def _rows_by_label(table: pd.DataFrame, values: list[int], source: str, may_count: bool = False) -> pd.DataFrame:
+    """Index a table by the column that fits the atlas's `values` best. With `may_count`, it need not have any."""
     integer_columns = [column for column in table if _holds_whole_numbers(table[column])]
-    name_columns = [column for column in _name_columns(table) if column not in integer_columns]
     value_columns = [column for column in _columns_headed(table, _VALUE_HEADINGS) if column in integer_columns]
     if not value_columns:
         excluded = columns_named(table, _NON_VALUE_HEADINGS)
         value_columns = [column for column in integer_columns if table[column].is_unique and column not in excluded]
-    if not name_columns or not value_columns:
-        raise InputError(f"{source} needs a column 'index' of whole numbers and a column 'name'.")
+    if not value_columns and may_count:
+        return table.set_axis(range(1, len(table) + 1))
+    if not value_columns:
+        raise _columns_error(source)
     value_column = max(value_columns, key=lambda column: len(set(map(_whole_number, table[column])) & set(values)))
-    table = table.dropna(subset=[value_column, name_columns[0]])
+    table = table.dropna(subset=value_column)
+    return table.set_axis(list(map(_whole_number, table[value_column])))
+
+
+def _columns_error(source: str) -> InputError:
+    return InputError(f"{source} needs a column 'index' of whole numbers and a column 'name'.")
+
+
+def _text_name_columns(table: pd.DataFrame) -> list[str]:
+    return [column for column in _name_columns(table) if not _holds_whole_numbers(table[column])]
+
+
+def _pairs_from_columns(table: pd.DataFrame, source: str) -> Pairs:
+    """Read the names of a table that is indexed by label."""
+    name_columns = _text_name_columns(table)
+    if not name_columns:
+        raise _columns_error(source)
+    table = table.dropna(subset=name_columns[0])
     names = table[name_columns[0]]
     side_columns = columns_named(table, _SIDE_HEADINGS)
     if side_columns and names.duplicated().any():
         sides = table[side_columns[0]]
         needs_side = names.duplicated(keep=False) & sides.notna()
         names = names.mask(needs_side, names + "_" + sides.fillna(""))
-    return [(_whole_number(cell) or 0, name) for cell, name in zip(table[value_column], names, strict=True)]
+    return list(zip(table.index.tolist(), names, strict=True))
 
 
 def _holds_whole_numbers(column: pd.Series) -> bool:
@@ -288,11 +357,18 @@ def _full_names(rows: Rows, is_spaced: bool) -> list[str]:
     return max(unique_columns, key=lambda column: sum(map(len, column)))
 
 
-def _read_bare_list(path: Path, values: list[int]) -> Pairs:
-    """Give a list of names to the atlas's labels in rising order, skipping a heading and a name for the background."""
-    names = [" ".join(row) for row in read_rows(path)]
+def _bare_names(path: Path) -> list[str]:
+    """Read a list of names, skipping a heading and a name for the background."""
+    rows = read_rows(path)
+    names = rows[0] if len(rows) == 1 else [" ".join(row) for row in rows]
     while names and name_key(names[0]) in (*_NAME_HEADINGS, "names", "regions", *_BACKGROUND_NAMES):
         names.pop(0)
+    return names
+
+
+def _read_bare_list(path: Path, values: list[int]) -> Pairs:
+    """Give a list of names to the atlas's labels in rising order."""
+    names = _bare_names(path)
     if len(names) != len(values):
         raise InputError(
             f"{path.name} is a bare list of {len(names)} names, but the atlas has {len(values)} regions. "

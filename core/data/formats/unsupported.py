@@ -24,7 +24,15 @@ _ADVICE = {
     (".hdr",): "is only a header. Add the .img of the same name",
     (".pdf", ".doc", ".docx", ".ppt", ".pptx", ".html"): "is a document. Give the scans themselves",
     (".png", ".jpg", ".jpeg", ".tif", ".tiff"): "is a picture. Give the scans that it was drawn from",
-    (".mat", ".npy", ".npz", ".h5"): "holds arrays with no place in the brain. Save them as NIfTI",
+    (
+        ".mat",
+        ".npy",
+        ".npz",
+        ".h5",
+    ): (
+        "holds arrays with no place in the brain. Save maps as NIfTI; for series or matrices, add a table of the "
+        "people, and say ⟦connectivity correlation⟧"
+    ),
     TABLE_SUFFIXES: "is a table. Add the images that it describes, or name tables of features with ⟦features⟧",
 }
 _UNKNOWN = "is of a kind that is not read"

@@ -17,10 +17,10 @@ from ..formats.images import Image, open_image, stem
 from ..formats.orientation import require_sides
 from ..formats.placeholders import refuse_placeholder
 from ..layouts.file_roles import find_atlas
-from ..spaces.atlas import Atlas, label_voxels, named_atlas
+from ..spaces.atlas import Atlas, bundled_names, label_voxels, named_atlas
 from ..spaces.mask_folder import as_labels, mask_paths, place_masks
 from ..spaces.space import Space
-from ..spaces.user_atlas import read_region_names, read_user_atlas
+from ..spaces.user_atlas import read_atlas_alone, read_user_atlas
 from ..spaces.volume import VolumeSpace
 from .kind import ImageSource
 
@@ -65,6 +65,10 @@ class Anatomy:
     @property
     def region_names(self) -> list[str]:
         return [name for atlas in self.atlases for name in atlas.names.values()]
+
+    @property
+    def networks(self) -> dict[int, str]:
+        return {label: network for atlas in self.atlases for label, network in atlas.networks.items()}
 
     @property
     def atlas_name(self) -> str | None:
@@ -159,9 +163,9 @@ def region_names(settings: DataSettings) -> list[str]:
         return list(map(stem, mask_paths(Path(settings.atlas or ""))))
     if names_a_file(settings.atlas):
         image = open_image(Path(settings.atlas or ""), settings.orientation)
-        return list(image.names.values()) if image.names else read_region_names(image, settings)
+        return list((image.names or read_atlas_alone(image, settings).names).values())
     name = (settings.atlas or "aal").lower()
-    return list(named_atlas(name).names.values()) if name in BUNDLED_ATLASES else []
+    return list(bundled_names(name).values()) if name in BUNDLED_ATLASES else []
 
 
 def _atlas_is_folder(settings: DataSettings) -> bool:

@@ -85,6 +85,11 @@ class ImagePlan:
             mask_source=voxels.source,
             files=[*(file for image in images for file in image.files), *self.anatomy.files],
             digests={image.path.name: image.digest for image in images if image.digest},
+            networks={
+                name: self.anatomy.networks[label]
+                for label, name in labelled.names.items()
+                if label in self.anatomy.networks
+            },
         )
 
 
@@ -92,7 +97,9 @@ def _plan_modalities(samples: ChosenSamples) -> dict[str, ImagePlan]:
     """Plan each kind of image in the design, by the name of its modality."""
     design, selection = samples.design, samples.selection
     if not design.images:
-        _refuse_volume_settings(samples.settings, "tables" if design.features else "not images")
+        _refuse_volume_settings(
+            samples.settings, "tables" if design.features else "connectomes" if design.connectomes else "not images"
+        )
         return {}
     default_name = _UNNAMED if design.other_images or design.features else ""
     plans = {design.modality or default_name: ImagePlan.of(samples)}

@@ -36,6 +36,7 @@ class ChosenSamples:
     design: Design
     selection: Selection
     keep_constant: bool  # whether to keep features that are the same in all samples, as a model needs of new data
+    trained_space: Space | None = None  # of the model that is to predict them
 
 
 class Plan(Protocol):

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats
+from ...base.arrays import Bools, Floats, Ints
 from ...base.errors import InputError, joined
 from ...base.notes import Note
 from ...base.progress import Progress
 from ..feature_groups import FeatureGroups
 from ..spaces.modalities import ModalitySpace
 from ..spaces.space import Space
+from ..tangent import Covariances
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Modality:
     files: list[Path] = field(default_factory=list)  # those that were read, for checksums
     digests: dict[str, str] = field(default_factory=dict)  # checksums of whatever came from memory instead
     gaps: Bools | None = None  # as in `Dataset`
+    networks: dict[str, str] = field(default_factory=dict)  # by region, if a table states them
+    kept_samples: Ints | None = None  # those that `X` has, if only reading showed that some must be left out
+    covariances: Covariances | None = None  # as in `Targets`
 
     @property
     def region_names(self) -> list[str]:
@@ -60,6 +64,7 @@ def join_modalities(modalities: Mapping[str, Modality]) -> Modality:
         mask_source=next((modality.mask_source for modality in in_order if modality.mask_source), None),
         files=[file for modality in in_order for file in modality.files],
         digests={name: digest for modality in in_order for name, digest in modality.digests.items()},
+        networks={region: network for modality in in_order for region, network in modality.networks.items()},
     )
 
 

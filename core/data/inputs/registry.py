@@ -4,11 +4,12 @@ from ...base.errors import InputError
 from ..spaces.columns import ColumnSpace
 from ..spaces.modalities import ModalitySpace
 from ..spaces.space import Space
+from .connectomes import CONNECTOMES
 from .images import IMAGES
 from .kind import InputKind
 from .tables import TABLES
 
-INPUTS: list[InputKind] = [TABLES, IMAGES]
+INPUTS: list[InputKind] = [CONNECTOMES, TABLES, IMAGES]
 
 
 def space_named(name: str | None) -> type[Space]:

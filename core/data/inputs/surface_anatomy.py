@@ -1,8 +1,7 @@
-"""The atlas and meshes of surface data: those that the user names, those beside the data, or fsaverage's."""
+"""The atlas and meshes of surface data: those that the user names, those beside the data, or bundled ones."""
 
 import hashlib
 import re
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,16 +11,19 @@ import numpy as np
 from ...base.arrays import Floats, Ints
 from ...base.errors import Answer, InputError, listed
 from ...base.limits import MAX_REGIONS
+from ...base.messages import option
 from ...base.notes import Note
 from ...base.progress import Progress
 from ...settings import DataSettings, names_a_file
 from ..formats.hemispheres import FSAVERAGE_SIZES, LABELS, MESH, side_of
 from ..formats.images import Image, open_image, stem
-from ..formats.label_tables import read_labels
+from ..formats.label_tables import Labels, read_labels
 from ..formats.meshes import is_mesh, open_meshes
 from ..formats.surfaces import Greyordinates
 from ..layouts.folder import Folder
 from ..spaces import desikan
+from ..spaces.atlas import distinct_names
+from ..spaces.schaefer import FSLR, Schaefer, fslr_meshes
 from ..spaces.surface import FSAVERAGE5, SurfaceSpace
 from .anatomy import LabelledFeatures
 
@@ -37,6 +39,7 @@ class SurfaceAnatomy:
     places: Greyordinates
     labels: Ints  # (places,) 0 for no region, and −1 for the medial wall
     names: dict[int, str]
+    networks: dict[int, str]  # by label, if a table states them
     atlas_name: str | None
     images: list[Image]  # the user's own atlas
     meshes: dict[str, Any]
@@ -71,14 +74,16 @@ def choose_surface_anatomy(scan: Image, settings: DataSettings) -> SurfaceAnatom
     atlas, atlas_notes = _choose_atlas(scan, beside, is_fsaverage, settings)
     labels: Ints = np.zeros(len(scan.surface.part), int)
     names: dict[int, str] = {}
+    networks: dict[int, str] = {}
     if atlas:
-        labels, names = _read_labels_and_names(atlas, scan, settings)
+        labels, names, networks = _read_labels_and_names(atlas, scan, settings)
         if settings.atlas_labels:
             files.append(settings.atlas_labels)
     return SurfaceAnatomy(
         places=scan.surface,
         labels=labels,
         names=names,
+        networks=networks,
         atlas_name=stem(atlas.path) if atlas else None,
         images=[atlas] if atlas else [],
         meshes=meshes,
@@ -134,17 +139,31 @@ def _choose_meshes(
         if mismatch is None:
             sizes = " and ".join(f"{count:,} {side}" for side, count in counts.items())
             mismatch = f"The mesh {path.name} has {sizes} vertices, but {scan.path.name} has {scan.surface.describe()}."
-    if mismatch and (settings.mesh or not is_fsaverage):
+    if mismatch and (settings.mesh or not (is_fsaverage or _is_fslr(scan))):
         raise InputError(
             f"{mismatch} Give both hemispheres of the data's own mesh, or go without one with ⟦mesh none⟧.",
             Answer("Go on without a mesh", {"mesh": "none"}),
         )
+    return _bundled_meshes(scan, is_fsaverage, settings)
+
+
+def _bundled_meshes(
+    scan: Image, is_fsaverage: bool, settings: DataSettings
+) -> tuple[dict[str, Any], list[Path], list[Note]]:
+    """Give what `_choose_meshes` does, for data that came with none. fsaverage's is loaded where it is drawn."""
     if is_fsaverage:
         return {}, [], [Note("mesh", "By their number, the vertices were taken to be fsaverage's.")]
+    if _is_fslr(scan) and not settings.mesh:
+        return fslr_meshes(), [], [Note("mesh", "By their number, the vertices are fsLR's. They are drawn on Conte69.")]
     text = (
         f"There is no mesh to draw these data on. Put both hemispheres' *{MESH} beside them, or name one with ⟦mesh⟧."
     )
     return {}, [], [Note("mesh", text, "notice")]
+
+
+def _is_fslr(scan: Image) -> bool:
+    assert scan.surface is not None
+    return set(scan.surface.n_vertices.values()) == {FSLR}
 
 
 def _choose_atlas(
@@ -161,30 +180,48 @@ def _choose_atlas(
     if not name and len(in_folder) == 1:
         return open_image(in_folder[0]), [Note("atlas", f"The atlas is the folder's only one, {in_folder[0].name}.")]
     is_fsaverage5 = is_fsaverage and FSAVERAGE5 in scan.surface.n_vertices.values()
-    wants_bundled = name == desikan.NAME or not (name or in_folder)
-    if is_fsaverage5 and wants_bundled:
-        return desikan.on_fsaverage5(), []
     advice = "Give a .dlabel.nii, .label.gii or .annot of their mesh with ⟦atlas⟧"
+    if is_fsaverage5 and not (name or in_folder):
+        return desikan.on_fsaverage5(), []
     if name not in ("", "none"):
-        kind = "fsaverage5" if name == desikan.NAME else "volumes"
-        raise InputError(f"The atlas {name} is for {kind}, and these data have {scan.surface.describe()}. {advice}.")
+        return _bundled_atlas(name, scan, is_fsaverage5, advice), []
     if name == "none":
         return None, []
     offered = f", such as {listed((path.name for path in in_folder), 4)}" if in_folder else ""
-    return None, [Note("no-atlas", f"No atlas was used. {advice}{offered}.", "notice")]
+    bundled = " For fsLR, ⟦atlas schaefer-200⟧ is bundled." if _is_fslr(scan) else ""
+    return None, [Note("no-atlas", f"No atlas was used. {advice}{offered}.{bundled}", "notice")]
 
 
-def _read_labels_and_names(atlas: Image, scan: Image, settings: DataSettings) -> tuple[Ints, dict[int, str]]:
-    """Read each place's label, with 0 for no region and −1 for the medial wall, and the regions' distinct names."""
+def _bundled_atlas(name: str, scan: Image, is_fsaverage5: bool, advice: str) -> Image:
+    """Lay a named atlas on the scan's vertices, or refuse it with this advice if it was not made for them."""
+    assert scan.surface is not None
+    schaefer = Schaefer.named(name)
+    if name == desikan.NAME and is_fsaverage5:
+        return desikan.on_fsaverage5()
+    if schaefer and (is_fsaverage5 or _is_fslr(scan)):
+        if schaefer.has_subcortex and not scan.surface.grid:
+            cortical = Schaefer(schaefer.n_parcels, has_subcortex=False).name
+            raise InputError(
+                f"The atlas {name} has a subcortex, and these data have only {scan.surface.describe()}. Use "
+                f"{option('atlas', cortical)}.",
+                Answer("Use the cortex alone", {"atlas": cortical}),
+            )
+        return schaefer.on_surface_of(scan)
+    kind = "volumes, fsaverage5 and fsLR 32k" if schaefer else "fsaverage5" if name == desikan.NAME else "volumes"
+    raise InputError(f"The atlas {name} is for {kind}, and these data have {scan.surface.describe()}. {advice}.")
+
+
+def _read_labels_and_names(
+    atlas: Image, scan: Image, settings: DataSettings
+) -> tuple[Ints, dict[int, str], dict[int, str]]:
+    """Read each place's label (0 for no region, −1 for the medial wall), and distinct names and networks by label."""
     values = match_to_scan(atlas, scan, "atlas").single_volume("an atlas").ravel()
     labels = np.rint(values).astype(int)
     present = np.unique(labels).tolist()
     if np.abs(values - labels).max() > 1e-3 or present[0] < 0 or not 0 < len(set(present) - {0}) <= MAX_REGIONS:
         raise InputError(f"{atlas.path.name} does not hold labels: whole numbers, for up to {MAX_REGIONS:,} regions.")
-    stated_names = atlas.names or {}
-    if settings.atlas_labels:
-        stated_names = read_labels(settings.atlas_labels, present[1:]).names
-    names = {label: stated_names.get(label, f"Region {label}") for label in present}
+    stated = read_labels(settings.atlas_labels, present[1:]) if settings.atlas_labels else Labels(atlas.names or {}, [])
+    names = {label: stated.names.get(label, f"Region {label}") for label in present}
 
     wall = [label for label, name in names.items() if _MEDIAL_WALL.search(name)]
     background = [label for label, name in names.items() if not label or _NO_REGION.fullmatch(name)]
@@ -192,5 +229,4 @@ def _read_labels_and_names(atlas: Image, scan: Image, settings: DataSettings) ->
     labels[np.isin(labels, background)] = 0
     labels[is_wall] = -1 if is_wall.mean() < _MAX_WALL else 0
     names = {label: name for label, name in names.items() if label not in (*wall, *background)}
-    name_counts = Counter(names.values())
-    return labels, {label: name if name_counts[name] == 1 else f"{name} ({label})" for label, name in names.items()}
+    return labels, distinct_names(names), stated.networks

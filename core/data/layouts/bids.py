@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...base.errors import Answer, InputError, listed
@@ -66,14 +66,12 @@ def offered_choices(folder: Folder) -> dict[str, list[str]]:
 def bids_runs(folder: Folder, settings: DataSettings) -> BidsRuns:
     """Choose one subject, task, pipeline and space, and find the events, sidecars and confounds of those runs."""
     files = parse_bids_files(folder.files, folder.root)
+    _ask_if_at_rest(files)
     subject, subject_bold = _choose(_bold_images(files), "subject", settings.subject)
     task, task_bold = _choose(subject_bold, "bids_task", settings.bids_task)
     if settings.bids_pipeline:
         task_bold = _select_pipeline(task_bold, settings.bids_pipeline)
-    space, bold = _choose(task_bold, "bids_space", settings.bids_space)
-    bold = [file for file in bold if "echo" not in file.entities] or bold  # fMRIPrep's combined echoes, if it has them
-    if rivals := _rival_pipelines(bold):
-        raise _choice_error("bids_pipeline", settings.bids_pipeline, rivals)
+    space, bold = _in_one_space(task_bold, settings)
     if len({file.run for file in bold}) < len(bold):
         raise InputError(
             f"Several images belong to one run ({listed(file.path.name for file in bold)}). Keep one per run, "
@@ -93,6 +91,29 @@ def bids_runs(folder: Folder, settings: DataSettings) -> BidsRuns:
     return BidsRuns(runs, _find_anatomy(related.files, bold[0]), notes)
 
 
+def resting_runs(folder: Folder, settings: DataSettings) -> list[RunFiles]:
+    """Find every subject's runs of one task, which by default is rest, with their masks and confounds."""
+    files = parse_bids_files(folder.files, folder.root)
+    bold = _bold_images(files)
+    at_rest = [file for file in bold if "rest" in file.entities.get("task", "").lower()]
+    _, bold = _choose(bold if settings.bids_task else at_rest or bold, "bids_task", settings.bids_task)
+    if settings.bids_pipeline:
+        bold = _select_pipeline(bold, settings.bids_pipeline)
+    by_folder: dict[Path, list[BidsFile]] = {}
+    for file in files:
+        by_folder.setdefault(file.path.parent, []).append(file)
+    return [_with_mask_and_confounds(file, by_folder[file.path.parent]) for file in _in_one_space(bold, settings)[1]]
+
+
+def _in_one_space(bold: list[BidsFile], settings: DataSettings) -> tuple[str, list[BidsFile]]:
+    """Choose the space, and the images in it. Ask if several pipelines have made them."""
+    space, bold = _choose(bold, "bids_space", settings.bids_space)
+    bold = [file for file in bold if "echo" not in file.entities] or bold  # fMRIPrep's combined echoes, if it has them
+    if rivals := _rival_pipelines(bold):
+        raise _choice_error("bids_pipeline", settings.bids_pipeline, rivals)
+    return space, bold
+
+
 def _bold_images(files: list[BidsFile]) -> list[BidsFile]:
     """Select the raw and preprocessed BOLD images, without phase images. A pair of hemispheres counts once."""
     return [
@@ -102,6 +123,17 @@ def _bold_images(files: list[BidsFile]) -> list[BidsFile]:
         if first_of_pair(file.path) == file.path
         if file.entities.get("desc", "preproc") == "preproc" and file.entities.get("part", "mag") == "mag"
     ]
+
+
+def _ask_if_at_rest(files: list[BidsFile]) -> None:
+    """Point to connectivity where every run is of rest, so that there are no conditions to tell apart."""
+    tasks = _distinct_values(_bold_images(files), _CHOICES["bids_task"])
+    if tasks and all("rest" in task.lower() for task in tasks) and not any(file.suffix == "events" for file in files):
+        raise InputError(
+            "These are resting scans, with no events. To tell people apart by their connections, say "
+            "⟦connectivity correlation⟧.",
+            Answer("Use their connections", {"connectivity": "correlation"}),
+        )
 
 
 def _distinct_values(files: list[BidsFile], value_of: Callable[[BidsFile], str]) -> list[str]:
@@ -187,6 +219,11 @@ def _select_pipeline(bold: list[BidsFile], wanted: str) -> list[BidsFile]:
 def _run_files(bold: BidsFile, related: RelatedFiles) -> RunFiles:
     """Find the mask, confounds, events and sidecars of one BOLD image."""
     beside = [file for file in related.files if file.path.parent == bold.path.parent]
+    run = _with_mask_and_confounds(bold, beside)
+    return replace(run, events=related.events(bold), sidecars=tuple(related.sidecars(bold)))
+
+
+def _with_mask_and_confounds(bold: BidsFile, beside: list[BidsFile]) -> RunFiles:
     masks = [
         file
         for file in beside
@@ -203,8 +240,6 @@ def _run_files(bold: BidsFile, related: RelatedFiles) -> RunFiles:
     return RunFiles(
         name=bold.run,
         image=bold.path,
-        events=related.events(bold),
-        sidecars=tuple(related.sidecars(bold)),
         mask=max(masks, key=lambda file: len(file.entities)).path if masks else None,
         confounds=confounds[-1] if confounds and bold.space != RAW else None,  # 'timeseries' is the newer name
     )

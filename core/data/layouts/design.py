@@ -1,5 +1,6 @@
 """The `Design`: what every volume is, as tables and headers tell it before any voxel is read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -9,6 +10,7 @@ import pandas as pd
 
 from ...base.arrays import Bools, Floats, Ints
 from ...base.notes import Note
+from ..formats.arrays import Block
 from ..formats.images import Image
 from .feature_columns import Column
 
@@ -59,6 +61,34 @@ class TableFeatures:
 
 
 @dataclass(frozen=True)
+class StoredBlock:
+    """One sample's series of regions, or its matrix."""
+
+    name: str
+    path: Path | None  # None if it is in memory
+    read: Callable[[], Block]
+
+
+@dataclass(frozen=True)
+class RestingScan:
+    """One sample's 4D scan, whose regions' series are yet to be taken."""
+
+    name: str
+    image: Image
+    mask: Path | None = None
+    confounds: Path | None = None  # fMRIPrep's
+
+
+Recording = StoredBlock | RestingScan
+
+
+@dataclass(frozen=True)
+class Connectomes:
+    recordings: list[Recording]  # one for each of the design's rows
+    name_tables: list[Path] = field(default_factory=list)  # those of the folder that may name the regions
+
+
+@dataclass(frozen=True)
 class OtherImages:
     """A further modality: one more kind of image of the same samples."""
 
@@ -97,10 +127,15 @@ class Design:
     modality: str = ""  # of `images`, if a table names it
     other_images: list[OtherImages] = field(default_factory=list)
     features: TableFeatures | None = None
+    connectomes: Connectomes | None = None
 
     @property
     def has_events(self) -> bool:
         return bool(self.runs) and self.runs[0].events is not None
+
+    @property
+    def has_resting_scans(self) -> bool:
+        return self.connectomes is not None and isinstance(self.connectomes.recordings[0], RestingScan)
 
     @property
     def all_images(self) -> list[Image]:

@@ -126,20 +126,20 @@ class Folder:
         has_suffix = is_image(Path(wanted.name)) or wanted.name.endswith((".hdr", ".brik", ".brik.gz"))
         # A shell completes the name of AFNI's pair of files as far as the dot.
         wanted_stem = stem(Path(wanted.name)) if has_suffix else wanted.name.removesuffix(".")
-        candidates = [path for path in self._images_by_stem.get(wanted_stem, []) if self._lies_in(path, wanted.parent)]
+        candidates = [path for path in self._images_by_stem.get(wanted_stem, []) if self.lies_in(path, wanted.parent)]
         if len(candidates) > 1:
             raise InputError(
                 f"{table.name} names '{name}', which could be {listed(map(self.name, candidates))}. Correct the table."
             )
         return first_of_pair(candidates[0]) if candidates else None
 
-    def _lies_in(self, path: Path, folder: PurePosixPath) -> bool:
+    def lies_in(self, path: Path, folder: PurePosixPath) -> bool:
         """Return whether the file's folders end as `folder` does, as far as both paths go.
 
         So sub-2/con.nii never stands in for sub-1/con.nii.
         """
         parent = PurePosixPath(_fold_case(self.name(path))).parent
-        pairs = zip(reversed(parent.parts), reversed(folder.parts), strict=False)
+        pairs = zip(reversed(parent.parts), reversed(PurePosixPath(_fold_case(str(folder))).parts), strict=False)
         return all(actual == wanted for actual, wanted in pairs)
 
     @cached_property

@@ -125,6 +125,7 @@ def _volumes_of(image: Image, name: str, asked: list[int | None], source: str) -
         raise InputError(
             f"{source} has {len(asked)} rows for {name}, which has {image.n_volumes} volumes. "
             f"Expected a header, then one row for each volume; or name each row's volume, as in {name},1."
+            + (" If each file is one person's resting scan, say ⟦connectivity correlation⟧." if len(asked) == 1 else "")
         )
     return list(range(image.n_volumes))
 

@@ -38,14 +38,18 @@ def _unmet_needs(design: Design, settings: DataSettings) -> dict[str, str]:
     """Return what each setting needs, by its name, for the settings whose need is not met."""
     has_subjects = design.is_bids or bool(settings.subject and subject_folders(settings.data, any_name=True))
     has_surfaces = any(image.surface for image in design.all_images)
+    has_connectomes = design.connectomes is not None
     requirements = [
-        _Requirement(("tr", "delay", "denoise"), "events files", design.has_events),
+        _Requirement(("tr", "delay"), "events files", design.has_events),
+        _Requirement(("denoise",), "events files", design.has_events or design.has_resting_scans),
+        _Requirement(("connectivity", "files"), "series, matrices or resting scans", has_connectomes),
         _Requirement(("bids_task", "bids_space", "bids_pipeline"), "a BIDS folder", design.is_bids),
-        _Requirement(("subject",), "a BIDS folder, or a folder for each subject", has_subjects),
-        _Requirement(("id", "feature_columns"), "⟦features⟧", design.features is not None),
-        _Requirement(("mask", "atlas_labels"), "images", bool(design.images)),
+        _Requirement(("subject",), "a BIDS folder, or a folder for each subject", has_subjects and not has_connectomes),
+        _Requirement(("id", "feature_columns"), "⟦features⟧", design.features is not None or has_connectomes),
+        _Requirement(("mask",), "images", bool(design.images) or design.has_resting_scans),
+        _Requirement(("atlas_labels",), "images", bool(design.images) or has_connectomes),
         _Requirement(("mesh",), "surface data", has_surfaces),
-        _Requirement(("modality",), "a table of maps", not design.has_events),
+        _Requirement(("modality",), "a table of maps", not (design.has_events or has_connectomes)),
         _Requirement(("anatomy",), "⟦align⟧", bool(settings.align)),
     ]
     needs: dict[str, str] = {}

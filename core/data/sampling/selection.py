@@ -1,7 +1,7 @@
 """Choosing which of a design's rows become samples, and coding their targets and confounds as numbers."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +39,17 @@ class Selection:
     confounds: dict[str, Floats]  # coded column → (samples,)
     sites: Sites | None  # if they are to be harmonised
     notes: list[Note]
+
+    def take(self, samples: Ints) -> "Selection":
+        """Keep only some samples, given in rising order."""
+        return replace(
+            self,
+            sample_of_row=pd.Index(samples).get_indexer(self.sample_of_row),
+            first_row=self.first_row[samples],
+            y=self.y[samples],
+            confounds={name: values[samples] for name, values in self.confounds.items()},
+            sites=self.sites and replace(self.sites, codes=self.sites.codes[samples]),
+        )
 
 
 class _RowTargets(NamedTuple):

@@ -15,7 +15,8 @@ from ...settings import DataSettings, in_memory
 from ..dataset import Dataset
 from ..formats.images import Image, image_in_memory, stem
 from ..formats.tables import as_cells
-from ..layouts.design import Design
+from ..layouts.connectome_design import connectome_design, design_of_recordings
+from ..layouts.design import Design, Recording
 from ..layouts.feature_design import design_of_features, feature_design
 from ..layouts.folder import Folder
 from ..layouts.modalities import design_by_modality
@@ -42,7 +43,10 @@ class MemorySource(Source):
         if self.table is None:
             return super().design(settings)
         table = as_cells(self.table)
-        design = None if self.scans else feature_design(_folder_of(settings.data), settings, (_TABLE, table))
+        design = None
+        if not self.scans:
+            folder, given = _folder_of(settings.data), (_TABLE, table)
+            design = connectome_design(folder, settings, given) or feature_design(folder, settings, given)
         return design or design_by_modality(table, _TABLE, self._image_finder(settings), settings)
 
     def image(self, path: Path, settings: DataSettings) -> Image:
@@ -79,6 +83,18 @@ class CohortSource(MemorySource):
     def finish(self, dataset: Dataset) -> Dataset:
         digests = {} if self.features is None else {in_memory("data"): _table_digest(self.features)}
         return super().finish(replace(dataset, digests={**dataset.digests, **digests}))
+
+
+@dataclass(frozen=True)
+class ConnectomeSource(MemorySource):
+    """A source of a series, a matrix or a resting scan for each row of the table."""
+
+    recordings: list[Recording] = field(default_factory=list)
+
+    def design(self, settings: DataSettings) -> Design:
+        assert self.table is not None
+        _require_a_row_each(len(self.recordings), self.table)
+        return design_of_recordings(list(enumerate(self.recordings)), (_TABLE, as_cells(self.table)), None, settings)
 
 
 @dataclass(frozen=True)
@@ -141,12 +157,16 @@ def _pair_by_position(scans: list[Image], table: pd.DataFrame, _: Bools) -> Tabl
             names += numbered if image.n_volumes > 1 else [image.path.name]
         else:
             names += [f"#{len(names) + number}" for number in range(image.n_volumes)]
-    if len(names) != len(table):
-        raise InputError(f"There are {len(names)} samples in ⟦data⟧, and {len(table)} in ⟦y⟧ or ⟦table⟧.")
+    _require_a_row_each(len(names), table)
     _require_listed_order(scans, table)
     if len(set(names)) < len(names):  # as where each subject's folder has a con_0001.nii
         names = [f"#{row} {name}" for row, name in enumerate(names)]
     return TableImages(scans, list(range(len(names))), names, [])
+
+
+def _require_a_row_each(n_samples: int, table: pd.DataFrame) -> None:
+    if n_samples != len(table):
+        raise InputError(f"There are {n_samples} samples in ⟦data⟧, and {len(table)} in ⟦y⟧ or ⟦table⟧.")
 
 
 def _require_listed_order(scans: list[Image], table: pd.DataFrame) -> None:

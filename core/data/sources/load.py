@@ -1,7 +1,7 @@
 """From a source and the user's settings to a `Dataset`. Cheap checks come before any voxel is read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,8 @@ from ..sampling.repeats import keep_people_together
 from ..sampling.selection import Selection, select
 from ..sampling.subgroups import subgroups_of
 from ..sampling.target_loss import fit_cleaning_to_target
+from ..spaces.networks import find_networks
+from ..spaces.space import Space
 from ..targets import Targets
 from .source import FILES, Source
 
@@ -52,37 +54,35 @@ def load_dataset(
     design = design or source.design(settings)
     selection = select(design, settings)
     _check_groups(design, selection)
-    return _load(settings, source, design, selection, progress, check, keep_constant=False)
+    return _load(ChosenSamples(settings, source, design, selection, keep_constant=False), source, progress, check)
 
 
 def load_new_data(
-    settings: DataSettings, design: Design, progress: Progress = SILENT, source: Source = FILES
+    settings: DataSettings,
+    design: Design,
+    progress: Progress = SILENT,
+    source: Source = FILES,
+    trained_space: Space | None = None,
 ) -> Dataset:
     """Load data that are only predicted.
 
     They may be one group or class or have no target, and may agree in some voxels, as lesions do.
     """
     selection = select(design, settings, predicted_only=True)
-    return _load(settings, source, design, selection, progress, None, keep_constant=design.kind == "maps")
+    samples = ChosenSamples(settings, source, design, selection, design.kind == "maps", trained_space)
+    return _load(samples, source, progress, None)
 
 
-def _load(
-    settings: DataSettings,
-    source: Source,
-    design: Design,
-    selection: Selection,
-    progress: Progress,
-    check: Check | None,
-    keep_constant: bool,
-) -> Dataset:
+def _load(samples: ChosenSamples, source: Source, progress: Progress, check: Check | None) -> Dataset:
     """Plan every modality, read them, and join them into a data set that has been checked for odd and repeated maps."""
+    settings, design, selection = samples.settings, samples.design, samples.selection
     notes = source.notes(settings) + check_unused_settings(design, settings)
     targets, group_names = _targets(design, selection)
     if targets.is_known.all() and np.ptp(selection.y):
         design = fit_cleaning_to_target(design, selection, settings)
     notes += design.notes + selection.notes + _design_notes(design, targets)
     subgroups = subgroups_of(design, selection.first_row, settings)
-    plans = _plan_modalities(ChosenSamples(settings, source, design, selection, keep_constant))
+    plans = _plan_modalities(replace(samples, design=design))
     for note in design.notes:
         if note.code == "features" and not settings.predicts_unlabelled:  # a model chooses its own features
             progress.announce(note)
@@ -93,11 +93,18 @@ def _load(
         modalities[name] = plan.read(progress.part(number / len(plans), (number + 1) / len(plans)))
 
     features = join_modalities(modalities)
+    if features.kept_samples is not None and len(features.kept_samples) < len(selection.y):
+        selection = selection.take(features.kept_samples)
+        targets, group_names = _targets(design, selection)
+        subgroups = subgroups_of(design, selection.first_row, settings)
     names = tuple(design.rows["name"].iloc[selection.first_row])
     dataset = Dataset(
         X=features.X,
         gaps=features.gaps,
-        targets=targets,
+        targets=replace(targets, covariances=features.covariances),
+        networks=find_networks(
+            (features.regions.names[region] for region in features.regions.named), features.networks
+        ),
         regions=features.regions,
         space=features.space,
         sample_names=names,

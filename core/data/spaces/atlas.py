@@ -5,7 +5,7 @@ import tarfile
 import warnings
 import zlib
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,10 @@ from ..formats.images import open_image
 from ..formats.label_tables import read_labels
 from . import desikan
 from .placement import check_overlap
+from .schaefer import Schaefer
 
 _AAL_IMAGE = Path(__file__).parents[1] / "aal" / "aal.nii.gz"
+_N_AAL_REGIONS = 116
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Atlas:
     names: dict[int, str]
     tables: tuple[Path, ...] = ()  # that its names were read from
     in_mni: bool = True  # or else in the scans' own space
+    networks: dict[int, str] = field(default_factory=dict)  # by label, if its table states them
 
     @property
     def digest(self) -> str:
@@ -54,6 +57,15 @@ class Atlas:
         return resample(self.labels, self.grid, grid)
 
 
+def bundled_names(atlas: str) -> dict[int, str]:
+    """List the regions of a bundled atlas by label, without loading its image."""
+    if schaefer := Schaefer.named(atlas):
+        return schaefer.names
+    if atlas == desikan.NAME:
+        return desikan.region_codes()
+    return read_labels(_AAL_IMAGE.with_name("aal.nii.txt"), list(range(1, _N_AAL_REGIONS + 1))).names
+
+
 def named_atlas(name: str) -> Atlas:
     """Load an MNI atlas by its name. Those that are not bundled are downloaded by nilearn on first use."""
     if name == desikan.NAME:
@@ -61,9 +73,9 @@ def named_atlas(name: str) -> Atlas:
         return Atlas(name, next(bundled.volumes()).astype(np.int32), bundled.grid, desikan.region_codes())
     if name == "aal":
         bundled = open_image(_AAL_IMAGE)
-        volume = bundled.single_volume("an atlas").astype(np.int32)
-        table = read_labels(_AAL_IMAGE.with_name("aal.nii.txt"), np.unique(volume)[1:].tolist())
-        return Atlas(name, volume, bundled.grid, table.names)
+        return Atlas(name, next(bundled.volumes()).astype(np.int32), bundled.grid, bundled_names(name))
+    if schaefer := Schaefer.named(name):
+        return Atlas(name, *schaefer.volume(), schaefer.names)
     try:
         with warnings.catch_warnings(action="ignore"):
             fetched = _fetch_with_nilearn(name)
@@ -97,9 +109,13 @@ def label_voxels(
     if not atlas.grid.same_as(grid):
         notes.append(Note("resampled", f"Resampled the atlas {atlas.name} to the data's grid by nearest neighbour."))
     names = {int(value): atlas.names.get(value, f"Region {value}") for value in np.unique(labels) if value}
-    name_counts = Counter(names.values())
-    names = {value: name if name_counts[name] == 1 else f"{name} ({value})" for value, name in names.items()}
-    return labels, atlas.names | names, notes
+    return labels, atlas.names | distinct_names(names), notes
+
+
+def distinct_names(names: dict[int, str]) -> dict[int, str]:
+    """Add its label to each name that several labels share."""
+    counts = Counter(names.values())
+    return {label: name if counts[name] == 1 else f"{name} ({label})" for label, name in names.items()}
 
 
 def _fetch_with_nilearn(name: str) -> Any:

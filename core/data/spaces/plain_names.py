@@ -120,7 +120,7 @@ _FREESURFER = {
     "ccmidposterior": "corpus callosum, mid-posterior",
     "ccposterior": "corpus callosum, posterior",
 }
-_NETWORKS = {
+_YEO_7 = {
     "Vis": "visual",
     "SomMot": "somatomotor",
     "DorsAttn": "dorsal attention",
@@ -129,6 +129,49 @@ _NETWORKS = {
     "Cont": "control",
     "Default": "default",
 }
+YEO_NETWORKS = {
+    **_YEO_7,
+    **{code + part: f"{name} {part}" for code, name in _YEO_7.items() for part in "ABC"},
+    "VisCent": "central visual",
+    "VisPeri": "peripheral visual",
+    "TempPar": "temporoparietal",
+}
+SUBCORTEX = "Subcortex"  # as a network
+_SCHAEFER_PARTS = {
+    "Cing": "cingulate",
+    "FEF": "frontal eye field",
+    "FrOperIns": "frontal operculum and insula",
+    "Med": "medial",
+    "OFC": "orbitofrontal",
+    "Par": "parietal",
+    "ParOper": "parietal operculum",
+    "pCun": "precuneus",
+    "pCunPCC": "precuneus and posterior cingulate",
+    "PFC": "prefrontal",
+    "PFCdPFCm": "dorsal and medial prefrontal",
+    "PFCl": "lateral prefrontal",
+    "PFCmp": "medial posterior prefrontal",
+    "PFCv": "ventral prefrontal",
+    "PHC": "parahippocampal",
+    "Post": "posterior",
+    "PrC": "precentral",
+    "PrCv": "ventral precentral",
+    "Temp": "temporal",
+    "TempOcc": "temporo-occipital",
+    "TempOccPar": "temporo-occipito-parietal",
+    "TempPole": "temporal pole",
+}
+_TIAN = {
+    "HIP": "hippocampus",
+    "AMY": "amygdala",
+    "pTHA": "thalamus, posterior part",
+    "aTHA": "thalamus, anterior part",
+    "NAc": "nucleus accumbens",
+    "GP": "globus pallidus",
+    "PUT": "putamen",
+    "CAU": "caudate nucleus",
+}
+TIAN_CODE = re.compile(r"[almp]?(HIP|AMY|THA|NAc|GP|PUT|CAU)(-\w+)*-[lr]h")  # of any scale
 _ROMAN = dict(zip(map(str, range(1, 11)), ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X"], strict=True))
 
 
@@ -139,7 +182,7 @@ def plain_names(codes: Iterable[str]) -> list[str]:
     present = set(sides_and_stems)
     names = []
     for code, (side, stem) in zip(codes, sides_and_stems, strict=True):
-        name = anatomical_name(stem)
+        name = _TIAN.get(stem) if TIAN_CODE.fullmatch(code) else anatomical_name(stem)
         has_both_sides = {("Left", stem), ("Right", stem)} <= present
         if side and name:
             names.append(f"{side} {name}")
@@ -152,11 +195,18 @@ def plain_names(codes: Iterable[str]) -> list[str]:
     return names
 
 
+def plain_network(code: str) -> str:
+    """Translate a network's code, if it is one of Yeo's."""
+    name = YEO_NETWORKS.get(code)
+    return f"{name[0].upper()}{name[1:]} network" if name else code
+
+
 def in_a_sentence(name: str) -> str:
     """Turn 'Left insula' into 'the left insula'. A name that may be a mere code stays as it is."""
     lowered = name[:1].lower() + name[1:]
     is_known = name.startswith(("Left ", "Right ", "Cerebellum")) or lowered.split(" (")[0] in _FREESURFER.values()
-    return f"the {lowered}" if is_known else name
+    is_network = name == SUBCORTEX or lowered.split(" (")[0].removesuffix(" network") in YEO_NETWORKS.values()
+    return f"the {lowered}" if is_known or is_network else name
 
 
 def anatomical_name(stem: str) -> str | None:
@@ -173,7 +223,8 @@ def anatomical_name(stem: str) -> str | None:
     if nucleus := re.fullmatch(r"Thal_(\w+)", stem):
         return f"thalamus, {nucleus[1]} nucleus"
     network, _, parcel = stem.partition("_")
-    if network in _NETWORKS and parcel:
-        return f"{_NETWORKS[network]} network, parcel {parcel.replace('_', ' ')}"
+    if network in YEO_NETWORKS and parcel:
+        part, _, number = parcel.rpartition("_")
+        return f"{YEO_NETWORKS[network]} network, {_SCHAEFER_PARTS.get(part) or f'parcel {part}'.strip()} {number}"
     structure = structure_of(stem)
     return _AAL.get(stem.lower()) or _FREESURFER.get(structure) or _AAL.get(structure)

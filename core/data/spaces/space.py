@@ -1,8 +1,8 @@
 """What every kind of space must do, so that other code can work on features without knowing if they are voxels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import nibabel as nib
@@ -35,6 +35,11 @@ class Files:
             {**self.archives, **other.archives},
         )
 
+    def overlaid(self, other: "Files", hidden: Collection[str]) -> "Files":
+        """Lay other tables and images over these and hide some tables, without reading any that are stored."""
+        tables = _Overlay(other.tables, self.tables, hidden)
+        return replace(self, tables=tables, images=_Overlay(other.images, self.images, ()))
+
     def without(self, is_unwanted: Callable[[str], bool]) -> "Files":
         """Drop the archives, and the files whose names, less any suffix, are unwanted."""
         return self._rename(lambda name: None if is_unwanted(name) else name)
@@ -59,6 +64,27 @@ class Files:
             return renamed
 
         return Files(rename(self.tables), rename(self.images), rename(self.texts), rename(self.surfaces))
+
+
+@dataclass(frozen=True)
+class _Overlay(Mapping[str, T]):
+    above: Mapping[str, T]
+    below: Mapping[str, T]
+    hidden: Collection[str]
+
+    def __getitem__(self, name: str) -> T:
+        if name in self.hidden:
+            raise KeyError(name)
+        return self.above[name] if name in self.above else self.below[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in dict.fromkeys([*self.below, *self.above]) if name not in self.hidden)
+
+    def __contains__(self, name: object) -> bool:
+        return name not in self.hidden and (name in self.above or name in self.below)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 @dataclass(frozen=True)
@@ -93,6 +119,7 @@ class Space(ABC):
     has_neighbours: ClassVar[bool] = False  # whether features lie side by side, as smoothing and searchlights need
     has_mesh: ClassVar[bool] = False  # whether those neighbours are found along the cortex
     has_world_space: ClassVar[bool] = False  # whether it lies in MNI space or a scanner's, and so can be aligned
+    has_connections: ClassVar[bool] = False  # whether each feature joins two regions, and so is in both
     features_are_regions: ClassVar[bool] = False  # whether each feature is a whole region, known by its name
     is_standard: ClassVar[bool] = False  # whether names or a mesh say which feature is which, with no need to register
     mni: bool = False

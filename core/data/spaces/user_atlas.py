@@ -12,7 +12,7 @@ from ...base.notes import Note
 from ...settings import DataSettings
 from ..confirmations import require_confirmation
 from ..formats.images import Image, stem
-from ..formats.label_tables import read_labels
+from ..formats.label_tables import Labels, read_labels
 from ..formats.orientation import require_sides
 from .atlas import Atlas
 from .placement import check_header
@@ -43,27 +43,31 @@ def read_user_atlas(
         notes.append(Note("atlas-space", f"Your atlas {stem(path)} was taken to be in the data's space."))
 
     table = _table_of_names(path, settings) if given_names is None else None
+    networks = {}
     if table:
         label_table = read_labels(table, values)
         notes += label_table.notes
         notes += _name_notes(path, table.name, label_table.names, values, settings)
-        given_names = label_table.names
+        given_names, networks = label_table.names, label_table.networks
     elif given_names is None:
         text = f"{path.name} has no table of names (⟦atlas_labels⟧), so its regions go by number."
         notes.append(Note("region-names", text))
     else:
         notes += _name_notes(path, "⟦atlas_labels⟧", given_names, values, settings)
     names = {value: (given_names or {}).get(value) or f"Region {value}" for value in values}
-    atlas = Atlas(stem(path), labels, image.grid, names, (table,) if table else (), in_mni)
+    atlas = Atlas(stem(path), labels, image.grid, names, (table,) if table else (), in_mni, networks)
     return atlas, notes + _side_notes(atlas, settings)
 
 
-def read_region_names(image: Image, settings: DataSettings) -> list[str]:
-    """List the names of the regions in the user's label image, without checking it against any scan."""
-    values = [value for value in np.unique(_read_label_volume(image)).tolist() if value]
+def read_atlas_alone(image: Image, settings: DataSettings) -> Atlas:
+    """Read the user's label image and its names, without checking it against any scan."""
+    labels = _read_label_volume(image)
+    values = [value for value in np.unique(labels).tolist() if value]
     table = _table_of_names(image.path, settings)
-    names = read_labels(table, values).names if table else {}
-    return [names.get(value) or f"Region {value}" for value in values]
+    stated = read_labels(table, values) if table else Labels({}, [])
+    names = {value: stated.names.get(value) or f"Region {value}" for value in values}
+    in_mni = (settings.atlas_space or settings.space or ("mni" if image.says_mni else None)) == "mni"
+    return Atlas(stem(image.path), labels, image.grid, names, (table,) if table else (), in_mni, stated.networks)
 
 
 def _read_label_volume(image: Image) -> Ints:

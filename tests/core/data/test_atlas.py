@@ -127,12 +127,12 @@ def stand_in(folder, name):
         write(folder / "fsl/data/atlases/HarvardOxford-Cortical-Lateralized.xml", f"<atlas>{rows}</atlas>")
         path = folder / "fsl/data/atlases/HarvardOxford/HarvardOxford-cortl-maxprob-thr25-2mm.nii.gz"
         return image(path, values, affine)
-    start = "schaefer_2018/Schaefer2018_100Parcels_7Networks_order"
+    start = "schaefer_2018/Schaefer2018_300Parcels_7Networks_order"
     write(folder / f"{start}.txt", "1\tWest\t1\t2\t3\t0\n2\tEast\t1\t2\t4\t0\n")
     return image(folder / f"{start}_FSLMNI152_2mm.nii.gz", values, affine)
 
 
-@pytest.mark.parametrize("name", ["aal3", "harvard-oxford", "schaefer-100"])
+@pytest.mark.parametrize("name", ["aal3", "harvard-oxford", "schaefer-300"])
 class TestAtlasByName:
     def test_is_read_from_nilearns_folder(self, tmp_path, offline, name):
         stand_in(offline, name)

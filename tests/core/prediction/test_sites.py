@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 import regionlens as rl
 from regionlens.core.data.feature_groups import FeatureGroups
 from regionlens.core.data.sampling.sites import code_sites
-from regionlens.core.fitting.combat import fold_features
 from regionlens.core.fitting.features import Features
+from regionlens.core.fitting.learned_features import fold_features
 from tests.core.prediction.cohort import AGE_PATTERN, QUICK, analyse, cohort, predict
 from tests.core.synthetic import targets_of
 from tests.refusals import refused

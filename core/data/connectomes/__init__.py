@@ -1,0 +1,1 @@
+"""From each sample's series, scan or matrix to its connections."""

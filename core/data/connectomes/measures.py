@@ -1,0 +1,67 @@
+"""One sample's connections, from its (scans, regions) series or its matrix. A region that it lacks gives NaN."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...base.arrays import Bools, Floats
+
+_LARGEST_R = 0.99999
+
+
+def regions_of_series(series: Floats) -> Bools:
+    """Mark the regions that a series has: those that vary, and have a value in every scan."""
+    return np.asarray(np.ptp(series, axis=0) > 0)
+
+
+def regions_of_matrix(matrix: Floats) -> Bools:
+    """Mark the regions that a matrix has: those with any connection that is neither 0 nor missing."""
+    return np.asarray(((np.nan_to_num(matrix) != 0) & ~np.eye(len(matrix), dtype=bool)).any(axis=0))
+
+
+def holds_correlations(matrix: Floats) -> bool:
+    """Tell whether a matrix is one of Pearson's r, by its diagonal of ones and its range."""
+    diagonal = matrix.diagonal()[regions_of_matrix(matrix)]
+    return bool(len(diagonal) and np.allclose(diagonal, 1, atol=1e-3) and np.nanmax(np.abs(matrix)) <= 1.001)
+
+
+def fisher_z(correlations: Floats) -> Floats:
+    return np.asarray(np.arctanh(correlations.clip(-_LARGEST_R, _LARGEST_R)))
+
+
+def from_series(series: Floats, measure: str) -> Floats:
+    """Compute the (regions, regions) matrix of a measure. For the tangent that is the covariance."""
+    is_present = regions_of_series(series)
+    centred = series[:, is_present].astype(float)
+    centred -= centred.mean(axis=0)
+    matrix = np.full((len(is_present), len(is_present)), np.nan, np.float32)
+    matrix[np.ix_(is_present, is_present)] = _MEASURES[measure](centred)
+    return matrix
+
+
+def _correlation(centred: Floats) -> Floats:
+    return fisher_z(_unit_diagonal(centred.T @ centred))
+
+
+def _partial_correlation(centred: Floats) -> Floats:
+    return -_unit_diagonal(np.linalg.inv(_shrunk_covariance(centred)))
+
+
+def _shrunk_covariance(centred: Floats) -> Floats:
+    from sklearn.covariance import ledoit_wolf_shrinkage  # slow to start
+
+    covariance = centred.T @ centred / len(centred)
+    shrinkage = ledoit_wolf_shrinkage(centred, assume_centered=True)
+    return np.asarray((1 - shrinkage) * covariance + shrinkage * covariance.diagonal().mean() * np.eye(len(covariance)))
+
+
+def _unit_diagonal(matrix: Floats) -> Floats:
+    scales = matrix.diagonal() ** -0.5
+    return np.asarray(matrix * np.outer(scales, scales))
+
+
+_MEASURES: dict[str, Callable[[Floats], Floats]] = {
+    "correlation": _correlation,
+    "partial": _partial_correlation,
+    "tangent": _shrunk_covariance,
+}
