@@ -37,6 +37,13 @@
       if (click) regionSelection.select(figure.layout.meta.regions[click.points[0].y], "heat map");
     },
 
+    // A dot on the brain carries its region's code, and a cell of the matrix stands for the region of its row.
+    connectionClicked(click, figure) {
+      const point = click?.points[0];
+      const code = point && (point.customdata ?? figure.layout.meta?.regions[figure.data[0].y.indexOf(point.y)]);
+      if (code) regionSelection.select(code, "plot");
+    },
+
     // Writes controls' values to the address. `values` are those in the order of `names`; each may be a list or empty.
     address(names, values) {
       const parameters = new URLSearchParams(location.search);

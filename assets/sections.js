@@ -4,7 +4,16 @@
 
   document.addEventListener("click", (event) => {
     if (event.target.dataset?.section) sectionOf(event.target).scrollIntoView();
+    if (event.target.matches?.("[data-level][aria-pressed=false]")) switchLevel(event.target.dataset.level);
   });
+
+  // The other choices stay, but a region's code means nothing among networks.
+  function switchLevel(level) {
+    const address = new URL(location);
+    for (const name of ["level", "region", "search"]) address.searchParams.delete(name);
+    if (level) address.searchParams.set("level", level);
+    dash_clientside.shell.goTo({ url: address });
+  }
 
   function follow() {
     const buttons = [...document.querySelectorAll("[data-section]")];

@@ -13,7 +13,7 @@ window.ViewerControls = class ViewerControls {
     const isFull = config.arrangement !== "row";
     const hasPlaces = isFull && Boolean(viewer.lattice);
     const modes = [
-      ["regions", "By region"],
+      ["regions", config.regionButton],
       ["voxels", config.voxelButton, viewer.map ? "" : "Choose one class to see its map"],
     ];
     const views = [

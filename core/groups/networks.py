@@ -27,6 +27,8 @@ def with_networks(group: Result[GroupSummary], seed: int) -> Result[GroupSummary
     networks = group_regions(members, by_subject, members[drawn_on], seed).drop(columns=list(PLACE_COLUMNS))
     if all(map(has_lesions, members.values())):
         networks = networks.join(mean_lesions(members), on="label")
+    n_regions = pd.concat([member.regions for member in members.values()]).groupby("label")["n_regions"].max()
+    networks = networks.join(n_regions, on="label")
     network_of_region = pd.concat([member.table("regions") for member in ordered]).groupby("label")["network"].first()
     tables = {
         "regions": group.table("regions").join(network_of_region, on="label"),

@@ -238,9 +238,11 @@ def _subtitle(summary: PreviewSummary) -> str:
         question(summary),
         f"{summary.n_samples} samples ({sample_kind})",
         f"{summary.n_groups} groups (by {summary.group})",
-        f"{summary.n_voxels:,} {summary.nouns.features}",
-        " + ".join(summary.modalities or [summary.grid]),
     ]
+    if summary.space_kind.has_connections:
+        phrases.append(f"{summary.n_voxels:,} {summary.grid}")
+    else:
+        phrases += [f"{summary.n_voxels:,} {summary.nouns.features}", " + ".join(summary.modalities or [summary.grid])]
     return " · ".join(phrases)
 
 

@@ -20,24 +20,24 @@ def lesion_sentence(result: Result[Any]) -> str | None:
         return None
     regions = result.regions.dropna(subset="lesion_drop").sort_values("lesion_drop", ascending=False)
     cases, method = lesion_cases(regions), next(iter(result.summary.methods.values()))
-    title = method.title
+    title, noun = method.title, result.summary.level
 
     def named(case: str) -> str:
         rows = regions[cases == case]
         if len(rows) > MOST_NAMED:
-            return f"{len(rows)} regions, above all {name_top_regions(rows)}"
+            return f"{len(rows)} {noun}s, above all {name_top_regions(rows)}"
         return name_top_regions(rows, MOST_NAMED)
 
     if not result.summary.has_test:  # so every region that is missed counts as unsupported
         return (
             f"{title} loses score without {named(CANCELS)}."
             if named(CANCELS)
-            else f"{title} is not shown to need any one region."
+            else f"{title} is not shown to need any one {noun}."
         )
     needed = (
         f"{title} needs {named(NEEDED)}."
         if named(NEEDED)
-        else f"{title} is not shown to need any one supported region."
+        else f"{title} is not shown to need any one supported {noun}."
     )
     sentences, n_redundant = [needed], (cases == REDUNDANT).sum()
     if named(CANCELS):
@@ -47,7 +47,7 @@ def lesion_sentence(result: Result[Any]) -> str | None:
     elif n_redundant:
         verb = "is" if n_redundant == 1 else "are"
         sentences.append(
-            f"{counted(n_redundant, 'supported region')} {verb} redundant: no loss is shown without any one."
+            f"{counted(n_redundant, f'supported {noun}')} {verb} redundant: no loss is shown without any one."
         )
     return " ".join(sentences)
 

@@ -29,7 +29,7 @@ def question(summary: GroupSummary) -> str:
 def subtitle(summary: GroupSummary) -> str:
     phrases = [question(summary), f"{summary.n_subjects} subjects, each analysed alone"]
     if summary.n_regions:
-        phrases.append(f"{counted(summary.n_regions, 'region')} ({summary.atlas})")
+        phrases.append(f"{counted(summary.n_regions, summary.row_name)} ({summary.atlas})")
     return " · ".join(phrases)
 
 
@@ -73,7 +73,8 @@ def test_sentence(summary: GroupSummary) -> str | None:
     if not test:
         return "No region can be called supported: fewer than two subjects have a region test."
     sentence = (
-        f"{test.n_supported} of {counted(summary.n_regions, 'region')} {'is' if test.n_supported == 1 else 'are'} "
+        f"{test.n_supported} of {counted(summary.n_regions, summary.row_name)} "
+        f"{'is' if test.n_supported == 1 else 'are'} "
         f"supported over {test.n_subjects} subjects (family-wise p ≤ {LEVEL:g}, {test.n_draws:,} draws)."
     )
     return " ".join(filter(None, [sentence, summary.test.caveat]))
@@ -136,7 +137,7 @@ def prevalence_text(region: pd.Series) -> str:
 def _location_sentence(result: Result[GroupSummary]) -> str:
     """Say how many regions carry information in some subjects, and name those that do so in most people."""
     supported = rank_by_evidence(result.regions).query("supported")
-    of_all = f"of {counted(result.summary.n_regions, 'region')}"
+    of_all = f"of {counted(result.summary.n_regions, result.summary.row_name)}"
     if supported.empty:
         return f"None {of_all} is shown to carry information."
     start = f"{len(supported)} {of_all} {'carries' if len(supported) == 1 else 'carry'} information in some of them"

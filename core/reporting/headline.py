@@ -80,20 +80,18 @@ def _location_sentence(result: Result[AnalysisSummary]) -> str:
         return f"{opening} of {all_regions} is shown to carry information."
     opening = "In the training data, " if summary.is_transfer else ""
     verb = "carries" if len(supported) == 1 else "carry"
-    return (
-        f"{opening}{len(supported)} of {all_regions} {verb} information{_name_strongest(supported, summary.n_regions)}"
-    )
+    return f"{opening}{len(supported)} of {all_regions} {verb} information{_name_strongest(supported, summary)}"
 
 
-def _name_strongest(supported: pd.DataFrame, n_regions: int) -> str:
+def _name_strongest(supported: pd.DataFrame, summary: AnalysisSummary) -> str:
     """End the sentence on the supported regions. Of many, it singles out only those whose ranks are sure to be high."""
     if len(supported) <= MOST_NAMED:
         return f": {name_top_regions(supported, MOST_NAMED)}."
     if supported["rank_high"].isna().all():
         return f", led by {name_top_regions(supported)}."
-    strongest = supported[supported["rank_high"] <= max(1, _FIRST_SHARE * n_regions)]
-    if strongest.empty and len(supported) >= _WIDESPREAD * n_regions:
-        return ". It is widespread, and no region is clearly the strongest."
+    strongest = supported[supported["rank_high"] <= max(1, _FIRST_SHARE * summary.n_regions)]
+    if strongest.empty and len(supported) >= _WIDESPREAD * summary.n_regions:
+        return f". It is widespread, and no {summary.level} is clearly the strongest."
     if strongest.empty:
         return f", led by {name_top_regions(supported)}, but their order is uncertain."
     if len(strongest) > MOST_NAMED:

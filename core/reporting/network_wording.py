@@ -19,7 +19,7 @@ def network_sentences(result: Result[Any]) -> list[str]:
     """List all these sentences that an analysis or a group has the tables for."""
     sentences = [networks_sentence(result)]
     if result.has("connections"):
-        sentences += [pairs_sentence(result), *kernel_by_pair_sentences(result), connections_sentence(result)]
+        sentences += [pairs_sentence(result), *kernel_by_pair_sentences(result).values(), connections_sentence(result)]
         sentences.append(motion_sentence(result.summary))
     return list(filter(None, sentences))
 
@@ -48,13 +48,13 @@ def pairs_sentence(result: Result[AnalysisSummary]) -> str | None:
     return f"{opening}{link} the connections {_name_pairs(supported)}."
 
 
-def kernel_by_pair_sentences(result: Result[AnalysisSummary]) -> list[str]:
-    """Give the score of each method that was fitted with a kernel for each pair, and the pair that it weighed most."""
-    summary, sentences = result.summary, []
+def kernel_by_pair_sentences(result: Result[AnalysisSummary]) -> dict[str, str]:
+    """Give the score and the heaviest pair of each method with a kernel for each, by the readout of its weights."""
+    summary, sentences = result.summary, {}
     for name, method in summary.network_pairs.methods.items() if summary.network_pairs else ():
         weights = next(key for key, readout in summary.readouts.items() if readout.method == name and readout.sparse)
         heaviest = result.table("network_pairs").nlargest(1, weights)
-        sentences.append(
+        sentences[weights] = (
             f"With a kernel for each pair of networks, {method.title}'s {method.score_name} is "
             f"{method.format(method.score)} ({score_context(method)}), and the connections {_name_pairs(heaviest)} "
             f"have most weight ({heaviest[weights].iloc[0]:.0f}%)."
@@ -86,8 +86,8 @@ def connections_sentence(result: Result[AnalysisSummary]) -> str | None:
         return f"{opening}. The strongest {strongest} (p = {p_text(first['p_fwe'])})."
     facts = f"{effect_symbol(summary.classes)} = {first['mean_effect']:z.2f}, p = {p_text(first['p_fwe'])}"
     signs = supported["mean_effect"].gt(0).value_counts()
-    ways = [f"{_moves(summary, 1 if is_positive else -1)} in {count:,}" for is_positive, count in signs.items()]
-    return f"{opening}: connectivity {joined(ways)}. The strongest {strongest} ({facts})."
+    ways = [f"in {count:,} it {_moves(summary, 1 if is_positive else -1)}" for is_positive, count in signs.items()]
+    return f"{opening}: {joined(ways).replace(' it ', ' connectivity ', 1)}. The strongest {strongest} ({facts})."
 
 
 def motion_sentence(summary: AnalysisSummary) -> str | None:

@@ -92,7 +92,8 @@ class RankedRegions:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The regions that the readout can score, best first. A score of 0 has no rank."""
-        regions = self.result.regions.filter(["label", "region", "name", "modality", "voxels", "p_fwe", *PLACE_COLUMNS])
+        shown = ["label", "region", "name", "modality", "voxels", "n_regions", "p_fwe", *PLACE_COLUMNS]
+        regions = self.result.regions.filter(shown)
         table = regions.astype({"p_fwe": float}).assign(
             score=self._scores[0].mean(axis=0),
             expected_rank=ranks(self.by_fold).mean(axis=0),

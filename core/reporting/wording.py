@@ -20,6 +20,7 @@ USEFUL_OR_INFORMATIVE = (
     "it carries information by itself."
 )
 SMOOTHING = "Smoothing, and a border that does not fit, can carry a neighbour's signal into a region."
+BOTH_ENDS = "A connection counts at both of its ends, so one altered region can make all its partners supported."
 ANY_CLASS = "Support means that a region tells some of the classes apart, not that it responds to any one of them."
 
 
@@ -223,8 +224,10 @@ def _explain_chance_level(method: MethodSummary, model: str, ranking: str | None
     return f"{model} is not shown to be above chance. Read {ranking} with care: a ranking has a winner even on noise."
 
 
-def smoothing_caveat(summary: Summary) -> str | None:
-    """Give the caveat on smoothing if the data are images, since only those have borders for a signal to cross."""
+def spill_caveat(summary: Summary) -> str | None:
+    """Say how a signal can reach a region from another: over an image's borders, or along a connection."""
+    if summary.space_kind.has_connections:
+        return BOTH_ENDS
     return SMOOTHING if any(kind.has_neighbours for kind in summary.space_kinds) else None
 
 

@@ -82,7 +82,7 @@ def with_motion(result: Result[AnalysisSummary], motion: Motion) -> Result[Analy
 def by_network(result: Result[S]) -> Result[S]:
     """View an analysis or a group with its networks in the place of its regions. Maps stay as they are."""
     summary: Any = result.summary
-    tables = {"regions": _as_regions(result.table("networks")), "parts": result.table("regions")}
+    tables = {"regions": _as_regions(result.table("networks"))}
     for name, of_networks in (("folds", "network_folds"), ("subject_regions", "subject_networks")):
         if result.has(of_networks):
             tables[name] = result.table(of_networks).rename(columns={"network": "region"})

@@ -18,7 +18,7 @@ from .summary import Summary
 
 S = TypeVar("S", bound=Summary, covariant=True)
 Other = TypeVar("Other", bound=Summary)
-_TABLES_BY_REGION = ("regions", "folds", "null_regions", "weight_path", "parts")
+_TABLES_BY_REGION = ("regions", "folds", "null_regions", "weight_path", "networks")
 
 
 def add_modality_to_names(table: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,9 @@ from .slices import Slices
 
 
 class AtlasRegions(Slices):
-    caveat = "Only the regions of Desikan-Killiany and aseg are drawn."
+    @property
+    def caveat(self) -> str:
+        return "Only the regions of Desikan-Killiany and aseg are drawn."
 
     @property
     def obstacle(self) -> str | None:

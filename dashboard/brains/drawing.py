@@ -19,6 +19,7 @@ from .meshes import Hemisphere
 
 Locate = Callable[[str, int], str]  # from an image's name and the index of a map to the address of its packed values
 TEMPLATE = "template"  # the name under which the MNI template is located
+NETWORK_ATLAS = "network_atlas"  # and the atlas with each region's label replaced by its network's
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,14 @@ class Drawing(ABC):
     """Puts one result's values on a brain. The result has a single modality."""
 
     on_mesh: ClassVar[bool] = False  # whether figures show the data's own cortex, and not slices and glass brains
-    caveat: ClassVar[str] = ""  # for captions, on what the picture leaves out
+    has_feature_maps: ClassVar[bool] = True  # whether single features can be painted, as connections cannot
 
     result: Result[Summary]
+
+    @property
+    def caveat(self) -> str:
+        """For captions, what the picture leaves out."""
+        return ""
 
     @property
     def obstacle(self) -> str | None:

@@ -4,11 +4,17 @@ from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
 from .atlas_regions import AtlasRegions
+from .connectome import ConnectomeRegions
 from .cortex import Cortex
 from .drawing import Drawing
 from .slices import Slices
 
-DRAWINGS: dict[str, type[Drawing]] = {"slices": Slices, "cortex": Cortex, "atlas regions": AtlasRegions}
+DRAWINGS: dict[str, type[Drawing]] = {
+    "slices": Slices,
+    "cortex": Cortex,
+    "atlas regions": AtlasRegions,
+    "connectome": ConnectomeRegions,
+}
 
 
 def drawing_of(result: Result[Summary]) -> Drawing | None:

@@ -20,9 +20,9 @@ def lesion_chart(result: Result[Any]) -> RegionScatter | None:
     drops = regions[COLUMNS].set_axis(["y", "low", "high"], axis=1) * (100 if summary.classes else 1)
     points = regions[["region", "name"]].join(drops).assign(x=regions["pattern_effect"], case=lesion_cases(regions))
     return RegionScatter(
-        title="Does the model need each region?",
-        caption=f"{title} was fitted again without each region. A region is needed if the region test supports it and "
-        "the 95% interval of the loss is above 0, and redundant if it is supported but no loss is shown. "
+        title=f"Does the model need each {summary.level}?",
+        caption=f"{title} was fitted again without each {summary.level}. One is needed if the region test supports "
+        "it and the 95% interval of the loss is above 0, and redundant if it is supported but no loss is shown. "
         "One that is missed without being supported is used only to cancel noise. Intervals above 0 are drawn.",
         finding=lesion_sentence(result) or "",
         points=points,

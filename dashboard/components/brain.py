@@ -13,7 +13,7 @@ from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
 from .. import links
-from ..brains.drawing import TEMPLATE, Locate
+from ..brains.drawing import NETWORK_ATLAS, TEMPLATE, Locate
 from ..brains.registry import drawing_of
 from ..storage.job import Job
 from ..storage.workspace import Workspace
@@ -72,11 +72,17 @@ def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
         return html.P(drawing.obstacle, className="caption")
 
     weights = config.pop("weights", None)
-    defaults = {"arrangement": "row", "voxelButton": f"By {result.summary.nouns.feature}"}
+    summary = result.summary
+    defaults = {
+        "arrangement": "row",
+        "voxelButton": f"By {summary.nouns.feature}",
+        "regionButton": f"By {summary.level}",
+    }
     config = drawing.viewer_config(locate, regions, defaults | config)
+    atlas = NETWORK_ATLAS if result.summary.level == "network" else "atlas"
     config |= {
-        "atlas": locate("atlas", 0) if result.has_map("atlas") else None,
-        "map": locate(*weights) if weights else None,
+        "atlas": locate(atlas, 0) if result.has_map("atlas") else None,
+        "map": locate(*weights) if weights and drawing.has_feature_maps else None,
         "regions": json.loads(regions.to_json(orient="records")),
     }
     return html.Div(className="viewer", **data_attributes(config=json.dumps(config)))

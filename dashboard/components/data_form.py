@@ -1,16 +1,19 @@
 """The questions on how a data set's files are to be read."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from regionlens.core.data.formats.meshes import is_mesh
 from regionlens.core.data.formats.tables import TABLE_SUFFIXES, read_header
 from regionlens.core.data.layouts import bids
+from regionlens.core.data.layouts.connectome_files import people_tables
 from regionlens.core.data.layouts.feature_columns import names_regions
 from regionlens.core.data.layouts.file_roles import is_events
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.subject_folders import subject_folders
 from regionlens.core.data.layouts.table_design import SAMPLE_COLUMNS
 from regionlens.core.data.spaces import desikan
+from regionlens.core.data.spaces.schaefer import Schaefer
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 from regionlens.core.settings import ALL_SUBJECTS, BUNDLED_ATLASES, NAMED_ATLASES
@@ -22,7 +25,13 @@ from .forms import Form, collapsible, fields
 
 FORM = "data"
 TASKS = {"classification": "Classes", "regression": "A number (regression)"}
-_MAX_OPTIONS = 300
+CONNECTIVITY = {
+    "correlation": "Correlation",
+    "partial": "Partial correlation",
+    "tangent": "Tangent embedding",
+    "as-given": "Matrices, as they are",
+}
+_MAX_OPTIONS, _MAX_TABLES = 300, 10
 _CONFIRMED = {
     "different-people": "Images that look alike are different people",
     "copies": "Copies are meant",
@@ -59,8 +68,9 @@ def atlas_options(folder: Folder, preview: Result[PreviewSummary] | None) -> dic
     named_atlases = {
         name: title if name in BUNDLED_ATLASES else f"{title} (download)" for name, title in NAMED_ATLASES.items()
     }
-    if preview and not preview.summary.has_world_space:
-        named_atlases = {desikan.NAME: f"{named_atlases[desikan.NAME]}, for fsaverage5"}
+    if preview and not (preview.summary.has_world_space or preview.summary.space_kind.has_connections):
+        parcels = {name: title for name, title in BUNDLED_ATLASES.items() if Schaefer.named(name)}
+        named_atlases = {desikan.NAME: f"{named_atlases[desikan.NAME]}, for fsaverage5", **parcels}
     images = image_names(folder, preview)
     scan_folders = _parent_folders(preview.summary.scan_files if preview else [])
     folders = [name for name in _parent_folders(images) if name and name not in scan_folders]
@@ -75,6 +85,7 @@ def atlas_options(folder: Folder, preview: Result[PreviewSummary] | None) -> dic
 def label_tables(folder: Folder) -> list[str]:
     """List the files that could hold an atlas's region names."""
     tables = [path for path in folder.files if path.suffix.lower() in (*TABLE_SUFFIXES, ".xml", ".lut")]
+    tables.sort(key=lambda path: any(map(str.isdecimal, path.stem)))  # each person's series or matrix comes last
     return [folder.name(path) for path in tables if not is_events(path)][:_MAX_OPTIONS]
 
 
@@ -90,14 +101,21 @@ def data_form(form: Form, data: StoredData, folder: Folder) -> Node:
     columns = table_columns(data, folder, record.answers.get("table"))
     feature_fields = _feature_fields(form, folder, columns)
     usual_fields = [*_subject_fields(form, folder, "subject" in record.answers), *_target_fields(form, columns)]
-    if folder.images:
+    atlas_fields = _atlas_fields(form, folder, preview, images)
+    if "connectivity" in record.answers or (preview and preview.summary.space_kind.has_connections):
+        usual_fields += [
+            feature_fields.pop("connectivity"),
+            atlas_fields.pop("atlas"),
+            atlas_fields.pop("atlas_labels"),
+        ]
+    elif folder.images:
         usual_fields += _image_fields(form, images)
     else:
         usual_fields += [feature_fields.pop("features"), feature_fields.pop("id")]
     other_fields = {
         "table": form.field("table", _table_options(record, folder)),
         **{name: form.field(name) for name in ("samples", "tr", "delay", "smooth", "denoise")},
-        **_atlas_fields(form, folder, preview, images),
+        **atlas_fields,
     }
 
     def section(title: str, fields_by_name: dict[str, Node]) -> Node:
@@ -107,7 +125,7 @@ def data_form(form: Form, data: StoredData, folder: Folder) -> Node:
     return [
         fields(*usual_fields),
         section("Rows and missing values", _row_fields(form, columns)),
-        section("Features, modalities and meshes", feature_fields),
+        section("Features, connectomes, modalities and meshes", feature_fields),
         section("Table, timing, cleaning and atlas", other_fields),
     ]
 
@@ -192,6 +210,8 @@ def _feature_fields(form: Form, folder: Folder, columns: list[str]) -> dict[str,
         "id": form.field("id", columns, "The column of phenotypes that holds the features' IDs"),
         "feature_columns": form.field("feature_columns", hint="Such as roi*=region; hip=Left-Hippocampus:volume"),
         "modality": form.field("modality", _with_none(columns, "None"), "Each row's kind of image"),
+        "connectivity": form.field("connectivity", CONNECTIVITY, "For series of regions, resting scans or matrices"),
+        "files": form.field("files", hint="Where each person has several kinds, such as *_ho.1D"),
         "mesh": form.field("mesh", {"none": "None", **meshes}, "Either hemisphere, to draw surface data on"),
     }
 
@@ -202,11 +222,17 @@ def table_columns(data: StoredData, folder: Folder, table_name: str | None) -> l
         candidates = [data.path(table_name)]
     else:
         events = [path for path in folder.tables if is_events(path)]
-        candidates = events[:1] or folder.sample_tables[:10]
+        candidates = events[:1] or _likely_tables(folder)
     headers = [read_header(path, SAMPLE_COLUMNS) for path in candidates]
     headers = [header for header in headers if not names_regions(header)] or headers
     columns = [name for header in sorted(headers, key=len) for name in header]
     return list(dict.fromkeys(columns))[:_MAX_OPTIONS]
+
+
+def _likely_tables(folder: Folder) -> list[Path]:
+    """List a few tables. Where there are very many, most are connectomes, and only those of people count."""
+    tables = folder.sample_tables
+    return tables if len(tables) <= _MAX_TABLES else people_tables(folder) or tables[:_MAX_TABLES]
 
 
 def _with_none(columns: list[str], none_title: str) -> dict[str, str]:

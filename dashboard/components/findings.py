@@ -27,8 +27,10 @@ def findings_card(result: Result[AnalysisSummary], action: Node = None, *, fill_
     if regions.empty:
         return None
     if "own_score" in regions:
-        return card("Findings by region", _weak_notice(regions, result.summary), findings_table(result))
-    title = html.Summary("Findings by region, as a table", id="open-findings")
+        return card(
+            f"Findings by {result.summary.level}", _weak_notice(regions, result.summary), findings_table(result)
+        )
+    title = html.Summary(f"Findings by {result.summary.level}, as a table", id="open-findings")
     details = html.Details([title, html.Div(None if fill_later else findings_table(result), id="findings")])
     row = html.Div([html.Div(details, className="grow"), action], className="row from-top")
     return card(None, row, className="slim")
@@ -62,7 +64,7 @@ def _weak_notice(regions: pd.DataFrame, summary: AnalysisSummary) -> Node:
 def _evidence_cells(summary: AnalysisSummary, region: pd.Series, effect_title: str | None) -> dict[str, Node]:
     """Fill a region's cells for the region test, by their titles. `effect_title` is None if it gave no effects."""
     cells: dict[str, Node] = {
-        "Region": region_label(region["name"], region["region"]),
+        summary.level.title(): region_label(region["name"], region["region"]),
         summary.nouns.features.capitalize(): f"{region['voxels']:,}",
     }
     if effect_title:

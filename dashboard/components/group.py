@@ -38,7 +38,7 @@ def group_lead(locate: Locate, result: Result[GroupSummary], details: Node = Non
         f"{group_wording.test_sentence(summary)} {group_wording.SOME_OR_MOST} Its 95% lower bound is in "
         f"brackets.{brain_caveat}"
     )
-    caption = " ".join(filter(None, [caption, evidence_key(summary, regions), wording.smoothing_caveat(summary)]))
+    caption = " ".join(filter(None, [caption, evidence_key(summary, regions), wording.spill_caveat(summary)]))
     is_transfer = transfer_finding(result) is not None
     brain = evidence_view(
         locate, result, regions, group_wording.question(summary), prevalence, None if is_transfer else details

@@ -6,15 +6,17 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from regionlens.core.base.target_words import direction
+from regionlens.core.base.target_words import direction, question_of
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.evidence import Strength, has_effects, informs_by, rank_by_evidence
 from regionlens.core.reporting.follow_up_wording import transfer_finding, transfer_sentence
 from regionlens.core.reporting.headline import headline
+from regionlens.core.reporting.network_wording import networks_sentence
 from regionlens.core.reporting.region_findings import RegionFinding
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.group_summary import GroupSummary
+from regionlens.core.results.network_files import by_network
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
@@ -33,7 +35,7 @@ def analysis_lead(locate: Locate, result: Result[AnalysisSummary], details: Node
         )
         return lead_card(headline(result), notice(why), html.Div(details, className="dock away"))
     regions = result.regions
-    caption = [wording.region_test_sentence(summary), evidence_key(summary, regions), wording.smoothing_caveat(summary)]
+    caption = [wording.region_test_sentence(summary), evidence_key(summary, regions), wording.spill_caveat(summary)]
     is_transfer = transfer_finding(result) is not None
     view = [
         evidence_view(locate, result, regions, wording.question(summary), None, None if is_transfer else details),
@@ -45,6 +47,18 @@ def analysis_lead(locate: Locate, result: Result[AnalysisSummary], details: Node
     if is_transfer:
         return transfer_lead(locate, result, headline(result), details, view)
     return lead_card(headline(result), view)
+
+
+def network_card(locate: Locate, result: Result[Any]) -> Node:
+    """Show the test of any networks in a report, which has no switch."""
+    sentence = networks_sentence(result)
+    if sentence is None:
+        return None
+    view = by_network(result)
+    question = question_of(view.summary.classes, view.summary.target)
+    return card(
+        "Networks", html.P(html.Strong(sentence)), evidence_view(locate, view, view.regions, question, None, None)
+    )
 
 
 def lead_card(sentences: list[str], *content: Node) -> Node:
@@ -69,7 +83,8 @@ def evidence_view(
     columns = [_informs_by_column(tested)] if has_effects(regions) else []
     if extra is not None:
         columns.append(extra)
-    finding = RegionFinding("evidence", f"Supported regions: {question}", "", tested, strength)
+    level = result.summary.level
+    finding = RegionFinding(f"evidence-{level}", f"Supported {level}s: {question}", "", tested, strength)
     return finding_view(locate, result, finding, columns, details)
 
 
@@ -85,7 +100,7 @@ def finding_view(
     low, high = strength.colour_range(tested)
     key: dict[str, object] = {"note": f"Coloured: family-wise p ≤ {LEVEL:g}."}
     if finding.supported.empty:
-        key = {"note": "No region is supported, so none is coloured.", "regionKeys": []}
+        key = {"note": f"No {result.summary.level} is supported, so none is coloured.", "regionKeys": []}
     brain = viewer(
         locate,
         result,
@@ -120,11 +135,12 @@ def evidence_key(summary: AnalysisSummary | GroupSummary, regions: pd.DataFrame)
     if not has_effects(regions):
         return None
     size = "d is how far apart the classes lie" if summary.classes else f"r is how well {summary.target} is followed"
-    sentences = [f"{size} in held-out data, from the region alone."]
+    sentences = [f"{size} in held-out data, from the {summary.level} alone."]
     if regions["p_pattern"].notna().any():
+        mean = "connection" if summary.space_kind.has_connections else "signal"
         sentences.append(
-            "“Informs by” says what passes when tested alone: the region's level (its mean signal), the pattern within "
-            "it, both, or neither (unclear)."
+            f"“Informs by” says what passes when tested alone: the {summary.level}'s level (its mean {mean}), the "
+            "pattern within it, both, or neither (unclear)."
         )
     if regions["mean_effect"].notna().any():
         rising = direction(summary.classes, summary.target, 1)

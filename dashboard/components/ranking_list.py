@@ -53,7 +53,7 @@ def ranking_list(
         for index, row in top.to_dict("index").items()
     ]
     return _list_with_header(
-        share_name, ["Region test, p", *(str(column.name) for column in extra_columns)], rows, atlas
+        row_title(top), share_name, ["Region test, p", *(str(column.name) for column in extra_columns)], rows, atlas
     )
 
 
@@ -73,13 +73,23 @@ def evidence_list(tested: pd.DataFrame, strength: Strength, extra: list[pd.Serie
         for rank, (index, row) in enumerate(tested.to_dict("index").items(), 1)
     ]
     return _list_with_header(
-        strength.symbol, ["p", *(str(column.name) for column in extra_columns)], rows, 0, "by-evidence"
+        row_title(tested),
+        strength.symbol,
+        ["p", *(str(column.name) for column in extra_columns)],
+        rows,
+        0,
+        "by-evidence",
     )
+
+
+def row_title(table: pd.DataFrame) -> str:
+    """Head a table's names. Only networks have a count of regions."""
+    return "Network" if "n_regions" in table else "Region"
 
 
 def region_label(name: str, code: str) -> list[Node]:
     """Show a region's plain name, and its code if that says more."""
-    return [name, html.Span(f" {code}", className="code")] if name != code else [name]
+    return [name, html.Span(f" {code}", className="code")] if name.casefold() != code.casefold() else [name]
 
 
 def ranking_key(has_test: bool, n_lists: int) -> html.P:
@@ -101,11 +111,11 @@ def published_top(scores: dict[str, float]) -> pd.DataFrame:
 
 
 def _list_with_header(
-    value_title: str, other_titles: list[str], rows: list[Node], atlas: int, className: str = ""
+    name_title: str, value_title: str, other_titles: list[str], rows: list[Node], atlas: int, className: str = ""
 ) -> Node:
     titles = [
         html.Span("#"),
-        html.Span("Region"),
+        html.Span(name_title),
         html.Span(value_title, className="value"),
         *map(html.Span, other_titles),
     ]

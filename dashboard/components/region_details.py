@@ -7,6 +7,7 @@ from dash import html
 
 from regionlens.core.base.arrays import Floats, divide
 from regionlens.core.base.target_words import effect_symbol
+from regionlens.core.data.spaces.plain_names import plain_network
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.evidence import effect_text, informs_by, rank_text
@@ -30,6 +31,8 @@ def region_details(result: Result[AnalysisSummary], code: str | None) -> Node:
     facts = evidence_facts(region, summary.classes)
     facts.update(statistic.fact(summary, region) for statistic in statistics_in(matches))
     size = f"{region['voxels']:,} {summary.nouns.features}" if region["voxels"] > 1 else None
+    if pd.notna(region.get("network")):
+        facts["Network"] = plain_network(region["network"])
     rankings = [RankedRegions(result, name) for name in summary.main_readouts]
     ranks = {ranked.title: _rank_details(ranked, matches.index[0]) for ranked in rankings}
     return details_panel(region, facts, ranks, size=size)
@@ -94,6 +97,8 @@ def _rank_details(ranked: RankedRegions, row: int) -> Node:
     shares = ranked.by_fold[:, row]
     titles = (f"Fold {number}: {share:.2f}%" for number, share in enumerate(shares, 1))
     frequency = f"; {ranked.selected_heading.lower()} in {region['selected']} of {n_folds} folds"
+    if ranked.result.summary.level == "network":
+        frequency = ""
     was_ever_used = region["selected"] + region["score"] >= _LEAST_SHARE
     has_bars = was_ever_used and n_folds <= _MAX_FOLD_BARS
     return [rank + frequency, small_bars(shares, titles) if has_bars else None]

@@ -40,7 +40,13 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
 
     columns = [
         _number_column("rank", "#", 36, 0, "Rank"),
-        {"field": "name", "headerName": "Region", "flex": 5, "minWidth": 150, "tooltipField": "name"},
+        {
+            "field": "name",
+            "headerName": ranked.result.summary.level.title(),
+            "flex": 5,
+            "minWidth": 150,
+            "tooltipField": "name",
+        },
         {
             "field": "region",
             "headerName": "Code",
@@ -59,6 +65,8 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
     needless = []
     if ranked.table["name"].equals(ranked.table["region"]):
         needless.append("region")
+    if ranked.result.summary.level == "network":  # there are too few for a top ten
+        needless.append("selected")
     if ranked.result.summary.n_folds == 1:
         needless += ["expected_rank", "selected"]
     columns = [column for column in columns if column["field"] not in needless]

@@ -20,6 +20,7 @@ LABELS = {
     "searchlight": "Searchlight radius (mm)", "whole_brain": "Use the whole brain",
     "features": "Tables of features", "id": "ID column", "feature_columns": "Corrected columns",
     "modality": "Modality column", "mesh": "Mesh", "score_by": "Scores by",
+    "connectivity": "Connectivity", "files": "Files of the connectomes",
     "harmonise": "Harmonise sites", "reference": "Reference people", "training_data": "Training data",
     "skip_subjects": "Subjects left out", "use_anatomy": "Align the anatomical image",
     "categories": "Categories", "coding_voxels": "Coding voxels", "noise_voxels": "Noise voxels", "signal": "Signal",

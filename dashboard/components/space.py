@@ -12,7 +12,7 @@ from regionlens.core.settings import names_a_file
 from ..jobs.requests import submit_alignment
 from ..storage.data import StoredData, preview_of
 from ..storage.workspace import Workspace
-from .basics import Node, button, card, notice
+from .basics import Node, button, card, notes_list, notice
 from .brain import server_locator, viewer
 from .forms import collapsible
 from .navigation import redraw
@@ -36,7 +36,7 @@ def space_of(data: StoredData, preview: Result[PreviewSummary]) -> SpaceState | 
 
 def has_atlas(atlas: str | None, space: SpaceState | None, summary: PreviewSummary) -> bool:
     """Say whether a run with this setting for `atlas` would have regions."""
-    if summary.has_named_features:
+    if summary.has_named_features or summary.space_kind.has_connections:
         return True
     if space == "standard":
         return atlas != "none" if atlas else summary.n_regions > 0
@@ -47,6 +47,8 @@ def space_card(workspace: Workspace, data: StoredData, preview: Result[PreviewSu
     """Show the atlas over the mean image, beside what is known of the space and what the user can do next."""
     space = space_of(data, preview)
     if space == "standard":
+        if preview.summary.space_kind.has_connections:
+            return _regions_card(workspace, data, preview)
         has_mesh = any(kind.has_mesh for kind in preview.summary.space_kinds)
         return _surface_card(workspace, data, preview) if has_mesh else None
     shows_alignment = space in ("native", "aligned") and data.proposed_alignment() is not None
@@ -159,6 +161,13 @@ def _surface_card(workspace: Workspace, data: StoredData, preview: Result[Previe
         atlas_notice = notice("There is no atlas yet. Choose one below.")
     side = [html.P(None if summary.modalities else f"The data are on {summary.grid}."), atlas_notice]
     return card("Surface", html.Div([overlay, html.Div(side, className="stack")], className="split"))
+
+
+def _regions_card(workspace: Workspace, data: StoredData, preview: Result[PreviewSummary]) -> Node:
+    """Show where a connectome's regions lie, beside how they got their names and places."""
+    overlay = viewer(server_locator(workspace, data.preview), preview, preview.regions, mode="atlas")
+    side = notes_list(note for note in preview.summary.notes if note.code in ("region-names", "atlas", "regions-lost"))
+    return card("Regions", html.Div([overlay, side], className="split"))
 
 
 def _choice_button(text: str, choice: _Choice, primary: bool = False) -> Node:

@@ -60,7 +60,11 @@ def class_matrix_panel(chart: ClassMatrix) -> Panel:
     trace = style.matrix(cells, values.columns, values.index, chart.value_name, None, zmin=0, zmax=chart.largest)
     trace |= {"text": chart.cells, "texttemplate": "%{text}"}
     x, y = style.categories(chart.column_name), style.categories(chart.row_name, autorange="reversed")
-    return Panel(chart.title, chart.caption, figure([trace], x, y, max(320, 120 + 18 * len(values))))
+    return Panel(
+        chart.title,
+        chart.caption,
+        figure([trace], x, y, max(320, 120 + 32 * min(len(values), 8), 120 + 18 * len(values))),
+    )
 
 
 def scatter_panel(chart: RegionScatter) -> Panel:

@@ -21,7 +21,7 @@ Answers = dict[str, Any]
 # These say what is analysed, so the data set only suggests them. The other answers state facts about its files.
 ANALYSIS_ANSWERS = (
     "target", "task", "group", "keep", "drop", "pool", "table", "features", "feature_columns", "id", "modality",
-    "mask", "samples", "delay", "smooth", "denoise", "bids_task",
+    "mask", "samples", "delay", "smooth", "denoise", "bids_task", "connectivity", "files",
 )  # fmt: skip
 _SETTLED_BY_QUESTIONS = ("missing", "categorical", "numeric", "confirm")  # a run may have been asked for more
 

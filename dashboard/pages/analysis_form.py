@@ -5,6 +5,7 @@ from typing import Any
 
 from dash import html
 
+from regionlens.core.analysis.connections import motion_column
 from regionlens.core.data.layouts import bids
 from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.data.layouts.subject_folders import is_same_subject, subjects_of
@@ -16,7 +17,7 @@ from regionlens.core.results.result import Result
 from regionlens.core.settings import ALL_SUBJECTS, RunSettings
 
 from ..components.basics import Node, button, card
-from ..components.data_form import TASKS, atlas_options, group_options, label_tables
+from ..components.data_form import CONNECTIVITY, TASKS, atlas_options, group_options, label_tables
 from ..components.forms import Form, collapsible, dropdown, fields, model_titles, region_titles, with_label
 from ..components.space import SpaceState, has_atlas, space_of
 from ..storage.data import StoredData
@@ -111,8 +112,21 @@ def _main_fields(form: Form, start: FormStart) -> list[Node]:
     return [
         html.Div(classes, id="classes-field", hidden=not start.task.categorical),
         atlas,
+        *_connectome_fields(form, start),
         form.field("cv", validations, "Automatic: one group at a time up to 20, else 10 folds"),
         _subjects_field(start),
+    ]
+
+
+def _connectome_fields(form: Form, start: FormStart) -> list[Node]:
+    """Ask for the measure, and bring the confounds into view, since head motion is the usual false cause."""
+    if not start.preview.summary.space_kind.has_connections:
+        return []
+    motion = motion_column(start.columns)
+    hint = f"{motion} is head motion, the usual false cause of findings" if motion else "Such as head motion and age"
+    return [
+        form.field("connectivity", CONNECTIVITY, "Tangent often predicts best, and takes longer"),
+        form.field("confounds", start.columns, hint),
     ]
 
 
@@ -145,7 +159,7 @@ def _question_fields(form: Form, start: FormStart) -> list[Node]:
         form.field("keep", hint="Such as site=NYU,UCLA; age>=18"),
         form.field("drop", hint="Such as motion>0.5"),
         form.field("features", tables, "", empty="Automatic") if start.preview.summary.has_named_features else None,
-        form.field("confounds", columns),
+        None if start.preview.summary.space_kind.has_connections else form.field("confounds", columns),
         form.field("harmonise", columns, "ComBat over the sites in this column", empty="No"),
         form.field("score_by", columns, "Such as the site, sex or scanner", empty="Any site"),
     ]

@@ -53,8 +53,7 @@ def _run_name(data: StoredData, summary: PreviewSummary, answers: choices.Answer
     about = [question_of(answers["classes"] or [], answers["target"] or summary.target)]
     if answers.get("test_classes"):
         about.append(f"tested on {question_of(answers['test_classes'], '')}")
-    if answers.get("samples"):
-        about.append(answers["samples"])
+    about += [answers[name] for name in ("samples", "connectivity") if answers.get(name)]
     if answers.get("atlas") and answers["atlas"] not in ("aal", "none"):
         about.append(answers["atlas"])
     return ", ".join([data.record().name, *whose]) + ": " + ", ".join(about)

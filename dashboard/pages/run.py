@@ -7,13 +7,14 @@ from regionlens.core.results.store import SUMMARY
 from .. import links
 from ..components import run_actions
 from ..components.address import Query
-from ..components.basics import Node, card, name_input, page_head, warnings_of
+from ..components.basics import Node, card, name_input, page_head
 from ..components.progress import progress_bar, state_badge
 from ..components.provenance import provenance, subtitle
 from ..components.sections import sections
 from ..links import EVERYTHING, FIGURES, REPORT
 from ..storage.job import Job, MemberJob
 from ..storage.workspace import Workspace
+from ..views import level, remedies
 from ..views.registry import VIEWS, view_of
 
 
@@ -44,17 +45,22 @@ def _result_page(workspace: Workspace, job: Job, title: Node, query: Query) -> N
     files = html.Div([_download_link(name, job, name) for name in [SUMMARY, *result.file_names]], className="row files")
     caption = "Tables are TSV. Any maps are in the space of your files."
     write_up = provenance(result, files=card("Tables and maps", files, caption=caption))
-    bar, *content = sections(view.page(workspace, job, result, query) | {"Write-up": write_up})
+    shown = level.at_level(result, query)
+    bar, *content = sections(
+        view.page(workspace, job, shown, query) | {"Write-up": write_up}, level.level_switch(shown)
+    )
     return [
         dcc.Store(id="run", data=job.id),
+        level.shown_store(job, query),
         page_head(title, subtitle(result), [run_actions.change_link(workspace, job), view.actions(job), *downloads]),
         bar,
-        *warnings_of(result.summary.notes),
+        *remedies.warnings_with_remedies(job, result.summary.notes),
         *content,
     ]
 
 
 def register(app: Dash, workspace: Workspace) -> None:
+    remedies.register(app, workspace)
     for view in VIEWS:
         view.register(app, workspace)
 

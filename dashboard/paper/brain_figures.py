@@ -49,7 +49,8 @@ def analysis_brains(result: Result[AnalysisSummary], within: str = "") -> Iterat
         ranked = RankedRegions(result, name)
         if (result.regions["label"] > 0).any():
             yield from _region_shares(drawing, ranked, question)
-        yield from _voxel_maps(drawing, ranked, within)
+        if drawing.has_feature_maps:
+            yield from _voxel_maps(drawing, ranked, within)
     if summary.searchlight and not summary.searchlight.withheld:
         yield from searchlight_figures(drawing, wording.question(summary), str(wording.searchlight_sentence(summary)))
 

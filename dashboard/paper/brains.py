@@ -226,11 +226,11 @@ def _new_sheet(maps: Sequence[BrainMap], row_height: float, n_columns: int = 1) 
     scales = maps[0].scales
     for index, scale in enumerate(scales):
         centre = (index + 0.5) / len(scales)
-        _colour_bar(figure, Box(centre - 0.17, 0.42 / height, 0.34, 0.09 / height), scale)
+        colour_bar(figure, Box(centre - 0.17, 0.42 / height, 0.34, 0.09 / height), scale)
     return figure, boxes
 
 
-def _colour_bar(figure: Figure, box: Box, scale: Scale) -> None:
+def colour_bar(figure: Figure, box: Box, scale: Scale) -> None:
     axes = figure.add_axes(box)
     colours = ScalarMappable(Normalize(scale.low, scale.high), scale.colours)
     ticks = MaxNLocator(5, symmetric=scale.low == -scale.high)

@@ -16,6 +16,7 @@ from ..charts.classes import confusions, distances
 from ..charts.lesions import lesion_chart
 from .brain_figures import finding_brains
 from .charts import ranked_bars
+from .connections import network_figures
 from .figure import PaperFigure
 from .render import class_matrix_figure, scatter_figure
 
@@ -32,6 +33,7 @@ def follow_up_figures(result: Result[Any]) -> Iterator[PaperFigure]:
     if result.has("class_pairs"):
         chart = distances(result, region_with_pairs(result))
         yield class_matrix_figure("class_distances", [chart], chart.title)
+    yield from network_figures(result)
     if lesions := lesion_chart(result):
         yield scatter_figure("lesions", lesions)
     if finding := transfer_finding(result):

@@ -17,30 +17,30 @@ from .figure import WIDTH, PaperFigure, new_figure
 
 
 def interval_figure(name: str, chart: IntervalChart) -> PaperFigure:
-    return PaperFigure(name, _caption([chart], chart.title), partial(_draw_intervals, chart))
+    return PaperFigure(name, caption_of([chart], chart.title), partial(_draw_intervals, chart))
 
 
 def matrix_figure(name: str, chart: MarkedMatrix) -> PaperFigure:
-    return PaperFigure(name, _caption([chart], chart.title), partial(_draw_matrix, chart))
+    return PaperFigure(name, caption_of([chart], chart.title), partial(_draw_matrix, chart))
 
 
 def roc_figure(name: str, panes: Sequence[RocChart], title: str) -> PaperFigure:
-    return PaperFigure(name, _caption(panes, title), partial(_draw_roc, panes))
+    return PaperFigure(name, caption_of(panes, title), partial(_draw_roc, panes))
 
 
 def prediction_figure(name: str, panes: Sequence[PredictionChart], title: str) -> PaperFigure:
-    return PaperFigure(name, _caption(panes, title), partial(_draw_predictions, panes))
+    return PaperFigure(name, caption_of(panes, title), partial(_draw_predictions, panes))
 
 
 def class_matrix_figure(name: str, panes: Sequence[ClassMatrix], title: str) -> PaperFigure:
-    return PaperFigure(name, _caption(panes, title), partial(_draw_class_matrices, panes))
+    return PaperFigure(name, caption_of(panes, title), partial(_draw_class_matrices, panes))
 
 
 def scatter_figure(name: str, chart: RegionScatter) -> PaperFigure:
-    return PaperFigure(name, _caption([chart], chart.title), partial(_draw_scatter, chart))
+    return PaperFigure(name, caption_of([chart], chart.title), partial(_draw_scatter, chart))
 
 
-def _caption(panes: Sequence[Chart], title: str) -> str:
+def caption_of(panes: Sequence[Chart], title: str) -> str:
     """Write a caption that stands alone: the title, how to read the panes, and what each shows."""
     sentences = [title if title.endswith((".", "?")) else f"{title}.", panes[0].caption]
     return " ".join(sentences + [pane.finding for pane in panes if pane.finding])

@@ -10,6 +10,7 @@ from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 
 from .. import links
+from ..components import connections
 from ..components.address import Query, choice_in_address, keep_in_address
 from ..components.basics import Node, card, flatten, graph, link_button, notice, panels
 from ..components.brain import alignment_card, ranking_viewer, server_locator
@@ -30,10 +31,10 @@ from ..storage.job import Job
 from ..storage.workspace import Workspace
 from . import next_steps
 from .analysis_report import report
+from .level import SHOWN, Shown, open_shown
 from .result_page import ResultPage
 
 _ALL_CLASSES = "(all)"  # assets/callbacks.js leaves this value out of the address
-_RUN = State("run", "data")
 _ONLY_SUPPORTED = Input("only-supported", "value")
 
 
@@ -47,12 +48,14 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query:
     ]
     all_folds = switch("all-folds", "Show every region that recurs", "folds" in query)
     folds = card(None, html.Div(id="fold-view"), all_folds, className="" if summary.n_regions else "absent")
-    has_folds = summary.n_regions and summary.n_folds > 1
+    has_folds = summary.n_regions and summary.n_folds > 1 and summary.level == "region"
+    by_region = job.result().of_kind(AnalysisSummary)
     return {
         "Finding": [
             analysis_lead(locate, result, details),
             findings_card(result, next_steps.own_scores_button(workspace, summary), fill_later=True),
         ],
+        "Connections": connections.connection_cards(by_region, fill_later=True),
         "Classes": class_cards(result, fill_later=True),
         "Lesions": lesion_card(result),
         "Models": [_models_heading(summary, query), html.Div(id="method-cards")],
@@ -65,13 +68,15 @@ def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query:
         "Gap": gap_card(result, summary.titles),
         "Searchlight": searchlight_card(locate, result),
         "Alignment": alignment_card(locate, result),
-        "Next steps": next_steps.cards(workspace, job, result),
+        "Next steps": next_steps.cards(workspace, job, by_region),
     }
 
 
 def _models_heading(summary: AnalysisSummary, query: Query) -> Node:
     heading = [html.H2("What did each model use?"), html.P(wording.USEFUL_OR_INFORMATIVE, className="caption")]
-    only_supported = switch("only-supported", "Only supported regions", summary.has_test and "supported" in query)
+    only_supported = switch(
+        "only-supported", f"Only supported {summary.level}s", summary.has_test and "supported" in query
+    )
     return html.Div(
         [html.Div(heading, className="grow"), html.Div(only_supported, className="" if summary.has_test else "absent")],
         className="row section-head" if summary.n_regions else "absent",
@@ -107,6 +112,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     _register_readout(app, workspace)
     _register_regions(app, workspace)
+    _register_connections(app, workspace)
     next_steps.register(app, workspace)
 
 
@@ -124,11 +130,10 @@ def _register_readout(app: Dash, workspace: Workspace) -> None:
         Input("readout", "value"),
         Input("map", "value"),
         _ONLY_SUPPORTED,
-        _RUN,
+        SHOWN,
     )
-    def show_readout(readout: str, class_name: str | None, only_supported: list[str], run_id: str) -> tuple[Any, ...]:
-        job = workspace.run(run_id)
-        result = job.result().of_kind(AnalysisSummary)
+    def show_readout(readout: str, class_name: str | None, only_supported: list[str], shown: Shown) -> tuple[Any, ...]:
+        job, result = workspace.run(shown["run"]), _open_analysis(workspace, shown)
         map_names = RankedRegions(result, readout).map_names
         options = _class_options(map_names, bool(result.summary.n_regions))
         if class_name not in options:
@@ -152,33 +157,33 @@ def _register_readout(app: Dash, workspace: Workspace) -> None:
         Input("map", "value"),
         _ONLY_SUPPORTED,
         Input("all-folds", "value"),
-        _RUN,
+        SHOWN,
     )
     def show_folds(
-        readout: str, class_name: str | None, only_supported: list[str], all_rows: list[str], run_id: str
+        readout: str, class_name: str | None, only_supported: list[str], all_rows: list[str], shown: Shown
     ) -> Node:
-        ranked = _rank_for_class(_open_analysis(workspace, run_id), readout, class_name)
+        ranked = _rank_for_class(_open_analysis(workspace, shown), readout, class_name)
         return _fold_view(ranked, bool(only_supported), MAX_ROWS if all_rows else FIRST_ROWS)
 
-    @app.callback(Output("readout-figures", "children"), Input("readout", "value"), _RUN)
-    def show_performance(readout: str, run_id: str) -> Node:
-        return _performance_view(RankedRegions(_open_analysis(workspace, run_id), readout))
+    @app.callback(Output("readout-figures", "children"), Input("readout", "value"), SHOWN)
+    def show_performance(readout: str, shown: Shown) -> Node:
+        return _performance_view(RankedRegions(_open_analysis(workspace, shown), readout))
 
 
 def _register_regions(app: Dash, workspace: Workspace) -> None:
     """Add the callbacks that list regions, search them, and follow the selected one."""
 
-    @app.callback(Output("method-cards", "children"), _ONLY_SUPPORTED, _RUN)
-    def show_methods(only_supported: list[str], run_id: str) -> Node:
-        return method_cards(_open_analysis(workspace, run_id), bool(only_supported))
+    @app.callback(Output("method-cards", "children"), _ONLY_SUPPORTED, SHOWN)
+    def show_methods(only_supported: list[str], shown: Shown) -> Node:
+        return method_cards(_open_analysis(workspace, shown), bool(only_supported))
 
-    @app.callback(Output("region-details", "children"), Input("chosen-region", "data"), _RUN)
-    def show_region(code: str | None, run_id: str) -> Node:
-        return region_details(_open_analysis(workspace, run_id), code)
+    @app.callback(Output("region-details", "children"), Input("chosen-region", "data"), SHOWN)
+    def show_region(code: str | None, shown: Shown) -> Node:
+        return region_details(_open_analysis(workspace, shown), code)
 
-    @app.callback(Output(DISTANCES, "children"), Input("chosen-region", "data"), Input(DISTANCES, "id"), _RUN)
-    def show_distances(code: str | None, _: str, run_id: str) -> Node:
-        return flatten(distance_view(workspace.run(run_id).result(), code))  # of an analysis or a group
+    @app.callback(Output(DISTANCES, "children"), Input("chosen-region", "data"), Input(DISTANCES, "id"), SHOWN)
+    def show_distances(code: str | None, _: str, shown: Shown) -> Node:
+        return flatten(distance_view(open_shown(workspace, shown), code))  # of an analysis or a group
 
     app.clientside_callback(
         "(click) => { if (click) regionSelection.select(click.points[0].customdata, 'plot'); }",
@@ -186,9 +191,9 @@ def _register_regions(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
 
-    @app.callback(Output("findings", "children"), Input("open-findings", "n_clicks"), _RUN, prevent_initial_call=True)
-    def show_findings(_: int, run_id: str) -> Node:
-        return findings_table(_open_analysis(workspace, run_id))
+    @app.callback(Output("findings", "children"), Input("open-findings", "n_clicks"), SHOWN, prevent_initial_call=True)
+    def show_findings(_: int, shown: Shown) -> Node:
+        return findings_table(_open_analysis(workspace, shown))
 
     app.clientside_callback(ClientsideFunction("pages", "search"), Input("search", "value"))
     app.clientside_callback(ClientsideFunction("pages", "detailsShown"), Input("region-details", "children"))
@@ -201,8 +206,28 @@ def _register_regions(app: Dash, workspace: Workspace) -> None:
     )
 
 
-def _open_analysis(workspace: Workspace, run_id: str) -> Result[AnalysisSummary]:
-    return workspace.run(run_id).result().of_kind(AnalysisSummary)
+def _register_connections(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Output(connections.CONNECTIONS, "children"),
+        Output(connections.STRONGEST, "children"),
+        Input("chosen-region", "data"),
+        Input(connections.CONNECTIONS, "id"),
+        SHOWN,
+    )
+    def show_connections(code: str | None, _: str, shown: Shown) -> tuple[Node, Node]:
+        return connections.connection_views(workspace.run(shown["run"]).result().of_kind(AnalysisSummary), code)
+
+    for figure in (connections.BRAIN, connections.MATRIX):
+        app.clientside_callback(
+            ClientsideFunction("pages", "connectionClicked"),
+            Input(figure, "clickData"),
+            State(figure, "figure"),
+            prevent_initial_call=True,
+        )
+
+
+def _open_analysis(workspace: Workspace, shown: Shown) -> Result[AnalysisSummary]:
+    return open_shown(workspace, shown).of_kind(AnalysisSummary)
 
 
 def _class_options(map_names: list[str], has_regions: bool) -> dict[str, str]:

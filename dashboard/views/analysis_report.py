@@ -12,10 +12,11 @@ from ..components.basics import Node, card, panels, table
 from ..components.brain import alignment_card, ranking_viewer
 from ..components.breakdown import modality_cards, subgroup_cards
 from ..components.classes import class_cards
+from ..components.connections import connection_cards
 from ..components.findings import findings_card
 from ..components.forms import collapsible
 from ..components.gaps import gap_card
-from ..components.headline import analysis_lead
+from ..components.headline import analysis_lead, network_card
 from ..components.lesions import lesion_card
 from ..components.method_cards import chance_notice, method_cards
 from ..components.ranking_list import region_label
@@ -29,6 +30,8 @@ _FOLD_ROWS = 50
 def report(result: Result[AnalysisSummary], locate: Locate) -> Node:
     return [
         analysis_lead(locate, result),
+        network_card(locate, result),
+        connection_cards(result),
         html.P(wording.USEFUL_OR_INFORMATIVE) if result.summary.n_regions else None,
         method_cards(result),
         class_cards(result),
@@ -74,7 +77,8 @@ def readout_section(ranked: RankedRegions, locate: Locate, with_performance: boo
 def _brain_views(ranked: RankedRegions, locate: Locate) -> Node:
     """Show the brain both by region and by voxel, since paper has no buttons. Only regions have a mean over classes."""
     titles = {"regions": ranked.title} if ranked.result.summary.n_regions else {}
-    if ranked.map_index is not None or len(ranked.map_names) == 1:
+    has_one_map = ranked.map_index is not None or len(ranked.map_names) == 1
+    if has_one_map and not ranked.result.summary.space_kind.has_connections:
         titles["voxels"] = ranked.voxel_title
     return [
         html.Div([html.H3(title), ranking_viewer(locate, ranked, mode=mode)], className="titled")

@@ -17,6 +17,7 @@ from ..components.basics import Node, bullets, card, graph, link_button, panels
 from ..components.brain import server_locator
 from ..components.classes import class_cards
 from ..components.forms import collapsible, dropdown, with_label
+from ..components.headline import network_card
 from ..components.lesions import lesion_card
 from ..components.navigation import go_to
 from ..figures.render import interval_panel, matrix_panel
@@ -24,6 +25,7 @@ from ..figures.style import Panel
 from ..storage.job import Job, member_id
 from ..storage.workspace import Workspace
 from . import next_steps
+from .level import SHOWN, Shown, open_shown
 from .result_page import ResultPage
 
 _MEAN_MAPS_CAVEAT = (
@@ -62,7 +64,7 @@ def page(workspace: Workspace, job: Job, result: Result[GroupSummary], query: Qu
         "Models": group.ranking_cards(result),
         "Maps": explorer if maps else None,
         "Searchlight": group.group_searchlight_card(locate, result),
-        "Next steps": next_steps.group_cards(workspace, job, result),
+        "Next steps": next_steps.group_cards(workspace, job, job.result().of_kind(GroupSummary)),
     }
 
 
@@ -73,6 +75,7 @@ def report(result: Result[GroupSummary], locate: Locate) -> Node:
         figures.append(matrix_panel(regions_by_subject(result)))
     return [
         group.group_lead(locate, result),
+        network_card(locate, result),
         panels(figures),
         card("Subjects", _score_sentences(summary), group.subjects_table(result, str)),
         class_cards(result),
@@ -109,12 +112,12 @@ def register(app: Dash, workspace: Workspace) -> None:
     run = State("run", "data")
 
     @app.callback(
-        Output("group-brain", "children"), Output("group-ranking", "children"), Input("group-map", "value"), run
+        Output("group-brain", "children"), Output("group-ranking", "children"), Input("group-map", "value"), SHOWN
     )
-    def show_map(choice: str, run_id: str) -> tuple[Node, Node]:
-        job = workspace.run(run_id)
+    def show_map(choice: str, shown: Shown) -> tuple[Node, Node]:
+        job = workspace.run(shown["run"])
         readout, _, index = choice.partition("/")
-        result = job.result().of_kind(GroupSummary)
+        result = open_shown(workspace, shown).of_kind(GroupSummary)
         brain = group.mean_maps(
             server_locator(workspace, job),
             result,
@@ -125,9 +128,9 @@ def register(app: Dash, workspace: Workspace) -> None:
         )
         return brain, group.mean_ranking_list(result, readout)
 
-    @app.callback(Output("group-details", "children"), Input("chosen-region", "data"), run)
-    def show_region(code: str | None, run_id: str) -> Node:
-        return group.group_region_details(workspace.run(run_id).result().of_kind(GroupSummary), code)
+    @app.callback(Output("group-details", "children"), Input("chosen-region", "data"), SHOWN)
+    def show_region(code: str | None, shown: Shown) -> Node:
+        return group.group_region_details(open_shown(workspace, shown).of_kind(GroupSummary), code)
 
     app.clientside_callback(ClientsideFunction("pages", "detailsShown"), Input("group-details", "children"))
 

@@ -35,7 +35,7 @@ def own_scores_button(workspace: Workspace, summary: AnalysisSummary) -> Node:
     """Offer to score each region alone, if the run's data can still be read."""
     return (
         html.Div(button("Score each region alone", "own-scores"), className="row")
-        if _can_rerun(workspace, summary)
+        if _can_rerun(workspace, summary) and summary.level == "region"
         else None
     )
 

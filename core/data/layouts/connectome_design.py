@@ -244,5 +244,5 @@ def _with_folder(design: Design, folder: Folder, table_path: Path | None, notes:
 def _unused_notes(folder: Folder, paths: list[Path], used: set[Path]) -> list[Note]:
     suffixes = {array_suffix(path) for path in used} | set(PARCELLATED) | {".1d", ".npy", ".mat"}
     unused = [folder.name(path) for path in paths if path not in used and array_suffix(path) in suffixes]
-    text = f"Did not use {counted(len(unused), 'other file')}: copies, other kinds, or those with no row."
+    text = f"Did not use {counted(len(unused), 'other file')}, which are copies, of another kind, or without a row."
     return [Note("unused", text, "info", listed(unused, 4))] if unused else []
