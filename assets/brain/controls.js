@@ -24,7 +24,7 @@ window.ViewerControls = class ViewerControls {
     this.above = make(
       "div",
       { className: "row tools" },
-      config.voxelTitle && viewer.scored && !config.mode && this.choices("mode", modes),
+      config.voxelTitle && config.voxelButton && viewer.scored && !config.mode && this.choices("mode", modes),
       hasPlaces && this.choices("arrangement", views),
       hasThreshold && this.slider("threshold", "Threshold"),
       isFull && this.slider("opacity", "Opacity"),

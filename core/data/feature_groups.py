@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.arrays import Array, Bools, Floats, Ints, recode
+from ..base.arrays import Array, Bools, Floats, Ints, first_positions, recode
 
 UNLABELLED = "Unlabelled"
 
@@ -104,6 +104,12 @@ class FeatureGroups:
     def copies(self) -> Ints:
         """(columns,) how many columns hold the same feature."""
         return np.ones(self.bounds[-1], int) if self.origins is None else np.bincount(self.origins)[self.origins]
+
+    @cached_property
+    def is_first_copy(self) -> Bools:
+        """(columns,) whether no earlier column holds the same feature."""
+        columns = np.arange(self.bounds[-1])
+        return np.isin(columns, columns if self.origins is None else first_positions(self.origins))
 
     @cached_property
     def n_distinct(self) -> int:

@@ -11,8 +11,9 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints
 
-_TOLERANCE = 0.003  # the RMS of the mean embedding, which is 0 at the geometric mean
+_TOLERANCE = 0.005  # the RMS of the mean embedding, which is 0 at the geometric mean
 _MAX_STEPS = 20
+_ROUNDING = 1e-7  # of float32
 _CACHE_BYTES = 2**30
 
 
@@ -26,17 +27,17 @@ class Covariances:
     """Each sample's covariance matrix. Embeddings are kept, since every method and readout asks for the same folds."""
 
     matrices: Floats  # (all samples, regions, regions) with NaN for a region that a sample lacks
-    logarithms: Floats  # their upper triangles with the diagonal, as (all samples, entries)
+    inverses: Floats  # their upper triangles with the diagonal, as (all samples, entries)
     rows: Ints  # the samples that this object stands for
     _embeddings: dict[bytes, Embedding] = field(default_factory=dict)  # of all samples, by the training rows
 
     @classmethod
     def of(cls, matrices: Floats) -> Self:
         upper = np.triu_indices(matrices.shape[1])
-        logarithms = np.zeros((len(matrices), len(upper[0])), np.float32)
+        inverses = np.empty((len(matrices), len(upper[0])), np.float32)
         for row, matrix in enumerate(matrices):
-            logarithms[row] = _Tangent(np.eye(len(matrix))).embed(matrix)[0][upper]
-        return cls(matrices, logarithms, np.arange(len(matrices)))
+            inverses[row] = np.linalg.inv(_completed(matrix))[upper]
+        return cls(matrices, inverses, np.arange(len(matrices)))
 
     def take(self, rows: Ints) -> Self:
         return replace(self, rows=self.rows[rows])
@@ -57,18 +58,27 @@ class Covariances:
         return values[self.rows]
 
     def _learn(self, train: Ints) -> Embedding:
-        """Start from the log-Euclidean mean, and take Newton's steps until the training embeddings' mean is near 0."""
-        mean_logarithm = np.zeros(self.matrices.shape[1:])
-        mean_logarithm[np.triu_indices(len(mean_logarithm))] = self.logarithms[train].mean(axis=0, dtype=float)
-        reference, values = _of_eigenvalues(np.exp, mean_logarithm.T), self._empty_values()
+        """Take Newton's steps until the training embeddings' mean is near 0. The start is mostly near enough."""
+        reference, values = self._first_guess(train), self._empty_values()
         for step in range(_MAX_STEPS + 1):
             mean, curvature = self._embed(train, reference, values)
+            mean -= mean.diagonal().mean() * np.eye(len(mean))  # the reference's size changes no connection
             if step == _MAX_STEPS or np.sqrt(np.square(mean).mean()) < _TOLERANCE:
                 break
             root = _of_eigenvalues(np.sqrt, reference)
             reference = root @ _of_eigenvalues(np.exp, mean / curvature) @ root
         self._embed(np.setdiff1d(np.arange(len(values)), train), reference, values)
         return Embedding(reference, values)
+
+    def _first_guess(self, train: Ints) -> Floats:
+        """Find the point midway between the arithmetic and the harmonic mean, which lie on either side of it."""
+        arithmetic, mean_inverse = np.zeros((2, *self.matrices.shape[1:]))
+        for row in train:
+            arithmetic += _completed(self.matrices[row]) / len(train)
+        mean_inverse[np.triu_indices(len(arithmetic))] = self.inverses[train].mean(axis=0, dtype=float)
+        mean_inverse += np.triu(mean_inverse, 1).T
+        root = _of_eigenvalues(np.sqrt, arithmetic)
+        return np.asarray(root @ _of_eigenvalues(lambda values: values**-0.5, root @ mean_inverse @ root) @ root)
 
     def _embed(self, rows: Ints, reference: Floats, values: Floats) -> tuple[Floats, float]:
         """Write these rows of `values`. Return their mean as a matrix, and the mean curvature of their distances."""
@@ -91,7 +101,7 @@ class _Tangent:
 
     def __init__(self, reference: Floats) -> None:
         self.reference = reference
-        self.whitening = _of_eigenvalues(lambda values: values**-0.5, reference)
+        self.whitening = _of_eigenvalues(lambda values: values**-0.5, reference).astype(np.float32)
 
     def embed(self, matrix: Floats) -> tuple[Floats, Floats]:
         """Embed a matrix, and give its logarithm's eigenvalues too. Regions that it lacks are left out of both."""
@@ -100,13 +110,18 @@ class _Tangent:
             block, embedded = np.ix_(is_present, is_present), np.zeros(matrix.shape)
             embedded[block], log_eigenvalues = _Tangent(self.reference[block]).embed(matrix[block])
             return embedded, log_eigenvalues
-        eigenvalues, axes = np.linalg.eigh(self.whitening @ matrix.astype(float) @ self.whitening)
-        log_eigenvalues = np.log(eigenvalues)
+        eigenvalues, axes = np.linalg.eigh(self.whitening @ matrix @ self.whitening)
+        log_eigenvalues = np.log(eigenvalues.clip(min=_ROUNDING * eigenvalues[-1]))
         return (axes * log_eigenvalues) @ axes.T, log_eigenvalues
 
 
+def _completed(matrix: Floats) -> Floats:
+    """Make any region that a matrix lacks an independent one of unit variance."""
+    return np.where(np.isnan(matrix), np.eye(len(matrix)), matrix) if np.isnan(matrix.trace()) else matrix
+
+
 def _of_eigenvalues(function: Callable[[Floats], Floats], matrix: Floats) -> Floats:
-    """Apply a function to a symmetric matrix, of which only the lower triangle is read."""
+    """Apply a function to a symmetric matrix."""
     eigenvalues, axes = np.linalg.eigh(matrix)
     return np.asarray((axes * function(eigenvalues)) @ axes.T)
 

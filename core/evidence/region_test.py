@@ -71,9 +71,7 @@ def region_test(
     draws, images = null_draws(contrasts, n_permutations, seed), contrasts.images(features)
     members, sizes = region_members(regions), regions.sizes[regions.named]
     workers = features.workers
-    n_null_rows = (
-        1 if targets.is_between_groups else _NULL_ROWS
-    )  # only one subject's null can later serve a group's test
+    n_null_rows = 1 if targets.is_between_groups else _NULL_ROWS  # only one subject's null serves a group's test
     with_pattern = np.flatnonzero(sizes > 1)
     progress_edges = [0, 0.48, 0.52, 1] if len(with_pattern) else [0, 1, 1, 1]
     whole_progress, level_progress, pattern_progress = (

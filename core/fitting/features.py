@@ -193,7 +193,7 @@ class Features:
             return self._gram_in_strips(columns)
 
         def gram_of_range(column_range: slice) -> Floats:
-            return self._sum_grams(self._discount_copies(self.blocks(column_range, precision)))
+            return self._sum_grams(self._without_copies(self.blocks(column_range, precision)))
 
         return np.asarray(sum(self._map_column_ranges(gram_of_range, columns)))
 
@@ -206,17 +206,17 @@ class Features:
             gram[rows, : rows.start] += block[rows] @ block[: rows.start].T
             gram[rows, rows] += block[rows] @ block[rows].T
 
-        for _, block in self._discount_copies(self.blocks(columns)):
+        for _, block in self._without_copies(self.blocks(columns)):
             list(self.workers.map_in_threads(partial(add, block), strips))
         for rows in strips:
             gram[: rows.start, rows] = gram[rows, : rows.start].T
         return gram
 
-    def _discount_copies(self, blocks: Blocks) -> Blocks:
-        """Scale down a feature that several regions hold, so that its copies together count once in a product."""
+    def _without_copies(self, blocks: Blocks) -> Blocks:
+        """Keep only the first column of a feature that several regions hold, so that it counts once in a product."""
         if self.regions.origins is None:
             return blocks
-        return ((columns, block / np.sqrt(self.regions.copies[columns])) for columns, block in blocks)
+        return ((columns, block[:, self.regions.is_first_copy[columns]]) for columns, block in blocks)
 
     def _sum_grams(self, blocks: Blocks) -> Floats:
         """Sum the blocks' Gram matrices."""

@@ -31,4 +31,6 @@ class ConnectomeRegions(Slices):
 
     def viewer_config(self, locate: Locate, regions: pd.DataFrame, config: dict[str, Any]) -> dict[str, Any]:
         note = f"{config.get('note', '')} {self.caveat}".strip()
-        return super().viewer_config(locate, regions, config | {"own_anatomy": False, "note": note})
+        return super().viewer_config(
+            locate, regions, config | {"own_anatomy": False, "voxelButton": None, "note": note}
+        )

@@ -30,28 +30,29 @@ def fisher_z(correlations: Floats) -> Floats:
 
 
 def from_series(series: Floats, measure: str) -> Floats:
-    """Compute the (regions, regions) matrix of a measure. For the tangent that is the covariance."""
+    """Compute the (regions, regions) matrix of a measure. For the tangent that is the covariance of z-scores."""
     is_present = regions_of_series(series)
-    centred = series[:, is_present].astype(float)
-    centred -= centred.mean(axis=0)
+    scores = series[:, is_present].astype(float)
+    scores -= scores.mean(axis=0)
+    scores /= scores.std(axis=0, ddof=1)  # a region's amplitude is in the scanner's units, and would tell the site
     matrix = np.full((len(is_present), len(is_present)), np.nan, np.float32)
-    matrix[np.ix_(is_present, is_present)] = _MEASURES[measure](centred)
+    matrix[np.ix_(is_present, is_present)] = _MEASURES[measure](scores)
     return matrix
 
 
-def _correlation(centred: Floats) -> Floats:
-    return fisher_z(_unit_diagonal(centred.T @ centred))
+def _correlation(scores: Floats) -> Floats:
+    return fisher_z(scores.T @ scores / (len(scores) - 1))
 
 
-def _partial_correlation(centred: Floats) -> Floats:
-    return -_unit_diagonal(np.linalg.inv(_shrunk_covariance(centred)))
+def _partial_correlation(scores: Floats) -> Floats:
+    return -_unit_diagonal(np.linalg.inv(_shrunk_covariance(scores)))
 
 
-def _shrunk_covariance(centred: Floats) -> Floats:
+def _shrunk_covariance(scores: Floats) -> Floats:
     from sklearn.covariance import ledoit_wolf_shrinkage  # slow to start
 
-    covariance = centred.T @ centred / len(centred)
-    shrinkage = ledoit_wolf_shrinkage(centred, assume_centered=True)
+    covariance = scores.T @ scores / len(scores)
+    shrinkage = ledoit_wolf_shrinkage(scores, assume_centered=True)
     return np.asarray((1 - shrinkage) * covariance + shrinkage * covariance.diagonal().mean() * np.eye(len(covariance)))
 
 

@@ -28,8 +28,8 @@ MIN_SCANS = 20
 
 _STEPS = {
     "correlation": "A connection was the Fisher z of the correlation between two regions' series.",
-    "partial": "A connection was the partial correlation of two regions' series, from their Ledoit-Wolf covariance.",
-    "tangent": "Connections were the tangent embedding of each sample's Ledoit-Wolf covariance.",
+    "partial": "A connection was the partial correlation of two regions, from the covariance of z-scored series.",
+    "tangent": "Connections were the tangent embedding of the covariance of each sample's z-scored series.",
     "as-given": "The matrices' values were used as they were given.",
 }
 
