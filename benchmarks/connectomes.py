@@ -109,7 +109,7 @@ def _null_study(seed: int, n_people: int, share: float) -> list[bool]:
 
 def false_findings(count: int = 200) -> None:
     print_header("Connectomes with random classes", *_TESTED.values(), "Refit permutations")
-    for n_people, share in ((100, 0.5), (60, 0.25)):
+    for n_people, share in ((100, 0.5), (180, 0.25)):
         studies = Parallel(-1)(delayed(_null_study)(seed, n_people, share) for seed in range(count))
         print_row(f"{n_people} people, {share:.0%} patients", *(f"{rate:.1%}" for rate in np.mean(studies, axis=0)))
 

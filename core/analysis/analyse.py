@@ -150,14 +150,14 @@ def evaluate_regions(inputs: StatisticInputs, settings: ModelSettings, progress:
     """Run the region test on the samples that it may see."""
     training = inputs.training
     features = Features(training.X, training.regions, inputs.workers)
-    are_people = inputs.dataset.has_one_sample_each
+    are_people = inputs.dataset.blocks_are_people
     return region_test(features, training.targets, settings.region_permutations, settings.seed, progress, are_people)
 
 
 def _site_notes(dataset: Dataset, test: RegionTest) -> list[Note]:
     """Point out a region test that ran across a few sites, where one across the people was probably meant."""
     targets, name = dataset.targets, dataset.group_name
-    if test.withheld or targets.is_between_groups or not dataset.has_one_sample_each or targets.n_groups >= _MANY_SITES:
+    if test.withheld or targets.is_between_groups or not dataset.blocks_are_people or targets.n_groups >= _MANY_SITES:
         return []
     text = (
         f"The region test asked whether effects repeat across the {targets.n_groups} values of {name}, which is far "

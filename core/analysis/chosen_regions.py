@@ -50,7 +50,11 @@ def within_regions(dataset: Dataset, settings: RunSettings) -> Dataset:
     wanted = {name_key(codes[name_key(name)]) for name in chosen}
     positions = [position for position in regions.named if name_key(regions.names[position]) in wanted]
     names = listed((regions.names[position] for position in positions), 200)
-    text = f"Only {counted(len(positions), 'chosen region')} entered the analysis and its correction: {names}."
+    chosen_regions = counted(len(positions), "chosen region")
+    what = f"the connections of {chosen_regions}" if dataset.space.has_connections else chosen_regions
+    text = f"Only {what} entered the analysis and its correction: {names}."
+    if dataset.networks:
+        text += " A network stands for its chosen parts alone."
     is_used = np.isin(regions.column_labels, regions.labels[positions])
     return _keep_features(dataset, is_used, [Note("chosen-regions", text, "step")])
 

@@ -26,6 +26,7 @@ _MOTION = re.compile(
     r"rel(?:ative)?_?rms|movement_?relative_?rms)_?(?:mean|avg|median|jenkinson|power|mm|final|initial)*"
 )
 _MIN_SAMPLES = 10
+_MISSING_CODES = -9  # and below; motion that was centred or logged may be a little negative
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def connection_effects(training: Dataset, settings: ModelSettings, workers: Work
     if not isinstance(training.space, ConnectomeSpace):
         return None
     values = training.X.take(training.space.distinct_columns, axis=1)
-    return _test(values, training.targets, training.has_one_sample_each, settings, workers)
+    return _test(values, training.targets, training.blocks_are_people, settings, workers)
 
 
 def motion_column(columns: Iterable[str]) -> str | None:
@@ -68,11 +69,11 @@ def find_motion(dataset: Dataset, settings: ModelSettings) -> Motion | None:
         values = parse_numbers(dataset.columns[column], column)
     except InputError:  # it is refused only if it is chosen as a confound
         return None
-    rows = np.flatnonzero(values >= 0)
+    rows = np.flatnonzero(values > _MISSING_CODES)
     targets = replace(dataset.targets, confounds={}, sites=None).take(rows)
     if len(rows) < _MIN_SAMPLES or len(set(targets.y)) < max(2, len(targets.classes)):
         return None
-    effects = _test(values[rows, None].astype(np.float32), targets, dataset.has_one_sample_each, settings, SERIAL)
+    effects = _test(values[rows, None].astype(np.float32), targets, dataset.blocks_are_people, settings, SERIAL)
     effect, p = float(effects.mean_effect[0]), float(effects.p[0])
     return None if np.isnan(p) else Motion(column, None if np.isnan(effect) else effect, p)
 

@@ -56,9 +56,9 @@ class Dataset:
         return len(self.regions.named) > 0
 
     @property
-    def has_one_sample_each(self) -> bool:
-        """Whether the samples are known to be from different people, one from each."""
-        return bool(self.people) and len(set(self.people)) == len(self.people)
+    def blocks_are_people(self) -> bool:
+        """Whether each block is known to be another person, as it is where everyone has one sample."""
+        return bool(self.people) and len(set(self.people)) == len(set(self.targets.blocks.tolist()))
 
     @property
     def steps(self) -> list[str]:

@@ -33,7 +33,7 @@ class Targets:
     y: Array  # (samples,) class codes that index `classes`, or a continuous target; see `is_known`
     classes: tuple[str, ...]  # empty for regression
     groups: Ints  # (samples,) run or subject, from 0
-    blocks: Ints  # (samples,) from 0 in order of time; each sample is its own block unless it is a scan
+    blocks: Ints  # (samples,) from 0 in order of time; a sample, a stretch of scans, or a person's runs in a site
     timed: bool = False  # whether blocks follow each other in time
     confounds: dict[str, Floats] = field(default_factory=dict)
     trials: bool = False  # whether samples are betas of single events, from models that knew the other events' classes

@@ -51,10 +51,12 @@ def _without_confounds(means: Floats, targets: Targets) -> Floats:
     """Take the confounds off the means. Their slopes are fitted beside the target, so they take none of its effect."""
     confounds = targets.covariates[:, 1:]
     confounds = divide(confounds - confounds.mean(axis=0), confounds.std(axis=0))
-    strata = np.zeros(len(means), int) if targets.is_between_groups else targets.groups
-    design = np.hstack([confounds, targets.coded / targets.coded.std()])
-    centred_design = design - mean_by(strata, design)[strata]
-    slopes = np.linalg.lstsq(centred_design, means, rcond=1e-10)[0]
+    design, groups = np.hstack([confounds, targets.coded / targets.coded.std()]), targets.groups
+    if targets.is_between_groups:  # a slope within people need not be that between them
+        by_group = mean_by(groups, design)
+        slopes = np.linalg.lstsq(by_group - by_group.mean(axis=0), mean_by(groups, means), rcond=1e-10)[0]
+    else:
+        slopes = np.linalg.lstsq(design - mean_by(groups, design)[groups], means, rcond=1e-10)[0]
     return np.asarray(means - confounds @ slopes[: confounds.shape[1]])
 
 

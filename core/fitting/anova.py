@@ -15,7 +15,8 @@ def select_features(features: Features, targets: Targets, train: Ints, residuals
     passes = p < level
     is_labelled = features.regions.column_labels != 0
     best = np.where(is_labelled, p, np.inf).argmin() if is_labelled.any() else p.argmin()
-    passes[best] = True
+    origins = features.regions.origins
+    passes[best if origins is None else origins == origins[best]] = True
     return np.flatnonzero(passes)
 
 

@@ -123,6 +123,7 @@ def _defining_choices(summary: AnalysisSummary) -> dict[str, str]:
         "classes": ", ".join(map(value_key, summary.classes)) or f"none, predicting {name_key(summary.target)}",
         "test classes": ", ".join(map(value_key, summary.test_classes or ())) or "none",
         "methods": ", ".join(sorted(summary.methods)),
+        "connectivity": summary.connectivity or "none",
         "chosen regions": ", ".join(sorted(map(name_key, summary.settings.regions))) or "all",
         "searchlights": f"{summary.searchlight.radius:g} mm" if summary.searchlight else "none",
     }

@@ -1,7 +1,7 @@
 """Approximate solutions of the SVM for many targets at once, as permutations of hundreds of samples need.
 
 Douglas-Rachford splitting (ADMM) alternates between a ridge regression and the bounds on the coefficients. All targets
-share the ridge's inverse, so a step is one product of matrices. Decision values end within about 0.01 of the exact.
+share the ridge's inverse, so a step is one product of matrices. Decision values end within about 0.02 of the exact.
 """
 
 import numpy as np

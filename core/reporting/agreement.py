@@ -34,7 +34,10 @@ def same_atlas(first: Result[AnalysisSummary], second: Result[AnalysisSummary]) 
 
     This goes by content. A file's name says nothing.
     """
-    if first.summary.has_named_features or second.summary.has_named_features:
+    has_connectomes = first.summary.connectivity or second.summary.connectivity
+    if has_connectomes and not (has_real_names(first) and has_real_names(second)):
+        return first.summary.atlas_digest == second.summary.atlas_digest
+    if has_connectomes or first.summary.has_named_features or second.summary.has_named_features:
         return _same_table_regions(first, second)
     if _fingerprints(first.summary) & _fingerprints(second.summary):
         return True

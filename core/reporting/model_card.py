@@ -18,7 +18,6 @@ from ..data.dataset import Dataset
 from ..data.formats.cells import as_float, is_number, name_key, natural_sort_key, unify_spellings, value_key
 from ..data.layouts.people import ID_NAMES
 from ..data.sampling.sites import training_sites
-from ..data.spaces.connectome import ConnectomeSpace
 from ..prediction.card import CardMethod, ModelCard, Reading
 from ..results.analysis_summary import AnalysisSummary, MethodSummary
 from ..settings import NAMED_ATLASES, names_a_file
@@ -142,8 +141,7 @@ def _reading(summary: AnalysisSummary, dataset: Dataset) -> Reading:
     # That the first data's odd values were real says nothing of the new data's.
     values["missing"] = [code for code in settings.missing if not code.lower().endswith("none")]
     values["feature_columns"] = [entry for entry in settings.feature_columns if not entry.lower().endswith("=id")]
-    if isinstance(dataset.space, ConnectomeSpace):
-        values["connectivity"] = dataset.space.measure
+    values["connectivity"] = summary.connectivity
     return Reading(**values)
 
 

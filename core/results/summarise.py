@@ -15,6 +15,7 @@ from ..analysis.single_modalities import SingleModalities
 from ..analysis.subgroups import mean_within
 from ..data.dataset import Dataset
 from ..data.formats.cells import name_key
+from ..data.spaces.connectome import ConnectomeSpace
 from ..data.spaces.space import Files
 from ..data.targets import Targets
 from ..data.task import Task
@@ -121,6 +122,7 @@ def dataset_fields(dataset: Dataset, counted: Targets) -> dict[str, Any]:
         "atlas_digest": dataset.atlas_digest,
         "mask": dataset.mask_source,
         "grid": dataset.space.describe(),
+        "connectivity": dataset.space.measure if isinstance(dataset.space, ConnectomeSpace) else None,
     }
 
 

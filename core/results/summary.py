@@ -136,6 +136,7 @@ class DataSummary(Summary):
     atlas_digest: str | None = None  # the SHA-256 of its labels and their places
     mask: str | None  # where it came from, in words
     grid: str
+    connectivity: str | None = None  # the measure, for connectomes
 
     @property
     def task(self) -> Task:

@@ -21,7 +21,7 @@ class MeanEffect(RegionStatistic):
 
     def compute(self, inputs: StatisticInputs, progress: Progress) -> dict[str, Floats]:
         training = inputs.training
-        are_people = inputs.dataset.has_one_sample_each
+        are_people = inputs.dataset.blocks_are_people
         return {self.column: mean_effects(training.X, training.regions, training.targets, are_people)}
 
     def title(self, summary: "AnalysisSummary") -> str:

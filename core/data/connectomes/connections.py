@@ -71,22 +71,25 @@ def cover(is_present: Bools, names: Sequence[str], samples: Sequence[str], setti
     return Coverage(regions, np.flatnonzero(gaps.kept), notes)
 
 
-def measure_of_matrices(matrices: list[Floats], samples: Sequence[str], asked: str | None) -> str:
-    """Say whether matrices hold correlations, which become Fisher z, or are used as they are."""
+def measure_of_matrices(matrices: list[Floats], samples: Sequence[str], asked: str | None, is_fixed: bool) -> str:
+    """Say whether matrices hold correlations, which become Fisher z, or are used as they are.
+
+    `is_fixed` says that a trained model has asked for the measure, and not the user.
+    """
     if asked in ("partial", "tangent"):
+        otherwise = "" if is_fixed else ", or leave out ⟦connectivity⟧"
         raise InputError(
-            f"The {asked} measure is computed from series, and {samples[0]} is a matrix. Give the series, or leave out "
-            "⟦connectivity⟧."
+            f"The {asked} measure is computed from series, and {samples[0]} is a matrix. Give the series{otherwise}."
         )
     are_correlations = np.array([holds_correlations(matrix) for matrix in matrices])
     if asked == "as-given" or not (are_correlations.any() or asked):
         return "as-given"
     if not are_correlations.all():
-        others = listed(np.array(samples)[~are_correlations], 4)
+        remedy = "Give matrices of one kind, or use them unchanged with ⟦connectivity as-given⟧."
         raise InputError(
-            f"{others} does not hold correlations, which lie within ±1 and have ones on the diagonal"
-            f"{', though other files do' if are_correlations.any() else ''}. Give matrices of one kind, or use them "
-            "unchanged with ⟦connectivity as-given⟧."
+            "Correlations lie within ±1 and have ones on the diagonal, but other values are in "
+            f"{listed(np.array(samples)[~are_correlations], 4)}. "
+            f"{'The model needs matrices of r, not of Fisher z, or else series.' if is_fixed else remedy}"
         )
     return "correlation"
 

@@ -14,6 +14,14 @@ def regions_of_series(series: Floats) -> Bools:
     return np.asarray(np.ptp(series, axis=0) > 0)
 
 
+def usable_scans(series: Floats) -> Floats:
+    """Drop the scans that were censored: rows of zeros, and those with a gap in a region that most scans have."""
+    is_gap = np.isnan(series)
+    is_blank = (is_gap | (series == 0)).all(axis=1)
+    is_usual = 2 * is_gap[~is_blank].sum(axis=0) < (~is_blank).sum()
+    return np.asarray(series[~is_blank & ~is_gap[:, is_usual].any(axis=1)])
+
+
 def regions_of_matrix(matrix: Floats) -> Bools:
     """Mark the regions that a matrix has: those with any connection that is neither 0 nor missing."""
     return np.asarray(((np.nan_to_num(matrix) != 0) & ~np.eye(len(matrix), dtype=bool)).any(axis=0))

@@ -51,16 +51,27 @@ def stated_regions(settings: DataSettings, atlas: Image | None, names: dict[int,
         return named
     if named is None:
         return stated
-    if _n_shared(stated.nodes.names, named.nodes) <= len(stated.nodes.names) / 2:
+    return _in_order_of_table(named, stated)
+
+
+def _in_order_of_table(atlas: NamedRegions, table: NamedRegions) -> NamedRegions:
+    """Give a table's regions the places that an atlas has for them."""
+    if _n_shared(table.nodes.names, atlas.nodes) <= len(table.nodes.names) / 2:
         raise InputError(
-            f"⟦atlas_labels⟧ names other regions than the atlas {named.source} has. Leave one of them out."
+            f"{table.source} names other regions ({listed(table.nodes.names, 2)}) than the atlas {atlas.source} has. "
+            "Leave out the ⟦atlas⟧, or remove that table."
         )
-    return replace(stated, nodes=on_atlas(stated.nodes, named.nodes), source=named.source)
+    nodes = on_atlas(table.nodes, atlas.nodes)
+    return replace(table, nodes=nodes, source=atlas.source, files=[*atlas.files, *table.files])
 
 
 def name_columns(headings: Headings, count: int, stated: NamedRegions | None, tables: list[Path]) -> NamedRegions:
-    """Give the regions in the order of the files' columns. Without any `stated`, one of the `tables` may name them."""
-    regions = stated or _regions_in_folder(headings, count, tables)
+    """Give the regions in the order of the files' columns. One of the folder's `tables` may name them."""
+    is_order_known = stated and (headings or not stated.nodes.are_named)
+    in_folder = None if is_order_known else _regions_in_folder(headings, count, tables)
+    regions = stated or in_folder
+    if stated and in_folder and in_folder.nodes.names != stated.nodes.names and stated.nodes.parcellation:
+        regions = _in_order_of_table(stated, in_folder)
     if regions is None:
         numbers = _numbers_in(headings)
         labels = numbers if numbers and min(numbers) > 0 else list(range(1, count + 1))
@@ -138,12 +149,12 @@ def _regions_of_table(path: Path, count: int) -> NamedRegions:
 
 
 def _regions_in_folder(headings: Headings, count: int, tables: list[Path]) -> NamedRegions | None:
-    """Find the only table that is named for regions, lists as many as there are, and fits any header."""
+    """Find the only table that is named for regions, and fits the header or else their number."""
     fitting = []
     for path in tables:
         try:
             regions = _regions_of_table(path, count) if _NAMED_FOR_REGIONS.search(path.name) else None
-            if regions and len(regions.nodes.names) == count:
+            if regions:
                 match_columns(headings, count, regions.nodes, path.name)
                 fitting.append(regions)
         except InputError:

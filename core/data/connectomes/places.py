@@ -81,13 +81,12 @@ def placed_by_names(nodes: Nodes) -> tuple[Nodes, list[Note]]:
             return 0
         return len(known.intersection(keys))
 
-    best = max(BUNDLED_ATLASES, key=n_shared)
-    if 2 * n_shared(best) > len(keys):
-        return on_atlas(nodes, nodes_of_atlas(named_atlas(best))), [_placed_note(BUNDLED_ATLASES[best])]
-
     table = pd.read_csv(_HARVARD_OXFORD, sep="\t", index_col="name")
     centre_of = dict(zip(map(name_key, table.index), table.to_numpy(float), strict=True))
-    if 2 * len(centre_of.keys() & set(keys)) <= len(keys):
+    best, n_with_centre = max(BUNDLED_ATLASES, key=n_shared), len(centre_of.keys() & set(keys))
+    if 2 * n_shared(best) > len(keys) and n_shared(best) >= n_with_centre:
+        return on_atlas(nodes, nodes_of_atlas(named_atlas(best))), [_placed_note(BUNDLED_ATLASES[best])]
+    if 2 * n_with_centre <= len(keys):
         return nodes, []
     centres = np.array([centre_of.get(key, np.full(3, np.nan)) for key in keys])
     return replace(nodes, centres=centres), [_placed_note("Harvard-Oxford")]

@@ -1,5 +1,6 @@
 """Reading a block of numbers, such as a series of regions or a matrix: as text, NumPy's, MATLAB's or CIFTI's."""
 
+import csv
 import io
 import re
 import warnings
@@ -110,17 +111,31 @@ def _read_text(path: Path) -> Block:
     separator = max(_SEPARATORS, key=lambda each: sum(map(is_number, _cells(body[len(body) // 2], each))))
     first = next((number for number, line in enumerate(body) if _holds_numbers(_cells(line, separator))), None)
     if first is None:
-        raise InputError(f"{path.name} has no row of numbers. Expected scans × regions, or regions × regions.")
+        raise InputError(
+            f"{path.name} has no row of numbers alone. Any names belong in the header or the first column."
+        )
     above = lines[: lines.index(body[first])]
     table = _parse(body[first:], separator, path.name)
     header = _cells(above[-1].lstrip("# "), separator) if above else []
     if len(header) not in (table.shape[1], table.shape[1] - 1):
+        if separator and 2 * len(header) > table.shape[1] and not above[-1].startswith("#"):  # so it is no title
+            raise InputError(
+                f"{path.name} has {len(header)} names in its header, and {table.shape[1]} values in a row. Put any "
+                "name that holds the separator in quotes."
+            )
         header = []
     return _split_off_names(table, header, path.name)
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
-    return [clean_text(cell).strip('"') for cell in line.split(separator)]
+    return [clean_text(cell) for cell in _split(line, separator)]
+
+
+def _split(line: str, separator: str | None) -> list[str]:
+    if '"' not in line:
+        return line.split(separator)
+    spaced = line if separator else " ".join(line.split())
+    return next(csv.reader([spaced], delimiter=separator or " ", skipinitialspace=True))
 
 
 def _holds_numbers(cells: list[str]) -> bool:
@@ -130,10 +145,10 @@ def _holds_numbers(cells: list[str]) -> bool:
 
 
 def _parse(lines: list[str], separator: str | None, name: str) -> pd.DataFrame:
-    widths = [line.count(separator) + 1 if separator else len(line.split()) for line in lines]
+    widths = [len(_split(line, separator)) for line in lines]
     usual_width = Counter(widths).most_common(1)[0][0]
     for number, width in enumerate(widths, 1):
-        if width != usual_width and '"' not in lines[number - 1]:
+        if width != usual_width:
             raise InputError(
                 f"{name}: row {number} has {width} values, and most have {usual_width}. Save, copy or upload it again."
             )

@@ -15,6 +15,7 @@ from ...settings import DataSettings, in_memory, names_a_file
 from ..confirmations import require_confirmation
 from ..connectomes.extraction import cleaned, region_means
 from ..connectomes.naming import NamedRegions, name_columns, stated_regions
+from ..connectomes.nuisance import nuisance_notes, without_nuisance
 from ..connectomes.places import centres_of_parcels, placed_by, placed_by_names
 from ..connectomes.shapes import Shape, are_like_bold
 from ..feature_groups import FeatureGroups
@@ -73,11 +74,14 @@ class BlockReader:
         stated = stated_regions(settings, atlas, samples.source.region_names())
         known = stated.nodes if stated else trained.nodes if isinstance(trained, ConnectomeSpace) else None
 
-        blocks = {each.name: each.read() for each in stored[:: 1 + len(stored) // _FILES_TO_JUDGE]}
+        whole_blocks = {each.name: each.read() for each in stored[:: 1 + len(stored) // _FILES_TO_JUDGE]}
+        blocks = {name: without_nuisance(block) for name, block in whole_blocks.items()}
         shape = Shape.of(blocks, len(known.names) if known else None)
         if not shape.are_matrices:
             _require_series({name: shape.conform(block, name) for name, block in blocks.items()}, settings)
-        regions = name_columns(shape.headings, shape.n_regions, stated, samples.design.connectomes.name_tables)
+        tables = [] if settings.atlas_labels else samples.design.connectomes.name_tables
+        regions = name_columns(shape.headings, shape.n_regions, stated, tables)
+        regions = replace(regions, notes=[*nuisance_notes(next(iter(whole_blocks.values()))), *regions.notes])
         parcels = next(iter(blocks.values())).parcels
         if parcels is not None and np.isnan(regions.nodes.centres).all():
             regions = replace(regions, nodes=replace(regions.nodes, centres=centres_of_parcels(parcels)))
@@ -96,7 +100,7 @@ class BlockReader:
         return list(dict.fromkeys(each.path for each in self.stored if each.path))
 
     def read(self, number: int) -> Floats:
-        return self.shape.conform(self.stored[number].read(), self.stored[number].name)
+        return self.shape.conform(without_nuisance(self.stored[number].read()), self.stored[number].name)
 
     def notes(self, blocks: list[Floats]) -> list[Note]:
         notes = []
@@ -249,7 +253,7 @@ def _require_series(series: dict[str, Floats], settings: DataSettings) -> None:
     """Ask before any table of numbers is taken for a series, unless its name or its values show that it is one."""
     name, first = next(iter(series.items()))
     if settings.connectivity == "as-given":
-        raise InputError(f"⟦connectivity as-given⟧ is for square matrices, and {name} has the shape {first.shape}.")
+        raise InputError(f"Only square matrices can be used as they are given, and {name} has the shape {first.shape}.")
     if not (settings.connectivity or NAMED_AS_SERIES.search(name) or are_like_bold(list(series.values()))):
         raise InputError(
             f"{name} is no square matrix, and its rows do not follow each other as scans do. If each file is a series "
@@ -261,7 +265,7 @@ def _require_series(series: dict[str, Floats], settings: DataSettings) -> None:
 def _length_note(series: list[Floats], cleaning: str) -> Note:
     shortest, longest = min(map(len, series)), max(map(len, series))
     lengths = f"{shortest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
-    return Note("processing", f"Each region's series had {lengths} scans. {cleaning}", "step")
+    return Note("processing", f"Each region's series had {lengths} usable scans. {cleaning}", "step")
 
 
 def _order_notes(blocks: list[Floats], are_matrices: bool, settings: DataSettings) -> list[Note]:

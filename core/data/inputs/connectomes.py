@@ -4,27 +4,30 @@ import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
-from ...base.arrays import Bools, Floats, Ints
+from ...base.arrays import Bools, Floats, Ints, one_hot
 from ...base.errors import InputError, counted, listed
 from ...base.limits import MAX_NODES, require_memory
 from ...base.notes import Note
 from ...base.progress import Progress
 from ...base.workers import one_blas_thread
 from ..connectomes import connections
-from ..connectomes.measures import regions_of_matrix, regions_of_series
+from ..connectomes.measures import regions_of_matrix, regions_of_series, usable_scans
 from ..connectomes.naming import match_columns
 from ..coverage import fill_with_means
 from ..feature_groups import FeatureGroups
 from ..layouts.connectome_design import connectome_design
 from ..layouts.design import RestingScan, StoredBlock
 from ..sampling.odd_maps import offer_to_drop
+from ..sampling.selection import Selection
 from ..spaces.connectome import ConnectomeSpace, Nodes
 from .connectome_readers import BlockReader, Reader, ScanReader
 from .kind import ChosenSamples, InputKind
 from .modality import Modality, varying_features
 
 MIN_SCANS = 20
+_LENGTH_LEVEL = 0.01
 
 _STEPS = {
     "correlation": "A connection was the Fisher z of the correlation between two regions' series.",
@@ -51,7 +54,8 @@ class ConnectomePlan:
         progress(0.7, "Computing the connections")
         measure: str = settings.connectivity or "correlation"
         if reader.are_matrices:
-            measure = connections.measure_of_matrices(blocks, names, settings.connectivity)
+            is_fixed = self.samples.trained_space is not None
+            measure = connections.measure_of_matrices(blocks, names, settings.connectivity, is_fixed)
         with one_blas_thread():
             trained = self.samples.trained_space
             if isinstance(trained, ConnectomeSpace):
@@ -77,7 +81,7 @@ class ConnectomePlan:
                 _require_room(len(names), blocks[0], self.samples.settings.connectivity == "tangent")
         if self.reader.are_matrices:
             return blocks
-        blocks = [series[~np.isnan(series).all(axis=1)] for series in blocks]  # a scrubbed scan may be a row of n/a
+        blocks = list(map(usable_scans, blocks))
         if short := {name: len(series) for name, series in zip(names, blocks, strict=True) if len(series) < MIN_SCANS}:
             remedy, leave_out = offer_to_drop(list(short))
             counts = listed((f"{name} has {count}" for name, count in short.items()), 4)
@@ -100,6 +104,8 @@ class ConnectomePlan:
             notes += gap_notes if reader.are_matrices else []
         if n_unused := int((~is_used).sum()):
             notes.append(Note("voxels", f"Left out {counted(n_unused, 'connection')} that are constant or incomplete."))
+        if measure in ("partial", "tangent"):
+            notes += _length_warning(np.array(list(map(len, blocks))), self.samples.selection, measure)
         fill_with_means(found.values)
         modality = _as_modality(found, nodes, coverage.regions, is_used, measure)
         return replace(modality, atlas_name=reader.regions.source, notes=notes, kept_samples=coverage.samples)
@@ -150,6 +156,23 @@ def _as_modality(found: connections.Connections, nodes: Nodes, used: Ints, is_us
         networks=nodes.networks,
         covariances=found.covariances,
     )
+
+
+def _length_warning(lengths: Ints, selection: Selection, measure: str) -> list[Note]:
+    """Warn if the series' lengths go with the target, by an F test. A shorter series is shrunk more."""
+    coded = one_hot(selection.y) if selection.classes else selection.y[:, None]
+    design = np.column_stack([np.ones(len(lengths)), coded])
+    slopes, _, rank, _ = np.linalg.lstsq(design, lengths)
+    if not np.ptp(lengths) or not 1 < rank < len(lengths):
+        return []
+    unexplained = min(np.var(lengths - design @ slopes) / np.var(lengths), 1)
+    if special.betainc((len(lengths) - rank) / 2, (rank - 1) / 2, unexplained) > _LENGTH_LEVEL:
+        return []
+    text = (
+        f"the number of usable scans goes with the target, and the {measure} measure depends on it, so that may be "
+        "what the models see. Cut the series to one length, or use ⟦connectivity correlation⟧."
+    )
+    return [Note("series-length", text, "warning")]
 
 
 def _require_room(n_samples: int, first: Floats, is_tangent: bool) -> None:

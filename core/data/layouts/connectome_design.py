@@ -25,6 +25,7 @@ from .connectome_files import (
     candidates,
     holds_only_numbers,
     may_be_connectomes,
+    motion_files,
     name_tables,
     pattern_and_variable,
     people_tables,
@@ -221,14 +222,12 @@ def _samples_of_rows(
 
 
 def _with_folder(design: Design, folder: Folder, table_path: Path | None, notes: list[Note]) -> Design:
-    """Add what else the folder has: tables that may name the regions, a mask, and fMRIPrep's measure of motion."""
+    """Add what else the folder has: tables that may name the regions, a mask, and a pipeline's measure of motion."""
     assert design.connectomes is not None
     recordings, columns = design.connectomes.recordings, design.columns
     used = {table_path, *(each.path for each in recordings if isinstance(each, StoredBlock))}
-    confounds = [each.confounds for each in recordings if isinstance(each, RestingScan) and each.confounds]
-    if len(confounds) == len(recordings) and "mean_fd" not in map(name_key, columns):
-        motion = list(map(mean_displacement, confounds))
-        columns = columns if None in motion else columns.assign(mean_fd=[f"{value:.4f}" for value in motion])
+    if "mean_fd" not in map(name_key, columns) and (motion := _mean_motion(recordings, folder)):
+        columns = columns.assign(mean_fd=[f"{value:.4f}" for value in motion])
     masks = [path for path in folder.images if is_mask(path)]
     return replace(
         design,
@@ -239,6 +238,24 @@ def _with_folder(design: Design, folder: Folder, table_path: Path | None, notes:
         notes=design.notes + notes,
         is_bids=isinstance(recordings[0], RestingScan) and is_bids(folder),
     )
+
+
+def _mean_motion(recordings: list[Recording], folder: Folder) -> list[float]:
+    """Average each recording's framewise displacement, from the tables beside it. Empty unless all have one."""
+    siblings: dict[Path, list[Path]] = {}
+    for path in folder.files:
+        siblings.setdefault(path.parent, []).append(path)
+    means = []
+    for each in recordings:
+        if isinstance(each, RestingScan):
+            tables = [each.confounds] if each.confounds else []
+        else:
+            tables = motion_files(each.path, siblings.get(each.path.parent, [])) if each.path else []
+        values = [value for value in map(mean_displacement, tables) if value is not None]
+        if not values:
+            return []
+        means.append(float(np.mean(values)))
+    return means
 
 
 def _unused_notes(folder: Folder, paths: list[Path], used: set[Path]) -> list[Note]:

@@ -27,6 +27,7 @@ _SOMETHING_ELSE = re.compile(
     r"reho|alff|morph|dseg|readme|participants)(?![a-z])",
     re.I,
 )
+_ENTITY = re.compile(r"(?:^|_)(sub|ses|task|acq|dir|run)-([^_.]+)")
 MIN_FILES = 4
 _MAX_TABLES_TRIED = 8
 _HEAD_BYTES = 4096
@@ -36,18 +37,15 @@ def candidates(folder: Folder, settings: DataSettings) -> tuple[list[Path], dict
     """List the files that may be series or matrices; or else, if connectivity is asked for, the scans."""
     pattern, _ = pattern_and_variable(settings)
 
-    def is_wanted(path: Path) -> bool:
-        name = folder.name(path).casefold()
-        return not pattern or fnmatchcase(name, pattern.casefold()) or fnmatchcase(name, f"*/{pattern.casefold()}")
-
+    wanted = _matching(folder, pattern)
     arrays = [
         path
         for path in folder.files
-        if array_suffix(path) and is_wanted(path) and path not in (settings.table, settings.atlas_labels)
+        if array_suffix(path) and path in wanted and path not in (settings.table, settings.atlas_labels)
         if pattern or not _SOMETHING_ELSE.search(path.name)
     ]
     scans = [path for path in folder.scans if not array_suffix(path) and not settings.sets_aside(path)]
-    scans = list(filter(is_wanted, scans))
+    scans = [path for path in scans if path in wanted]
     are_few = len(scans) < min(MIN_FILES, 1 + len(arrays) // 2)  # and so may be an atlas or a template
     if are_few and (settings.connectivity or all(open_image(path).n_volumes == 1 for path in scans)):
         return arrays, {}
@@ -56,8 +54,26 @@ def candidates(folder: Folder, settings: DataSettings) -> tuple[list[Path], dict
         if named or settings.connectivity == "as-given":
             return named or arrays, {}
         runs = resting_runs(folder, settings) if is_bids(folder) else [RunFiles(path.name, path) for path in scans]
-        return [], {run.image: run for run in runs if is_wanted(run.image)}
+        return [], {run.image: run for run in runs if run.image in wanted}
     return [path for path in arrays if _MADE_BY_A_PIPELINE.search(path.name)], {}
+
+
+def _matching(folder: Folder, pattern: str | None) -> set[Path]:
+    """Find the files whose names match a pattern, or if none does those whose paths end so."""
+    key = (pattern or "*").casefold()
+    by_name = {path for path in folder.files if fnmatchcase(path.name.casefold(), key)}
+    return by_name or {path for path in folder.files if fnmatchcase(f"/{folder.name(path).casefold()}", f"*/{key}")}
+
+
+def motion_files(path: Path, siblings: list[Path]) -> list[Path]:
+    """Find XCP-D's or fMRIPrep's tables of motion for a BIDS file: one, or that of each run that it joins."""
+    entities = dict(_ENTITY.findall(path.name))
+    tables = [each for each in siblings if each.name.endswith(("_motion.tsv", "confounds_timeseries.tsv"))]
+    return [
+        table
+        for table in tables
+        if "sub" in entities and all(entities.get(key, value) == value for key, value in _ENTITY.findall(table.name))
+    ]
 
 
 def may_be_connectomes(arrays: list[Path], folder: Folder, settings: DataSettings) -> bool:

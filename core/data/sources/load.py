@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ...base.arrays import Ints
 from ...base.errors import InputError, listed
 from ...base.notes import Note
 from ...base.progress import SILENT, Progress
@@ -152,7 +153,9 @@ def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, 
     rows = design.rows.iloc[selection.first_row]
     names = sorted(set(rows["group"]), key=natural_sort_key)
     timed = design.kind == "timeseries"
-    blocks = rows.groupby(["run", "block"], sort=False).ngroup().to_numpy() if timed else np.arange(len(rows))
+    blocks = (
+        rows.groupby(["run", "block"], sort=False).ngroup().to_numpy() if timed else _untimed_blocks(rows, selection)
+    )
     groups = pd.Index(names).get_indexer(rows["group"])
     targets = Targets(
         selection.y,
@@ -165,6 +168,14 @@ def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, 
         sites=selection.sites,
     )
     return targets, tuple(names)
+
+
+def _untimed_blocks(rows: pd.DataFrame, selection: Selection) -> Ints:
+    """Number each sample by itself. But where groups hold several people, a person's samples of a class are one."""
+    if "person" not in rows or rows["person"].isna().any() or rows.groupby("group")["person"].nunique().max() < 2:
+        return np.arange(len(rows))
+    cells = rows[["group", "person"]].assign(target=selection.y if selection.classes else 0)
+    return np.asarray(cells.groupby(list(cells), sort=False).ngroup())
 
 
 def _check_groups(design: Design, selection: Selection) -> None:

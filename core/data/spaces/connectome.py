@@ -130,6 +130,8 @@ class ConnectomeSpace(Space):
         """Match connections by the names of their regions."""
         if not isinstance(other, ConnectomeSpace) or other.measure != self.measure:
             raise InputError(f"The model was trained on {self.describe()}, and the new data are {other.describe()}.")
+        if not (self.nodes.are_named or np.array_equal(self.nodes.labels, other.nodes.labels)):
+            raise InputError(f"Regions with no names cannot be matched: {self.describe()}, and {other.describe()}.")
         column_of = np.full((len(other.nodes.names) + 1,) * 2, -1)  # the last row and column stand for no region
         for first, second in (other.ends.T, other.ends.T[::-1]):
             column_of[first, second] = np.arange(len(other.ends))

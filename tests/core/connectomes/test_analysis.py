@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -114,3 +115,43 @@ def test_the_real_cohort_gives_the_published_values(real_data):
     assert 0.67 < result.scores.loc["svm", "auc"] < 0.72
     assert (result.regions["p_fwe"] <= 0.05).all()
     assert 90 < (result.table("connections")["p_fwe"] <= 0.05).sum() < 150
+
+
+def repeated_runs(seed):
+    """Three matrices of each of 48 people in four sites, which share most of their noise."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"subject": range(48), "condition": ["patient", "control"] * 24, "site": [*"ABCD" * 12]})
+    table = table.assign(site=sorted(table["site"])).loc[np.repeat(range(48), 3)].reset_index(drop=True)
+    matrices = np.repeat(rng.normal(size=(48, 8, 8)), 3, axis=0) + 0.6 * rng.normal(size=(144, 8, 8)) + 9
+    return matrices + matrices.mT, table
+
+
+def test_a_persons_runs_are_not_independent_when_sites_are_held_out():
+    found = []
+    for seed in range(12):
+        matrices, table = repeated_runs(seed)
+        result = rl.run(matrices, table=table, group="site", methods="svm", **QUIET)
+        found.append([(result.table(name)["p_fwe"] <= 0.05).any() for name in ("regions", "connections")])
+    assert (np.sum(found, axis=0) <= 2).all()  # permuting single runs finds something in most studies
+
+
+def test_a_connections_sign_is_that_of_the_peoples_means_free_of_the_confound():
+    matrices, table = repeated_runs(0)
+    rng, is_patient = np.random.default_rng(1), (table["condition"] == "patient").to_numpy()
+    between, within = np.repeat(rng.normal(size=48), 3) + 2 * is_patient, 4 * rng.normal(size=144)
+    within -= np.repeat(within.reshape(48, 3).mean(axis=1), 3)
+    matrices[:, 0, 1] = matrices[:, 1, 0] = matrices[:, 0, 1] + 4 * is_patient + 5 * within
+    options = {"confounds": "dose", "classes": ["patient", "control"], "methods": "svm", **QUIET}
+    first = rl.run(matrices, table=table.assign(dose=between + within), **options).table("connections").iloc[0]
+    assert first["t"] > 3
+    assert first["mean_effect"] > 1
+
+
+def test_regions_are_compared_only_where_their_names_agree():
+    def analysed(series, names):
+        return rl.run(series, table=PEOPLE, atlas_labels=names, methods="svm", **QUIET)
+
+    first, reversed_columns = analysed(SERIES, NAMES), analysed([values[:, ::-1] for values in SERIES], NAMES[::-1])
+    for pair in ((first, reversed_columns), (analysed(SERIES, None), analysed(simulate(60, 20)[0], None))):
+        with refused("atlas"):
+            rl.compare(*pair, progress=False)

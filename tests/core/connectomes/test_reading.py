@@ -7,6 +7,7 @@ import pytest
 from nilearn.maskers import NiftiLabelsMasker
 from scipy import io
 
+from regionlens.core.data.spaces.atlas import bundled_names
 from tests.connectomes import N_REGIONS, NAMES, connections, fisher_z, save_npy, simulate, upper, write_study
 from tests.core.data.files import image, load, said, write
 from tests.refusals import refused
@@ -43,6 +44,12 @@ SERIES_FORMATS = {
     "semicolons and decimal commas": lambda f, s, v: table(v, columns=NAMES).to_csv(
         f / f"{s}.csv", sep=";", decimal=",", index=False
     ),
+    "names with commas": lambda f, s, v: table(v, columns=[f"{name}, front" for name in NAMES]).to_csv(f / f"{s}.csv"),
+    "censored scans": lambda f, s, v: save_npy(f, s, np.insert(v, [3, 9, 9], [[0], [np.nan], [0]], axis=0)),
+    "one empty cell": lambda f, s, v: save_npy(f, s, np.vstack([v, [np.nan, *v[0, 1:]]])),
+    "nuisance columns": lambda f, s, v: (
+        table(v, columns=NAMES).assign(global_signal=v.mean(axis=1), CSF=v[::-1, 0]).to_csv(f / f"{s}.csv", index=False)
+    ),
     "subjects' folders": lambda f, s, v: np.savetxt(in_folder(f / s / "func" / "timeseries.csv"), v, delimiter=","),
     "mat": lambda f, s, v: io.savemat(f / f"ROISignals_{s}.mat", {"ROISignals": v}),
     "ptseries": lambda f, s, v: nib.save(
@@ -53,6 +60,9 @@ MATRIX_FORMATS = {
     "npy": save_npy,
     "text": lambda f, s, v: np.savetxt(f / f"{s}_matrix.txt", v),
     "csv with names": lambda f, s, v: table(v, index=NAMES, columns=NAMES).to_csv(f / f"{s}.csv"),
+    "names with commas": lambda f, s, v: table(
+        v, **dict.fromkeys(["index", "columns"], [f"{n}, a" for n in NAMES[:6]] + NAMES[6:])
+    ).to_csv(f / f"{s}.csv"),
     "mat": lambda f, s, v: io.savemat(f / f"{s}.mat", {"corr": v, "tr": 2.0}),
     "pconn": lambda f, s, v: nib.save(nib.Cifti2Image(v, (parcels(), parcels())), f / f"{s}.pconn.nii"),
     "XCP-D": lambda f, s, v: table(v, index=NAMES, columns=NAMES).to_csv(
@@ -160,7 +170,7 @@ def with_fault(values, change):
         (with_fault(SERIES, lambda v: v[:15]), "needs 20 usable scans.*sub-007_rest.npy has 15"),
         (with_fault(MATRICES, lambda v: v[1:]), "sub-007_rest.npy is not square"),
         (with_fault(MATRICES, lambda v: v - np.eye(12, k=3) / 5), "sub-007_rest.npy is not symmetric: row"),
-        (with_fault(MATRICES, lambda v: 100 * v), "sub-007_rest.npy does not hold correlations"),
+        (with_fault(MATRICES, lambda v: 100 * v), "other values are in sub-007_rest.npy"),
     ],
 )
 def test_a_faulty_file_is_named(tmp_path, values, message):
@@ -190,3 +200,29 @@ def test_a_table_names_the_regions_and_gives_their_networks_and_places(tmp_path)
     assert (np.sign(dataset.space.centres(dataset.regions)[:, 0]) == np.repeat([-1, 1], 6)).all()
     write(tmp_path / "regions.tsv", "\n".join(NAMES))
     assert list(load(tmp_path).regions.names) == NAMES
+
+
+def test_the_folders_table_gives_the_order_of_an_atlass_regions(tmp_path):
+    series, people = simulate(8, 116)
+    names = np.roll(list(bundled_names("schaefer-100+tian").values()), -16)  # the subcortex comes last
+    write(write_study(tmp_path, series, people) / "regions.tsv", "\n".join(names))
+    dataset = load(tmp_path, atlas="schaefer-100+tian")
+    assert dataset.space.connection_names().iloc[0].tolist() == names[:2].tolist()
+    assert dataset.space.nodes.parcellation is not None
+
+
+def test_xcp_ds_motion_becomes_a_column(tmp_path):
+    def save(folder, subject, values):
+        MATRIX_FORMATS["XCP-D"](folder, subject, values)
+        motion = table({"framewise_displacement": [0, int(subject[4:]) / 50]})
+        motion.to_csv(folder / subject / "func" / f"{subject}_task-rest_motion.tsv", sep="\t", index=False)
+
+    dataset = load(write_study(tmp_path, MATRICES, PEOPLE.drop(columns="mean_fd"), save), confounds=["mean_fd"])
+    np.testing.assert_allclose(dataset.targets.confounds["mean_fd"], np.arange(1, 21) / 100)
+
+
+def test_a_length_that_follows_the_target_is_warned_of_where_it_matters(tmp_path):
+    write_study(tmp_path, [values[: 50 if row % 2 else None] for row, values in enumerate(SERIES)], PEOPLE)
+    assert "usable scans goes with the target" in said(load(tmp_path, connectivity="partial"))
+    assert "goes with the target" not in said(load(tmp_path))
+    assert "goes with the target" not in said(load(write_study(tmp_path, SERIES, PEOPLE), connectivity="partial"))
