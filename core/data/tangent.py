@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..base.arrays import Floats, Ints
+from ..base.workers import SERIAL, Workers
 
 _TOLERANCE = 0.005  # the RMS of the mean embedding, which is 0 at the geometric mean
 _MAX_STEPS = 20
@@ -32,20 +33,20 @@ class Covariances:
     _embeddings: dict[bytes, Embedding] = field(default_factory=dict)  # of all samples, by the training rows
 
     @classmethod
-    def of(cls, matrices: Floats) -> Self:
+    def of(cls, matrices: Floats, workers: Workers = SERIAL) -> Self:
         upper = np.triu_indices(matrices.shape[1])
         inverses = np.empty((len(matrices), len(upper[0])), np.float32)
-        for row, matrix in enumerate(matrices):
-            inverses[row] = np.linalg.inv(_completed(matrix))[upper]
+        for row, inverse in enumerate(workers.map_in_threads(np.linalg.inv, map(_completed, matrices))):
+            inverses[row] = inverse[upper]
         return cls(matrices, inverses, np.arange(len(matrices)))
 
     def take(self, rows: Ints) -> Self:
         return replace(self, rows=self.rows[rows])
 
-    def learned_from(self, train: Ints) -> Embedding:
+    def learned_from(self, train: Ints, workers: Workers = SERIAL) -> Embedding:
         """Embed every sample at the geometric mean of these samples."""
         key = self.rows[train].tobytes()
-        embedding = self._embeddings.get(key) or self._learn(self.rows[train])
+        embedding = self._embeddings.get(key) or self._learn(self.rows[train], workers)
         if (len(self._embeddings) + 1) * embedding.values.nbytes <= _CACHE_BYTES:
             self._embeddings[key] = embedding
         is_whole = np.array_equal(self.rows, np.arange(len(self.matrices)))
@@ -57,11 +58,11 @@ class Covariances:
         self._embed(self.rows, reference, values)
         return values[self.rows]
 
-    def _learn(self, train: Ints) -> Embedding:
+    def _learn(self, train: Ints, workers: Workers) -> Embedding:
         """Take Newton's steps until the training embeddings' mean is near 0. The start is mostly near enough."""
         reference, values = self._first_guess(train), self._empty_values()
         for step in range(_MAX_STEPS + 1):
-            mean, curvature = self._embed(train, reference, values)
+            mean, curvature = self._embed(train, reference, values, workers)
             mean -= mean.diagonal().mean() * np.eye(len(mean))  # the reference's size changes no connection
             if step == _MAX_STEPS or np.sqrt(np.square(mean).mean()) < _TOLERANCE:
                 break
@@ -80,12 +81,12 @@ class Covariances:
         root = _of_eigenvalues(np.sqrt, arithmetic)
         return np.asarray(root @ _of_eigenvalues(lambda values: values**-0.5, root @ mean_inverse @ root) @ root)
 
-    def _embed(self, rows: Ints, reference: Floats, values: Floats) -> tuple[Floats, float]:
+    def _embed(self, rows: Ints, reference: Floats, values: Floats, workers: Workers = SERIAL) -> tuple[Floats, float]:
         """Write these rows of `values`. Return their mean as a matrix, and the mean curvature of their distances."""
         tangent, upper = _Tangent(reference), np.triu_indices(len(reference), 1)
         total, curvature = np.zeros_like(reference), 0.0
-        for row in rows:
-            embedded, log_eigenvalues = tangent.embed(self.matrices[row])
+        embeddings = workers.map_in_threads(tangent.embed, (self.matrices[row] for row in rows))
+        for row, (embedded, log_eigenvalues) in zip(rows, embeddings, strict=True):
             values[row] = embedded[upper]
             total += embedded
             curvature += _curvature(log_eigenvalues)

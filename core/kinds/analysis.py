@@ -99,7 +99,7 @@ class AnalysisRequest(Request):
         settings = self.settings.absolute()
         check = partial(_check_outline, settings, workers, estimators)
         with unpacked(with_both_contrasts(settings)) as unpacked_settings:
-            load = partial(load_dataset, unpacked_settings, progress, check, source)
+            load = partial(load_dataset, unpacked_settings, progress, check, source, workers=workers)
             if self.earlier:
                 dataset, inputs = load_unchanged(load, self.earlier, unpacked_settings.data)
                 obstacle = Exchangeability(dataset.targets).obstacle if settings.permutations else None

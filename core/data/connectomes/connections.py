@@ -8,6 +8,7 @@ import numpy as np
 from ...base.arrays import Bools, Floats, Ints
 from ...base.errors import InputError, counted, listed
 from ...base.notes import Note
+from ...base.workers import Workers
 from ...settings import DataSettings
 from ..coverage import Gaps
 from ..formats.arrays import MIN_REGIONS
@@ -104,18 +105,22 @@ def of_matrices(matrices: list[Floats], regions: Ints, measure: str) -> Connecti
     return Connections(fisher_z(values) if measure == "correlation" else values)
 
 
-def of_series(series: list[Floats], regions: Ints, measure: str, reference: Floats | None = None) -> Connections:
+def of_series(
+    series: list[Floats], regions: Ints, measure: str, reference: Floats | None, workers: Workers
+) -> Connections:
     """Compute the connections among the same. A trained model brings the `reference` of its tangent embedding."""
-    matrices = (from_series(np.where(regions >= 0, each[:, regions], 0), measure) for each in series)
+    matrices = workers.map_in_threads(
+        lambda each: from_series(np.where(regions >= 0, each[:, regions], 0), measure), series
+    )
     first, second = np.triu_indices(len(regions), 1)
     if measure != "tangent":
         return Connections(
             np.fromiter((matrix[first, second] for matrix in matrices), (np.float32, len(first)), len(series))
         )
 
-    covariances = Covariances.of(np.fromiter(matrices, (np.float32, (len(regions),) * 2), len(series)))
+    covariances = Covariances.of(np.fromiter(matrices, (np.float32, (len(regions),) * 2), len(series)), workers)
     if reference is None:
-        reference, values = covariances.learned_from(np.arange(len(series)))
+        reference, values = covariances.learned_from(np.arange(len(series)), workers)
     else:
         values = covariances.embedded_at(reference)
     is_absent = np.isnan(covariances.matrices.diagonal(axis1=1, axis2=2))

@@ -136,7 +136,7 @@ class ConnectomePlan:
     ) -> connections.Connections:
         if self.reader.are_matrices:
             return connections.of_matrices(blocks, regions, measure)
-        return connections.of_series(blocks, regions, measure, reference)
+        return connections.of_series(blocks, regions, measure, reference, self.samples.workers)
 
 
 def _as_modality(found: connections.Connections, nodes: Nodes, used: Ints, is_used: Bools, measure: str) -> Modality:

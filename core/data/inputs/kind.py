@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ...base.progress import Progress
+from ...base.workers import SERIAL, Workers
 from ...settings import DataSettings
 from ..formats.images import Image
 from ..layouts.design import Design
@@ -36,6 +37,7 @@ class ChosenSamples:
     design: Design
     selection: Selection
     keep_constant: bool  # whether to keep features that are the same in all samples, as a model needs of new data
+    workers: Workers = SERIAL
     trained_space: Space | None = None  # of the model that is to predict them
 
 

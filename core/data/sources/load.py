@@ -10,6 +10,7 @@ from ...base.arrays import Ints
 from ...base.errors import InputError, listed
 from ...base.notes import Note
 from ...base.progress import SILENT, Progress
+from ...base.workers import SERIAL, Workers
 from ...settings import DataSettings
 from ..dataset import Dataset
 from ..formats.cells import name_key, natural_sort_key
@@ -50,12 +51,18 @@ def load_dataset(
     check: Check | None = None,
     source: Source = FILES,
     design: Design | None = None,
+    workers: Workers = SERIAL,
 ) -> Dataset:
     """Load data to train on. `check` may refuse them before the long reading starts."""
     design = design or source.design(settings)
     selection = select(design, settings)
     _check_groups(design, selection)
-    return _load(ChosenSamples(settings, source, design, selection, keep_constant=False), source, progress, check)
+    return _load(
+        ChosenSamples(settings, source, design, selection, keep_constant=False, workers=workers),
+        source,
+        progress,
+        check,
+    )
 
 
 def load_new_data(
@@ -70,7 +77,7 @@ def load_new_data(
     They may be one group or class or have no target, and may agree in some voxels, as lesions do.
     """
     selection = select(design, settings, predicted_only=True)
-    samples = ChosenSamples(settings, source, design, selection, design.kind == "maps", trained_space)
+    samples = ChosenSamples(settings, source, design, selection, design.kind == "maps", trained_space=trained_space)
     return _load(samples, source, progress, None)
 
 
@@ -171,7 +178,7 @@ def _targets(design: Design, selection: Selection) -> tuple[Targets, tuple[str, 
 
 
 def _untimed_blocks(rows: pd.DataFrame, selection: Selection) -> Ints:
-    """Number each sample by itself. But where groups hold several people, a person's samples of a class are one."""
+    """Make each sample a block. But where groups hold several people, a person's samples of a class are one."""
     if "person" not in rows or rows["person"].isna().any() or rows.groupby("group")["person"].nunique().max() < 2:
         return np.arange(len(rows))
     cells = rows[["group", "person"]].assign(target=selection.y if selection.classes else 0)
