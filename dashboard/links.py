@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import quote, urlencode
 
 REPORT, FIGURES, EVERYTHING = "report.html", "figures.zip", "result.zip"  # downloads that are made when asked for
-EXPORT = "exported-model.zip"
+EXPORT, ALL_FIGURES = "exported-model.zip", "all-figures.zip"
 
 
 def run_url(run: str) -> str:

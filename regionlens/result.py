@@ -174,6 +174,9 @@ class Result:
         format: str | Sequence[str] = FIGURE_FORMATS,
         overwrite: bool = False,
         jobs: int | None = None,
+        *,
+        all: bool = False,
+        only: str | Sequence[str] = (),
     ) -> list[Path]:
         """Draw the figures for a paper, and write their captions to captions.txt.
 
@@ -187,6 +190,10 @@ class Result:
             Whether earlier figures there may be replaced. Nothing else ever is.
         jobs : int, optional
             Cores to use. By default all.
+        all : bool
+            Whether to draw every figure. By default there are the main one and up to seven more.
+        only : str or list of str
+            The names of those to draw, which may hold ``*``.
 
         Returns
         -------
@@ -200,11 +207,11 @@ class Result:
         >>> [path.name for path in study.figures("figures", format="pdf")]
         ['captions.txt', 'roc_backprop2_sigmoid.pdf']
         """
-        from regionlens.dashboard.paper.export import write_figures
+        from regionlens.dashboard.paper.export import Choice, write_figures
 
         names = [format] if isinstance(format, str) else format
-        formats = [name.lower() for name in names]
-        return write_figures(self._result, path_from(out, "out"), formats, overwrite, Workers.of(jobs))
+        choice = Choice([name.lower() for name in names], all, [only] if isinstance(only, str) else only)
+        return write_figures(self._result, path_from(out, "out"), choice, overwrite, Workers.of(jobs))
 
     def __repr__(self) -> str:
         heading, *sentences = self._sentences()

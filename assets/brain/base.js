@@ -13,6 +13,11 @@ window.BrainViewer = class BrainViewer {
     }
   }
 
+  // Volumes open on the cortex, if their regions can be drawn there.
+  static isOnCortex(config, choice = BrainViewer.choices.get(config.name)) {
+    return Boolean(config.mesh) && (!config.anatomy || (choice?.arrangement ?? "cortex") === "cortex");
+  }
+
   constructor(element, config, atlas, map) {
     Object.assign(this, { element, config, atlas, map, thresholds: {}, atlasKey: String(config.atlasKey ?? 0) });
     this.regions = new Map(config.regions.map((region) => [region.label, region]));
@@ -44,7 +49,7 @@ window.BrainViewer = class BrainViewer {
   }
 
   regionAt(x, y, z) {
-    return this.atlas ? this.regions.get(this.atlas.at(x, y, z)) : undefined;
+    return this.atlas ? this.regions.get(this.atlas.labelAt(x, y, z)) : undefined;
   }
 
   build(help) {
@@ -65,6 +70,9 @@ window.BrainViewer = class BrainViewer {
   set(name, value) {
     if (name === "threshold") this.thresholds[this.mode] = value * this.limit;
     else this.choice[name] = value;
+    if (BrainViewer.isOnCortex(this.config, this.choice) !== (this.arrangement === "cortex")) {
+      return this.element.dispatchEvent(new CustomEvent("view-changed", { bubbles: true }));
+    }
     this.recolour();
     this.draw();
   }

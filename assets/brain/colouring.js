@@ -60,7 +60,7 @@ window.colouring = (() => {
     const keys = [{ stops, low, high, title: split ? `${config.legend}: supported` : config.legend }];
     if (split) keys.push({ stops: SLATE, low, high, title: "Not supported" });
     return {
-      pixel: (x, y, z) => pixels.get(atlas.at(x, y, z)) ?? 0,
+      pixel: (x, y, z) => pixels.get(atlas.labelAt(x, y, z)) ?? 0,
       strength: (x, y, z) => strengths.get(atlas.at(x, y, z)) ?? 0,
       keys: config.regionKeys ?? keys,
       note: [config.note, threshold > 0 && `Regions under ${brief(threshold)} are hidden.`].filter(Boolean).join(" "),
@@ -73,7 +73,7 @@ window.colouring = (() => {
     const shares = new Map(
       config.regions.filter(({ score }) => Math.abs(score) > threshold).map(({ label, score }) => [label, score / high]),
     );
-    const shareAt = (x, y, z) => shares.get(atlas.at(x, y, z)) ?? 0;
+    const shareAt = (x, y, z) => shares.get(atlas.labelAt(x, y, z)) ?? 0;
     return {
       pixel(x, y, z) {
         const share = shareAt(x, y, z);
@@ -105,7 +105,7 @@ window.colouring = (() => {
         return value && withAlpha(colour((value - low) / (high - low)), Math.abs(value) / high / FADES_BELOW);
       },
       strength: (x, y, z) => clamp(Math.abs(shown(x, y, z)) / high),
-      keys: [{ stops, low, high, title: config.mapLegend, hidden: threshold }],
+      keys: [{ stops, low, high, title: config.mapLegend, hidden: threshold, isCut: map.quantile(1) > high }],
       note,
     };
   }

@@ -17,7 +17,8 @@ window.ViewerControls = class ViewerControls {
       ["voxels", config.voxelButton, viewer.map ? "" : "Choose one class to see its map"],
     ];
     const views = [
-      [config.arrangement, "3D"],
+      ...(config.mesh ? [["cortex", "Cortex"]] : []),
+      [config.arrangement, "Slices"],
       ["montage", "Montage"],
     ];
     const hasThreshold = viewer.mode !== "atlas" && config.low === undefined && !config.regionKeys;
@@ -25,7 +26,7 @@ window.ViewerControls = class ViewerControls {
       "div",
       { className: "row tools" },
       config.voxelTitle && config.voxelButton && viewer.scored && !config.mode && this.choices("mode", modes),
-      hasPlaces && this.choices("arrangement", views),
+      isFull && config.anatomy && this.choices("arrangement", views),
       hasThreshold && this.slider("threshold", "Threshold"),
       isFull && this.slider("opacity", "Opacity"),
     );

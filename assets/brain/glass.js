@@ -1,11 +1,13 @@
 // A glass brain that can be turned. Each ray shows the strongest colour that it meets, under the lit cortex.
+// From either side it shows only the near hemisphere, so that no region seems to lie in the other.
 window.GlassBrain = class GlassBrain {
   static SURFACE = 128; // in the smoothed anatomy, of 255
+  static HALVES = ["Left hemisphere", "Whole brain", "Right hemisphere"];
   static shells = new WeakMap(); // by anatomy, which the viewers of a page share
 
   constructor(lattice, anatomy) {
     this.lattice = lattice;
-    this.turn = { yaw: 0, pitch: 0 }; // from the left, where deep regions lie behind their own part of the cortex
+    this.turn = { yaw: 0, pitch: 0 }; // from the left
     if (!GlassBrain.shells.has(anatomy)) GlassBrain.shells.set(anatomy, this.smoothed(anatomy));
     this.shell = GlassBrain.shells.get(anatomy);
   }
@@ -43,6 +45,19 @@ window.GlassBrain = class GlassBrain {
   colour({ pixel, strength }) {
     this.strengths = this.sampled(Float32Array, strength);
     this.pixelAt = pixel;
+  }
+
+  // Turns to the side on which this x lies. True if that is the other one.
+  face(x) {
+    const [before, offset] = [this.turn.yaw, x - this.lattice.centre[0]];
+    if (Math.abs(offset) > this.lattice.step) this.turn = { yaw: offset > 0 ? Math.PI : 0, pitch: 0 };
+    return this.turn.yaw !== before;
+  }
+
+  // The hemisphere that is shown: −1 for the left, 1 for the right, and 0 for both.
+  get side() {
+    const across = this.axes.into[0];
+    return Math.abs(across) > 0.7 ? -Math.sign(across) : 0;
   }
 
   rotate(yaw, pitch) {
@@ -122,6 +137,7 @@ window.GlassBrain = class GlassBrain {
     }
     const ray = { surface: null, strongest: null, depth: 0 };
     const reach = Math.max(size[0], size[1], size[2]);
+    const side = Math.abs(into[0]) > 0.7 ? -Math.sign(into[0]) : 0;
     let best = 0;
     for (let t = Math.ceil(near); t <= far; t++) {
       const x = start[0] + t * into[0];
@@ -133,6 +149,7 @@ window.GlassBrain = class GlassBrain {
         const back = Math.min(1, (inner - GlassBrain.SURFACE) / Math.max(inner - outer, 1));
         ray.surface = [x - back * into[0], y - back * into[1], z - back * into[2]];
       }
+      if (side * (x - (size[0] - 1) / 2) < -1) break;
       if (strengths[cell] > 0 && strengths[cell] * (0.8 - (0.4 * t) / reach) > best) {
         best = strengths[cell] * (0.8 - (0.4 * t) / reach);
         ray.strongest = [(x + 0.5) | 0, (y + 0.5) | 0, (z + 0.5) | 0];

@@ -1,30 +1,31 @@
-// A cortical mesh with any subcortical voxels, and pictures of it in which each pixel knows its vertex.
+// A brain's mesh, and pictures of it in which each pixel knows its vertex.
 window.Mesh = class Mesh {
-  static PARTS = ["left", "right", "voxels"];
+  static PIECES = ["left", "right", "left deep", "right deep"];
+  static COLUMNS = 6;
 
   // The layouts of `points` and `faces` are described in dashboard/brains/meshes.py.
   constructor(points, faces) {
     [this.points, this.faces] = [points.values, Uint32Array.from(faces.values)];
     this.count = points.shape[0];
-    this.parts = Object.fromEntries(Mesh.PARTS.map((name, part) => [name, this.extent(part)]));
+    this.pieces = Object.fromEntries(Mesh.PIECES.map((name, piece) => [name, this.extent(piece)]));
     this.normals = this.vertexNormals();
   }
 
-  partOf(vertex) {
-    return Mesh.PARTS[this.points[5 * vertex + 3]];
+  pieceOf(vertex) {
+    return Mesh.PIECES[this.points[Mesh.COLUMNS * vertex + 3]];
   }
 
-  // A part's first and last vertex, its centre and half of its length; or null if the mesh lacks it.
-  extent(part) {
+  // A piece's first and last vertex, its centre and half of its length; or null if the mesh lacks it.
+  extent(piece) {
     const [low, high] = [Array(3).fill(Infinity), Array(3).fill(-Infinity)];
     let [first, last] = [-1, -1];
-    for (let vertex = 0; vertex < this.count; vertex++) {
-      if (this.points[5 * vertex + 3] !== part) continue;
+    for (let vertex = 0, at = 0; vertex < this.count; vertex++, at += Mesh.COLUMNS) {
+      if (this.points[at + 3] !== piece) continue;
       if (first < 0) first = vertex;
       last = vertex;
       for (let axis = 0; axis < 3; axis++) {
-        low[axis] = Math.min(low[axis], this.points[5 * vertex + axis]);
-        high[axis] = Math.max(high[axis], this.points[5 * vertex + axis]);
+        low[axis] = Math.min(low[axis], this.points[at + axis]);
+        high[axis] = Math.max(high[axis], this.points[at + axis]);
       }
     }
     const sizes = high.map((mm, axis) => (mm - low[axis]) / 2);
@@ -35,7 +36,7 @@ window.Mesh = class Mesh {
     const { points, faces } = this;
     const normals = new Float32Array(3 * this.count);
     for (let face = 0; face < faces.length; face += 3) {
-      const [a, b, c] = [5 * faces[face], 5 * faces[face + 1], 5 * faces[face + 2]];
+      const [a, b, c] = [0, 1, 2].map((corner) => Mesh.COLUMNS * faces[face + corner]);
       for (let axis = 0; axis < 3; axis++) {
         const [i, j] = [(axis + 1) % 3, (axis + 2) % 3];
         const cross =
@@ -47,8 +48,8 @@ window.Mesh = class Mesh {
     return normals;
   }
 
-  // One part, seen along `axes` at `scale` pixels for each mm. Each pixel has a `vertex` (−1 for none) and a `light`.
-  render(name, axes, width, height, scale) {
+  // One piece, seen along `axes` at `scale` pixels for each mm. Each pixel has a `vertex` (−1 for none) and a `light`.
+  render(name, labels, axes, width, height, scale) {
     const picture = {
       width,
       height,
@@ -56,9 +57,8 @@ window.Mesh = class Mesh {
       light: new Float32Array(width * height),
       depth: new Float32Array(width * height).fill(Infinity),
     };
-    const screen = this.projected(this.parts[name], axes, width, height, scale);
-    if (name === "voxels") this.fillVoxels(picture, screen, this.parts[name], 1.2 * scale);
-    else this.fillTriangles(picture, screen, this.parts[name]);
+    const screen = this.projected(this.pieces[name], axes, width, height, scale);
+    this.fillTriangles(picture, screen, this.pieces[name], labels);
     return picture;
   }
 
@@ -67,22 +67,24 @@ window.Mesh = class Mesh {
     const { points, normals } = this;
     const screen = new Float32Array(4 * this.count);
     const along = (axis, x, y, z) => axis[0] * x + axis[1] * y + axis[2] * z;
-    for (let vertex = first; vertex <= last; vertex++) {
-      const x = points[5 * vertex] - centre[0];
-      const y = points[5 * vertex + 1] - centre[1];
-      const z = points[5 * vertex + 2] - centre[2];
+    for (let vertex = first, at = Mesh.COLUMNS * first; vertex <= last; vertex++, at += Mesh.COLUMNS) {
+      const x = points[at] - centre[0];
+      const y = points[at + 1] - centre[1];
+      const z = points[at + 2] - centre[2];
       const [nx, ny, nz] = [normals[3 * vertex], normals[3 * vertex + 1], normals[3 * vertex + 2]];
-      const facing = Math.abs(along(into, nx, ny, nz)) / (Math.sqrt(nx * nx + ny * ny + nz * nz) || 1);
+      const length = Math.sqrt(nx * nx + ny * ny + nz * nz) || 1;
+      const away = along(into, nx, ny, nz) / length;
+      const upward = (-Math.sign(away) * along(up, nx, ny, nz)) / length;
       screen[4 * vertex] = width / 2 + scale * along(right, x, y, z);
       screen[4 * vertex + 1] = height / 2 - scale * along(up, x, y, z);
       screen[4 * vertex + 2] = along(into, x, y, z);
-      screen[4 * vertex + 3] = 0.5 + 0.45 * facing - 0.1 * points[5 * vertex + 4];
+      screen[4 * vertex + 3] = 0.52 + 0.43 * Math.abs(away) + 0.13 * upward - 0.08 * points[at + 4];
     }
     return screen;
   }
 
-  // A pixel takes the nearest corner of the nearest triangle, so that labels are never blended.
-  fillTriangles({ width, height, vertex, light, depth }, screen, { first, last }) {
+  // A pixel takes a corner of the nearest triangle, so that labels are never blended.
+  fillTriangles({ width, height, vertex, light, depth }, screen, { first, last }, labels) {
     const { faces } = this;
     for (let face = 0; face < faces.length; face += 3) {
       const a = faces[face];
@@ -110,27 +112,25 @@ window.Mesh = class Mesh {
           const at = row * width + column;
           if (!(u >= -1e-6 && v >= -1e-6 && w >= -1e-6 && distance < depth[at])) continue;
           depth[at] = distance;
-          if (w > u && w > v) vertex[at] = a;
-          else vertex[at] = u > v ? b : c;
+          vertex[at] = this.chosenCorner(labels, a, b, c, w, u, v);
           light[at] = w * screen[4 * a + 3] + u * screen[4 * b + 3] + v * screen[4 * c + 3];
         }
       }
     }
   }
 
-  // Squares, lighter where they are nearer.
-  fillVoxels({ width, height, vertex, light, depth }, screen, { first, last, sizes }, half) {
-    for (let voxel = first; voxel <= last; voxel++) {
-      const [x, y, distance] = screen.subarray(4 * voxel, 4 * voxel + 3);
-      for (let row = Math.max(0, Math.ceil(y - half)); row <= Math.min(height - 1, y + half); row++) {
-        for (let column = Math.max(0, Math.ceil(x - half)); column <= Math.min(width - 1, x + half); column++) {
-          const at = row * width + column;
-          if (distance >= depth[at]) continue;
-          depth[at] = distance;
-          vertex[at] = voxel;
-          light[at] = 0.72 - (0.3 * distance) / Math.max(...sizes);
-        }
-      }
+  // The nearest corner of those whose label has most weight, each counting by its nearness and its certainty.
+  chosenCorner(labels, a, b, c, nearA, nearB, nearC) {
+    if (labels && (labels[a] !== labels[b] || labels[a] !== labels[c])) {
+      const [corners, nearness] = [
+        [a, b, c],
+        [nearA, nearB, nearC],
+      ];
+      const weights = corners.map((corner, i) => nearness[i] * this.points[Mesh.COLUMNS * corner + 5]);
+      const vote = (corner) => weights.reduce((sum, weight, i) => sum + weight * (labels[corners[i]] === labels[corner]), 0);
+      [nearA, nearB, nearC] = corners.map((corner, i) => vote(corner) + 1e-6 * nearness[i]);
     }
+    if (nearA > nearB && nearA > nearC) return a;
+    return nearB > nearC ? b : c;
   }
 };

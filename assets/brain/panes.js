@@ -29,9 +29,16 @@ window.panes = (() => {
   // `scale` is in sheet units for each cell. A slice with a `depth` stays there; the others follow the crosshair.
   class Slice {
     constructor(lattice, plane, x, y, scale, depth) {
-      Object.assign(this, PLANES[plane], { lattice, x, y, scale, depth });
+      Object.assign(this, PLANES[plane], { lattice, plane, x, y, scale, depth });
       [this.columns, this.rows] = [lattice.size[this.across], lattice.size[this.up]];
       [this.width, this.height] = [scale * this.columns, scale * this.rows];
+    }
+
+    // The same pane with twice as many cells each way, for the borders of regions.
+    finer() {
+      const { origin, size, step } = this.lattice;
+      const bounds = origin.map((mm, axis) => [mm - step / 2, mm + (size[axis] - 0.5) * step]);
+      return new Slice(new Lattice(bounds, step / 2), this.plane, this.x, this.y, this.scale / 2, this.depth);
     }
 
     // Whole numbers `valueAt(x, y, z)`, row by row from the top.

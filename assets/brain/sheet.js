@@ -50,7 +50,7 @@ window.Sheet = class Sheet {
   }
 
   // A colour bar, or one `colour`, with its title.
-  static key({ stops, low, high, title, hidden, colour }, centre, top) {
+  static key({ stops, low, high, title, hidden, colour, isCut }, centre, top) {
     const { svg, text } = Sheet;
     const width = colour ? 28 : 200;
     const bar = { x: centre - width / 2, y: top, width, height: 8 };
@@ -60,12 +60,13 @@ window.Sheet = class Sheet {
     const offsets = stops.map((stop, i) => svg("stop", { offset: i / (stops.length - 1), "stop-color": stop }));
     const along = (value) => bar.x + (width * (Math.min(Math.max(value, low), high) - low)) / (high - low);
     const blank = { ...bar, x: along(-hidden), width: along(hidden) - along(-hidden), fill: "#fff" };
+    const signs = isCut ? [low < 0 ? "≤ " : "", "", "≥ "] : ["", "", ""];
     return [
       svg("linearGradient", { id }, ...offsets),
       svg("rect", { ...bar, fill: `url(#${id})` }),
       ...(hidden ? [svg("rect", blank)] : []),
       svg("rect", { ...bar, fill: "none", stroke: "#b9c3cd", "stroke-width": 0.6 }),
-      ...[low, (low + high) / 2, high].map((value) => text(colouring.brief(value), along(value), top + 20)),
+      ...[low, (low + high) / 2, high].map((value, i) => text(signs[i] + colouring.brief(value), along(value), top + 20)),
       caption,
     ];
   }

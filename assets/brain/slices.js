@@ -105,6 +105,7 @@ window.VolumeViewer = (() => {
       const after = (delay, step) => (this.resting = setTimeout(() => this.layout.glass && step(), delay));
       const paintCoarsely = () => {
         this.glass ??= new GlassBrain(this.lattice, this.anatomy);
+        if (!this.isTurned) this.glass.face(shared.point[0]);
         if (this.glassIsStale) this.glass.colour(this.colours);
         this.glassIsStale = false;
         this.glassImage = GlassBrain.blank(box, 0.35);
@@ -173,6 +174,7 @@ window.VolumeViewer = (() => {
     }
 
     turn(yaw, pitch) {
+      this.isTurned = true;
       this.glass.rotate(yaw, pitch);
       this.renderGlass();
       this.draw();
@@ -199,6 +201,8 @@ window.VolumeViewer = (() => {
 
     draw() {
       const started = performance.now();
+      const follows = this.glass && this.layout.glass && !this.isTurned && !this.turning;
+      if (follows && this.glass.face(shared.point[0])) this.renderGlass();
       const { sheet, layout } = this;
       sheet.begin(layout.height, this.colours.keys);
       layout.slices.forEach((slice, index) => this.drawSlice(slice, slice.depth === undefined || index === 0));
@@ -212,15 +216,19 @@ window.VolumeViewer = (() => {
       const { sheet, config } = this;
       const { point } = shared;
       const { text, path } = Sheet;
-      const image = (pixelAt) =>
-        new ImageData(new Uint8ClampedArray(slice.sample(point, pixelAt).buffer), slice.columns);
-      sheet.paint(image(this.background), slice, { smooth: true });
-      sheet.paint(image(this.colours.pixel), slice, { smooth: false, opacity: this.choice.opacity });
+      const image = (of, pixelAt) => new ImageData(new Uint8ClampedArray(of.sample(point, pixelAt).buffer), of.columns);
+      const fine = slice.finer();
+      const { opacity } = this.choice;
+      sheet.paint(image(slice, this.background), slice, { smooth: true });
+      if (this.mode === "voxels") sheet.paint(image(slice, this.colours.pixel), slice, { smooth: false, opacity });
+      else sheet.paint(image(fine, this.colours.pixel), slice, { smooth: true, opacity });
 
-      const labels = slice.sample(point, (x, y, z) => this.atlas?.at(x, y, z));
+      let labels;
       const around = (wanted) => {
         const chosen = config.regions.filter(wanted).map((region) => region.label);
-        return chosen.length ? slice.outline(labels, new Set(chosen)) : "";
+        if (!chosen.length) return "";
+        labels ??= fine.sample(point, (x, y, z) => this.atlas?.labelAt(x, y, z));
+        return fine.outline(labels, new Set(chosen));
       };
       const { selected } = this;
       const depth = colouring.brief(Math.round(slice.depth ?? point[slice.through]));
@@ -259,7 +267,7 @@ window.VolumeViewer = (() => {
       sheet.paint(this.glassImage, box, { smooth: true });
       const [cx, cy] = glass.project(box, shared.point);
       const ring = { cx, cy, r: 4, fill: "none", stroke: CHOSEN, "stroke-width": 1.8, "data-passing": "" };
-      const hint = text("See-through. Drag to turn.", box.x + box.width, box.y + box.height - 3, "end", {
+      const hint = text(`${GlassBrain.HALVES[glass.side + 1]}, see-through. Drag to turn.`, box.x + box.width, box.y + box.height - 3, "end", {
         "data-passing": "",
       });
       sheet.marks.append(svg("circle", ring), hint);

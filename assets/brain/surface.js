@@ -1,13 +1,15 @@
-// The viewer of surfaces: each hemisphere from outside and inside, and any subcortex between them. All turn together.
+// The viewer of surfaces: each hemisphere from outside and inside, above its deep structures. All turn together.
 // Its atlas and map are lines with a value for each vertex, so a vertex's place in them is (vertex, 0, 0).
 window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
-  static ROW = 178; // a pane's height on the sheet, with its words
+  static CORTEX = 144; // the height of a pane on the sheet
+  static DEEP = 76;
+  static WORDS = 13;
   static TURNS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
   static meshes = new WeakMap(); // by their points, which the viewers of a page share
 
   static async open(element, config) {
     const [points, faces, atlas, map] = await Promise.all(
-      [config.points, config.faces, config.atlas, config.map].map(volumes.load),
+      [config.mesh.points, config.mesh.faces, config.mesh.atlas ?? config.atlas, config.map].map(volumes.load),
     );
     if (!SurfaceViewer.meshes.has(points)) SurfaceViewer.meshes.set(points, new Mesh(points, faces));
     return () => new SurfaceViewer(element, config, SurfaceViewer.meshes.get(points), atlas, map);
@@ -22,28 +24,37 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
   }
 
   // `yaw` is 0 for a view from the left. The subject's left is on the left.
-  static arranged({ parts }) {
-    const width = parts.voxels ? 245 : 300;
-    const box = (x, row) => ({ x, y: row * SurfaceViewer.ROW, width, height: SurfaceViewer.ROW - 12 });
-    const [left, right] = parts.voxels ? [0, panes.WIDTH - width] : [15, panes.WIDTH - width - 15];
+  static arranged({ pieces }) {
+    const { CORTEX, DEEP, WORDS } = SurfaceViewer;
+    const hasDeep = pieces["left deep"] || pieces["right deep"];
+    const height = hasDeep ? CORTEX : CORTEX + (DEEP + WORDS) / 2;
+    const cortex = (column, row) => ({ x: 20 + 300 * column, y: row * (height + WORDS), width: 300, height });
+    const deep = (column) => ({ x: 60 + 130 * column, y: 2 * (height + WORDS), width: 130, height: DEEP });
     return [
-      { part: "left", title: "Left, lateral", yaw: 0, ...box(left, 0) },
-      { part: "left", title: "Left, medial", yaw: Math.PI, ...box(left, 1) },
-      { part: "right", title: "Right, lateral", yaw: Math.PI, ...box(right, 0) },
-      { part: "right", title: "Right, medial", yaw: 0, ...box(right, 1) },
-      { part: "voxels", title: "Subcortex, from above", yaw: -Math.PI / 2, pitch: 1.2, ...box(width, 0.5), width: 150 },
-    ].filter((pane) => parts[pane.part]);
+      { piece: "left", title: "Left, lateral", yaw: 0, ...cortex(0, 0) },
+      { piece: "left", title: "Left, medial", yaw: Math.PI, ...cortex(0, 1) },
+      { piece: "right", title: "Right, lateral", yaw: Math.PI, ...cortex(1, 0) },
+      { piece: "right", title: "Right, medial", yaw: 0, ...cortex(1, 1) },
+      { piece: "left deep", title: "Left deep, lateral", yaw: 0, ...deep(0) },
+      { piece: "left deep", title: "Left deep, medial", yaw: Math.PI, ...deep(1) },
+      { piece: "right deep", title: "Right deep, medial", yaw: 0, ...deep(2) },
+      { piece: "right deep", title: "Right deep, lateral", yaw: Math.PI, ...deep(3) },
+    ].filter((pane) => pieces[pane.piece]);
+  }
+
+  get arrangement() {
+    return "cortex";
   }
 
   // Coarsely while it is being turned, and finely once it has rested.
   render(detail = Sheet.DETAIL) {
     const isTurned = this.angles.some(Boolean);
     for (const pane of this.panes) {
-      const [, length, height] = this.mesh.parts[pane.part].sizes;
-      const scale = 0.48 * Math.min(pane.width / length, pane.height / (isTurned ? 0.9 * length : height));
-      const axes = GlassBrain.axesOf({ yaw: pane.yaw + this.angles[0], pitch: (pane.pitch ?? 0) + this.angles[1] });
+      const [, length, height] = this.mesh.pieces[pane.piece].sizes.map((mm) => Math.max(mm, 25));
+      const scale = 0.49 * Math.min(pane.width / length, pane.height / (isTurned ? 0.9 * length : height));
+      const axes = GlassBrain.axesOf({ yaw: pane.yaw + this.angles[0], pitch: this.angles[1] });
       const [columns, rows] = [pane.width, pane.height].map((units) => Math.round(detail * units));
-      pane.picture = this.mesh.render(pane.part, axes, columns, rows, detail * scale);
+      pane.picture = this.mesh.render(pane.piece, this.atlas?.values, axes, columns, rows, detail * scale);
     }
     this.draw();
     clearTimeout(this.resting);
@@ -104,15 +115,15 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
   }
 
   describe(vertex) {
-    const words = { left: "Left hemisphere", right: "Right hemisphere", voxels: "Subcortex" };
+    const words = { left: "Left cortex", right: "Right cortex", "left deep": "Left, deep", "right deep": "Right, deep" };
     if (vertex < 0) this.controls.where.textContent = "";
-    else this.say(words[this.mesh.partOf(vertex)], [vertex, 0, 0]);
+    else this.say(words[this.mesh.pieceOf(vertex)], [vertex, 0, 0]);
   }
 
   draw() {
     const { sheet, mesh } = this;
     const pixels = Uint32Array.from({ length: mesh.count }, (_, vertex) => this.colours.pixel(vertex, 0, 0));
-    sheet.begin(2 * SurfaceViewer.ROW + 4, this.colours.keys);
+    sheet.begin(2 * SurfaceViewer.CORTEX + SurfaceViewer.DEEP + 3 * SurfaceViewer.WORDS, this.colours.keys);
     for (const pane of this.panes) {
       sheet.paint(this.painted(pane.picture, pixels), pane, { smooth: true });
       const title = this.angles.some(Boolean) ? pane.title.split(",")[0] : pane.title;
@@ -127,7 +138,8 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
   painted({ width, height, vertex, light }, pixels) {
     const image = new ImageData(width, height);
     const outlines = this.outlines();
-    const labelAt = (at) => (vertex[at] >= 0 ? this.atlas.values[vertex[at]] : 0);
+    const labelAt = (at) => (vertex[at] >= 0 ? this.atlas?.values[vertex[at]] : undefined);
+    const isBorder = (at) => [1, width].some((by) => (labelAt(at + by) ?? labelAt(at)) !== labelAt(at));
     for (let at = 0; at < vertex.length; at++) {
       if (vertex[at] < 0) continue;
       const outline = outlines.size && outlines.get(labelAt(at));
@@ -136,9 +148,10 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
         outline && [-reach, reach, -reach * width, reach * width].some((by) => labelAt(at + by) !== labelAt(at));
       const pixel = isEdge ? outline.pixel : pixels[vertex[at]];
       const cover = isEdge ? 1 : ((pixel >>> 24) / 255) * this.choice.opacity;
+      const shade = this.mode === "regions" && isBorder(at) ? 0.8 : 1;
       for (let channel = 0; channel < 3; channel++) {
-        const colour = ((pixel >>> (8 * channel)) & 255) * (0.62 + 0.42 * light[at]);
-        image.data[4 * at + channel] = (1 - cover) * (238 + 5 * channel) * light[at] + cover * colour;
+        const colour = ((pixel >>> (8 * channel)) & 255) * (0.5 + 0.55 * light[at]);
+        image.data[4 * at + channel] = shade * ((1 - cover) * (236 + 4 * channel) * light[at] + cover * colour);
       }
       image.data[4 * at + 3] = 255;
     }

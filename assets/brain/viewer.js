@@ -27,7 +27,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const config = JSON.parse(text);
     try {
       await turnOf(element);
-      const start = await (config.points ? SurfaceViewer : VolumeViewer).open(element, config);
+      const start = await (BrainViewer.isOnCortex(config) ? SurfaceViewer : VolumeViewer).open(element, config);
       if (element.mounted !== text || !element.isConnected) return;
       for (const viewer of BrainViewer.all) if (viewer.element === element) BrainViewer.all.delete(viewer);
       regionSelection.followPage();
@@ -38,6 +38,8 @@ document.addEventListener("DOMContentLoaded", () => {
       element.replaceChildren(ViewerControls.make("p", { className: "notice error" }, message));
     }
   }
+
+  document.addEventListener("view-changed", ({ target }) => mount(target));
 
   function mountAll() {
     for (const element of document.getElementsByClassName("viewer")) {

@@ -3,6 +3,9 @@ window.volumes = (() => {
   const fetched = new Map();
 
   class Volume {
+    static labels = new Float32Array(8); // the tally of `labelAt`
+    static weights = new Float32Array(8);
+
     // The layout is described in dashboard/brains/packing.py.
     constructor(buffer) {
       const all = new Float32Array(buffer);
@@ -27,6 +30,29 @@ window.volumes = (() => {
       const shape = this.shape;
       if (i < 0 || j < 0 || k < 0 || i >= shape[0] || j >= shape[1] || k >= shape[2]) return 0;
       return this.values[(i * shape[1] + j) * shape[2] + k];
+    }
+
+    // Of the eight labels around a place, the one with most weight. Its borders are smooth, where `at` has steps.
+    labelAt(x, y, z) {
+      const { inverse: m, shape, values } = this;
+      const u = m[0] * x + m[1] * y + m[2] * z + m[3];
+      const v = m[4] * x + m[5] * y + m[6] * z + m[7];
+      const w = m[8] * x + m[9] * y + m[10] * z + m[11];
+      const [labels, weights] = [Volume.labels, Volume.weights];
+      let [count, best] = [0, 0];
+      for (let corner = 0; corner < 8; corner++) {
+        const i = Math.floor(u) + (corner >> 2);
+        const j = Math.floor(v) + ((corner >> 1) & 1);
+        const k = Math.floor(w) + (corner & 1);
+        const isInside = i >= 0 && j >= 0 && k >= 0 && i < shape[0] && j < shape[1] && k < shape[2];
+        const label = isInside ? values[(i * shape[1] + j) * shape[2] + k] : 0;
+        let slot = 0;
+        while (slot < count && labels[slot] !== label) slot++;
+        if (slot === count) [labels[count], weights[count++]] = [label, 0];
+        weights[slot] += (1 - Math.abs(u - i)) * (1 - Math.abs(v - j)) * (1 - Math.abs(w - k));
+        if (weights[slot] > weights[best]) best = slot;
+      }
+      return labels[best];
     }
 
     world(i, j, k) {

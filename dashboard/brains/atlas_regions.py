@@ -1,18 +1,13 @@
 """A table's columns, each drawn as the whole Desikan-Killiany or aseg region that it names."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regionlens.core.base.arrays import Ints
-from regionlens.core.data.formats.hemispheres import SIDES
-from regionlens.core.data.spaces import desikan
 from regionlens.core.data.spaces.table import FIRST_OTHER_LABEL
 
-from .drawing import Locate, OnBrain, paint
-from .meshes import fsaverage
+from .drawing import Locate, OnBrain
 from .slices import Slices
 
 
@@ -27,11 +22,6 @@ class AtlasRegions(Slices):
             return None
         return "These columns name no Desikan-Killiany region, so there is no brain to draw."
 
-    @property
-    def reaches_cortex(self) -> bool:
-        labels = self.result.regions.query("label > 0")["label"]
-        return any(labels.isin(_vertex_labels(side)).any() for side in SIDES)
-
     def count_undrawn(self, labels: pd.Series) -> int:
         drawn = np.unique(self.result.files.images["atlas"].dataobj)
         return int((~labels.isin(drawn)).sum())
@@ -43,20 +33,8 @@ class AtlasRegions(Slices):
             config["note"] = f"{config.get('note', '')} {self.caveat}".strip()
         return super().viewer_config(locate, regions, config)
 
-    def by_region(self, labels: pd.Series, values: pd.Series) -> OnBrain:
-        cortex = {side: (fsaverage(side), paint(_vertex_labels(side), labels, values)) for side in SIDES}
-        return OnBrain(super().by_region(labels, values).image, cortex)
-
     def by_feature(self, name: str) -> list[OnBrain]:
         if name in self.result.files.images:
             return super().by_feature(name)
         labels = self.result.table("features")["label"]
         return [self.by_region(labels, pd.Series(values)) for values in self.result.maps(name)]
-
-
-@cache
-def _vertex_labels(side: str) -> Ints:
-    """Look up each vertex of fsaverage5 in the Desikan-Killiany atlas."""
-    image = desikan.on_fsaverage5()
-    assert image.surface is not None
-    return image.surface.spread(next(image.volumes()).ravel(), side)

@@ -25,10 +25,6 @@ class ConnectomeRegions(Slices):
             "Nothing says where these regions lie. For a brain, give their atlas, or a table with x, y and z in MNI mm."
         )
 
-    @property
-    def reaches_cortex(self) -> bool:
-        return AS_SPHERES not in self.result.files.texts
-
     def viewer_config(self, locate: Locate, regions: pd.DataFrame, config: dict[str, Any]) -> dict[str, Any]:
         note = f"{config.get('note', '')} {self.caveat}".strip()
         return super().viewer_config(

@@ -17,7 +17,7 @@ from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
-from .drawing import NETWORK_ATLAS, TEMPLATE, paint
+from .drawing import BY_NETWORK, FACES, MESH_ATLAS, POINTS, TEMPLATE, paint
 from .registry import drawing_of
 
 LOG_P, ACCURACY_ABOVE_CHANCE = "searchlight_log_p", "searchlight_gain"  # made for the viewer, where 0 is not drawn
@@ -37,10 +37,12 @@ def _viewer_values(result: Result[Summary], name: str, index: int) -> tuple[Arra
     drawing = drawing_of(result)
     if drawing is None:
         raise InputError(f"This result has no image {name}.")
-    if name == NETWORK_ATLAS and result.has("networks"):
-        atlas, grid = drawing.viewer_values("atlas", 0)
+    if name.startswith(BY_NETWORK) and result.has("networks"):
+        atlas, grid = _viewer_values(result, name.removeprefix(BY_NETWORK), 0)
         regions, label_of = result.table("regions"), result.table("networks").set_index("network")["label"]
         return paint(np.asarray(atlas, int), regions["label"], regions["network"].map(label_of).fillna(0)), grid
+    if name in (POINTS, FACES, MESH_ATLAS):
+        return drawing.mesh_values(name)
     if name == LOG_P:
         p, grid = drawing.viewer_values("searchlight_p_fwe", 0)
         return -np.log10(np.where(p > 0, p, 1)), grid  # a mesh's vertices that the data lack are 0

@@ -153,12 +153,12 @@ def report(arguments: Namespace) -> None:
 def figures(arguments: Namespace) -> None:
     from regionlens.core.kinds.registry import open_result
 
-    from ..paper.export import CAPTIONS, write_figures
+    from ..paper.export import CAPTIONS, Choice, write_figures
 
     result = open_result(arguments.result)
     workers = Workers.of(arguments.jobs, arguments.scheduler)
-    formats = arguments.format or FIGURE_FORMATS
-    write_figures(result, arguments.out, formats, arguments.overwrite, workers, _progress())
+    choice = Choice(arguments.format or FIGURE_FORMATS, arguments.all, arguments.only or ())
+    write_figures(result, arguments.out, choice, arguments.overwrite, workers, _progress())
     print(f"Wrote {arguments.out}. The captions are in {CAPTIONS}.")
 
 

@@ -139,6 +139,12 @@ def _add_exports(commands: _Commands) -> None:
     figures.add_argument(
         "--format", choices=FIGURE_FORMATS, type=str.lower, nargs="+", action="extend", help="default: all three"
     )
+    figures.add_argument(
+        "--all", action="store_true", help="draw every figure; default: the main one and up to seven more"
+    )
+    figures.add_argument(
+        "--only", metavar="NAME", nargs="+", action="extend", help="draw these, such as roc or 'svm_*'"
+    )
 
 
 def _add_simulations(commands: _Commands) -> None:

@@ -13,7 +13,7 @@ from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
 from .. import links
-from ..brains.drawing import NETWORK_ATLAS, TEMPLATE, Locate
+from ..brains.drawing import BY_NETWORK, TEMPLATE, Locate
 from ..brains.registry import drawing_of
 from ..storage.job import Job
 from ..storage.workspace import Workspace
@@ -51,7 +51,8 @@ def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
     `regions` has `label` and `region`, and may have the other columns of `_REGION_COLUMNS`.
 
     `config` may have:
-        arrangement     row (the default), square or large; the last two have a glass brain, a montage and typed places
+        arrangement     row (the default), square or large; the last two have a glass brain, a montage and typed places,
+                        and the last opens on the cortex where its regions can be drawn there
         mode            regions, voxels or atlas, if the user is not to choose
         name            under which the user's choices are kept when it is drawn again
         title, note     for a saved picture, and under it
@@ -79,7 +80,7 @@ def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
         "regionButton": f"By {summary.level}",
     }
     config = drawing.viewer_config(locate, regions, defaults | config)
-    atlas = NETWORK_ATLAS if result.summary.level == "network" else "atlas"
+    atlas = BY_NETWORK + "atlas" if summary.level == "network" else "atlas"
     config |= {
         "atlas": locate(atlas, 0) if result.has_map("atlas") else None,
         "map": locate(*weights) if weights and drawing.has_feature_maps else None,

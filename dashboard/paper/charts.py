@@ -4,27 +4,27 @@ import re
 import textwrap
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
-from regionlens.core.reporting.breakdown import baseline_sentences, has_modality_scores
+from regionlens.core.reporting.breakdown import has_modality_scores
 from regionlens.core.reporting.evidence import Strength, has_effects, rank_by_evidence
 from regionlens.core.reporting.rankings import RankedRegions
-from regionlens.core.results.analysis_summary import AnalysisSummary, ClassifierSummary, OrderSummary
+from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 
 from ..charts.breakdown import modality_scores, regions_by_modality, subgroup_scores
 from ..charts.performance import has_roc, held_out_roc, predicted_against_true
-from ..figures.style import GREY, INK, MUTED, SUPPORTED, colour
+from ..figures.style import GREY, INK, MUTED, SUPPORTED
 from .figure import PaperFigure, new_figure
 from .render import interval_figure, matrix_figure, prediction_figure, roc_figure
+from .scores import ScoreRows
 
 _MAX_ROWS, _RANKED_ROWS = 45, 20
 _ROW = 0.15  # inches
@@ -32,20 +32,12 @@ COLOUR_KEY = f"Red regions are supported by the region test (family-wise p ≤ {
 
 
 def analysis_charts(result: Result[AnalysisSummary]) -> Iterator[PaperFigure]:
-    summary, question = result.summary, wording.experiment(result.summary)
-    sentences = " ".join([*map(wording.method_sentence, summary.methods.values()), *baseline_sentences(summary)])
-    yield PaperFigure(
-        "scores",
-        (
-            f"Held-out scores for {question}, with 95% intervals, from {summary.validation}. The dotted line is "
-            f"chance. {sentences}"
-        ),
-        partial(_draw_scores, summary),
-    )
+    summary, scores = result.summary, ScoreRows.of(result.summary)
+    yield PaperFigure("scores", f"{wording.experiment(summary)}. {scores.caption}", scores.figure)
     yield from _held_out_figures(result)
-    if summary.has_test:
-        yield evidence_figure(result.regions, summary.classes, wording.question(summary))
-    if summary.n_regions:
+    if summary.n_regions > 1:
+        if summary.has_test:
+            yield evidence_figure(result.regions, summary.classes, wording.question(summary))
         for name in summary.readouts:
             yield from _readout_figures(RankedRegions(result, name))
 
@@ -83,9 +75,7 @@ def evidence_figure(regions: pd.DataFrame, classes: list[str], question: str) ->
     if has_effects(rows):
         bounds = rows["pattern_effect_low"].clip(lower=0).rename("95% lower bound")
         caption += " Black ticks are the lower ends of 95% intervals, cut at 0."
-    return PaperFigure(
-        "evidence", caption, partial(ranked_bars, rows, rows["strength"], strength.title, question, bounds)
-    )
+    return PaperFigure("evidence", caption, partial(ranked_bars, rows, rows["strength"], strength.title, bounds))
 
 
 def _readout_figures(ranked: RankedRegions) -> Iterator[PaperFigure]:
@@ -102,7 +92,7 @@ def _readout_figures(ranked: RankedRegions) -> Iterator[PaperFigure]:
     if "score_high" in rows:
         limits = rows["score_high"].rename("Chance limit")
         caption += " Black ticks mark the share that 95% of permutations stayed under."
-    draw = partial(ranked_bars, rows, rows["score"], ranked.share_name, ranked.title, limits)
+    draw = partial(ranked_bars, rows, rows["score"], ranked.share_name, limits)
     yield PaperFigure(f"{ranked.name}_ranking", caption + warning, draw)
     if summary.n_folds > 1 and ranked.name in summary.main_readouts:
         rows = ranked.ever_selected().head(_MAX_ROWS)
@@ -115,31 +105,27 @@ def _readout_figures(ranked: RankedRegions) -> Iterator[PaperFigure]:
         if "frequency_high" in rows:
             limits = 100 * rows["frequency_high"].rename("Chance limit")
             caption += " Black ticks mark the frequency that 95% of permutations stayed under."
-        draw = partial(ranked_bars, rows, 100 * rows["selected"] / summary.n_folds, label, ranked.title, limits)
+        draw = partial(ranked_bars, rows, 100 * rows["selected"] / summary.n_folds, label, limits)
         yield PaperFigure(f"{ranked.name}_selection", caption + warning, draw)
 
 
-def ranked_bars(
-    rows: pd.DataFrame, values: pd.Series, label: str, title: str, ticks: pd.Series | None = None
-) -> Figure:
-    """Draw a bar for each region, with its p-value beside it.
-
-    `rows` has `name`, `supported` and `p_text`, which is missing where there is no test. `ticks` are marks on the bars,
-    and the series' name is their key.
-    """
-    figure = new_figure(1.15 + _ROW * max(len(rows), 6), width=5.6)
-    axes = figure.subplots()
-    places = np.arange(len(rows))
-    is_tested = rows["p_text"].notna().any()
-    axes.barh(places, values, 0.7, color=np.where(rows["supported"], SUPPORTED, GREY if is_tested else MUTED))
-    axes.set_yticks(
-        places,
-        [textwrap.shorten(name, 60, placeholder="…") if " " in name else name[:60] for name in rows["name"]],
-        size=7,
-    )
-    axes.set(xlabel=label, ylim=(max(len(rows), 6) - 0.4, -0.6))
-    axes.set_title(textwrap.fill(title, 33), loc="left", weight="bold")
+def draw_bars(axes: Axes, rows: pd.DataFrame, values: pd.Series, label: str, wrap_at: int = 64) -> None:
+    """Draw a bar for each region. `rows` has `name`, `supported` and `p_text`, which is missing if untested."""
+    places, is_tested = np.arange(len(rows)), rows["p_text"].notna().any()
+    axes.barh(places, values, 0.68, color=np.where(rows["supported"], SUPPORTED, GREY if is_tested else MUTED))
+    names = [textwrap.fill(name, wrap_at, max_lines=2, placeholder="…") for name in rows["name"]]
+    axes.set_yticks(places, names, size=6.5, linespacing=0.9)
+    axes.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6))
     axes.tick_params(axis="y", length=0)
+    for name, is_supported in zip(axes.get_yticklabels(), rows["supported"], strict=True):
+        name.set_color(INK if is_supported or not is_tested else MUTED)
+
+
+def ranked_bars(rows: pd.DataFrame, values: pd.Series, label: str, ticks: pd.Series | None = None) -> Figure:
+    """Make a figure of such bars, with p-values beside them. `ticks` are marks on them, and its name is their key."""
+    figure = new_figure(0.95 + _ROW * max(len(rows), 4), width=5.6)
+    axes, places, is_tested = figure.subplots(), np.arange(len(rows)), rows["p_text"].notna().any()
+    draw_bars(axes, rows, values, label)
     key: list[object] = []
     if is_tested:
         key += [
@@ -151,55 +137,8 @@ def ranked_bars(
         beside.set_ylabel("Family-wise p")
         beside.tick_params(length=0)
         beside.spines["right"].set_visible(False)
-        for name, is_supported in zip(axes.get_yticklabels(), rows["supported"], strict=True):
-            name.set_color(INK if is_supported else MUTED)
     if ticks is not None:
         key += axes.plot(ticks, places, "|", color=INK, label=ticks.name)
     if key:
         figure.legend(handles=key, loc="outside lower center", ncols=3)
-    return figure
-
-
-class _ScoreRow(NamedTuple):
-    title: str
-    score: float
-    interval: tuple[float, float]
-    marker: str
-    text: str
-
-
-def _draw_scores(summary: AnalysisSummary) -> Figure:
-    """Draw each method's score, and any forced choice, with its interval."""
-    methods = list(summary.methods.values())
-    rows = []
-    for method in methods:
-        rows.append(_ScoreRow(method.title, method.score, method.interval, "o", method.full_score()))
-        if isinstance(method, OrderSummary) and method.forced_choice is not None and method.forced_choice_interval:
-            title = f"{method.title}, forced choice"
-            rows.append(
-                _ScoreRow(
-                    title, method.forced_choice, method.forced_choice_interval, "s", method.format(method.forced_choice)
-                )
-            )
-    has_forced_choice = len(rows) > len(methods)
-    if summary.baseline_details:
-        alone = summary.baseline_details.alone
-        rows.append(_ScoreRow(alone.title, alone.score, alone.interval, "D", alone.full_score()))
-    first = methods[0]
-    figure = new_figure(1 + 0.26 * len(rows), width=4.8)
-    axes = figure.subplots()
-    for place, (_, score, interval, marker, text) in enumerate(rows):
-        axes.plot(interval, [place, place], color=colour(0), linewidth=1.2)
-        axes.plot(score, place, marker, color=colour(0), markersize=5)
-        axes.text(1.02, place, text, transform=axes.get_yaxis_transform(), va="center")
-    axes.axvline(first.chance, color=MUTED, linestyle=":", linewidth=1)
-    axes.annotate("chance", (first.chance, -0.75), (3, -1), textcoords="offset points", va="top", size=7, color=MUTED)
-    lowest = min(first.chance - 0.1, *(row.interval[0] - 0.02 for row in rows))
-    axes.set_yticks(range(len(rows)), [row.title for row in rows])
-    axes.set(xlim=(max(lowest, first.lowest_score), 1.005), ylim=(len(rows) - 0.4, -0.8))
-    other = " or forced choice" if has_forced_choice else ""
-    axes.set_xlabel(f"{first.score_title[0].upper()}{first.score_title[1:]}{other}, with 95% interval")
-    axes.set_title(textwrap.fill(wording.experiment(summary), 40), loc="left", weight="bold")
-    if isinstance(first, ClassifierSummary):
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from nilearn import plotting
 
 from regionlens.core.reporting.evidence import Strength, rank_by_evidence
 from regionlens.core.reporting.network_wording import networks_sentence
@@ -16,9 +15,9 @@ from regionlens.core.results.tables import PLACE_COLUMNS
 
 from ..charts import connections as charts
 from ..figures.style import GREY, INK, MUTED
-from .brains import SIGNED, Box, Scale, colour_bar
+from .brain_map import SIGNED, Scale, colour_bar
 from .charts import COLOUR_KEY, ranked_bars
-from .figure import PaperFigure, new_figure
+from .figure import Box, PaperFigure, new_figure
 from .render import caption_of, class_matrix_figure
 
 
@@ -28,7 +27,7 @@ def network_figures(result: Result[Any]) -> Iterator[PaperFigure]:
         rows = rank_by_evidence(by_network(result).regions)
         strength = Strength.of(rows, result.summary.classes)
         caption = f"Each network was tested as one region. {sentence} {COLOUR_KEY}"
-        yield PaperFigure("networks", caption, partial(ranked_bars, rows, rows["strength"], strength.title, "Networks"))
+        yield PaperFigure("networks", caption, partial(ranked_bars, rows, rows["strength"], strength.title))
     if not charts.has_tested_connections(result):
         return
     on_brain, matrix = charts.on_brain(result), charts.as_matrix(result)
@@ -40,6 +39,8 @@ def network_figures(result: Result[Any]) -> Iterator[PaperFigure]:
 
 
 def _draw_on_brain(chart: charts.ConnectionChart) -> Figure:
+    from nilearn import plotting  # slow to start
+
     figure = new_figure(2.9, arranged=False)
     degrees = chart.degrees.to_numpy()
     display = plotting.plot_connectome(
@@ -64,6 +65,8 @@ def _draw_on_brain(chart: charts.ConnectionChart) -> Figure:
 
 
 def _draw_matrix(chart: charts.ConnectionChart) -> Figure:
+    from nilearn import plotting  # slow to start
+
     figure = new_figure(4.6, width=5.4)
     axes, blocks = figure.subplots(), chart.blocks
     limits = {"vmin": -chart.largest, "vmax": chart.largest}

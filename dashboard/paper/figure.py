@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -32,6 +32,15 @@ _UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"
 _DRAWING = threading.Lock()  # matplotlib's settings are global
 
 
+class Box(NamedTuple):
+    """A part of a figure, in shares of its width and height."""
+
+    left: float
+    bottom: float
+    width: float
+    height: float
+
+
 @dataclass(frozen=True)
 class PaperFigure:
     """A figure's name and caption, and the function that draws it."""
@@ -41,9 +50,11 @@ class PaperFigure:
     draw: Callable[[], Figure]
 
     def files(self, formats: Sequence[str]) -> dict[str, bytes]:
-        """Draw it, and return the files' contents by their names. The same result always gives the same bytes."""
-        with _DRAWING, mpl.rc_context({**mpl.rcParamsDefault, **_STYLE}), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "empty mask|.*[Tt]hreshold")  # nilearn's, where nothing is supported
+        """Draw it, and return the files' contents by their names. The same result always gives the same bytes.
+
+        The libraries' warnings, as of an empty map or a missing glyph, say nothing that the figure does not show.
+        """
+        with _DRAWING, mpl.rc_context({**mpl.rcParamsDefault, **_STYLE}), warnings.catch_warnings(action="ignore"):
             figure = self.draw()
             if layout := figure.get_layout_engine():  # once, or each format would move things a little further
                 layout.execute(figure)

@@ -55,7 +55,7 @@ def _finding_figures(result: Result[Any], finding: RegionFinding) -> Iterator[Pa
     rows = finding.tested.dropna(subset="strength").head(_ROWS)
     if rows.empty:
         return
-    draw = partial(ranked_bars, rows, rows["strength"], finding.strength.title, finding.title)
+    draw = partial(ranked_bars, rows, rows["strength"], finding.strength.title)
     yield PaperFigure(
         finding.name,
         f"{caption} The {len(rows)} that have a value and the smallest p are drawn, in red if they pass.",

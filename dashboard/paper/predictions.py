@@ -24,6 +24,6 @@ def contribution_figures(result: Result[PredictionSummary]) -> Iterator[PaperFig
             f"The {len(rows)} regions with the largest contributions to {title}, over {summary.n_samples:,} new "
             f"samples. {MEANING}"
         )
-        draw = partial(ranked_bars, rows, rows["contribution"], "Mean size of the contribution", title)
+        draw = partial(ranked_bars, rows, rows["contribution"], "Mean size of the contribution")
         file_name = name if name.isidentifier() else f"method_{number}"  # an exported model names its own methods
         yield PaperFigure(f"{file_name}_contributions", caption, draw)

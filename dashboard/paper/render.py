@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..charts.chart import Chart, ClassMatrix, IntervalChart, MarkedMatrix, PredictionChart, RegionScatter, RocChart
 from ..figures.style import BLUES, CASE_COLOURS, INK, MUTED, RULE, colour
-from .brains import WARM_FROM_ZERO
+from .brain_map import WARM_FROM_ZERO
 from .figure import WIDTH, PaperFigure, new_figure
 
 
@@ -140,10 +140,10 @@ def _draw_predictions(panes: Sequence[PredictionChart]) -> Figure:
 
 
 def _square_panes(panes: Sequence[Chart], title_width: int = 40) -> tuple[Figure, list[Axes]]:
-    """Make a figure with titled axes for each chart, two to a row."""
+    """Make a figure with axes for each chart, two to a row. Several are named."""
     n_columns, n_rows = min(len(panes), 2), (len(panes) + 1) // 2
     figure = new_figure(n_rows * WIDTH / 2, width=n_columns * WIDTH / 2)
     all_axes = [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(len(panes))]
-    for axes, chart in zip(all_axes, panes, strict=True):
-        axes.set_title(textwrap.fill(chart.title, title_width), loc="left", weight="bold")
+    for axes, chart in zip(all_axes, panes if len(panes) > 1 else (), strict=False):
+        axes.set_title(textwrap.fill(chart.title, title_width), loc="left", size=8)
     return figure, all_axes

@@ -22,7 +22,7 @@ from ..brains.drawing import TEMPLATE
 from ..brains.packing import packed_template, packed_volume
 from ..components.setting_labels import in_dashboard_words
 from ..jobs.requests import submit_preview
-from ..links import EVERYTHING, EXPORT, FIGURES, REPORT
+from ..links import ALL_FIGURES, EVERYTHING, EXPORT, FIGURES, REPORT
 from ..storage.file_changes import Incoming
 from ..storage.job import Job
 from ..storage.models import StoredModel
@@ -127,10 +127,11 @@ def _send_download(workspace: Workspace, jobs: int | None, run: str, file: str) 
     if file == EXPORT:
         content = TrainedResult(as_trained(result), settings=None).export()
         return send_file(io.BytesIO(content), as_attachment=True, download_name=f"regionlens-model-{job.id}.zip")
-    if file == FIGURES:
-        from ..paper.export import figure_files  # nilearn's plotting is slow to start
+    if file in (FIGURES, ALL_FIGURES):
+        from ..paper.export import Choice, figure_files  # matplotlib is slow to start
 
-        chunks = stream_zip(figure_files(result, workers=Workers.of(jobs)), f"regionlens-{job.id}-figures")
+        files = figure_files(result, Choice(all=file == ALL_FIGURES), Workers.of(jobs))
+        chunks = stream_zip(files, f"regionlens-{job.id}-figures")
         attachment = {"Content-Disposition": f"attachment; filename=regionlens-{quote(job.id)}-{file}"}
         return Response(chunks, mimetype="application/zip", headers=attachment)
     if file not in (REPORT, EVERYTHING):

@@ -49,16 +49,19 @@ class Schaefer:
         stored, grid = self._stored_volume()
         return self._own_labels(stored), grid
 
+    def on_mesh(self, side: str, n_vertices: int) -> Ints:
+        """Load the label of each vertex of one side of fsaverage5 or fsLR."""
+        with np.load(_FOLDER / "vertices.npz") as by_mesh:
+            return self._own_labels(by_mesh[f"{self.n_parcels}_{side}_{n_vertices}"])
+
     def on_surface_of(self, scan: Image) -> Image:
         """Label the vertices of a scan on fsaverage5 or fsLR, and any of its voxels that lie in Tian's regions."""
         places, names = scan.surface, self.names
         assert places is not None
         labels, medial_wall = np.zeros(len(places.part), np.int32), max(names) + 1
-        with np.load(_FOLDER / "vertices.npz") as by_mesh:
-            for side, count in places.n_vertices.items():
-                of_mesh = self._own_labels(by_mesh[f"{self.n_parcels}_{side}_{count}"])
-                is_on_side = places.part == PARTS.index(side)
-                labels[is_on_side] = np.where(of_mesh, of_mesh, medial_wall)[places.index[is_on_side]]
+        for side, count in places.n_vertices.items():
+            of_mesh, is_on_side = self.on_mesh(side, count), places.part == PARTS.index(side)
+            labels[is_on_side] = np.where(of_mesh, of_mesh, medial_wall)[places.index[is_on_side]]
         if places.grid and self.has_subcortex:
             is_voxel = places.part == PARTS.index(VOXELS)
             of_voxels = resample(*self._stored_volume(), places.grid).ravel()[places.index[is_voxel]]
