@@ -43,7 +43,9 @@ class Settings(BaseModel):
         reason = reason.replace("a valid integer", "a whole number").replace("a valid number", "a number")
         if not problem["loc"]:  # it is of no single field
             return f"{reason}."
-        return f"⟦{problem['loc'][0]}⟧ {reason}, but it is {problem['input']!r}."
+        given = problem["input"]
+        as_typed = " ".join(map(str, given)) if isinstance(given, list | tuple) else given
+        return f"⟦{problem['loc'][0]}⟧ {reason}, but it is {as_typed!r}."
 
     @classmethod
     def choices(cls, name: str) -> list[str]:

@@ -11,7 +11,7 @@ from ..components.basics import Node, card, name_input, page_head
 from ..components.progress import progress_bar, state_badge
 from ..components.provenance import provenance, subtitle
 from ..components.sections import sections
-from ..links import EVERYTHING, FIGURES, REPORT
+from ..links import ALL_FIGURES, EVERYTHING, FIGURES, REPORT
 from ..storage.job import Job, MemberJob
 from ..storage.workspace import Workspace
 from ..views import level, remedies
@@ -36,14 +36,13 @@ def _result_page(workspace: Workspace, job: Job, title: Node, query: Query) -> N
     result = job.result()
     view = view_of(result)
     downloads = [
-        _download_link(
-            "Figures", job, FIGURES, "button", "PDF, SVG and PNG, with captions. They take up to a minute to draw."
-        ),
+        _download_link("Figures", job, FIGURES, "button", "Up to eight, as PDF, SVG and PNG, with captions"),
         _download_link("Report", job, REPORT, "button", "One HTML file that opens offline, and prints to PDF"),
         _download_link("Download all", job, EVERYTHING, "button", "Every table and map"),
     ]
-    files = html.Div([_download_link(name, job, name) for name in [SUMMARY, *result.file_names]], className="row files")
-    caption = "Tables are TSV. Any maps are in the space of your files."
+    names = [SUMMARY, *result.file_names, ALL_FIGURES]
+    files = html.Div([_download_link(name, job, name) for name in names], className="row files")
+    caption = "Tables are TSV. Any maps are in the space of your files. All figures can take a minute to draw."
     write_up = provenance(result, files=card("Tables and maps", files, caption=caption))
     shown = level.at_level(result, query)
     bar, *content = sections(

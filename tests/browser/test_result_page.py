@@ -74,6 +74,7 @@ def test_the_crosshair_goes_where_it_is_typed_and_never_jumps_under_a_held_key(p
 
 def test_the_glass_brain_turns_and_keeps_its_sides(page):
     """Seen from the front, the left insula is on the right of the picture."""
+    page.locator(".evidence").get_by_role("button", name="Slices").click()
     brain = page.locator(".evidence .slices")
     brain.focus()
     for _ in range(8):

@@ -18,7 +18,7 @@ from regionlens.core.reporting.methods_text import methods_text
 from regionlens.core.reporting.results_text import results_paragraph
 from regionlens.dashboard.cli.main import main
 from regionlens.dashboard.components.region_details import region_details
-from regionlens.dashboard.paper.export import figures_of
+from regionlens.dashboard.paper.export import Choice, figures_of, write_figures
 from regionlens.dashboard.views.report import report_html
 from tests.dashboard.pages import text_of
 from tests.refusals import refused
@@ -72,20 +72,57 @@ def test_a_glass_brain_keeps_the_sign_of_a_weight(left_insula):
     assert (redness < -0.2).sum() > 2000 and (redness > 0.05).sum() == 0
 
 
+def unzipped(response):
+    with zipfile.ZipFile(io.BytesIO(response.data)) as archive:
+        return {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+
+
+def test_few_figures_are_drawn_unless_more_are_asked_for(left_insula):
+    def names(**choice):
+        return [figure.name for figure in Choice(**choice).among(figures_of(left_insula))]
+
+    assert names()[0] == "main" and len(names()) <= 8 < len(names(all=True))
+    assert names(only=["ROC", "supported_[gs]*"]) == ["roc", "supported_glass", "supported_surface"]
+    with refused("has no figure rock. It has main, "):
+        names(only=["roc", "rock"])
+    with refused("contradict each other"):
+        names(all=True, only=["roc"])
+
+
+def test_the_main_figure_has_a_caption_for_each_lettered_panel(left_insula, tmp_path):
+    write_figures(left_insula, tmp_path, Choice(["svg"], only=["main"]))
+    letters = re.findall(r">([a-h])</text>", (tmp_path / "main.svg").read_text())
+    assert letters == re.findall(r"\(([a-h])\) [A-Z]", (tmp_path / "captions.txt").read_text()) == list("abcd")
+
+
+def test_finished_figures_survive_an_interruption(left_insula, tmp_path):
+    def interrupt_the_second(fraction, *_):
+        if fraction == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_figures(left_insula, tmp_path, Choice(["pdf"], only=["roc", "scores"]), progress=interrupt_the_second)
+    assert {path.name for path in tmp_path.iterdir()} == {"captions.txt", "roc.pdf"}
+    assert (tmp_path / "roc.pdf").read_bytes().rstrip().endswith(b"%%EOF")
+
+
 def test_the_command_the_button_and_python_give_the_same_files(tmp_path, workspace, client):
     study = {"classes": ("$x^{a$", "<b>cold</b>")}
     result = analysed(tmp_path, study, methods="svm", cv=2)
     job = workspace.import_result(result.folder, "a run")
-    with zipfile.ZipFile(io.BytesIO(client.get(f"/download/{job.id}/figures.zip").data)) as archive:
-        sent = {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+    sent = unzipped(client.get(f"/download/{job.id}/all-figures.zip"))
     assert {"captions.txt", "roc.pdf", "evidence.svg", "scores.png", "svm_nw_selection.pdf"} < set(sent)
     assert not any("glass" in name for name in sent)  # these scans are not in MNI space
     assert "$x^{a$ vs &lt;b&gt;cold" in sent["scores.svg"].decode()
 
     assert main(["figures", str(result.folder), "--out", str(tmp_path / "cli"), "--format", "PDF", "--jobs", "1"]) == 0
-    written = rl.load(result.folder).figures(tmp_path / "python", "svg", jobs=1)
-    for path in [*(tmp_path / "cli").iterdir(), *written]:
-        assert path.read_bytes() == sent[path.name]
+    written = rl.load(result.folder).figures(tmp_path / "python", "svg", all=True, jobs=1)
+    assert all(path.read_bytes() == sent[path.name] for path in written)
+    few = unzipped(client.get(f"/download/{job.id}/figures.zip"))
+    assert {path.name: path.read_bytes() for path in (tmp_path / "cli").iterdir()} == {
+        name: content for name, content in few.items() if not name.endswith((".svg", ".png"))
+    }
+    assert few["main.png"] == sent["main.png"] and few["captions.txt"].startswith(b"main\n")
     assert 3 * (len(written) - 1) == len(sent) - 1 == 3 * len(sent["captions.txt"].decode().split("\n\n"))
 
 
@@ -155,8 +192,8 @@ def test_the_methods_define_the_interval_well_enough_to_compute_it(tmp_path):
 def test_a_groups_figures(tmp_path):
     study = write_group(tmp_path / "study", [1, 1, 1])
     group = rl.run(study, subject="all", atlas=study / "atlas.nii.gz", jobs=1)
-    names = {path.stem for path in group.figures(tmp_path / "figures", "svg", jobs=1)}
-    assert {"scores", "prevalence", "regions_by_subject", "mkl_d_selection", "supported_montage"} < names
+    names = {path.stem for path in group.figures(tmp_path / "figures", "svg", all=True, jobs=1)}
+    assert {"main", "scores", "prevalence", "regions_by_subject", "mkl_d_selection", "supported_montage"} < names
     assert all(f">sub-0{n}<" in (tmp_path / "figures/regions_by_subject.svg").read_text() for n in (1, 2, 3))
 
 
@@ -175,5 +212,5 @@ def test_a_table_gets_no_empty_cortex_and_counts_what_cannot_be_drawn(tmp_path):
     rl.run(tmp_path, features=["all.csv"], target="diagnosis", methods="svm", jobs=1).save(tmp_path / "out")
     plates = {plate.name: plate for plate in figures_of(open_result(tmp_path / "out"))}
     assert "supported_surface_modality-thickness" in plates and "supported_surface_modality-volume" not in plates
-    (shown,) = plates["supported_glass_modality-volume"].draw.args[0]
-    assert shown.title.startswith("Supported regions (2 of 3, 1 not drawn)")
+    caption = plates["supported_glass_modality-volume"].caption
+    assert "2 of 3 regions" in caption and "1 region could not be drawn" in caption
