@@ -14,9 +14,10 @@ def half_width(values: pd.Series) -> float:
 
 
 def format_auc_with_interval(values: pd.Series) -> str:
-    """Format AUCs as their mean ± its interval. One wider than an AUC's range says only that repeats are too few."""
-    half = half_width(values)
-    return f"{values.mean():.2f} ± {half:.2f}" if half <= 0.5 else f"{values.mean():.2f} (too few repeats)"
+    """Format AUCs as their mean and its interval. One wider than an AUC's range says only that repeats are too few."""
+    mean, half = values.mean(), half_width(values)
+    interval = f"{max(mean - half, 0):.2f} to {min(mean + half, 1):.2f}" if half <= 0.5 else "too few repeats"
+    return f"{mean:.2f} ({interval})"
 
 
 def detection_sentences(summary: BenchSummary) -> list[str]:
@@ -40,31 +41,28 @@ def detection_sentences(summary: BenchSummary) -> list[str]:
 
 
 def study_headline(areas: pd.DataFrame, titles: dict[str, str]) -> str:
-    """Say in one sentence which readouts find the voxels that code each category.
+    """Say in one sentence which readouts tell a category's own voxels from those of the others.
 
     `areas` is the result's table `auc`, and `titles` has the readouts to speak of, by name. A readout finds the voxels
     if its AUC against other categories' voxels is above 0.5 by more than its interval.
     """
-    finders: dict[str, float] = {}  # the mean AUC over all voxels, by the readout's title within a sentence
+    finders: dict[str, float] = {}  # the mean of that AUC, by the readout's title within a sentence
     blind: dict[str, float] = {}
     for name, title in titles.items():
-        rows = areas[areas["readout"] == name]
-        against_others = rows["auc_other_category"]
+        against_others = areas.loc[areas["readout"] == name, "auc_other_category"]
         phrase = title if title.startswith("GLM") else title.lower()
         if against_others.mean() - half_width(against_others) > 0.5:
-            finders[phrase] = rows["auc"].mean()
+            finders[phrase] = against_others.mean()
         else:
-            blind[phrase] = rows["auc"].mean()
+            blind[phrase] = against_others.mean()
 
     if not finders:
         return f"No readout is shown to tell a category's own voxels from those of the others ({_list_aucs(blind)})."
-    verb = "find" if _is_plural(list(finders)) else "finds"
-    sentence = f"{joined(finders)} {verb} the voxels that code each category ({_list_aucs(finders)})"
+    verb = "tell" if _is_plural(list(finders)) else "tells"
+    sentence = f"{joined(finders)} {verb} a category's own voxels from those of the others ({_list_aucs(finders)})"
     if blind:
         verb = "are" if _is_plural(list(blind)) else "is"
-        sentence += (
-            f", but {joined(blind)} {verb} not shown to tell them from other categories' voxels ({_list_aucs(blind)})"
-        )
+        sentence += f", but {joined(blind)} {verb} not shown to ({_list_aucs(blind)})"
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
@@ -100,6 +98,8 @@ def _softmax_effect(areas: pd.DataFrame, twins: SoftmaxTwins) -> str:
     change = after - before
     if abs(change.mean()) <= half_width(change):
         verb = "does not clearly change"
+    elif f"{before.mean():.2f}" == f"{after.mean():.2f}":
+        return f"leaves {twins.readout}'s AUC at {after.mean():.2f}"
     else:
         verb = "raises" if change.mean() > 0 else "lowers"
     return f"{verb} {twins.readout}'s AUC ({before.mean():.2f} to {after.mean():.2f})"

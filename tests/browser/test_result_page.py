@@ -96,15 +96,15 @@ def test_a_name_that_is_being_typed_outlasts_the_end_of_its_run(page):
     name = page.locator(".title-input input")
     expect(page.locator("progress")).to_be_visible()
     name.fill("Half a ti")
-    sees(page, "GLM betas and path strength find the voxels that code each category (AUC 0.91 and 0.89)")
+    sees(page, "GLM betas and path strength tell a category's own voxels from those of the others (AUC 0.88 and 0.87)")
     expect(name).to_be_focused()
     page.keyboard.type("tle")
     with page.expect_response(lambda response: "Half a title" in (response.request.post_data or "")):
         page.keyboard.press("Enter")
     page.get_by_text("Softmax", exact=True).click()
-    sees(page, "(AUC 0.91 and 0.92)")
+    sees(page, "(AUC 0.88 and 0.89)")
     page.reload()
-    sees(page, "(AUC 0.91 and 0.92)")
+    sees(page, "(AUC 0.88 and 0.89)")
     expect(name).to_have_value("Half a title")
 
 

@@ -107,7 +107,7 @@ def test_the_poster_study_and_its_threshold(workspace, page):
     section(page, "Simulate")
     press(page, "Run the poster's study")
     sees(page, "All data in this study are simulated")
-    expect(page.locator("tr", has_text="GLM: betas")).to_contain_text(re.compile(r"0\.9\d ± .*0\.8\d ±"))
+    expect(page.locator("tr", has_text="GLM: betas")).to_contain_text(re.compile(r"0\.9\d \(.*0\.8\d \("))
     counts = page.locator("#threshold-counts")
     page.get_by_role("slider").press("End")
     expect(counts).to_contain_text("hits 0 of 1,400 (0.0%), false alarms 0 of 18,200")

@@ -46,8 +46,11 @@ SHOWN = {
         "1 ◆ Right Beta Beta_R 29.17",
         "penalty chosen on inner folds among powers of ten from 0.01 to 100, μ = 0.1",
     ],
-    "study": ["3 categories of 3 voxels, 4 noise voxels, 2 repeats", "GLM: betas 0.74 ± 0.14 0.66 ± 0.20"],
-    "bench": ["Suppressor 0.72 (too few repeats) decoy ranks 2 1.00 ± 0.00 decoy ranks 6"],
+    "study": [
+        "3 categories of 3 voxels, 4 noise voxels, 2 repeats",
+        "GLM: betas 0.74 (0.60 to 0.88) 0.66 (0.47 to 0.86)",
+    ],
+    "bench": ["Suppressor 0.72 (too few repeats) decoy ranks 2 1.00 (1.00 to 1.00) decoy ranks 6"],
 }
 
 

@@ -1,10 +1,12 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 from regionlens.core.models import backprop
+from regionlens.core.simulation.conclusions import format_auc_with_interval, study_headline
 from regionlens.core.simulation.roc import FALSE_ALARMS, hit_rates, roc_auc
 from regionlens.core.simulation.settings import StudySettings
 from regionlens.core.simulation.voxel_study import run_study, simulate
@@ -73,3 +75,16 @@ def test_a_sweep_of_the_signal_starts_at_chance():
     means = run_study(settings).table("sweep").query("readout == 'glm_beta'").groupby("value")["auc"].mean()
     assert means[0] == pytest.approx(0.5, abs=0.08)
     assert means[5] > 0.9
+
+
+def test_the_headline_quotes_the_auc_that_it_speaks_of():
+    areas = pd.DataFrame({"readout": list("aaabbb"), "auc": [0.9] * 3 + [0.72] * 3})
+    areas["auc_other_category"] = [0.79, 0.8, 0.81, 0.5, 0.51, 0.52]
+    assert study_headline(areas, {"a": "Path strength", "b": "Noise"}) == (
+        "Path strength tells a category's own voxels from those of the others (AUC 0.80), but noise is not shown to "
+        "(AUC 0.51)."
+    )
+
+
+def test_an_aucs_interval_ends_at_one():
+    assert format_auc_with_interval(pd.Series([0.9, 1, 1, 1, 1])) == "0.98 (0.92 to 1.00)"
