@@ -4,10 +4,11 @@ from ..base.errors import Answer, InputError, listed
 from ..data.formats.cells import name_key, value_key
 from ..data.layouts.subject_folders import is_same_subject
 from ..evidence.contrast_maps import MIN_UNITS
-from ..groups.members import Member, scan_checksums, subject_of
+from ..groups.members import Member, subject_of
 from ..reporting.contrasts import Compared, why_not_comparable
 from ..results.analysis_summary import AnalysisSummary
 from ..results.group_summary import GroupSummary
+from ..results.scans import scan_checksums
 from ..settings import CompareSettings
 
 

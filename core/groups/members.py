@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 import pandas as pd
 
@@ -12,8 +12,6 @@ from ..base.errors import InputError, listed
 from ..base.messages import option
 from ..base.notes import Note
 from ..data.formats.cells import name_key, value_key
-from ..data.formats.images import is_image
-from ..data.layouts.file_roles import is_anatomy, is_atlas, is_mask
 from ..data.layouts.people import SUBJECT_NAMES
 from ..data.layouts.subject_folders import is_same_subject, subject_in_path
 from ..reporting.agreement import has_real_names, same_atlas
@@ -22,6 +20,7 @@ from ..results.analysis_summary import AnalysisSummary
 from ..results.null_files import REGION_NULLS, SEARCHLIGHT_NULL
 from ..results.region_test_versions import PRESENT_TEST
 from ..results.result import Result
+from ..results.scans import scan_checksums
 from ..results.summary import Summary
 
 Member = Result[AnalysisSummary]
@@ -158,21 +157,6 @@ def _require_distinct_scans(members: Members) -> None:
             owner = owners.setdefault(checksum, name)
             if owner != name:
                 raise InputError(f"{owner} and {name} were run on the same scans. A group takes each subject once.")
-
-
-def scan_checksums(summary: AnalysisSummary) -> set[str]:
-    """Collect the checksums of the files that hold a result's scans.
-
-    Others are left out, since subjects may share a mask, an atlas, a table, and the headers of Analyze and AFNI files.
-    """
-    shared = {path.name for name, path in summary.settings.paths.items() if name != "data"}
-
-    def is_scan(path: Path) -> bool:
-        is_companion = is_mask(path) or is_atlas(path) or is_anatomy(path) or {path.name, path.parent.name} & shared
-        has_values = (is_image(path) and path.suffix.lower() != ".head") or ".brik" in path.name.lower()
-        return path.name.startswith("<data") or (has_values and not is_companion)
-
-    return {checksum for name, checksum in summary.inputs.items() if is_scan(Path(name))}
 
 
 def _check_atlases(members: Members) -> list[Note]:

@@ -10,6 +10,7 @@ from ..base.arrays import recode
 from ..evidence.intervals import paired_difference
 from ..results.analysis_summary import AnalysisSummary, MethodSummary
 from ..results.result import Result
+from ..results.scans import scan_checksums
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,25 @@ class ComparedMethod:
 
     @property
     def aim(self) -> tuple[str, ...]:
-        """What was predicted, and in which data. Scores are averaged only over runs that share it."""
+        """What was predicted, in which data, and how it was tested. Only runs that share it are averaged."""
         summary = self.result.summary
         predicted = sorted(summary.classes) or [summary.target]
         test_classes = summary.test_classes or []
         tested_on = "new" if summary.applied_to else "held out"
-        return (*predicted, *test_classes, tested_on)
+        return (
+            *predicted,
+            *test_classes,
+            tested_on,
+            summary.group,
+            str(summary.settings.cv),
+            *summary.settings.confounds,
+        )
 
     @property
     def predictions(self) -> pd.DataFrame:
         table = self.result.table("predictions")
-        return table[table["method"] == self.name].dropna(subset="true").reset_index(drop=True)
+        rows = table[table["method"] == self.name].dropna(subset="true")
+        return rows.sort_values("sample", kind="stable", ignore_index=True)
 
 
 @dataclass(frozen=True)
@@ -88,23 +97,23 @@ def _effective_settings(summary: AnalysisSummary) -> dict[str, object]:
         "group": summary.group,
         "methods": [method.title for method in summary.methods.values()],
         "atlas": summary.atlas or "none",
+        "features": list(settings.features) or "automatic",
+        "score_by": list(settings.score_by) or "automatic",
+        "regions": list(settings.regions) or "all",
         "alignment": settings.alignment is not None,
     }
     return settings.model_dump(mode="json") | files | resolved | {"data": None}
 
 
 def _have_same_samples(first: ComparedMethod, second: ComparedMethod) -> bool:
-    """Say whether two methods predicted the same samples. Two subjects' can share names and labels, but no checksum."""
-    if _first_checksum(first) != _first_checksum(second):
+    """Say whether two methods predicted the same samples. Two subjects' can share names and labels, but no scan."""
+    columns = ["sample", "true"]
+    if not first.predictions[columns].equals(second.predictions[columns]):
         return False
-    columns = ["sample", "group", "true"]
-    return bool(first.predictions[columns].equals(second.predictions[columns]))
-
-
-def _first_checksum(entry: ComparedMethod) -> str:
-    """Look up the checksum of the first file of the data that were predicted."""
-    summary = entry.result.summary
-    return next(iter((summary.applied_to or summary).inputs.values()))
+    one, other = (entry.result.summary.applied_to or entry.result.summary for entry in (first, second))
+    if scan_checksums(one) and scan_checksums(other):
+        return not scan_checksums(one).isdisjoint(scan_checksums(other))
+    return not set(one.inputs.values()).isdisjoint(other.inputs.values())
 
 
 def _paired_difference(first: ComparedMethod, second: ComparedMethod) -> Difference:
@@ -117,5 +126,6 @@ def _paired_difference(first: ComparedMethod, second: ComparedMethod) -> Differe
     else:
         y = first_rows["true"].to_numpy()
         guesses = first_rows["centred"].to_numpy(), second_rows["centred"].to_numpy()
-    groups = recode(first_rows["group"].to_numpy())
+    coarser = min(first_rows["group"], second_rows["group"], key=pd.Series.nunique)  # sites, not their people
+    groups = recode(coarser.to_numpy())
     return Difference(first, second, *paired_difference(y, *guesses, groups, task))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from regionlens.core.base.arrays import Floats
+from regionlens.core.base.errors import joined
 from regionlens.core.methods import WITH_ANOVA
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.comparison import ComparedMethod
@@ -39,8 +40,8 @@ def score_panel(entries: list[ComparedMethod]) -> Panel:
         legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
     )
     caption = "Each point is a run, with its 95% interval; bars are the means over runs. The dotted line is chance."
-    if any(entry.run for entry in entries):
-        caption += " Runs are in the order of their numbers."
+    if runs := dict.fromkeys(entry.run for entry in entries if entry.run):
+        caption += f" From the left, they are {joined(runs)}."
     summary = entries[0].result.summary
     where = " in new data" if summary.applied_to else ""
     return Panel(f"{first.score_title.capitalize()}{where}: {wording.experiment(summary)}", caption, plot)

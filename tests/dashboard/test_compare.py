@@ -1,9 +1,11 @@
 import nibabel as nib
 import numpy as np
+import pandas as pd
 import pytest
 
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.reporting.agreement import atlas_numbers, rank_agreement
+from regionlens.core.reporting.comparison import ComparedMethod
 from regionlens.core.settings import RunSettings
 from regionlens.dashboard.components.comparison import Choices, ComparedRun, comparison_view
 from tests.core.commands import run_analysis
@@ -68,3 +70,17 @@ def test_without_an_atlas_chance_is_still_said_and_every_class_is_drawn(tmp_path
     assert "[1] GLM betas: overlap between classes" in page
     one_class = shown([three, two], Choices(13, False, "c"))
     assert "[2] run has no class c" in one_class and "[2] GLM betas," not in one_class and "betas, a" not in one_class
+
+
+def test_runs_that_hold_out_other_groups_are_paired_but_not_averaged(tmp_path):
+    data = write_maps(tmp_path / "data")
+    table = pd.read_csv(data / "samples.tsv", sep="\t")
+    table.assign(site=table["subject"] % 4).to_csv(data / "samples.tsv", sep="\t", index=False)
+    results = [analysed(data, group="subject"), analysed(data, group="site", kind="maps")]
+    assert "[1] GLM − [2] GLM" in shown(results)
+    assert len({ComparedMethod("", result, "glm").aim for result in results}) == 2
+
+
+def test_two_subjects_samples_are_not_paired_for_having_the_same_names(tmp_path):
+    results = [analysed(write_maps(tmp_path / str(seed), seed=seed)) for seed in (0, 1)]
+    assert "No two of these methods predicted the same samples" in shown(results)
