@@ -23,6 +23,7 @@ _ATLASES = {  # the title and the reference of each family of named atlases
     "harvard": ("Harvard-Oxford cortical", "desikan"),
     "schaefer": ("Schaefer", "schaefer"),
 }
+_SCALED_AS_ONE = ("svm", "ridge", "backprop2", "backprop3")  # the methods whose inputs are divided by one number
 _PERMUTED_STATISTICS = {
     "accuracy": "plain accuracy",
     "studentised_accuracy": "studentised accuracy",
@@ -80,6 +81,7 @@ def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str,
         only_named_features=all(kind.features_are_regions for kind in summary.space_kinds),
         on_desikan=desikan.NAME in (summary.atlas or ""),
         details=lambda method: _details(method, summary.nouns.features),
+        scaled_as_one=[method.title for name, method in summary.methods.items() if name in _SCALED_AS_ONE],
         features_sentence=features_sentence(summary),
         readout_definitions=definitions,
         n_resamples=RESAMPLES,

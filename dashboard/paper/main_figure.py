@@ -76,7 +76,7 @@ def _composed(
     used: list[Used],
 ) -> PaperFigure:
     """Compose whichever panels the result has. `regions` may be untested or empty."""
-    tested = rank_by_evidence(regions) if len(regions) else regions
+    tested = rank_by_evidence(regions) if len(regions) and "p_fwe" in regions else regions.head(0)
     used = [each for each in used[:_MOST_MODELS] if len(each.rows) and len(regions) > 1]
     top_height = _BRAIN_HEIGHT + _KEY if brain else _LETTER + 0.3 * len(scores.rows) + 0.25 + _AXIS
     panels = [_score_panel(scores, beside_brain=brain is not None)]

@@ -39,11 +39,10 @@ def test_a_stored_result_says_which_test_made_it(stored):
     assert EARLIER in report_text(open_result(STORED / stored))
 
 
-def test_so_do_the_captions_of_its_figures(tmp_path):
-    rl.load(STORED / "workspace-2/runs/classes/result").figures(tmp_path / "figures", format="png", jobs=1)
-    assert (
-        EARLIER in (tmp_path / "figures" / "captions.txt").read_text().partition("\nevidence\n")[2].partition("\n")[0]
-    )
+@pytest.mark.parametrize("name", ["main", "evidence"])
+def test_so_do_the_captions_of_its_figures(tmp_path, name):
+    rl.load(STORED / "workspace-2/runs/classes/result").figures(tmp_path / "figures", "png", only=name, jobs=1)
+    assert EARLIER in (tmp_path / "figures" / "captions.txt").read_text()
 
 
 def test_a_new_result_does_not(new_subject):

@@ -113,7 +113,7 @@ def test_the_command_the_button_and_python_give_the_same_files(tmp_path, workspa
     sent = unzipped(client.get(f"/download/{job.id}/all-figures.zip"))
     assert {"captions.txt", "roc.pdf", "evidence.svg", "scores.png", "svm_nw_selection.pdf"} < set(sent)
     assert not any("glass" in name for name in sent)  # these scans are not in MNI space
-    assert "$x^{a$ vs &lt;b&gt;cold" in sent["scores.svg"].decode()
+    assert all(f">{name}<" in sent["confusion.svg"].decode() for name in ("$x^{a$", "&lt;b&gt;cold&lt;/b&gt;"))
 
     assert main(["figures", str(result.folder), "--out", str(tmp_path / "cli"), "--format", "PDF", "--jobs", "1"]) == 0
     written = rl.load(result.folder).figures(tmp_path / "python", "svg", all=True, jobs=1)
@@ -189,6 +189,12 @@ def test_the_methods_define_the_interval_well_enough_to_compute_it(tmp_path):
     assert result.summary.methods["svm"].interval == pytest.approx(interval, abs=0.01)
 
 
+def test_the_methods_say_how_each_model_scaled_its_inputs(tmp_path):
+    text = methods_text(analysed(tmp_path, cv=2))[0]
+    assert "For SVM, the voxels were centred on the training samples and divided by one number" in text
+    assert "scaled to unit length, and voxels in no region were left out." in text
+
+
 def test_a_groups_figures(tmp_path):
     study = write_group(tmp_path / "study", [1, 1, 1])
     group = rl.run(study, subject="all", atlas=study / "atlas.nii.gz", jobs=1)
@@ -197,7 +203,7 @@ def test_a_groups_figures(tmp_path):
     assert all(f">sub-0{n}<" in (tmp_path / "figures/regions_by_subject.svg").read_text() for n in (1, 2, 3))
 
 
-def test_a_table_gets_no_empty_cortex_and_counts_what_cannot_be_drawn(tmp_path):
+def test_a_tables_volumes_are_drawn_as_solids_and_it_counts_what_cannot_be_drawn(tmp_path):
     y = np.arange(40) % 2
     columns = [
         "5th-Ventricle_volume",
@@ -210,7 +216,9 @@ def test_a_table_gets_no_empty_cortex_and_counts_what_cannot_be_drawn(tmp_path):
     table[columns[:2]] += 3 * y[:, None]
     table.assign(diagnosis=np.array(["a", "b"])[y]).to_csv(tmp_path / "all.csv", index_label="participant_id")
     rl.run(tmp_path, features=["all.csv"], target="diagnosis", methods="svm", jobs=1).save(tmp_path / "out")
-    plates = {plate.name: plate for plate in figures_of(open_result(tmp_path / "out"))}
-    assert "supported_surface_modality-thickness" in plates and "supported_surface_modality-volume" not in plates
+    result = open_result(tmp_path / "out")
+    plates = {plate.name: plate for plate in figures_of(result)}
+    picture = pixels(result, "supported_surface_modality-volume")
+    assert "supported_surface_modality-thickness" in plates and (picture[..., 0] - picture[..., 2] > 0.2).sum() > 500
     caption = plates["supported_glass_modality-volume"].caption
     assert "2 of 3 regions" in caption and "1 region could not be drawn" in caption
