@@ -24,6 +24,7 @@ from regionlens.core.kinds.registry import open_result
 from regionlens.core.results.result import Result
 from regionlens.core.results.store import SUMMARY, verify_files
 from regionlens.core.results.summary import Summary
+from regionlens.core.settings import FILE_SETTINGS
 
 from .migration import upgrade_status
 from .records import FORMAT_VERSION, Record
@@ -47,6 +48,23 @@ class JobRecord(Record):
         """Return a copy that holds this request."""
         arguments = request.model_dump(mode="json")
         return self.but(task=request.task, arguments=arguments, format_version=FORMAT_VERSION)
+
+    def differences_from(self, other: "JobRecord") -> list[str]:
+        """Describe the settings in which this job differs from another, such as 'permutations 1000'."""
+        own, others = self.arguments.get("settings", {}), other.arguments.get("settings", {})
+        differing = [name for name in own if name in others and own[name] != others[name] and name != "data"]
+        return [_setting_in_brief(name, own[name]) for name in differing]
+
+
+def _setting_in_brief(name: str, value: object) -> str:
+    words = name.replace("_", " ")
+    if isinstance(value, bool):
+        return words if value else f"no {words}"
+    if value is None or value == []:
+        return f"default {words}"
+    if name in FILE_SETTINGS:
+        return f"{words} {Path(str(value)).name}"
+    return f"{words} {' '.join(map(str, value)) if isinstance(value, list) else value}"
 
 
 class StatusRecord(Record):

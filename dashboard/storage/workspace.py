@@ -199,7 +199,7 @@ class Workspace:
             raise InputError(f"{MAX_QUEUED} runs are waiting already. Let some finish, or cancel them.")
         folder = self.root / "runs" / new_id()
         with replace_atomically(folder) as scratch:
-            Job(scratch).write(record.but(name=self._run_name(record.name), created=time.time()))
+            Job(scratch).write(record.but(name=self._run_name(self._telling_name(record)), created=time.time()))
             Job(scratch).submit()
         return Job(folder)
 
@@ -278,6 +278,12 @@ class Workspace:
             with contextlib.suppress(InputError):
                 names.append(model.record().name)
         return names
+
+    def _telling_name(self, record: JobRecord) -> str:
+        """Name a run by the settings in which it differs from any run that has its name already."""
+        namesake = next((job.record() for job in self.runs() if job.record().name == record.name), None)
+        differences = record.differences_from(namesake) if namesake else []
+        return f"{record.name} ({listed(differences, 3)})" if differences else record.name
 
     def _run_name(self, name: str) -> str:
         return _unique_name(name, [job.record().name for job in self.runs()])

@@ -271,3 +271,9 @@ def test_an_analysis_is_applied_to_its_own_target_whatever_the_other_set_predict
 def test_runs_and_data_sets_get_names_of_their_own(workspace, submit):
     assert [submit().record().name for _ in range(3)] == ["a run", "a run (2)", "a run (3)"]
     assert workspace.add_dataset("maps", write_maps).record().name == "maps (2)"
+
+
+def test_a_run_is_named_by_what_differs(submit):
+    submit()
+    assert submit(permutations=1000, tune=True).record().name == "a run (tune, permutations 1000)"
+    assert submit(methods=["svm", "glm"]).record().name == "a run (methods svm glm)"

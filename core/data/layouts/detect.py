@@ -128,6 +128,8 @@ def _images_with_a_table(folder: Folder, settings: DataSettings) -> Design:
         design = _table_design(folder, settings.table or choose_sample_table(folder, settings), settings)
     except NoTableError:
         if not settings.predicts_unlabelled:
+            for scan in folder.scans:  # no table would help a file that is no image
+                open_image(scan, settings.orientation)
             raise
         design = unlabelled_design(folder, [scan for scan in folder.scans if not settings.sets_aside(scan)], settings)
     return with_companions(design, folder, settings)

@@ -102,3 +102,10 @@ def test_files_that_are_no_images_are_named_with_what_to_do(tmp_path, name, cont
         with refused(advice) as refusal:
             design(data)
         assert name in str(refusal.value)
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "is empty"), (b"not a scan", "is not a readable NIfTI image")])
+def test_a_false_image_is_named_before_a_table_is_asked_for(tmp_path, content, cause):
+    (tmp_path / "scan.nii").write_bytes(content)
+    with refused(f"scan.nii {cause}"):
+        design(tmp_path)
