@@ -16,11 +16,8 @@
   };
 
   const pages = {
-    async search(text) {
-      (await dash_ag_grid.getApiAsync("regions")).setGridOption("quickFilterText", text ?? "");
-    },
-
-    tableFilled() {
+    async tableFilled(rows, search) {
+      (await dash_ag_grid.getApiAsync("regions")).setGridOption("quickFilterText", search ?? "");
       regionSelection.followPage();
     },
 

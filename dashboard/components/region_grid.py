@@ -45,7 +45,9 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
             "headerName": ranked.result.summary.level.title(),
             "flex": 5,
             "minWidth": 150,
-            "tooltipField": "name",
+            "wrapText": True,
+            "autoHeight": True,
+            "cellClass": "name",
         },
         {
             "field": "region",

@@ -64,6 +64,10 @@ class FormStart:
             return list(dict.fromkeys([*classes, *self.earlier.get("classes", ())]))
         return classes
 
+    def is_carried_over(self, setting: str) -> bool:
+        """Say whether the earlier run gives a setting another value than a new analysis would start with."""
+        return bool(self.earlier) and self.earlier.get(setting) != self.suggested.get(setting)
+
     def values(self) -> choices.Answers:
         """Return the value that each field starts with."""
         summary = self.preview.summary
@@ -87,11 +91,12 @@ def form_card(start: FormStart, dataset_id: str, datasets: dict[str, str]) -> No
     )
     methods_hint = "MKL needs an atlas" if summary.scan_files else ""
     more = [*_question_fields(form, start), *_region_fields(form, start), *_model_fields(form, start)]
+    hides_a_choice = any(start.is_carried_over(name) for name in form.shown)
     return card(
         None,
         fields(dataset_field, *_main_fields(form, start)),
         form.field("methods", model_titles(start.task), methods_hint, boxes=True),
-        collapsible("More options", fields(*more)),
+        collapsible("More options", fields(*more), opened=hides_a_choice),
         html.Div(button("Run", "start-analysis", primary=True), className="row"),
     )
 
@@ -173,6 +178,7 @@ def _region_fields(form: Form, start: FormStart) -> list[Node]:
         form.field("regions", regions, "Only regions chosen before you saw the data", empty="All"),
         form.field("whole_brain", hint=whole_brain_hint) if summary.scan_files else None,
         form.field("own_scores"),
+        form.field("lesions"),
         form.field("searchlight", hint="Such as 8. It needs no atlas.") if summary.space_kind.has_neighbours else None,
     ]
 

@@ -124,7 +124,6 @@ def _register_readout(app: Dash, workspace: Workspace) -> None:
         Output("map", "value"),
         Output("map-field", "className"),
         Output("regions", "columnDefs"),
-        Output("regions", "rowData"),
         Output("brain", "children"),
         Output("readout-note", "children"),
         Input("readout", "value"),
@@ -144,12 +143,24 @@ def _register_readout(app: Dash, workspace: Workspace) -> None:
             class_name,
             "grow" if len(map_names) > 1 else "absent",
             grid_columns(ranked),
-            grid_rows(ranked, bool(only_supported)),
             ranking_viewer(
                 server_locator(workspace, job), ranked, bool(only_supported), name="result", arrangement="square"
             ),
             _readout_notes(ranked),
         )
+
+    @app.callback(
+        Output("regions", "rowData"),
+        Input("readout", "value"),
+        Input("map", "value"),
+        _ONLY_SUPPORTED,
+        Input("search", "value"),
+        SHOWN,
+    )
+    def show_rows(readout: str, class_name: str | None, only_supported: list[str], search: str, shown: Shown) -> Node:
+        """Fill the table. A search looks among all regions, also those that are not supported."""
+        ranked = _rank_for_class(_open_analysis(workspace, shown), readout, class_name)
+        return grid_rows(ranked, bool(only_supported) and not search)
 
     @app.callback(
         Output("fold-view", "children"),
@@ -195,9 +206,10 @@ def _register_regions(app: Dash, workspace: Workspace) -> None:
     def show_findings(_: int, shown: Shown) -> Node:
         return findings_table(_open_analysis(workspace, shown))
 
-    app.clientside_callback(ClientsideFunction("pages", "search"), Input("search", "value"))
     app.clientside_callback(ClientsideFunction("pages", "detailsShown"), Input("region-details", "children"))
-    app.clientside_callback(ClientsideFunction("pages", "tableFilled"), Input("regions", "rowData"))
+    app.clientside_callback(
+        ClientsideFunction("pages", "tableFilled"), Input("regions", "rowData"), State("search", "value")
+    )
     app.clientside_callback(
         ClientsideFunction("pages", "foldClicked"),
         Input("folds", "clickData"),

@@ -81,7 +81,6 @@ def test_a_run_keeps_its_own_question_and_a_corrected_column_is_not_lost(page, r
     page.goto(first_run)
     follow(page, "Change settings")
     sees(page, "These are the run's settings, and not the data set's present ones: Group column: site")
-    page.get_by_text("More options").click()
     choose(page, "Target column", "age")
     expect(page.get_by_role("checkbox", name="Ridge", exact=True)).to_be_checked()
     press(page, "Run")

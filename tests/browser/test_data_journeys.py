@@ -45,7 +45,7 @@ def test_a_failed_run_is_mended_from_its_own_settings(page, root):
     choose(page, "Region names", "samples.tsv")
     press(page, "Run")
     follow(page, "Change settings")
-    page.get_by_text("More options").click()
+    expect(page.get_by_label("Seed")).to_be_visible()  # what is carried over is not hidden
     choose(page, "Region names", "atlas.tsv")
     press(page, "Run")
     sees(page, "--seed 7")

@@ -54,7 +54,6 @@ def test_the_study(page, real_data):
     page.goto(pain)
     follow(page, "Change settings")
     choose(page, "Atlas", "Your folder of masks: pain-rois")
-    page.get_by_text("More options").click()
     fill(page, "Searchlight radius (mm)", "")
     choose(page, "Regions", "aINS", "dACC", "S2_dpINS")
     start(page)
