@@ -115,13 +115,19 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
   }
 
   describe(vertex) {
-    const words = { left: "Left cortex", right: "Right cortex", "left deep": "Left, deep", "right deep": "Right, deep" };
+    const words = {
+      left: "Left cortex",
+      right: "Right cortex",
+      "left deep": "Left, deep",
+      "right deep": "Right, deep",
+    };
     if (vertex < 0) this.controls.where.textContent = "";
     else this.say(words[this.mesh.pieceOf(vertex)], [vertex, 0, 0]);
   }
 
   draw() {
     const { sheet, mesh } = this;
+    const started = performance.now();
     const pixels = Uint32Array.from({ length: mesh.count }, (_, vertex) => this.colours.pixel(vertex, 0, 0));
     sheet.begin(2 * SurfaceViewer.CORTEX + SurfaceViewer.DEEP + 3 * SurfaceViewer.WORDS, this.colours.keys);
     for (const pane of this.panes) {
@@ -133,6 +139,7 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
     sheet.marks.append(hint);
     this.controls.show();
     this.describe(this.point);
+    this.element.dataset.drawMs = (performance.now() - started).toFixed(1);
   }
 
   painted({ width, height, vertex, light }, pixels) {

@@ -31,8 +31,8 @@ document.addEventListener("DOMContentLoaded", () => {
       if (element.mounted !== text || !element.isConnected) return;
       for (const viewer of BrainViewer.all) if (viewer.element === element) BrainViewer.all.delete(viewer);
       regionSelection.followPage();
-      modalities.followPage();
       start();
+      modalities.followPage();
     } catch (error) {
       const message = `The brain cannot be shown: ${error.message}`;
       element.replaceChildren(ViewerControls.make("p", { className: "notice error" }, message));

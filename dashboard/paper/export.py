@@ -36,7 +36,7 @@ _FIRST_CHOICE = (
     "main", "shared", "differ", "shared_surface*", "differ_surface*", "connections", "connection_matrix",
     "network_pairs", "networks", "searchlight_surface", "searchlight_montage", "lesions", "*_contributions", "roc",
     "roc_*", "predictions", "prevalence", "regions_by_subject", "confusion", "class_distances", "modalities",
-    "scores_by_*", "supported_montage",
+    "scores_by_*", "supported_montage", "shared_montage", "differ_montage",
 )  # fmt: skip
 
 

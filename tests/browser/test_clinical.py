@@ -98,7 +98,7 @@ def test_a_signal_in_a_left_parcel_is_drawn_on_the_left(page, visit, root, real_
     press(page, "Run")
     sees(page, "the left PGi")
     viewer = page.locator(".evidence .viewer[data-settled]")
-    expect(viewer.locator(".where")).to_contain_text("Left hemisphere · Left PGi")
+    expect(viewer.locator(".where")).to_contain_text("Left cortex · Left PGi")
     columns = np.array(viewer.locator("canvas").evaluate(COLOURED_AT))
     assert len(columns) > 200 and columns.max() < 0.5
     assert (

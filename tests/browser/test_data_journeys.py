@@ -171,8 +171,8 @@ def test_an_alignment_is_shown_and_used_only_once_accepted(page, root, mricron):
     sees(page, "The atlas over the mean scan")
     fill(page, "Search", "Thalamus_L")
     page.locator(".ag-row", has_text="Thalamus_L").click()
-    expect(page.locator(".where").first).to_contain_text("Thalamus_L")
-    place = [int(mm) for mm in re.findall(r"-?\d+", page.locator(".where").first.inner_text())[:3]]
+    expect(page.locator("#brain .where")).to_contain_text("Thalamus_L")
+    place = [int(mm) for mm in re.findall(r"-?\d+", page.locator("#brain .where").inner_text())[:3]]
     assert np.linalg.norm(np.array(place) - [-11 + 15, -18 - 20, 8 + 10]) < 7
 
 

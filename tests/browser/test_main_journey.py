@@ -89,7 +89,7 @@ def test_a_signal_on_the_left_is_drawn_under_the_letter_l(page, tmp_path):
     new_analysis(page)
     press(page, "Run")
     plot = slices(page)
-    expect(page.locator(".where").first).to_contain_text(re.compile(r"MNI -\d\d, .*Insula_L"))
+    expect(page.locator("#brain .where")).to_contain_text(re.compile(r"MNI -\d\d, .*Insula_L"))
     press(page, "Maps")
     expect(plot).to_be_in_viewport(ratio=1)
     left, right = (plot.evaluate(BOX_OF_TEXT, side) for side in "LR")

@@ -128,11 +128,24 @@ def _images_with_a_table(folder: Folder, settings: DataSettings) -> Design:
         design = _table_design(folder, settings.table or choose_sample_table(folder, settings), settings)
     except NoTableError:
         if not settings.predicts_unlabelled:
-            for scan in folder.scans:  # no table would help a file that is no image
-                open_image(scan, settings.orientation)
+            _require_a_readable_scan(folder, settings)
             raise
         design = unlabelled_design(folder, [scan for scan in folder.scans if not settings.sets_aside(scan)], settings)
     return with_companions(design, folder, settings)
+
+
+def _require_a_readable_scan(folder: Folder, settings: DataSettings) -> None:
+    """Say what is wrong with the first scan if none opens. A table can leave out a few, but cannot help then."""
+    errors = []
+    for scan in folder.scans:
+        try:
+            open_image(scan, settings.orientation)
+        except InputError as error:
+            errors.append(error)
+        else:
+            return
+    if errors:
+        raise errors[0] from None
 
 
 TABLE_LAYOUTS = (_tables_of_features,)
