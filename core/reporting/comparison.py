@@ -3,6 +3,7 @@
 import itertools
 import os
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -45,7 +46,7 @@ class ComparedMethod:
             *summary.settings.confounds,
         )
 
-    @property
+    @cached_property
     def predictions(self) -> pd.DataFrame:
         table = self.result.table("predictions")
         rows = table[table["method"] == self.name].dropna(subset="true")
@@ -111,8 +112,9 @@ def _have_same_samples(first: ComparedMethod, second: ComparedMethod) -> bool:
     if not first.predictions[columns].equals(second.predictions[columns]):
         return False
     one, other = (entry.result.summary.applied_to or entry.result.summary for entry in (first, second))
-    if scan_checksums(one) and scan_checksums(other):
-        return not scan_checksums(one).isdisjoint(scan_checksums(other))
+    scans, other_scans = scan_checksums(one), scan_checksums(other)
+    if scans and other_scans:
+        return not scans.isdisjoint(other_scans)
     return not set(one.inputs.values()).isdisjoint(other.inputs.values())
 
 
