@@ -2,6 +2,10 @@
 (() => {
   const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
+  async function filterTable(search) {
+    (await dash_ag_grid.getApiAsync("regions")).setGridOption("quickFilterText", search ?? "");
+  }
+
   const shell = {
     goTo({ url }) {
       history.pushState({}, "", url);
@@ -17,8 +21,14 @@
 
   const pages = {
     async tableFilled(rows, search) {
-      (await dash_ag_grid.getApiAsync("regions")).setGridOption("quickFilterText", search ?? "");
+      await filterTable(search);
       regionSelection.followPage();
+    },
+
+    // The server is asked for rows only when a search begins or ends.
+    searched(search, wasSearching) {
+      filterTable(search);
+      return Boolean(search) === wasSearching ? dash_clientside.no_update : Boolean(search);
     },
 
     // The details take room from the list, and must not hide the row that opened them.
@@ -51,6 +61,17 @@
       });
       const query = parameters.toString();
       history.replaceState({}, "", query ? `${location.pathname}?${query}` : location.pathname);
+    },
+
+    // Keeps the changed fields of New analysis in the address.
+    choiceChanged(values) {
+      const { triggered } = dash_clientside.callback_context;
+      if (triggered.length >= values.length) return; // the form has only just been drawn
+      const choices = JSON.parse(new URLSearchParams(location.search).get("choices")) ?? {};
+      for (const { prop_id, value } of triggered) {
+        choices[prop_id.match(/"field":"(\w+)"/)?.[1] ?? "subjects"] = value ?? null;
+      }
+      pages.address(["choices"], [JSON.stringify(choices)]);
     },
 
     // Moves a study's threshold: returns the histograms, the ROC curve and a sentence. See `ThresholdFigures`.

@@ -1,10 +1,12 @@
-// A page is drawn again when a run ends. A name that was being typed is carried over into the new field.
+// A page is drawn again when a run ends. That waits for a pause in the typing of a name, which is then
+// carried over into the new field.
 (() => {
-  let typing = null;
+  const PAUSE_MS = 2000;
+  let [typing, typedAt] = [null, -Infinity];
   const isName = (element) => element.matches?.(":is(.title-input, .name-input) input");
 
   document.addEventListener("input", ({ target }) => {
-    if (isName(target)) typing = target;
+    if (isName(target)) [typing, typedAt] = [target, performance.now()];
   });
   // Some browsers also report a field that is being removed, so this waits to see which it was.
   document.addEventListener("focusout", ({ target }) => {
@@ -13,6 +15,12 @@
       if (target.isConnected && target === typing) typing = null;
     });
   });
+
+  async function afterTyping(redraw) {
+    while (typing && performance.now() - typedAt < PAUSE_MS) await new Promise((resolve) => setTimeout(resolve, 100));
+    return redraw;
+  }
+  window.dash_clientside = { ...window.dash_clientside, names: { afterTyping } };
 
   new MutationObserver(() => {
     if (!typing || typing.isConnected) return;

@@ -4,23 +4,25 @@ window.regionSelection = {
   atlas: "0", // one name may stand for other regions in another of the page's atlases
   tablesReady: new WeakMap(),
 
+  get isInAddress() {
+    return Boolean(document.querySelector(".region-details, #compared"));
+  },
+
   // `origin` is what was clicked, and so needs no moving.
   select(name, origin, atlas = "0") {
     Object.assign(this, { name, atlas });
     this.mark(origin);
-    if (document.querySelector(".region-details")) {
-      dash_clientside.pages.address(["region"], [name]);
-      dash_clientside.set_props("chosen-region", { data: name });
-    }
+    if (this.isInAddress) dash_clientside.pages.address(["region", "atlas"], [name, name && atlas !== "0" && atlas]);
+    if (document.querySelector(".region-details")) dash_clientside.set_props("chosen-region", { data: name });
     document.dispatchEvent(new CustomEvent("region-selected", { detail: { name, origin, atlas } }));
   },
 
-  // For parts of a page that have just been drawn. A result's selection is in its address.
+  // For parts of a page that have just been drawn. A result's or a comparison's selection is in its address.
   followPage() {
-    const page = [location.pathname, ...new URLSearchParams(location.search).getAll("r")].join();
-    if (document.querySelector(".region-details")) {
-      Object.assign(this, { name: new URLSearchParams(location.search).get("region"), atlas: "0" });
-    } else if (page !== this.page) this.name = null;
+    const address = new URLSearchParams(location.search);
+    const page = [location.pathname, ...address.getAll("r")].join();
+    if (this.isInAddress) Object.assign(this, { name: address.get("region"), atlas: address.get("atlas") ?? "0" });
+    else if (page !== this.page) this.name = null;
     this.page = page;
     this.mark();
   },

@@ -26,7 +26,8 @@ def seconds_until(page: Page, action: Callable[[], object], selector: str) -> fl
 
 def measure_example(page: Page, url: str) -> None:
     """Go through the pages, and print each waiting time."""
-    result_selector = "body:has(.ag-row):has(.rank-row) .viewer[data-draw-ms]"
+    result_selector = ".lead .viewer[data-draw-ms]"
+    maps_selector = "body:has(.ag-row) #brain .viewer[data-draw-ms]"
     page.goto(f"{url}/?token={TOKEN}")
     example = page.get_by_role("button", name="Run the example")
     example.wait_for()
@@ -34,7 +35,7 @@ def measure_example(page: Page, url: str) -> None:
     print_row("The example, from click to result", f"{seconds_until(page, example.click, result_selector):.1f} s")
 
     def wait_until_settled() -> None:
-        page.wait_for_selector("body:has(.main-svg) .viewer[data-settled]")
+        page.wait_for_selector(".viewer[data-settled]")
         page.wait_for_timeout(3000)
 
     def open_from_runs() -> Callable[[], None]:
@@ -43,20 +44,20 @@ def measure_example(page: Page, url: str) -> None:
         page.get_by_role("link", name="Open").wait_for()
         return page.get_by_role("link", name="Open").click
 
-    for milestone, selector in (
-        ("first screen", ".lead .viewer[data-draw-ms]"),
-        ("lists, table and slices", result_selector),
-    ):
-        opening, reloading = [], []
-        for _ in range(5):
-            wait_until_settled()
-            reloading.append(seconds_until(page, page.reload, selector))
-            wait_until_settled()
-            opening.append(seconds_until(page, open_from_runs(), selector))
-        opened, reloaded = statistics.median(opening), statistics.median(reloading)
-        print_row(f"Opening a result, to its {milestone}", f"{opened:.2f} s; {reloaded:.2f} s with a full reload")
+    opening, reloading, maps = [], [], []
+    for _ in range(5):
+        wait_until_settled()
+        reloading.append(seconds_until(page, page.reload, result_selector))
+        wait_until_settled()
+        maps.append(seconds_until(page, page.get_by_role("button", name="Maps").click, maps_selector))
+        wait_until_settled()
+        opening.append(seconds_until(page, open_from_runs(), result_selector))
+    opened, reloaded = statistics.median(opening), statistics.median(reloading)
+    print_row("Opening a result, to its first screen", f"{opened:.2f} s; {reloaded:.2f} s with a full reload")
+    print_row("Opening its tab Maps", f"{statistics.median(maps):.2f} s")
 
-    wait_until_settled()
+    page.get_by_role("button", name="Slices").click()
+    page.wait_for_timeout(3000)
     times = []
     for key in ["PageUp", "ArrowUp", "ArrowLeft"] * 10:
         page.locator(".slices").first.press(key)
@@ -68,7 +69,7 @@ def measure_poster(page: Page, url: str) -> None:
     page.goto(f"{url}/simulate")
     poster = page.get_by_role("button", name="Run the poster's study")
     poster.wait_for()
-    seconds = seconds_until(page, poster.click, "#threshold-counts:not(:empty)")
+    seconds = seconds_until(page, poster.click, ".main-svg")
     print_row("The poster's study, from click to result", f"{seconds:.1f} s")
 
 

@@ -271,6 +271,7 @@ class ModelSettings(Settings):
     permutations: int = Field(0, ge=0, le=100_000, description="refits with permuted targets, for a p-value")
     region_permutations: int = Field(5000, ge=100, le=100_000, description="permutations of the region test")
     seed: int = Field(0, ge=0, lt=2**32, description="seed of every random choice")
+    names: tuple[str, ...] = Field((), description="what sentences and figures call classes and columns, as 1=autism")
 
     @field_validator("cv")
     @classmethod

@@ -7,8 +7,9 @@ REPORT, FIGURES, EVERYTHING = "report.html", "figures.zip", "result.zip"  # down
 EXPORT, ALL_FIGURES = "exported-model.zip", "all-figures.zip"
 
 
-def run_url(run: str) -> str:
-    return f"/runs/{quote(run)}"
+def run_url(run: str, tab: str | None = None) -> str:
+    """Link to a run's page. Once it has a result, that opens on `tab` if it has one of that name."""
+    return f"/runs/{quote(run)}" + (f"?{urlencode({'tab': tab})}" if tab else "")
 
 
 def data_url(dataset: str, failed_run: str | None = None) -> str:

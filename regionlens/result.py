@@ -19,6 +19,7 @@ from regionlens.core.data.sources.source import FILES, Source
 from regionlens.core.kinds.model_source import export_model
 from regionlens.core.kinds.registry import kind_of
 from regionlens.core.reporting import FIGURE_FORMATS
+from regionlens.core.reporting.names import as_named
 from regionlens.core.reporting.wording import evidence_text
 from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
@@ -230,7 +231,7 @@ class Result:
 
     def _sentences(self) -> list[str]:
         """List the heading, any notices and warnings, and the findings."""
-        kind, summary = kind_of(self._result), self._result.summary
+        kind, summary = kind_of(self._result), as_named(self._result).summary
         pressing = [note.sentence(as_keyword) for note in summary.notes if note.level in ("notice", "warning")]
         return [
             kind.subtitle(summary),

@@ -23,12 +23,12 @@ from regionlens.dashboard.components.region_details import region_details
 from regionlens.dashboard.config import ServerSettings
 from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import submit_preview
-from regionlens.dashboard.pages import compare, dataset, new_analysis, run, runs
+from regionlens.dashboard.pages import compare, dataset, new_analysis, runs
 from regionlens.dashboard.storage.workspace import Workspace
 from regionlens.dashboard.views.registry import VIEWS
 from regionlens.dashboard.views.report import report_html
 from regionlens.dashboard.views.result_page import ResultPage
-from tests.dashboard.pages import text_of
+from tests.dashboard.pages import every_tab, text_of
 from tests.extensions.dice import Dice, DiceRequest, DiceSummary
 from tests.extensions.least_squares import LeastSquares
 from tests.extensions.spectra import SPECTRA
@@ -93,7 +93,7 @@ def test_a_new_model(monkeypatch, workspace):
     assert "Least squares" in str(new_analysis.layout(workspace, data.id))
     job = analyse(workspace, data, methods=["lsq"])
 
-    assert "Least squares tells" in text_of(run.layout(workspace, job))
+    assert "Least squares tells" in every_tab(workspace, job)
     assert "Least squares weights" in text_of(method_cards(job.result()))
     report = report_html(job.result())
     assert f"{LeastSquares.description} [3]" in report and LeastSquares.citation in report
@@ -112,7 +112,7 @@ def test_a_new_statistic_for_each_region(add_line, workspace):
     value = f"{job.result().regions.set_index('region').loc['Alpha_L', 'spread']:.2f}"
     for part_of_page in (findings_table(job.result()), region_details(job.result(), "Alpha_L")):
         assert "Spread" in text_of(part_of_page) and value in text_of(part_of_page)
-    assert Spread().definition(None) in text_of(run.layout(workspace, job))
+    assert Spread().definition(None) in every_tab(workspace, job)
     report = report_html(job.result())
     assert "<th>Spread</th>" in report and f"<td>{value}</td>" in report and Spread().definition(None) in report
 
@@ -126,7 +126,7 @@ def test_a_new_kind_of_input(add_line, workspace, tmp_path):
     assert "Run" in text_of(new_analysis.layout(workspace, data.id))
     job = analyse(workspace, data)
 
-    for shown in (text_of(run.layout(workspace, job)), report_html(job.result())):
+    for shown in (every_tab(workspace, job), report_html(job.result())):
         assert "1 of 3 regions carries information: Oz." in shown
         assert "We analysed 24 spectra" in shown and "Bands were assigned to 3 regions" in shown
     result = rl.run(tmp_path / "spectra", out=tmp_path / "out", jobs=1)
@@ -158,10 +158,11 @@ def test_a_new_kind_of_result_is_queued_stored_listed_shown_and_loaded(monkeypat
     kind = Kind(DiceSummary, (DiceRequest,), lambda _: "A die", lambda summary: [f"Its mean is {summary.mean}."])
     monkeypatch.setitem(KINDS, "dice", kind)
     add_line(
-        VIEWS, ResultPage(DiceSummary, lambda _, __, result, ___: {"Faces": shown(result)}, shown, lambda *_: None)
+        VIEWS,
+        ResultPage(DiceSummary, lambda _, __, result, ___: {"Faces": lambda: shown(result)}, shown, lambda *_: None),
     )
 
     job = finish(workspace, workspace.add_run("d8", DiceRequest(settings=Dice(sides=8))))
     assert "A die" in text_of(runs.layout(workspace)) and "Nothing to compare" in text_of(compare.layout(workspace, {}))
-    assert "Faces: 8" in text_of(run.layout(workspace, job)) and "Faces: 8" in report_html(job.result())
+    assert "Faces: 8" in every_tab(workspace, job) and "Faces: 8" in report_html(job.result())
     assert "Its mean is 4.5." in repr(rl.load(job.result_folder))

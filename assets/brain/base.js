@@ -15,7 +15,8 @@ window.BrainViewer = class BrainViewer {
 
   // Volumes open on the cortex, if their regions can be drawn there.
   static isOnCortex(config, choice = BrainViewer.choices.get(config.name)) {
-    return Boolean(config.mesh) && (!config.anatomy || (choice?.arrangement ?? "cortex") === "cortex");
+    if (!config.mesh || !config.anatomy) return Boolean(config.mesh);
+    return (choice?.arrangement ?? "cortex") === "cortex" && !(choice?.mode === "voxels" && config.map);
   }
 
   constructor(element, config, atlas, map) {
@@ -70,6 +71,7 @@ window.BrainViewer = class BrainViewer {
   set(name, value) {
     if (name === "threshold") this.thresholds[this.mode] = value * this.limit;
     else this.choice[name] = value;
+    if (value === "cortex") this.choice.mode = "regions";
     if (BrainViewer.isOnCortex(this.config, this.choice) !== (this.arrangement === "cortex")) {
       return this.element.dispatchEvent(new CustomEvent("view-changed", { bubbles: true }));
     }

@@ -71,7 +71,9 @@ window.colouring = (() => {
     const high = highest(config);
     const colour = palette(SIGNED);
     const shares = new Map(
-      config.regions.filter(({ score }) => Math.abs(score) > threshold).map(({ label, score }) => [label, score / high]),
+      config.regions
+        .filter(({ score }) => Math.abs(score) > threshold)
+        .map(({ label, score }) => [label, score / high]),
     );
     const shareAt = (x, y, z) => shares.get(atlas.labelAt(x, y, z)) ?? 0;
     return {

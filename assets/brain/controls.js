@@ -14,13 +14,9 @@ window.ViewerControls = class ViewerControls {
     const hasPlaces = isFull && Boolean(viewer.lattice);
     const modes = [
       ["regions", config.regionButton],
-      ["voxels", config.voxelButton, viewer.map ? "" : "Choose one class to see its map"],
+      ["voxels", config.voxelButton, config.map ? "" : "Choose one class to see its map"],
     ];
-    const views = [
-      ...(config.mesh ? [["cortex", "Cortex"]] : []),
-      [config.arrangement, "Slices"],
-      ["montage", "Montage"],
-    ];
+    const views = [...(config.mesh ? [["cortex", "Cortex"]] : []), ["slices", "Slices"], ["montage", "Montage"]];
     const hasThreshold = viewer.mode !== "atlas" && config.low === undefined && !config.regionKeys;
     this.above = make(
       "div",

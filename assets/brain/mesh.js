@@ -127,7 +127,8 @@ window.Mesh = class Mesh {
         [nearA, nearB, nearC],
       ];
       const weights = corners.map((corner, i) => nearness[i] * this.points[Mesh.COLUMNS * corner + 5]);
-      const vote = (corner) => weights.reduce((sum, weight, i) => sum + weight * (labels[corners[i]] === labels[corner]), 0);
+      const vote = (corner) =>
+        weights.reduce((sum, weight, i) => sum + weight * (labels[corners[i]] === labels[corner]), 0);
       [nearA, nearB, nearC] = corners.map((corner, i) => vote(corner) + 1e-6 * nearness[i]);
     }
     if (nearA > nearB && nearA > nearC) return a;

@@ -66,7 +66,9 @@ window.Sheet = class Sheet {
       svg("rect", { ...bar, fill: `url(#${id})` }),
       ...(hidden ? [svg("rect", blank)] : []),
       svg("rect", { ...bar, fill: "none", stroke: "#b9c3cd", "stroke-width": 0.6 }),
-      ...[low, (low + high) / 2, high].map((value, i) => text(signs[i] + colouring.brief(value), along(value), top + 20)),
+      ...[low, (low + high) / 2, high].map((value, i) =>
+        text(signs[i] + colouring.brief(value), along(value), top + 20),
+      ),
       caption,
     ];
   }

@@ -23,6 +23,12 @@ window.VolumeViewer = (() => {
     drawAll();
   }
 
+  document.addEventListener("click", ({ target }) => {
+    if (!target.matches?.("button.peak")) return;
+    moveTo(JSON.parse(target.dataset.place));
+    target.closest(".card").querySelector(".viewer")?.scrollIntoView({ block: "nearest" });
+  });
+
   return class VolumeViewer extends BrainViewer {
     static async open(element, config) {
       const loaded = await Promise.all([config.anatomy, config.atlas, config.map].map(volumes.load));
@@ -49,7 +55,12 @@ window.VolumeViewer = (() => {
     }
 
     get arrangement() {
-      return this.choice.arrangement === "montage" ? "montage" : this.config.arrangement;
+      return this.choice.arrangement === "montage" ? "montage" : "slices";
+    }
+
+    // Where the cortex can be drawn, a large glass brain would add nothing.
+    get panes() {
+      return this.config.mesh && this.config.arrangement === "large" ? "row" : this.config.arrangement;
     }
 
     // How good a reason this viewer has to place the crosshair.
@@ -62,7 +73,8 @@ window.VolumeViewer = (() => {
     // The region with the highest score, among the supported ones if there are any.
     bestRegion() {
       if (!this.scored) return undefined;
-      const { regions } = this.config;
+      const { regions, opensOn } = this.config;
+      if (opensOn) return regions.find(({ region }) => region === opensOn);
       const supported = regions.filter((region) => region.supported);
       return (supported.length ? supported : regions).reduce((a, b) =>
         colouring.sizeOf(this.config, b) > colouring.sizeOf(this.config, a) ? b : a,
@@ -94,7 +106,7 @@ window.VolumeViewer = (() => {
 
     recolour() {
       super.recolour();
-      this.layout = panes.arrangements[this.arrangement](this.lattice);
+      this.layout = panes.arrangements[this.arrangement === "montage" ? "montage" : this.panes](this.lattice);
       this.glassIsStale = true;
       if (this.layout.glass) this.renderGlass();
     }
@@ -267,9 +279,15 @@ window.VolumeViewer = (() => {
       sheet.paint(this.glassImage, box, { smooth: true });
       const [cx, cy] = glass.project(box, shared.point);
       const ring = { cx, cy, r: 4, fill: "none", stroke: CHOSEN, "stroke-width": 1.8, "data-passing": "" };
-      const hint = text(`${GlassBrain.HALVES[glass.side + 1]}, see-through. Drag to turn.`, box.x + box.width, box.y + box.height - 3, "end", {
-        "data-passing": "",
-      });
+      const hint = text(
+        `${GlassBrain.HALVES[glass.side + 1]}, see-through. Drag to turn.`,
+        box.x + box.width,
+        box.y + box.height - 3,
+        "end",
+        {
+          "data-passing": "",
+        },
+      );
       sheet.marks.append(svg("circle", ring), hint);
 
       const [x, y] = [box.x + 28, box.y + box.height - 26];

@@ -9,7 +9,12 @@ window.SurfaceViewer = class SurfaceViewer extends BrainViewer {
 
   static async open(element, config) {
     const [points, faces, atlas, map] = await Promise.all(
-      [config.mesh.points, config.mesh.faces, config.mesh.atlas ?? config.atlas, config.map].map(volumes.load),
+      [
+        config.mesh.points,
+        config.mesh.faces,
+        config.mesh.atlas ?? config.atlas,
+        config.anatomy ? null : config.map,
+      ].map(volumes.load),
     );
     if (!SurfaceViewer.meshes.has(points)) SurfaceViewer.meshes.set(points, new Mesh(points, faces));
     return () => new SurfaceViewer(element, config, SurfaceViewer.meshes.get(points), atlas, map);

@@ -90,12 +90,18 @@ def check_design(
 ) -> None:
     """Refuse settings that cannot work with these targets, before any voxel is read."""
     methods = choose_methods(settings, targets.task, n_regions > 0, estimators)
-    if settings.own_scores and not n_regions:
-        raise InputError("⟦own_scores⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
-    if settings.lesions and n_regions < 2:
-        raise InputError("⟦lesions⟧ needs an atlas of two or more regions, so that something is left without each.")
+    require_regions(settings, n_regions)
     folds = folds or make_folds(targets, settings.cv, settings.seed)
     require_memory(memory_needs(settings, targets, 0, n_regions, methods, len(folds), workers))
+
+
+def require_regions(settings: ModelSettings, n_regions: int) -> None:
+    """Refuse the settings that need more regions than there are."""
+    for name in ("regions", "own_scores"):
+        if getattr(settings, name) and not n_regions:
+            raise InputError(f"⟦{name}⟧ needs an atlas. Check ⟦space⟧ and ⟦atlas⟧.")
+    if settings.lesions and n_regions < 2:
+        raise InputError("⟦lesions⟧ needs an atlas of two or more regions, so that something is left without each.")
 
 
 def analyse(

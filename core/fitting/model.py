@@ -7,7 +7,7 @@ features follow, and with them a `FeatureRule` for any new sample.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from ..settings import ModelSettings
 from .features import Features
 from .fold_data import FoldData
 from .rule import FeatureRule, Head, class_decisions
+
+# For the methods paragraph: all features by one number, each region to unit length, or in a way of the model's own.
+Scaling = Literal["as_one", "by_region", "own"]
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,7 @@ class Model(ABC):
     title: ClassVar[str]
     description: ClassVar[str]  # completes "We used …" in the methods paragraph
     citation: ClassVar[str | None] = None
+    scaling: ClassVar[Scaling] = "as_one"
     tasks: ClassVar[tuple[str, ...]] = ("classification",)
     needs_regions: ClassVar[bool] = False
     one_against_rest: ClassVar[bool] = False

@@ -10,7 +10,6 @@ from ..base.notes import Note
 from ..data.spaces.space import Files
 from ..evidence import LEVEL
 from ..evidence.group_test import mean_interval
-from ..reporting.methods_text import methods_text
 from ..results.analysis_summary import RegressorSummary
 from ..results.group_summary import GroupScore, GroupSearchlight, GroupSummary, GroupTestSummary
 from ..results.result import Result
@@ -51,7 +50,6 @@ def combine(members: Members, seed: int = 0) -> Result[GroupSummary]:
     files = Files({"subjects": _subject_scores(members), "regions": regions, "subject_regions": by_subject})
     files |= region_images(reference, regions)
     voxelwise = _combine_voxels(members, reference, seed)
-    text, references = methods_text(reference)
     summary = GroupSummary(
         notes=notes + voxelwise.notes,
         test_version=reference_summary.test_version,
@@ -71,8 +69,6 @@ def combine(members: Members, seed: int = 0) -> Result[GroupSummary]:
         corrected_by_steps=True,
         common_space=bool(voxelwise.files.images),
         drawn_on=drawn_on,
-        subject_methods=text,
-        subject_references=references,
     )
     group = Result(summary, files | voxelwise.files, members=members)
     return with_networks(with_follow_ups(group, seed), seed)

@@ -15,7 +15,7 @@ from ..data.spaces.neighbours import Neighbours, touching_voxels
 from ..data.spaces.space import Files
 from ..evidence import LEVEL
 from ..evidence.group_test import GroupTest, group_test
-from ..results.clusters import Centres, cluster_table
+from ..results.clusters import Centres, cluster_tables
 from ..results.group_summary import GroupSearchlight
 from ..results.null_files import SEARCHLIGHT_NULL, null_draws
 from .members import Member
@@ -98,8 +98,7 @@ def group_searchlight(
     is_accuracy = bool(members[0].summary.classes)
     name = "searchlight_accuracy" if is_accuracy else "searchlight_r"
     scores = common.values(members, name)[:, 0].mean(axis=0) if members[0].has_map(name) else np.nan * test.z
-    clusters = cluster_table(_centres(test, scores, common, reference), is_accuracy)
-    return Files({"clusters": clusters}, images), summary
+    return Files(cluster_tables(_centres(test, scores, common, reference)), images), summary
 
 
 def _centres(test: GroupTest, scores: Floats, common: CommonVoxels, reference: Member) -> Centres:
@@ -110,7 +109,15 @@ def _centres(test: GroupTest, scores: Floats, common: CommonVoxels, reference: M
     labels = np.asarray(reference.files.images["atlas"].dataobj)[common.mask] if len(regions) else np.zeros(len(voxels))
     in_region = sparse.csr_array(labels[:, None] == regions["label"].to_numpy())
     return Centres(
-        test.z, test.p, scores, neighbours.points, neighbours.touching, in_region, regions["region"].tolist()
+        test.z,
+        test.p,
+        scores,
+        is_accuracy=bool(reference.summary.classes),
+        radius=reference.summary.settings.searchlight or 0,
+        neighbours=neighbours,
+        in_region=in_region,
+        region_codes=regions["region"].tolist(),
+        mni=True,
     )
 
 

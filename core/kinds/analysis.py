@@ -24,7 +24,8 @@ from ..methods import Estimators
 from ..prediction.saved import FinalFit, own_score_pipeline
 from ..reporting import wording
 from ..reporting.command import run_command
-from ..reporting.methods_text import methods_text
+from ..reporting.methods_text import methods_text, supplement_text
+from ..reporting.names import check_names
 from ..reporting.results_text import further_findings, results_paragraph
 from ..results.analysis_summary import AnalysisSummary, Published
 from ..results.follow_up_files import with_follow_ups
@@ -75,6 +76,8 @@ class AnalysisRequest(Request):
         settings = self.settings.absolute()
         reading_share = 0.05 if settings.permutations else 0.3
         dataset, inputs = loaded or self.load(workers, progress.part(0, reading_share), source, estimators)
+        columns = [dataset.target_name, dataset.group_name, *settings.named_columns, *dataset.columns]
+        check_names(settings.names, dataset.targets.classes, columns)
         dataset, folds = within_regions(dataset, settings), None
         if settings.test_classes:
             dataset, folds = as_cross_decoding(dataset, settings)
@@ -159,6 +162,7 @@ KIND = Kind(
     findings=wording.findings,
     outcome=wording.scores_in_brief,
     methods=methods_text,
+    supplement=supplement_text,
     results=results_paragraph,
     further=further_findings,
 )

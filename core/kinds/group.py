@@ -17,7 +17,7 @@ from ..groups.members import Member, named_members
 from ..groups.plan import GroupPlan
 from ..reporting import group_wording
 from ..reporting.command import as_options, command, run_command
-from ..reporting.methods_text import group_methods_text
+from ..reporting.methods_text import group_methods_text, group_supplement_text
 from ..reporting.results_text import further_findings, group_results_paragraph
 from ..results.group_summary import GroupSummary
 from ..results.result import Result
@@ -168,6 +168,7 @@ KIND = Kind(
     findings=group_wording.findings,
     outcome=group_wording.scores_in_brief,
     methods=group_methods_text,
+    supplement=group_supplement_text,
     results=group_results_paragraph,
     further=further_findings,
 )

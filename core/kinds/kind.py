@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from ..base.errors import Answer
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
+from ..reporting.names import as_named
 from ..results.result import Result
 from ..results.summary import Summary
 from ..settings import DataSettings, Settings
@@ -56,8 +57,10 @@ class Kind(Generic[S]):
     findings: Callable[[S], list[str]]  # what came of it, a sentence each
     outcome: Callable[[S], str] | None = None  # in a few words, for a list of results; by default the subtitle
     methods: Callable[[Result[S]], tuple[str, list[str]]] | None = None  # paragraphs for a paper, and their references
+    supplement: Callable[[Result[S]], str] | None = None  # the formulas that the methods leave out
     results: Callable[[Result[S]], str] | None = None  # a paragraph for a paper
     further: Callable[[Result[S]], list[str]] | None = None  # more findings, which need its tables
 
     def all_findings(self, result: Result[S]) -> list[str]:
-        return [*self.findings(result.summary), *(self.further(result) if self.further else ())]
+        named = as_named(result)
+        return [*self.findings(named.summary), *(self.further(named) if self.further else ())]

@@ -1,7 +1,7 @@
 """Predictions for new data, by a trained model or a weight map."""
 
 from ..reporting import prediction_wording
-from ..reporting.methods_text import prediction_methods_text
+from ..reporting.methods_text import prediction_methods_text, supplement_text
 from ..reporting.results_text import further_findings, prediction_results_paragraph
 from ..results.prediction_summary import PredictionSummary
 from .apply import ApplyRequest
@@ -15,6 +15,7 @@ KIND = Kind(
     findings=prediction_wording.findings,
     outcome=prediction_wording.outcome,
     methods=prediction_methods_text,
+    supplement=supplement_text,
     results=prediction_results_paragraph,
     further=further_findings,
 )

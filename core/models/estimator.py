@@ -24,6 +24,7 @@ class Estimator(Model):
 
     title = "The estimator"
     description = "an estimator with scikit-learn's interface"
+    scaling = "own"
     tasks = ("classification", "regression")
     can_be_saved = False
 

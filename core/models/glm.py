@@ -10,6 +10,7 @@ class GLM(Model):
     name = "glm"
     title = "GLM"
     description = "a classifier that matches each sample to the classes' beta maps"
+    scaling = "own"
 
     def fit(self, training: TrainingSet) -> LinearFit:
         """Regress the centred samples on class indicators, which gives each class's mean."""

@@ -55,6 +55,7 @@ class MKL(Model):
     title = "MKL"
     description = "L1 multiple kernel learning with one linear kernel per region"
     citation: ClassVar[str | None] = "mkl"
+    scaling = "by_region"
     tasks = ("classification", "regression")
     needs_regions = True
     one_against_rest = True

@@ -1,10 +1,10 @@
-"""The command that repeats a result."""
+"""Settings as the command that repeats a result, and in words."""
 
 import shlex
 from pathlib import Path
 
 from ..base.messages import Option, as_flag
-from ..settings import DataSettings, Settings
+from ..settings import FILE_SETTINGS, DataSettings, Settings
 
 
 def as_options(settings: Settings) -> list[str]:
@@ -21,6 +21,17 @@ def as_options(settings: Settings) -> list[str]:
         else:
             words += [flag, *values]
     return words
+
+
+def value_text(name: str, value: object) -> str:
+    """Put a setting's value, as JSON has it, into words. A file goes by its name alone."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, list):
+        return "; ".join(map(str, value)) or "none"
+    if value is None:
+        return "default"
+    return Path(str(value)).name if name in FILE_SETTINGS else str(value)
 
 
 def command(*words: str | Path) -> str:

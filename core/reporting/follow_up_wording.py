@@ -1,12 +1,17 @@
-"""Sentences on lesions, and on where a cross-decoding holds."""
+"""Sentences on own scores, lesions and peaks, and on where a cross-decoding holds."""
 
 from typing import Any
 
-from ..base.errors import counted
+import pandas as pd
+
+from ..base.errors import counted, joined
 from ..base.target_words import question_of
+from ..data.spaces.plain_names import in_a_sentence
+from ..results.clusters import peaks_of
 from ..results.result import Result
+from ..results.tables import PLACE_COLUMNS
 from ..statistics.lesion import CANCELS, NEEDED, REDUNDANT, lesion_cases
-from .evidence import MOST_NAMED, name_top_regions
+from .evidence import MOST_NAMED, N_LEADERS, name_top_regions
 from .region_findings import RegionFinding, where_shared
 
 
@@ -50,6 +55,44 @@ def lesion_sentence(result: Result[Any]) -> str | None:
             f"{counted(n_redundant, f'supported {noun}')} {verb} redundant: no loss is shown without any one."
         )
     return " ".join(sentences)
+
+
+def own_score_sentence(result: Result[Any]) -> str | None:
+    """Count the regions that predict by themselves, and name the best. None without own scores."""
+    if "own_above_chance" not in result.regions:
+        return None
+    regions = result.regions.dropna(subset="own_score").sort_values("own_score", ascending=False)
+    if regions.empty:
+        return None
+    method = next(iter(result.summary.methods.values()))
+    best = []
+    for _, region in regions.head(N_LEADERS).iterrows():
+        score, low, high = map(method.format, region[["own_score", "own_score_low", "own_score_high"]])
+        best.append(f"{in_a_sentence(region['name'])} ({score}, 95% interval {low} to {high})")
+    return (
+        f"On each {result.summary.level} alone, {method.title} was above chance in "
+        f"{regions['own_above_chance'].sum():.0f} of {len(regions)}, uncorrected. It did best on {joined(best)}."
+    )
+
+
+def peaks_sentence(result: Result[Any]) -> str | None:
+    """Name a searchlight's highest peaks. None if it has none."""
+    if not result.has("clusters") or result.table("clusters").empty:
+        return None
+    peaks = peaks_of(result)
+    described = [_describe_peak(peak) for _, peak in peaks.head(N_LEADERS).iterrows()]
+    counts = f"{counted(len(result.table('clusters')), 'cluster')} with {counted(len(peaks), 'peak')}"
+    return f"They form {counts}{', led by' if len(peaks) > len(described) else ':'} {joined(described)}."
+
+
+def peak_place(peak: pd.Series) -> str:
+    return "n/a" if pd.isna(peak["x_mm"]) else ", ".join(f"{peak[axis]:z.0f}" for axis in PLACE_COLUMNS)
+
+
+def _describe_peak(peak: pd.Series) -> str:
+    where = f"in {in_a_sentence(peak['name'])}" if pd.notna(peak["name"]) and peak["name"] else "in no region"
+    place = f"at {peak_place(peak)} mm " if pd.notna(peak["x_mm"]) else ""
+    return f"z = {peak['peak_z']:.1f} {place}{where}"
 
 
 def transfer_finding(result: Result[Any]) -> RegionFinding | None:

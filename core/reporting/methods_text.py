@@ -1,11 +1,15 @@
 """The methods paragraphs of an analysis or a group, with their references. The prose is in templates/."""
 
+import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..data.spaces import desikan
 from ..evidence.intervals import RESAMPLES
+from ..fitting.model import Scaling
+from ..models.registry import MODELS
 from ..results.analysis_summary import AnalysisSummary, MethodSummary, OrderSummary
 from ..results.group_summary import GroupSummary
 from ..results.prediction_summary import PredictionSummary
@@ -23,7 +27,6 @@ _ATLASES = {  # the title and the reference of each family of named atlases
     "harvard": ("Harvard-Oxford cortical", "desikan"),
     "schaefer": ("Schaefer", "schaefer"),
 }
-_SCALED_AS_ONE = ("svm", "ridge", "backprop2", "backprop3")  # the methods whose inputs are divided by one number
 _PERMUTED_STATISTICS = {
     "accuracy": "plain accuracy",
     "studentised_accuracy": "studentised accuracy",
@@ -60,6 +63,11 @@ def prediction_methods_text(result: Result[PredictionSummary]) -> tuple[str, lis
     return _write_methods("prediction_methods.jinja", result)
 
 
+def supplement_text(result: Result[AnalysisSummary]) -> str:
+    """Write the formulas of an analysis's or a prediction's intervals and test."""
+    return _write_methods("supplement.jinja", result)[0]
+
+
 def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str, list[str]]:
     summary, bibliography = result.summary, Bibliography()
     methods = list(summary.methods.values())
@@ -81,7 +89,8 @@ def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str,
         only_named_features=all(kind.features_are_regions for kind in summary.space_kinds),
         on_desikan=desikan.NAME in (summary.atlas or ""),
         details=lambda method: _details(method, summary.nouns.features),
-        scaled_as_one=[method.title for name, method in summary.methods.items() if name in _SCALED_AS_ONE],
+        scalings=_titles_by_scaling(summary),
+        as_prose=_as_prose,
         features_sentence=features_sentence(summary),
         readout_definitions=definitions,
         n_resamples=RESAMPLES,
@@ -96,11 +105,38 @@ def _write_methods(template: str, result: Result[AnalysisSummary]) -> tuple[str,
 
 def group_methods_text(result: Result[GroupSummary]) -> tuple[str, list[str]]:
     """Write a group's paragraphs around those of one of its subjects, and list all their references."""
-    bibliography = Bibliography(result.summary.subject_references)
+    subject_text, subject_references = methods_text(result.members[result.summary.drawn_on])
+    bibliography = Bibliography(subject_references)
     text = render(
-        "group_methods.jinja", summary=result.summary, cite=bibliography.cite, has_networks=result.has("networks")
+        "group_methods.jinja",
+        summary=result.summary,
+        subject_text=subject_text,
+        cite=bibliography.cite,
+        has_networks=result.has("networks"),
     )
     return text, bibliography.references
+
+
+def group_supplement_text(result: Result[GroupSummary]) -> str:
+    subject_text = supplement_text(result.members[result.summary.drawn_on])
+    return render("group_supplement.jinja", summary=result.summary, subject_text=subject_text)
+
+
+def _as_prose(step: str) -> str:
+    """Give a subject to a note that opens with its verb, as 'Dropped 3 rows' does."""
+    return re.sub(
+        r"(^|: )(Dropped|Left out|Merged|Filled)\b",
+        lambda match: f"{match[1]}{'we' if match[1] else 'We'} {match[2].lower()}",
+        step,
+    )
+
+
+def _titles_by_scaling(summary: AnalysisSummary) -> dict[Scaling, list[str]]:
+    titles = defaultdict(list)
+    for name, method in summary.methods.items():
+        if model := MODELS.get(name.removesuffix("_anova")):
+            titles[model.scaling].append(method.title)
+    return dict(titles)
 
 
 def _named_atlas(summary: AnalysisSummary) -> tuple[str, str] | None:

@@ -14,7 +14,7 @@ from . import group_wording, prediction_wording, wording
 from .breakdown import baseline_sentences, gap_sentences, modality_sentences, subgroup_sentences
 from .class_pairs import class_sentences
 from .evidence import MOST_NAMED, N_LEADERS, Strength, informs_by, name_top_regions, rank_by_evidence
-from .follow_up_wording import lesion_sentence, transfer_sentence
+from .follow_up_wording import lesion_sentence, own_score_sentence, peaks_sentence, transfer_sentence
 from .network_wording import network_sentences
 from .prose import render
 from .rankings import RankedRegions
@@ -51,12 +51,14 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
         after_scores=[*baseline_sentences(summary), transfer_sentence(result)],
         other_sentences=[
             *network_sentences(result),
+            own_score_sentence(result),
             lesion_sentence(result),
             *class_sentences(result),
             *modality_sentences(result),
             *subgroup_sentences(summary).values(),
             *gap_sentences(summary),
             wording.searchlight_sentence(summary),
+            peaks_sentence(result),
         ],
     )
 
@@ -76,7 +78,7 @@ def group_results_paragraph(result: Result[GroupSummary]) -> str:
         summary=result.summary,
         wording=group_wording,
         leading=leading,
-        further=further_findings(result),
+        further=[peaks_sentence(result), *further_findings(result)],
     )
 
 

@@ -179,19 +179,18 @@ def values_off_sentence(method: MethodSummary) -> str | None:
     return f"{sentence}." + (" Guessing these samples' own mean would come closer." if method.r2 < 0 else "")
 
 
-def forced_choice_text(method: MethodSummary) -> str | None:
+def forced_choice_text(method: MethodSummary, group: str = "group") -> str | None:
     """Give the forced choice with its interval and any p-value, if the design has one."""
     if not isinstance(method, OrderSummary) or method.forced_choice is None or not method.forced_choice_interval:
         return None
     low, high = method.forced_choice_interval
     p = "" if method.forced_choice_p is None else f"; p = {p_text(method.forced_choice_p)}"
-    return (
-        f"{method.forced_choice:.1%} in {method.forced_choice_groups} groups (95% interval {low:.1%} to {high:.1%}{p})"
-    )
+    groups = counted(method.forced_choice_groups or 0, group)
+    return f"{method.forced_choice:.1%} in {groups} (95% interval {low:.1%} to {high:.1%}{p})"
 
 
-def forced_choice_sentence(method: MethodSummary) -> str | None:
-    text = forced_choice_text(method)
+def forced_choice_sentence(method: MethodSummary, group: str = "group") -> str | None:
+    text = forced_choice_text(method, group)
     return text and f"Forced choice {text}."
 
 

@@ -50,8 +50,6 @@ class GroupSummary(Summary):
     corrected_by_steps: bool = False  # whether its p-values are step-down ones, as they are since 0.3.0
     common_space: bool  # whether voxel maps were averaged
     drawn_on: str  # the subject whose atlas and mean image it holds
-    subject_methods: str  # the methods text of that subject's analysis
-    subject_references: list[str]
     settings: GroupSettings | None = None  # unless finished results were combined
 
     @property

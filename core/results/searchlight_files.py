@@ -11,7 +11,7 @@ from ..data.spaces.space import Files
 from ..data.spaces.surface import SurfaceSpace
 from ..data.spaces.volume import VolumeSpace
 from ..evidence.agreement_test import AgreementTest
-from .clusters import Centres, cluster_table
+from .clusters import Centres, cluster_tables
 from .null_files import SEARCHLIGHT_NULL, null_image
 
 
@@ -26,9 +26,7 @@ def searchlight_files(searchlight: Searchlight, dataset: Dataset) -> Files:
     files |= space.map_files({"searchlight_p_fwe": test.p[None]}, outside=1)
     if isinstance(space, VolumeSpace) and len(test.null) > 1:
         files |= Files(images={SEARCHLIGHT_NULL: null_image(test.null[:, _in_stored_order(space)])})
-    return files | Files(
-        {"clusters": cluster_table(_centres(searchlight, test, dataset), dataset.targets.task.categorical)}
-    )
+    return files | Files(cluster_tables(_centres(searchlight, test, dataset)))
 
 
 def _in_stored_order(space: VolumeSpace) -> Ints:
@@ -44,7 +42,15 @@ def _centres(searchlight: Searchlight, test: AgreementTest, dataset: Dataset) ->
     centre_of_feature = pd.Index(spheres.space.positions).get_indexer(dataset.space.positions)
     by_region = sparse.csr_array((np.ones(len(centre_of_feature)), centre_of_feature, regions.bounds))
     n_regions = len(regions) if dataset.has_atlas else 0
-    is_volume = isinstance(spheres.space, VolumeSpace)
-    places = spheres.neighbours.points.round(2) if is_volume else np.full((len(test.z), 3), np.nan)
-    in_region, names = by_region[:n_regions].T.tocsr(), list(regions.names[:n_regions])
-    return Centres(test.z, test.p, searchlight.scores, places, spheres.neighbours.touching, in_region, names)
+    return Centres(
+        test.z,
+        test.p,
+        searchlight.scores,
+        is_accuracy=dataset.targets.task.categorical,
+        radius=spheres.radius,
+        neighbours=spheres.neighbours,
+        in_region=by_region[:n_regions].T.tocsr(),
+        region_codes=list(regions.names[:n_regions]),
+        has_places=isinstance(spheres.space, VolumeSpace),
+        mni=spheres.space.mni,
+    )

@@ -30,7 +30,8 @@ from .tables import bare_region_table, count_confusions, region_columns
 # What a training result says of its own samples, which a prediction must not pass off as the new data's.
 _OF_TRAINING_SAMPLES = (
     "predictions", "fits", "subgroups", "gaps", "tuning", "training", "null_scores", "null_regions", "lookalikes",
-    "clusters", "confusion", "class_pairs", "networks", "network_folds", "network_pairs", "connections", *NULL_IMAGES,
+    "clusters", "peaks",
+    "confusion", "class_pairs", "networks", "network_folds", "network_pairs", "connections", *NULL_IMAGES,
 )  # fmt: skip
 _MAX_GAP_CORRELATION = 0.3
 

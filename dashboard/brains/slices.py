@@ -54,7 +54,8 @@ class Slices(Drawing):
 
     def viewer_config(self, locate: Locate, regions: pd.DataFrame, config: dict[str, Any]) -> dict[str, Any]:
         on_template = self.result.summary.mni and not config.get("own_anatomy")
-        if config["arrangement"] == "large" and self.to_mni is not None and self.result.has_map("atlas"):
+        shows_regions = config.get("mode") == "regions" or (config["arrangement"] != "row" and "mode" not in config)
+        if shows_regions and "score" in regions and self.to_mni is not None and self.result.has_map("atlas"):
             atlas = (BY_NETWORK if self.result.summary.level == "network" else "") + MESH_ATLAS
             config = config | {
                 "mesh": {"points": locate(POINTS, 0), "faces": locate(FACES, 0), "atlas": locate(atlas, 0)}

@@ -27,6 +27,8 @@ from .options import from_options
 
 if TYPE_CHECKING:
     from regionlens.core.kinds.kind import Request
+    from regionlens.core.results.result import Result
+    from regionlens.core.results.summary import Summary
 
 
 def serve(arguments: Namespace) -> None:
@@ -143,19 +145,15 @@ def compare(arguments: Namespace) -> None:
 
 
 def report(arguments: Namespace) -> None:
-    from regionlens.core.kinds.registry import open_result
-
     from ..views.report import report_html
 
-    _write_file(arguments, report_html(open_result(arguments.result)))
+    _write_file(arguments, report_html(_open_named(arguments)))
 
 
 def figures(arguments: Namespace) -> None:
-    from regionlens.core.kinds.registry import open_result
-
     from ..paper.export import CAPTIONS, Choice, write_figures
 
-    result = open_result(arguments.result)
+    result = _open_named(arguments)
     workers = Workers.of(arguments.jobs, arguments.scheduler)
     choice = Choice(arguments.format or FIGURE_FORMATS, arguments.all, arguments.only or ())
     write_figures(result, arguments.out, choice, arguments.overwrite, workers, _progress())
@@ -205,6 +203,15 @@ def _compute(arguments: Namespace, request: "Request") -> None:
     for note in result.summary.notes:
         print_note_once(note)
     print(*map(_as_flags, kind_of(result).all_findings(result)), f"Wrote {arguments.out}", sep="\n")
+
+
+def _open_named(arguments: Namespace) -> "Result[Summary]":
+    from regionlens.core.kinds.registry import open_result
+    from regionlens.core.reporting.names import as_named, check_names, nameable
+
+    result = open_result(arguments.result)
+    check_names(arguments.names or (), getattr(result.summary, "classes", ()), nameable(result.summary))
+    return as_named(result, arguments.names)
 
 
 def _as_flags(sentence: str) -> str:

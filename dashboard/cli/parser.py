@@ -132,10 +132,13 @@ def _add_exports(commands: _Commands) -> None:
     report = _add_command(
         commands, "report", "write a result as one HTML file that opens offline", "the HTML file", computes=False
     )
-    report.add_argument("result", type=Path, metavar="RESULT", help="a result folder")
 
     figures = _add_command(commands, "figures", "draw a result's figures for a paper, with captions", "a new folder")
-    figures.add_argument("result", type=Path, metavar="RESULT", help="a result folder")
+    for command in (report, figures):
+        command.add_argument("result", type=Path, metavar="RESULT", help="a result folder")
+        command.add_argument(
+            "--names", nargs="+", action="extend", help="what to call classes and columns, as 1=autism"
+        )
     figures.add_argument(
         "--format", choices=FIGURE_FORMATS, type=str.lower, nargs="+", action="extend", help="default: all three"
     )

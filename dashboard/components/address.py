@@ -15,5 +15,7 @@ def choice_in_address(query: Query, name: str, options: Iterable[str], default: 
 
 def keep_in_address(app: Dash, **controls: str) -> None:
     """Write controls' values to the address as they change. `controls` has a control's id for each parameter."""
-    script = f"(...values) => dash_clientside.pages.address({json.dumps(list(controls))}, values)"
-    app.clientside_callback(script, *(Input(id, "value") for id in controls.values()))
+    for name, id in controls.items():  # one by one, since they may be on different tabs
+        app.clientside_callback(
+            f"(value) => dash_clientside.pages.address([{json.dumps(name)}], [value])", Input(id, "value")
+        )

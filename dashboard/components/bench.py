@@ -60,9 +60,7 @@ def _auc_cells(result: Result[BenchSummary], scenario: str, strength: float) -> 
     """Fill one scenario's cell for each readout: its AUC, any AUC without signal, and any decoy's rank."""
     areas = _case_rows(result, "auc", scenario, strength)
     best = areas.groupby("readout")["auc"].mean().round(2).max()
-    baselines = {}
-    if result.summary.settings.regions and strength:
-        baselines = _case_rows(result, "auc", scenario, 0).groupby("readout")["auc"].mean().to_dict()
+    baselines = _baselines(result, scenario, strength).to_dict() if result.summary.settings.regions and strength else {}
     cells = []
     for readout in result.summary.readouts:
         repeats = areas[areas["readout"] == readout]
@@ -93,12 +91,14 @@ def case_view(result: Result[BenchSummary], locate: Locate, scenario: str, stren
     if is_decoy.any():
         keys.append({"colour": "#fd9a3c", "title": "Decoy, with no signal"})
     shades = np.select([is_planted, is_decoy], [1.0, 0.4])  # where the keys' colours lie on the viewer's scale
-    truth = viewer(locate, result, described.assign(score=shades), title="The truth", regionKeys=keys)
+    # Both open on the cortex, or else on slices through a planted region.
+    shown = {"mode": "regions", "opensOn": described.loc[is_planted, "region"].iloc[0]}
+    truth = viewer(locate, result, described.assign(score=shades), title="The truth", regionKeys=keys, **shown)
 
     median = max(float(regions[readout].fillna(0).median()), 0)
     scores = described.assign(score=regions[readout].where(regions[readout] > median, 0), outlined=is_planted)
     note = "Regions above the median are coloured. Planted ones are outlined."
-    estimate = viewer(locate, result, scores, title=title, legend="The readout's value", low=median, note=note)
+    estimate = viewer(locate, result, scores, title=title, legend="The readout's value", low=median, note=note, **shown)
 
     roles = {"Signal": described.loc[is_planted, "name"], "Decoy": described.loc[is_decoy, "name"]}
     names = " ".join(f"{role}: {'; '.join(members)}." for role, members in roles.items() if len(members))
@@ -121,15 +121,39 @@ def curves_panel(result: Result[BenchSummary], scenario: str, strength: float) -
     )
 
 
+def best_readout(result: Result[BenchSummary], scenario: str, strength: float) -> str:
+    """Find the readout whose AUC gains most from the signal, over any AUC of its own without it."""
+    gains = _mean_aucs(result, scenario, strength) - _baselines(result, scenario, strength)
+    return str(gains.idxmax())
+
+
+def _mean_aucs(result: Result[BenchSummary], scenario: str, strength: float) -> pd.Series:
+    return _case_rows(result, "auc", scenario, strength).groupby("readout", sort=False)["auc"].mean()
+
+
+def _baselines(result: Result[BenchSummary], scenario: str, strength: float) -> pd.Series:
+    """Give each readout's AUC with no signal: its own if the user fixed the regions, and else chance."""
+    if result.summary.settings.regions and strength:
+        return _mean_aucs(result, scenario, 0)
+    return pd.Series(0.5, list(result.summary.readouts))
+
+
 def _auc_sentence(result: Result[BenchSummary], scenario: str, strength: float, readout: str) -> str:
-    title, repeats = result.summary.readouts[readout], _case_rows(result, "auc", scenario, strength)
-    areas = repeats.loc[repeats["readout"] == readout, "auc"]
-    if areas.empty:
-        return f"{title} could not be computed in these data."
-    return (
-        f"At strength {strength:g}, “{title}” puts a region with a planted signal above one without it "
-        f"{areas.mean():.0%} of the time."
+    """Say how one readout does against its own chance, and which does best."""
+    titles, areas = result.summary.readouts, _mean_aucs(result, scenario, strength)
+    if readout not in areas:
+        return f"{titles[readout]} could not be computed in these data."
+    baselines, best = _baselines(result, scenario, strength), best_readout(result, scenario, strength)
+    sentence = (
+        f"At strength {strength:g}, “{titles[readout]}” puts a region with a planted signal above one without it "
+        f"{areas[readout]:.0%} of the time, where no signal gives {baselines[readout]:.0%}."
     )
+    if result.summary.settings.repeats == 1 or not strength:
+        return sentence
+    gains = (areas - baselines).round(2)
+    if gains[readout] == gains[best]:
+        return f"{sentence} No ranking gains more."
+    return f"{sentence} “{titles[best]}” gains most: {areas[best]:.0%}, from {baselines[best]:.0%}."
 
 
 def power_panels(result: Result[BenchSummary]) -> list[Panel]:

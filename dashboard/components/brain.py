@@ -52,9 +52,10 @@ def viewer(locate: Locate, result: Result[Summary], regions: pd.DataFrame, **con
 
     `config` may have:
         arrangement     row (the default), square or large; the last two have a glass brain, a montage and typed places,
-                        and the last opens on the cortex where its regions can be drawn there
+                        and open on the cortex where their regions can be drawn there
         mode            regions, voxels or atlas, if the user is not to choose
         name            under which the user's choices are kept when it is drawn again
+        opensOn         the code of the region on which slices open, if not that with the highest score
         title, note     for a saved picture, and under it
         legend, unit    what a region's `score` is: for the key, and in a line of text with # for the number
         low             where the scale starts, if not at 0, and `high` where it ends; or `regionKeys`, keys of its own
@@ -108,10 +109,14 @@ def ranking_viewer(locate: Locate, ranked: RankedRegions, only_supported: bool =
     )
 
 
+def was_aligned(result: Result[Summary]) -> bool:
+    has_alignment = any(name.startswith(ALIGNMENT.removesuffix(".txt")) for name in result.files.texts)
+    return has_alignment and not result.regions.empty
+
+
 def alignment_card(locate: Locate, result: Result[Summary]) -> Node:
     """Show the atlas over the mean scan, if the run aligned them."""
-    was_aligned = any(name.startswith(ALIGNMENT.removesuffix(".txt")) for name in result.files.texts)
-    if not was_aligned or result.regions.empty:
+    if not was_aligned(result):
         return None
     overlay = viewer(locate, result, result.regions, mode="atlas")
     caption = "The atlas over the mean scan. If it does not fit, the regions' names are wrong."

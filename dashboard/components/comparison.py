@@ -8,6 +8,7 @@ from dash import html
 from regionlens.core.base.errors import listed
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.agreement import agreement_matrix, atlas_numbers
+from regionlens.core.reporting.command import value_text
 from regionlens.core.reporting.comparison import ComparedMethod, differing_settings, paired_differences
 from regionlens.core.reporting.contrasts import Compared, reference_of
 from regionlens.core.reporting.group_tables import MeanRanking
@@ -137,7 +138,10 @@ def _differences_table(runs: list[ComparedRun]) -> Node:
     """Tabulate the settings, files and tests in which the runs differ."""
     summaries = [reference_of(run.result).summary for run in runs]
     differing = differing_settings(summaries)
-    rows = {LABELS.get(name, name.capitalize()): list(map(_setting_text, values)) for name, values in differing.items()}
+    rows = {
+        LABELS.get(name, name.capitalize()): [value_text(name, value) for value in values]
+        for name, values in differing.items()
+    }
     inputs = [frozenset((summary.applied_to or summary).inputs.values()) for summary in summaries]
     distinct_inputs = list(dict.fromkeys(inputs))
     if len(distinct_inputs) > 1:
@@ -151,14 +155,6 @@ def _differences_table(runs: list[ComparedRun]) -> Node:
     if len(runs) > _MAX_COLUMNS:
         return table(["What differs", *rows], zip((run.tag for run in runs), *rows.values(), strict=True))
     return table(["What differs", *(run.tag for run in runs)], ([name, *values] for name, values in rows.items()))
-
-
-def _setting_text(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, list):
-        return ", ".join(map(str, value)) or "none"
-    return "not set" if value is None else str(value)
 
 
 def _ranking_lists(shown: list[_Ranking], choices: Choices) -> Node:

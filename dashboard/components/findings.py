@@ -24,7 +24,7 @@ def findings_card(result: Result[AnalysisSummary], action: Node = None, *, fill_
     The table is half of a page's elements, so with `fill_later` the page fills it only once it is opened.
     """
     regions = result.regions.query("label > 0")
-    if regions.empty:
+    if regions.empty or (len(regions) == 1 and not result.summary.has_test):
         return None
     if "own_score" in regions:
         return card(

@@ -18,7 +18,7 @@ from .setting_labels import LABELS, in_dashboard_words
 Options = Mapping[str, str] | Iterable[str]
 
 # Settings whose values hold commas and spaces, so that semicolons must part them.
-_RULES = ("keep", "drop", "reference", "missing", "pool", "feature_columns")
+_RULES = ("keep", "drop", "reference", "missing", "pool", "feature_columns", "names")
 
 
 def options_of(options: Options) -> list[Any]:

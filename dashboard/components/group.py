@@ -15,10 +15,10 @@ from regionlens.core.results.result import Result
 from ..brains.drawing import Locate
 from .basics import Node, card, notice, table
 from .brain import viewer
-from .headline import evidence_key, evidence_view, lead_card, transfer_lead
+from .headline import evidence_key, evidence_view, lead_card, reading_guide, transfer_lead
 from .ranking_list import ranking_key, ranking_list, shared_regions
 from .region_details import details_panel, evidence_facts, small_bars
-from .searchlight import cluster_tables, sphere_maps
+from .searchlight import sphere_maps
 
 _ROWS_IN_CARD, _ROWS_BESIDE_BRAIN = 10, 16
 
@@ -38,12 +38,14 @@ def group_lead(locate: Locate, result: Result[GroupSummary], details: Node = Non
         f"{group_wording.test_sentence(summary)} {group_wording.SOME_OR_MOST} Its 95% lower bound is in "
         f"brackets.{brain_caveat}"
     )
-    caption = " ".join(filter(None, [caption, evidence_key(summary, regions), wording.spill_caveat(summary)]))
     is_transfer = transfer_finding(result) is not None
     brain = evidence_view(
         locate, result, regions, group_wording.question(summary), prevalence, None if is_transfer else details
     )
-    view = [html.Div(brain, className="of-group"), html.P(caption, className="caption")]
+    view = [
+        html.Div(brain, className="of-group"),
+        reading_guide(caption, evidence_key(summary, regions), wording.spill_caveat(summary)),
+    ]
     return transfer_lead(locate, result, sentences, details, view) if is_transfer else lead_card(sentences, view)
 
 
@@ -136,15 +138,18 @@ def mean_maps(
     )
 
 
+def has_searchlight(result: Result[GroupSummary]) -> bool:
+    return any(map(result.has_map, ("searchlight_accuracy", "searchlight_r", "searchlight_z")))
+
+
 def group_searchlight_card(locate: Locate, result: Result[GroupSummary]) -> Node:
-    if not any(map(result.has_map, ("searchlight_accuracy", "searchlight_r", "searchlight_z"))):
+    if not has_searchlight(result):
         return None
     sentence = group_wording.searchlight_sentence(result.summary)
     caption = "A supported centre says that its sphere carries information in some of the subjects."
     return card(
         "Searchlight",
         sentence and html.P(html.Strong(sentence)),
-        cluster_tables(result),
         sphere_maps(locate, result),
         caption=caption,
     )

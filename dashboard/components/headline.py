@@ -23,6 +23,7 @@ from regionlens.core.results.summary import Summary
 from ..brains.drawing import Locate
 from .basics import Node, card, notice
 from .brain import viewer
+from .method_cards import score_strip
 from .ranking_list import evidence_list
 
 
@@ -33,20 +34,28 @@ def analysis_lead(locate: Locate, result: Result[AnalysisSummary], details: Node
         why = (
             wording.region_test_sentence(summary) or "There is no atlas, so this result has voxel maps and no regions."
         )
-        return lead_card(headline(result), notice(why), html.Div(details, className="dock away"))
+        return lead_card(headline(result), notice(why), score_strip(summary), html.Div(details, className="dock away"))
     regions = result.regions
-    caption = [wording.region_test_sentence(summary), evidence_key(summary, regions), wording.spill_caveat(summary)]
     is_transfer = transfer_finding(result) is not None
+    scores = score_strip(summary)
     view = [
-        evidence_view(locate, result, regions, wording.question(summary), None, None if is_transfer else details),
-        html.P(
-            " ".join(filter(None, [transfer_sentence(result) if not is_transfer else None, *caption])),
-            className="caption",
+        evidence_view(
+            locate, result, regions, wording.question(summary), None, None if is_transfer else details, scores
+        ),
+        reading_guide(
+            None if is_transfer else transfer_sentence(result),
+            wording.region_test_sentence(summary),
+            evidence_key(summary, regions),
+            wording.spill_caveat(summary),
         ),
     ]
     if is_transfer:
         return transfer_lead(locate, result, headline(result), details, view)
     return lead_card(headline(result), view)
+
+
+def reading_guide(*sentences: str | None) -> Node:
+    return html.P(" ".join(filter(None, sentences)), className="caption")
 
 
 def network_card(locate: Locate, result: Result[Any]) -> Node:
@@ -74,10 +83,11 @@ def evidence_view(
     question: str,
     extra: pd.Series | None,
     details: Node,
+    scores: Node = None,
 ) -> Node:
     """Show the supported regions on the brain, beside the list of all tested regions.
 
-    `extra` is a named column of texts for the list, with the index of `regions`.
+    `extra` is a named column of texts for the list, with the index of `regions`. `scores` go above the list.
     """
     tested, strength = rank_by_evidence(regions), Strength.of(regions, result.summary.classes)
     columns = [_informs_by_column(tested)] if has_effects(regions) else []
@@ -85,7 +95,7 @@ def evidence_view(
         columns.append(extra)
     level = result.summary.level
     finding = RegionFinding(f"evidence-{level}", f"Supported {level}s: {question}", "", tested, strength)
-    return finding_view(locate, result, finding, columns, details)
+    return finding_view(locate, result, finding, columns, details, scores)
 
 
 def finding_view(
@@ -94,6 +104,7 @@ def finding_view(
     finding: RegionFinding,
     columns: Sequence[pd.Series] = (),
     details: Node = None,
+    scores: Node = None,
 ) -> Node:
     """Show the regions that pass a test on the brain, beside the list of all, which has any further `columns`."""
     tested, strength = finding.tested, finding.strength
@@ -115,7 +126,7 @@ def finding_view(
         onlySupported=True,
         **key,
     )
-    beside = [evidence_list(tested, strength, list(columns)), html.Div(details, className="dock")]
+    beside = [scores, evidence_list(tested, strength, list(columns)), html.Div(details, className="dock")]
     return html.Div([brain, html.Div(beside, className="beside")], className="evidence")
 
 

@@ -5,7 +5,7 @@ from dash import html
 from regionlens.core.reporting import wording
 from regionlens.core.reporting.breakdown import baseline_sentences
 from regionlens.core.reporting.rankings import RankedRegions
-from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary
+from regionlens.core.results.analysis_summary import AnalysisSummary, MethodSummary, OrderSummary
 from regionlens.core.results.result import Result
 
 from .basics import Node, bullets, card, notice
@@ -26,7 +26,7 @@ def method_cards(
     rankings = [RankedRegions(result, name) for name in result.summary.main_readouts]
     tops = [ranked.top(count, only_supported) for ranked in rankings]
     shared = shared_regions([*tops, *published_tops.values()])
-    has_regions = bool(result.summary.n_regions)
+    has_regions = result.summary.n_regions > 1
     cards = []
     for ranked, top in zip(rankings, tops, strict=True):
         content = [score_head(ranked.method), chance_notice(ranked.method)] if with_scores else []
@@ -71,28 +71,43 @@ def chance_notice(method: MethodSummary) -> Node:
     return warning and notice(warning, "warning")
 
 
-def score_head(method: MethodSummary) -> html.Div:
-    """Show a method's score, with a gauge of its interval against chance."""
+def score_strip(summary: AnalysisSummary) -> html.Div:
+    """Show every method's score on one line each, with its interval against chance."""
+    rows: list[Node] = []
+    for method in summary.methods.values():
+        forced_choice = method.forced_choice if isinstance(method, OrderSummary) else None
+        forced = "" if forced_choice is None else f" · forced choice {forced_choice:.1%}"
+        tip = " ".join(filter(None, [wording.score_sentence(method), wording.forced_choice_sentence(method)]))
+        cells = [html.Span(method.title), html.Strong(method.format(method.score)), _gauge(method, with_words=not rows)]
+        rows.append(html.Div([*cells, html.Small(wording.interval_text(method) + forced)], title=tip))
+    return html.Div(rows, className="score-strip")
 
+
+def _gauge(method: MethodSummary, with_words: bool = True) -> html.Div:
     def place(value: float) -> float:
         """Place a score along the gauge, in percent of its width."""
         return 100 * (value - method.lowest_score) / (1 - method.lowest_score)
 
-    context = [f"95% interval {wording.interval_text(method)}", *method.other_scores(), wording.permutation_p(method)]
-    forced_choice = wording.forced_choice_sentence(method)
     low, high = map(place, method.interval)
-    chance = f"chance {method.format(method.chance)}"
-    gauge = [
+    chance = f"chance {method.format(method.chance)}" if with_words else None
+    marks = [
         html.Span(className="interval", style={"left": f"{low:.1f}%", "width": f"{high - low:.1f}%"}),
         html.Span(chance, className="chance", style={"left": f"{place(method.chance):.1f}%"}),
         html.Span(className="point", style={"left": f"{place(method.score):.1f}%"}),
     ]
+    return html.Div(marks, className="gauge")
+
+
+def score_head(method: MethodSummary) -> html.Div:
+    """Show a method's score, with a gauge of its interval against chance."""
+    context = [f"95% interval {wording.interval_text(method)}", *method.other_scores(), wording.permutation_p(method)]
+    forced_choice = wording.forced_choice_sentence(method)
     return html.Div(
         [
             html.Div([html.H2(method.title), html.Strong(method.format(method.score)), html.Small(method.score_title)]),
             html.Div(
                 [
-                    html.Div(gauge, className="gauge"),
+                    _gauge(method),
                     html.Small(" · ".join(filter(None, context))),
                     forced_choice and html.P(forced_choice, className="forced-choice", title=_FORCED_CHOICE),
                 ],

@@ -54,7 +54,7 @@ def people_grid(people: pd.DataFrame, chosen: int) -> AgGrid:
     fields = [f"c{number}" for number in range(people.shape[1])]  # titles may hold dots, which the grid would follow
     rows = json.loads(people.set_axis(fields, axis=1).assign(id=people.index.map(str)).to_json(orient="records"))
     definitions = [_column(field, title, people[title]) for field, title in zip(fields, people, strict=True)]
-    definitions[0] |= {"flex": 2, "minWidth": 130, "tooltipField": fields[0], "filter": True}
+    definitions[0] |= {"flex": 2, "minWidth": 170, "tooltipField": fields[0], "filter": True}
     return AgGrid(
         id="people",
         rowData=rows,
@@ -75,7 +75,8 @@ def people_grid(people: pd.DataFrame, chosen: int) -> AgGrid:
 
 
 def _column(field: str, title: str, values: pd.Series) -> dict[str, Any]:
-    definition = {"field": field, "headerName": title, "flex": 1, "minWidth": 72}
+    longest_word = max(map(len, title.split()))
+    definition = {"field": field, "headerName": title, "flex": 1, "minWidth": max(72, 20 + 7 * longest_word)}
     if values.dtype.kind != "f":
         return definition
     formatter = {"function": "params.value == null ? '' : d3.format('.3~r')(params.value)"}

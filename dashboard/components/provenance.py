@@ -23,10 +23,10 @@ def provenance(result: Result[Summary], report: bool = False, files: Node = None
         card("Notes", notes, caption="Whatever was dropped, resampled or assumed.") if result.summary.notes else None,
         html.Div([_command_card(result.summary, opened=report), files]),
     ]
-    return [_paragraphs_card(result, opened=report), html.Div(record, className="" if report else "columns")]
+    return [_paragraphs_card(result, report), html.Div(record, className="" if report else "columns")]
 
 
-def _paragraphs_card(result: Result[Summary], opened: bool) -> Node:
+def _paragraphs_card(result: Result[Summary], report: bool) -> Node:
     kind = kind_of(result)
     if kind.methods is None:
         return None
@@ -35,8 +35,14 @@ def _paragraphs_card(result: Result[Summary], opened: bool) -> Node:
         *map(html.P, text.split("\n\n")),
         html.Ol([html.Li(reference) for reference in references], className="notes"),
     ]
-    results = kind.results and collapsible("Results", html.P(kind.results(result)), opened=opened)
-    return card("Paragraphs for a paper", results, collapsible("Methods, with references", *methods, opened=opened))
+    formulas = kind.supplement(result).split("\n\n") if kind.supplement else []
+    return card(
+        "Paragraphs for a paper",
+        kind.results and collapsible("Results", *map(html.P, kind.results(result).split("\n\n")), opened=True),
+        collapsible("Methods, with references", *methods, opened=True),
+        collapsible("Supplement", *map(html.P, formulas), opened=report) if any(formulas) else None,
+        className="prose",
+    )
 
 
 def _command_card(summary: Summary, opened: bool) -> Node:

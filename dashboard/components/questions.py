@@ -7,6 +7,8 @@ from dataclasses import asdict
 from dash import ALL, Dash, Input, ctx, html
 
 from regionlens.core.base.errors import Answer, InputError, Question, listed
+from regionlens.core.base.messages import options_in
+from regionlens.core.base.notes import Note
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.results.result import Result
 
@@ -14,10 +16,10 @@ from ..jobs import requests
 from ..storage.data import preview_of
 from ..storage.job import Job
 from ..storage.workspace import Workspace
-from .basics import Node, button, card
+from .basics import Node, button, card, notice, warnings_of
 from .forms import collapsible
 from .navigation import redraw
-from .setting_labels import in_dashboard_words
+from .setting_labels import as_field, in_dashboard_words
 
 _SHOWN_AT_ONCE = 3
 
@@ -36,6 +38,30 @@ def column_questions(preview: Result[PreviewSummary], job_key: str) -> Node:
     caption = "These matter only if you choose the column as a confound."
     rest = collapsible(f"{len(more)} more", *more) if more else None
     return card("Questions about other columns", *first, rest, caption=caption)
+
+
+def preview_warnings(preview: Result[PreviewSummary], job_key: str) -> list[Node]:
+    """Show a data set's warnings, with a button wherever one answer would settle the warning."""
+    shown = []
+    for note in preview.summary.notes:
+        if remedy := remedy_for(note):
+            settle = button(f"Count them {remedy.label}", _button_id(remedy, job_key))
+            shown.append(notice([html.Span(note.sentence(as_field), className="grow"), settle], "warning row"))
+        else:
+            shown += warnings_of([note])
+    return shown
+
+
+def remedy_for(note: Note) -> Answer | None:
+    """Read the setting that a warning proposes, if it is one that users can simply agree to."""
+    for option in options_in(note.text) if note.level in ("warning", "notice") else ():
+        if option.name == "confounds" and note.code == "motion":
+            return Answer(f"free of {option.values[0]}", {"confounds": list(option.values)})
+        if option.name == "confirm" and option.values == ("different-people",):
+            return Answer("as different people", {"confirm": list(option.values)})
+        if option.name == "new_subjects":
+            return Answer("as other people", {"new_subjects": True})
+    return None
 
 
 def require_answered(preview: Result[PreviewSummary], confounds: list[str]) -> None:
@@ -61,13 +87,14 @@ def register(app: Dash, workspace: Workspace) -> None:
 
 
 def _question_with_buttons(question: Question, job_key: str) -> Node:
-    buttons = [
-        button(answer.label, {"type": "answer", "job": job_key, "answer": _answer_id(answer)})
-        for answer in question.answers
-    ]
+    buttons = [button(answer.label, _button_id(answer, job_key)) for answer in question.answers]
     return html.Div(
         [html.P(in_dashboard_words(question.text)), html.Div(buttons, className="row")], className="question"
     )
+
+
+def _button_id(answer: Answer, job_key: str) -> dict[str, str]:
+    return {"type": "answer", "job": job_key, "answer": _answer_id(answer)}
 
 
 def _answer_id(answer: Answer) -> str:
@@ -79,5 +106,7 @@ def _open_answers(workspace: Workspace, job: Job) -> list[Answer]:
     """List the answers to a finished preview's questions, or to the question that a job failed with."""
     status = job.status()
     if status.state == "done" and workspace.dataset_of(job):
-        return [answer for question in preview_of(job).summary.questions for answer in question.answers]
+        summary = preview_of(job).summary
+        remedies = filter(None, map(remedy_for, summary.notes))
+        return [*(answer for question in summary.questions for answer in question.answers), *remedies]
     return list(status.answers)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import pandas as pd
-from dash import html
+from dash import dcc, html
 
 from regionlens.core.base.arrays import Floats, divide
 from regionlens.core.base.target_words import effect_symbol
@@ -16,10 +16,17 @@ from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 from regionlens.core.statistics.registry import statistics_in
 
+from .address import Query
 from .basics import Node, aria_label, flatten
 
 _MAX_FOLD_BARS = 120
 _LEAST_SHARE = 0.005  # in percent; any less would be shown as 0.00
+
+
+def details_place(query: Query, id: str) -> Node:
+    """Make the store of the selected region, and the place where a callback describes it."""
+    chosen = dcc.Store(id="chosen-region", data=query.get("region", [None])[0])
+    return [chosen, html.Div(id=id, className="region-details", role="status")]
 
 
 def region_details(result: Result[AnalysisSummary], code: str | None) -> Node:

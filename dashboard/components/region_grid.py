@@ -19,6 +19,7 @@ def region_grid(id: str) -> AgGrid:
             "rowHeight": 28,
             "headerHeight": 44,
             "animateRows": False,
+            "includeHiddenColumnsInQuickFilter": True,
             "localeText": {"noRowsToShow": "No region to show", "noMatchingRows": "No region has this name"},
             # Tab leaves the table, and the arrow keys move within it.
             "tabToNextCell": {"function": "false"},
@@ -52,10 +53,7 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
         {
             "field": "region",
             "headerName": "Code",
-            "flex": 2,
-            "minWidth": 70,
-            "tooltipField": "region",
-            "cellClass": "code",
+            "hide": True,  # it is there for the search
         },
         _number_column("score", ranked.share_name, 82, 2, ranked.readout.meaning),
         _number_column("expected_rank", "Expected rank", 70, 1, "The mean of the region's ranks in the folds"),
@@ -65,8 +63,6 @@ def grid_columns(ranked: RankedRegions) -> list[dict[str, Any]]:
         tip = "95% of permutations gave this region less. Not a test of it."
         columns.append(_number_column("score_high", "Chance limit", 64, 2, tip))
     needless = []
-    if ranked.table["name"].equals(ranked.table["region"]):
-        needless.append("region")
     if ranked.result.summary.level == "network":  # there are too few for a top ten
         needless.append("selected")
     if ranked.result.summary.n_folds == 1:

@@ -1,23 +1,28 @@
-"""A searchlight's maps and clusters."""
+"""A searchlight's maps and peaks."""
 
+import json
 import math
 
 import pandas as pd
 from dash import html
 
+from regionlens.core.base.errors import counted
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import wording
+from regionlens.core.reporting.follow_up_wording import peak_place
 from regionlens.core.results.analysis_summary import AnalysisSummary
+from regionlens.core.results.clusters import peaks_of
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
+from regionlens.core.results.tables import PLACE_COLUMNS
 
 from ..brains.drawing import Locate
 from ..brains.packing import ACCURACY_ABOVE_CHANCE, LOG_P
-from .basics import Node, card, table
+from .basics import Node, card, data_attributes, flatten, table
 from .brain import viewer
 from .forms import collapsible
 
-_CLUSTERS_SHOWN = 8
+_PEAKS_SHOWN = 8
 
 
 def searchlight_card(locate: Locate, result: Result[AnalysisSummary]) -> Node:
@@ -27,14 +32,13 @@ def searchlight_card(locate: Locate, result: Result[AnalysisSummary]) -> Node:
     return card(
         "Searchlight",
         html.P(html.Strong(wording.searchlight_sentence(result.summary))),
-        cluster_tables(result),
         sphere_maps(locate, result),
         caption=f"A supported centre says that its sphere informs, not that the {result.summary.nouns.feature} does.",
     )
 
 
 def sphere_maps(locate: Locate, result: Result[Summary]) -> Node:
-    """Show each of the searchlight's maps that the result has."""
+    """Show each of the searchlight's maps that the result has, and any peaks beside the first."""
 
     def map_view(image: str, title: str, legend: str, caption: str, **config: object) -> Node:
         names = result.table("regions")[["label", "region", "name"]]
@@ -53,37 +57,42 @@ def sphere_maps(locate: Locate, result: Result[Summary]) -> Node:
         maps.append(map_view(ACCURACY_ABOVE_CHANCE, "Accuracy", "Points above chance", caption, threshold=10))
     if result.has_map("searchlight_r"):
         maps.append(map_view("searchlight_r", "Score", "r", "Naive Bayes on held-out samples.", threshold=0.2))
+    if peaks := _peak_tables(result):
+        maps.insert(1, html.Div(flatten(peaks)))
     return html.Div(maps, className="columns")
 
 
-def cluster_tables(result: Result[Summary]) -> Node:
-    if not result.has("clusters"):
+def _peak_tables(result: Result[Summary]) -> Node:
+    if not result.has("clusters") or result.table("clusters").empty:
         return None
-    clusters = result.table("clusters")
-    if "peak_r" in clusters:
-        score_title, scores = "r there", clusters["peak_r"].map("{:z.2f}".format)
-    else:
-        score_title, scores = "Accuracy there", clusters["peak_accuracy"].map("{:.0%}".format, na_action="ignore")
-    header = ["Regions, by share of the cluster", "Centres", "Peak z", "p", score_title, "Peak, mm"]
+    peaks, sizes = peaks_of(result), result.table("clusters").set_index("cluster")["size"]
+    header = ["Peak", "mm", "z", "p", "r" if "peak_r" in peaks else "Accuracy", "Cluster size"]
     rows = [
         (
-            row.regions or f"Cluster {row.cluster}",
-            f"{row.size:,}",
-            f"{row.peak_z:.1f}",
-            wording.p_text(row.p_fwe),
-            score if pd.notna(score) else "n/a",
-            _peak_text(row.x_mm, row.y_mm, row.z_mm),
+            _peak_name(peak),
+            peak_place(peak).replace(" ", "\N{NO-BREAK SPACE}"),
+            f"{peak['peak_z']:.1f}",
+            wording.p_text(peak["p_fwe"]),
+            _peak_score(peak),
+            f"{sizes[peak['cluster']]:,}",
         )
-        for row, score in zip(clusters.itertuples(), scores, strict=True)
+        for _, peak in peaks.iterrows()
     ]
-    first, rest = rows[:_CLUSTERS_SHOWN], rows[_CLUSTERS_SHOWN:]
+    first, rest = rows[:_PEAKS_SHOWN], rows[_PEAKS_SHOWN:]
     return [
-        table(header, first, "numbers") if first else None,
-        collapsible(f"{len(rest)} smaller clusters", table(header, rest, "numbers")) if rest else None,
+        table(header, first, "numbers"),
+        collapsible(counted(len(rest), "lower peak"), table(header, rest, "numbers")) if rest else None,
     ]
 
 
-def _peak_text(x_mm: float, y_mm: float, z_mm: float) -> str:
-    if pd.isna(x_mm):
-        return "n/a"
-    return "\N{NO-BREAK SPACE}".join(f"{mm:z.0f}" for mm in (x_mm, y_mm, z_mm))
+def _peak_name(peak: pd.Series) -> Node:
+    """Name a peak. In a volume it is a button, by which assets/brain/slices.js moves the crosshair there."""
+    name = peak["name"] if pd.notna(peak["name"]) and peak["name"] else "In no region"
+    if pd.isna(peak["x_mm"]):
+        return name
+    return html.Button(name, className="peak", **data_attributes(place=json.dumps(list(peak[list(PLACE_COLUMNS)]))))
+
+
+def _peak_score(peak: pd.Series) -> str:
+    score, style = (peak["peak_r"], "z.2f") if "peak_r" in peak else (peak["peak_accuracy"], ".0%")
+    return format(score, style) if pd.notna(score) else "n/a"

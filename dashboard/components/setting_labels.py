@@ -1,5 +1,7 @@
 """The dashboard's own words for the settings that messages name."""
 
+import re
+
 from regionlens.core.base.messages import Option, as_flag, phrase
 
 LABELS = {
@@ -12,6 +14,7 @@ LABELS = {
     "anova": "ANOVA selection (p below)", "anova_compare": "Run with and without ANOVA", "tune": "Tune C",
     "mu": "Elastic-net μ", "output_layer": "Output layer", "noise_size": "Noise size", "error_count": "Error count",
     "permutations": "Refit permutations", "region_permutations": "Region test permutations", "seed": "Seed",
+    "names": "Names in the text",
     "categorical": "Columns of codes", "numeric": "Columns of amounts", "missing": "Codes for not measured",
     "keep": "Keep rows", "drop": "Leave out rows", "row_order": "Order of scans", "bids_pipeline": "BIDS pipeline",
     "atlas_space": "Space of your atlas", "confirm": "Confirmed", "new_subjects": "They are other people",
@@ -27,6 +30,7 @@ LABELS = {
     "noise": "Noise", "overlap": "Overlap", "repeats": "Repeats", "network": "Network", "sweep": "Sweep",
     "sweep_values": "Sweep values", "scenarios": "Scenarios", "regions": "Regions", "strengths": "Strengths",
 }  # fmt: skip
+_BUILT_TABLE = re.compile(r"\btable-[0-9a-f]{10}\.tsv\b")  # as `storage.built_table` names its files
 
 
 def as_field(option: Option) -> str:
@@ -39,5 +43,5 @@ def as_field(option: Option) -> str:
 
 
 def in_dashboard_words(message: str) -> str:
-    """Replace the settings that a message marks with their fields' labels."""
-    return phrase(message, as_field)
+    """Replace the settings that a message marks with their fields' labels, and name a table as the page does."""
+    return _BUILT_TABLE.sub("“The table built here”", phrase(message, as_field))

@@ -77,18 +77,23 @@ def space_card(workspace: Workspace, data: StoredData, preview: Result[PreviewSu
     return card("Space", body, caption=caption, className="" if space else "asked")
 
 
+def space_question() -> list[Node]:
+    """Ask whether the scans are in MNI space. The answer goes to the data set in the page's store `dataset`."""
+    return [
+        html.H3("Are these scans in MNI space?"),
+        html.P(
+            "The files do not say. Answer from how they were processed: an MNI atlas can seem to fit scans "
+            "in native space, and it then names the wrong regions."
+        ),
+        _choice_button("Yes, they are in MNI space", "mni"),
+        _choice_button("No, they are in native space", "native"),
+    ]
+
+
 def _space_controls(data: StoredData, space: Literal["mni", "aligned"] | None) -> list[Node]:
     """Ask whether the scans are in MNI space; or say why MNI atlases can be used, with a way to take that back."""
     if space is None:
-        return [
-            html.H3("Are these scans in MNI space?"),
-            html.P(
-                "The files do not say. Answer from how they were processed: an MNI atlas can seem to fit scans "
-                "in native space, and it then names the wrong regions."
-            ),
-            _choice_button("Yes, they are in MNI space", "mni"),
-            _choice_button("No, they are in native space", "native"),
-        ]
+        return space_question()
     if space == "mni":
         reason = "as you said" if "space" in data.record().answers else "as their files say"
         return [

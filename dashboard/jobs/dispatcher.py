@@ -109,7 +109,8 @@ class Dispatcher:
             return
         submission = job, status.queued_at
         if submission not in self._started:
-            job.update_if_queued(status, message="Starting")
+            server = psutil.Process()
+            job.update_if_queued(status, message="Starting", server=(server.pid, server.create_time()))
             callback = self._manager.make_job_fn(_run_until_interrupted, progress=False)
             arguments = [self._settings, self._workspace.key(job)]
             self._started[submission] = self._manager.call_job_fn(_RESULT_KEY, callback, arguments, {})

@@ -56,7 +56,11 @@ def answer_question(workspace: Workspace, job: Job, answer: Answer) -> Job:
         with data.lock():
             data.answer(**answer.changes_to(data.record().answers))
             return submit_preview(data)
-    job.write(job.record().with_request(request_of(workspace, job).answered(answer)))
+    record = job.record()
+    dataset_id = record.new_dataset or record.dataset
+    if answer.settings.get("space") == "mni" and workspace.has_dataset(dataset_id):  # a fact of its files, not of a run
+        workspace.dataset(dataset_id).answer(space="mni")
+    job.write(record.with_request(request_of(workspace, job).answered(answer)))
     job.submit()
     return job
 

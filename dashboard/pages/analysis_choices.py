@@ -8,6 +8,7 @@ from regionlens.core.kinds.apply import ApplyRequest
 from regionlens.core.kinds.group import GroupRequest
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.methods import suitable_models
+from regionlens.core.reporting.command import value_text
 from regionlens.core.settings import FILE_SETTINGS, ModelSettings, names_a_file
 
 from ..components.setting_labels import LABELS
@@ -62,12 +63,11 @@ def starting_answers(data: StoredData, earlier: Answers) -> Answers:
 def differences(starting: Answers, answers: Answers) -> list[str]:
     """Describe each setting in which a run's way of reading the data differs from the data set's present one."""
     differing = [name for name in ANALYSIS_ANSWERS if starting.get(name) != answers.get(name)]
-    return [describe_setting(name, starting.get(name) or "automatic") for name in differing]
+    return [describe_setting(name, starting.get(name) or None) for name in differing]
 
 
 def describe_setting(name: str, value: object) -> str:
-    text = "; ".join(value) if isinstance(value, list) else value
-    return f"{LABELS[name]}: {text}"
+    return f"{LABELS[name]}: {value_text(name, value)}"
 
 
 def all_columns(summary: PreviewSummary, answers: Answers) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dash import html
+from pydantic import TypeAdapter, ValidationError
 
 from regionlens.core.analysis.connections import motion_column
 from regionlens.core.data.layouts import bids
@@ -14,7 +15,7 @@ from regionlens.core.fitting.folds import LEAVE_ONE_OUT
 from regionlens.core.kinds.preview import PreviewSummary
 from regionlens.core.methods import default_methods
 from regionlens.core.results.result import Result
-from regionlens.core.settings import ALL_SUBJECTS, RunSettings
+from regionlens.core.settings import ALL_SUBJECTS, GroupSettings, RunSettings
 
 from ..components.basics import Node, button, card
 from ..components.data_form import CONNECTIVITY, TASKS, atlas_options, group_options, label_tables
@@ -26,6 +27,7 @@ from . import analysis_choices as choices
 
 FORM = "analysis"
 _SHOWN_ANSWERS = (*choices.ANALYSIS_ANSWERS, "kind", "tr")
+_CONTROLS = TypeAdapter(dict[str, str | list[str] | None])
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,16 @@ class FormStart:
     suggested: choices.Answers  # the data set's answers
     earlier: choices.Answers  # the settings of the run that this one is to be like; empty if there is none
     answers: choices.Answers  # how the data are to be read: `earlier` laid over `suggested`
+    typed: choices.Answers  # the fields that were changed before the page was reloaded
 
     @classmethod
-    def of(cls, workspace: Workspace, data: StoredData, like: str) -> "FormStart":
+    def of(cls, workspace: Workspace, data: StoredData, like: str, typed_text: str = "") -> "FormStart":
         preview = data.preview_result()
         earlier = choices.earlier_answers(workspace, data, like)
-        answers = {name: value for name, value in choices.starting_answers(data, earlier).items() if value is not None}
-        return cls(preview, Folder.scan(data.files), space_of(data, preview), data.answers(), earlier, answers)
+        typed = _typed_choices(typed_text)
+        answers = choices.starting_answers(data, earlier) | typed
+        answers = {name: value for name, value in answers.items() if value is not None}
+        return cls(preview, Folder.scan(data.files), space_of(data, preview), data.answers(), earlier, answers, typed)
 
     @property
     def task(self) -> Task:
@@ -65,8 +70,9 @@ class FormStart:
         return classes
 
     def is_carried_over(self, setting: str) -> bool:
-        """Say whether the earlier run gives a setting another value than a new analysis would start with."""
-        return bool(self.earlier) and self.earlier.get(setting) != self.suggested.get(setting)
+        """Say whether a setting has another value than a new analysis would start with."""
+        is_earlier = bool(self.earlier) and self.earlier.get(setting) != self.suggested.get(setting)
+        return is_earlier or setting in self.typed
 
     def values(self) -> choices.Answers:
         """Return the value that each field starts with."""
@@ -77,7 +83,20 @@ class FormStart:
             "atlas": atlas,
             "methods": default_methods(self.task, has_atlas(atlas, self.space, summary)),
         }
-        return self.answers | defaults | choices.model_choices(self.earlier, self.classes, self.columns)
+        return self.answers | defaults | choices.model_choices(self.earlier, self.classes, self.columns) | self.typed
+
+
+def _typed_choices(text: str) -> choices.Answers:
+    """Read the fields that assets/callbacks.js has kept in the address. Whatever is no such field is ignored."""
+    try:
+        controls = _CONTROLS.validate_json(text or "{}")
+    except ValidationError:
+        return {}
+    controls = {
+        name: value for name, value in controls.items() if name in GroupSettings.model_fields and name != "data"
+    }
+    values = Form.parse(GroupSettings, controls)
+    return {name: value or [] if GroupSettings.takes_many(name) else value for name, value in values.items()}
 
 
 def form_card(start: FormStart, dataset_id: str, datasets: dict[str, str]) -> Node:
@@ -144,7 +163,7 @@ def _subjects_field(start: FormStart) -> Node:
     if not summary.time_series and "subject" not in start.answers:  # one table may span their folders
         subjects = []
     options = {ALL_SUBJECTS: f"All {len(subjects)}"} | {name: name for name in subjects}
-    selected = _selected_subjects(start.earlier or start.answers, subjects)
+    selected = start.typed.get("subjects", _selected_subjects(start.earlier or start.answers, subjects))
     return with_label(
         "Subjects",
         dropdown("analysis-subjects", options, selected, multi=True, placeholder="Pooled in one analysis"),
@@ -167,6 +186,7 @@ def _question_fields(form: Form, start: FormStart) -> list[Node]:
         None if start.preview.summary.space_kind.has_connections else form.field("confounds", columns),
         form.field("harmonise", columns, "ComBat over the sites in this column", empty="No"),
         form.field("score_by", columns, "Such as the site, sex or scanner", empty="Any site"),
+        form.field("names", hint="Such as 1=autism; 2=control; DX_GROUP=diagnosis"),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from regionlens.core.analysis.analyse import require_regions
 from regionlens.core.analysis.cross_decoding import with_both_contrasts
 from regionlens.core.base.errors import InputError
 from regionlens.core.base.target_words import question_of
@@ -91,4 +92,6 @@ def _check(data: StoredData, preview: Result[PreviewSummary], answers: dict[str,
             "That atlas is in MNI space. On the data set's page, say that the scans are too, or align them."
         )
     settings = with_both_contrasts(data.settings(RunSettings, **answers))
+    if settings.regions or not with_atlas:
+        require_regions(settings, len(settings.regions) if with_atlas else 0)
     choose_methods(settings, choices.task_named(answers["task"]), with_atlas)  # it refuses methods that do not suit

@@ -18,6 +18,7 @@ from ..components.data_form import table_columns
 from ..components.forms import Form, collapsible, dropdown, fields, with_label
 from ..components.model_card import model_card
 from ..components.navigation import go_to
+from ..components.space import space_of, space_question
 from ..jobs.requests import request_of
 from ..storage.data import StoredData
 from ..storage.job import Job
@@ -47,7 +48,9 @@ def layout(workspace: Workspace, query: Query) -> Node:
     data_id = data_id if data_id in datasets else next(iter(datasets), "")
     placeholder = "Add one on the Data page"
     data_field = with_label("Data set", dropdown("apply-data", datasets, data_id or None, placeholder=placeholder))
-    if data_id:
+    if data_id and _must_ask_space(model, workspace.dataset(data_id)):
+        form: Node = [dcc.Store(id="dataset", data=data_id), html.Div(space_question(), className="stack")]
+    elif data_id:
         form = _form(workspace, model, workspace.dataset(data_id), like, datasets)
     else:
         form = html.Div(dcc.Link("Add the data to predict", href="/data", className="button primary"), className="row")
@@ -57,6 +60,11 @@ def layout(workspace: Workspace, query: Query) -> Node:
         card(None, fields(model_field, data_field), form),
         model_card(model.card) if model.card else None,
     ]
+
+
+def _must_ask_space(model: OfferedModel, data: StoredData) -> bool:
+    preview = data.finished_preview()
+    return model.needs_mni and preview is not None and space_of(data, preview) is None
 
 
 def _chosen_ids(workspace: Workspace, query: Query, like: str) -> tuple[str, str]:

@@ -25,19 +25,23 @@ class OfferedModel:
     card: ModelCard | None  # None for a weight map, and for a result that holds no model
     target: str | None  # None for a weight map
     classes: list[str]
+    needs_mni: bool  # whether new volumes must be said to be in its space
 
     @classmethod
     def find(cls, workspace: Workspace, id: str) -> "OfferedModel":
         """Open the stored model or the run with this id."""
         if workspace.has_model(id):
             stored = workspace.model(id)
-            card = stored.card()
-            return cls(stored, stored.record().name, card, card.target if card else None, card.classes if card else [])
+            if saved := stored.saved():
+                return cls(
+                    stored, stored.record().name, saved.card, saved.card.target, saved.card.classes, saved.space.mni
+                )
+            return cls(stored, stored.record().name, None, None, [], needs_mni=True)
         job = workspace.run(id)
         result = as_trained(job.result())
         archives = result.files.archives
         card = read_model(archives[MODEL], MODEL).card if MODEL in archives else None
-        return cls(job, job.record().name, card, result.summary.target, result.summary.classes)
+        return cls(job, job.record().name, card, result.summary.target, result.summary.classes, result.summary.mni)
 
     @property
     def is_weight_map(self) -> bool:

@@ -136,10 +136,10 @@ def _models_card(workspace: Workspace) -> Node:
 def _model_row(model: StoredModel) -> list[Node]:
     url = links.apply_url(model.id)
     try:
-        record, model_card = model.record(), model.card()
+        record, saved = model.record(), model.saved()
     except InputError as error:
         return [model.id, error.text, "", None]
-    contents = what_it_does(model_card) if model_card else "A weight map."
+    contents = what_it_does(saved.card) if saved else "A weight map."
     return [dcc.Link(record.name, href=url), contents, date_text(record.created), link_button("Apply", url)]
 
 

@@ -25,7 +25,6 @@ from ..components.basics import (
     notice,
     page_head,
     panels,
-    warnings_of,
 )
 from ..components.data_form import FORM, data_form, save_button
 from ..components.forms import Form
@@ -86,7 +85,7 @@ def layout(workspace: Workspace, data: StoredData, query: Query | None = None) -
         page_head(title, subtitle(preview), [analyse, delete]),
         failed_run,
         *changes,
-        *warnings_of(preview.summary.notes),
+        *questions.preview_warnings(preview, workspace.key(data.preview)),
         *_preview_cards(workspace, data, preview),
         editor,
         _form_card(data, folder, advice, is_next_step=False),
@@ -222,6 +221,8 @@ def _reading_problem(workspace: Workspace, data: StoredData, status: Status, has
         return card(None, html.P(text), html.Div(button("Read the files", "read-again", True), className="row"))
     if status.code == NoTableError.code and has_editor:
         return notice("These images have no table yet. Check the draft below, or add your own.")
+    if status.code == NoTargetError.code and "target" not in data.record().answers:
+        return card("What should the model predict?", html.P(in_dashboard_words(status.message)), className="asked")
     if status.answers:
         return questions.question_card(Question(status.message, status.answers), workspace.key(data.preview))
     return notice(in_dashboard_words(status.message), "error")

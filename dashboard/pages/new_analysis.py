@@ -2,7 +2,7 @@
 
 import contextlib
 
-from dash import Dash, Input, Output, State, dcc, html
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html
 
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.inputs.anatomy import region_names
@@ -26,8 +26,11 @@ from .analysis_request import UPLOAD_WAITS, submit_analysis
 _DATASET = State("dataset", "data")
 
 
-def layout(workspace: Workspace, dataset_id: str, like: str = "") -> Node:
-    """Lay out the form for a data set, or the newest if none is named. `like` is a run to take the choices from."""
+def layout(workspace: Workspace, dataset_id: str, like: str = "", typed: str = "") -> Node:
+    """Lay out the form for a data set, or the newest if none is named.
+
+    `like` is a run to take the choices from, and `typed` has the fields that were changed since, as JSON.
+    """
     ready = workspace.ready_datasets()
     head = page_head("New analysis", "Choose the classes and press Run. The defaults suit most studies.")
     if dataset_id not in ready and workspace.has_dataset(dataset_id):
@@ -41,14 +44,14 @@ def layout(workspace: Workspace, dataset_id: str, like: str = "") -> Node:
     reading = reading_card(workspace, data)
     if reading is not None:
         return [head, reading]
-    start = FormStart.of(workspace, data, like)
+    start = FormStart.of(workspace, data, like, typed)
     is_gone = dataset_id and dataset_id != data.id
     return [
         dcc.Store(id="dataset", data=data.id),
         dcc.Store(id="like", data=like),
         head,
         _waiting_notice(data),
-        _differences_notice(data, choices.differences(start.answers, start.suggested)),
+        _differences_notice(data, choices.differences(choices.starting_answers(data, start.earlier), start.suggested)),
         notice("The data set in this address is gone, so another is shown.", "warning") if is_gone else None,
         html.Div(_space_notice(data, start.space, start.values()["atlas"]), id="space-notice"),
         form_card(start, data.id, ready),
@@ -61,6 +64,13 @@ def _field_id(name: str) -> dict[str, str]:
 
 def register(app: Dash, workspace: Workspace) -> None:
     _register_dependent_fields(app, workspace)
+    every_field = {"form": FORM, "field": ALL}
+    app.clientside_callback(
+        ClientsideFunction("pages", "choiceChanged"),
+        Input(every_field, "value"),
+        Input("analysis-subjects", "value"),
+        prevent_initial_call=True,
+    )
 
     @app.callback(Input("analysis-data", "value"), _DATASET, prevent_initial_call=True)
     def change_data(chosen_id: str, shown_id: str) -> None:

@@ -10,6 +10,7 @@ from regionlens.core.base.errors import InputError, listed
 from regionlens.core.base.progress import SILENT, Progress
 from regionlens.core.base.workers import SERIAL, Workers
 from regionlens.core.reporting import FIGURE_FORMATS
+from regionlens.core.reporting.names import as_named
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.comparison_summary import ComparisonSummary
 from regionlens.core.results.folders import content_entries, is_empty
@@ -106,7 +107,7 @@ def figure_files(
     progress: Progress = SILENT,
 ) -> Iterator[tuple[str, bytes]]:
     """Yield each file's name and content as it is drawn. The captions come first."""
-    figures = choice.among(figures_of(result))
+    figures = choice.among(figures_of(as_named(result)))
     simulated = " ".join(note.sentence() for note in result.summary.notes if note.code == "simulated")
     earlier_test = result.summary.test.caveat
 

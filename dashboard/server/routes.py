@@ -28,6 +28,7 @@ from ..storage.job import Job
 from ..storage.models import StoredModel
 from ..storage.uploads import CHUNK_BYTES, Manifest, Upload
 from ..storage.workspace import Workspace
+from ..views.level import shown_result
 from ..views.report import report_html
 from .streaming import stream_zip
 
@@ -130,7 +131,7 @@ def _send_download(workspace: Workspace, jobs: int | None, run: str, file: str) 
     if file in (FIGURES, ALL_FIGURES):
         from ..paper.export import Choice, figure_files  # matplotlib is slow to start
 
-        files = figure_files(result, Choice(all=file == ALL_FIGURES), Workers.of(jobs))
+        files = figure_files(shown_result(job), Choice(all=file == ALL_FIGURES), Workers.of(jobs))
         chunks = stream_zip(files, f"regionlens-{job.id}-figures")
         attachment = {"Content-Disposition": f"attachment; filename=regionlens-{quote(job.id)}-{file}"}
         return Response(chunks, mimetype="application/zip", headers=attachment)
@@ -138,7 +139,7 @@ def _send_download(workspace: Workspace, jobs: int | None, run: str, file: str) 
         raise InputError("This result has no such file.")
     scratch = tempfile.TemporaryFile(dir=workspace.root / "cache")  # noqa: SIM115  Flask closes it once sent
     if file == REPORT:
-        scratch.write(report_html(result, job.record().name).encode())
+        scratch.write(report_html(shown_result(job), job.record().name).encode())
     else:
         with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name in verified_file_paths(job.result_folder):

@@ -24,6 +24,7 @@ def shell() -> html.Div:
             dcc.Location(id="url"),
             dcc.Store(id="go-to"),
             dcc.Store(id="redraw"),
+            dcc.Store(id="redraw-now"),
             dcc.Store(id="draft-saved"),
             html.Header(html.Div([brand, html.Nav(id="nav")]), className="top"),
             html.P(
@@ -51,6 +52,12 @@ def register(app: Dash, workspace: Workspace) -> None:
     """Add the callback that draws the page for an address, and the callbacks of every page."""
     app.clientside_callback(ClientsideFunction("shell", "goTo"), Input("go-to", "data"), prevent_initial_call=True)
     app.clientside_callback(ClientsideFunction("shell", "title"), Input("nav", "children"))
+    app.clientside_callback(
+        ClientsideFunction("names", "afterTyping"),
+        Output("redraw-now", "data"),
+        Input("redraw", "data"),
+        prevent_initial_call=True,
+    )
 
     @app.callback(
         Output("page", "children"),
@@ -58,7 +65,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("toast", "children"),
         Input("url", "pathname"),
         Input("url", "search"),
-        Input("redraw", "data"),
+        Input("redraw-now", "data"),
     )
     def route(path: str | None, search: str | None, redraw_id: object) -> tuple[Node, list[Node], None]:
         segments = [unquote(segment) for segment in (path or "").split("/") if segment] or ["data"]
@@ -81,7 +88,7 @@ def _page(workspace: Workspace, segments: list[str], query: dict[str, list[str]]
     like = query.get("like", [""])[0]
     layouts: dict[str, Callable[[], Node]] = {
         "data": lambda: data.layout(workspace),
-        "new": lambda: new_analysis.layout(workspace, query.get("data", [""])[0], like),
+        "new": lambda: new_analysis.layout(workspace, query.get("data", [""])[0], like, query.get("choices", [""])[0]),
         "apply": lambda: apply.layout(workspace, query),
         "runs": lambda: runs.layout(workspace),
         "compare": lambda: compare.layout(workspace, query),

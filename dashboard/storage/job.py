@@ -21,17 +21,18 @@ from pydantic import Field
 from regionlens.core.base.errors import Answer, InputError
 from regionlens.core.kinds.kind import Request
 from regionlens.core.kinds.registry import open_result
+from regionlens.core.reporting.command import value_text
 from regionlens.core.results.result import Result
 from regionlens.core.results.store import SUMMARY, verify_files
 from regionlens.core.results.summary import Summary
-from regionlens.core.settings import FILE_SETTINGS
 
 from .migration import upgrade_status
 from .records import FORMAT_VERSION, Record
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
 MEMBER_MARK = "~~"  # between a group's id and one of its subjects
-_GONE = "It did not finish. Either the server was stopped, or the run was killed or used up the memory or the disk."
+_SERVER_STOPPED = "The server was stopped before this had finished."
+_KILLED = "It did not finish: its process was killed, or it used up the memory or the disk."
 
 
 class JobRecord(Record):
@@ -43,6 +44,7 @@ class JobRecord(Record):
     arguments: dict[str, Any] = Field(default_factory=dict)  # its request, which `jobs.requests` reads
     dataset: str | None = None
     new_dataset: str | None = None  # a second one that it reads
+    names: list[str] = Field(default_factory=list)  # for classes and columns, given once it had finished
 
     def with_request(self, request: Request) -> Self:
         """Return a copy that holds this request."""
@@ -53,18 +55,8 @@ class JobRecord(Record):
         """Describe the settings in which this job differs from another, such as 'permutations 1000'."""
         own, others = self.arguments.get("settings", {}), other.arguments.get("settings", {})
         differing = [name for name in own if name in others and own[name] != others[name] and name != "data"]
-        return [_setting_in_brief(name, own[name]) for name in differing]
-
-
-def _setting_in_brief(name: str, value: object) -> str:
-    words = name.replace("_", " ")
-    if isinstance(value, bool):
-        return words if value else f"no {words}"
-    if value is None or value == []:
-        return f"default {words}"
-    if name in FILE_SETTINGS:
-        return f"{words} {Path(str(value)).name}"
-    return f"{words} {' '.join(map(str, value)) if isinstance(value, list) else value}"
+        words = {name: name.replace("_", " ") for name in differing}
+        return [text if own[name] is True else f"{text} {value_text(name, own[name])}" for name, text in words.items()]
 
 
 class StatusRecord(Record):
@@ -77,6 +69,13 @@ class StatusRecord(Record):
     answers: tuple[Answer, ...] = ()
     code: str = ""
     pid: int | None = None
+    server: tuple[int, float] | None = None  # the process id and start time of the server that started it
+
+    @property
+    def server_lives(self) -> bool:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return self.server is not None and psutil.Process(self.server[0]).create_time() == self.server[1]
+        return False
 
 
 @dataclass(frozen=True)
@@ -152,7 +151,7 @@ class Job:
                 return Status("damaged", error.text)
             return Status("done", fraction=1)
         if record.state == "running" and not process:
-            return Status("interrupted", _GONE)
+            return Status("interrupted", _KILLED if record.server_lives else _SERVER_STOPPED)
         return Status(
             record.state, record.message, record.fraction, record.queued_at, process, record.answers, record.code
         )

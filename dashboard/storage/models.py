@@ -6,7 +6,7 @@ from pathlib import Path
 from regionlens.core.base.errors import InputError
 from regionlens.core.data.formats.images import open_image
 from regionlens.core.data.layouts.folder import Folder
-from regionlens.core.prediction.card import ModelCard
+from regionlens.core.prediction.saved import SavedModel
 from regionlens.core.prediction.weight_map import read_weights
 from regionlens.core.results.model_file import is_unpacked_model, read_model
 
@@ -39,10 +39,10 @@ class StoredModel:
         """What `apply` is given: the weight map, or the folder that the model was unpacked to."""
         return self.folder / "files" / (self.record().weight_map or "")
 
-    def card(self) -> ModelCard | None:
-        """Read its card. A weight map has none."""
+    def saved(self) -> SavedModel | None:
+        """Read the model. None for a weight map."""
         record = self.record()
-        return None if record.weight_map else read_model(self.path, record.name).card
+        return None if record.weight_map else read_model(self.path, record.name)
 
 
 def check_model_files(files: Path, name: str) -> str | None:

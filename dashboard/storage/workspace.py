@@ -199,7 +199,7 @@ class Workspace:
             raise InputError(f"{MAX_QUEUED} runs are waiting already. Let some finish, or cancel them.")
         folder = self.root / "runs" / new_id()
         with replace_atomically(folder) as scratch:
-            Job(scratch).write(record.but(name=self._run_name(self._telling_name(record)), created=time.time()))
+            Job(scratch).write(record.but(name=self._telling_name(record), created=time.time()))
             Job(scratch).submit()
         return Job(folder)
 
@@ -281,9 +281,9 @@ class Workspace:
 
     def _telling_name(self, record: JobRecord) -> str:
         """Name a run by the settings in which it differs from any run that has its name already."""
-        namesake = next((job.record() for job in self.runs() if job.record().name == record.name), None)
-        differences = record.differences_from(namesake) if namesake else []
-        return f"{record.name} ({listed(differences, 3)})" if differences else record.name
+        others = {other.name: other for other in map(Job.record, self.runs())}
+        differences = record.differences_from(others[record.name]) if record.name in others else []
+        return _unique_name(f"{record.name} ({listed(differences, 3)})" if differences else record.name, list(others))
 
     def _run_name(self, name: str) -> str:
         return _unique_name(name, [job.record().name for job in self.runs()])

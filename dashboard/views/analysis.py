@@ -1,19 +1,24 @@
 """The result of an analysis. One selected region links the lists, the table, the brains and the heat map."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
 
 from regionlens.core.reporting import wording
+from regionlens.core.reporting.breakdown import has_modality_scores
+from regionlens.core.reporting.follow_up_wording import has_lesions
 from regionlens.core.reporting.rankings import RankedRegions
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.result import Result
 
 from .. import links
+from ..charts import connections as charts
 from ..components import connections
 from ..components.address import Query, choice_in_address, keep_in_address
 from ..components.basics import Node, card, flatten, graph, link_button, notice, panels
-from ..components.brain import alignment_card, ranking_viewer, server_locator
+from ..components.brain import alignment_card, ranking_viewer, server_locator, was_aligned
 from ..components.breakdown import modality_cards, subgroup_cards
 from ..components.classes import DISTANCES, class_cards, distance_view
 from ..components.findings import findings_card, findings_table
@@ -22,71 +27,84 @@ from ..components.gaps import gap_card
 from ..components.headline import analysis_lead
 from ..components.lesions import LESIONS, lesion_card
 from ..components.method_cards import chance_notice, method_cards
-from ..components.region_details import region_details
+from ..components.region_details import details_place, region_details
 from ..components.region_grid import grid_columns, grid_rows, region_grid
 from ..components.searchlight import searchlight_card
+from ..components.tabs import Tabs
 from ..figures.performance import performance_panels
 from ..figures.stability import FIRST_ROWS, MAX_ROWS, fold_panel, overlap_panel
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 from . import next_steps
 from .analysis_report import report
-from .level import SHOWN, Shown, open_shown
+from .level import SHOWN, Shown, open_shown, shown_result
 from .result_page import ResultPage
 
 _ALL_CLASSES = "(all)"  # assets/callbacks.js leaves this value out of the address
 _ONLY_SUPPORTED = Input("only-supported", "value")
 
 
-def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query: Query) -> dict[str, Node]:
-    """Lay out the sections, by their titles. Callbacks fill those that depend on a choice."""
+def page(workspace: Workspace, job: Job, result: Result[AnalysisSummary], query: Query) -> Tabs:
+    """List the tabs. Callbacks fill whatever depends on a choice."""
     summary, locate = result.summary, server_locator(workspace, job)
-    region = query.get("region", [None])[0]
-    details = [
-        dcc.Store(id="chosen-region", data=region),
-        html.Div(id="region-details", className="region-details", role="status"),
-    ]
-    all_folds = switch("all-folds", "Show every region that recurs", "folds" in query)
-    folds = card(None, html.Div(id="fold-view"), all_folds, className="" if summary.n_regions else "absent")
-    has_folds = summary.n_regions and summary.n_folds > 1 and summary.level == "region"
-    by_region = job.result().of_kind(AnalysisSummary)
+    by_region = shown_result(job).of_kind(AnalysisSummary)
+    details = details_place(query, "region-details")
+
+    def finding() -> Node:
+        own_scores = next_steps.own_scores_button(workspace, summary)
+        return [analysis_lead(locate, result, details), findings_card(result, own_scores, fill_later=True)]
+
+    def with_details(content: Callable[..., Node], *arguments: Any) -> Callable[[], Node]:
+        return lambda: [content(*arguments), html.Div(details, className="dock away")]
+
+    has_connections = charts.has_tested_connections(by_region)
+    has_searchlight, has_gap = summary.searchlight is not None, result.has("gaps")
     return {
-        "Finding": [
-            analysis_lead(locate, result, details),
-            findings_card(result, next_steps.own_scores_button(workspace, summary), fill_later=True),
-        ],
-        "Connections": connections.connection_cards(by_region, fill_later=True),
-        "Classes": class_cards(result, fill_later=True),
-        "Lesions": lesion_card(result),
-        "Models": [_models_heading(summary, query), html.Div(id="method-cards")],
-        "Modalities": modality_cards(result),
-        "Subgroups": subgroup_cards(result),
-        # Callbacks need the folds' controls even where there are no folds to show.
-        "Maps": [_explorer(summary, query), None if has_folds else html.Div(folds, className="absent")],
-        "Folds": folds if has_folds else None,
-        "ROC" if summary.classes else "Predictions": html.Div(id="readout-figures"),
-        "Gap": gap_card(result, summary.titles),
-        "Searchlight": searchlight_card(locate, result),
-        "Alignment": alignment_card(locate, result),
-        "Next steps": next_steps.cards(workspace, job, by_region),
+        "Finding": finding,
+        "Connections": with_details(connections.connection_cards, by_region, True) if has_connections else None,
+        "Classes": with_details(class_cards, result, True) if len(summary.classes) > 2 else None,
+        "Models": with_details(_models, summary, query),
+        "Maps": with_details(_maps, summary, query),
+        "ROC" if summary.classes else "Predictions": partial(_performance_view, result),
+        "Lesions": with_details(lesion_card, result) if has_lesions(result) else None,
+        "Modalities": partial(modality_cards, result) if has_modality_scores(summary) else None,
+        "Subgroups": partial(subgroup_cards, result) if result.has("subgroups") else None,
+        "Gap": partial(gap_card, result, summary.titles) if has_gap else None,
+        "Searchlight": with_details(searchlight_card, locate, result) if has_searchlight else None,
+        "Alignment": partial(alignment_card, locate, result) if was_aligned(result) else None,
+        "Next steps": lambda: next_steps.cards(workspace, job, job.result().of_kind(AnalysisSummary)),
     }
 
 
-def _models_heading(summary: AnalysisSummary, query: Query) -> Node:
+def _only_supported(summary: AnalysisSummary, query: Query) -> Node:
+    is_offered = summary.has_test and summary.n_regions > 1
+    tick = switch("only-supported", f"Only supported {summary.level}s", is_offered and "supported" in query)
+    return html.Div(tick, className="" if is_offered else "absent")
+
+
+def _models(summary: AnalysisSummary, query: Query) -> Node:
     heading = [html.H2("What did each model use?"), html.P(wording.USEFUL_OR_INFORMATIVE, className="caption")]
-    only_supported = switch(
-        "only-supported", f"Only supported {summary.level}s", summary.has_test and "supported" in query
-    )
-    return html.Div(
-        [html.Div(heading, className="grow"), html.Div(only_supported, className="" if summary.has_test else "absent")],
-        className="row section-head" if summary.n_regions else "absent",
-    )
+    row = [html.Div(heading, className="grow"), _only_supported(summary, query)]
+    return [
+        html.Div(row, className="row section-head" if summary.n_regions > 1 else "absent"),
+        html.Div(id="method-cards"),
+    ]
+
+
+def _maps(summary: AnalysisSummary, query: Query) -> Node:
+    has_folds = summary.n_regions > 1 and summary.n_folds > 1 and summary.level == "region"
+    all_folds = switch("all-folds", "Show every region that recurs", "folds" in query)
+    return [
+        _explorer(summary, query),
+        card(None, html.Div(id="fold-view"), all_folds) if has_folds else None,
+        html.Div(id="class-overlap"),
+    ]
 
 
 def _explorer(summary: AnalysisSummary, query: Query) -> Node:
     """Lay out one readout on the brain and in a table. It opens on the first sparse readout, if there is one."""
     titles = {name: readout.title for name, readout in summary.readouts.items()}
-    has_regions = bool(summary.n_regions)
+    has_regions = summary.n_regions > 1
     sparse_readouts = [name for name in summary.main_readouts if summary.readouts[name].sparse]
     first = (sparse_readouts or summary.main_readouts)[0]
     classes = dropdown("map", query.get("class", [])[:1], query.get("class", [None])[0])
@@ -100,6 +118,8 @@ def _explorer(summary: AnalysisSummary, query: Query) -> Node:
     ]
     beside = [
         html.Div(controls, className="row bottom"),
+        _only_supported(summary, query),
+        dcc.Store(id="is-searching", data="search" in query),
         html.Div(id="readout-note"),
         html.Div(region_grid("regions"), className="" if has_regions else "absent"),
     ]
@@ -154,10 +174,10 @@ def _register_readout(app: Dash, workspace: Workspace) -> None:
         Input("readout", "value"),
         Input("map", "value"),
         _ONLY_SUPPORTED,
-        Input("search", "value"),
+        Input("is-searching", "data"),
         SHOWN,
     )
-    def show_rows(readout: str, class_name: str | None, only_supported: list[str], search: str, shown: Shown) -> Node:
+    def show_rows(readout: str, class_name: str | None, only_supported: list[str], search: bool, shown: Shown) -> Node:
         """Fill the table. A search looks among all regions, also those that are not supported."""
         ranked = _rank_for_class(_open_analysis(workspace, shown), readout, class_name)
         return grid_rows(ranked, bool(only_supported) and not search)
@@ -176,9 +196,10 @@ def _register_readout(app: Dash, workspace: Workspace) -> None:
         ranked = _rank_for_class(_open_analysis(workspace, shown), readout, class_name)
         return _fold_view(ranked, bool(only_supported), MAX_ROWS if all_rows else FIRST_ROWS)
 
-    @app.callback(Output("readout-figures", "children"), Input("readout", "value"), SHOWN)
-    def show_performance(readout: str, shown: Shown) -> Node:
-        return _performance_view(RankedRegions(_open_analysis(workspace, shown), readout))
+    @app.callback(Output("class-overlap", "children"), Input("readout", "value"), SHOWN)
+    def show_overlap(readout: str, shown: Shown) -> Node:
+        ranked = RankedRegions(_open_analysis(workspace, shown), readout)
+        return panels([overlap_panel(ranked)]) if len(ranked.map_names) > 1 else None
 
 
 def _register_regions(app: Dash, workspace: Workspace) -> None:
@@ -211,6 +232,13 @@ def _register_regions(app: Dash, workspace: Workspace) -> None:
         ClientsideFunction("pages", "tableFilled"), Input("regions", "rowData"), State("search", "value")
     )
     app.clientside_callback(
+        ClientsideFunction("pages", "searched"),
+        Output("is-searching", "data"),
+        Input("search", "value"),
+        State("is-searching", "data"),
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
         ClientsideFunction("pages", "foldClicked"),
         Input("folds", "clickData"),
         State("folds", "figure"),
@@ -227,7 +255,7 @@ def _register_connections(app: Dash, workspace: Workspace) -> None:
         SHOWN,
     )
     def show_connections(code: str | None, _: str, shown: Shown) -> tuple[Node, Node]:
-        return connections.connection_views(workspace.run(shown["run"]).result().of_kind(AnalysisSummary), code)
+        return connections.connection_views(shown_result(workspace.run(shown["run"])).of_kind(AnalysisSummary), code)
 
     for figure in (connections.BRAIN, connections.MATRIX):
         app.clientside_callback(
@@ -277,13 +305,8 @@ def _rank_for_class(result: Result[AnalysisSummary], readout: str, class_name: s
     return RankedRegions(result, readout, maps.index(class_name) if class_name in maps else None)
 
 
-def _performance_view(ranked: RankedRegions) -> Node:
-    figures = performance_panels(ranked.result, ranked.readout.method)
-    if len(ranked.map_names) > 1:
-        figures.append(overlap_panel(ranked))
-    has_other_methods = len(ranked.result.summary.methods) > 1
-    hint = f"These figures are for {ranked.method.title}. Choose another method's readout under Maps to see its own."
-    return [html.P(hint, className="caption") if has_other_methods else None, panels(figures)]
+def _performance_view(result: Result[AnalysisSummary]) -> Node:
+    return panels(panel for name in result.summary.methods for panel in performance_panels(result, name))
 
 
 def _actions(job: Job) -> Node:

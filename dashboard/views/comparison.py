@@ -1,10 +1,13 @@
 """Two contrasts tested against each other: where they share a pattern, and where they differ."""
 
+from functools import partial
+
 import pandas as pd
 from dash import Dash, html
 
 from regionlens.core.evidence import LEVEL
 from regionlens.core.reporting import comparison_wording, wording
+from regionlens.core.reporting.region_findings import RegionFinding
 from regionlens.core.results.comparison_summary import ComparisonSummary
 from regionlens.core.results.result import Result
 
@@ -15,6 +18,7 @@ from ..components.brain import server_locator
 from ..components.headline import finding_view, lead_card
 from ..components.ranking_list import region_label
 from ..components.setting_labels import in_dashboard_words
+from ..components.tabs import Tabs
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 from .result_page import ResultPage
@@ -22,24 +26,28 @@ from .result_page import ResultPage
 _MISSING = "n/a"
 
 
-def page(workspace: Workspace, job: Job, result: Result[ComparisonSummary], query: Query) -> dict[str, Node]:
-    return _sections(result, server_locator(workspace, job))
+def page(workspace: Workspace, job: Job, result: Result[ComparisonSummary], query: Query) -> Tabs:
+    return _tabs(result, server_locator(workspace, job))
 
 
 def report(result: Result[ComparisonSummary], locate: Locate) -> Node:
-    return list(_sections(result, locate).values())
+    return [content() for content in _tabs(result, locate).values() if content]
 
 
-def _sections(result: Result[ComparisonSummary], locate: Locate) -> dict[str, Node]:
+def _tabs(result: Result[ComparisonSummary], locate: Locate) -> Tabs:
+    """Open with the sentences, and with a test that found something."""
     sentences = list(map(in_dashboard_words, comparison_wording.headline(result)))
     caveat = html.P(comparison_wording.NO_EVIDENCE_OF_ABSENCE, className="caption")
-    sections = {"Finding": lead_card(sentences, caveat)}
-    for finding in sorted(comparison_wording.region_findings(result), key=lambda finding: finding.supported.empty):
-        view = finding_view(locate, result, finding)
-        sections["Shared" if finding.name == "shared" else "Different"] = card(
-            finding.title, view, caption=finding.meaning
-        )
-    return sections | {"Table": _table_card(result)}
+    findings = sorted(comparison_wording.region_findings(result), key=lambda finding: finding.supported.empty)
+
+    def finding_card(finding: RegionFinding) -> Node:
+        return card(finding.title, finding_view(locate, result, finding), caption=finding.meaning)
+
+    return {
+        "Finding": lambda: [lead_card(sentences, caveat), *map(finding_card, findings[:1])],
+        **{"Shared" if each.name == "shared" else "Different": partial(finding_card, each) for each in findings[1:]},
+        "Table": partial(_table_card, result),
+    }
 
 
 def _table_card(result: Result[ComparisonSummary]) -> Node:

@@ -1,10 +1,13 @@
 """The result of a group. A click on a subject leads to that subject's own result."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html
 
 from regionlens.core.reporting import group_wording
+from regionlens.core.reporting.follow_up_wording import has_lesions
 from regionlens.core.results.group_summary import GroupSummary
 from regionlens.core.results.result import Result
 
@@ -20,6 +23,8 @@ from ..components.forms import collapsible, dropdown, with_label
 from ..components.headline import network_card
 from ..components.lesions import lesion_card
 from ..components.navigation import go_to
+from ..components.region_details import details_place
+from ..components.tabs import Tabs
 from ..figures.render import interval_panel, matrix_panel
 from ..figures.style import Panel
 from ..storage.job import Job, member_id
@@ -34,38 +39,49 @@ _MEAN_MAPS_CAVEAT = (
 )
 
 
-def page(workspace: Workspace, job: Job, result: Result[GroupSummary], query: Query) -> dict[str, Node]:
+def page(workspace: Workspace, job: Job, result: Result[GroupSummary], query: Query) -> Tabs:
     summary, locate = result.summary, server_locator(workspace, job)
-    details = [
-        dcc.Store(id="chosen-region", data=query.get("region", [None])[0]),
-        html.Div(id="group-details", className="region-details", role="status"),
-    ]
+    details = details_place(query, "group-details")
 
+    def with_details(content: Callable[..., Node], *arguments: Any) -> Callable[[], Node]:
+        return lambda: [content(*arguments), html.Div(details, className="dock away")]
+
+    has_searchlight = group.has_searchlight(result)
+    next_cards = next_steps.group_cards(workspace, job, job.result().of_kind(GroupSummary))
+
+    def finding() -> Node:
+        """Without a brain to show, the subjects' scores take its place."""
+        return [group.group_lead(locate, result, details), None if summary.region_test else _subjects_tab(job, result)]
+
+    return {
+        "Finding": finding,
+        "Subjects": partial(_subjects_tab, job, result) if summary.region_test else None,
+        "Classes": with_details(class_cards, result, True) if len(summary.classes) > 2 else None,
+        "Models": with_details(group.ranking_cards, result) if summary.n_regions > 1 else None,
+        "Maps": with_details(_explorer, summary, query) if _map_choices(summary) else None,
+        "Lesions": with_details(lesion_card, result) if has_lesions(result) else None,
+        "Searchlight": with_details(group.group_searchlight_card, locate, result) if has_searchlight else None,
+        "Next steps": (lambda: next_cards) if next_cards is not None else None,
+    }
+
+
+def _subjects_tab(job: Job, result: Result[GroupSummary]) -> Node:
     def link(subject: str) -> Node:
         return dcc.Link(subject, href=links.run_url(member_id(job.id, subject)))
 
+    table = collapsible("Each subject's result", *group.subjects_table(result, link))
+    return [
+        _subjects_card(interval_panel(scores_by_subject(result)), _score_sentences(result.summary), table),
+        _subjects_card(matrix_panel(regions_by_subject(result))) if result.summary.region_test else None,
+    ]
+
+
+def _explorer(summary: GroupSummary, query: Query) -> Node:
     maps = _map_choices(summary)
-    choice = dropdown("group-map", maps, choice_in_address(query, "map", maps, next(iter(maps), None)))
+    choice = dropdown("group-map", maps, choice_in_address(query, "map", maps, next(iter(maps))))
     caveat = html.P(_MEAN_MAPS_CAVEAT, className="caption") if summary.common_space else None
     beside = [with_label("Readout", choice), caveat, html.Div(id="group-ranking")]
-    explorer = card(None, html.Div([html.Div(id="group-brain"), html.Div(beside)], className="explorer"))
-    return {
-        "Finding": group.group_lead(locate, result, details),
-        "Subjects": [
-            _subjects_card(
-                interval_panel(scores_by_subject(result)),
-                _score_sentences(summary),
-                collapsible("Each subject's result", *group.subjects_table(result, link)),
-            ),
-            _subjects_card(matrix_panel(regions_by_subject(result))) if summary.region_test else None,
-        ],
-        "Classes": class_cards(result, fill_later=True),
-        "Lesions": lesion_card(result),
-        "Models": group.ranking_cards(result),
-        "Maps": explorer if maps else None,
-        "Searchlight": group.group_searchlight_card(locate, result),
-        "Next steps": next_steps.group_cards(workspace, job, job.result().of_kind(GroupSummary)),
-    }
+    return card(None, html.Div([html.Div(id="group-brain"), html.Div(beside)], className="explorer"))
 
 
 def report(result: Result[GroupSummary], locate: Locate) -> Node:

@@ -151,7 +151,8 @@ def _register_refits(app: Dash, workspace: Workspace) -> None:
             request = GroupRequest(settings=result.summary.settings.but(lesions=True))
         else:
             request = AnalysisRequest.rerun_of(result.of_kind(AnalysisSummary).summary, lesions=True)
-        go_to(links.run_url(workspace.add_run_once(f"{record.name}, with lesions", request, record.dataset).id))
+        job = workspace.add_run_once(f"{record.name}, with lesions", request, record.dataset)
+        go_to(links.run_url(job.id, "lesions"))
 
     @app.callback(Input("own-scores", "n_clicks"), _RUN, prevent_initial_call=True)
     def own_scores(clicks: int | None, run_id: str) -> None:
@@ -183,4 +184,4 @@ def _register_permutations(app: Dash, workspace: Workspace) -> None:
         job = workspace.add_run_once(
             f"{record.name} ({count} permutations)", request, record.dataset, record.new_dataset
         )
-        go_to(links.run_url(job.id))
+        go_to(links.run_url(job.id, "models"))

@@ -1,11 +1,13 @@
 """Predictions for new data: how well they did, each person's, and the regions that decided."""
 
+from functools import partial
 from typing import Any
 
 from dash import Dash, Input, Output, State, html
 from dash.exceptions import PreventUpdate
 
 from regionlens.core.reporting import prediction_wording, wording
+from regionlens.core.reporting.breakdown import has_modality_scores
 from regionlens.core.reporting.contributions import MEANING, Contributions
 from regionlens.core.reporting.follow_up_wording import transfer_finding, transfer_sentence
 from regionlens.core.reporting.rankings import RankedRegions
@@ -25,20 +27,27 @@ from ..components.headline import evidence_view, finding_view, lead_card
 from ..components.method_cards import method_cards, score_head
 from ..components.model_card import model_card
 from ..components.people import people_grid, people_table, person_view, static_people_table
+from ..components.tabs import Tabs
 from ..figures.performance import performance_panels
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 from . import next_steps
 from .analysis_report import readout_section
+from .level import shown_result
 from .result_page import ResultPage
 
 _REPORTED_PEOPLE, _REPORTED_REGIONS = 500, 10
 
 
-def page(workspace: Workspace, job: Job, result: Result[PredictionSummary], query: Query) -> dict[str, Node]:
+def page(workspace: Workspace, job: Job, result: Result[PredictionSummary], query: Query) -> Tabs:
     locate = server_locator(workspace, job)
-    sections = {"Finding": _lead(result, locate), "People": _people_card(result, query)}
-    return sections | _other_sections(result, locate) | {"Next steps": next_steps.prediction_cards(job, result.summary)}
+    next_card = next_steps.prediction_cards(job, result.summary)
+    return {
+        "Finding": partial(_lead, result, locate),
+        "People": partial(_people_card, result, query),
+        **_other_tabs(result, locate),
+        "Next steps": (lambda: next_card) if next_card is not None else None,
+    }
 
 
 def report(result: Result[PredictionSummary], locate: Locate) -> Node:
@@ -49,7 +58,7 @@ def report(result: Result[PredictionSummary], locate: Locate) -> Node:
         _lead(result, locate),
         card("Predictions", static_people_table(people.head(_REPORTED_PEOPLE)), caption=caption),
         _typical_contributions(result),
-        list(_other_sections(result, locate).values()),
+        [content() for content in _other_tabs(result, locate).values() if content],
         [
             readout_section(RankedRegions(result, name), locate, with_performance=False)
             for name in result.summary.readouts
@@ -79,16 +88,18 @@ def _lead(result: Result[PredictionSummary], locate: Locate) -> Node:
     )
 
 
-def _other_sections(result: Result[PredictionSummary], locate: Locate) -> dict[str, Node]:
+def _other_tabs(result: Result[PredictionSummary], locate: Locate) -> Tabs:
     summary = result.summary
     figures = [panel for name in summary.methods for panel in performance_panels(result, name)]
     return {
-        "ROC" if summary.classes else "Accuracy": panels(figures) if figures else None,
-        "Gap": gap_card(result, summary.titles),
-        "Subgroups": subgroup_cards(result),
-        "Modalities": modality_cards(result),
-        "Model": model_card(summary.model) if summary.model else None,
-        "Training regions": _training_regions(result, locate),
+        "ROC" if summary.classes else "Accuracy": partial(panels, figures) if figures else None,
+        "Gap": partial(gap_card, result, summary.titles) if result.has("gaps") else None,
+        "Subgroups": partial(subgroup_cards, result) if result.has("subgroups") else None,
+        "Modalities": partial(modality_cards, result) if has_modality_scores(summary) else None,
+        "Model": partial(model_card, summary.model) if summary.model else None,
+        "Training regions": partial(_training_regions, result, locate)
+        if summary.readouts and summary.n_regions
+        else None,
     }
 
 
@@ -133,8 +144,6 @@ def _typical_contributions(result: Result[PredictionSummary]) -> Node:
 def _training_regions(result: Result[PredictionSummary], locate: Locate) -> Node:
     """Show the training data's region test and rankings, if the model came with them."""
     summary = result.summary
-    if not (summary.readouts and summary.n_regions):
-        return None
     evidence = None
     if summary.has_test:
         evidence = evidence_view(locate, result, result.regions, wording.question(summary), None, None)
@@ -161,7 +170,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def show_person(rows: list[dict[str, Any]] | None, method: str, run_id: str) -> Node:
         job = workspace.run(run_id)
-        result = job.result().of_kind(PredictionSummary)
+        result = shown_result(job).of_kind(PredictionSummary)
         if not (rows and result.has("contributions")):
             raise PreventUpdate
         return person_view(server_locator(workspace, job), result, method, int(rows[0]["id"]))

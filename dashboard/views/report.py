@@ -10,6 +10,7 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from regionlens.core.base.messages import as_flag
+from regionlens.core.reporting.names import as_named
 from regionlens.core.results.result import Result
 from regionlens.core.results.summary import Summary
 
@@ -28,6 +29,7 @@ _SCRIPTS = [
 
 def report_html(result: Result[Summary], name: str = "Regionlens report") -> str:
     """Write the report, with its scripts, styles and volumes inside it."""
+    result = as_named(result)
     volumes: dict[str, str] = {}
 
     def locate(image: str, index: int) -> str:

@@ -12,6 +12,7 @@ from regionlens.core.results.summary import Summary
 from ..brains.drawing import Locate
 from ..components.address import Query
 from ..components.basics import Node
+from ..components.tabs import Tabs
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 
@@ -21,7 +22,7 @@ S = TypeVar("S", bound=Summary)
 @dataclass(frozen=True)
 class ResultPage(Generic[S]):
     summary: type[S]
-    page: Callable[[Workspace, Job, Result[S], Query], dict[str, Node]]  # its sections, by their titles
+    page: Callable[[Workspace, Job, Result[S], Query], Tabs]
     report: Callable[[Result[S], Locate], Node]  # the same without callbacks
     register: Callable[[Dash, Workspace], None]  # the page's callbacks
     actions: Callable[[Job], Node] = lambda job: None  # buttons beside the title

@@ -1,6 +1,8 @@
 """The result of a synthetic voxel study."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
@@ -10,16 +12,17 @@ from regionlens.core.simulation.summaries import StudySummary
 
 from ..brains.drawing import Locate
 from ..components.address import Query, choice_in_address, keep_in_address
-from ..components.basics import Node, card, graph, panels
-from ..components.forms import collapsible, dropdown, segments, with_label
+from ..components.basics import Node, card, graph, panels, titled_graph
+from ..components.forms import dropdown, segments, with_label
 from ..components.study import auc_card, overlap_card, poster_view
+from ..components.tabs import Tabs
 from ..figures.study import missed_panel, sweep_panels, threshold_figures
 from ..storage.job import Job
 from ..storage.workspace import Workspace
 from .result_page import ResultPage
 
 
-def page(workspace: Workspace, job: Job, result: Result[StudySummary], query: Query) -> dict[str, Node]:
+def page(workspace: Workspace, job: Job, result: Result[StudySummary], query: Query) -> Tabs:
     networks = result.summary.networks
     layers = {layer: layer.capitalize() for layer in result.summary.output_layers}
     first_network = choice_in_address(query, "network", networks, next(iter(networks)))
@@ -29,16 +32,16 @@ def page(workspace: Workspace, job: Job, result: Result[StudySummary], query: Qu
         with_label("Output layer", segments("study-layer", layers, first_layer)),
     ]
     sweep = sweep_panels(result)
+
+    def tab(id: str) -> Callable[[], Node]:
+        return partial(card, None, html.Div(switches, className="row switches"), html.Div(id=id), className="lead")
+
     return {
-        "Sweep": panels(sweep) if sweep else None,
-        "Finding": card(None, html.Div(switches, className="row switches"), html.Div(id="poster"), className="lead"),
-        "Overlap": html.Div(id="study-overlap"),
-        "Threshold": _threshold_card(result, query),
-        "Numbers": card(
-            None,
-            collapsible("Every readout, and the voxels that are missed", auc_card(result), html.Div(id="study-missed")),
-            className="slim",
-        ),
+        "Sweep": partial(panels, sweep) if sweep else None,
+        "Finding": tab("poster"),
+        "Overlap": tab("study-overlap"),
+        "Threshold": partial(_threshold_card, result, query),
+        "Numbers": lambda: [auc_card(result), tab("study-missed")()],
     }
 
 
@@ -80,18 +83,15 @@ def report(result: Result[StudySummary], _: Locate) -> Node:
 def register(app: Dash, workspace: Workspace) -> None:
     keep_in_address(app, network="study-network", layer="study-layer", readout="study-readout")
 
-    @app.callback(
-        Output("poster", "children"),
-        Output("study-overlap", "children"),
-        Output("study-missed", "children"),
-        Input("study-network", "value"),
-        Input("study-layer", "value"),
-        State("run", "data"),
-    )
-    def show_network(network: str, layer: str, run_id: str) -> tuple[Node, Node, Node]:
-        result = workspace.run(run_id).result().of_kind(StudySummary)
-        missed = missed_panel(result, result.summary.readouts_of(network, layer))
-        return poster_view(result, network, layer), overlap_card(result, network, layer), panels([missed])
+    def missed_view(result: Result[StudySummary], network: str, layer: str) -> Node:
+        return titled_graph(missed_panel(result, result.summary.readouts_of(network, layer)))
+
+    def show_network(view: Callable[..., Node], network: str, layer: str, run_id: str) -> Node:
+        return view(workspace.run(run_id).result().of_kind(StudySummary), network, layer)
+
+    choices = Input("study-network", "value"), Input("study-layer", "value"), State("run", "data")
+    for id, view in {"poster": poster_view, "study-overlap": overlap_card, "study-missed": missed_view}.items():
+        app.callback(Output(id, "children"), *choices)(partial(show_network, view))
 
     @app.callback(Output("threshold-steps", "data"), Input("study-readout", "value"), State("run", "data"))
     def show_readout(readout: str, run_id: str) -> dict[str, Any]:

@@ -69,11 +69,20 @@ def new_analysis(page):
     expect(page.locator("h1")).to_have_text("New analysis")
 
 
+def tab(page, name):
+    button = page.locator(".tab-bar").get_by_role("button", name=name, exact=True)
+    button.click()
+    expect(button).to_have_attribute("aria-current", "true")
+
+
 def slices(page):
     """The first ranking's, once they are drawn."""
-    first = page.locator(".slices:not(.evidence *)").first
-    expect(first.locator("text").first).to_be_attached()
-    return first
+    tab(page, "Maps")
+    expect(page.locator("#brain .viewer[data-draw-ms]")).to_be_visible()
+    page.locator("#brain").get_by_role("button", name="Slices").click()
+    plot = page.locator("#brain .slices")
+    expect(plot.locator("text", has_text="z = ")).to_be_attached()
+    return plot
 
 
 def download(page, click):

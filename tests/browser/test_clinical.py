@@ -7,7 +7,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 import regionlens as rl
-from tests.browser.actions import choose, download, follow, new_analysis, open_folder, press, sees, upload
+from tests.browser.actions import choose, download, follow, new_analysis, open_folder, press, sees, tab, upload
 from tests.cohorts import GLASSER, write_cifti, write_hemispheres, write_tables
 
 # The mean column of the clearly coloured pixels, from 0 at the left to 1 at the right.
@@ -21,7 +21,8 @@ COLOURED_AT = """(canvas) => {
 
 def test_abide_from_a_dropped_folder_to_its_sites_and_modalities(page, real_data):
     upload(page, real_data / "abide")
-    sees(page, "has no column that names the target")
+    sees(page, "What should the model predict?")
+    expect(page.locator(".notice.error:visible")).to_have_count(0)
     choose(page, "Target column", "AGE_AT_SCAN")
     choose(
         page,
@@ -42,8 +43,11 @@ def test_abide_from_a_dropped_folder_to_its_sites_and_modalities(page, real_data
     page.get_by_text("MKL", exact=True).click()
     press(page, "Run")
     sees(page, "Ridge predicts AGE_AT_SCAN: r = 0.79, R² = 0.6")
+    tab(page, "Modalities")
     sees(page, "did not clearly differ from the best single modality, thickness")
+    tab(page, "Subgroups")
     sees(page, "Within each SITE_ID, the mean r was 0.6")
+    tab(page, "Finding")
     shown = page.locator(".evidence .modalities > .shown")
     expect(shown).to_have_attribute("data-modality", "thickness")
     page.locator(".by-evidence .rank-row", has_text="(area)").first.click()
@@ -108,7 +112,7 @@ def test_a_signal_in_a_left_parcel_is_drawn_on_the_left(page, visit, root, real_
 
     box = viewer.locator("canvas").bounding_box()
     page.mouse.click(box["x"] + 0.75 * box["width"], box["y"] + 0.2 * box["height"])
-    expect(page.locator(".ag-row-selected")).to_contain_text("Right")
+    expect(page.locator(".region-details")).to_contain_text("Right")
     page.mouse.down()
     page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + 0.3 * box["height"], steps=3)
     page.mouse.up()

@@ -4,7 +4,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import choose, download, drop, follow, new_analysis, press, sees
+from tests.browser.actions import choose, download, drop, follow, new_analysis, press, sees, tab
 from tests.connectomes import simulate, write_study
 
 
@@ -20,13 +20,13 @@ def test_series_from_a_dropped_folder_to_connections_and_networks(page, root):
     expect(page.locator(".headline")).to_contain_text("of 12 regions carry information")
 
     page.locator(".by-evidence [data-region='Left Bb']").click()
-    press(page, "Connections")
+    tab(page, "Connections")
     sees(page, "Connections of the left Bb")
     expect(page.locator("#strongest-connections tbody tr").first).to_contain_text("Left Bb")
     sees(page, "Pairs of networks")
 
+    tab(page, "Finding")
     press(page, "Networks")
-    press(page, "Finding")
     expect(page.locator(".headline")).to_contain_text("of 3 networks")
     page.reload()
     expect(page.locator(".by-evidence [data-region]").first).to_have_attribute("data-region", "first")

@@ -5,7 +5,19 @@ import re
 from playwright.sync_api import expect
 
 from regionlens.dashboard.storage.workspace import Workspace
-from tests.browser.actions import choose, drop, field, fill, follow, new_analysis, press, section, sees, upload
+from tests.browser.actions import (
+    choose,
+    drop,
+    field,
+    fill,
+    follow,
+    new_analysis,
+    press,
+    section,
+    sees,
+    tab,
+    upload,
+)
 from tests.server import TOKEN
 from tests.studies import write_maps
 
@@ -53,9 +65,10 @@ def test_a_data_set_is_corrected_without_losing_anything(page, visit, server, tm
 
     new_analysis(page)
     page.get_by_role("button", name="Run", exact=True).dblclick()
+    tab(page, "Maps")
     choose(page, "Class", "cold")
     page.get_by_text("Only supported regions").click()
-    expect(page).to_have_url(re.compile(r"supported=on&class=cold"))
+    expect(page).to_have_url(re.compile(r"(?=.*supported=on).*class=cold"))
     page.reload()
     sees(page, "The shares are for cold")
     assert len(Workspace(server.workspace).runs()) == 1

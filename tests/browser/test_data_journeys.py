@@ -6,7 +6,19 @@ import numpy as np
 from playwright.sync_api import expect
 
 from regionlens.dashboard.cli.main import main
-from tests.browser.actions import choose, fill, follow, new_analysis, open_folder, press, section, sees, slices, upload
+from tests.browser.actions import (
+    choose,
+    fill,
+    follow,
+    new_analysis,
+    open_folder,
+    press,
+    section,
+    sees,
+    slices,
+    tab,
+    upload,
+)
 from tests.studies import write_bids, write_maps
 
 
@@ -48,13 +60,15 @@ def test_a_failed_run_is_mended_from_its_own_settings(page, root):
     expect(page.get_by_label("Seed")).to_be_visible()  # what is carried over is not hidden
     choose(page, "Region names", "atlas.tsv")
     press(page, "Run")
+    tab(page, "Write-up")
     sees(page, "--seed 7")
 
-    page.locator(".ag-row", has_text="Beta_R").click()
+    tab(page, "Maps")
+    page.locator(".ag-row", has_text="Right Beta").click()
     choose(page, "Readout", "SVM pattern")
     sees(page, "SVM pattern: fold by fold")
-    expect(page.locator(".ag-row-selected")).to_contain_text("Beta_R")
-    page.locator(".ag-row", has_text="Beta_R").click()
+    expect(page.locator(".ag-row-selected")).to_contain_text("Right Beta")
+    page.locator(".ag-row", has_text="Right Beta").click()
     page.keyboard.press("Tab")
     assert not page.evaluate("Boolean(document.activeElement.closest('.ag-cell'))")
 
@@ -100,11 +114,13 @@ def test_regression_with_a_confound_is_applied_to_other_data(page, root):
     choose(page, "Confounds", "motion")
     choose(page, "Cross-validation", "3 folds")
     press(page, "Run")
-    sees(page, "MKL: predicted against true")
+    tab(page, "Models")
     expect(page.locator(".rank-row.supported")).to_contain_text(["Beta_R"] * 3)
-    choose(page, "Readout", "Elastic-net MKL region weights")
+    tab(page, "Predictions")
+    sees(page, "MKL: predicted against true")
     sees(page, "Path of the region weights")
     sees(page, "Elastic-net MKL: tuning")
+    tab(page, "Next steps")
     follow(page, "Apply to other data")
     choose(page, "Data set", "second")
     press(page, "Apply")
@@ -136,6 +152,7 @@ def test_bids_subjects_are_analysed_as_a_group_or_alone_and_compared(page, root)
         follow(page, "Change settings")
         choose(page, "Subjects", *(["sub-02"] if subject == "sub-01" else ["sub-02", "sub-01"]))
         press(page, "Run")
+        tab(page, "Write-up")
         sees(page, f"--subject {subject.removeprefix('sub-') if subject == 'sub-01' else subject}")
     section(page, "Runs")
     for row in page.locator("tr", has=page.locator("input[value^='bids, sub-']")).all():
@@ -168,9 +185,11 @@ def test_an_alignment_is_shown_and_used_only_once_accepted(page, root, mricron):
     sees(page, "You accepted this alignment")
     new_analysis(page)
     press(page, "Run")
+    tab(page, "Alignment")
     sees(page, "The atlas over the mean scan")
+    slices(page)
     fill(page, "Search", "Thalamus_L")
-    page.locator(".ag-row", has_text="Thalamus_L").click()
+    page.locator(".ag-row", has_text="Left thalamus").click()
     expect(page.locator("#brain .where")).to_contain_text("Thalamus_L")
     place = [int(mm) for mm in re.findall(r"-?\d+", page.locator("#brain .where").inner_text())[:3]]
     assert np.linalg.norm(np.array(place) - [-11 + 15, -18 - 20, 8 + 10]) < 7
@@ -202,6 +221,7 @@ def test_a_command_line_result_opens_and_its_names_stay_text(page, tmp_path):
     press(page, "By voxel")
     expect(page.locator("#brain .slices svg")).to_contain_text("for (+) <i>one</i>")
     sees(page, "overlap between classes")
+    tab(page, "ROC")
     sees(page, "training curves")
 
 

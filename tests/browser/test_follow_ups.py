@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import regionlens as rl
 from regionlens.dashboard.storage.workspace import Workspace
-from tests.browser.actions import choose, follow, new_analysis, open_folder, press, section, sees
+from tests.browser.actions import choose, follow, new_analysis, open_folder, press, section, sees, tab
 from tests.studies import write_group, write_maps
 
 
@@ -17,12 +17,14 @@ def test_two_contrasts_are_tested_from_a_finished_result(page, root):
         choose(page, "Atlas", "Yours: atlas.nii.gz")
         press(page, "Run")
         sees(page, "carries information: the left Alpha")
+    tab(page, "Next steps")
     press(page, "Refit without each region")
     sees(page, "SVM needs the left Alpha")
     page.locator("#lesion-plot .point").first.click(force=True)
     expect(page.locator(".region-details")).to_contain_text(re.compile("SVM loses .*: needed"))
 
-    page.locator("#section-next-steps").get_by_role("link", name="heat: ").click()
+    tab(page, "Next steps")
+    page.locator("main").get_by_role("link", name="heat: ").click()
     choose(page, "Which of [2] stands for stroke?", "hot")
     page.get_by_role("button", name="Test them").dblclick()
     expect(page.locator(".headline")).to_contain_text("stroke − tap and hot − cold share a pattern: the left Alpha")
@@ -37,9 +39,10 @@ def test_a_groups_distances_follow_the_region_and_it_is_compared_with_a_subject(
     rl.run(study, subject="all", atlas=study / "atlas.nii.gz", methods="svm", out=root / "group", progress=False)
     job = Workspace(server.workspace).import_result(root / "group", "Three")
     page.goto(f"{server.url}/runs/{job.id}")
+    tab(page, "Classes")
     sees(page, "In the left Alpha, 3 of 3 pairs of classes lie apart")
     sees(page, "summed over 3 subjects")
-    page.locator("#section-classes .rank-row[data-region='Gamma_R']").click()
+    page.locator(".rank-row[data-region='Gamma_R']").click()
     sees(page, "Right Gamma: distances between classes")
     page.reload()
     sees(page, "Right Gamma: distances between classes")

@@ -7,7 +7,7 @@ import zipfile
 from playwright.sync_api import expect
 
 import regionlens as rl
-from tests.browser.actions import choose, download, follow, new_analysis, open_folder, press, sees
+from tests.browser.actions import choose, download, follow, new_analysis, open_folder, press, sees, tab
 from tests.studies import write_group
 
 
@@ -32,11 +32,13 @@ def test_fingers_with_a_subject_who_fails_and_is_mended(page, root, real_data):
     page.locator(".by-evidence .supported").click()
     expect(page.locator(".region-details")).to_contain_text("100%, at least 67% (7 of 7 subjects)")
     page.keyboard.press("Escape")
-    press(page, "Subjects")
+    tab(page, "Subjects")
     page.locator(".scatterlayer .point").nth(1).click(force=True)
     expect(page.locator("h1")).to_have_text(re.compile("› sub-02$"))
     page.reload()
+    tab(page, "Models")
     sees(page, "20 right")
+    page.go_back()
     page.go_back()
     sees(page, "Who has the information?")
     assert (
@@ -56,10 +58,12 @@ def test_a_group_from_the_command_line_opens_with_its_subjects_and_report(page, 
     study = write_group(root / "study", [1, 1, 1], mni=True)
     rl.run(study, subject="all", atlas=study / "atlas.nii.gz", searchlight=4, jobs=1, out=root / "out")
     open_folder(page, root / "out")
+    tab(page, "Searchlight")
     sees(page, "spheres of 4 mm are supported over the subjects")
-    expect(page.locator(".viewer[data-draw-ms]")).to_have_count(5)
+    expect(page.locator(".viewer[data-draw-ms]")).to_have_count(3)
     report = visit(download(page, lambda: follow(page, "Report")).rename(tmp_path / "report.html").as_uri())
-    sees(report, "we give its mode and its 95% lower bound")
+    sees(report, "give its mode and its 95% lower bound")
+    tab(page, "Subjects")
     page.get_by_text("Each subject's result").click()
     follow(page, "sub-03")
     expect(page.locator(".evidence .viewer[data-draw-ms]")).to_be_visible()

@@ -5,7 +5,19 @@ import shutil
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import choose, download, drop, fill, follow, new_analysis, press, section, sees, upload
+from tests.browser.actions import (
+    choose,
+    download,
+    drop,
+    fill,
+    follow,
+    new_analysis,
+    press,
+    section,
+    sees,
+    tab,
+    upload,
+)
 
 THICKNESS = ["lh.aparc_table_thickness", "rh.aparc_table_thickness"]
 
@@ -25,6 +37,7 @@ def test_an_age_model_predicts_a_new_sites_patients_from_its_controls(page, real
     choose(page, "Harmonise sites", "SITE_ID")
     press(page, "Run")
     sees(page, "harmonised over SITE_ID")
+    tab(page, "Next steps")
     model = shutil.copy(download(page, lambda: follow(page, "Export the model")), tmp_path / "age.zip")
 
     page.goto(data_page)
@@ -49,8 +62,10 @@ def test_an_age_model_predicts_a_new_sites_patients_from_its_controls(page, real
     press(page, "Apply")
     expect(page.locator(".headline")).to_contain_text(re.compile(r"r = .*R² = .*MAE = "))
     sees(page, "28 new samples")
+    tab(page, "Gap")
     sees(page, "the gap in DX_GROUP 1 less that in 2")
 
+    tab(page, "People")
     row = page.locator("#people .ag-row[row-index='3']")
     person = row.locator(".ag-cell").first.inner_text()
     row.click()
@@ -72,4 +87,5 @@ def test_a_published_signature(page, real_data):
     choose(page, "Than", "warmth")
     press(page, "Apply")
     sees(page, "siips1.nii.gz responds more to heat than to warmth: AUC 0.78, forced choice 86.4% in 59 groups")
+    tab(page, "People")
     expect(page.locator("#person .viewer[data-draw-ms]")).to_be_visible()

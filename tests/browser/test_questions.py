@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.actions import choose, fill, follow, new_analysis, open_folder, press, sees
+from tests.browser.actions import choose, fill, follow, new_analysis, open_folder, press, sees, tab
 from tests.studies import write_maps
 
 
@@ -48,6 +48,7 @@ def test_questions_on_a_data_set_are_answered_in_turn(page, root):
     page.get_by_text("More options").click()
     choose(page, "Confounds", "age")
     press(page, "Run")
+    tab(page, "Write-up")
     sees(page, "--missing age=-9999 --drop subject=1,2 'motion>100'")
     sees(page, "18 maps")
 

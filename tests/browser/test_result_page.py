@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import regionlens as rl
-from tests.browser.actions import choose, download, fill, follow, press, sees
+from tests.browser.actions import choose, download, fill, follow, press, sees, slices, tab
 from tests.studies import write_mni_maps
 
 
@@ -20,7 +20,7 @@ def stored(server, root):
 def page(visit):
     page = visit("/runs/left")
     page.set_viewport_size({"width": 1280, "height": 800})
-    expect(page.locator(".viewer[data-settled]")).to_have_count(2)
+    expect(page.locator(".viewer[data-settled]")).to_have_count(1)
     return page
 
 
@@ -36,7 +36,7 @@ def test_the_first_screen_answers_and_a_chosen_region_outlasts_a_reload(page):
     expect(page.locator("#region-details")).to_be_hidden()
     assert "region=" not in page.url
 
-    press(page, "Maps")
+    tab(page, "Maps")
     expect(page.locator("#brain")).to_be_in_viewport()
     for text, count in (("cingulate", 6), ("LEFT insula", 1), ("crus cerebellum", 4)):
         fill(page, "Search", text)
@@ -53,6 +53,7 @@ def test_the_folded_findings_are_there_once_opened(page):
 
 
 def test_the_crosshair_goes_where_it_is_typed_and_never_jumps_under_a_held_key(page):
+    slices(page)
     brain, where = page.locator("#brain"), page.locator("#brain .where")
     for axis, mm in zip("xyz", ("−60", "4", "999"), strict=True):
         brain.get_by_label(f"{axis} in mm").fill(mm)
@@ -74,8 +75,7 @@ def test_the_crosshair_goes_where_it_is_typed_and_never_jumps_under_a_held_key(p
 
 def test_the_glass_brain_turns_and_keeps_its_sides(page):
     """Seen from the front, the left insula is on the right of the picture."""
-    page.locator(".evidence").get_by_role("button", name="Slices").click()
-    brain = page.locator(".evidence .slices")
+    brain = slices(page)
     brain.focus()
     for _ in range(8):
         page.keyboard.press("Shift+ArrowRight")
@@ -123,6 +123,7 @@ def test_a_name_typed_on_a_busy_page_keeps_its_letters_in_order(page):
 
 
 def test_the_report_prints_whole(page, visit, tmp_path):
+    tab(page, "Maps")
     choose(page, "Readout", "SVM pattern")
     offline = visit(download(page, lambda: follow(page, "Report")).rename(tmp_path / "report.html").as_uri())
     expect(offline.locator(".viewer[data-draw-ms]")).to_have_count(9)

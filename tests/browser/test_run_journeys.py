@@ -9,7 +9,7 @@ from regionlens.dashboard.config import ServerSettings
 from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.storage.workspace import Workspace
-from tests.browser.actions import choose, download, fill, follow, press, section, sees, slices
+from tests.browser.actions import choose, download, fill, follow, press, section, sees, slices, tab
 from tests.server import wait_for
 from tests.studies import write_maps
 
@@ -54,10 +54,12 @@ def test_runs_queue_and_survive_a_reload_a_second_run_and_a_cancel(workspace, pa
     page.get_by_role("button", name="Delete").last.click()
     expect(page.locator(".badge")).to_have_text(["Done"])
     follow(page, "Open")
+    tab(page, "Next steps")
     fill(page, "Permutations", "20")
     press(page, "Run permutations")
-    sees(page, "MKL: against chance")
     expect(page.locator(".score-head").first).to_contain_text("p = 0.048")
+    tab(page, "ROC")
+    sees(page, "MKL: against chance")
 
 
 def test_after_the_server_is_killed_a_run_reads_as_interrupted_and_runs_again(workspace, server, visit):
@@ -71,6 +73,7 @@ def test_after_the_server_is_killed_a_run_reads_as_interrupted_and_runs_again(wo
     server.start()
     page = visit("/runs")
     expect(page.locator(".badge")).to_have_text(["Interrupted", "Done"])
+    sees(page, "The server was stopped before this had finished.")
     press(page, "Run again")
     sees(page, "SVM: permutation")
     page.close()
@@ -107,7 +110,9 @@ def test_the_poster_study_and_its_threshold(workspace, page):
     section(page, "Simulate")
     press(page, "Run the poster's study")
     sees(page, "All data in this study are simulated")
+    tab(page, "Numbers")
     expect(page.locator("tr", has_text="GLM: betas")).to_contain_text(re.compile(r"0\.9\d \(.*0\.8\d \("))
+    tab(page, "Threshold")
     counts = page.locator("#threshold-counts")
     page.get_by_role("slider").press("End")
     expect(counts).to_contain_text("hits 0 of 1,400 (0.0%), false alarms 0 of 18,200")
@@ -134,5 +139,6 @@ def test_the_bench_plants_a_signal_in_the_users_data(workspace, page):
     sees(page, "real effect was removed")
     sees(page, "Signal: Right Gamma")
     expect(page.locator(".where").first).to_contain_text("Gamma_R")
+    tab(page, "Numbers")
     expect(page.locator("tr", has_text="Few regions").locator("strong")).to_have_count(6)
     assert b"How strong an effect" in download(page, lambda: follow(page, "Report")).read_bytes()

@@ -3,7 +3,18 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.actions import choose, download, fill, follow, new_analysis, press, section, sees, slices, upload
+from tests.browser.actions import (
+    choose,
+    download,
+    fill,
+    follow,
+    new_analysis,
+    press,
+    section,
+    sees,
+    tab,
+    upload,
+)
 
 
 def added(page, folder):
@@ -32,9 +43,17 @@ def test_the_study(page, real_data):
     page.get_by_text("More options").click()
     fill(page, "Searchlight radius (mm)", "8")
     pain = start(page)
+    tab(page, "Searchlight")
     sees(page, "spheres of 8 mm are supported")
     expect(page.locator(".card", has_text="A supported centre").locator(".viewer[data-draw-ms]")).to_have_count(3)
+    peak = page.locator("tr", has=page.locator("button.peak")).nth(1)
+    expect(peak).to_contain_text("Left insula (AAL")  # in none of the atlas's own voxels, but beside that region
+    peak.locator("button").click()
+    expect(page.locator(".where").first).to_contain_text(
+        f"MNI {peak.locator('td').nth(1).inner_text()} mm".replace("\xa0", " ")
+    )
 
+    tab(page, "Next steps")
     follow(page, "Apply to other data")
     choose(page, "Data set", "rejection")
     choose(page, "Stands for heat", "rejection")
@@ -44,6 +63,7 @@ def test_the_study(page, real_data):
     sees(page, "Forced choice 69.5% in 59 groups")
 
     page.goto(rejection)
+    tab(page, "Next steps")
     follow(page, "Apply to other data")
     choose(page, "Data set", "pain")
     choose(page, "Stands for friend", "warmth")
@@ -59,7 +79,6 @@ def test_the_study(page, real_data):
     start(page)
     press(page, "Score each region alone")
     sees(page, "Own forced choice")
-    slices(page)
     expect(page.locator(".evidence .viewer[data-draw-ms]")).to_be_visible()
     expect(page.locator(".card", has_text="Findings by region").locator("tbody tr")).to_have_count(3)
 

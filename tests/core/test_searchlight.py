@@ -1,17 +1,22 @@
 """The searchlight, against nilearn, against the region test of one sphere, and on known truth."""
 
+from dataclasses import replace
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
 from nilearn.decoding import SearchLight
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage, sparse
 from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.naive_bayes import GaussianNB
 
 import regionlens as rl
 from benchmarks.searchlight import DESIGNS, GRID, false_findings
-from regionlens.core.data.spaces.neighbours import Neighbours
+from regionlens.core.data.formats.grid import Grid
+from regionlens.core.data.spaces.neighbours import Neighbours, touching_voxels
+from regionlens.core.results.clusters import Centres, cluster_tables
 from tests.refusals import refused
 
 AFFINE = np.diag([-3.0, 2.5, 4, 1])
@@ -86,7 +91,7 @@ def test_regression_gets_the_r_of_naive_bayes_predictions(tmp_path):
     assert result.image("searchlight_r").get_fdata()[0, 0, 0] == pytest.approx(np.corrcoef(y, predictions)[0, 1], 1e-4)
     assert result.table("clusters")["peak_r"][0] > 0.7
     result.report(tmp_path / "report.html")
-    assert "r there" in (tmp_path / "report.html").read_text()
+    assert "<th>r</th>" in (tmp_path / "report.html").read_text()
 
 
 def test_a_sphere_on_the_cortex_does_not_jump_a_sulcus():
@@ -130,3 +135,25 @@ def test_what_cannot_be_tested_keeps_its_accuracy_and_a_tiny_radius_is_refused(t
     result.report(tmp_path / "report.html")
     with refused(r"radius of 2 mm, under one voxel \(2.5 mm\)"):
         rl.run(scans(y), y=y, groups=groups, searchlight=2, **QUICK)
+
+
+def test_one_cluster_has_a_peak_for_each_hill_and_aal_names_those_in_no_region():
+    """Hills at the left insula and the right putamen, joined by a ridge, and a bump beside the first."""
+    grid = Grid((40, 12, 12), nib.affines.from_matvec(np.diag([2.0, 2, 2]), (-46, -4, -10)))
+    voxels = np.arange(np.prod(grid.shape))
+    points = grid.world(voxels)
+    hills = {(-38, 8, 0): 9, (28, 6, 2): 7, (-28, 8, 0): 8}
+    z = np.max([height - 0.6 * np.linalg.norm(points - top, axis=1) for top, height in hills.items()], axis=0)
+    volume = z.reshape(grid.shape)
+    assert (ndimage.maximum_filter(volume, 3) == volume).sum() == 3
+    on_the_right = sparse.csr_array((points[:, :1] > 0).astype(float))
+    neighbours = Neighbours(points, touching_voxels(voxels, grid.shape))
+    centres = Centres(z, 0 * z, z / 10, True, 6, neighbours, on_the_right, ["Putamen_R"], mni=True)
+
+    tables = cluster_tables(centres)
+    assert tables["clusters"]["size"].tolist() == [len(voxels)]
+    assert tables["peaks"][["x_mm", "y_mm", "z_mm"]].to_numpy().tolist() == [[-38, 8, 0], [28, 6, 2]]
+    assert tables["peaks"]["name"].tolist() == ["Left insula (AAL)", "Right putamen"]
+    assert len(cluster_tables(replace(centres, radius=4))["peaks"]) == 3
+    assert cluster_tables(replace(centres, mni=False))["peaks"]["name"].tolist() == ["", "Right putamen"]
+    assert all(table.empty for table in cluster_tables(replace(centres, p=1 + 0 * z)).values())

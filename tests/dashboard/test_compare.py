@@ -66,7 +66,7 @@ def test_without_an_atlas_chance_is_still_said_and_every_class_is_drawn(tmp_path
     two = analysed(tmp_path / "three", classes=["a", "b"], anova=0.5)
     page = shown([three, two])
     assert "not shown to be above chance" in page and all(f"[1] GLM betas, {name}" in page for name in "abc")
-    assert "Classes a, b, c a, b" in page and "ANOVA selection (p below) not set 0.5" in page
+    assert "Classes a; b; c a; b" in page and "ANOVA selection (p below) default 0.5" in page
     assert "[1] GLM betas: overlap between classes" in page
     one_class = shown([three, two], Choices(13, False, "c"))
     assert "[2] run has no class c" in one_class and "[2] GLM betas," not in one_class and "betas, a" not in one_class

@@ -14,7 +14,7 @@ from scipy import stats
 import regionlens as rl
 from regionlens.core.kinds.registry import open_result
 from regionlens.core.reporting.headline import headline
-from regionlens.core.reporting.methods_text import methods_text
+from regionlens.core.reporting.methods_text import methods_text, supplement_text
 from regionlens.core.reporting.results_text import results_paragraph
 from regionlens.dashboard.cli.main import main
 from regionlens.dashboard.components.region_details import region_details
@@ -176,10 +176,10 @@ def test_the_report_has_every_class_and_the_chance_limits(tmp_path):
     assert "Models were trained to tell 3 classes apart" in report and result.summary.grid in report
 
 
-def test_the_methods_define_the_interval_well_enough_to_compute_it(tmp_path):
+def test_the_supplement_defines_the_interval_well_enough_to_compute_it(tmp_path):
     """Step by step as the text has it, with resamples of our own."""
     result = analysed(tmp_path, {"effect": 0.25, "subjects": 16}, methods="svm")
-    text, predictions = methods_text(result)[0], result.table("predictions")
+    text, predictions = supplement_text(result), result.table("predictions")
     assert "(s + k/2 ± √(ks(1 − s) + k²/4)) / (1 + k)" in text and "1.96² Σ(1/n_c) / C²" in text
     by_group = (predictions["true"] == predictions["predicted"]).groupby(predictions["group"]).mean().to_numpy()
     s, v = by_group.mean(), np.random.default_rng(1).choice(by_group, (50_000, 16)).mean(axis=1).var()

@@ -77,7 +77,7 @@ def test_a_killed_job_reads_as_interrupted_and_frees_the_queue(settings, workspa
     first.status().process.kill()
     wait_for(lambda: second.status().state == "done")
     dispatcher.stop()
-    assert first.status().state == "interrupted"
+    assert first.status().state == "interrupted" and "used up the memory" in first.status().message
 
     first.write(second.record())
     first.submit()

@@ -12,10 +12,9 @@ import pytest
 import regionlens as rl
 from regionlens.dashboard.cli.main import main
 from regionlens.dashboard.links import EXPORT
-from regionlens.dashboard.pages import run as run_page
 from regionlens.dashboard.storage.uploads import TO_MODELS
 from tests.core.prediction.cohort import QUICK, analyse, cohort, predict
-from tests.dashboard.pages import report_text, text_of
+from tests.dashboard.pages import every_tab, report_text
 from tests.dashboard.test_uploads import send, zipped
 from tests.studies import write_maps
 
@@ -43,7 +42,7 @@ def test_an_export_becomes_a_model_wherever_it_is_dropped(client, workspace, tra
     response = send(client, files, **destination)
     (model,) = workspace.models()
     assert model.id in response.json["url"] and not workspace.datasets()
-    assert (model.record().name, model.card().classes) == ("hot", ["cold", "hot"])
+    assert (model.record().name, model.saved().card.classes) == ("hot", ["cold", "hot"])
 
 
 def newer(files):
@@ -125,6 +124,6 @@ def test_every_kind_of_prediction_has_a_page_a_report_and_figures(workspace, tmp
     job = workspace.import_result(tmp_path / "result", "applied")
     report = report_text(job.result())
     assert shown in report
-    assert not {"nan", "None", "nan%"} & set(f"{report} {text_of(run_page.layout(workspace, job))}".split())
+    assert not {"nan", "None", "nan%"} & set(f"{report} {every_tab(workspace, job)}".split())
     figures = rl.load(job.result_folder).figures(tmp_path / "figures", format="png")
     assert any("contribution" in path.name for path in figures)

@@ -17,7 +17,7 @@ from regionlens.dashboard.jobs.requests import submit_preview
 from regionlens.dashboard.pages import analysis_request, apply, dataset, new_analysis, run, runs, simulate
 from regionlens.dashboard.storage.workspace import Workspace
 from tests.core.data import files
-from tests.dashboard.pages import text_of, value_of
+from tests.dashboard.pages import every_tab, tab_text, text_of, value_of
 from tests.dashboard.test_jobs import finish
 from tests.refusals import refused
 from tests.studies import write_bids, write_maps
@@ -62,7 +62,7 @@ def test_queued_runs_outlast_edits_and_a_move_and_keep_the_model_that_they_apply
         for job in queued
     )
     assert (permuted.methods["svm"].n_permutations, applied.n_samples, planted.data_settings.keep) == (3, 24, ())
-    assert "Run permutations" in text_of(run.layout(moved, moved.run(queued[0].id)))
+    assert "Run permutations" in tab_text(moved, moved.run(queued[0].id), "next-steps")
 
 
 def test_a_second_press_gives_the_first_run(workspace, data):
@@ -77,7 +77,7 @@ def test_permutations_are_not_offered_for_a_fixed_order(settings, workspace):
     data = workspace.add_dataset("fixed", lambda folder: files.runs(folder, events, count=6, scans=40))
     job = workspace.add_run("fixed", AnalysisRequest(settings=data.settings(RunSettings)), data.id)
     finish(settings, workspace, job)
-    page = text_of(run.layout(workspace, job))
+    page = every_tab(workspace, job)
     assert "allows no permutations. The blocks come in the same" in page and "Run permutations" not in page
     with refused("allows no permutations"):
         AnalysisRequest.with_permutations(job.result().summary, 200)

@@ -17,9 +17,9 @@ from regionlens.core.kinds.analysis import AnalysisRequest
 from regionlens.dashboard.config import ServerSettings
 from regionlens.dashboard.jobs.process import run_job
 from regionlens.dashboard.jobs.requests import request_of
-from regionlens.dashboard.pages import compare, data, dataset, new_analysis, run, runs
+from regionlens.dashboard.pages import compare, data, dataset, new_analysis, runs
 from regionlens.dashboard.storage.workspace import Workspace
-from tests.dashboard.pages import report_text, text_of
+from tests.dashboard.pages import every_tab, report_text, text_of
 from tests.refusals import refused
 from tests.studies import write_maps
 
@@ -79,7 +79,7 @@ def test_every_run_shows_its_values(old, name):
     report = report_text(job.result())
     assert [text for text in SHOWN[name] if text not in report] == []
     if name != "bench":  # whose table is filled in by a callback
-        assert SHOWN[name][0] in text_of(run.layout(old, job))
+        assert SHOWN[name][0] in every_tab(old, job)
 
 
 def test_p_values_of_0_1_0_are_shown_as_they_were_computed(tmp_path):
@@ -181,7 +181,7 @@ def test_the_results_that_later_formats_brought_open_whole(tmp_path, stored, str
     assert_frame_equal(result.regions, pd.read_table(job.result_folder / "regions.tsv"), check_dtype=False)
     assert strongest in result.regions.query("p_fwe <= 0.05")["region"].tolist()
     assert shown in report_text(job.result())
-    assert "supported" in text_of(run.layout(workspace, job))
+    assert "supported" in every_tab(workspace, job)
 
 
 @pytest.mark.slow
@@ -191,7 +191,7 @@ def test_a_prediction_of_0_2_0_opens_and_is_repeated_by_fitting_its_model_again(
     workspace.add_dataset("New", lambda folder: write_maps(folder, subjects=6, seed=1), id="new")
     job = workspace.run("applied")
     assert "SVM 100.0% balanced accuracy" in report_text(job.result())
-    assert "new maps" in text_of(run.layout(workspace, job))
+    assert "new maps" in every_tab(workspace, job)
 
     stored, repeated = job.result(), finished(workspace, workspace.queue(job.record()))
     decisions = [
@@ -221,7 +221,7 @@ def test_a_result_with_no_model_is_exported_from_where_its_data_are_now(old, tmp
 def test_the_models_of_format_3_give_their_stored_predictions_again(tmp_path, name, shown):
     workspace = opened(3, tmp_path)
     job = workspace.run(name)
-    assert shown in report_text(job.result()) and shown in text_of(run.layout(workspace, job))
+    assert shown in report_text(job.result()) and shown in every_tab(workspace, job)
     assert "Hot or cold" in text_of(data.layout(workspace))
     repeated = finished(workspace, workspace.queue(job.record()))
     assert_frame_equal(repeated.table("predictions"), job.result().table("predictions"), atol=1e-3)

@@ -112,7 +112,7 @@ def test_the_methods_paragraph_says_what_was_done_to_the_scans(tmp_path):
     write_result(run_analysis(settings), tmp_path / "out")
     paragraph = methods_text(open_result(tmp_path / "out"))[0]
     for phrase in (
-        "Dropped 1 event with no onset",
+        "We dropped 1 event with no onset",
         "labelled 2 s after",
         "5 mm FWHM",
         "z-scored within each of 4 runs",

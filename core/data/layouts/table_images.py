@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...base.arrays import Bools
-from ...base.errors import InputError, counted, listed
+from ...base.errors import Answer, InputError, counted, listed
 from ...base.notes import Note
 from ...settings import DataSettings
 from ..formats.cells import clean_text, name_key, value_key
@@ -174,7 +174,7 @@ def _locate_named_files(
     if lacking:
         faulty = _rows_that_need_images(table, lacking, list(locations), settings.group, settings.kind)
         if faulty:
-            raise _no_image_error(source, faulty[0], cells.iloc[faulty[0]])
+            raise _no_image_error(source, cells.reset_index(drop=True).iloc[faulty])
         names = [cells.iloc[row] or f"row {row + 1}" for row in lacking]
         text = f"dropped {counted(len(lacking), 'row')} of people with no image in the folder."
         notes.append(Note("no-image", text, "warning", listed(names)))
@@ -226,11 +226,16 @@ def _rows_that_need_images(
     return [row for row in lacking if persons.iloc[row] in persons_with_images]
 
 
-def _no_image_error(source: str, row: int, cell: str | None) -> InputError:
-    if cell is None:
-        return InputError(f"{source}: row {row + 1} names no file. Fill it in or delete it.")
+def _no_image_error(source: str, cells: pd.Series) -> InputError:
+    """Refuse rows with no image. `cells` are theirs in the column of files, by their positions."""
+    if cells.isna().any():
+        return InputError(f"{source}: row {cells.isna().idxmax() + 1} names no file. Fill it in or delete it.")
+    names = cells.unique().tolist()
+    others = f" Nor are {len(names) - 1} more." if len(names) > 2 else f" Nor is '{names[1]}'." if names[1:] else ""
     return InputError(
-        f"{source} names '{cell}', which is not an image in the folder. Correct the table or add the file."
+        f"{source} names '{names[0]}', which is not an image in the folder.{others} Correct the table, add what is "
+        "missing, or leave those rows out with ⟦drop⟧.",
+        Answer(f"Leave out {counted(len(cells), 'row')}", {"drop": [f"{cells.name}={name}" for name in names]}),
     )
 
 

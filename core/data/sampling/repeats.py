@@ -77,7 +77,7 @@ def _guard_against_lookalikes(dataset: Dataset, pairs: list[Pair], settings: Dat
 
     count = counted(len(pairs), "pair")
     if obstacle:
-        text = f"Of {count} of samples that look like one person's, neither was trained on when the other was held out."
+        text = f"In {count} of samples that look like one person's, neither was trained on when the other was held out."
         guarded = _with_pairs_marked(dataset, pairs)
     else:
         text = f"Kept {count} of samples in one fold, since they are so alike as to be one person's."

@@ -9,7 +9,7 @@ import pytest
 
 from regionlens.core.analysis.analyse import analyse
 from regionlens.core.kinds.registry import open_result
-from regionlens.core.reporting.methods_text import methods_text
+from regionlens.core.reporting.methods_text import methods_text, supplement_text
 from regionlens.core.reporting.wording import region_test_sentence
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.migration import upgraded_record
@@ -22,7 +22,7 @@ STEPS = ("sign flips", "whitened", "weighted", "margin", "rank correlation")
 
 
 def steps_in(result):
-    paragraph = methods_text(result)[0]
+    paragraph = methods_text(result)[0] + supplement_text(result)
     return [step for step in STEPS if step in paragraph]
 
 
