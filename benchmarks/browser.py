@@ -56,6 +56,8 @@ def measure_example(page: Page, url: str) -> None:
     print_row("Opening a result, to its first screen", f"{opened:.2f} s; {reloaded:.2f} s with a full reload")
     print_row("Opening its tab Maps", f"{statistics.median(maps):.2f} s")
 
+
+def measure_slices(page: Page) -> None:
     page.get_by_role("button", name="Slices").click()
     page.wait_for_timeout(3000)
     times = []
@@ -82,6 +84,7 @@ if __name__ == "__main__":
             )
             page = browser.new_page(viewport={"width": 1280, "height": 800})
             measure_example(page, server.url)
+            measure_slices(page)
             measure_poster(page, server.url)
         finally:
             server.kill()
