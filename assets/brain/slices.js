@@ -16,6 +16,7 @@ window.VolumeViewer = (() => {
     PageUp: [2, 1],
   };
   const { CHOSEN, drawAll } = BrainViewer;
+  const viewerOf = new WeakMap(); // by element
   let shared = { page: null, point: null };
 
   function moveTo(point) {
@@ -25,8 +26,9 @@ window.VolumeViewer = (() => {
 
   document.addEventListener("click", ({ target }) => {
     if (!target.matches?.("button.peak")) return;
-    moveTo(JSON.parse(target.dataset.place));
-    target.closest(".card").querySelector(".viewer")?.scrollIntoView({ block: "nearest" });
+    const element = target.closest(".card").querySelector(".viewer");
+    element.scrollIntoView({ block: "nearest" });
+    viewerOf.get(element)?.choose(JSON.parse(target.dataset.place));
   });
 
   return class VolumeViewer extends BrainViewer {
@@ -44,6 +46,7 @@ window.VolumeViewer = (() => {
         lattice: new panes.Lattice(bounds, step),
         background: colouring.anatomy(anatomy),
       });
+      viewerOf.set(element, this);
       this.build("Arrow and Page keys move the crosshair; with Shift, arrows turn it.");
       this.recolour();
       if (this.claimCrosshair()) drawAll();

@@ -63,11 +63,11 @@ def folds_without_shared(
 
 def shared_people_notes(names: list[str], settings: ApplySettings) -> list[Note]:
     """Report that the groups with these names were predicted by refitted models."""
-    text = f"{counted(len(names), 'group')} in both data sets: each was predicted by a model fitted without it."
+    text = f"With {counted(len(names), 'group')} in both data sets, each was predicted by a model fitted without it."
     notes = [Note("shared-groups", text, "step")]
     if not settings.new_subjects:
         text = (
-            f"Both data sets hold {listed(names, 4)}. "
+            f"Both data sets hold groups named {listed(names, 4)}. "
             "If those are other people under the same names, use ⟦new_subjects⟧."
         )
         notes.append(Note("shared-groups", text, "notice"))

@@ -52,9 +52,9 @@ def score_sentence(summary: GroupSummary, score: GroupScore) -> str:
     verdict = "" if score.above_chance else " The mean is not shown to be above chance."
     others = "" if score.mean_r2 is None else f", mean R² {score.mean_r2:z.2f}, mean MAE {score.mean_mae:.3g}"
     return (
-        f"{score.title}: mean {summary.score_kind.score_name} {show(score.mean)} (95% interval over subjects {low} to "
-        f"{high}; chance {show(score.chance)}){others}; {score.n_above_chance} of {summary.n_subjects} subjects are "
-        f"above chance by themselves.{verdict}"
+        f"{score.title} had a mean {summary.score_kind.score_name} of {show(score.mean)} (95% interval over subjects "
+        f"{low} to {high}; chance {show(score.chance)}){others}, and {score.n_above_chance} of {summary.n_subjects} "
+        f"subjects are above chance by themselves.{verdict}"
     )
 
 

@@ -51,7 +51,7 @@ def check_names(entries: Iterable[str], classes: Iterable[str], columns: Iterabl
     if unknown := names.keys() - set(map(value_key, [*classes, *columns])):
         raise InputError(f"⟦names⟧ has {listed(sorted(unknown))}, which is no class or column. Check its spelling.")
     if len({value_key(names.get(value_key(code), code)) for code in classes}) < len(classes):
-        raise InputError("⟦names⟧ gives two classes one name. To make them one class, use ⟦pool⟧.")
+        raise InputError("This gives two classes one name. Only a new analysis can make them one class, with ⟦pool⟧.")
 
 
 def as_named(result: Result[S], entries: Iterable[str] | None = None) -> Result[S]:

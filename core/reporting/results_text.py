@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..base.target_words import effect_symbol
+from ..base.target_words import aim, effect_symbol
 from ..data.spaces.plain_names import in_a_sentence
 from ..results.analysis_summary import AnalysisSummary
 from ..results.group_summary import GroupSummary
@@ -32,7 +32,7 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
     tested = rank_by_evidence(result.regions)
     supported = tested.query("supported")
     rankings = []
-    if summary.n_regions:
+    if summary.n_regions > 1:
         for name in summary.main_readouts:
             ranking = RankedRegions(result, name)
             top_regions = ranking.top(N_LEADERS + 1).query("label > 0").head(N_LEADERS)  # less any row Unlabelled
@@ -65,7 +65,9 @@ def results_paragraph(result: Result[AnalysisSummary]) -> str:
 
 def prediction_results_paragraph(result: Result[PredictionSummary]) -> str:
     summary = result.summary
-    opening = prediction_wording.headline(summary)[:1] if summary.methods and summary.first_method.chance < 1 else []
+    opening = prediction_wording.headline(summary)[:1] if summary.methods and summary.weight_map else []
+    if not summary.weight_map:
+        opening = [f"Models that were trained to {aim(summary.classes, summary.target)} were applied to the new data."]
     return " ".join([*opening, *prediction_wording.findings(summary), *further_findings(result)])
 
 

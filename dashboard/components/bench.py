@@ -152,8 +152,8 @@ def _auc_sentence(result: Result[BenchSummary], scenario: str, strength: float, 
         return sentence
     gains = (areas - baselines).round(2)
     if gains[readout] == gains[best]:
-        return f"{sentence} No ranking gains more."
-    return f"{sentence} “{titles[best]}” gains most: {areas[best]:.0%}, from {baselines[best]:.0%}."
+        return f"{sentence} No other ranking does better."
+    return f"{sentence} “{titles[best]}” does best: {areas[best]:.0%}, where no signal gives {baselines[best]:.0%}."
 
 
 def power_panels(result: Result[BenchSummary]) -> list[Panel]:

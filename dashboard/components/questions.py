@@ -59,6 +59,8 @@ def remedy_for(note: Note) -> Answer | None:
             return Answer(f"free of {option.values[0]}", {"confounds": list(option.values)})
         if option.name == "confirm" and option.values == ("different-people",):
             return Answer("as different people", {"confirm": list(option.values)})
+        if option.name == "test_classes" and note.code == "order":
+            return Answer("the other way round", {"test_classes": list(option.values)})
         if option.name == "new_subjects":
             return Answer("as other people", {"new_subjects": True})
     return None

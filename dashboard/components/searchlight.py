@@ -90,7 +90,8 @@ def _peak_name(peak: pd.Series) -> Node:
     name = peak["name"] if pd.notna(peak["name"]) and peak["name"] else "In no region"
     if pd.isna(peak["x_mm"]):
         return name
-    return html.Button(name, className="peak", **data_attributes(place=json.dumps(list(peak[list(PLACE_COLUMNS)]))))
+    place = json.dumps(list(peak[list(PLACE_COLUMNS)]))
+    return html.Button(name, className="peak", **data_attributes(place=place))
 
 
 def _peak_score(peak: pd.Series) -> str:

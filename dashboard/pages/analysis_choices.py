@@ -32,9 +32,12 @@ def earlier_answers(workspace: Workspace, data: StoredData, run: str) -> Answers
     request = request_of(workspace, workspace.run(run)) if run else None
     if isinstance(request, ApplyRequest):
         return data.as_answers(request.trained) if request.trained else {}
-    if isinstance(request, GroupRequest):
-        return data.as_answers(request.settings) | {"subjects": request.settings.subjects}
-    return data.as_answers(request.settings) if isinstance(request, AnalysisRequest) else {}
+    if not isinstance(request, AnalysisRequest | GroupRequest):
+        return {}
+    answers = data.as_answers(request.settings)
+    if names := workspace.run(run).record().names:
+        answers["names"] = names
+    return answers | {"subjects": request.settings.subjects} if isinstance(request, GroupRequest) else answers
 
 
 def starting_answers(data: StoredData, earlier: Answers) -> Answers:

@@ -203,9 +203,11 @@ def submit_apply(
     earlier = _earlier_request(workspace, chosen["like"])
     settings = data.as_new_data(model.target, bool(model.classes), **_settled(data, earlier) | values)
 
-    trained_on = model.holder.record().dataset if isinstance(model.holder, Job) else None
+    trained_on, names = None, list[str]()
+    if isinstance(model.holder, Job):
+        trained_on, names = model.holder.record().dataset, model.holder.record().names
     name = f"{model.name}, applied to {', '.join([data.record().name, *settings.keep])}"
-    return workspace.add_run_once(name, model.request(settings), training or trained_on, data.id)
+    return workspace.add_run_once(name, model.request(settings), training or trained_on, data.id, names)
 
 
 def _settled(data: StoredData, earlier: ApplyRequest | WeightMapRequest | None) -> dict[str, Any]:

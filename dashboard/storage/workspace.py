@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -176,12 +176,29 @@ class Workspace:
             files.rename(scratch / "files")
         return StoredModel(folder)
 
-    def add_run(self, name: str, request: Request, dataset: str | None = None, new_dataset: str | None = None) -> Job:
-        record = JobRecord(name=name, created=time.time(), dataset=dataset, new_dataset=new_dataset)
+    def add_run(
+        self,
+        name: str,
+        request: Request,
+        dataset: str | None = None,
+        new_dataset: str | None = None,
+        names: Iterable[str] = (),
+    ) -> Job:
+        record = JobRecord(name=name, created=time.time(), dataset=dataset, new_dataset=new_dataset, names=list(names))
         return self.queue(record.with_request(request))
 
+    def add_rerun(self, earlier: Job, suffix: str, request: Request) -> Job:
+        """Queue a run on the data of an earlier one, with its names for the classes, and its own name and `suffix`."""
+        record = earlier.record()
+        return self.add_run_once(record.name + suffix, request, record.dataset, record.new_dataset, record.names)
+
     def add_run_once(
-        self, name: str, request: Request, dataset: str | None = None, new_dataset: str | None = None
+        self,
+        name: str,
+        request: Request,
+        dataset: str | None = None,
+        new_dataset: str | None = None,
+        names: Iterable[str] = (),
     ) -> Job:
         """Queue a run, unless the same was queued a moment ago: a button's second press gives the first run."""
         arguments = request.model_dump(mode="json")
@@ -191,7 +208,7 @@ class Workspace:
                 is_recent = abs(time.time() - record.created) < _SECOND_PRESS_SECONDS
                 if is_recent and (record.task, record.arguments) == (request.task, arguments) and job.status().active:
                     return job
-            return self.add_run(name, request, dataset, new_dataset)
+            return self.add_run(name, request, dataset, new_dataset, names)
 
     def queue(self, record: JobRecord) -> Job:
         """Queue a new run from a record, under a name that no other run has."""

@@ -114,7 +114,7 @@ def _explorer(summary: AnalysisSummary, query: Query) -> Node:
             "Readout", dropdown("readout", titles, choice_in_address(query, "readout", titles, first)), className="grow"
         ),
         html.Div(with_label("Class", classes), id="map-field", className="absent"),
-        with_label("Search", search, className="search" if has_regions else "absent"),
+        with_label("Search all regions", search, className="search" if has_regions else "absent"),
     ]
     beside = [
         html.Div(controls, className="row bottom"),

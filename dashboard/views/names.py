@@ -25,7 +25,9 @@ def names_card(job: Job) -> Node:
         for number, code in enumerate(nameable(summary))
     ]
     content = [
-        html.P("Sentences and figures use them. Tables keep the codes.", className="caption"),
+        html.P(
+            "Sentences, figures and the report use them. Tables and comparisons keep the codes.", className="caption"
+        ),
         fields(*inputs),
         html.Div(button("Use these names", "save-names", primary=True), className="row"),
     ]
@@ -36,14 +38,15 @@ def names_card(job: Job) -> Node:
 def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input("save-names", "n_clicks"),
+        Input({"name-of": ALL}, "n_submit"),
         State({"name-of": ALL}, "value"),
         State("run", "data"),
         prevent_initial_call=True,
     )
-    def save(clicks: int | None, typed: list[str | None], run_id: str) -> None:
+    def save(clicks: int | None, entered: list[int | None], typed: list[str | None], run_id: str) -> None:
         job = workspace.run(run_id)
         summary = job.result().summary
-        if not clicks or not isinstance(summary, AnalysisSummary | GroupSummary):
+        if not (clicks or any(entered)) or not isinstance(summary, AnalysisSummary | GroupSummary):
             return
         codes = nameable(summary)
         pairs = zip(codes, typed, strict=True)

@@ -145,13 +145,13 @@ def _register_refits(app: Dash, workspace: Workspace) -> None:
         if not clicks:
             return
         earlier = workspace.run(run_id)
-        result, record = earlier.result(), earlier.record()
+        result = earlier.result()
         request: Request
         if isinstance(result.summary, GroupSummary) and result.summary.settings:
             request = GroupRequest(settings=result.summary.settings.but(lesions=True))
         else:
             request = AnalysisRequest.rerun_of(result.of_kind(AnalysisSummary).summary, lesions=True)
-        job = workspace.add_run_once(f"{record.name}, with lesions", request, record.dataset)
+        job = workspace.add_rerun(earlier, ", with lesions", request)
         go_to(links.run_url(job.id, "lesions"))
 
     @app.callback(Input("own-scores", "n_clicks"), _RUN, prevent_initial_call=True)
@@ -159,9 +159,9 @@ def _register_refits(app: Dash, workspace: Workspace) -> None:
         if not clicks:
             return
         earlier = workspace.run(run_id)
-        summary, record = earlier.result().of_kind(AnalysisSummary).summary, earlier.record()
+        summary = earlier.result().of_kind(AnalysisSummary).summary
         request = AnalysisRequest.rerun_of(summary, own_scores=True)
-        job = workspace.add_run_once(f"{record.name}, with own scores", request, record.dataset)
+        job = workspace.add_rerun(earlier, ", with own scores", request)
         go_to(links.run_url(job.id))
 
 
@@ -174,14 +174,12 @@ def _register_permutations(app: Dash, workspace: Workspace) -> None:
         earlier = workspace.run(run_id)
         if count < 1:
             raise InputError("Ask for at least one permutation.")
-        record, summary = earlier.record(), earlier.result().of_kind(AnalysisSummary).summary
+        summary = earlier.result().of_kind(AnalysisSummary).summary
         request: Request
         if summary.applied_to:
             request = request_of(workspace, earlier)
             request = request.model_copy(update={"settings": request.settings.but(permutations=count)})
         else:
             request = AnalysisRequest.with_permutations(summary, count)
-        job = workspace.add_run_once(
-            f"{record.name} ({count} permutations)", request, record.dataset, record.new_dataset
-        )
+        job = workspace.add_rerun(earlier, f" ({count} permutations)", request)
         go_to(links.run_url(job.id, "models"))

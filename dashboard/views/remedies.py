@@ -42,8 +42,8 @@ def register(app: Dash, workspace: Workspace) -> None:
         if not any(clicks) or not ctx.triggered_id:
             return
         earlier = workspace.run(run_id)
-        record, remedy = earlier.record(), remedy_for(earlier.result().summary.notes[ctx.triggered_id["note"]])
+        remedy = remedy_for(earlier.result().summary.notes[ctx.triggered_id["note"]])
         if remedy:
             request = request_of(workspace, earlier).answered(remedy)
-            job = workspace.add_run_once(f"{record.name}, {remedy.label}", request, record.dataset, record.new_dataset)
+            job = workspace.add_rerun(earlier, f", {remedy.label}", request)
             go_to(links.run_url(job.id))

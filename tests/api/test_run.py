@@ -15,9 +15,8 @@ from pandas.testing import assert_frame_equal
 
 import regionlens as rl
 from regionlens.dashboard.cli.main import main
-from regionlens.dashboard.pages import run as run_page
 from regionlens.dashboard.storage.workspace import Workspace
-from tests.dashboard.pages import text_of
+from tests.dashboard.pages import every_tab
 from tests.studies import NAMES, write_maps
 
 QUICK = {"region_permutations": 200, "cv": 4, "jobs": 1}
@@ -100,7 +99,7 @@ def test_a_saved_result_loads_the_same_and_opens_in_the_dashboard(study, tmp_pat
 
     workspace = Workspace(tmp_path / "workspace")
     workspace.prepare()
-    page = text_of(run_page.layout(workspace, workspace.import_result(tmp_path / "out", "mine")))
+    page = every_tab(workspace, workspace.import_result(tmp_path / "out", "mine"))
     assert "1 of 6 regions is supported" in page and "given in Python" in page
     result.report(tmp_path / "report.html")
     assert f"{result.scores.loc['svm', 'balanced_accuracy']:.1%}" in (tmp_path / "report.html").read_text()

@@ -188,7 +188,7 @@ def test_an_alignment_is_shown_and_used_only_once_accepted(page, root, mricron):
     tab(page, "Alignment")
     sees(page, "The atlas over the mean scan")
     slices(page)
-    fill(page, "Search", "Thalamus_L")
+    fill(page, "Search all regions", "Thalamus_L")
     page.locator(".ag-row", has_text="Left thalamus").click()
     expect(page.locator("#brain .where")).to_contain_text("Thalamus_L")
     place = [int(mm) for mm in re.findall(r"-?\d+", page.locator("#brain .where").inner_text())[:3]]

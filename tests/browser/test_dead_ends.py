@@ -60,12 +60,17 @@ def test_classes_are_named_on_a_finished_run(page, root):
     press(page, "Use these names")
     expect(page.locator("#toast")).to_contain_text("gives two classes one name")
     fill(page, "2", "control")
-    press(page, "Use these names")
+    page.keyboard.press("Enter")
     sees(page, "To predict diagnosis (<b>autism</b>, the positive class, against control)")
     assert "control" not in download(page, lambda: follow(page, "predictions.tsv")).read_text()
     assert "against control" in download(page, lambda: follow(page, "Report")).read_text()
     tab(page, "Finding")
     expect(page.locator(".headline")).to_contain_text("<b>autism</b> from control")
+    tab(page, "Next steps")
+    fill(page, "Permutations", "2")
+    press(page, "Run permutations")
+    expect(page.locator(".score-head").first).to_contain_text("p = ")
+    expect(page.locator(".subtitle")).to_contain_text("<b>autism</b> vs control")
 
 
 def test_a_table_that_names_a_removed_file_is_mended_on_the_page(page, tmp_path):

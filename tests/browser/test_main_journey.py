@@ -63,7 +63,7 @@ def test_pain_from_a_dropped_folder_to_the_comparison(page, real_data, tmp_path)
 
     tab(page, "Maps")
     sees(page, "43 regions were selected in some fold, 25 in at least half, and 10 in all 59.")
-    fill(page, "Search", "temporal_mid_l")
+    fill(page, "Search all regions", "temporal_mid_l")
     expect(page.locator(".ag-row")).to_have_count(1)
     page.locator(".ag-row").click()
     expect(page.locator("#brain .where")).to_contain_text(re.compile("Temporal_Mid_L.* not supported"))
@@ -76,7 +76,7 @@ def test_pain_from_a_dropped_folder_to_the_comparison(page, real_data, tmp_path)
     page.reload()  # the search is applied again, and finds a region that the filter hides
     expect(page.locator(".ag-row")).to_have_count(1)
     expect(page.locator(".ag-row")).to_contain_text("Left middle temporal gyrus")
-    fill(page, "Search", "")
+    fill(page, "Search all regions", "")
     expect(page.locator(".ag-row").nth(5)).to_be_visible()
     expect(page.locator(".ag-row").filter(has_not_text="✓")).to_have_count(0)
 

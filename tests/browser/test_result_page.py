@@ -39,7 +39,7 @@ def test_the_first_screen_answers_and_a_chosen_region_outlasts_a_reload(page):
     tab(page, "Maps")
     expect(page.locator("#brain")).to_be_in_viewport()
     for text, count in (("cingulate", 6), ("LEFT insula", 1), ("crus cerebellum", 4)):
-        fill(page, "Search", text)
+        fill(page, "Search all regions", text)
         expect(page.locator(".ag-row")).to_have_count(count)
     page.set_viewport_size({"width": 390, "height": 800})
     page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")

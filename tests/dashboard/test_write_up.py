@@ -78,7 +78,7 @@ def test_the_benchs_headline_has_the_numbers_of_its_table(tmp_path):
         text = text_of(bench.case_view(result, lambda *_: "", "few", 0.3, readout))
         assert f"{means[0.3][readout]:.0%} of the time, where no signal gives {means[0][readout]:.0%}" in text, title
         gains_less = round((means[0.3] - means[0])[readout], 2) < round((means[0.3] - means[0])[best], 2)
-        assert (f"gains most: {means[0.3][best]:.0%}" if gains_less else "No ranking gains more") in text
+        assert (f"does best: {means[0.3][best]:.0%}" if gains_less else "No other ranking does better") in text
 
 
 def test_errors_show_values_as_typed_and_no_name_of_a_stored_file(workspace):
