@@ -120,6 +120,8 @@ def analyse(
     """
     targets, notes = dataset.targets, []
     methods = choose_methods(settings, targets.task, dataset.has_atlas, estimators)
+    if estimators:  # one that has used OpenMP would hang in a copy of this process
+        workers = replace(workers, forks=False)
     if folds is None:
         folds = make_folds(targets, settings.cv, settings.seed)
         notes += fold_notes(targets, settings.cv, len(folds))

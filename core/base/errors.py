@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, SupportsInt
@@ -122,6 +123,8 @@ def explain(error: BaseException) -> str:
         return error.text
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. Use a smaller mask, fewer samples or fewer regions."
+    if isinstance(error, BrokenExecutor):
+        return "A worker was killed, most likely for lack of memory. Use fewer ⟦jobs⟧."
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "The disk is full. Free some space and try again; nothing already stored was changed."
     if isinstance(error, OSError) and error.filename:

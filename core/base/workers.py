@@ -6,26 +6,28 @@ workers there are.
 
 import logging
 import os
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
-import psutil
 import scipy.linalg  # noqa: F401  loads SciPy's own BLAS, so that the controller finds it
 from threadpoolctl import ThreadpoolController
 
 from .errors import InputError
 from .limits import GIB, available_memory
+from .processes import can_fork, exit_with_parent, map_in_copies
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Out = TypeVar("Out")
+_TRIED_IN_THREADS = 2  # items, which show how long the rest will take
+_WORTH_COPIES = 0.25  # seconds of work
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Workers:
 
     jobs: int = 1
     scheduler: str | None = None
+    forks: bool = True  # whether copies of this process may do the work, where that is safe
+    kept: Path | None = None  # a folder for finished parts of long work, named for all that the work depends on
 
     @classmethod
     def of(cls, jobs: int | None = None, scheduler: str | None = None) -> "Workers":
@@ -43,6 +47,11 @@ class Workers:
         if jobs < 1:
             raise InputError(f"⟦jobs⟧ should be 1 or more, or -1 for all cores, but it is {jobs}.")
         return cls(min(jobs, 4 * joblib.cpu_count()), scheduler)
+
+    @property
+    def start_at_once(self) -> bool:
+        """Whether its processes would be copies of this one, which need not import anything."""
+        return self.jobs > 1 and self.forks and can_fork()
 
     def within_memory(self, bytes_each: float) -> "Workers":
         """Lower the number of workers until their tasks, of `bytes_each`, fit in the free memory together."""
@@ -75,15 +84,20 @@ class Workers:
     ) -> Iterator[Out]:
         """Yield `task(shared, item)` for each item, computed in processes or on the cluster.
 
-        `shared` is sent to each worker once. `brief` work is not worth starting processes for, and runs in threads
-        unless there is a cluster.
+        `shared` is sent to each worker once. `brief` work is not worth starting new processes for. It begins in
+        threads, unless there is a cluster.
         """
+        if not items:
+            return
         if self.scheduler:
             with _dask_backend(self.scheduler, shared):
                 yield from _run_with_joblib(task, shared, items, n_jobs=-1, batch_size=1, pre_dispatch="all")
         elif brief or self.jobs == 1 or len(items) == 1:
             with one_blas_thread():
-                yield from self.map_in_threads(partial(task, shared), items)
+                yield from self._map_from_threads(partial(task, shared), items)
+        elif self.start_at_once:
+            with one_blas_thread():
+                yield from map_in_copies(partial(task, shared), items, self.jobs)
         else:
             yield from _run_with_joblib(
                 task,
@@ -91,9 +105,20 @@ class Workers:
                 items,
                 n_jobs=self.jobs,
                 batch_size=1,
-                initializer=_exit_with_parent,
+                initializer=exit_with_parent,
                 initargs=(os.getpid(),),
             )
+
+    def _map_from_threads(self, task: Callable[[Item], Out], items: Sequence[Item]) -> Iterator[Out]:
+        """Begin in threads, and go on in copies of this process if much is left. Python's own steps do not overlap."""
+        if self.start_at_once:
+            started = time.perf_counter()
+            yield from list(self.map_in_threads(task, items[:_TRIED_IN_THREADS]))
+            items, seconds_each = items[_TRIED_IN_THREADS:], (time.perf_counter() - started) / _TRIED_IN_THREADS
+            if len(items) > 1 and len(items) * seconds_each > _WORTH_COPIES:
+                yield from map_in_copies(task, items, self.jobs)
+                return
+        yield from self.map_in_threads(task, items)
 
 
 SERIAL = Workers()
@@ -108,19 +133,6 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 @cache
 def _thread_controller() -> Any:
     return ThreadpoolController()
-
-
-def _exit_with_parent(parent_pid: int) -> None:
-    """Make this worker process exit when its parent does. A parent that is killed cannot end its workers."""
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent_pid)
-            while process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run_with_one_blas_thread(task: Callable[[Shared, Item], Out], shared: Shared, item: Item) -> Out:

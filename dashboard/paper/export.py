@@ -121,8 +121,8 @@ def figure_files(
         return " ".join(filter(None, sentences))
 
     yield CAPTIONS, "\n".join(f"{figure.name}\n{caption(figure)}\n" for figure in figures).encode()
-    if len(figures) <= MOST_BY_DEFAULT and not workers.scheduler:  # so few are drawn before processes have started
-        workers = SERIAL
+    if len(figures) <= MOST_BY_DEFAULT and not (workers.scheduler or workers.start_at_once):
+        workers = SERIAL  # so few are drawn before new processes have started
     for count, files in enumerate(workers.map_shared(_draw, tuple(choice.formats), figures), 1):
         progress(count / len(figures), f"Figure {count} of {len(figures)}")
         yield from files.items()
