@@ -11,13 +11,14 @@ from ..base.arrays import Array, Floats, Ints, mean_by
 from ..base.workers import SERIAL, Workers
 from ..data.targets import Targets
 from .features import Features
-from .fold_data import FoldCache, FoldData
+from .fold_data import FoldCache, FoldData, prepare_folds
 from .folds import Fold, inner_folds
 from .learned_features import fold_features
 from .model import FittedModel, Model, TrainingSet
 from .residuals import Residuals
 
 _MAX_SIZE_RATIO = 1.1  # thresholds are corrected when one training class is this much larger than another
+_LARGE_FOLD_BYTES = 2**25  # such folds spend their time in products, which threads do overlap
 
 
 @dataclass(frozen=True)
@@ -173,10 +174,12 @@ def cross_validate(
 ) -> Validation:
     """Fit the pipeline in every fold. `progress` is called with the share of folds that are done."""
     if pipeline.anova is None and targets.folds_share_features:
-        features.prepare(by_region=pipeline.default.needs_regions)
+        prepare_folds(features, by_region=pipeline.default.needs_regions)
     fits: list[FoldFit] = []
     validation = Validation(features, targets, pipeline, fits)
     workers = workers.within_memory(validation.fold_bytes)
+    if validation.fold_bytes > _LARGE_FOLD_BYTES:
+        workers = replace(workers, forks=False)
     if targets.folds_share_features and pipeline.is_brief_on(features):
         workers = replace(workers, jobs=1)
     for fit in workers.map_shared(_fold_task, _FoldInputs(features.serial(), targets, pipeline), folds, brief=True):

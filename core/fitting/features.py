@@ -6,8 +6,9 @@ data are wide and their kernel shows that float32 loses nothing.
 """
 
 import itertools
+import operator
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,7 +28,7 @@ _COLUMN_RANGES = (
 )
 _STRIP = 1024  # samples; a larger kernel is made in strips of rows, so that threads share one copy
 # Single precision is worth trying from this many features for each sample, and this many values in all.
-_SINGLE_MIN_RATIO, _SINGLE_MIN_VALUES = 16, 2**22
+_SINGLE_MIN_RATIO, _SINGLE_MIN_VALUES = 16, 2**21
 _SMALLEST_EIGENVALUE = 0.01  # of the mean one: float32 then moves the kernel by under 10⁻⁴ in any direction
 
 
@@ -220,10 +221,11 @@ class Features:
 
     def _sum_grams(self, blocks: Blocks) -> Floats:
         """Sum the blocks' Gram matrices."""
-        total = np.zeros((self.n_samples, self.n_samples))
-        for _, block in blocks:
-            total += block @ block.T
-        return total
+        grams = (block @ block.T for _, block in blocks)
+        first = next(grams, None)
+        if first is None:
+            return np.zeros((self.n_samples, self.n_samples))
+        return np.asarray(reduce(operator.iadd, grams, first.astype(float, copy=False)))
 
     def _map_column_ranges(self, function: Callable[[slice], T], columns: slice | None = None) -> Iterator[T]:
         """Split the columns into ranges, and call `function` on each, in threads if the data are large."""

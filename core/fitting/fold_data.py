@@ -295,6 +295,13 @@ class FoldCache:
         return data
 
 
+def prepare_folds(features: Features, by_region: bool) -> None:
+    """Compute and load what all folds will need, so that the first fold takes no longer than the others."""
+    features.prepare(by_region)
+    if by_region and features.size.side is Side.SAMPLES and features.size.stores_kernels:
+        from . import region_kernels  # noqa: F401
+
+
 def centred_inverse(kernel: Floats) -> Floats | None:
     """Invert a centred kernel among vectors that sum to 0. Return None if it has no such inverse."""
     constant = kernel.diagonal().mean()  # stands in for the eigenvalue that centring made 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -208,20 +209,30 @@ def _split(targets: Targets, count: int, seed: int) -> list[Fold]:
 
 def _shuffled_splits(targets: Targets, count: int, seed: int) -> Splits:
     """Split the groups at random, and for classes so that each fold has its share of each."""
-    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold  # slow to start
-
     groups = targets.groups
     y = pd.factorize(targets.y)[0]  # so that the order in which classes are named has no effect
     if not targets.task.categorical:
-        return list(GroupKFold(count, shuffle=True, random_state=seed).split(y, groups=groups))
+        return _splits_by("GroupKFold", count, seed, None, tuple(groups.tolist()))
     if targets.is_between_groups:
         labels = y[first_positions(groups)]
         return [
             (np.flatnonzero(np.isin(groups, train)), np.flatnonzero(np.isin(groups, test)))
-            for train, test in StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels)
+            for train, test in _splits_by("StratifiedKFold", count, seed, tuple(labels.tolist()), None)
         ]
     count = min(count, int(np.bincount(y).max()))
-    return list(StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(y, y, groups))
+    return _splits_by("StratifiedGroupKFold", count, seed, tuple(y.tolist()), tuple(groups.tolist()))
+
+
+@lru_cache(maxsize=64)
+def _splits_by(
+    splitter: str, count: int, seed: int, y: tuple[int, ...] | None, groups: tuple[int, ...] | None
+) -> Splits:
+    """Ask one of scikit-learn's splitters. Every method, modality and region asks for the same inner folds."""
+    from sklearn import model_selection  # slow to start
+
+    return list(
+        getattr(model_selection, splitter)(count, shuffle=True, random_state=seed).split(y or groups, y, groups)
+    )
 
 
 def _without_held_out_people(targets: Targets, train: Ints, test: Ints) -> Ints:

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, divide
-from .system_factors import RootOf
+from .system_factors import Factorise
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Kernels(Protocol):
     def products(self, members: Ints, beta: Floats) -> Floats:
         """Compute K_m β, as (members, training samples)."""
 
-    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, RootOf]:
+    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, Factorise]:
         """Return the `products`, and a way to factorise Σ weights_m K_m. If `rough`, approximations will do."""
 
 

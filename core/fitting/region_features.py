@@ -4,19 +4,22 @@ That is quicker than storing them where regions have few features, as in tables,
 """
 
 import copy
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 
 from ..base.arrays import Floats, Ints, Precision
+from ..base.caching import unlocked_property
 from .features import Features
 from .mkl_kernels import PrimalModel, Solution, kernel_scales
 from .residuals import Residuals
 from .sides import Side, fitting_side
-from .system_factors import SINGLE_GUARD, CholeskyRoot, LowRankRoot, Root, RootOf
+from .system_factors import SINGLE_GUARD, Cholesky, Factorise, Factors, LowRank, OneFeatureEach
 
 _FEATURES_AT_ONCE = 4096
 # In a rough combined kernel, a region's weight may be out by these shares of itself and of the mean weight.
@@ -34,6 +37,12 @@ class RegionFeatures:
         self.count = len(self.sizes)
         self._last_combined: tuple[Floats, Floats] | None = None  # a rough combined kernel, and the weights in it
 
+    @unlocked_property
+    def centred_gram(self) -> Floats:
+        """Compute the (features, features) products of the features less their means."""
+        centred = self.inputs - self.inputs.mean(axis=1, keepdims=True, dtype=float)
+        return np.asarray(centred @ centred.T)
+
     def products(self, members: Ints, beta: Floats) -> Floats:
         if (self.sizes == 1).all():
             rows = self.inputs[members]
@@ -41,26 +50,27 @@ class RegionFeatures:
         regions = (self._rows(member).astype(float, copy=False) for member in members)
         return np.array([(rows @ beta) @ rows for rows in regions])
 
-    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, RootOf]:
+    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, Factorise]:
         return self.products(members, beta), partial(self._factorise, members, weights, rough)
 
     def _rows(self, region: int) -> Floats:
         return self.inputs[self.bounds[region] : self.bounds[region + 1]]
 
-    def _factorise(self, members: Ints, weights: Floats, rough: bool, diagonal: Floats) -> Root:
+    def _factorise(self, members: Ints, weights: Floats, rough: bool, diagonal: Floats) -> Factors:
         """Factorise Σ weights_m K_m + diagonal. The side is chosen at each step, since the solver drops regions."""
         all_weights = np.zeros(self.count)
         all_weights[members] = weights
         n_samples = len(diagonal)
         if fitting_side(n_samples, self.sizes[members].sum()) is Side.FEATURES:
             rows, root_weights = self._weighted_rows(all_weights)
-            return LowRankRoot(self.inputs[rows] * root_weights, diagonal)
+            kind = OneFeatureEach if len(rows) == len(members) > 1 else LowRank
+            return kind(self.inputs[rows].astype(float, copy=False), root_weights[:, 0], diagonal)
         if rough and self.inputs.dtype == np.float32:
-            return CholeskyRoot(self._update_rough_kernel(all_weights) + 1, diagonal, SINGLE_GUARD)
+            return Cholesky(self._update_rough_kernel(all_weights) + 1, diagonal, SINGLE_GUARD)
         combined = np.ones((n_samples, n_samples))  # adding 11ᵀ changes nothing for steps that sum to 0
         for term in self._kernel_terms(all_weights, np.float64):
             combined += term
-        return CholeskyRoot(combined, diagonal)
+        return Cholesky(combined, diagonal)
 
     def _update_rough_kernel(self, weights: Floats) -> Floats:
         """Approximate Σ weights_m K_m from the last step's, renewing only the regions whose weight has moved."""
@@ -111,14 +121,18 @@ class FoldRegionFeatures(RegionFeatures):
 
         inputs: Floats = np.empty((bounds[-1], len(order)), precision)
         self.column_scales: Floats = np.empty(len(positions))
-        for kernel, position in enumerate(positions):
-            values = read_columns(regions.columns(position)).take(order, axis=1)
-            raw_squares = np.einsum("ij,ij->j", values, values)
+        for kernels in _runs_of_regions(positions, regions.sizes):
+            first, last = positions[kernels][[0, -1]]
+            columns = slice(regions.bounds[first], regions.bounds[last + 1])
+            values = read_columns(columns).take(order, axis=1)
+            by_region = values.reshape(last + 1 - first, -1, len(order))
+            raw_squares = np.einsum("kij,kij->kj", by_region, by_region)
             values -= np.dot(values @ basis, extended)
-            squares = np.einsum("ij,ij->j", values, values)
-            scales = kernel_scales(squares[None], raw_squares[None], regions.tabular_groups[[position]], slice(n_train))
-            np.multiply(values, scales, out=inputs[bounds[kernel] : bounds[kernel + 1]])
-            self.column_scales[kernel] = scales[0, 0]
+            squares = np.einsum("kij,kij->kj", by_region, by_region)
+            scales = kernel_scales(squares, raw_squares, regions.tabular_groups[positions[kernels]], slice(n_train))
+            scaled = inputs[bounds[kernels.start] : bounds[kernels.stop]].reshape(by_region.shape)
+            np.multiply(by_region, scales[:, None], out=scaled)
+            self.column_scales[kernels] = scales[:, 0]
 
         self._regions, self._train = regions, train
         self._order = order  # the samples that the columns of the next two arrays stand for
@@ -133,9 +147,9 @@ class FoldRegionFeatures(RegionFeatures):
         """
         values = np.vstack([self.inputs, target])
         values -= values.mean(axis=1, keepdims=True)
-        variances, axes = np.linalg.eigh(values @ values.T)
-        centred_basis = linalg.helmert(len(values) + 1)  # orthonormal rows that each sum to 0
-        few_samples = (axes * np.sqrt(variances.clip(min=0))) @ centred_basis
+        upper, pivots, rank, _ = lapack.dpstrf(values @ values.T)  # Cholesky's factor, also if it is singular
+        root = np.triu(upper)[:rank, np.argsort(pivots)].T
+        few_samples = root @ linalg.helmert(len(values) + 1)[:rank]  # orthonormal rows that each sum to 0
         compressed = copy.copy(self)
         compressed.inputs, compressed._last_combined = few_samples[:-1], None
         return compressed, few_samples[-1]
@@ -154,8 +168,9 @@ class FoldRegionFeatures(RegionFeatures):
 
     def _feature_weights(self, solution: Solution) -> Floats:
         """Compute the model's w, for the features of the regions that have a kernel."""
-        by_region = [weight * (self._rows(region) @ solution.beta) for region, weight in enumerate(solution.weights)]
-        return np.concatenate(by_region)
+        starts = range(0, len(self.inputs), _FEATURES_AT_ONCE)
+        unweighted = [self.inputs[start : start + _FEATURES_AT_ONCE] @ solution.beta for start in starts]
+        return np.asarray(np.repeat(solution.weights, self.sizes) * np.concatenate(unweighted))
 
     def _outputs(self, w: Floats) -> Floats:
         """Compute every sample's dot product with w."""
@@ -165,3 +180,11 @@ class FoldRegionFeatures(RegionFeatures):
             in_order = np.concatenate([w[rows] @ self._train_inputs[rows], w[rows] @ self._other_inputs[rows]])
             outputs[self._order] += in_order
         return outputs
+
+
+def _runs_of_regions(positions: Ints, sizes: Ints) -> list[slice]:
+    """Split `positions` into runs that are scaled together: a region alone, or neighbours with one feature each."""
+    is_single = sizes[positions] == 1
+    goes_on = is_single[1:] & is_single[:-1] & (np.diff(positions) == 1)
+    starts = np.flatnonzero(np.r_[True, ~goes_on]).tolist()
+    return list(itertools.starmap(slice, itertools.pairwise([*starts, len(positions)])))

@@ -15,7 +15,7 @@ from ..base.arrays import Floats, Ints
 from .features import Features
 from .mkl_kernels import PrimalModel, Solution, kernel_scales
 from .residuals import Residuals
-from .system_factors import GUARD, SINGLE_GUARD, CholeskyRoot, RootOf
+from .system_factors import GUARD, SINGLE_GUARD, Cholesky, Factorise
 from .triangles import LANES
 
 
@@ -47,7 +47,7 @@ class RegionKernels:
     def products(self, members: Ints, beta: Floats) -> Floats:
         return self._products_for_all_samples(members, beta).take(self.train, axis=1)
 
-    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, RootOf]:
+    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, Factorise]:
         grams = self.rough if rough else self.exact
         n_samples, n_train = self.scales.shape[1], len(self.train)
         vectors = self._pad(self._loadings(members, beta), grams)
@@ -59,12 +59,12 @@ class RegionKernels:
         covariates = (self._scaled_covariates[members] * weights[:, None, None]).reshape(-1, n_train)
         correction = self._scaled_correction[members].reshape(-1, n_train)
         crossed = covariates.T.astype(grams.dtype) @ correction.astype(grams.dtype)
-        combined = np.zeros((n_train, n_train))
+        combined = np.zeros((n_train, n_train), grams.dtype)
         _combine(summed, crossed, self.train, combined)
-        root_of = partial(CholeskyRoot, combined, guard=SINGLE_GUARD if rough else GUARD)
+        factorise = partial(Cholesky, combined, guard=SINGLE_GUARD if rough else GUARD)
 
         products = self._centre_and_scale(members, gram_products[:, :n_samples].astype(float))
-        return products.take(self.train, axis=1), root_of
+        return products.take(self.train, axis=1), factorise
 
     def to_primal(self, solutions: Sequence[Solution], squared_loss: bool) -> PrimalModel:
         loadings = np.zeros((self._n_regions, self.scales.shape[1], len(solutions)))
@@ -114,7 +114,7 @@ _PRECISIONS = ("float32", "float64")
 _SWEEP = (
     "void(Array({0}, 2, 'C', readonly=True), int64[::1], {0}[:, ::1], {0}[:, ::1], {0}[:, ::1], {0}[::1], {0}[:, ::1])"
 )
-_COMBINE = "void({0}[:, ::1], {0}[:, ::1], Array(int64, 1, 'A', readonly=True), float64[:, ::1])"
+_COMBINE = "void({0}[:, ::1], {0}[:, ::1], Array(int64, 1, 'A', readonly=True), {0}[:, ::1])"
 
 
 def _compiled(signature: str, fastmath: bool = False) -> Callable[[Callable[..., None]], Any]:
@@ -136,21 +136,23 @@ def _sweep(
 ) -> None:
     """Add G_m · vector_m to products_m and, if there are weights, weight_m · S_m G_m S_m to the triangle `summed`."""
     lanes, zero = np.uint64(LANES), grams.dtype.type(0)  # unsigned indices need no check for wrapping
-    for m in range(len(members)):
-        gram, vector, product = grams[members[m]], vectors[m], products[m]
-        start = i = np.uint64(0)
-        while start < len(gram):
-            length = (i // lanes + np.uint64(1)) * lanes  # of row i, as `Triangles` lays it out
-            vector_i, total = vector[i], zero
-            for j in range(length):
-                total += gram[start + j] * vector[j]
-                product[j] += gram[start + j] * vector_i
-            product[i] += total
-            if len(weights):
-                factor = weights[m] * scales[m, i]
+    band_start = first_row = np.uint64(0)
+    while band_start < grams.shape[1]:  # a band is the rows of one length, whose part of `summed` stays in the cache
+        length = first_row + lanes
+        n_rows = min(lanes, (np.uint64(grams.shape[1]) - band_start) // length)
+        for m in range(len(members)):
+            gram, vector, product = grams[members[m]], vectors[m], products[m]
+            for i in range(first_row, first_row + n_rows):
+                start, vector_i, total = band_start + (i - first_row) * length, vector[i], zero
                 for j in range(length):
-                    summed[i, j] += factor * scales[m, j] * gram[start + j]
-            start, i = start + length, i + np.uint64(1)
+                    total += gram[start + j] * vector[j]
+                    product[j] += gram[start + j] * vector_i
+                product[i] += total
+                if len(weights):
+                    factor = weights[m] * scales[m, i]
+                    for j in range(length):
+                        summed[i, j] += factor * scales[m, j] * gram[start + j]
+        band_start, first_row = band_start + n_rows * length, length
 
 
 @_compiled(_COMBINE)

@@ -32,7 +32,10 @@ class Residuals:
     @classmethod
     def fit(cls, targets: Targets, train: Ints) -> "Residuals":
         """Fit the mean and the confounds on the training samples."""
-        is_training = np.isin(np.arange(len(targets.y)), train)
+        is_training = np.bincount(train, minlength=len(targets.y)) > 0
+        if not targets.confounds and len(train) > 1:
+            terms = np.array([[1 / np.sqrt(len(train))], [0.0]])
+            return cls(np.full((len(is_training), 1), terms[0]), is_training[:, None] * terms[0], terms)
         # A group's training and held-out samples get separate means, so that nothing held out is learned from.
         design = with_group_means(targets.covariates, 2 * targets.groups + is_training)
         needs_every_mean = targets.is_between_groups or len(np.unique(targets.groups[train])) >= _ENOUGH_GROUPS

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Floats
-from ..fitting.system_factors import CholeskyRoot, Root, RootOf, solve_system
+from ..fitting.system_factors import Cholesky, Factorise, Factors
 from .mkl_problem import Problem
 
 _SCREENING_RATIO = 0.002  # of a region's weight to its multiplier, below which it is set aside
@@ -33,31 +33,32 @@ class _NewtonStep(NamedTuple):
 class _NewtonSystem:
     """The system  A Δβ + Gᵀ Δη + Δb = r,   G Δβ − E Δη − Δτ = −s,   with Δβ and Δη each summing to 0.
 
-    A is (samples, samples) and given by its root, G is (regions, samples), and E is a (regions,) diagonal. b is the
-    bias and τ the level. Δβ is eliminated, which leaves the Schur complement, a (regions, regions) system.
+    A is (samples, samples) and factorised, G is (regions, samples), and E is a (regions,) diagonal. b is the bias and τ
+    the level. Δβ is eliminated, which leaves the Schur complement, a (regions, regions) system.
     """
 
-    def __init__(self, root: Root, G: Floats, E: Floats) -> None:
-        self.root = root
-        whitened = root.forward(np.vstack([G, np.ones(G.shape[1])]))
-        self.whitened_G, self.whitened_ones = whitened[:-1], whitened[-1]
-        self.projected_G = self.whitened_G - np.outer(self._along_ones(self.whitened_G), self.whitened_ones)
-        self.schur = CholeskyRoot(self.projected_G @ self.projected_G.T, E)
-        self.eta_per_level = solve_system(self.schur, np.ones(len(E)))
+    def __init__(self, A: Factors, G: Floats, E: Floats) -> None:
+        self.A, self.G = A, G
+        solved_ones = A.solve(np.ones(G.shape[1]))
+        self.shares, self.total = solved_ones / solved_ones.sum(), solved_ones.sum()
+        along_ones = G @ self.shares
+        self.schur = Cholesky(A.inverse_products(G) - np.outer(self.total * along_ones, along_ones), E)
+        self.eta_per_level = self.schur.solve(np.ones(len(E)))
 
     def solve(self, r: Floats, s: Floats) -> _NewtonStep:
-        whitened_r = self.root.forward(r[None])[0]
-        unconstrained_eta = solve_system(self.schur, self.projected_G @ whitened_r + s)
+        beta, bias = self._solve_for_beta(r)
+        unconstrained_eta = self.schur.solve(self.G @ beta + s)
         level = unconstrained_eta.sum() / self.eta_per_level.sum()
         eta = unconstrained_eta - level * self.eta_per_level
-        remainder = whitened_r - eta @ self.whitened_G
-        bias = float(self._along_ones(remainder))
-        beta = self.root.backward(remainder - bias * self.whitened_ones)
+        if len(eta) > 1:  # a lone weight cannot move
+            beta, bias = self._solve_for_beta(r - eta @ self.G)
         return _NewtonStep(beta, bias, eta, level)
 
-    def _along_ones(self, values: Floats) -> Floats:
-        """Find the coefficient of each row's projection on the whitened vector of ones."""
-        return np.asarray(values @ self.whitened_ones / (self.whitened_ones @ self.whitened_ones))
+    def _solve_for_beta(self, r: Floats) -> tuple[Floats, float]:
+        """Solve A Δβ + Δb = r, with Δβ summing to 0."""
+        unconstrained = self.A.solve(r)
+        excess = unconstrained.sum()
+        return unconstrained - excess * self.shares, excess / self.total
 
 
 class _Linearisation(NamedTuple):
@@ -114,10 +115,10 @@ class Iterate:
         self.slack, self.dual = self.slack[stays], self.dual[stays]
         self.eta[:] /= self.eta.sum()
 
-    def advance(self, products: Floats, root_of: RootOf, gap: float) -> bool:
+    def advance(self, products: Floats, factorise: Factorise, gap: float) -> bool:
         """Take one predictor-corrector step (Mehrotra 1992), given the absolute gap. Return False if there is none."""
         try:
-            conditions = self._linearise(products, root_of)
+            conditions = self._linearise(products, factorise)
         except np.linalg.LinAlgError:
             return False
         predictor = self._direction(conditions, np.zeros(len(self.slack)))
@@ -139,7 +140,7 @@ class Iterate:
         of_box = max(mean_product, 0.5 * scale) / self.slack[n_members:]
         self.dual = np.concatenate([of_eta, of_box])
 
-    def _linearise(self, products: Floats, root_of: RootOf) -> _Linearisation:
+    def _linearise(self, products: Floats, factorise: Factorise) -> _Linearisation:
         """Set up and factorise Newton's system at this point, from (members, training samples) K_m β."""
         problem, eta = self.problem, self.eta
         n_members, n_samples = products.shape
@@ -150,7 +151,7 @@ class Iterate:
         stiffness = self.dual / self.slack
         curvature = 2 * gradient * (1 - problem.mu) / (problem.mu + (1 - problem.mu) * eta)
         diagonal = np.full(n_samples, problem.ridge) + stiffness[n_members:].reshape(-1, n_samples).sum(axis=0)
-        system = _NewtonSystem(root_of(diagonal), products * slopes[:, None], stiffness[:n_members] + curvature)
+        system = _NewtonSystem(factorise(diagonal), products * slopes[:, None], stiffness[:n_members] + curvature)
         misfit = problem.target - problem.weights(eta) @ products - problem.ridge * self.beta - self.bias
         return _Linearisation(system, misfit, gradient, stiffness)
 

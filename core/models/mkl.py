@@ -85,13 +85,14 @@ class MKL(Model):
             kernels, targets = data.region_kernels(), list(training.contrasts.T)
         fits = []
         for model in candidates:
-            solutions = [model._solve(kernels, target, squared_loss, len(data.train)) for target in targets]
+            solutions = [model._solve(kernels, target, training) for target in targets]
             fits.append(_build_fit(data.features, kernels, solutions, squared_loss))
         return fits
 
-    def _solve(self, kernels: Kernels, target: Floats, squared_loss: bool, n_samples: int) -> Solution:
+    def _solve(self, kernels: Kernels, target: Floats, training: TrainingSet) -> Solution:
+        squared_loss = not training.task.categorical
         C = 1 / self.strength if squared_loss else self.strength
-        screening_gap = np.inf if n_samples <= _MAX_SAMPLES_TO_SCREEN_EARLY else 1e-3
+        screening_gap = np.inf if len(training.y) <= _MAX_SAMPLES_TO_SCREEN_EARLY else 1e-3
         return solve(Problem(kernels, target, C, squared_loss, self.mu, screening_gap))
 
 

@@ -8,6 +8,7 @@ from ..base.arrays import Floats
 from ..base.errors import ConvergenceError
 from ..fitting.mkl_kernels import Solution
 from .interior_point import Iterate
+from .lasso import solve_as_lasso
 from .mkl_problem import Problem
 
 CERTIFIED_GAP = 1e-6
@@ -30,6 +31,10 @@ def solve(problem: Problem) -> Solution:
     An aggressive first try screens out regions that look inactive, and takes Mehrotra's correction in full. The
     certificate covers every region, so where that goes wrong it costs only a second, careful try.
     """
+    if (shortcut := solve_as_lasso(problem)) is not None:
+        solution = _certify(problem, _Snapshot(*shortcut))
+        if solution.gap <= CERTIFIED_GAP:
+            return solution
     for aggressive in (True, False):
         solution = _certify(problem, _descend(problem, aggressive))
         if solution.gap <= CERTIFIED_GAP:
@@ -46,14 +51,14 @@ def _descend(problem: Problem, aggressive: bool) -> _Snapshot:
     best = _Snapshot(point.beta, point.bias, point.eta_of_all_regions(), 0)
     for step in range(MAX_ITER):
         rough = aggressive and smallest_gap > problem.kernels.rough_gap
-        products, root_of = problem.kernels.linearise(point.members, point.beta, problem.weights(point.eta), rough)
+        products, factorise = problem.kernels.linearise(point.members, point.beta, problem.weights(point.eta), rough)
         objective, gap = problem.objective_and_gap(point.beta, point.bias, point.eta, products)
         if gap < smallest_gap:
             smallest_gap = gap
             best = _Snapshot(point.beta, point.bias, point.eta_of_all_regions(), step)
         if gap <= _TOL:
             break
-        has_moved = point.advance(products, root_of, gap * objective)
+        has_moved = point.advance(products, factorise, gap * objective)
         if not has_moved:
             break
         if aggressive and gap < problem.screening_gap:

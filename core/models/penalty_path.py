@@ -5,13 +5,12 @@ A factorisation for each λ takes n³ steps. Lanczos's method takes n² for each
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from scipy import linalg
 
 from ..base.arrays import Bools, Floats
-from ..fitting.system_factors import CholeskyRoot, solve_system
+from ..fitting.system_factors import Cholesky
 
 _SAMPLES_PER_STEP = 150  # so that a run of Lanczos's method costs a fraction of a factorisation
 
@@ -35,8 +34,8 @@ def _solve_near_pivot(
 
     With M = (K + pivot · I)⁻¹ and d = λ − pivot, the system is (M + I / d) · d x = M y.
     """
-    root = CholeskyRoot(kernel.copy(), np.full(len(kernel), pivot), guard=0)
-    times_inverse = partial(solve_system, root)
+    root = Cholesky(kernel.copy(), np.full(len(kernel), pivot), guard=0)
+    times_inverse = root.solve
     at_pivot, others = times_inverse(target), penalties != pivot
     solutions, solved = np.tile(at_pivot[:, None], len(penalties)), ~others
     if others.any():

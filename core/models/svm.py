@@ -1,8 +1,7 @@
 """The linear support vector machine, by the quickest of several ways to the same solution.
 
-Where voxels far outnumber samples, it usually follows from the kernel's inverse. Where samples far outnumber features,
-the problem goes to MKL's solver, with one kernel. Otherwise scikit-learn's LIBSVM solves it. The permutations of a
-large study alone are solved approximately, all at once.
+Where voxels far outnumber samples, it usually follows from the kernel's inverse. Where features are few, interior-point
+steps find it. Otherwise scikit-learn's LIBSVM does. The permutations of a large study alone are solved approximately.
 """
 
 from collections.abc import Sequence
@@ -23,11 +22,14 @@ from ..settings import ModelSettings
 from .hard_margin import Solutions, solve_hard_margin
 from .mkl_problem import Problem
 from .mkl_solver import solve
+from .soft_margin import kernel_of, solve_soft_margin
 from .splitting import solve_by_splitting
 
 TOL = 1e-5
 MAX_ITER = 50_000_000
 _SAMPLES_PER_TARGET = 500  # up to which inverting the kernel pays
+_TARGETS_IN_STEP = 20  # each holds a factor of the kernel
+_MAX_SIZE_IN_STEP = 1000  # samples and features, where that kernel is the samples'
 _MANY_SAMPLES = 400  # with more, so many lie beyond the margin that each exact solution takes long
 
 
@@ -59,10 +61,15 @@ class SVM(LinearModel):
         data = trainings[0].data
         signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
         coefficients, bias, is_solved = self._solve_together(data, signs, are_permutations=len(trainings) > 1)
+        unsolved = np.flatnonzero(~is_solved)
+        for rows in np.array_split(unsolved, range(_TARGETS_IN_STEP, len(unsolved), _TARGETS_IN_STEP)):
+            if len(rows) and _has_few_features(data):
+                kernel = kernel_of(data)
+                coefficients[rows], bias[rows], is_solved[rows] = solve_soft_margin(kernel, signs[rows], self.C)
         for row in np.flatnonzero(~is_solved):
             coefficients[row], bias[row] = data.solve(
                 from_kernel=partial(_solve_by_libsvm, signs=signs[row], C=self.C),
-                from_inputs=partial(_solve_by_interior_point, signs=signs[row], C=self.C),
+                from_inputs=partial(_solve_as_mkl, signs=signs[row], C=self.C),
             )
         return LinearFit.several(data, coefficients.T, bias, len(trainings))
 
@@ -71,9 +78,17 @@ class SVM(LinearModel):
         is_wide = smaller_side(n_samples, data.features.regions.n_distinct) is Side.SAMPLES
         if are_permutations and is_wide and n_samples > _MANY_SAMPLES:
             return solve_by_splitting(data.train_kernel, signs, self.C)
-        if n_samples <= _SAMPLES_PER_TARGET * len(signs) and data.inverse_kernel is not None:
+        may_separate = data.features.n_features > 2 * n_samples or len(signs) > 1
+        if may_separate and n_samples <= _SAMPLES_PER_TARGET * len(signs) and data.inverse_kernel is not None:
             return solve_hard_margin(data.train_kernel, data.inverse_kernel, signs, self.C)
         return Solutions.none(signs)
+
+
+def _has_few_features(data: FoldData) -> bool:
+    """Say whether LIBSVM would crawl, while interior-point steps are cheap."""
+    n_samples, size = len(data.train), data.features.size
+    is_small = max(n_samples, size.n_features) <= _MAX_SIZE_IN_STEP
+    return size.side is Side.FEATURES or (is_small and size.n_features < 4 * n_samples)
 
 
 def _solve_by_libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
@@ -94,8 +109,8 @@ def _solve_by_libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, f
     return coefficients, flip * machine.intercept_[0]
 
 
-def _solve_by_interior_point(inputs: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
-    """Find the same from (samples, features) inputs, as MKL with a single region."""
+def _solve_as_mkl(inputs: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
+    """Find the same from (samples, features) inputs, as MKL with a single region, whose solver is more careful."""
     one_region = RegionFeatures(np.ascontiguousarray(inputs.T), np.array([0, inputs.shape[1]]))
     solution = solve(Problem(one_region, signs, C))
     return solution.beta, solution.bias

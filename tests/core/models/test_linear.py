@@ -8,7 +8,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from regionlens.core.base.errors import ConvergenceError
-from regionlens.core.models import svm
+from regionlens.core.models import soft_margin, svm
 from regionlens.core.readouts.weights import Weights
 from tests.core.synthetic import model_output, scaled, study, validate
 
@@ -30,6 +30,7 @@ def test_svm_is_scikit_learns(n_classes, C, confounded):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_svm_says_when_it_stops_short(monkeypatch):
     monkeypatch.setattr(svm, "_SAMPLES_PER_TARGET", 0)  # so that LIBSVM is asked
+    monkeypatch.setattr(soft_margin, "_MAX_STEPS", 2)
     monkeypatch.setattr(svm, "MAX_ITER", 3)
     with pytest.raises(ConvergenceError, match="did not converge"):
         validate(study(), "svm")

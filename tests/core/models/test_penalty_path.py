@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from regionlens.core.fitting.system_factors import CholeskyRoot
+from regionlens.core.fitting.system_factors import Cholesky
 from regionlens.core.models.penalty_path import solve_penalty_path
 
 
@@ -25,8 +25,9 @@ def test_every_penalty_gets_the_direct_solution_however_the_kernel_is_conditione
 
 def test_a_factor_made_in_blocks_solves_the_system_or_refuses_it():
     kernel, y = kernel_of(0.5, 1000)
-    root = CholeskyRoot(np.tril(kernel), np.full(900, 2.0))
+    root = Cholesky(np.tril(kernel), np.full(900, 2.0))
     expected = np.linalg.solve(kernel + 2 * np.eye(900), y)
-    assert_allclose(root.backward(root.forward(np.array([y, y]))[1]), expected, atol=1e-9)
+    assert_allclose(root.solve(y), expected, atol=1e-9)
+    assert_allclose(root.inverse_products(np.array([y, -y]))[0], [y @ expected, -y @ expected], atol=1e-9)
     with pytest.raises(np.linalg.LinAlgError):
-        CholeskyRoot(np.tril(kernel), np.r_[np.ones(899), -1e9])
+        Cholesky(np.tril(kernel), np.r_[np.ones(899), -1e9])
