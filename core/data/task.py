@@ -130,7 +130,7 @@ class Classification(Task):
         # An ROC curve needs samples both in the class and outside it.
         codes_with_roc = [code for code in range(self.n_outputs) if 0 < (y == code).sum() < len(y)]
         if codes_with_roc:
-            areas = [_area_under_roc(y == code, decisions[:, code]) for code in codes_with_roc]
+            areas = [area_under_roc(y == code, decisions[:, code]) for code in codes_with_roc]
             scores["auc"] = float(np.mean(areas))
         scores["accuracy"] = float((y == guesses).mean())
         scores["n_correct"] = int((y == guesses).sum())
@@ -200,7 +200,7 @@ class Regression(Task):
         return {"predicted": decisions[:, 0], "centred": guesses}
 
 
-def _area_under_roc(is_positive: Array, values: Floats) -> float:
+def area_under_roc(is_positive: Array, values: Floats) -> float:
     """Compute the area as Mann and Whitney's U, divided by the number of pairs of a positive and a negative."""
     n_positive = is_positive.sum()
     n_negative = len(values) - n_positive

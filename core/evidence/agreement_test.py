@@ -116,6 +116,16 @@ def agreement_test(
     )
 
 
+def z_in_every_draw(sets: FeatureSets, contrasts: Contrasts, draws: Sequence[Draws]) -> list[Floats]:
+    """Compute (1 + draws, sets) z for each kind of draw, with the observed z first."""
+    return [agreement_test(sets, contrasts, [kind], n_null_rows=1 + kind.n_others).null for kind in draws]
+
+
+def family_wise_p(z: Floats) -> Floats:
+    """Correct over the sets of one of those."""
+    return step_down(z[0], [Peaks.of(z[0], z[1:].T, 0)], len(z) - 1, _lowest_tie(z[0])).p
+
+
 @dataclass(frozen=True)
 class _Round:
     """All that is needed to compute z for one round of sets, from any (contrasts, rows, draws) targets."""

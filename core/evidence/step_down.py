@@ -39,6 +39,11 @@ class Peaks:
             np.maximum(highest, values.max(axis=0, initial=-np.inf), out=highest)
         return cls.join(pieces)
 
+    def reaching(self, tie: float) -> "Peaks":
+        """Drop those that are well short of a tie with their own set's observed z, and so reach nothing."""
+        is_kept = self.values >= self.observed - 2 * tie
+        return Peaks(self.draws[is_kept], self.observed[is_kept], self.values[is_kept])
+
     @classmethod
     def join(cls, pieces: Sequence["Peaks"]) -> "Peaks":
         return cls(
@@ -61,7 +66,8 @@ def step_down(z: Floats, pieces: Sequence[Peaks], n_draws: int, lowest_tie: Floa
 
     The pieces must cover every set in each of `n_draws` draws, which do not include the observed one.
     """
-    order, peaks = np.argsort(z), Peaks.join(pieces)
+    order, margin = np.argsort(z), (z - lowest_tie).max()
+    peaks = Peaks.join([piece.reaching(margin) for piece in pieces])
     # Each peak reaches a span of the sets, taken in rising order.
     starts = np.searchsorted(z[order], peaks.observed)
     stops = np.searchsorted(lowest_tie[order], peaks.values, side="right")
@@ -74,7 +80,6 @@ def step_down(z: Floats, pieces: Sequence[Peaks], n_draws: int, lowest_tie: Floa
     maxima = np.full(1 + n_draws, z.max())  # of the observed z, and then of each draw
     maxima[1:] = -np.inf
     np.maximum.at(maxima, 1 + peaks.draws, peaks.values.astype(float))
-    margin = (z - lowest_tie).max()
     return FamilyWise(p, float((maxima >= maxima.max() - margin).mean()))
 
 

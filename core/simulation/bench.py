@@ -1,13 +1,13 @@
 """The ground-truth bench: every region ranking scored against regions whose signal was planted."""
 
-import itertools
+import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..analysis.analyse import analyse, check_design
+from ..analysis.analyse import check_design, run_method
 from ..base.arrays import Array, Bools, Floats
 from ..base.errors import InputError
 from ..base.notes import Note
@@ -18,13 +18,13 @@ from ..data.spaces.space import Files
 from ..evidence import LEVEL
 from ..evidence.contrasts import Contrasts
 from ..evidence.exchangeability import Exchangeability
-from ..evidence.null_draws import draw_permutations
-from ..evidence.voxelwise import voxelwise_test
-from ..fitting.features import Features
+from ..fitting.folds import make_folds
+from ..methods import choose_methods
 from ..readouts.ranking import ranks
 from ..results.result import Result
 from ..results.summary import space_fields
 from ..settings import ModelSettings
+from .bench_tests import RepeatedTests
 from .brain import noise_dataset
 from .planting import (
     SCENARIOS,
@@ -40,13 +40,13 @@ from .settings import BenchSettings
 from .summaries import BenchSummary, Detection, ScenarioSummary
 
 REGION_TEST, MAX_T = "region_test", "max_t"
-_REGION_PERMUTATIONS = 1000
 
 
 class _Task(NamedTuple):
-    scenario: str
-    strength: float
+    """Trials that share their noise: some scenarios of one repeat, at every strength."""
+
     repeat: int
+    scenarios: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,16 +133,15 @@ def run_bench(
 
 def _run_trials(shared: _Shared, workers: Workers, progress: Progress) -> dict[tuple[str, float], list[_Trial]]:
     """Run every repeat of every scenario at every strength. Return the trials by scenario and strength."""
-    strengths = set(shared.settings.strengths)
-    if shared.settings.regions:
-        strengths.add(0.0)
-    combinations = itertools.product(shared.truths, sorted(strengths), range(shared.settings.repeats))
-    tasks = list(itertools.starmap(_Task, combinations))
+    repeats, scenarios = shared.settings.repeats, list(shared.truths)
+    has_idle_workers = workers.scheduler or workers.jobs > repeats
+    parts = [[name] for name in scenarios] if has_idle_workers else [scenarios]
+    tasks = [_Task(repeat, part) for repeat in range(repeats) for part in parts]
     trials: dict[tuple[str, float], list[_Trial]] = {}
-    for number, trial in enumerate(workers.map_shared(_run_trial, shared, tasks), 1):
-        task = tasks[number - 1]
-        trials.setdefault((task.scenario, task.strength), []).append(trial)
-        progress(number / len(tasks), f"Data set {number} of {len(tasks)}")
+    for number, by_case in enumerate(workers.map_shared(_run_task, shared, tasks), 1):
+        for case, trial in by_case.items():
+            trials.setdefault(case, []).append(trial)
+        progress(number / len(tasks), f"Data set {number * len(by_case)} of {len(tasks) * len(by_case)}")
     return trials
 
 
@@ -177,35 +176,47 @@ def _possible_scenarios(settings: BenchSettings, brain: Dataset) -> tuple[list[s
     return unsmoothed, [Note("not-smoothed", f"The smoothed signal is left out. {why}")]
 
 
-def _run_trial(shared: _Shared, task: _Task) -> _Trial:
-    """Plant one signal, analyse it, and collect every ranking's scores.
+def _run_task(shared: _Shared, task: _Task) -> dict[tuple[str, float], _Trial]:
+    """Run the task's trials, and return them by scenario and strength."""
+    repeat, strengths = _Repeat(shared, task.repeat), set(shared.settings.strengths)
+    if shared.settings.regions:
+        strengths.add(0.0)
+    return {
+        (scenario, strength): repeat.trial(scenario, shared.truths[scenario][task.repeat], strength)
+        for scenario in task.scenarios
+        for strength in sorted(strengths)
+    }
 
-    A repeat has the same noise, regions and patterns at every strength, so that strengths differ by nothing else.
-    """
-    scenario, strength, repeat = task
-    rng = np.random.default_rng([shared.settings.seed, repeat])
-    base = shuffle_targets(shared.dataset, rng) if shared.dataset else noise_dataset(rng)
-    settings = ModelSettings(methods=shared.settings.methods, region_permutations=_REGION_PERMUTATIONS, seed=repeat)
-    truth = shared.truths[scenario][repeat]
-    planted = plant(base, scenario, truth, strength, rng)
-    analysis = analyse(planted, settings)
-    named, scores, titles = base.regions.named, {}, {}
-    for result in analysis.methods:
-        for name, readout in result.method.readouts.items():
-            scores[name] = result.rankings[name].scores[named]
-            titles[name] = f"{result.method.title} {readout.title}"
-    detection = {}
-    if analysis.region_test and not analysis.region_test.withheld:
-        scores[REGION_TEST], titles[REGION_TEST] = analysis.region_test.z[named], "Region test"
-        contrasts = Contrasts(Exchangeability(planted.targets))
-        draws = draw_permutations(contrasts, _REGION_PERMUTATIONS, repeat)
-        voxelwise = voxelwise_test(Features(planted.X, planted.regions), contrasts, draws)
-        scores[MAX_T], titles[MAX_T] = voxelwise.t, "Voxelwise max-t"
-        detection = _detection(planted, scenario, truth, analysis.region_test.p[named] <= LEVEL, voxelwise.p <= LEVEL)
-    roles = np.select(
-        [np.isin(named, truth.signal), named == truth.decoy], ["signal", SCENARIOS[scenario].decoy or ""], "none"
-    )
-    return _Trial(roles, scores, titles, detection, {result.method.name: result.score for result in analysis.methods})
+
+class _Repeat:
+    """One noise. It gets the same regions and patterns at every strength, so that strengths differ by nothing else."""
+
+    def __init__(self, shared: _Shared, number: int) -> None:
+        self.rng = np.random.default_rng([shared.settings.seed, number])
+        self.noise = shuffle_targets(shared.dataset, self.rng) if shared.dataset else noise_dataset(self.rng)
+        self.settings, targets = ModelSettings(methods=shared.settings.methods, seed=number), self.noise.targets
+        self.methods = choose_methods(self.settings, targets.task, has_atlas=True)
+        self.folds = make_folds(targets, self.settings.cv, number)
+        contrasts = Contrasts(Exchangeability(targets.with_sites_as_confounds()))
+        self.tests = None if contrasts.obstacle else RepeatedTests(self.noise, contrasts, number)
+
+    def trial(self, scenario: str, truth: Truth, strength: float) -> _Trial:
+        """Plant one signal, analyse it, and collect every ranking's scores."""
+        planted = plant(self.noise, scenario, truth, strength, copy.deepcopy(self.rng))
+        results = [run_method(planted, method, self.folds, self.settings) for method in self.methods]
+        named, scores, titles, detection = planted.regions.named, {}, {}, {}
+        for result in results:
+            for name, readout in result.method.readouts.items():
+                scores[name] = result.rankings[name].scores[named]
+                titles[name] = f"{result.method.title} {readout.title}"
+        if self.tests:
+            z, p, max_t = self.tests.of(planted.X)
+            scores |= {REGION_TEST: z, MAX_T: max_t.t}
+            titles |= {REGION_TEST: "Region test", MAX_T: "Voxelwise max-t"}
+            detection = _detection(planted, scenario, truth, p <= LEVEL, max_t.p <= LEVEL)
+        decoy = SCENARIOS[scenario].decoy or ""
+        roles = np.select([np.isin(named, truth.signal), named == truth.decoy], ["signal", decoy], "none")
+        return _Trial(roles, scores, titles, detection, {result.method.name: result.score for result in results})
 
 
 def _detection(dataset: Dataset, scenario: str, truth: Truth, supported: Bools, by_max_t: Bools) -> dict[str, float]:

@@ -2,16 +2,17 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.metrics import roc_curve
 
 from ..base.arrays import Bools, Floats
+from ..data.task import area_under_roc
 
 FALSE_ALARMS = np.linspace(0, 1, 101)
 
 
 def roc_auc(truth: Bools, scores: Floats) -> float:
     """Return the area under the ROC curve, over all entries of the arrays."""
-    return float(roc_auc_score(truth.ravel(), scores.ravel()))
+    return area_under_roc(truth.ravel(), scores.ravel())
 
 
 def hit_rates(truth: Bools, scores: Floats) -> Floats:
