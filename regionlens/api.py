@@ -117,15 +117,19 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
             raise InputError(
                 "A group study takes only files and built-in methods. Run each subject, and combine them with `group`."
             )
-        request, out = GroupRequest(settings=settings), run_options.get("out")
-        if out is not None:
-            destination = Destination.of(path_from(out, "out"), run_options.get("overwrite", False))
-            request = request.with_checkpoints(destination.unfinished)
+        request = GroupRequest(settings=settings, kept=_unfinished_folder(run_options))
         return GroupResult(compute_result(request.compute, **run_options).of_kind(GroupSummary))
-    result = compute_result(
-        partial(AnalysisRequest(settings=settings).compute, source=source, estimators=estimators), **run_options
-    )
+    analysis = AnalysisRequest(settings=settings, kept=_unfinished_folder(run_options))
+    result = compute_result(partial(analysis.compute, source=source, estimators=estimators), **run_options)
     return AnalysisResult(result.of_kind(AnalysisSummary), source)
+
+
+def _unfinished_folder(run_options: dict[str, Any]) -> Path | None:
+    """Find where finished parts of the work wait for the whole, if it is to be written."""
+    out = run_options.get("out")
+    return (
+        None if out is None else Destination.of(path_from(out, "out"), run_options.get("overwrite", False)).unfinished
+    )
 
 
 def read(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Samples:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..base.arrays import Floats
+from ..base.notes import Note
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
 from ..data.targets import Targets
@@ -21,6 +22,7 @@ from ..settings import ModelSettings
 from .cross_permutations import CrossExchangeability
 from .exchangeability import Exchangeability
 from .forced_choice import forced_choice
+from .refit_outcomes import KeptBatches, Outcomes
 from .refit_statistics import STATISTICS, choose_statistics
 
 _MAPPED_PERMUTATIONS = 100  # voxel maps are made for the first so many; kernel weights come with every one
@@ -59,17 +61,6 @@ class _RefitInputs:
     keeps_folds: bool  # whether the classes are permuted within the folds, which then stay stratified
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    """What is kept of one permutation."""
-
-    score: float
-    statistics: tuple[float, ...]
-    forced_choice: float
-    region_scores: dict[str, Floats]  # by readout, for those that were ranked in this permutation
-    frequencies: dict[str, Floats]
-
-
 def refit_permutations(
     validation: Validation,
     method: Method,
@@ -84,17 +75,23 @@ def refit_permutations(
     cross-decoding needs an `exchangeability` of its own.
     """
     inputs, count = _gather_inputs(validation, method, settings, exchangeability), settings.permutations
+    folder = workers.kept / method.name if workers.kept else None
     is_brief = method.pipeline.is_brief_on(validation.features) and _are_refitted_together(inputs, validation)
     if is_brief and not workers.scheduler:  # only the maps are worth threads
         inputs, workers = replace(inputs, features=validation.features), SERIAL
     workers = workers.within_memory(validation.fold_bytes)
 
-    outcomes: list[_Outcome] = []
-    progress(0, f"{method.title}: permutation 0 of {count}")
-    for batch in workers.map_shared(_run_batch, inputs, _split_into_batches(inputs, validation, is_brief)):
-        outcomes += batch
-        progress(len(outcomes) / count, f"{method.title}: permutation {len(outcomes)} of {count}")
-    return _summarise(inputs, validation, outcomes)
+    batches = _split_into_batches(inputs, validation, is_brief)
+    kept = KeptBatches(folder, batches)
+    waiting = [numbers for numbers in batches if numbers not in kept.finished]
+    if kept.finished:
+        text = f"{method.title}: going on from the {kept.n_permutations:,} permutations that an earlier try finished."
+        progress.announce(Note("permutations-kept", text))
+    progress(kept.n_permutations / count, f"{method.title}: permutation {kept.n_permutations} of {count}")
+    for numbers, outcomes in zip(waiting, workers.map_shared(_run_batch, inputs, waiting), strict=True):
+        kept.add(numbers, outcomes)
+        progress(kept.n_permutations / count, f"{method.title}: permutation {kept.n_permutations} of {count}")
+    return _summarise(inputs, validation, Outcomes.join([kept.finished[numbers] for numbers in batches]))
 
 
 def _split_into_batches(inputs: _RefitInputs, validation: Validation, is_brief: bool) -> list[range]:
@@ -108,24 +105,18 @@ def _split_into_batches(inputs: _RefitInputs, validation: Validation, is_brief: 
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def _summarise(inputs: _RefitInputs, validation: Validation, outcomes: list[_Outcome]) -> RefitNull:
-    """Stack the permutations' outcomes, and compute the p-values of the real targets."""
-    region_scores, frequencies = {}, {}
-    for name in outcomes[0].region_scores:
-        ranked = [outcome for outcome in outcomes if name in outcome.region_scores]
-        region_scores[name] = np.array([outcome.region_scores[name] for outcome in ranked], float)
-        frequencies[name] = np.array([outcome.frequencies[name] for outcome in ranked])
-
-    permuted = np.array([outcome.statistics for outcome in outcomes])  # (permutations, statistics)
-    n_reached = (permuted >= np.array(_statistics(inputs, validation)) - _TIE).sum(axis=0)
-    p_value = (1 + int(n_reached.max())) / (1 + len(outcomes))
+def _summarise(inputs: _RefitInputs, validation: Validation, outcomes: Outcomes) -> RefitNull:
+    """Compute the p-values of the real targets."""
+    count = len(outcomes.scores)
+    n_reached = (outcomes.statistics >= np.array(_statistics(inputs, validation)) - _TIE).sum(axis=0)
+    p_value = (1 + int(n_reached.max())) / (1 + count)
 
     forced_score, forced_choice_p = _forced_choice_score(inputs, validation), None
     if not np.isnan(forced_score):
-        n_as_high = sum(outcome.forced_choice >= forced_score - _TIE for outcome in outcomes)
-        forced_choice_p = (1 + n_as_high) / (1 + len(outcomes))
-    scores = np.array([outcome.score for outcome in outcomes])
-    return RefitNull(scores, region_scores, frequencies, p_value, inputs.statistics, forced_choice_p)
+        forced_choice_p = (1 + int((outcomes.forced_choices >= forced_score - _TIE).sum())) / (1 + count)
+    region_scores = {name: values[:, 0] for name, values in outcomes.rankings.items()}
+    frequencies = {name: values[:, 1] for name, values in outcomes.rankings.items()}
+    return RefitNull(outcomes.scores, region_scores, frequencies, p_value, inputs.statistics, forced_choice_p)
 
 
 def beats_every_permutation(validation: Validation, method: Method, settings: ModelSettings) -> bool:
@@ -180,22 +171,19 @@ def _are_refitted_together(inputs: _RefitInputs, validation: Validation) -> bool
     return all(fit.confound_slopes is None for fit in validation.fits)
 
 
-def _run_batch(inputs: _RefitInputs, numbers: range) -> list[_Outcome]:
+def _run_batch(inputs: _RefitInputs, numbers: range) -> Outcomes:
     """Refit the permutations with these numbers, and keep their scores and rankings."""
     refits = _refit(inputs, numbers, FoldCache(inputs.features, inputs.method.pipeline.anova, keep=True))
-    outcomes = [
-        _Outcome(refit.score, _statistics(inputs, refit), _forced_choice_score(inputs, refit), {}, {})
-        for refit in refits
-    ]
-    if not len(inputs.features.regions.named):
-        return outcomes
-    n_to_map = max(0, _MAPPED_PERMUTATIONS - numbers.start)
-    for name, readout in inputs.method.readouts.items():
-        rankings = readout.rank_each(refits if readout.sparse else refits[:n_to_map])
-        for outcome, ranking in zip(outcomes, rankings, strict=False):
-            outcome.region_scores[name] = ranking.scores
-            outcome.frequencies[name] = ranking.selected.mean(axis=0)
-    return outcomes
+    n_to_map, rankings = max(0, _MAPPED_PERMUTATIONS - numbers.start), {}
+    for name, readout in inputs.method.readouts.items() if len(inputs.features.regions.named) else ():
+        if ranked := readout.rank_each(refits if readout.sparse else refits[:n_to_map]):
+            rankings[name] = np.array([(ranking.scores, ranking.selected.mean(axis=0)) for ranking in ranked], float)
+    return Outcomes(
+        np.array([refit.score for refit in refits]),
+        np.array([_statistics(inputs, refit) for refit in refits]),
+        np.array([_forced_choice_score(inputs, refit) for refit in refits]),
+        rankings,
+    )
 
 
 def _refit(inputs: _RefitInputs, numbers: range, cache: FoldCache) -> list[Validation]:

@@ -1,17 +1,16 @@
 """The results of a group's subjects, kept until the whole group is done, so that a second try can go on from them."""
 
-import hashlib
 import shutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Self
 
-from .. import __version__
 from ..analysis.cross_decoding import with_both_contrasts
 from ..base.errors import InputError
-from ..data.sources.checksums import digest, load_unchanged
+from ..data.sources.checksums import digest, load_unchanged, name_of_work
 from ..data.sources.load import load_dataset
+from ..data.sources.source import Source
 from ..results.analysis_summary import AnalysisSummary
 from ..results.store import read_result, write_result
 from ..settings import RunSettings
@@ -27,20 +26,20 @@ class Checkpoint:
     @classmethod
     def of(cls, settings: RunSettings, parent: Path) -> Self:
         """Locate the checkpoint for these settings and this version within `parent`, whether or not it exists yet."""
-        return cls(parent / hashlib.sha256(f"{__version__} {settings.model_dump_json()}".encode()).hexdigest()[:24])
+        return cls(parent / name_of_work(settings))
 
     def write(self, result: Member) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         write_result(result, self.folder)
         self._checksum_file.write_text(self._checksums(), encoding="utf-8")
 
-    def read(self, settings: RunSettings) -> Member | None:
+    def read(self, settings: RunSettings, source: Source) -> Member | None:
         """Read the result. None unless it is undamaged, and its inputs are exactly those that `settings` read now."""
         if not self._checksum_file.is_file() or self._checksum_file.read_bytes() != self._checksums().encode():
             return None
         try:
             result = read_result(self.folder, {"analysis": AnalysisSummary})
-            load = partial(load_dataset, with_both_contrasts(settings))
+            load = partial(load_dataset, with_both_contrasts(settings), source=source)
             _, inputs = load_unchanged(load, result.summary.fingerprint, settings.data)
         except InputError:
             return None

@@ -3,14 +3,15 @@
 import itertools
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ..base.errors import InputError, listed
 from ..base.notes import Note
 from ..data.layouts import bids
 from ..data.layouts.folder import Folder
-from ..data.layouts.subject_folders import find_subject, subject_folders, subjects_of
-from ..data.sources.source import FILES
+from ..data.layouts.subject_folders import StudyFolder, find_subject, subject_folders, subjects_of
+from ..data.sources.source import FILES, ListedFiles, Source
 from ..data.spaces.mask_folder import mask_paths
 from ..settings import ALL_SUBJECTS, GroupSettings, RunSettings
 
@@ -61,9 +62,21 @@ class GroupPlan:
             self._require_fits_all(name, settings)
         return settings
 
+    def source_of(self, subject: str) -> Source:
+        """Give the reader of one subject's files, which need not search the whole study again."""
+        return ListedFiles(self._study.subjects_part(subject))
+
+    @cached_property
+    def _study(self) -> StudyFolder:
+        return StudyFolder(self.folder, self.settings.confine)
+
+    @cached_property
+    def _any_name(self) -> re.Pattern[str]:
+        return _name_pattern(self.all_subjects)
+
     def _owner(self, path: Path) -> str | None:
         """Find the subject that a file or its folder is named for, if any."""
-        match = _name_pattern(self.all_subjects).search(self._path_tail(path))
+        match = self._any_name.search(self._path_tail(path))
         return match[0] if match else None
 
     def _path_tail(self, path: Path) -> str:
@@ -99,13 +112,13 @@ class GroupPlan:
 
         Scans in a scanner's space never share their voxels' places with another person's file.
         """
-        scans, path = FILES.design(settings).images, settings.paths[setting]
+        scans, path = self.source_of(settings.subject or "").design(settings).images, settings.paths[setting]
         if not settings.says_native and (settings.space == "mni" or all(scan.says_mni for scan in scans)):
             return True
         image = FILES.image(mask_paths(path)[0] if path.is_dir() else path, settings)
         if setting == "atlas" and settings.align and (settings.atlas_space == "mni" or image.says_mni):
             return True
-        return not bids.is_bids(self.folder) and scans[0].grid.shares_lattice(image.grid)
+        return not self._study.is_bids and scans[0].grid.shares_lattice(image.grid)
 
 
 def _name_pattern(subjects: list[str]) -> re.Pattern[str]:

@@ -7,7 +7,6 @@ from ..base.notes import Note
 from ..base.progress import Progress
 from ..data.layouts.design import Design
 from ..data.sampling.selection import select
-from ..data.sources.source import FILES
 from ..settings import RunSettings
 from .plan import GroupPlan
 
@@ -32,7 +31,7 @@ def read_subject_designs(study: GroupPlan, progress: Progress) -> SubjectDesigns
         progress(number / len(study.chosen), f"Checking subject {number + 1} of {len(study.chosen)}")
         try:
             settings = study.settings_of(subject)
-            design = FILES.design(settings)
+            design = study.source_of(subject).design(settings)
             select(design, settings)
         except InputError as error:
             faults[subject] = error

@@ -16,7 +16,7 @@ from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
 from ..data.sources import haxby
-from ..data.sources.checksums import Fingerprint, checksums, load_unchanged
+from ..data.sources.checksums import Fingerprint, checksums, load_unchanged, name_of_work
 from ..data.sources.load import Outline, load_dataset
 from ..data.sources.source import FILES, Source, unpacked
 from ..evidence.exchangeability import Exchangeability
@@ -81,6 +81,8 @@ class AnalysisRequest(Request):
         dataset, folds = within_regions(dataset, settings), None
         if settings.test_classes:
             dataset, folds = as_cross_decoding(dataset, settings)
+        if self.kept and source is FILES and not estimators:
+            workers = replace(workers, kept=self.kept / name_of_work(settings, inputs))
         fitted = 0.8 if dataset.networks else 0.93
         keeps_models = not settings.test_classes
         analysis = analyse(

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field
-
 from ..base.errors import Answer, InputError, RegionlensError, counted, explain, listed
 from ..base.messages import option
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
-from ..data.sources.source import repacked, unpacked
+from ..data.sources.source import Source, repacked, unpacked
 from ..groups.checkpoints import Checkpoint
 from ..groups.combine import combine
 from ..groups.members import Member, named_members
@@ -49,10 +47,6 @@ class GroupRequest(Request):
     task = "group"
 
     settings: GroupSettings
-    kept: Path | None = Field(None, exclude=True)  # the folder for the subjects' checkpoints
-
-    def with_checkpoints(self, folder: Path) -> Self:
-        return self.model_copy(update={"kept": folder})
 
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[GroupSummary]:
         settings = self.settings.absolute()
@@ -83,14 +77,15 @@ class GroupRequest(Request):
 
         outcomes: dict[str, Member | _Failure] = {}
         waiting: dict[str, tuple[RunSettings, Checkpoint | None]] = {}
+        sources: dict[str, Source] = {}
         for name in study.chosen:
             try:
-                settings = study.settings_of(name)
+                settings, sources[name] = study.settings_of(name), study.source_of(name)
             except InputError as error:
                 outcomes[name] = _Failure.of(error)
                 continue
             checkpoint = Checkpoint.of(as_given(settings), self.kept) if self.kept else None
-            finished = checkpoint.read(settings) if checkpoint else None
+            finished = checkpoint.read(settings, sources[name]) if checkpoint else None
             if finished:
                 outcomes[name] = finished
             else:
@@ -99,8 +94,8 @@ class GroupRequest(Request):
         progress(len(outcomes) / len(study.chosen), f"Subjects done: {len(outcomes)} of {len(study.chosen)}")
         # Subjects are analysed in parallel, each on one core. A lone subject may use them all.
         inner_workers = workers if len(waiting) == 1 and not workers.scheduler else SERIAL
-        tasks = [settings for settings, _ in waiting.values()]
-        computed = workers.map_shared(_analyse_subject, inner_workers, tasks) if waiting else []
+        tasks = [(settings, sources[name]) for name, (settings, _) in waiting.items()]
+        computed = workers.map_shared(_analyse_subject, inner_workers, tasks)
         for (name, (settings, checkpoint)), outcome in zip(waiting.items(), computed, strict=True):
             outcomes[name] = outcome
             if not isinstance(outcome, _Failure):
@@ -130,9 +125,10 @@ class CombineRequest(Request):
         return combine(members).with_summary(command=command_line)
 
 
-def _analyse_subject(workers: Workers, settings: RunSettings) -> Member | _Failure:
+def _analyse_subject(workers: Workers, subject: tuple[RunSettings, Source]) -> Member | _Failure:
+    settings, source = subject
     try:
-        return AnalysisRequest(settings=settings).compute(workers)
+        return AnalysisRequest(settings=settings).compute(workers, source=source)
     except (RegionlensError, OSError, MemoryError) as error:
         return _Failure.of(error)
 

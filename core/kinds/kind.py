@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ..base.errors import Answer
 from ..base.progress import SILENT, Progress
@@ -26,6 +26,7 @@ class Request(BaseModel, ABC):
 
     task: ClassVar[str]  # its name in a stored job
     settings: Settings
+    kept: Path | None = Field(None, exclude=True)  # the folder for finished parts of its work
 
     @abstractmethod
     def compute(self, workers: Workers = SERIAL, progress: Progress = SILENT) -> Result[Summary]: ...
@@ -35,11 +36,8 @@ class Request(BaseModel, ABC):
         return self.model_copy(update={"settings": self.settings.answered(answer)})
 
     def with_checkpoints(self, folder: Path) -> Self:
-        """Return a request that keeps finished parts of its work in `folder`, so that they outlast a failure.
-
-        Most requests have no such parts, and return themselves.
-        """
-        return self
+        """Return a request that keeps finished parts of its work in `folder`, so that they outlast a failure."""
+        return self.model_copy(update={"kept": folder})
 
     def with_data(self, change: Callable[[DataSettings], DataSettings]) -> Self:
         """Return a copy with `change` applied to the settings of each data set that it reads."""

@@ -14,9 +14,12 @@ from scipy import stats
 
 import regionlens as rl
 from benchmarks import groups as calibration
+from regionlens.core.data.layouts.folder import Folder
 from regionlens.core.evidence.group_test import group_test, prevalence
+from regionlens.core.groups.plan import GroupPlan
 from regionlens.core.kinds import group as group_kind
 from regionlens.core.reporting.group_wording import headline
+from regionlens.core.settings import GroupSettings
 from regionlens.dashboard.cli.main import main
 from tests.refusals import refused
 from tests.studies import write_bids, write_group
@@ -128,7 +131,7 @@ def test_a_failed_subject_is_named_and_only_it_is_run_again(tmp_path, capsys, mo
     monkeypatch.setattr(
         group_kind,
         "_analyse_subject",
-        lambda workers, settings: analysed.append(settings.subject) or analyse(workers, settings),
+        lambda workers, task: analysed.append(task[0].subject) or analyse(workers, task),
     )
     (tmp_path / "aside.nii.gz").rename(study / "sub-03" / "betas.nii.gz")
     table = study / "sub-01" / "samples.tsv"  # what was kept of a subject must not outlive their files
@@ -229,3 +232,14 @@ def test_subjects_with_too_few_runs_to_pass_alone_have_a_group_test_and_no_preva
 def test_an_atlas_that_lies_unused_in_the_folder_is_pointed_out(tmp_path):
     result = rl.run(write_group(tmp_path, [1, 1]), subject="all", **QUICK)
     assert "To use the folder's atlas.nii.gz" in repr(result)
+
+
+@pytest.mark.parametrize("is_bids", [False, True])
+def test_a_study_is_listed_once_and_each_subject_sees_no_others_files(tmp_path, monkeypatch, is_bids):
+    study = write_bids(tmp_path, ("01", "02", "010")) if is_bids else write_group(tmp_path, [1, 1, 1])
+    listed, scan = [], Folder.scan
+    monkeypatch.setattr(Folder, "scan", lambda root: listed.append(root) or scan(root))
+    rl.run(study, subject="all", space="mni", atlas="none", mask=study / "mask.nii.gz" if is_bids else None, **QUICK)
+    assert listed.count(study) == 1
+    files = GroupPlan.of(GroupSettings(data=study)).source_of("sub-01").folder.files
+    assert {file.relative_to(study).parts[0] for file in files} - {"mask.nii.gz"} == {"sub-01"}

@@ -39,13 +39,13 @@ Layout = Callable[[Folder, DataSettings], Design | None]
 _LINKS_REMEDY = "Links to folders are not followed: copy the folders in, or link their files one by one."
 
 
-def describe_data(settings: DataSettings, layouts: Iterable[Layout]) -> Design:
+def describe_data(settings: DataSettings, layouts: Iterable[Layout], listed_files: Folder | None = None) -> Design:
     """Describe the file or folder `settings.data` by the first of the layouts that recognises it."""
     data = settings.data
     refuse_placeholder(data)
     if not data.exists():
         raise InputError(f"There is nothing at {data}. Check the name.")
-    folder = folder_of(settings) if data.is_dir() else Folder(data.parent, (data,))
+    folder = listed_files or (folder_of(settings) if data.is_dir() else Folder(data.parent, (data,)))
     attempts = (layout(folder, settings) for layout in layouts)
     design = next(design for design in attempts if design is not None)
     return replace(design, notes=design.notes + _link_notes(folder, design, settings))

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ...base.errors import Answer, InputError, listed
@@ -14,6 +15,7 @@ from .file_roles import is_mask, may_list_samples
 from .folder import SOURCE_DATA, Folder
 
 _SUBJECT = re.compile(r"(?<![^\W_])(?:sub-[^\W_]+|(?:subject|subj|sub|participant|pp|vp|[sp])[-_ ]?\d+[^\W_]*)", re.I)
+_BIDS_OWNER = re.compile(r"(sub-[^_]+)_")
 _PREFIX = re.compile(r"^(sub-|(subject|subj|sub|participant|pp|vp|[sp])[-_ ]?(?=\d))", re.I)
 
 
@@ -71,31 +73,68 @@ def folder_of(settings: DataSettings) -> Folder:
 
     A BIDS folder is listed whole, since its subjects inherit files from above.
     """
-    study = Folder.scan(settings.data)
+    study = StudyFolder(Folder.scan(settings.data), settings.confine)
     if not settings.subject:
-        return study
+        return study.whole
     if settings.subject.lower() == ALL_SUBJECTS:
         raise InputError("This needs one subject's data. Name one with ⟦subject⟧.")
-    if bids.is_bids(study):
-        return study
-    folders = subject_folders(study.root, any_name=True)
-    if not folders:
-        return study
-    root = folders[find_subject(settings.subject, folders)]
-    if settings.confine and not root.resolve().is_relative_to(settings.confine.resolve()):
-        raise InputError(f"{root.name} is a link to a folder elsewhere. Copy the folder in.")
-    return _with_shared_files(Folder.scan(root), study)
+    return study.whole if study.is_bids else study.subjects_part(settings.subject)
 
 
-def _with_shared_files(subject: Folder, study: Folder) -> Folder:
-    """Add the masks and tables that lie beside the subjects' folders, where this subject has none."""
-    beside = [path for path in study.files if path.parent == subject.root.parent]
-    shared = []
-    if not any(map(is_mask, subject.images)):
-        shared += [path for path in beside if is_image(path) and is_mask(path)]
-    if not subject.tables:
-        shared += [path for path in beside if path in study.tables and may_list_samples(path)]
-    return replace(subject, files=(*subject.files, *shared))
+@dataclass(frozen=True)
+class StudyFolder:
+    """A study's files, listed once, from which each subject's are taken."""
+
+    whole: Folder
+    confine: Path | None
+
+    @cached_property
+    def is_bids(self) -> bool:
+        return bids.is_bids(self.whole)
+
+    def subjects_part(self, subject: str) -> Folder:
+        """List a subject's files, with those that belong to nobody else and may serve them."""
+        if self.is_bids:
+            return self._bids_part(subject)
+        if not self._folders:
+            return self.whole
+        root = self._folders[find_subject(subject, self._folders)]
+        if self.confine and not root.resolve().is_relative_to(self.confine.resolve()):
+            raise InputError(f"{root.name} is a link to a folder elsewhere. Copy the folder in.")
+        return self._with_shared_files(Folder.scan(root))
+
+    def _bids_part(self, subject: str) -> Folder:
+        """Leave out the files that are named for other subjects. One who has no run is told who does."""
+        positions = sorted(self._positions_by_owner.get("", []) + self._positions_by_owner.get(subject, []))
+        part = replace(self.whole, files=tuple(self.whole.files[position] for position in positions))
+        return part if bids.is_bids(part) else self.whole
+
+    def _with_shared_files(self, subject: Folder) -> Folder:
+        """Add the masks and tables that lie beside the subjects' folders, where this subject has none."""
+        shared = []
+        if not any(map(is_mask, subject.images)):
+            shared += [path for path in self._beside_folders if is_image(path) and is_mask(path)]
+        if not subject.tables:
+            shared += [path for path in self._beside_folders if path in self.whole.tables and may_list_samples(path)]
+        return replace(subject, files=(*subject.files, *shared))
+
+    @cached_property
+    def _folders(self) -> dict[str, Path]:
+        return subject_folders(self.whole.root, any_name=True)
+
+    @cached_property
+    def _beside_folders(self) -> list[Path]:
+        parent = next(iter(self._folders.values())).parent
+        return [path for path in self.whole.files if path.parent == parent]
+
+    @cached_property
+    def _positions_by_owner(self) -> dict[str, list[int]]:
+        """The files' positions by the BIDS subject that their names begin with, or by ''."""
+        positions: dict[str, list[int]] = {}
+        for position, path in enumerate(self.whole.files):
+            owner = _BIDS_OWNER.match(path.name)
+            positions.setdefault(owner[1] if owner else "", []).append(position)
+        return positions
 
 
 def several_subjects_error(names: list[str], evidence: str, remedy: str = "", *answers: Answer) -> InputError:

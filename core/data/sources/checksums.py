@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
+from ... import __version__
 from ...base.errors import InputError, MissingDataError, StaleResultError, counted, listed
 from ...settings import is_in_memory
 from ..dataset import Dataset
@@ -46,6 +47,11 @@ def load_unchanged(load: Callable[[], Dataset], earlier: Fingerprint, data: Path
     inputs = checksums(dataset, data)
     _require_unchanged(inputs, earlier, data)
     return dataset, inputs
+
+
+def name_of_work(settings: BaseModel, inputs: dict[str, str] | None = None) -> str:
+    """Make a name that changes with the settings, with any of these checksums, and with the version of Regionlens."""
+    return hashlib.sha256(f"{__version__} {settings.model_dump_json()} {inputs}".encode()).hexdigest()[:24]
 
 
 def digest(path: Path) -> str:

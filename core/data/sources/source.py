@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +15,8 @@ from ..formats.archive import is_zip, unpack
 from ..formats.images import Image, open_image
 from ..inputs.registry import INPUTS
 from ..layouts.design import Design
-from ..layouts.detect import describe_data
+from ..layouts.detect import Layout, describe_data
+from ..layouts.folder import Folder
 
 SIMULATED = "SIMULATED"  # a file of this name marks a folder of simulated data, and holds its note
 S = TypeVar("S", bound=DataSettings)
@@ -28,7 +30,7 @@ class Source:
 
     def design(self, settings: DataSettings) -> Design:
         """Recognise the data's layout, and describe their samples from tables and headers alone."""
-        return describe_data(settings, [layout for kind in INPUTS for layout in kind.layouts])
+        return describe_data(settings, _layouts())
 
     def image(self, path: Path, settings: DataSettings) -> Image:
         """Open a mask, atlas or anatomical image that the settings name."""
@@ -49,6 +51,20 @@ class Source:
 
 
 FILES = Source()
+
+
+@dataclass(frozen=True)
+class ListedFiles(Source):
+    """A reader of files that have been listed already."""
+
+    folder: Folder
+
+    def design(self, settings: DataSettings) -> Design:
+        return describe_data(settings, _layouts(), self.folder)
+
+
+def _layouts() -> list[Layout]:
+    return [layout for kind in INPUTS for layout in kind.layouts]
 
 
 @contextmanager
