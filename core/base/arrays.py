@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
@@ -34,11 +35,9 @@ def recode(values: Array) -> Ints:
 
 def sum_by(codes: Array, values: Array) -> Floats:
     """Sum the rows of `values` that share a code. Every code from 0 to the largest must occur."""
-    order = np.argsort(codes, kind="stable")
-    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
-    if len(starts) == len(codes):
-        return values[order].astype(float, copy=False)
-    return np.asarray(np.add.reduceat(values[order], starts, axis=0, dtype=float))
+    count, n_codes, trailing = len(codes), codes.max(initial=-1) + 1, values.shape[1:]
+    members = sparse.csc_array((np.ones(count), codes, np.arange(count + 1)), shape=(n_codes, count))
+    return np.asarray(members @ values.reshape(count, math.prod(trailing))).reshape(n_codes, *trailing)
 
 
 def mean_by(codes: Array, values: Array) -> Floats:

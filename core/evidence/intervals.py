@@ -5,8 +5,8 @@ trains the models that predict the others. In noise each pair of groups then cou
 the variance. Without allowing for that, noise is called above chance several times too often.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -107,20 +107,33 @@ def _bootstrap(
 
     `statistic` is given how often each sample is drawn, as (resamples, samples).
     """
-    rng, groups = np.random.default_rng(seed), recode(groups)
+    groups = recode(groups)
     strata = _bootstrap_strata(y, groups, task)
-    n_groups, groups_by_stratum = len(strata), positions_by_code(strata)
-    batch_size = max(1, _WEIGHTS_AT_ONCE // len(y))
-    values = []
-    for start in range(0, RESAMPLES, batch_size):
-        n_resamples = min(batch_size, RESAMPLES - start)
-        counts = np.empty((n_resamples, n_groups))
-        for members in groups_by_stratum:
-            counts[:, members] = _draw_counts(rng, len(members), n_resamples)
-        values.append(statistic(counts.take(groups, axis=1)))
-    freedom = n_groups - len(groups_by_stratum)
+    n_groups, batch_size = len(strata), max(1, _WEIGHTS_AT_ONCE // len(y))
+    draw = _kept_counts if n_groups < _MANY_GROUPS else _resampled_counts
+    values = [
+        statistic(counts.take(groups, axis=1).astype(float))
+        for counts in draw(tuple(strata.tolist()), batch_size, seed)
+    ]
+    freedom = n_groups - len(np.unique(strata))
     multiplier = np.sqrt(n_groups / freedom) * special.stdtrit(freedom, 0.975) if freedom else np.inf
     return np.concatenate(values), float(multiplier)
+
+
+def _resampled_counts(strata: tuple[int, ...], batch_size: int, seed: int) -> Iterator[Ints]:
+    """Yield how often each group is drawn from its stratum, as batches of (resamples, groups)."""
+    rng, groups_by_stratum = np.random.default_rng(seed), positions_by_code(np.array(strata))
+    for start in range(0, RESAMPLES, batch_size):
+        counts = np.empty((min(batch_size, RESAMPLES - start), len(strata)), np.int16)
+        for members in groups_by_stratum:
+            counts[:, members] = _draw_counts(rng, len(members), len(counts))
+        yield counts
+
+
+@lru_cache(maxsize=32)
+def _kept_counts(strata: tuple[int, ...], batch_size: int, seed: int) -> list[Ints]:
+    """Keep those draws, since every method, modality and region has the same, in all samples and in each site."""
+    return list(_resampled_counts(strata, batch_size, seed))
 
 
 def _bootstrap_strata(y: Array, groups: Ints, task: Task) -> Ints:

@@ -1,6 +1,7 @@
 """Predicting new data with a trained model, which a result holds or which was exported."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
@@ -198,9 +199,11 @@ def _predict_unseen(
     folds = shared_people.folds_without_shared(refitter.dataset, new.dataset, matches, refitter.settings, answer)
 
     def fits() -> Iterator[tuple[Fold, FinalFit]]:
-        for number, fold in enumerate(folds):
-            progress(number / len(folds), f"Fitting without shared people: {number + 1} of {len(folds)}")
-            yield fold, model.fit if len(fold.train) == model.card.n_samples else refitter.fit(fold.train)
+        n_all = model.card.n_samples
+        with closing(refitter.fit_each([fold.train for fold in folds if len(fold.train) != n_all])) as refits:
+            for number, fold in enumerate(folds):
+                progress(number / len(folds), f"Fitting without shared people: {number + 1} of {len(folds)}")
+                yield fold, model.fit if len(fold.train) == n_all else next(refits)
 
     predictions = predict(new.with_notes(shared_people.shared_people_notes(names, settings)), fits())
     return predictions, _transfer(refitter, predictions, matches)

@@ -45,10 +45,10 @@ class Norms:
         for columns, block in features.blocks():
             values = block[train]
             slopes = basis.T @ values
-            values -= basis @ slopes
+            values -= np.dot(basis, slopes)  # with one column, `@` is many times slower
             effects[:, columns] = to_effects @ values
-            residuals = values - design @ effects[:, columns]
-            residuals -= in_site @ (to_site_means @ residuals)
+            residuals = values - np.dot(design, effects[:, columns])
+            residuals -= np.dot(in_site, to_site_means @ residuals)
             unexplained = np.einsum("ij,ij->j", residuals, residuals)
 
             squares = np.square(values, out=values)

@@ -1,5 +1,6 @@
 """A model that needs no training data: all methods of an analysis, fitted on all its samples."""
 
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -90,6 +91,11 @@ class Refitter:
             for name, validation in self._validations.items()
         }
         return FinalFit.of(self.dataset, train, predictors, own_score_pipeline(self._methods, self.settings))
+
+    def fit_each(self, trains: list[Ints]) -> Generator[FinalFit, None, None]:
+        """Fit every method on each of these sets of samples, several at a time."""
+        workers = self.workers.within_memory(max(each.fold_bytes for each in self._validations.values()))
+        yield from workers.map_shared(Refitter.fit, self, trains, brief=True)
 
     @cached_property
     def _methods(self) -> list[Method]:

@@ -43,8 +43,9 @@ class Slices(Drawing):
         regions = self.result.table("regions").query("label > 0")
         if not regions["label"].map(bundled.names).eq(regions["region"]).all():
             return stored  # whose labels are not the atlas's own
-        labels = bundled.labels * np.isin(bundled.labels, np.unique(stored.dataobj))
-        return nib.Nifti1Image(labels.astype(np.int32), np.linalg.inv(self.to_mni) @ bundled.grid.affine)
+        all_labels = np.arange(bundled.labels.max() + 1, dtype=np.int32)
+        labels = np.where(np.isin(all_labels, stored.dataobj), all_labels, 0)[bundled.labels]
+        return nib.Nifti1Image(labels, np.linalg.inv(self.to_mni) @ bundled.grid.affine)
 
     @cached_property
     def brain(self) -> Brain:

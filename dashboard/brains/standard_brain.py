@@ -1,5 +1,6 @@
 """An atlas in MNI space as a brain: its cortical regions on the cortex of fsLR, and each other region as a solid."""
 
+import threading
 from functools import cache, lru_cache
 
 import nibabel as nib
@@ -20,11 +21,14 @@ _DENSITY, _DENSITY_IN_BOX = 10, 18
 _BASAL_BOX = np.array([(-35, -45, -30), (35, 25, 25)])
 _SOLID_VOXEL_MM = 2
 _VOTING_STEPS = 14
+_DRAWING_UP = threading.Lock()
 
 
 def standard_brain(labels: Ints, affine: Floats) -> Brain:
     """Draw up a volume of labels. The last few are remembered, since a page asks several times."""
-    return _brain_of(np.ascontiguousarray(labels, np.int32).tobytes(), labels.shape, tuple(affine.ravel()))
+    content = np.ascontiguousarray(labels, np.int32).tobytes()
+    with _DRAWING_UP:  # those requests come at once
+        return _brain_of(content, labels.shape, tuple(affine.ravel()))
 
 
 def at_cortex(image: nib.Nifti1Image) -> dict[str, Floats]:

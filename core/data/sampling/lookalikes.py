@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from ...base.arrays import Floats, Ints, divide, positions_by_code, recode
 from ...base.limits import require_memory
@@ -21,6 +22,7 @@ _COLUMNS_PER_SET = 32
 _SD_PER_MAD = 1.4826  # of a normal distribution
 _MAX_SCANS = 8  # of one person; more images that are alike are a site or a scanner
 _MAX_COMPONENTS = 20
+_MAX_SAMPLES_EXACTLY = 1000  # beyond, a randomised search for the components is quicker
 _STRONG_COMPONENT = 4.0  # in images' worth of variance; two identical ones give 2
 _MIN_SAMPLES = 8
 _MIN_CORRELATION = 0.3
@@ -140,14 +142,23 @@ def _normalise_rows(X: Floats) -> Floats:
 
 def _shared_components(unit_rows: Floats) -> Floats:
     """Find strong principal components that many samples share, as a site's do: (samples, components)."""
-    from sklearn.utils.extmath import randomized_svd
-
     n_components = min(_MAX_COMPONENTS, len(unit_rows) // _MAX_SCANS, unit_rows.shape[1] // 10)
     if not n_components or not unit_rows.any():
         return np.empty((len(unit_rows), 0))
-    components, singular_values, _ = randomized_svd(unit_rows, n_components, random_state=0)
+    components, variances = _leading_components(unit_rows, n_components)
     images_involved = 1 / (components**4).sum(axis=0)
-    return np.asarray(components[:, (images_involved > _MAX_SCANS) & (singular_values**2 > _STRONG_COMPONENT)])
+    return np.asarray(components[:, (images_involved > _MAX_SCANS) & (variances > _STRONG_COMPONENT)])
+
+
+def _leading_components(X: Floats, count: int) -> tuple[Floats, Floats]:
+    """Find (samples, count) left singular vectors, and their squared singular values."""
+    if len(X) <= _MAX_SAMPLES_EXACTLY:
+        variances, components = linalg.eigh(X @ X.T, subset_by_index=(len(X) - count, len(X) - 1))
+        return components, variances
+    from sklearn.utils.extmath import randomized_svd  # slow to start
+
+    components, singular_values, _ = randomized_svd(X, count, random_state=0)
+    return components, singular_values**2
 
 
 def _nearest_neighbours(unit_rows: Floats, groups: Ints) -> _Neighbours:

@@ -45,8 +45,9 @@ class Atlas:
     def digest(self) -> str:
         """The SHA-256 of the labels and their places, whatever file they came from."""
         affine = np.round(self.grid.affine, 3) + 0.0  # adding 0 turns −0 into 0
-        content = self.labels.astype("<i4").tobytes() + affine.tobytes() + str(self.grid.shape).encode()
-        return hashlib.sha256(content).hexdigest()
+        digest = hashlib.sha256(np.ascontiguousarray(self.labels, "<i4").data)
+        digest.update(affine.tobytes() + str(self.grid.shape).encode())
+        return digest.hexdigest()
 
     def moved(self, mni_to_data: Floats) -> "Atlas":
         """Move the atlas from MNI space into the data's, by a 4 × 4 affine from mm to mm."""
@@ -68,12 +69,9 @@ def bundled_names(atlas: str) -> dict[int, str]:
 
 def named_atlas(name: str) -> Atlas:
     """Load an MNI atlas by its name. Those that are not bundled are downloaded by nilearn on first use."""
-    if name == desikan.NAME:
-        bundled = open_image(desikan.VOLUME)
-        return Atlas(name, next(bundled.volumes()).astype(np.int32), bundled.grid, desikan.region_codes())
-    if name == "aal":
-        bundled = open_image(_AAL_IMAGE)
-        return Atlas(name, next(bundled.volumes()).astype(np.int32), bundled.grid, bundled_names(name))
+    if name in (desikan.NAME, "aal"):
+        bundled = open_image(_AAL_IMAGE if name == "aal" else desikan.VOLUME)
+        return Atlas(name, next(bundled.volumes()).astype(np.int32, order="C"), bundled.grid, bundled_names(name))
     if schaefer := Schaefer.named(name):
         return Atlas(name, *schaefer.volume(), schaefer.names)
     try:

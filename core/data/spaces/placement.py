@@ -40,10 +40,8 @@ def check_overlap(
     side by side.
     """
     covered = float(resample(inside.astype(np.uint8), source, grid).ravel()[voxels].mean())
-    inside_voxels = np.flatnonzero(inside)
-    in_view = _share_within(source, inside_voxels, grid, np.array([(0, 0, 0), np.array(grid.shape) - 1]))
-    indices = np.array(np.unravel_index(inside_voxels, source.shape))
-    in_extent = _share_within(grid, voxels, source, np.array([indices.min(axis=1), indices.max(axis=1)]))
+    in_view = _share_within(source, np.flatnonzero(inside), grid, np.array([(0, 0, 0), np.array(grid.shape) - 1]))
+    in_extent = _share_within(grid, voxels, source, _extent(inside))
 
     finding = f"it covers {covered:.0%} of their voxels, and {in_view:.0%} of it is in their field of view."
     remedy = "They are probably in different spaces."
@@ -52,6 +50,12 @@ def check_overlap(
     if max(in_extent, in_view) < _USUAL_OVERLAP:
         return [require_confirmation(settings, "position", f"{name} lies mostly beside the scans: {finding}", remedy)]
     return []
+
+
+def _extent(inside: Bools) -> Ints:
+    """Find the (2, 3) corner voxels of the smallest box around the marked voxels."""
+    along_axes = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    return np.array([(along.min(), along.max()) for along in along_axes]).T
 
 
 def _share_within(grid: Grid, voxels: Ints, other: Grid, box: Ints) -> float:
