@@ -66,10 +66,9 @@ def against_peers() -> None:
         )
         if abs(our_auc - auc) > _MAX_AUC_GAP:
             sys.exit("The AUCs disagree.")
-    alone = plain["correlation"].seconds
-    for title, options in (("svm, 1,000 permutations", "--methods svm --permutations 1000"), ("svm and mkl", "")):
-        seconds = ours(*options.split()).seconds
-        print_row(title, f"{seconds:.1f} s", f"svm alone: {alone:.1f} s", f"{seconds / alone:.1f}× as long", "")
+    alone, seconds = plain["correlation"].seconds, ours("--methods", "svm", "--permutations", "1000").seconds
+    ratio = f"{seconds / alone:.1f}× as long"
+    print_row("svm, 1,000 permutations", f"{seconds:.1f} s", f"svm alone: {alone:.1f} s", ratio, "")
 
 
 def large_study(n_people: int = 1000, n_regions: int = 400, n_scans: int = 200) -> None:

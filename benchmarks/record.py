@@ -1,7 +1,7 @@
 """Copy the tables that a benchmark prints into the docs: python -m benchmarks.size | python -m benchmarks.record
 
 A printed table goes where a page has a table with the same header. A row replaces the one with the same first cell, or
-is added, so a benchmark may be run in parts.
+is added, and a cell that is `KEEP` stays as it was. So a benchmark may be run in parts.
 """
 
 import sys
@@ -9,7 +9,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "docs" / "performance.md", ROOT / "docs" / "calibration.md", ROOT / "benchmarks" / "calibration.md"]
+PAGES = [ROOT / folder / name for name in ("performance.md", "calibration.md") for folder in ("docs", "benchmarks")]
+KEEP = "…"
+FEATURE_COLUMNS = (
+    "Work", "Command line", "Python", "Browser", "0.2.0", "Peer", "Ten times the data", "0.2.0 on those",
+)  # fmt: skip
+
+
+def seconds_text(seconds: float) -> str:
+    return f"{seconds:.{2 if seconds < 1 else 1 if seconds < 100 else 0}f} s"
 
 
 def print_header(*titles: str) -> None:
@@ -39,8 +47,12 @@ def with_rows(page: str, header: str, rows: list[str]) -> str:
     start = stop = lines.index(header) + 2
     while stop < len(lines) and lines[stop].startswith("|"):
         stop += 1
-    by_first_cell = {row.split("|")[1]: row for row in [*lines[start:stop], *rows]}
-    return "\n".join([*lines[:start], *by_first_cell.values(), *lines[stop:]])
+    by_first_cell: dict[str, list[str]] = {}
+    for row in [*lines[start:stop], *rows]:
+        cells = row.split("|")
+        earlier = by_first_cell.get(cells[1], ["  "] * len(cells))
+        by_first_cell[cells[1]] = [old if new.strip() == KEEP else new for old, new in zip(earlier, cells, strict=True)]
+    return "\n".join([*lines[:start], *map("|".join, by_first_cell.values()), *lines[stop:]])
 
 
 def record(output: str, pages: list[Path]) -> None:

@@ -8,7 +8,6 @@ python -m benchmarks.speed [--threads N] [RACE ...]
 import argparse
 import itertools
 import statistics
-import subprocess
 import sys
 import tempfile
 import warnings
@@ -24,8 +23,8 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.brains import experiment, write_files
-from benchmarks.measure import Run, run_command, timed
-from benchmarks.record import print_header, print_row
+from benchmarks.measure import RELEASE, Run, installed, python_cost, run_command, timed
+from benchmarks.record import FEATURE_COLUMNS, print_header, print_row, seconds_text
 from benchmarks.simplemkl import GAP, fold_kernels, simple_mkl
 from regionlens.core.analysis.analyse import MethodResult, run_method
 from regionlens.core.base.workers import Workers, one_blas_thread
@@ -37,22 +36,23 @@ from regionlens.core.methods import choose_methods
 from regionlens.core.readouts.noise import NoiseSensitivity
 from regionlens.core.settings import ModelSettings
 
-RELEASE = "91a5cdf"  # 0.1.0
 REPEATS = 5
 PERMUTATIONS = 1000
-PEERS = {
-    "svm": "nilearn's `Decoder`, one C, no screening",
-    "mkl": "SimpleMKL on LIBSVM, stopped at a gap of 1%",
-    "whole run": "Those two together",
-    "backprop3": "`MLPClassifier` (lbfgs)",
-    "svm permutations": "`permutation_test_score` on a precomputed kernel",
-    "mkl permutations": "Regionlens 0.1.0",
+ROWS = {  # each race's title in the table, and its peer
+    "svm": ("216 scans, `svm`'s part", "`Decoder`"),
+    "mkl": ("216 scans, `mkl`'s part", "SimpleMKL"),
+    "whole run": ("216 scans, the whole command", "Both"),
+    "backprop3": ("864 scans, `backprop3`'s part", "`MLPClassifier`"),
+    "svm permutations": ("216 scans, `svm`'s part with 1,000 permutations", "`permutation_test_score`"),
 }
 
 
 def report(name: str, ours: float, peer: float, agreement: str, agrees: bool) -> None:
     """Print one race's times, and exit if its answers disagree."""
-    print_row(name, PEERS[name], f"{ours:.2f} s", f"{peer:.1f} s", f"{peer / ours:.1f}×", agreement)
+    title, peers_name = ROWS[name]
+    times = ["", seconds_text(ours)] if name == "backprop3" else [seconds_text(ours), ""]
+    print_row(title, *times, "", "", f"{peers_name}: {seconds_text(peer)} ({peer / ours:.1f}×)", "", "")
+    print(agreement)
     if not agrees:
         sys.exit(f"{name}: the answers disagree.")
 
@@ -221,24 +221,22 @@ class Race:
             abs(ours.score - score) < 0.01 and abs(ours.null.scores.mean() - null.mean()) < 0.02,
         )
 
-    def mkl_permutations(self) -> None:
-        """Race whole commands against the first release's, from this repository's history."""
-        arguments = [*self.arguments, "--methods", "mkl", "--permutations", str(PERMUTATIONS)]
-        with tempfile.TemporaryDirectory() as release:
-            archive = subprocess.run(["git", "archive", RELEASE], capture_output=True, check=True).stdout
-            subprocess.run(["tar", "x", "-C", release], input=archive, check=True)
-            # 0.1.0 cannot write a result unless DIPY is installed.
-            install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", release, "dipy"]
-            subprocess.run(install, check=True)
-            run_command([*self.arguments, "--methods", "mkl"], Path(release))  # compiles its loop
-            old_run, new_run = run_command(arguments, Path(release)), run_command(arguments)
-        scores = [run.summary.methods["mkl"].score for run in (new_run, old_run)]
-        agreement = f"Accuracy {scores[0]:.3f} and {scores[1]:.3f}."
-        report("mkl permutations", new_run.seconds, old_run.seconds, agreement, scores[0] == scores[1])
+    def samples(self) -> None:
+        """Race the whole command against 0.2.0's, with ten times the samples and one core."""
+        with tempfile.TemporaryDirectory() as folder:
+            data = Path(folder, "data")
+            data.mkdir()
+            words = ["-m", "regionlens", "run", *write_files(experiment(2160, block=3), data, "maps"), "--jobs", 1]
+            ours, release = (
+                python_cost([*words, "--out", Path(folder, str(commit))], installed(commit)).seconds
+                for commit in (None, RELEASE)
+            )
+        beside = f"{seconds_text(release)} ({release / ours:.1f}×)"
+        print_row("2,160 scans, one core", seconds_text(ours), "", "", beside, "", "", "")
 
 
 def main() -> None:
-    races = ["svm", "mkl", "whole", "backprop3", "permutations", "mkl_permutations"]
+    races = ["svm", "mkl", "whole", "backprop3", "permutations", "samples"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("races", nargs="*", help=f"default: {' '.join(races)}")
     parser.add_argument("--threads", type=int, default=2)
@@ -250,7 +248,7 @@ def main() -> None:
     ):
         race = Race(arguments.threads, Path(folder))
         print(f"{race.data.X.shape[0]} samples × {race.data.X.shape[1]:,} voxels, {arguments.threads} threads")
-        print_header("Work", "Peer", "Ours", "Peer's", "Ratio", "Agreement")
+        print_header(*FEATURE_COLUMNS)
         for name in arguments.races or races:
             getattr(race, name)()
 
