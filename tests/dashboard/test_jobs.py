@@ -276,4 +276,4 @@ def test_runs_and_data_sets_get_names_of_their_own(workspace, submit):
 def test_a_run_is_named_by_what_differs(submit):
     submit()
     assert submit(permutations=1000, tune=True).record().name == "a run (tune, permutations 1000)"
-    assert submit(methods=["svm", "glm"]).record().name == "a run (methods svm glm)"
+    assert submit(methods=["svm", "glm"]).record().name == "a run (methods svm; glm)"
