@@ -63,8 +63,8 @@ class Destination:
     def unfinished(self) -> Path:
         """A hidden folder where parts of the work may wait until the whole is written. It is no part of any result."""
         out = self.out.resolve()
-        inside = out / f".{MEMBERS}.partial"
-        beside = out.with_name(f".{out.name}.{MEMBERS}.partial")
+        inside = out / ".unfinished.partial"
+        beside = out.with_name(f".{out.name}.unfinished.partial")
         return inside if out.is_dir() and not beside.exists() else beside
 
     def write(self, result: Result[Summary]) -> None:
