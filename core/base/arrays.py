@@ -36,7 +36,7 @@ def recode(values: Array) -> Ints:
 def sum_by(codes: Array, values: Array) -> Floats:
     """Sum the rows of `values` that share a code. Every code from 0 to the largest must occur."""
     count, n_codes, trailing = len(codes), codes.max(initial=-1) + 1, values.shape[1:]
-    members = sparse.csc_array((np.ones(count), codes, np.arange(count + 1)), shape=(n_codes, count))
+    members = sparse.coo_array((np.ones(count), (codes, np.arange(count))), shape=(n_codes, count))
     return np.asarray(members @ values.reshape(count, math.prod(trailing))).reshape(n_codes, *trailing)
 
 

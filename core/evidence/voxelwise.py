@@ -71,8 +71,11 @@ def _unit_targets(targets: Floats) -> Floats:
 
 def _explained_shares(images: Floats, targets: Floats) -> Floats:
     """Compute the (features, draws) share of variance that each target explains, which rises with t."""
-    first, *others = (np.square(products, out=products) for products in (images @ each for each in targets))
-    return np.asarray(sum(others, start=first))
+    shares: Floats = images @ targets[0]
+    np.square(shares, out=shares)
+    for contrast in targets[1:]:
+        shares += np.square(images @ contrast)
+    return shares
 
 
 def _p_values(observed: Floats, maxima: Floats) -> Floats:

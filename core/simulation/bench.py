@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.analyse import check_design, run_method
+from ..analysis.memory_estimate import memory_needs
 from ..base.arrays import Array, Bools, Floats
 from ..base.errors import InputError
+from ..base.limits import require_memory
 from ..base.notes import Note
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers
@@ -197,6 +199,10 @@ class _Repeat:
         self.settings, targets = ModelSettings(methods=shared.settings.methods, seed=number), self.noise.targets
         self.methods = choose_methods(self.settings, targets.task, has_atlas=True)
         self.folds = make_folds(targets, self.settings.cv, number)
+        n_features, n_regions = self.noise.X.shape[1], len(self.noise.regions.named)
+        require_memory(
+            memory_needs(self.settings, targets, n_features, n_regions, self.methods, len(self.folds), SERIAL)
+        )
         contrasts = Contrasts(Exchangeability(targets.with_sites_as_confounds()))
         self.tests = None if contrasts.obstacle else RepeatedTests(self.noise, contrasts, number)
 
