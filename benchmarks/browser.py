@@ -10,10 +10,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, Playwright, sync_playwright
 
 from benchmarks.record import print_header, print_row
 from tests.server import TOKEN, Server
+
+
+def new_page(playwright: Playwright) -> Page:
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    return playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1280, "height": 800})
 
 
 def seconds_until(page: Page, action: Callable[[], object], selector: str) -> float:
@@ -79,10 +84,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         server = Server(Path(folder, "workspace"))
         try:
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium") or shutil.which("chromium-headless-shell")
-            )
-            page = browser.new_page(viewport={"width": 1280, "height": 800})
+            page = new_page(playwright)
             measure_example(page, server.url)
             measure_slices(page)
             measure_poster(page, server.url)

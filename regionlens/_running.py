@@ -28,6 +28,13 @@ def take_run_options(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in _RUN_OPTIONS if name in options}
 
 
+def unfinished_folder(run_options: dict[str, Any]) -> Path | None:
+    """Find where finished parts of the work wait for the whole, if it is to be written."""
+    if run_options.get("out") is None:
+        return None
+    return Destination.of(path_from(run_options["out"], "out"), run_options.get("overwrite", False)).unfinished
+
+
 def compute_result(
     compute: Callable[[Workers, Progress], core.Result[Summary]],
     sources: Iterable[Path | None] = (),

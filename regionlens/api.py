@@ -11,7 +11,7 @@ import pandas as pd
 from nibabel.spatialimages import SpatialImage
 
 from regionlens._inputs import data_from, path_from, settings_from, take_estimators
-from regionlens._running import compute_result, issue_warnings, progress_bar, take_run_options
+from regionlens._running import compute_result, issue_warnings, progress_bar, take_run_options, unfinished_folder
 from regionlens.core.base.errors import InputError, short_paths
 from regionlens.core.base.messages import as_keyword, phrase
 from regionlens.core.base.workers import SERIAL
@@ -35,7 +35,7 @@ from regionlens.core.results import result as core
 from regionlens.core.results.analysis_summary import AnalysisSummary
 from regionlens.core.results.comparison_summary import ComparisonSummary
 from regionlens.core.results.group_summary import GroupSummary
-from regionlens.core.results.store import SUMMARY, Destination, read_now
+from regionlens.core.results.store import SUMMARY, read_now
 from regionlens.core.results.summary import Summary
 from regionlens.core.settings import (
     ApplySettings,
@@ -117,19 +117,11 @@ def run(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Any:
             raise InputError(
                 "A group study takes only files and built-in methods. Run each subject, and combine them with `group`."
             )
-        request = GroupRequest(settings=settings, kept=_unfinished_folder(run_options))
+        request = GroupRequest(settings=settings, kept=unfinished_folder(run_options))
         return GroupResult(compute_result(request.compute, **run_options).of_kind(GroupSummary))
-    analysis = AnalysisRequest(settings=settings, kept=_unfinished_folder(run_options))
+    analysis = AnalysisRequest(settings=settings, kept=unfinished_folder(run_options))
     result = compute_result(partial(analysis.compute, source=source, estimators=estimators), **run_options)
     return AnalysisResult(result.of_kind(AnalysisSummary), source)
-
-
-def _unfinished_folder(run_options: dict[str, Any]) -> Path | None:
-    """Find where finished parts of the work wait for the whole, if it is to be written."""
-    out = run_options.get("out")
-    return (
-        None if out is None else Destination.of(path_from(out, "out"), run_options.get("overwrite", False)).unfinished
-    )
 
 
 def read(data: Any, *, y: Any = None, groups: Any = None, **options: Any) -> Samples:

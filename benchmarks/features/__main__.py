@@ -5,12 +5,12 @@ python -m benchmarks.features [--large] [--limit SECONDS] [FEATURE ...]
 
 import argparse
 import math
-import shutil
 import tempfile
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks.browser import new_page
 from benchmarks.features.catalogue import FEATURES, Feature
 from benchmarks.features.dashboard import Dashboard
 from benchmarks.features.studies import Study, real_studies
@@ -45,8 +45,7 @@ def on_real_studies(features: list[Feature], scratch: Path, limit: float) -> Non
     server = Server(scratch / "workspace", "--root", studies["pain"].folder.parent)
     try:
         with sync_playwright() as playwright:
-            chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-            page = playwright.chromium.launch(executable_path=chromium).new_page()
+            page = new_page(playwright)
             page.set_default_timeout(1000 * limit)
             dashboard = Dashboard(server, page, studies)
             seconds_in_python(FEATURES["plain"], race.ours)  # untimed, while both load their libraries

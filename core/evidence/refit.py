@@ -175,7 +175,8 @@ def _run_batch(inputs: _RefitInputs, numbers: range) -> Outcomes:
     """Refit the permutations with these numbers, and keep their scores and rankings."""
     refits = _refit(inputs, numbers, FoldCache(inputs.features, inputs.method.pipeline.anova, keep=True))
     n_to_map, rankings = max(0, _MAPPED_PERMUTATIONS - numbers.start), {}
-    for name, readout in inputs.method.readouts.items() if len(inputs.features.regions.named) else ():
+    readouts = inputs.method.readouts if len(inputs.features.regions.named) else {}
+    for name, readout in readouts.items():
         if ranked := readout.rank_each(refits if readout.sparse else refits[:n_to_map]):
             rankings[name] = np.array([(ranking.scores, ranking.selected.mean(axis=0)) for ranking in ranked], float)
     return Outcomes(

@@ -6,9 +6,8 @@ data are wide and their kernel shows that float32 loses nothing.
 """
 
 import itertools
-import operator
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -222,10 +221,11 @@ class Features:
     def _sum_grams(self, blocks: Blocks) -> Floats:
         """Sum the blocks' Gram matrices."""
         grams = (block @ block.T for _, block in blocks)
-        first = next(grams, None)
-        if first is None:
-            return np.zeros((self.n_samples, self.n_samples))
-        return np.asarray(reduce(operator.iadd, grams, first.astype(float, copy=False)))
+        first = next(grams, None)  # is added to in place, which spares large data a pass
+        total = np.zeros((self.n_samples, self.n_samples)) if first is None else first.astype(float, copy=False)
+        for gram in grams:
+            total += gram
+        return total
 
     def _map_column_ranges(self, function: Callable[[slice], T], columns: slice | None = None) -> Iterator[T]:
         """Split the columns into ranges, and call `function` on each, in threads if the data are large."""

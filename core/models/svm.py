@@ -61,11 +61,13 @@ class SVM(LinearModel):
         data = trainings[0].data
         signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
         coefficients, bias, is_solved = self._solve_together(data, signs, are_permutations=len(trainings) > 1)
-        unsolved = np.flatnonzero(~is_solved)
-        for rows in np.array_split(unsolved, range(_TARGETS_IN_STEP, len(unsolved), _TARGETS_IN_STEP)):
-            if len(rows) and _has_few_features(data):
-                kernel = kernel_of(data)
-                coefficients[rows], bias[rows], is_solved[rows] = solve_soft_margin(kernel, signs[rows], self.C)
+        if _has_few_features(data):
+            unsolved = np.flatnonzero(~is_solved)
+            for start in range(0, len(unsolved), _TARGETS_IN_STEP):
+                rows = unsolved[start : start + _TARGETS_IN_STEP]
+                coefficients[rows], bias[rows], is_solved[rows] = solve_soft_margin(
+                    kernel_of(data), signs[rows], self.C
+                )
         for row in np.flatnonzero(~is_solved):
             coefficients[row], bias[row] = data.solve(
                 from_kernel=partial(_solve_by_libsvm, signs=signs[row], C=self.C),

@@ -43,13 +43,15 @@ class RepeatedTests:
         is_changed = np.logical_or.reduceat((self._noise.X != X).any(axis=0), regions.bounds[:-1])[regions.named]
         statistics = [values.copy() for values in self._in_noise]
         if is_changed.any():
-            for values, new in zip(statistics, self._statistics(self._of(X, regions.named[is_changed])), strict=True):
+            for values, new in zip(
+                statistics, self._statistics(self._features_in(X, regions.named[is_changed])), strict=True
+            ):
                 values[:, is_changed] = new
         *z_by_kind, shares = statistics
         p = np.max([family_wise_p(z) for z in z_by_kind], axis=0)
         return Findings(z_by_kind[0][0].astype(float), p, max_t_of_shares(shares, self._contrasts))
 
-    def _of(self, X: Floats, positions: Ints) -> Features:
+    def _features_in(self, X: Floats, positions: Ints) -> Features:
         """Take the features of some regions, and leave the other regions empty."""
         regions = self._noise.regions
         columns = np.flatnonzero(np.repeat(np.isin(np.arange(len(regions)), positions), regions.sizes))
