@@ -69,7 +69,7 @@ def installed(commit: str | None = None) -> Path:
         shutil.unpack_archive(scratch / "source.tar", source)
         subprocess.run([*install, *_RELEASE_NEEDS], check=True)
     subprocess.run([*install, "--no-deps", source], check=True)
-    python_cost(["-c", "import regionlens.core.fitting.region_kernels"], package)
+    python_cost(["-c", "import regionlens.core.fitting.swept_kernels"], package)
     return package
 
 

@@ -26,7 +26,7 @@ from benchmarks.brains import experiment, write_files
 from benchmarks.measure import RELEASE, Run, installed, python_cost, run_command, timed
 from benchmarks.record import FEATURE_COLUMNS, print_header, print_row, seconds_text
 from benchmarks.simplemkl import GAP, fold_kernels, simple_mkl
-from regionlens.core.analysis.analyse import MethodResult, run_method
+from regionlens.core.analysis.method_run import MethodResult, MethodRun
 from regionlens.core.base.workers import Workers, one_blas_thread
 from regionlens.core.data.formats.images import as_nifti
 from regionlens.core.fitting.crossval import cross_validate
@@ -92,7 +92,9 @@ class Race:
         """Fit one of our methods to the peers' own data, for comparing answers."""
         (method,) = choose_methods(ModelSettings(methods=(name,)), self.data.targets.task, has_atlas=True)
         with one_blas_thread():
-            return run_method(self.data, method, self.folds, ModelSettings(permutations=permutations), self.workers)
+            return MethodRun(self.data, self.folds, ModelSettings(permutations=permutations), self.workers).results(
+                [method]
+            )[0]
 
     @cached_property
     def decoder(self) -> tuple[float, Decoder]:

@@ -1,13 +1,9 @@
 """Running one analysis: from a data set and settings to scores, rankings and evidence."""
 
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-import numpy as np
-import pandas as pd
-
-from ..base.arrays import Array, Floats, Ints
+from ..base.arrays import Floats
 from ..base.errors import InputError
 from ..base.limits import require_memory
 from ..base.messages import option
@@ -15,53 +11,18 @@ from ..base.notes import Note
 from ..base.progress import SILENT, Progress
 from ..base.workers import SERIAL, Workers, one_blas_thread
 from ..data.dataset import Dataset
-from ..data.sampling.sites import final_targets
 from ..data.targets import Targets
-from ..evidence.performance import Performance, assess_performance
-from ..evidence.refit import RefitNull, refit_permutations
 from ..evidence.region_test import RegionTest, region_test
-from ..fitting.calibration import held_out_calibration
-from ..fitting.crossval import FoldFit, Validation, cross_validate
 from ..fitting.features import Features
 from ..fitting.folds import Fold, fold_notes, make_folds, training_samples
-from ..fitting.predictor import Predictor
-from ..methods import Estimators, Method, choose_methods
-from ..readouts.kernel_weights import kernel_weights
-from ..readouts.ranking import Ranking
+from ..methods import Estimators, choose_methods
 from ..settings import ModelSettings
 from ..statistics.registry import STATISTICS
 from ..statistics.statistic import RegionStatistic, StatisticInputs
 from .cross_decoding import exchangeability_of
 from .memory_estimate import memory_needs
+from .method_run import MethodResult, MethodRun, method_notes
 from .searchlight import Searchlight, Spheres, run_searchlight
-from .single_modalities import SingleModalities, score_single_modalities
-from .subgroups import mean_within, subgroup_scores
-
-
-@dataclass(frozen=True)
-class MethodResult:
-    """One method's fits over all folds, with its scores, maps and rankings."""
-
-    method: Method
-    fits: list[FoldFit]
-    tested: Ints  # the samples that were held out, in the order of the next two
-    decisions: Floats
-    guesses: Array
-    score: float
-    maps: dict[str, Floats]  # readout → (maps, features), averaged over folds
-    rankings: dict[str, Ranking]
-    seconds: float
-    weight_path: dict[float, Floats]  # μ → (regions,) kernel weights in percent
-    null: RefitNull | None
-    performance: Performance
-    subgroups: pd.DataFrame  # as `subgroup_scores` gives them
-    single_modalities: SingleModalities | None
-    calibrated: dict[str, Floats] = field(default_factory=dict)  # probabilities or gaps by column, as `tested` runs
-    final: Predictor | None = None  # the model on all samples
-
-    @property
-    def moved_thresholds(self) -> bool:
-        return any(fit.moved_thresholds for fit in self.fits)
 
 
 @dataclass(frozen=True)
@@ -134,14 +95,12 @@ def analyse(
 
     spheres = Spheres.of(dataset, settings.searchlight) if settings.searchlight else None
     statistics = [statistic for statistic in STATISTICS if statistic.is_wanted(settings) and dataset.has_atlas]
-    stages = _stages(progress, len(methods), statistics, has_searchlight=spheres is not None)
+    stages = _stages(progress, statistics, has_searchlight=spheres is not None)
     test, searchlight = None, None
     statistic_columns: dict[str, Floats] = {}
     with one_blas_thread():
-        results = [
-            run_method(dataset, method, folds, settings, workers, next(stages), keeps_models) for method in methods
-        ]
-        notes += [note for result in results for note in _method_notes(result)]
+        results = MethodRun(dataset, folds, settings, workers, keeps_models).results(methods, next(stages))
+        notes += [note for result in results for note in method_notes(result)]
         test_progress = next(stages)
         if dataset.has_atlas:
             inputs = StatisticInputs(dataset, seen_by_tests(dataset, folds), folds, methods, workers)
@@ -174,82 +133,12 @@ def _site_notes(dataset: Dataset, test: RegionTest) -> list[Note]:
     return [Note("region-test-sites", text, "notice")]
 
 
-def _stages(
-    progress: Progress, n_methods: int, statistics: list[RegionStatistic], has_searchlight: bool
-) -> Iterator[Progress]:
-    """Divide the progress bar among each method, the region test, each statistic and the searchlight, in turn."""
-    shares = [9 / n_methods] * n_methods + [1] + [statistic.relative_time for statistic in statistics]
+def _stages(progress: Progress, statistics: list[RegionStatistic], has_searchlight: bool) -> Iterator[Progress]:
+    """Divide the progress bar among the methods, the region test, each statistic and the searchlight, in turn."""
+    shares = [9, 1] + [statistic.relative_time for statistic in statistics]
     if has_searchlight:
         shares.append(8)
     return iter(progress.divide(shares))
-
-
-def run_method(
-    dataset: Dataset,
-    method: Method,
-    folds: list[Fold],
-    settings: ModelSettings,
-    workers: Workers = SERIAL,
-    progress: Progress = SILENT,
-    keeps_model: bool = False,
-) -> MethodResult:
-    """Cross-validate one method, compute its readouts, and run any refit permutations."""
-    has_modalities = len(dataset.spaces) > 1
-    shares = [1, 1 if has_modalities else 0, settings.permutations / 2]
-    fitting, comparing, permuting = progress.divide(shares)
-    fitting(0, f"{method.title}: forming kernels")
-    started = time.perf_counter()
-    features = Features(dataset.X, dataset.regions, workers)
-
-    def report_folds(share: float) -> None:
-        fitting(0.95 * share, f"{method.title}: fold {round(share * len(folds))} of {len(folds)}")
-
-    validation = cross_validate(features, dataset.targets, method.pipeline, folds, workers, report_folds)
-    readable = {name: readout for name, readout in method.readouts.items() if readout.can_read(validation)}
-    method = replace(method, readouts=readable)
-    maps, rankings = _read_out(method, validation, fitting.part(0.95, 1))
-    seconds = time.perf_counter() - started
-
-    each_alone = score_single_modalities(dataset, validation, workers, comparing) if has_modalities else None
-    null = None
-    if settings.permutations:
-        exchangeability = exchangeability_of(dataset, folds)
-        null = refit_permutations(validation, method, settings, workers, permuting, exchangeability)
-    is_saved = keeps_model and method.model.can_be_saved
-    return MethodResult(
-        method=method,
-        fits=validation.fits,
-        tested=validation.tested,
-        decisions=validation.decisions,
-        guesses=validation.guesses,
-        score=validation.score,
-        maps=maps,
-        rankings=rankings,
-        seconds=seconds,
-        weight_path=_weight_path(validation),
-        null=null,
-        performance=assess_performance(validation, settings.seed, null),
-        subgroups=subgroup_scores(dataset, validation, settings.seed),
-        single_modalities=each_alone,
-        calibrated=held_out_calibration(validation) if keeps_model else {},
-        final=Predictor.after(validation, final_targets(dataset), np.arange(len(dataset.X))) if is_saved else None,
-    )
-
-
-def _read_out(
-    method: Method, validation: Validation, progress: Progress
-) -> tuple[dict[str, Floats], dict[str, Ranking]]:
-    """Compute each readout's maps, averaged over folds, and its ranking."""
-    maps: dict[str, Floats] = {}
-    rankings = {}
-    for name, readout in method.readouts.items():
-        progress(len(maps) / len(method.readouts), f"{method.title}: mapping {readout.title}")
-        fold_maps = readout.fold_maps(validation)
-        maps[name] = fold_maps.mean(axis=0)
-        rankings[name] = readout.rank(validation, fold_maps)
-        if readout.sparse:  # each of two overlapping regions has weights of its own
-            maps[name] = validation.features.regions.sum_over_copies(maps[name])
-    return maps, rankings
 
 
 def seen_by_tests(dataset: Dataset, folds: list[Fold]) -> Dataset:
@@ -257,51 +146,3 @@ def seen_by_tests(dataset: Dataset, folds: list[Fold]) -> Dataset:
     rows = training_samples(folds)
     dataset = replace(dataset, targets=dataset.targets.with_sites_as_confounds())
     return dataset if len(rows) == len(dataset.X) else dataset.with_rows(rows)
-
-
-def _weight_path(validation: Validation) -> dict[float, Floats]:
-    """Compute kernel weights in percent from sparse to dense, by μ. Empty for a model that has no such path.
-
-    They are fitted on all training samples, at the median of the parameters that the folds chose.
-    """
-    models = sorted((fit.model for fit in validation.fits), key=lambda model: model.parameter or 0)
-    median_model = models[len(models) // 2]
-    train = training_samples([fit.fold for fit in validation.fits])
-    path = {}
-    for mu, model in median_model.sparsity_path().items():
-        pipeline = replace(validation.pipeline, candidates=(model,))
-        (fit,) = cross_validate(validation.features, validation.targets, pipeline, [Fold(train, train)]).fits
-        path[mu] = 100 * kernel_weights(fit).mean(axis=0)
-    return path
-
-
-def _method_notes(result: MethodResult) -> list[Note]:
-    """Report the folds that had trouble, moved thresholds, and a score that rests on differences between sites."""
-    fits, title = result.fits, result.method.title
-    is_affected = {
-        "no-inner-folds": [fit.lacked_inner_folds for fit in fits],
-        "not-converged": [not fit.fitted.solver_report.get("converged", True) for fit in fits],
-        "one-feature": [fit.selected is not None and len(fit.selected) == 1 for fit in fits],
-    }
-    wording = {
-        "no-inner-folds": "had too few training groups for inner folds, so thresholds and penalties kept "
-        "their defaults, and decision values were not checked against any confounds",
-        "not-converged": "stopped at the limit on training steps, before converging",
-        "one-feature": "kept one voxel, the best, since at most one passed the ANOVA",
-    }
-    notes = [
-        Note(code, f"for {title}, {sum(folds)} of {len(fits)} folds {wording[code]}.", "warning")
-        for code, folds in is_affected.items()
-        if any(folds)
-    ]
-    if result.moved_thresholds:
-        text = f"{title}: the training classes differ in size, so thresholds were set on inner folds."
-        notes.append(Note("thresholds", text))
-    for column, score_within in mean_within(result.subgroups).items():
-        if result.performance.above_chance and score_within < (result.score + result.performance.chance) / 2:
-            text = (
-                f"most of {title}'s score comes from differences between the values of {column}, and is lost within "
-                "them."
-            )
-            notes.append(Note("subgroups", text, "warning"))
-    return notes

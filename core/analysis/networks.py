@@ -17,7 +17,8 @@ from ..settings import ModelSettings
 from ..statistics.lesion import lesion_drops
 from ..statistics.mean_effect import MeanEffect
 from ..statistics.statistic import StatisticInputs
-from .analyse import Analysis, MethodResult, evaluate_regions, run_method, seen_by_tests
+from .analyse import Analysis, evaluate_regions, seen_by_tests
+from .method_run import MethodResult, MethodRun
 
 PAIR_MARK = " – "  # between the two networks of a pair
 
@@ -80,13 +81,10 @@ def analyse_pairs(analysis: Analysis, settings: ModelSettings, workers: Workers,
     names = {label: networks[a] + PAIR_MARK + networks[b] for label, (a, b) in enumerate(pairs, 1)}
     regrouped, columns = _regroup(dataset, label_of[first, second], names)
 
-    by_region = [result for result in analysis.methods if result.method.model.needs_regions]
-    steps = progress.divide([1] + [3] * len(by_region))
+    by_region = [result.method for result in analysis.methods if result.method.model.needs_regions]
+    steps = progress.divide([1, 3 * len(by_region)])
     test, statistics = _evidence(regrouped, analysis, settings, workers, steps[0])
-    refitted = [
-        run_method(regrouped, result.method, analysis.folds, settings.but(permutations=0), workers, step)
-        for result, step in zip(by_region, steps[1:], strict=True)
-    ]
+    refitted = MethodRun(regrouped, analysis.folds, settings.but(permutations=0), workers).results(by_region, steps[1])
     rankings = {
         name: rank_maps(maps[None, :, columns], regrouped.regions)
         for result in analysis.methods

@@ -98,7 +98,7 @@ def _split_into_batches(inputs: _RefitInputs, validation: Validation, is_brief: 
     """Divide the permutations' numbers into batches. A batch shares its folds' data, and is one step of progress."""
     bytes_each = sum(fit.fitted.loadings.nbytes + fit.residuals.basis.nbytes for fit in validation.fits)
     count = inputs.settings.permutations
-    preferred_size = 200 if is_brief else min(max(count // 20, 10), 50)
+    preferred_size = 200 if is_brief else min(max(count // 8, 10), 32)
     if inputs.keeps_folds and inputs.method.model.refits_at_once and not is_brief:
         preferred_size = min(max(count // 4, 50), 250)
     size = max(1, min(preferred_size, _BATCH_BYTES // bytes_each))

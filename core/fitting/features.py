@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.linalg import lapack
 
-from ..base.arrays import Array, Floats, Ints, Precision
+from ..base.arrays import Array, Bools, Floats, Ints, Precision
 from ..base.workers import SERIAL, Workers
 from ..data.feature_groups import FeatureGroups
 from .sides import FEW_SAMPLES, ProblemSize, Side
@@ -52,6 +52,19 @@ class Features:
     def subset(self, columns: Ints) -> "Features":
         """Select some columns, given in ascending order. Regions keep their positions, and may become empty."""
         return Features(self.X.take(columns, axis=1), self.regions.take(columns))
+
+    def changed_regions(self, X: Floats) -> Bools:
+        """Flag the regions in which other (samples, features) differ from these."""
+        return np.asarray(np.logical_or.reduceat((self.X != X).any(axis=0), self.regions.bounds[:-1]))
+
+    def changed_to(self, X: Floats, is_changed: Bools) -> "Features":
+        """Give the features of an X that differs in some regions. Small kernels of the others are not made again."""
+        changed = Features(X, self.regions, self.workers)
+        if self.size.side is Side.SAMPLES and self.size.forms_kernels:
+            changed.kernels = changed._fill_kernels(
+                self.kernels.copy(), np.flatnonzero(is_changed[self.kernel_regions])
+            )
+        return changed
 
     def centred(self, columns: slice | Ints = slice(None)) -> Floats:
         """Copy some columns as float64, less their means over all samples."""
@@ -126,6 +139,8 @@ class Features:
         }
         if self._single_gram is not None:
             return dict.fromkeys(images, self._single_gram)
+        if "kernels" in vars(self) and self.regions.shares_units and self.regions.origins is None:
+            return dict.fromkeys(images, self._gram_from_kernels())
         return {name: self._gram_of(columns, np.float64) for name, columns in images.items()}
 
     @property
@@ -140,6 +155,8 @@ class Features:
             _ = self.by_feature if by_region else self.values
         elif not by_region:
             _ = self.grams
+            for name in ("kernels", "rough_kernels"):  # MKL is done with any that it left
+                vars(self).pop(name, None)
         elif self.size.stores_kernels:
             _ = self.rough_kernels
 
@@ -155,14 +172,20 @@ class Features:
 
     @cached_property
     def kernels(self) -> Floats:
-        """Each region's Gram matrix, as (kernel regions, packed entries) in the layout of `triangles`."""
-        packed, triangles = np.zeros((len(self.kernel_regions), self.triangles.size)), self.triangles
+        """Each kernel region's Gram matrix: whole if folds form their kernels, or else packed by `triangles`."""
+        shape = (self.n_samples, self.n_samples) if self.size.forms_kernels else (self.triangles.size,)
+        return self._fill_kernels(np.zeros((len(self.kernel_regions), *shape)), np.arange(len(self.kernel_regions)))
 
+    def _fill_kernels(self, kernels: Floats, rows: Ints) -> Floats:
         def fill(row: int) -> None:
-            triangles.pack(self._sum_grams(self.region_blocks(self.kernel_regions[row])), packed[row])
+            gram = self._sum_grams(self.region_blocks(self.kernel_regions[row]))
+            if self.size.forms_kernels:
+                kernels[row] = gram
+            else:
+                self.triangles.pack(gram, kernels[row])
 
-        list(self.workers.map_in_threads(fill, range(len(packed))))
-        return packed
+        list(self.workers.map_in_threads(fill, rows.tolist()))
+        return kernels
 
     @cached_property
     def rough_kernels(self) -> Floats:
@@ -186,6 +209,14 @@ class Features:
         bound = _SMALLEST_EIGENVALUE * mean_eigenvalue
         _, failed = lapack.dpotrf(gram + mean_eigenvalue / len(gram) - bound * np.eye(len(gram)))
         return None if failed else gram
+
+    def _gram_from_kernels(self) -> Floats:
+        """Add up the regions' Gram matrices, which MKL has left, and those of any features outside the regions."""
+        total = self.kernels.sum(axis=0)
+        gram: Floats = total if self.size.forms_kernels else self.triangles.unpack(total)
+        for position in np.flatnonzero((self.regions.labels == 0) & (self.regions.sizes > 0)).tolist():
+            gram += self._gram_of(self.regions.columns(position), np.float64)
+        return gram
 
     def _gram_of(self, columns: slice, precision: Precision) -> Floats:
         """Compute the Gram matrix of some columns, counting each feature once."""

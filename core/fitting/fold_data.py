@@ -16,11 +16,13 @@ from ..base.caching import unlocked_property
 from ..data.targets import Targets
 from .anova import select_features
 from .features import Features
+from .formed_kernels import FormedKernels
 from .learned_features import embedded_features, harmonised_features
 from .mkl_kernels import FoldKernels
 from .region_features import FoldRegionFeatures
 from .residuals import Residuals
 from .sides import Side, smaller_side
+from .stored_kernels import StoredKernels
 
 T = TypeVar("T")
 _ROWS_AT_ONCE = 512
@@ -167,9 +169,7 @@ class _OnSamples(FoldData):
     def _region_kernels(self) -> FoldKernels:
         features = self.features
         if features.size.stores_kernels:
-            from .region_kernels import RegionKernels  # numba starts only for models that need it
-
-            return RegionKernels(features, self.residuals, self.train)
+            return _stored_kernels_for(features)(features, self.residuals, self.train)
         precision: Precision = np.float32 if features.X.size > _MAX_DOUBLE_VALUES else np.float64
         return FoldRegionFeatures(
             features, self.residuals, self.train, lambda columns: features.centred(columns).T, precision
@@ -299,7 +299,15 @@ def prepare_folds(features: Features, by_region: bool) -> None:
     """Compute and load what all folds will need, so that the first fold takes no longer than the others."""
     features.prepare(by_region)
     if by_region and features.size.side is Side.SAMPLES and features.size.stores_kernels:
-        from . import region_kernels  # noqa: F401
+        _stored_kernels_for(features)
+
+
+def _stored_kernels_for(features: Features) -> type[StoredKernels]:
+    if features.size.forms_kernels:
+        return FormedKernels
+    from .swept_kernels import SweptKernels  # numba starts only for data that need it
+
+    return SweptKernels
 
 
 def centred_inverse(kernel: Floats) -> Floats | None:

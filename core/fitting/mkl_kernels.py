@@ -1,16 +1,18 @@
-"""What MKL needs of its kernels, whether they are stored (`region_kernels`) or held as features (`region_features`).
+"""What MKL needs of its kernels, whether they are stored (`stored_kernels`) or held as features (`region_features`).
 
-Throughout, `members` are the positions of some kernels, and `beta` has a dual coefficient for each training sample.
+Throughout, `members` are the positions of some kernels. The solver works on several targets in step, so `beta` holds
+dual coefficients as (targets, training samples), and `weights` are (targets, members).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from enum import Enum, auto
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, divide
-from .system_factors import Factorise
+from .newton_systems import Coefficients, NewtonSystem, SystemOnSamples
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,51 @@ class PrimalModel:
     feature_weights: Floats | None = None  # (outputs, features)
 
 
+class Need(Enum):
+    """What a step needs exactly. The rest may be approximate, where that is quicker."""
+
+    NOTHING = auto()  # far from the solution
+    PRODUCTS = auto()  # near it, where a rough system can only slow the solver
+    EVERYTHING = auto()  # after that has failed
+
+
+class AtPoint(NamedTuple):
+    """What the kernels give at one β and one set of weights d."""
+
+    half_norms: Floats  # (targets, members) ½ βᵀ K_m β
+    outputs: Floats  # (targets, training samples) Σ d_m K_m β
+    factorise: Callable[[Coefficients], NewtonSystem]
+
+    @classmethod
+    def on_samples(cls, products: Floats, beta: Floats, weights: Floats, combine: Callable[[], Floats]) -> Self:
+        """Build it from the products K_m β, and a way to compute Σ d_m K_m if a step is taken."""
+        beta, weights = beta.astype(products.dtype), weights.astype(products.dtype)
+        return cls(
+            np.matvec(products, beta).astype(float) / 2,
+            np.vecmat(weights, products).astype(float),
+            lambda coefficients: SystemOnSamples(combine(), products, coefficients),
+        )
+
+
 class Kernels(Protocol):
     """The kernels K_m of the training samples, as the solver uses them."""
 
     count: int
-    rough_gap: float  # while the duality gap is above this, steps need not be exact
+    targets_at_once: int  # the most that `at` takes
 
     def products(self, members: Ints, beta: Floats) -> Floats:
-        """Compute K_m β, as (members, training samples)."""
+        """Compute K_m β exactly, as (targets, members, training samples)."""
 
-    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, Factorise]:
-        """Return the `products`, and a way to factorise Σ weights_m K_m. If `rough`, approximations will do."""
+    def at(self, members: Ints, beta: Floats, weights: Floats, need: Need) -> AtPoint:
+        """Compute what one step needs."""
+
+
+@runtime_checkable
+class Restrictable(Protocol):
+    """Kernels that are so large that it may pay to work on some of their samples."""
+
+    def restricted(self, samples: Ints) -> Kernels:
+        """Copy the kernels of these training samples, which are given by their positions."""
 
 
 class FoldKernels(Kernels, Protocol):

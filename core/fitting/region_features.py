@@ -16,25 +16,27 @@ from scipy.linalg import lapack
 from ..base.arrays import Floats, Ints, Precision
 from ..base.caching import unlocked_property
 from .features import Features
-from .mkl_kernels import PrimalModel, Solution, kernel_scales
+from .mkl_kernels import AtPoint, Need, PrimalModel, Solution, kernel_scales
+from .newton_systems import FeatureRows, SystemOnFeatures
 from .residuals import Residuals
 from .sides import Side, fitting_side
-from .system_factors import SINGLE_GUARD, Cholesky, Factorise, Factors, LowRank, OneFeatureEach
 
+_TARGETS_AT_ONCE = 20
 _FEATURES_AT_ONCE = 4096
 # In a rough combined kernel, a region's weight may be out by these shares of itself and of the mean weight.
 _STALE, _NEGLIGIBLE = 0.05, 1e-3
+_SINGLE_ROUNDING = 1e-6  # the share by which its diagonal is raised, so that it stays positive
 
 
 class RegionFeatures:
     """`Kernels` in which K_m = Fᵀ F, and F is rows `bounds[m]` to `bounds[m + 1]` of `inputs` (features, samples)."""
 
-    rough_gap = 0.0  # the products are always exact, so a rough kernel can only slow the solver
-
     def __init__(self, inputs: Floats, bounds: Ints) -> None:
         self.inputs, self.bounds = inputs, bounds
         self.sizes = np.diff(bounds)
         self.count = len(self.sizes)
+        self.targets_at_once = _TARGETS_AT_ONCE if self._has_few_features(np.arange(self.count)) else 1
+        self._last_rows: tuple[bytes, FeatureRows] | None = None  # some members, and their rows
         self._last_combined: tuple[Floats, Floats] | None = None  # a rough combined kernel, and the weights in it
 
     @unlocked_property
@@ -46,31 +48,52 @@ class RegionFeatures:
     def products(self, members: Ints, beta: Floats) -> Floats:
         if (self.sizes == 1).all():
             rows = self.inputs[members]
-            return np.asarray((rows @ beta)[:, None] * rows)
+            return np.asarray((beta @ rows.T)[..., None] * rows)
         regions = (self._rows(member).astype(float, copy=False) for member in members)
-        return np.array([(rows @ beta) @ rows for rows in regions])
+        return np.stack([(beta @ rows.T) @ rows for rows in regions], axis=1)
 
-    def linearise(self, members: Ints, beta: Floats, weights: Floats, rough: bool) -> tuple[Floats, Factorise]:
-        return self.products(members, beta), partial(self._factorise, members, weights, rough)
+    def at(self, members: Ints, beta: Floats, weights: Floats, need: Need) -> AtPoint:
+        """Choose the side at each step, since the solver drops regions. The products are always exact."""
+        if not self._has_few_features(members):
+            combine = partial(self._combine, members, weights[0], need)
+            return AtPoint.on_samples(self.products(members, beta), beta, weights, combine)
+        rows = self._rows_of(members)
+        sums = beta @ rows.values[:-1].T
+        outputs = (sums * weights[:, rows.regions]) @ rows.values[:-1]
+        return AtPoint(rows.sum_by_region(sums**2) / 2, outputs, partial(SystemOnFeatures, rows, weights, sums))
+
+    def restricted(self, samples: Ints) -> "RegionFeatures":
+        return RegionFeatures(self.inputs[:, samples], self.bounds)
+
+    def _has_few_features(self, members: Ints) -> bool:
+        return fitting_side(self.inputs.shape[1], self.sizes[members].sum()) is Side.FEATURES
 
     def _rows(self, region: int) -> Floats:
         return self.inputs[self.bounds[region] : self.bounds[region + 1]]
 
-    def _factorise(self, members: Ints, weights: Floats, rough: bool, diagonal: Floats) -> Factors:
-        """Factorise Σ weights_m K_m + diagonal. The side is chosen at each step, since the solver drops regions."""
-        all_weights = np.zeros(self.count)
+    def _rows_of(self, members: Ints) -> FeatureRows:
+        """Gather the members' features, unless they are those of the last step."""
+        if self._last_rows is None or self._last_rows[0] != members.tobytes():
+            is_member, sizes = np.bincount(members, minlength=self.count) > 0, self.sizes[members]
+            values = np.ones((sizes.sum() + 1, self.inputs.shape[1]))
+            values[:-1] = self.inputs[np.repeat(is_member, self.sizes)]
+            squares = np.vecdot(values[:-1], values[:-1]) / values.shape[1]
+            rows = FeatureRows(values, squares, np.repeat(np.arange(len(members)), sizes), np.cumsum(sizes) - sizes)
+            self._last_rows = members.tobytes(), rows
+        return self._last_rows[1]
+
+    def _combine(self, members: Ints, weights: Floats, need: Need) -> Floats:
+        """Compute Σ weights_m K_m for one target, as (1, samples, samples)."""
+        all_weights, n_samples = np.zeros(self.count), self.inputs.shape[1]
         all_weights[members] = weights
-        n_samples = len(diagonal)
-        if fitting_side(n_samples, self.sizes[members].sum()) is Side.FEATURES:
-            rows, root_weights = self._weighted_rows(all_weights)
-            kind = OneFeatureEach if len(rows) == len(members) > 1 else LowRank
-            return kind(self.inputs[rows].astype(float, copy=False), root_weights[:, 0], diagonal)
-        if rough and self.inputs.dtype == np.float32:
-            return Cholesky(self._update_rough_kernel(all_weights) + 1, diagonal, SINGLE_GUARD)
-        combined = np.ones((n_samples, n_samples))  # adding 11ᵀ changes nothing for steps that sum to 0
+        if need is not Need.EVERYTHING and self.inputs.dtype == np.float32:
+            combined = self._update_rough_kernel(all_weights).copy()
+            combined.flat[:: n_samples + 1] *= 1 + _SINGLE_ROUNDING
+            return combined[None]
+        combined = np.zeros((n_samples, n_samples))
         for term in self._kernel_terms(all_weights, np.float64):
             combined += term
-        return Cholesky(combined, diagonal)
+        return combined[None]
 
     def _update_rough_kernel(self, weights: Floats) -> Floats:
         """Approximate Σ weights_m K_m from the last step's, renewing only the regions whose weight has moved."""
@@ -151,7 +174,7 @@ class FoldRegionFeatures(RegionFeatures):
         root = np.triu(upper)[:rank, np.argsort(pivots)].T
         few_samples = root @ linalg.helmert(len(values) + 1)[:rank]  # orthonormal rows that each sum to 0
         compressed = copy.copy(self)
-        compressed.inputs, compressed._last_combined = few_samples[:-1], None
+        RegionFeatures.__init__(compressed, few_samples[:-1], self.bounds)
         return compressed, few_samples[-1]
 
     def to_primal(self, solutions: Sequence[Solution], squared_loss: bool) -> PrimalModel:

@@ -9,6 +9,7 @@ from enum import Enum, auto
 
 FEW_SAMPLES = 500  # up to here a kernel costs next to nothing
 _MAX_KERNEL_BYTES = 4 * 2**30
+_MAX_FORMED_VALUES = 2**23
 
 
 class Side(Enum):
@@ -56,6 +57,11 @@ class ProblemSize:
         cost_of_combining = self.n_features * min(self.n_samples, self.n_features)
         return cost_of_pass < cost_of_combining and self._region_kernel_bytes <= _MAX_KERNEL_BYTES
 
+    @property
+    def forms_kernels(self) -> bool:
+        """Whether stored kernels are so small that each fold may form its own, and keep them in the cache."""
+        return self.stores_kernels and self.n_regions * self.n_samples**2 <= _MAX_FORMED_VALUES
+
     def grows_with_regions(self, by_region: bool) -> bool:
         """Tell whether an atlas of fewer regions could lower the memory that fitting takes."""
         return by_region and self.side is Side.SAMPLES
@@ -88,6 +94,8 @@ class ProblemSize:
         values_per_sample = 3 * min(self.n_samples, 2 * self.n_features) + 3 * self.n_regions
         if not self.stores_kernels:
             values_per_sample += self.n_features
+        elif self.forms_kernels:
+            values_per_sample += self.n_regions * self.n_samples // 2
         return 8 * self.n_samples * values_per_sample
 
     @property

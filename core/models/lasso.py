@@ -7,39 +7,56 @@ those solve (F Fᵀ + s sᵀ / C) w = F t. So the signs are guessed and revised,
 import numpy as np
 from scipy.linalg import lapack
 
-from ..base.arrays import Floats
+from ..base.arrays import Floats, Ints
 from ..fitting.region_features import RegionFeatures
-from .mkl_problem import Problem
+from .mkl_problem import Point, Problem
 
 _MAX_STEPS = 40
 _PATIENCE = 3  # steps with no fewer wrong signs, after which one is revised at a time
 
 
-def solve_as_lasso(problem: Problem) -> tuple[Floats, float, Floats, int] | None:
-    """Find β, the bias, η and the number of steps. None if the problem is no lasso, or the signs do not settle."""
-    kernels, target = problem.kernels, problem.target
+def is_lasso(problem: Problem) -> bool:
+    """Tell whether the problem is one, with fewer features than samples."""
+    kernels = problem.kernels
     if not (problem.squared_loss and problem.mu == 1 and isinstance(kernels, RegionFeatures)):
-        return None
-    if kernels.count != len(kernels.inputs) or kernels.count >= len(target):
-        return None
-    gram, covariances = kernels.centred_gram, kernels.inputs @ (target - target.mean())
-    signs = np.sign(covariances) * (np.abs(covariances) >= np.median(np.abs(covariances)))
-    fewest_wrong, patience = len(signs) + 1, _PATIENCE
+        return False
+    return len(kernels.inputs) == kernels.count < problem.targets.shape[1]
+
+
+def solve_as_lasso(problem: Problem) -> tuple[Point, Ints]:
+    """Find each target's point and number of steps. Where the signs do not settle, the point is no solution.
+
+    Each target starts from the signs of the one before, which is usually the same at a neighbouring penalty.
+    """
+    kernels = problem.kernels
+    assert isinstance(kernels, RegionFeatures)
+    all_covariances = (problem.targets - problem.targets.mean(axis=1, keepdims=True)) @ kernels.inputs.T
+    w = all_covariances[0] * (np.abs(all_covariances[0]) >= np.median(np.abs(all_covariances[0])))
+    weights, steps = np.empty_like(all_covariances), np.empty(len(all_covariances), int)
+    for row, (covariances, C) in enumerate(zip(all_covariances, problem.C[:, 0], strict=True)):
+        w, steps[row] = _revise_signs(kernels.centred_gram, covariances, w, 1 / C)
+        weights[row] = w
+    residuals = problem.targets - weights @ kernels.inputs
+    bias, sizes = residuals.mean(axis=1, keepdims=True), np.abs(weights) + np.finfo(float).tiny
+    return Point(problem.C * (residuals - bias), bias, sizes / sizes.sum(axis=1, keepdims=True)), steps
+
+
+def _revise_signs(gram: Floats, covariances: Floats, start: Floats, ridge: float) -> tuple[Floats, int]:
+    """Find the weights and the number of steps, from the signs of `start`. Return that if they do not settle."""
+    signs, fewest_wrong, patience = np.sign(start), len(start) + 1, _PATIENCE
     for step in range(1, _MAX_STEPS + 1):
-        w = _weights_with_signs(gram, covariances, signs, problem.ridge)
+        w = _weights_with_signs(gram, covariances, signs, ridge)
         if w is None:
-            return None
+            break
         slopes = covariances - gram @ w
-        is_wrong = np.where(signs == 0, np.abs(slopes) > problem.ridge * (signs @ w), signs * w < 0)
-        wrong = np.flatnonzero(is_wrong)
+        wrong = np.flatnonzero(np.where(signs == 0, np.abs(slopes) > ridge * (signs @ w), signs * w < 0))
         if not len(wrong):
-            residuals = target - w @ kernels.inputs
-            return problem.C * (residuals - residuals.mean()), residuals.mean(), np.abs(w) / np.abs(w).sum(), step
+            return w, step
         patience = _PATIENCE if len(wrong) < fewest_wrong else patience - 1
         fewest_wrong = min(fewest_wrong, len(wrong))
         revised = wrong if patience >= 0 else wrong[-1:]
         signs[revised] = np.where(signs[revised] == 0, np.sign(slopes[revised]), 0)
-    return None
+    return start, _MAX_STEPS
 
 
 def _weights_with_signs(gram: Floats, covariances: Floats, signs: Floats, ridge: float) -> Floats | None:

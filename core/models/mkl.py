@@ -9,7 +9,7 @@ import numpy as np
 from ..base.arrays import Floats
 from ..data.task import Task
 from ..fitting.features import Features
-from ..fitting.mkl_kernels import FoldKernels, Kernels, Solution
+from ..fitting.mkl_kernels import FoldKernels, Solution
 from ..fitting.model import FittedModel, Model, TrainingSet, powers_of_ten
 from ..fitting.rule import FeatureRule, Head
 from ..settings import ModelSettings
@@ -17,8 +17,6 @@ from .mkl_problem import Problem
 from .mkl_solver import solve
 
 PATH_MUS = (1.0, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)
-# With more samples even weak regions keep a weight, and setting them aside early would cost a second try.
-_MAX_SAMPLES_TO_SCREEN_EARLY = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,23 +75,30 @@ class MKL(Model):
 
     @classmethod
     def fit_each(cls, candidates: Sequence[Self], training: TrainingSet) -> list[MKLFit]:
-        data, squared_loss = training.data, not training.task.categorical
-        if squared_loss:
-            kernels, target = data.least_squares_problem(training.contrasts[:, 0])
-            targets = [target]
-        else:
-            kernels, targets = data.region_kernels(), list(training.contrasts.T)
-        fits = []
-        for model in candidates:
-            solutions = [model._solve(kernels, target, training) for target in targets]
-            fits.append(_build_fit(data.features, kernels, solutions, squared_loss))
-        return fits
+        return _fit_together(candidates, [training] * len(candidates))
 
-    def _solve(self, kernels: Kernels, target: Floats, training: TrainingSet) -> Solution:
-        squared_loss = not training.task.categorical
-        C = 1 / self.strength if squared_loss else self.strength
-        screening_gap = np.inf if len(training.y) <= _MAX_SAMPLES_TO_SCREEN_EARLY else 1e-3
-        return solve(Problem(kernels, target, C, squared_loss, self.mu, screening_gap))
+    def fit_many(self, trainings: Sequence[TrainingSet]) -> Sequence[FittedModel]:
+        if not trainings[0].task.categorical:  # each target may get kernels of its own
+            return super().fit_many(trainings)
+        return _fit_together([self] * len(trainings), trainings)
+
+
+def _fit_together(models: Sequence[MKL], trainings: Sequence[TrainingSet]) -> list[MKLFit]:
+    """Fit each model to its training set, with all outputs in one problem. For regression, the sets are the same."""
+    data, task = trainings[0].data, trainings[0].task
+    strengths, squared_loss = np.array([[model.strength] for model in models]), not task.categorical
+    if squared_loss:
+        kernels, target = data.least_squares_problem(trainings[0].contrasts[:, 0])
+        targets, C = np.tile(target, (len(models), 1)), 1 / strengths
+    else:
+        kernels = data.region_kernels()
+        targets = np.vstack([training.contrasts.T for training in trainings])
+        C = np.repeat(strengths, task.n_outputs, axis=0)
+    solutions = solve(Problem(kernels, targets, C, squared_loss, models[0].mu))
+    return [
+        _build_fit(data.features, kernels, solutions[start : start + task.n_outputs], squared_loss)
+        for start in range(0, len(solutions), task.n_outputs)
+    ]
 
 
 def _build_fit(features: Features, kernels: FoldKernels, solutions: list[Solution], squared_loss: bool) -> MKLFit:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from ..base.arrays import Bools, Floats
-from ..fitting.system_factors import Cholesky
+from ..fitting.cholesky import Cholesky, diagonals_of
 
 _SAMPLES_PER_STEP = 150  # so that a run of Lanczos's method costs a fraction of a factorisation
 
@@ -34,8 +34,13 @@ def _solve_near_pivot(
 
     With M = (K + pivot · I)⁻¹ and d = λ − pivot, the system is (M + I / d) · d x = M y.
     """
-    root = Cholesky(kernel.copy(), np.full(len(kernel), pivot), guard=0)
-    times_inverse = root.solve
+    shifted = kernel[None].copy()
+    diagonals_of(shifted)[:] += pivot
+    root = Cholesky(shifted)
+
+    def times_inverse(vector: Floats) -> Floats:
+        return np.asarray(root.solve(vector[None])[0])
+
     at_pivot, others = times_inverse(target), penalties != pivot
     solutions, solved = np.tile(at_pivot[:, None], len(penalties)), ~others
     if others.any():

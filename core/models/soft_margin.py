@@ -1,104 +1,41 @@
-"""The SVM for many targets in step, by a primal-dual interior-point method (Mehrotra 1992).
+"""The SVM for many targets in step, by a primal-dual interior-point method.
 
 It minimises ½ βᵀ K β − tᵀβ, with β summing to 0 and each α = tβ between 0 and C. Its steps are few however near to
 singular K is, as it is with few features, where LIBSVM's run into millions.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
-
 import numpy as np
 
 from ..base.arrays import Bools, Floats
-from ..fitting.fold_data import FoldData
-from ..fitting.system_factors import LOW_RANK_GUARD, Cholesky
+from .barrier import Barrier, first_alphas
 from .hard_margin import Solutions
+from .margin_systems import Kernel
 from .mkl_solver import CERTIFIED_GAP
 
 _TOL = 1e-10  # decision values are out by about its square root
+_NEAR = 1e-7  # the relative gap that slack · dual must promise before the true one is worth computing
 _MAX_STEPS = 100
-_BOTH_WAYS = np.array([1.0, -1.0])[:, None, None]  # as α and C − α move
-
-Solver = Callable[[Floats], Floats]  # applies each target's (K + D)⁻¹ to its row of (targets, samples)
-
-
-class Kernel(Protocol):
-    """A centred kernel K."""
-
-    def times(self, beta: Floats) -> Floats:
-        """Compute K β for each row."""
-
-    def solver(self, diagonals: Floats) -> Solver:
-        """Factorise K + D for each of the (targets, samples) diagonals."""
-
-
-@dataclass(frozen=True)
-class OfSamples:
-    """A `Kernel` that is held as its (samples, samples) matrix."""
-
-    matrix: Floats
-
-    def times(self, beta: Floats) -> Floats:
-        return beta @ self.matrix
-
-    def solver(self, diagonals: Floats) -> Solver:
-        factors = [Cholesky(self.matrix + 1, row) for row in diagonals]  # 11ᵀ changes no step that sums to 0
-        return lambda rows: np.array([each.solve(row) for each, row in zip(factors, rows, strict=True)])
-
-
-class OfFeatures:
-    """A `Kernel` that is held as the (samples, features) inputs of which it is made."""
-
-    def __init__(self, inputs: Floats) -> None:
-        self.inputs, self.guard = inputs, LOW_RANK_GUARD * np.vdot(inputs, inputs) / len(inputs)
-
-    def times(self, beta: Floats) -> Floats:
-        return np.asarray(beta @ self.inputs @ self.inputs.T)
-
-    def solver(self, diagonals: Floats) -> Solver:
-        """Use Woodbury's identity, whose system has a row for each feature."""
-        inverses = 1 / (diagonals + self.guard)
-        factors = list(map(self._factorise, inverses))
-
-        def solve(rows: Floats) -> Floats:
-            sums = (rows * inverses) @ self.inputs
-            weights = np.array([each.solve(row) for each, row in zip(factors, sums, strict=True)])
-            return np.asarray((rows - weights @ self.inputs.T) * inverses)
-
-        return solve
-
-    def _factorise(self, inverse: Floats) -> Cholesky:
-        weighted = self.inputs * np.sqrt(inverse)[:, None]
-        return Cholesky(weighted.T @ weighted, np.ones(self.inputs.shape[1]), guard=0)
-
-
-def kernel_of(data: FoldData) -> Kernel:
-    """Hold a fold's kernel in whichever form is cheaper."""
-    forms: tuple[Callable[[Floats], Kernel], Callable[[Floats], Kernel]] = OfSamples, OfFeatures
-    return data.solve(*forms)
 
 
 def solve_soft_margin(kernel: Kernel, signs: Floats, C: float) -> Solutions:
     """Solve for (targets, samples) signs. Those whose relative duality gap is certified count as solved."""
     best, smallest_gaps = np.zeros(signs.shape), np.full(len(signs), np.inf)
-    points, open_rows = _Points(signs, C), np.arange(len(signs))
+    points, rows = _Points(kernel, signs, C), np.arange(len(signs))  # of the targets that are still open
     for _ in range(_MAX_STEPS):
-        products = kernel.times(points.beta)
-        gaps = points.gaps(products)
-        is_better = gaps < smallest_gaps[open_rows]
-        better = open_rows[is_better]
-        best[better], smallest_gaps[better] = points.beta[is_better], gaps[is_better]
-        is_open = (gaps > _TOL) & (is_better | (smallest_gaps[open_rows] > CERTIFIED_GAP))
-        if not is_open.any():
-            break
-        if not is_open.all():
-            points.keep(is_open)
-            open_rows, products = open_rows[is_open], products[is_open]
         try:
-            points.advance(kernel, products)
+            points.advance()
         except np.linalg.LinAlgError:
             break
+        if points.promised_gaps().min() > _NEAR:
+            continue
+        beta, gaps = points.feasible_beta_and_gaps()
+        is_better = gaps < smallest_gaps[rows]
+        best[rows[is_better]], smallest_gaps[rows[is_better]] = beta[is_better], gaps[is_better]
+        is_open = (gaps > _TOL) & (is_better | (smallest_gaps[rows] > CERTIFIED_GAP))
+        if not is_open.any():
+            break
+        points.keep(is_open)
+        rows = rows[is_open]
     return Solutions(best, _best_bias(kernel.times(best), signs), smallest_gaps <= CERTIFIED_GAP)
 
 
@@ -109,57 +46,47 @@ def _best_bias(outputs: Floats, signs: Floats) -> Floats:
 
 
 class _Points:
-    """A point strictly inside the bounds for each target.
+    """A point strictly inside the bounds for each target. The barrier's slack is α, and then C − α."""
 
-    `slack` is (2, targets, samples), with α and C − α, and `dual` holds their multipliers.
-    """
+    def __init__(self, kernel: Kernel, signs: Floats, C: float) -> None:
+        self.kernel, self.signs, self.C = kernel, signs, C
+        alpha = first_alphas(signs, min(C / 2, 1.0))
+        slack = np.hstack([alpha, C - alpha])
+        self.barrier = Barrier(slack, min(C, 1) / slack)
+        self.model = np.zeros((len(signs), kernel.model_size))
 
-    def __init__(self, signs: Floats, C: float) -> None:
-        self.signs, self.C = signs, C
-        class_sizes = (signs.shape[1] + signs * signs.sum(axis=1, keepdims=True)) / 2
-        alpha = min(C / 2, 1.0) * class_sizes.min(axis=1, keepdims=True) / class_sizes
-        self.beta, self.bias = signs * alpha, np.zeros((len(signs), 1))
-        self.slack = np.array([alpha, C - alpha])
-        self.dual = min(C, 1) / self.slack
+    @property
+    def alpha(self) -> Floats:
+        return self.barrier.slack[:, : self.signs.shape[1]]
 
     def keep(self, rows: Bools) -> None:
-        self.signs, self.beta, self.bias = self.signs[rows], self.beta[rows], self.bias[rows]
-        self.slack, self.dual = self.slack[:, rows], self.dual[:, rows]
+        self.signs, self.model = self.signs[rows], self.model[rows]
+        self.barrier.keep(rows, axis=0)
 
-    def gaps(self, products: Floats) -> Floats:
-        """Compute each target's relative duality gap, from K β."""
-        half_norms = np.vecdot(products, self.beta) / 2
-        primal = half_norms + self.C * np.maximum(0, 1 - self.signs * (products + self.bias)).sum(axis=1)
-        return np.asarray(np.abs(primal - np.vecdot(self.signs, self.beta) + half_norms) / primal)
+    def promised_gaps(self) -> Floats:
+        """Estimate each target's relative duality gap, as if every step had been exact."""
+        return np.asarray(self.barrier.complementarity[:, 0] / self.alpha.sum(axis=1))
 
-    def advance(self, kernel: Kernel, products: Floats) -> None:
-        """Predict a step to the boundary, and take one that is corrected by how far that could go."""
-        stiffness, misfit = self.dual / self.slack, self.signs - products - self.bias
-        solve = kernel.solver(stiffness[0] + stiffness[1])
-        solved_ones = solve(np.ones_like(misfit))
+    def feasible_beta_and_gaps(self) -> tuple[Floats, Floats]:
+        """Compute β, with what is left of its sum taken off the heavier class, and its relative duality gap."""
+        beta = self.signs * self.alpha
+        excess = beta.sum(axis=1, keepdims=True)
+        of_heavier = beta * ((beta > 0) == (excess > 0))
+        beta -= of_heavier * (excess / of_heavier.sum(axis=1, keepdims=True))
+        outputs = self.kernel.times(beta)
+        half_norms = np.vecdot(outputs, beta) / 2
+        primal = half_norms + self.C * np.maximum(0, 1 - self.signs * (outputs + self.model[:, -1:])).sum(axis=1)
+        return beta, np.abs(primal - np.vecdot(self.signs, beta) + half_norms) / primal
 
-        def direction(pull: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-            """Find the changes to β, the bias, the slack and its multipliers, given the pull away from each bound."""
-            beta = solve(misfit + self.signs * (pull[0] - pull[1]))
-            bias = beta.sum(axis=1, keepdims=True) / solved_ones.sum(axis=1, keepdims=True)
-            beta -= bias * solved_ones
-            slack = _BOTH_WAYS * (self.signs * beta)
-            return beta, bias, slack, pull - self.dual - stiffness * slack
+    def advance(self) -> None:
+        """Take one step, or raise `LinAlgError`."""
+        signs, stiffness, n = self.signs, self.barrier.stiffness, self.signs.shape[1]
+        solve = self.kernel.solver(stiffness[:, :n] + stiffness[:, n:], signs * self.alpha, self.model)
 
-        *_, slack, dual = direction(np.zeros((2, 1, 1)))
-        length = self._longest_step(slack, dual, limit=1)
-        present = _mean_product(self.slack, self.dual)
-        predicted = _mean_product(self.slack + length * slack, self.dual + length * dual)
-        beta, bias, slack, dual = direction((predicted**3 / present**2 - slack * dual) / self.slack)
-        length = 0.99 * self._longest_step(slack, dual, limit=1 / 0.99)
-        self.beta, self.bias = self.beta + length * beta, self.bias + length * bias
-        self.slack, self.dual = self.slack + length * slack, self.dual + length * dual
+        def direction(pull: Floats) -> tuple[Floats, Floats]:
+            beta, model = solve(signs * (1 + pull[:, :n] - pull[:, n:]))
+            alpha = signs * beta
+            return np.concatenate([alpha, -alpha], axis=1), model
 
-    def _longest_step(self, slack: Floats, dual: Floats, limit: float) -> Floats:
-        """Find the (targets, 1) lengths at which a slack or a multiplier first reaches 0, or else `limit`."""
-        steepest = np.minimum(slack / self.slack, dual / self.dual).min(axis=(0, 2), initial=-1 / limit)
-        return np.asarray(-1 / steepest[:, None])
-
-
-def _mean_product(slack: Floats, dual: Floats) -> Floats:
-    return np.asarray(np.vecdot(slack, dual).sum(axis=0)[:, None] / (2 * slack.shape[2]))
+        length, model = self.barrier.advance(direction)
+        self.model += length * model

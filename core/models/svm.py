@@ -20,9 +20,10 @@ from ..fitting.region_features import RegionFeatures
 from ..fitting.sides import Side, smaller_side
 from ..settings import ModelSettings
 from .hard_margin import Solutions, solve_hard_margin
+from .margin_systems import kernel_of
 from .mkl_problem import Problem
 from .mkl_solver import solve
-from .soft_margin import kernel_of, solve_soft_margin
+from .soft_margin import solve_soft_margin
 from .splitting import solve_by_splitting
 
 TOL = 1e-5
@@ -61,13 +62,12 @@ class SVM(LinearModel):
         data = trainings[0].data
         signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
         coefficients, bias, is_solved = self._solve_together(data, signs, are_permutations=len(trainings) > 1)
-        if _has_few_features(data):
+        if _has_few_features(data) and not is_solved.all():
+            kernel = kernel_of(data)
             unsolved = np.flatnonzero(~is_solved)
             for start in range(0, len(unsolved), _TARGETS_IN_STEP):
                 rows = unsolved[start : start + _TARGETS_IN_STEP]
-                coefficients[rows], bias[rows], is_solved[rows] = solve_soft_margin(
-                    kernel_of(data), signs[rows], self.C
-                )
+                coefficients[rows], bias[rows], is_solved[rows] = solve_soft_margin(kernel, signs[rows], self.C)
         for row in np.flatnonzero(~is_solved):
             coefficients[row], bias[row] = data.solve(
                 from_kernel=partial(_solve_by_libsvm, signs=signs[row], C=self.C),
@@ -114,5 +114,5 @@ def _solve_by_libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, f
 def _solve_as_mkl(inputs: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
     """Find the same from (samples, features) inputs, as MKL with a single region, whose solver is more careful."""
     one_region = RegionFeatures(np.ascontiguousarray(inputs.T), np.array([0, inputs.shape[1]]))
-    solution = solve(Problem(one_region, signs, C))
+    (solution,) = solve(Problem(one_region, signs[None], np.array([[C]])))
     return solution.beta, solution.bias

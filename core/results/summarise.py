@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..analysis.analyse import Analysis, MethodResult
+from ..analysis.analyse import Analysis
 from ..analysis.cross_decoding import exchangeability_of
 from ..analysis.gaps import is_pair
+from ..analysis.method_run import MethodResult
 from ..analysis.searchlight import Searchlight
 from ..analysis.single_modalities import SingleModalities
 from ..analysis.subgroups import mean_within

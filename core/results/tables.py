@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..analysis.analyse import Analysis, MethodResult
+from ..analysis.analyse import Analysis
 from ..analysis.gaps import compare_gaps
+from ..analysis.method_run import MethodResult
 from ..base.arrays import Array
 from ..data.dataset import Dataset
 from ..data.feature_groups import FeatureGroups

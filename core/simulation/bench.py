@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..analysis.analyse import check_design, run_method
+from ..analysis.analyse import check_design
 from ..analysis.memory_estimate import memory_needs
+from ..analysis.method_run import MethodRun
 from ..base.arrays import Array, Bools, Floats
 from ..base.errors import InputError
 from ..base.limits import require_memory
@@ -20,6 +21,7 @@ from ..data.spaces.space import Files
 from ..evidence import LEVEL
 from ..evidence.contrasts import Contrasts
 from ..evidence.exchangeability import Exchangeability
+from ..fitting.features import Features
 from ..fitting.folds import make_folds
 from ..methods import choose_methods
 from ..readouts.ranking import ranks
@@ -204,19 +206,23 @@ class _Repeat:
             memory_needs(self.settings, targets, n_features, n_regions, self.methods, len(self.folds), SERIAL)
         )
         contrasts = Contrasts(Exchangeability(targets.with_sites_as_confounds()))
+        self.features = Features(self.noise.X, self.noise.regions)
+        self.fits_by_region = any(method.model.needs_regions for method in self.methods)
         self.tests = None if contrasts.obstacle else RepeatedTests(self.noise, contrasts, number)
 
     def trial(self, scenario: str, truth: Truth, strength: float) -> _Trial:
         """Plant one signal, analyse it, and collect every ranking's scores."""
         planted = plant(self.noise, scenario, truth, strength, copy.deepcopy(self.rng))
-        results = [run_method(planted, method, self.folds, self.settings) for method in self.methods]
+        is_changed = self.features.changed_regions(planted.X)
+        features = self.features.changed_to(planted.X, is_changed) if self.fits_by_region else None
+        results = MethodRun(planted, self.folds, self.settings).results(self.methods, features=features)
         named, scores, titles, detection = planted.regions.named, {}, {}, {}
         for result in results:
             for name, readout in result.method.readouts.items():
                 scores[name] = result.rankings[name].scores[named]
                 titles[name] = f"{result.method.title} {readout.title}"
         if self.tests:
-            z, p, max_t = self.tests.of(planted.X)
+            z, p, max_t = self.tests.of(planted.X, is_changed[named])
             scores |= {REGION_TEST: z, MAX_T: max_t.t}
             titles |= {REGION_TEST: "Region test", MAX_T: "Voxelwise max-t"}
             detection = _detection(planted, scenario, truth, p <= LEVEL, max_t.p <= LEVEL)

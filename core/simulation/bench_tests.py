@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints
+from ..base.arrays import Bools, Floats, Ints
 from ..data.dataset import Dataset
 from ..evidence.agreement_test import FeatureSets, family_wise_p, z_in_every_draw
 from ..evidence.contrasts import Contrasts
@@ -37,10 +37,9 @@ class RepeatedTests:
         self._permutations = draw_permutations(contrasts, PERMUTATIONS, seed)
         self._in_noise = self._statistics(Features(noise.X, noise.regions))
 
-    def of(self, X: Floats) -> Findings:
-        """Test (samples, features) that stand in place of the noise's."""
+    def of(self, X: Floats, is_changed: Bools) -> Findings:
+        """Test (samples, features) that differ from the noise's in the named regions that are flagged."""
         regions = self._noise.regions
-        is_changed = np.logical_or.reduceat((self._noise.X != X).any(axis=0), regions.bounds[:-1])[regions.named]
         statistics = [values.copy() for values in self._in_noise]
         if is_changed.any():
             for values, new in zip(

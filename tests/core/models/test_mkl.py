@@ -6,16 +6,27 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regionlens.core.base.errors import ConvergenceError
+from regionlens.core.fitting import region_features
 from regionlens.core.fitting.features import Features
 from regionlens.core.fitting.fold_data import FoldCache
 from regionlens.core.fitting.folds import Fold
 from regionlens.core.fitting.model import TrainingSet
+from regionlens.core.fitting.sides import ProblemSize, smaller_side
 from regionlens.core.models import mkl_solver
 from regionlens.core.models.mkl import MKL
 from regionlens.core.readouts.kernel_weights import KernelWeights
 from tests.core.synthetic import dataset_of, normalised, regions_of, study, targets_of, validate
 
 FOLD = Fold(np.arange(30), np.arange(30, 36))
+
+
+@pytest.fixture(params=["formed", "swept", "features, on samples", "features, on features"])
+def any_form(request, monkeypatch):
+    """Hold the kernels in each of the ways that other sizes of data would choose."""
+    monkeypatch.setattr(ProblemSize, "stores_kernels", request.param in ("formed", "swept"))
+    monkeypatch.setattr(ProblemSize, "forms_kernels", request.param == "formed")
+    if request.param == "features, on features":
+        monkeypatch.setattr(region_features, "fitting_side", smaller_side)
 
 
 def penalty(lengths, mu):
@@ -46,7 +57,7 @@ def contrasts(data):
 
 @pytest.mark.parametrize(("mu", "parameter"), [(1, 1.0), (1, 0.1), (0.3, 1.0), (0.01, 10.0)])
 @pytest.mark.parametrize(("n_classes", "confounded"), [(2, False), (2, True), (3, False), (0, False), (0, True)])
-def test_objective_and_weights_are_the_conic_solvers(n_classes, confounded, mu, parameter):
+def test_objective_and_weights_are_the_conic_solvers(any_form, n_classes, confounded, mu, parameter):
     data = study(n_classes, effect=0.5, confounded=confounded)
     validation = validate(data, "mkl" if mu == 1 else "mkl_enet", [FOLD], (parameter,), mu=mu)
     objectives, w, shares = zip(*(conic(data, target, parameter, mu) for target in contrasts(data)), strict=True)
@@ -74,6 +85,18 @@ def test_the_gap_bounds_the_distance_from_the_optimum(monkeypatch, n_classes, mu
     assert objective * (1 - fit.solver_report["duality_gap"]) <= least * (1 + 1e-7)
     assert least < objective
     assert cost <= objective * (1 + 1e-7)
+
+
+def test_permutations_and_penalties_that_are_solved_in_step_get_the_fits_that_they_get_alone(any_form):
+    data, rng = study(3, effect=0.5, confounded=True), np.random.default_rng(0)
+    prepared = FoldCache(Features(data.X, data.regions), None).get(data.targets, FOLD.train)
+    trainings = [TrainingSet(prepared, rng.permutation(data.targets.y[:30]), data.targets.task) for _ in range(12)]
+    models = [MKL(C) for C in (0.1, 1.0, 100.0)]
+    together = [*MKL().fit_many(trainings), *MKL.fit_each(models, trainings[0])]
+    alone = [*map(MKL().fit, trainings), *(model.fit(trainings[0]) for model in models)]
+    for one, other in zip(together, alone, strict=True):
+        assert one.solver_report["objective"] == pytest.approx(other.solver_report["objective"], rel=2e-6)
+        assert_allclose(one.kernel_weights, other.kernel_weights, atol=2e-3)
 
 
 def test_stopping_short_is_an_error(monkeypatch):
@@ -118,7 +141,7 @@ def solve_awkward(seed):
 
 
 @pytest.mark.slow
-def test_awkward_problems_converge():
+def test_awkward_problems_converge(any_form):
     """The named ones need the careful second try, or have a best w of 0, which lets the weights drift."""
     for seed in (*range(400), 3222, 4767, 7172, 4064, 5833, 6698, 6964, 8328, 8829):
         fit = solve_awkward(seed)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from regionlens.core.fitting.system_factors import Cholesky
+from regionlens.core.fitting.cholesky import Cholesky
 from regionlens.core.models.penalty_path import solve_penalty_path
 
 
@@ -25,9 +25,9 @@ def test_every_penalty_gets_the_direct_solution_however_the_kernel_is_conditione
 
 def test_a_factor_made_in_blocks_solves_the_system_or_refuses_it():
     kernel, y = kernel_of(0.5, 1000)
-    root = Cholesky(np.tril(kernel), np.full(900, 2.0))
-    expected = np.linalg.solve(kernel + 2 * np.eye(900), y)
-    assert_allclose(root.solve(y), expected, atol=1e-9)
-    assert_allclose(root.inverse_products(np.array([y, -y]))[0], [y @ expected, -y @ expected], atol=1e-9)
+    matrices = np.array([kernel + 2 * np.eye(900), kernel + 5 * np.eye(900)])
+    solved = Cholesky(np.tril(matrices)).solve(np.array([y, -y]))
+    assert_allclose(solved, [np.linalg.solve(matrices[0], y), np.linalg.solve(matrices[1], -y)], atol=1e-9)
+    matrices[1, -1, -1] = -1e9
     with pytest.raises(np.linalg.LinAlgError):
-        Cholesky(np.tril(kernel), np.r_[np.ones(899), -1e9])
+        Cholesky(np.tril(matrices))

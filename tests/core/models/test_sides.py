@@ -42,7 +42,7 @@ def test_rounding_does_not_stall_an_svm_on_a_table_that_it_nearly_separates(seed
     rng, signs = np.random.default_rng(seed), np.resize([1.0, -1.0], 900)
     inputs = rng.normal(size=(180, 900)) + rng.normal(size=(180, 2)) @ rng.normal(size=(2, 900))
     inputs[:20] += 0.3 * signs
-    solved = solve(Problem(RegionFeatures(inputs, np.array([0, 180])), signs, C=1.0))
+    (solved,) = solve(Problem(RegionFeatures(inputs, np.array([0, 180])), signs[None], np.ones((1, 1))))
     w = inputs @ solved.beta
     primal = w @ w / 2 + np.maximum(0, 1 - signs * (w @ inputs + solved.bias)).sum()
     assert signs @ solved.beta - w @ w / 2 == pytest.approx(primal, rel=1.1e-7)

@@ -18,7 +18,9 @@ def test_testing_only_the_changed_regions_gives_the_whole_tests_answers(n_classe
     noise = study(n_classes, effect=0, confounded=True)
     regions, contrasts, X = noise.regions, Contrasts(Exchangeability(noise.targets)), noise.X.copy()
     X[:, regions.columns(regions.named[1])] += strength * noise.targets.coded[:, :1]
-    found = RepeatedTests(noise, contrasts, seed=3).of(X)
+    found = RepeatedTests(noise, contrasts, seed=3).of(
+        X, Features(noise.X, noise.regions).changed_regions(X)[noise.regions.named]
+    )
 
     whole = region_test(Features(X, regions), noise.targets, PERMUTATIONS, seed=3)
     assert_allclose(found.z, whole.z[regions.named], atol=1e-4)
