@@ -22,6 +22,7 @@ from .whitening import MIN_FEATURES_TO_SCALE
 
 _MAX_PARTS = 24
 _STORED_VALUES, _STORED_DRAWS = 500_000, (20, 200)  # of the null, for a later group test
+_LEAST_BATCHES, _TESTS_AT_ONCE, _DRAWS_AT_ONCE = 16, 4096, 1000
 _TIE = 1e-4
 
 
@@ -56,18 +57,29 @@ def class_distances(
     n_tests = len(regions.named) * len(cells.pairs)
     n_stored = np.clip(_STORED_VALUES // n_tests, *_STORED_DRAWS)
 
-    def test_region(position: int) -> tuple[Floats, Floats, Peaks]:
+    def measure(position: int) -> tuple[Floats, Floats]:
         distances, kernels = cells.measure(X[rows, regions.columns(position)])
         products = kernels[:, first, second]
-        z = divide(products, np.linalg.norm(products, axis=1, keepdims=True)).astype(np.float32) @ flips
-        return distances, z[:, :n_stored].T.copy(), Peaks.of(z[:, 0], z[:, 1:], 0)
+        return distances, divide(products, np.linalg.norm(products, axis=1, keepdims=True)).astype(np.float32)
 
+    def test(positions: Ints) -> tuple[Floats, Floats, Peaks]:
+        """Test several regions together, since each piece of the draws costs some peaks of its own."""
+        distances, by_region = zip(*map(measure, positions.tolist()), strict=True)
+        products = np.vstack(by_region)
+        stored = products @ flips[:, :n_stored]
+        peaks = [
+            Peaks.of(stored[:, 0], products @ flips[:, 1 + start : 1 + start + _DRAWS_AT_ONCE], start)
+            for start in range(0, len(signs) - 1, _DRAWS_AT_ONCE)
+        ]
+        return np.array(distances), stored.T, Peaks.join(peaks)
+
+    n_batches = min(len(regions.named), max(_LEAST_BATCHES, n_tests // _TESTS_AT_ONCE))
     results = []
-    for result in workers.map_in_threads(test_region, regions.named.tolist()):
+    for result in workers.map_in_threads(test, np.array_split(regions.named, n_batches)):
         results.append(result)
-        progress(len(results) / len(regions.named), "Measuring distances between classes")
-    by_region, stored, peaks = zip(*results, strict=True)
-    distances, null = np.array(by_region), np.hstack(stored)
+        progress(len(results) / n_batches, "Measuring distances between classes")
+    by_batch, stored, peaks = zip(*results, strict=True)
+    distances, null = np.vstack(by_batch), np.hstack(stored)
     corrected = step_down(null[0], peaks, len(signs) - 1, null[0] - _TIE)
     p = np.where(np.isnan(distances), np.nan, corrected.p.reshape(distances.shape))
     return ClassDistances(distances, p, corrected.smallest_p, null, cells.n_parts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints, Precision
 from ..base.caching import unlocked_property
-from .mkl_kernels import AtPoint, Need
+from .mkl_kernels import AtPoint, Need, targets_in_step
 from .stored_kernels import StoredKernels
 
 _VALUES_IN_CACHE = 2**16
@@ -15,7 +15,9 @@ _VALUES_IN_CACHE = 2**16
 class FormedKernels(StoredKernels):
     """`FoldKernels` from whole Gram matrices."""
 
-    targets_at_once = 32
+    @property
+    def targets_at_once(self) -> int:
+        return targets_in_step(len(self.train) * (len(self.train) + self.count))
 
     def products(self, members: Ints, beta: Floats) -> Floats:
         """Form the kernels in double precision only where several targets repay it."""

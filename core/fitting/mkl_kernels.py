@@ -14,6 +14,8 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, divide
 from .newton_systems import Coefficients, NewtonSystem, SystemOnSamples
 
+_MOST_IN_STEP, _VALUES_IN_STEP = 32, 2**22
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -67,7 +69,10 @@ class Kernels(Protocol):
     """The kernels K_m of the training samples, as the solver uses them."""
 
     count: int
-    targets_at_once: int  # the most that `at` takes
+
+    @property
+    def targets_at_once(self) -> int:
+        """The most targets that `at` takes."""
 
     def products(self, members: Ints, beta: Floats) -> Floats:
         """Compute K_m β exactly, as (targets, members, training samples)."""
@@ -78,7 +83,11 @@ class Kernels(Protocol):
 
 @runtime_checkable
 class Restrictable(Protocol):
-    """Kernels that are so large that it may pay to work on some of their samples."""
+    """Kernels that can be copied for some of their samples."""
+
+    @property
+    def is_worth_restricting(self) -> bool:
+        """Whether a step's cost grows as the square of the samples, or faster."""
 
     def restricted(self, samples: Ints) -> Kernels:
         """Copy the kernels of these training samples, which are given by their positions."""
@@ -91,6 +100,11 @@ class FoldKernels(Kernels, Protocol):
 
     def to_primal(self, solutions: Sequence[Solution], squared_loss: bool) -> PrimalModel:
         """Turn a solution for each output into a model on the features."""
+
+
+def targets_in_step(values_each: int) -> int:
+    """Count the targets to solve at once, given the size of each one's largest arrays."""
+    return max(1, min(_MOST_IN_STEP, _VALUES_IN_STEP // values_each))
 
 
 def kernel_scales(squares: Floats, raw_squares: Floats, is_tabular: Bools, train: Ints | slice) -> Floats:

@@ -16,12 +16,11 @@ from scipy.linalg import lapack
 from ..base.arrays import Floats, Ints, Precision
 from ..base.caching import unlocked_property
 from .features import Features
-from .mkl_kernels import AtPoint, Need, PrimalModel, Solution, kernel_scales
+from .mkl_kernels import AtPoint, Need, PrimalModel, Solution, kernel_scales, targets_in_step
 from .newton_systems import FeatureRows, SystemOnFeatures
 from .residuals import Residuals
 from .sides import Side, fitting_side
 
-_TARGETS_AT_ONCE = 20
 _FEATURES_AT_ONCE = 4096
 # In a rough combined kernel, a region's weight may be out by these shares of itself and of the mean weight.
 _STALE, _NEGLIGIBLE = 0.05, 1e-3
@@ -35,7 +34,8 @@ class RegionFeatures:
         self.inputs, self.bounds = inputs, bounds
         self.sizes = np.diff(bounds)
         self.count = len(self.sizes)
-        self.targets_at_once = _TARGETS_AT_ONCE if self._has_few_features(np.arange(self.count)) else 1
+        self.is_worth_restricting = not self._has_few_features(np.arange(self.count))
+        self.targets_at_once = 1 if self.is_worth_restricting else targets_in_step(inputs.size)
         self._last_rows: tuple[bytes, FeatureRows] | None = None  # some members, and their rows
         self._last_combined: tuple[Floats, Floats] | None = None  # a rough combined kernel, and the weights in it
 

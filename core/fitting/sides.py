@@ -72,7 +72,9 @@ class ProblemSize:
             return self._feature_bytes
         if not by_region:
             return self._kernel_bytes
-        return self._region_kernel_bytes if self.stores_kernels else 0.0
+        if not self.stores_kernels:
+            return 0.0
+        return self._region_kernel_bytes * (2 if self.forms_kernels else 1)
 
     def fold_bytes(self, by_region: bool) -> float:
         """Estimate the memory that one fold takes while it is fitted."""
@@ -80,8 +82,8 @@ class ProblemSize:
             return 5 * self._feature_bytes
         if not by_region:
             return 2 * self._kernel_bytes
-        if self.stores_kernels:
-            return 3 * self._kernel_bytes
+        if self.stores_kernels:  # with kernels of its own, or those of a working set
+            return 3 * self._kernel_bytes + self._region_kernel_bytes * (2 / 3 if self.forms_kernels else 1 / 4)
         return 3 * self._kernel_bytes + self._feature_bytes / 2
 
     def own_features_bytes(self, by_region: bool, is_harmonised: bool) -> float:
@@ -95,7 +97,7 @@ class ProblemSize:
         if not self.stores_kernels:
             values_per_sample += self.n_features
         elif self.forms_kernels:
-            values_per_sample += self.n_regions * self.n_samples // 2
+            values_per_sample += 3 * self.n_regions * self.n_samples // 2
         return 8 * self.n_samples * values_per_sample
 
     @property

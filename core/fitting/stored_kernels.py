@@ -18,8 +18,6 @@ from .residuals import Residuals
 class StoredKernels(ABC):
     """`FoldKernels`, but for the passes over the Gram matrices, which depend on how those are stored."""
 
-    targets_at_once: int
-
     def __init__(self, features: Features, residuals: Residuals, train: Ints) -> None:
         self.features, self.residuals, self.train = features, residuals, train
         self.count = len(features.kernel_regions)
@@ -37,6 +35,11 @@ class StoredKernels(ABC):
         scaled_covariates, scaled_correction = self.scales[:, None] * extended.T, self.scales[:, None] * correction
         self.left = np.hstack([scaled_covariates, scaled_correction]).take(train, axis=2)
         self.right = np.hstack([scaled_correction, scaled_covariates]).take(train, axis=2)
+
+    @property
+    @abstractmethod
+    def targets_at_once(self) -> int:
+        """The most targets that `at` takes."""
 
     @abstractmethod
     def at(self, members: Ints, beta: Floats, weights: Floats, need: Need) -> AtPoint:

@@ -16,6 +16,7 @@ class SweptKernels(StoredKernels):
     """`FoldKernels` from Gram matrices in the layout of `Triangles`."""
 
     targets_at_once = 1
+    is_worth_restricting = True
 
     def at(self, members: Ints, beta: Floats, weights: Floats, need: Need) -> AtPoint:
         return self._parts.at(members, beta, weights, need)

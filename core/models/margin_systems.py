@@ -25,6 +25,7 @@ class Kernel(Protocol):
     """One form of K."""
 
     model_size: int
+    n_rows: int  # of each target's matrix
 
     def times(self, beta: Floats) -> Floats:
         """Compute K β."""
@@ -45,7 +46,7 @@ class OfSamples:
     model_size = 1
 
     def __init__(self, matrix: Floats) -> None:
-        self.matrix = matrix
+        self.matrix, self.n_rows = matrix, len(matrix)
 
     def times(self, beta: Floats) -> Floats:
         return beta @ self.matrix
@@ -75,7 +76,8 @@ class OfFeatures:
     def __init__(self, inputs: Floats) -> None:
         self.rows = np.column_stack([inputs, np.ones(len(inputs))])
         self.columns = np.ascontiguousarray(self.rows.T)
-        self.gram, self.model_size = self.columns @ self.rows, len(self.columns)
+        self.gram = self.columns @ self.rows
+        self.model_size = self.n_rows = len(self.gram)
         self.mean_diagonal = self.gram.trace() / len(inputs)
         self.is_penalised = np.r_[np.ones(inputs.shape[1]), 0]
 

@@ -15,6 +15,7 @@ from ..base.arrays import Floats
 from ..base.errors import ConvergenceError
 from ..data.task import Task
 from ..fitting.fold_data import FoldData
+from ..fitting.mkl_kernels import targets_in_step
 from ..fitting.model import LinearFit, LinearModel, TrainingSet, powers_of_ten
 from ..fitting.region_features import RegionFeatures
 from ..fitting.sides import Side, smaller_side
@@ -29,7 +30,6 @@ from .splitting import solve_by_splitting
 TOL = 1e-5
 MAX_ITER = 50_000_000
 _SAMPLES_PER_TARGET = 500  # up to which inverting the kernel pays
-_TARGETS_IN_STEP = 20  # each holds a factor of the kernel
 _MAX_SIZE_IN_STEP = 1000  # samples and features, where that kernel is the samples'
 _MANY_SAMPLES = 400  # with more, so many lie beyond the margin that each exact solution takes long
 
@@ -65,8 +65,8 @@ class SVM(LinearModel):
         if _has_few_features(data) and not is_solved.all():
             kernel = kernel_of(data)
             unsolved = np.flatnonzero(~is_solved)
-            for start in range(0, len(unsolved), _TARGETS_IN_STEP):
-                rows = unsolved[start : start + _TARGETS_IN_STEP]
+            at_once = targets_in_step(kernel.n_rows**2)
+            for rows in np.split(unsolved, range(at_once, len(unsolved), at_once)):
                 coefficients[rows], bias[rows], is_solved[rows] = solve_soft_margin(kernel, signs[rows], self.C)
         for row in np.flatnonzero(~is_solved):
             coefficients[row], bias[row] = data.solve(

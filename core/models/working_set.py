@@ -23,7 +23,7 @@ _TRACE = 1e-7  # a kernel's weight that moves no margin
 def suits_working_set(problem: Problem) -> bool:
     """Tell whether the shortcut is worth trying."""
     kernels, is_large = problem.kernels, problem.targets.shape[1] > _MANY_SAMPLES
-    return is_large and not problem.squared_loss and kernels.targets_at_once == 1 and isinstance(kernels, Restrictable)
+    return is_large and not problem.squared_loss and isinstance(kernels, Restrictable) and kernels.is_worth_restricting
 
 
 def solve_on_working_set(

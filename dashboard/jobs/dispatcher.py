@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.2
 _MAX_READING = 4  # data sets that are read at once
 _RESULT_KEY = "job"  # where the manager keeps a callback's return value; a job's outcome is in its own folder
 _SLOW_TO_IMPORT = (  # and needed by most jobs
-    "scipy.stats", "sklearn.model_selection", "sklearn.svm", "regionlens.core.fitting.swept_kernels",
+    "scipy.stats", "sklearn.model_selection", "sklearn.svm",
     "regionlens.core.simulation.example",
 )  # fmt: skip
 _NOT_STARTED = "Its process stopped before it could begin. The server's terminal may say why."

@@ -116,8 +116,14 @@ def test_arguments_of_the_wrong_kind_are_refused():
 
 
 @pytest.mark.slow
-def test_mkl_runs_where_numba_has_no_folder_for_its_cache():
-    code = "import numpy as np, regionlens as rl; rl.MKLClassifier([1, 1, 2]).fit(np.eye(6, 3), [0, 1] * 3)"
+@pytest.mark.parametrize(("n_samples", "starts_numba"), [(60, False), (400, True)])
+def test_only_large_data_start_numba_and_it_needs_no_folder_for_its_cache(n_samples, starts_numba):
+    code = f"""
+import sys, numpy as np, regionlens as rl
+X = np.random.default_rng(0).normal(size=({n_samples}, 6000))
+rl.MKLClassifier(1 + np.arange(6000) // 100).fit(X, np.arange(len(X)) % 2)
+assert ("numba" in sys.modules) == {starts_numba}
+"""
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
     finished = subprocess.run([sys.executable, "-c", code], env=os.environ | nowhere, capture_output=True, check=False)
     assert finished.returncode == 0, finished.stderr.decode()[-500:]

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,7 @@ def name_key(text: str) -> str:
     return re.sub(r"[\s_]+", "_", clean_text(text).casefold())
 
 
+@lru_cache(maxsize=2**16)  # the same IDs and values are compared many times
 def value_key(cell: str) -> str:
     """Normalise a value for comparison: 'Site A', 'site-a' and 'SiteA' become one, and so do 1, 01 and 1.0."""
     text = name_key(unicodedata.normalize("NFKC", cell)).replace("−", "-")

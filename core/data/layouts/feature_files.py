@@ -38,7 +38,8 @@ def feature_files(folder: Folder, settings: DataSettings) -> list[Path]:
     if recognised:
         return [path for path in recognised if not _QUALITY_CONTROL.search(path.stem)] or recognised
 
-    wide = [path for path, header in headers.items() if len(header) >= _MIN_COLUMNS and not lists_files(path)]
+    least_columns = 2 if settings.feature_columns else _MIN_COLUMNS
+    wide = [path for path, header in headers.items() if len(header) >= least_columns and not lists_files(path)]
     phenotypes = settings.table or next((path for path in headers if has_target(path, settings.target)), None)
     if phenotypes is None and len(wide) > 1 and len(wide) == len(folder.sample_tables):
         phenotypes = min(wide, key=lambda path: len(headers[path]))

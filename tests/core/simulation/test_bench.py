@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from regionlens.core.base.errors import InputError
 from regionlens.core.evidence.exchangeability import Exchangeability
 from regionlens.core.simulation.bench import run_bench
 from regionlens.core.simulation.brain import add_autocorrelation, noise_dataset
@@ -24,6 +25,14 @@ def test_the_bench_finds_what_it_planted_and_not_the_users_real_effect():
     assert list(regions.index[regions["role"] == "signal"]) == ["R5", "R7"]
     assert regions["region_test"]["R2"] < 1.5
     assert regions["role"][regions["svm_nw"].idxmax()] == "noisy"
+
+
+def test_a_bench_that_cannot_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("regionlens.core.base.limits.available_memory", lambda: 10**8)
+    data = study(sizes=(50_000,) * 13)  # its design alone would fit
+    with pytest.raises(InputError, match="of memory") as refusal:
+        run_bench(BenchSettings(scenarios=("few",), repeats=1), data)
+    assert "__init__" in [entry.name for entry in refusal.traceback]
 
 
 def test_the_bench_sets_max_t_beside_the_region_test_and_measures_what_smoothing_carries_next_door():
