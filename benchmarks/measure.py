@@ -69,7 +69,8 @@ def installed(commit: str | None = None) -> Path:
         shutil.unpack_archive(scratch / "source.tar", source)
         subprocess.run([*install, *_RELEASE_NEEDS], check=True)
     subprocess.run([*install, "--no-deps", source], check=True)
-    python_cost(["-c", "import regionlens.core.fitting.swept_kernels"], package)
+    loops = "region_kernels" if commit == RELEASE else "triangle_loops"
+    python_cost(["-c", f"import regionlens.core.fitting.{loops}"], package)
     return package
 
 

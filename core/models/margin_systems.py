@@ -52,15 +52,15 @@ class OfSamples:
         return beta @ self.matrix
 
     def solver(self, D: Floats, beta: Floats, model: Floats) -> Solver:
-        matrices = self.matrix + np.ones((len(D), 1, 1))  # 11ᵀ changes no step that sums to 0
+        matrices = self.matrix + np.ones((len(D), 1, 1))  # 11ᵀ keeps it positive, and moves only the bias
         diagonals_of(matrices)[:] += D + GUARD * self.matrix.diagonal()
         factors, decisions = Cholesky(matrices), self.times(beta) + model
-        solved_ones = factors.solve(np.ones_like(D))
+        solved_ones, excess = factors.solve(np.ones_like(D)), beta.sum(axis=1, keepdims=True)
 
         def solve(r: Floats) -> tuple[Floats, Floats]:
             unconstrained = factors.solve(r - decisions)
-            bias = unconstrained.sum(axis=1, keepdims=True) / solved_ones.sum(axis=1, keepdims=True)
-            return unconstrained - bias * solved_ones, bias
+            shift = (unconstrained.sum(axis=1, keepdims=True) + excess) / solved_ones.sum(axis=1, keepdims=True)
+            return unconstrained - shift * solved_ones, shift - excess
 
         return solve
 

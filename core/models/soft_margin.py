@@ -7,7 +7,7 @@ singular K is, as it is with few features, where LIBSVM's run into millions.
 import numpy as np
 
 from ..base.arrays import Bools, Floats
-from .barrier import Barrier, first_alphas
+from .barrier import Barrier
 from .hard_margin import Solutions
 from .margin_systems import Kernel
 from .mkl_solver import CERTIFIED_GAP
@@ -50,9 +50,9 @@ class _Points:
 
     def __init__(self, kernel: Kernel, signs: Floats, C: float) -> None:
         self.kernel, self.signs, self.C = kernel, signs, C
-        alpha = first_alphas(signs, min(C / 2, 1.0))
+        alpha = np.full(signs.shape, min(C / 2, 1.0))  # with a rare class, to start from a sum of 0 takes more steps
         slack = np.hstack([alpha, C - alpha])
-        self.barrier = Barrier(slack, min(C, 1) / slack)
+        self.barrier = Barrier(slack, 1.5 * min(C, 1) / slack)
         self.model = np.zeros((len(signs), kernel.model_size))
 
     @property

@@ -39,6 +39,14 @@ def test_rows_are_joined_by_id_and_totals_are_confounds(tmp_path, tables):
     assert data.X.shape == (60, 12) and data.group_name == "name"
 
 
+def test_a_narrow_table_needs_no_more_than_the_names_of_its_features(tmp_path):
+    values = np.random.default_rng(0).normal(size=(40, 3)).round(3)
+    table = pd.DataFrame(values, columns=["roi1", "roi2", "roi3"])
+    save(table.assign(id=[f"p{number}" for number in range(40)], dx=["a", "b"] * 20), tmp_path / "study.tsv")
+    data = load(tmp_path, target="dx", feature_columns=["roi*=region"])
+    assert_allclose(np.sort(data.X, axis=0), np.sort(values, axis=0), atol=1e-6)
+
+
 def test_a_folder_of_freesurfers_tables_needs_no_option(tmp_path, tables):
     result = rl.run(tmp_path, **QUICK)
     best = result.regions.nlargest(1, "z").iloc[0]

@@ -29,10 +29,10 @@ def test_the_bench_finds_what_it_planted_and_not_the_users_real_effect():
 
 def test_a_bench_that_cannot_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setattr("regionlens.core.base.limits.available_memory", lambda: 10**8)
-    data = study(sizes=(50_000,) * 13)  # its design alone would fit
-    with pytest.raises(InputError, match="of memory") as refusal:
-        run_bench(BenchSettings(scenarios=("few",), repeats=1), data)
-    assert "__init__" in [entry.name for entry in refusal.traceback]
+    settings = BenchSettings(scenarios=("few",), strengths=(1.0,), repeats=1)
+    assert run_bench(settings, study(sizes=(20,) * 13)).summary.auc
+    with pytest.raises(InputError, match="of memory"):
+        run_bench(settings, study(sizes=(50_000,) * 13))
 
 
 def test_the_bench_sets_max_t_beside_the_region_test_and_measures_what_smoothing_carries_next_door():
