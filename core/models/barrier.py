@@ -66,11 +66,5 @@ class Barrier:
         return length, step
 
 
-def first_alphas(signs: Floats, largest: Floats | float) -> Floats:
-    """Choose (targets, samples) coefficients to start from, whose sum is the same in both classes."""
-    class_sizes = (signs.shape[1] + signs * signs.sum(axis=1, keepdims=True)) / 2
-    return np.asarray(largest * class_sizes.min(axis=1, keepdims=True) / class_sizes)
-
-
 def _dot(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.vecdot(first, second)[:, None])

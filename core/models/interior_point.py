@@ -7,7 +7,7 @@ import numpy as np
 from ..base.arrays import Bools, Floats
 from ..fitting.mkl_kernels import AtPoint
 from ..fitting.newton_systems import Coefficients, NewtonStep, NewtonSystem
-from .barrier import Barrier, first_alphas
+from .barrier import Barrier
 from .mkl_problem import Point, Problem
 
 _SCREENING_RATIO = 1e-4  # of a region's weight to its multiplier, below which it is set aside
@@ -26,7 +26,8 @@ class Iterate:
         if problem.squared_loss:
             self.beta = (targets - targets.mean(axis=1, keepdims=True)) / (1 + 1 / problem.C)
         else:
-            alpha = first_alphas(targets, np.minimum(0.4 * problem.C, 1))
+            class_sizes = (targets.shape[1] + targets * targets.sum(axis=1, keepdims=True)) / 2
+            alpha = np.minimum(0.4 * problem.C, 1) * class_sizes.min(axis=1, keepdims=True) / class_sizes
             self.beta, slack = targets * alpha, np.hstack([slack, alpha, problem.C - alpha])
         self.members = np.arange(n_regions)  # the regions still in play
         self.bias = self.level = np.zeros((len(targets), 1))
