@@ -19,6 +19,7 @@ Solver = Callable[[Floats], tuple[Floats, Floats]]  # from r to the changes in Î
 _LEAST_D = 1e-9  # of the kernel's mean diagonal: a smaller D would lose the features' small directions to rounding
 _NEAR_RATIO = 8  # a sample is near the margin if its 1 / D is this many times that of a typical far one
 _NEAR_ANYWAY = 20  # or if it is this much over the kernel's mean diagonal
+_OUTLYING = 4  # a sample whose squared length is so many times the median always counts as near
 
 
 class Kernel(Protocol):
@@ -76,9 +77,12 @@ class OfFeatures:
     def __init__(self, inputs: Floats) -> None:
         self.rows = np.column_stack([inputs, np.ones(len(inputs))])
         self.columns = np.ascontiguousarray(self.rows.T)
-        self.gram = self.columns @ self.rows
-        self.model_size = self.n_rows = len(self.gram)
-        self.mean_diagonal = self.gram.trace() / len(inputs)
+        self.model_size = self.n_rows = len(self.columns)
+        squares = np.vecdot(self.rows, self.rows)
+        self.mean_diagonal = squares.mean()
+        self.is_ordinary = squares <= _OUTLYING * np.median(squares)
+        ordinary = self.rows[self.is_ordinary]
+        self.gram = ordinary.T @ ordinary
         self.is_penalised = np.r_[np.ones(inputs.shape[1]), 0]
 
     def times(self, beta: Floats) -> Floats:
@@ -101,9 +105,11 @@ class OfFeatures:
         third = inverse_D.shape[1] // 3
         typical = np.partition(inverse_D, third, axis=1)[:, third, None]
         is_far = inverse_D <= np.minimum(_NEAR_RATIO * typical, _NEAR_ANYWAY / self.mean_diagonal)
+        is_far &= self.is_ordinary
         far_means = np.vecdot(inverse_D, is_far) / is_far.sum(axis=1).clip(min=1)
         matrices = far_means[:, None, None] * self.gram
-        for matrix, excess, is_near in zip(matrices, inverse_D - far_means[:, None], ~is_far, strict=True):
+        excesses = inverse_D - far_means[:, None] * self.is_ordinary
+        for matrix, excess, is_near in zip(matrices, excesses, ~is_far, strict=True):
             weighted = self.rows.compress(is_near, axis=0)
             weighted *= np.sqrt(excess[is_near])[:, None]
             matrix += weighted.T @ weighted

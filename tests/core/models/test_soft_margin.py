@@ -35,3 +35,10 @@ def test_rare_classes_among_many_samples_get_libsvms_solution_though_few_samples
     for y, beta, bias in zip(signs, solutions.coefficients, solutions.bias, strict=True):
         reference = SVC(kernel="linear", C=C, tol=1e-7).fit(X, y)
         assert_allclose(X @ (beta @ X) + bias, reference.decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_outlying_samples_do_not_stall_it(seed):
+    rng, signs = np.random.default_rng(seed), np.where(np.arange(600) < 120, 1.0, -1.0)
+    X = rng.standard_cauchy((600, 100)) + signs[:, None] * rng.normal(size=100)
+    assert solve_soft_margin(OfFeatures((X - X.mean(axis=0)) / X.std()), signs[None], 1.0).is_solved.all()
