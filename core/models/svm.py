@@ -1,7 +1,8 @@
 """The linear support vector machine, by the quickest of several ways to the same solution.
 
-Where voxels far outnumber samples, it usually follows from the kernel's inverse. Where features are few, interior-point
-steps find it. Otherwise scikit-learn's LIBSVM does. The permutations of a large study alone are solved approximately.
+Where voxels far outnumber samples, it usually follows from the kernel's inverse. Where samples or features are few,
+interior-point steps find it. Otherwise scikit-learn's LIBSVM does. The permutations of a large study alone are solved
+approximately.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from ..fitting.fold_data import FoldData
 from ..fitting.mkl_kernels import targets_in_step
 from ..fitting.model import LinearFit, LinearModel, TrainingSet, powers_of_ten
 from ..fitting.region_features import RegionFeatures
-from ..fitting.sides import Side, smaller_side
+from ..fitting.sides import FEW_SAMPLES, Side, smaller_side
 from ..settings import ModelSettings
 from .hard_margin import Solutions, solve_hard_margin
 from .margin_systems import kernel_of
@@ -62,7 +63,7 @@ class SVM(LinearModel):
         data = trainings[0].data
         signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
         coefficients, bias, is_solved = self._solve_together(data, signs, are_permutations=len(trainings) > 1)
-        if _has_few_features(data) and not is_solved.all():
+        if _suits_interior_point(data) and not is_solved.all():
             kernel = kernel_of(data)
             unsolved = np.flatnonzero(~is_solved)
             at_once = targets_in_step(kernel.n_rows**2)
@@ -86,11 +87,11 @@ class SVM(LinearModel):
         return Solutions.none(signs)
 
 
-def _has_few_features(data: FoldData) -> bool:
-    """Say whether LIBSVM would crawl, while interior-point steps are cheap."""
+def _suits_interior_point(data: FoldData) -> bool:
+    """Say whether LIBSVM may crawl, while interior-point steps are cheap."""
     n_samples, size = len(data.train), data.features.size
     is_small = max(n_samples, size.n_features) <= _MAX_SIZE_IN_STEP
-    return size.side is Side.FEATURES or (is_small and size.n_features < 4 * n_samples)
+    return size.side is Side.FEATURES or n_samples <= FEW_SAMPLES or (is_small and size.n_features < 4 * n_samples)
 
 
 def _solve_by_libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:

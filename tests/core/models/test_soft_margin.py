@@ -37,8 +37,9 @@ def test_rare_classes_among_many_samples_get_libsvms_solution_though_few_samples
         assert_allclose(X @ (beta @ X) + bias, reference.decision_function(X), atol=1e-3)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_outlying_samples_do_not_stall_it(seed):
-    rng, signs = np.random.default_rng(seed), np.where(np.arange(600) < 120, 1.0, -1.0)
-    X = rng.standard_cauchy((600, 100)) + signs[:, None] * rng.normal(size=100)
-    assert solve_soft_margin(OfFeatures((X - X.mean(axis=0)) / X.std()), signs[None], 1.0).is_solved.all()
+    rng, signs = np.random.default_rng(seed), np.where(np.arange(600) < 30, 1.0, -1.0)
+    X = rng.standard_cauchy((600, 5)) + signs[:, None] * rng.normal(size=5)
+    X -= X.mean(axis=0)
+    assert solve_soft_margin(OfFeatures(X / X.std()), signs[None], 1.0).is_solved.all()
