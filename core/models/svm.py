@@ -1,8 +1,8 @@
 """The linear support vector machine, by the quickest of several ways to the same solution.
 
-Where voxels far outnumber samples, it usually follows from the kernel's inverse. Where samples or features are few,
-interior-point steps find it. Otherwise scikit-learn's LIBSVM does. The permutations of a large study alone are solved
-approximately.
+Where voxels far outnumber samples, it usually follows from the kernel's inverse. Among many samples, LIBSVM is tried
+next, for as long as interior-point steps would take. Those find the rest, however badly the classes overlap. The
+permutations of a large study alone are solved approximately.
 """
 
 from collections.abc import Sequence
@@ -28,10 +28,9 @@ from .mkl_solver import solve
 from .soft_margin import solve_soft_margin
 from .splitting import solve_by_splitting
 
-TOL = 1e-5
 MAX_ITER = 50_000_000
 _SAMPLES_PER_TARGET = 500  # up to which inverting the kernel pays
-_MAX_SIZE_IN_STEP = 1000  # samples and features, where that kernel is the samples'
+_ENTRIES_PER_STEP = 20  # with a step for so many of the kernel's entries, LIBSVM takes as long as interior-point steps
 _MANY_SAMPLES = 400  # with more, so many lie beyond the margin that each exact solution takes long
 
 
@@ -59,13 +58,15 @@ class SVM(LinearModel):
         return self.fit_many([training])[0]
 
     def fit_many(self, trainings: Sequence[TrainingSet]) -> list[LinearFit]:
-        """Try a way that serves all targets at once, and solve one by one those for which it fails."""
+        """Try the ways from the quickest to the safest, each on the targets that are still unsolved."""
         data = trainings[0].data
         signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
         coefficients, bias, is_solved = self._solve_together(data, signs, are_permutations=len(trainings) > 1)
-        if _suits_interior_point(data) and not is_solved.all():
-            kernel = kernel_of(data)
-            unsolved = np.flatnonzero(~is_solved)
+        if data.features.size.side is Side.SAMPLES and len(data.train) > FEW_SAMPLES:
+            for row in np.flatnonzero(~is_solved):
+                coefficients[row], bias[row], is_solved[row] = _try_libsvm(data.train_kernel, signs[row], self.C)
+        if not is_solved.all():
+            kernel, unsolved = kernel_of(data), np.flatnonzero(~is_solved)
             at_once = targets_in_step(kernel.n_rows**2)
             for rows in np.split(unsolved, range(at_once, len(unsolved), at_once)):
                 coefficients[rows], bias[rows], is_solved[rows] = solve_soft_margin(kernel, signs[rows], self.C)
@@ -87,29 +88,18 @@ class SVM(LinearModel):
         return Solutions.none(signs)
 
 
-def _suits_interior_point(data: FoldData) -> bool:
-    """Say whether LIBSVM may crawl, while interior-point steps are cheap."""
-    n_samples, size = len(data.train), data.features.size
-    is_small = max(n_samples, size.n_features) <= _MAX_SIZE_IN_STEP
-    return size.side is Side.FEATURES or n_samples <= FEW_SAMPLES or (is_small and size.n_features < 4 * n_samples)
+def _try_libsvm(kernel: Floats, signs: Floats, C: float, max_steps: int | None = None) -> tuple[Floats, float, bool]:
+    from .libsvm import solve_by_libsvm  # slow to start, and often not needed
+
+    return solve_by_libsvm(kernel, signs, C, max_steps or kernel.size // _ENTRIES_PER_STEP)
 
 
 def _solve_by_libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
-    """Find the training samples' coefficients and the bias, from their kernel."""
-    from sklearn import config_context  # slow to start, and often not needed
-    from sklearn.svm import SVC
-
-    # The first sample's class is always called positive, so swapping classes flips exactly the sign.
-    flip, coefficients = signs[0], np.zeros(len(signs))
-    machine = SVC(
-        kernel="precomputed", C=C, tol=TOL, max_iter=MAX_ITER, cache_size=1 + kernel.nbytes / 2e6, random_state=0
-    )
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        machine.fit(kernel, (signs == flip).astype(int))
-    if machine.fit_status_:
+    """Find the training samples' coefficients and the bias from their kernel, with all the time that it takes."""
+    coefficients, bias, has_converged = _try_libsvm(kernel, signs, C, MAX_ITER)
+    if not has_converged:
         raise ConvergenceError(f"The SVM did not converge in {MAX_ITER:,} steps. Try ⟦tune⟧, or a larger mask.")
-    coefficients[machine.support_] = flip * machine.dual_coef_[0]
-    return coefficients, flip * machine.intercept_[0]
+    return coefficients, bias
 
 
 def _solve_as_mkl(inputs: Floats, signs: Floats, C: float) -> tuple[Floats, float]:

@@ -8,6 +8,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from regionlens.core.base.errors import ConvergenceError
+from regionlens.core.fitting.folds import Fold
 from regionlens.core.models import soft_margin, svm
 from regionlens.core.readouts.weights import Weights
 from tests.core.synthetic import model_output, scaled, study, validate
@@ -27,7 +28,16 @@ def test_svm_is_scikit_learns(n_classes, C, confounded):
         assert_allclose(weights, np.vstack([machine.coef_ for machine in reference.estimators_]), atol=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("error")
+def test_where_libsvm_runs_out_of_steps_the_svm_is_found_another_way(monkeypatch):
+    data, fold = study(effect=0.1, sizes=(100,) * 4, y=np.arange(560) % 2), Fold(np.arange(540), np.arange(540, 560))
+    monkeypatch.setattr(svm, "_ENTRIES_PER_STEP", 10**4)
+    decisions = validate(data, "svm", [fold]).decisions[:, 0]
+    X = scaled(data, fold.train)
+    reference = SVC(kernel="linear", tol=1e-6).fit(X[fold.train], 1 - data.targets.y[fold.train])
+    assert_allclose(decisions, reference.decision_function(X[fold.test]), atol=2e-3)
+
+
 def test_svm_says_when_it_stops_short(monkeypatch):
     monkeypatch.setattr(svm, "_SAMPLES_PER_TARGET", 0)  # so that LIBSVM is asked
     monkeypatch.setattr(soft_margin, "_MAX_STEPS", 2)
