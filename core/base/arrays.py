@@ -13,6 +13,7 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Precision = type[np.float32] | type[np.float64]
 
+ONLY_ROUNDING = 1e-11  # a sum of squares that a fit has shrunk by this factor holds only the rounding of float32
 _ROWS_AT_ONCE = 256
 
 

@@ -69,7 +69,7 @@ def class_distances(
         stored = products @ flips[:, :n_stored]
         peaks = [
             Peaks.of(stored[:, 0], products @ flips[:, 1 + start : 1 + start + _DRAWS_AT_ONCE], start)
-            for start in range(0, len(signs) - 1, _DRAWS_AT_ONCE)
+            for start in range(0, max(1, len(signs) - 1), _DRAWS_AT_ONCE)
         ]
         return np.array(distances), stored.T, Peaks.join(peaks)
 

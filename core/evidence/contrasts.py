@@ -10,13 +10,12 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from ..base.arrays import Floats, Ints, divide, mean_by, positions_by_group_size, sum_by
+from ..base.arrays import ONLY_ROUNDING, Floats, Ints, divide, mean_by, positions_by_group_size, sum_by
 from ..fitting.features import Features
 from .exchangeability import Exchangeability
 from .row_groups import MAX_SMALL_GROUP, EqualGroups, RowGroups
 from .time_courses import average_courses
 
-_ROUNDING = 1e-20  # a sum of squares that has shrunk by this factor holds only rounding error
 _RANK_TOLERANCE = 1e-7
 _MIN_COURSE_RMS = 0.025  # a smaller one is only the error of averaging over random orders
 _MIN_GROUPS_TO_FLIP = 8  # fewer have so few patterns of signs that real effects would be missed
@@ -132,7 +131,7 @@ class Contrasts:
         for columns, block in features.blocks():
             rows = project_out(self._to_rows @ self._reduce_to_units(block), self.covariates)
             squares = np.einsum("ij,ij->j", rows, rows)
-            varies = squares > _ROUNDING * np.einsum("ij,ij->j", block, block)
+            varies = squares > ONLY_ROUNDING * np.einsum("ij,ij->j", block, block)
             lengths = np.where(is_tabular[columns], np.sqrt(squares), 1)
             scales = divide(np.ones(1), np.where(varies, lengths, 0))
             images[columns] = (rows * scales).T

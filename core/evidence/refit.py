@@ -123,7 +123,7 @@ def beats_every_permutation(validation: Validation, method: Method, settings: Mo
     """Tell whether `refit_permutations` would give its smallest p. Stop once that fails, which in noise is soon."""
     inputs = _gather_inputs(validation, method, settings)
     observed = np.array(_statistics(inputs, validation))
-    cache = FoldCache(inputs.features, method.pipeline.anova, keep=True)
+    cache = _new_cache(inputs)
     for number in range(settings.permutations):
         (refit,) = _refit(inputs, range(number, number + 1), cache)
         if not (np.array(_statistics(inputs, refit)) < observed - _TIE).all():
@@ -173,7 +173,7 @@ def _are_refitted_together(inputs: _RefitInputs, validation: Validation) -> bool
 
 def _run_batch(inputs: _RefitInputs, numbers: range) -> Outcomes:
     """Refit the permutations with these numbers, and keep their scores and rankings."""
-    refits = _refit(inputs, numbers, FoldCache(inputs.features, inputs.method.pipeline.anova, keep=True))
+    refits = _refit(inputs, numbers)
     n_to_map, rankings = max(0, _MAPPED_PERMUTATIONS - numbers.start), {}
     readouts = inputs.method.readouts if len(inputs.features.regions.named) else {}
     for name, readout in readouts.items():
@@ -187,20 +187,26 @@ def _run_batch(inputs: _RefitInputs, numbers: range) -> Outcomes:
     )
 
 
-def _refit(inputs: _RefitInputs, numbers: range, cache: FoldCache) -> list[Validation]:
-    """Cross-validate the permutations with these numbers."""
+def _new_cache(inputs: _RefitInputs) -> FoldCache:
+    method = inputs.method
+    return FoldCache(inputs.features, method.pipeline.anova, keep=True, by_region=method.model.needs_regions)
+
+
+def _refit(inputs: _RefitInputs, numbers: range, cache: FoldCache | None = None) -> list[Validation]:
+    """Cross-validate the permutations with these numbers. Without a `cache`, a fold's data go when it is done."""
     settings, pipeline = inputs.settings, inputs.method.pipeline
     permuted = [inputs.exchangeability.permuted(np.random.default_rng([settings.seed, number])) for number in numbers]
 
     def fit_in_own_folds(targets: Targets) -> list[FoldFit]:
-        return [fit_fold(cache, targets, pipeline, fold) for fold in make_folds(targets, settings.cv, settings.seed)]
+        folds = make_folds(targets, settings.cv, settings.seed)
+        return [fit_fold(FoldCache(inputs.features, pipeline.anova), targets, pipeline, fold) for fold in folds]
 
     if _needs_own_folds(inputs):
         by_permutation = [fit_in_own_folds(targets) for targets in permuted]
     else:
         targets = inputs.exchangeability.targets
         observed = targets if inputs.keeps_folds or not targets.task.categorical else None  # a number is not stratified
-        by_fold = [refit_fold(cache, permuted, pipeline, fold, observed) for fold in inputs.folds]
+        by_fold = [refit_fold(cache or _new_cache(inputs), permuted, pipeline, fold, observed) for fold in inputs.folds]
         by_permutation = [list(fits) for fits in zip(*by_fold, strict=True)]
     return [
         Validation(inputs.features, targets, pipeline, fits)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from ..base.arrays import Floats, Ints, divide
+from ..base.arrays import ONLY_ROUNDING, Floats, Ints, divide
 from ..data.targets import Targets
 from .features import Features
 from .residuals import Residuals
@@ -35,7 +35,7 @@ def anova_p(features: Features, targets: Targets, train: Ints, residuals: Residu
         raw_squares = np.einsum("ij,ij->j", values, values)
         values -= covariates @ (covariates.T @ values)
         squares = np.einsum("ij,ij->j", values, values)
-        varies = squares > 1e-20 * raw_squares  # beyond rounding error, which can follow the target by chance
+        varies = squares > ONLY_ROUNDING * raw_squares  # rounding error can follow the target by chance
         return divide(((directions.T @ values) ** 2).sum(axis=0), np.where(varies, squares, 0))
 
     share = features.map_columns(explained_share, 1)[0].astype(float).clip(0, 1)

@@ -178,7 +178,7 @@ def cross_validate(
     fits: list[FoldFit] = []
     validation = Validation(features, targets, pipeline, fits)
     workers = workers.within_memory(validation.fold_bytes)
-    if validation.fold_bytes > _LARGE_FOLD_BYTES:
+    if validation.fold_bytes > _LARGE_FOLD_BYTES and not features.size.forms_kernels:
         workers = replace(workers, forks=False)
     if targets.folds_share_features and pipeline.is_brief_on(features):
         workers = replace(workers, jobs=1)

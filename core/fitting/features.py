@@ -155,10 +155,11 @@ class Features:
             _ = self.by_feature if by_region else self.values
         elif not by_region:
             _ = self.grams
-            for name in ("kernels", "rough_kernels"):  # MKL is done with any that it left
-                vars(self).pop(name, None)
         elif self.size.stores_kernels:
             _ = self.rough_kernels
+        if not by_region:  # MKL is done with whatever it left
+            for name in ("kernels", "rough_kernels", "by_feature"):
+                vars(self).pop(name, None)
 
     @cached_property
     def means(self) -> Floats:

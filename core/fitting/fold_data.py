@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from ..base.arrays import Floats, Ints, Precision, divide, submatrix
+from ..base.arrays import ONLY_ROUNDING, Floats, Ints, Precision, divide, submatrix
 from ..base.caching import unlocked_property
 from ..data.targets import Targets
 from .anova import select_features
@@ -27,7 +27,6 @@ from .stored_kernels import StoredKernels
 T = TypeVar("T")
 _ROWS_AT_ONCE = 512
 _CACHE_BYTES = 256 * 2**20
-_ROUNDING = 1e-20  # a sum of squares that has shrunk by this factor holds only rounding error
 _MAX_DOUBLE_VALUES = 2**24  # beyond so many, MKL's scaled features are held in single precision beside a kernel
 
 
@@ -152,7 +151,7 @@ class FoldData(ABC):
             rows = slice(start, start + _ROWS_AT_ONCE)
             residuals[rows] -= np.dot(basis[rows], slopes)
         squares = np.einsum("ij,ij->j", residuals, residuals)
-        squares[squares <= _ROUNDING * np.square(slopes).sum(axis=0)] = 0
+        squares[squares <= ONLY_ROUNDING * np.square(slopes).sum(axis=0)] = 0
         return _TrainingResiduals(residuals, squares / len(basis))
 
 
@@ -262,10 +261,13 @@ class _OnFeatures(FoldData):
 
 
 class FoldCache:
-    """A source of each fold's data. With `keep`, data that do not depend on the labels serve the next permutation."""
+    """A source of each fold's data. With `keep`, data that do not depend on the labels serve the next permutation.
 
-    def __init__(self, features: Features, anova: float | None, keep: bool = False) -> None:
-        self.features, self.anova = features, anova
+    `by_region` says that they will come to hold MKL's kernels.
+    """
+
+    def __init__(self, features: Features, anova: float | None, keep: bool = False, by_region: bool = False) -> None:
+        self.features, self.anova, self._by_region = features, anova, by_region
         self._cached: dict[bytes, FoldData] = {}
         self._free_bytes = _CACHE_BYTES if keep else 0
 
@@ -286,9 +288,9 @@ class FoldCache:
             return FoldData.of(features, train, residuals, selected)
 
         data = FoldData.of(features, train, residuals)
-        n_bytes: float = features.size.cached_fold_bytes
+        n_bytes: float = features.size.cached_fold_bytes(self._by_region)
         if features is not self.features:
-            n_bytes += features.size.own_features_bytes(by_region=True, is_harmonised=True)
+            n_bytes += features.size.own_features_bytes(self._by_region, is_harmonised=True)
         if n_bytes <= self._free_bytes:
             self._cached[key] = data
             self._free_bytes -= int(n_bytes)

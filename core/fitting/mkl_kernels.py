@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, divide
+from ..base.arrays import ONLY_ROUNDING, Bools, Floats, Ints, divide
 from .newton_systems import Coefficients, NewtonSystem, SystemOnSamples
 
 _MOST_IN_STEP, _VALUES_IN_STEP = 32, 2**22
@@ -115,6 +115,6 @@ def kernel_scales(squares: Floats, raw_squares: Floats, is_tabular: Bools, train
     """
     training_means = squares[:, train].mean(axis=1, keepdims=True)
     squares = training_means if is_tabular.all() else np.where(is_tabular[:, None], training_means, squares)
-    is_above_rounding = squares > 1e-11 * raw_squares.mean(axis=1, keepdims=True)
+    is_above_rounding = squares > ONLY_ROUNDING * raw_squares.mean(axis=1, keepdims=True)
     scales = divide(is_above_rounding, np.sqrt(np.abs(squares)))
     return np.broadcast_to(scales, raw_squares.shape)

@@ -74,7 +74,7 @@ class ProblemSize:
             return self._kernel_bytes
         if not self.stores_kernels:
             return 0.0
-        return self._region_kernel_bytes * (2 if self.forms_kernels else 1)
+        return self._whole_kernels_bytes if self.forms_kernels else self._region_kernel_bytes
 
     def fold_bytes(self, by_region: bool) -> float:
         """Estimate the memory that one fold takes while it is fitted."""
@@ -82,23 +82,22 @@ class ProblemSize:
             return 5 * self._feature_bytes
         if not by_region:
             return 2 * self._kernel_bytes
-        if self.stores_kernels:  # with kernels of its own, or those of a working set
-            return 3 * self._kernel_bytes + self._region_kernel_bytes * (2 / 3 if self.forms_kernels else 1 / 4)
+        if self.stores_kernels:
+            working_set_bytes = self._region_kernel_bytes / 4  # of half of the samples
+            return 3 * self._kernel_bytes + (self._whole_kernels_bytes if self.forms_kernels else working_set_bytes)
         return 3 * self._kernel_bytes + self._feature_bytes / 2
 
     def own_features_bytes(self, by_region: bool, is_harmonised: bool) -> float:
         """Estimate what a fold takes besides if it is harmonised or embedded, and so shares no features or kernels."""
         return (2.5 if is_harmonised else 0.75) * self._feature_bytes + self.shared_bytes(by_region)
 
-    @property
-    def cached_fold_bytes(self) -> int:
-        """The memory of one fold's data, if they are kept for the next permutation."""
-        values_per_sample = 3 * min(self.n_samples, 2 * self.n_features) + 3 * self.n_regions
+    def cached_fold_bytes(self, by_region: bool) -> float:
+        """Estimate the memory of one fold's data, if they are kept for the next permutation."""
+        values_per_sample = 3 * min(self.n_samples, 2 * self.n_features) + 5 * self.n_regions
         if not self.stores_kernels:
             values_per_sample += self.n_features
-        elif self.forms_kernels:
-            values_per_sample += 3 * self.n_regions * self.n_samples // 2
-        return 8 * self.n_samples * values_per_sample
+        formed_bytes = self._whole_kernels_bytes if by_region and self.forms_kernels else 0
+        return 8.0 * self.n_samples * values_per_sample + formed_bytes
 
     @property
     def _feature_bytes(self) -> float:
@@ -112,3 +111,8 @@ class ProblemSize:
     def _region_kernel_bytes(self) -> float:
         """The memory of a triangle for each region, in double and in single precision."""
         return 6.0 * self.n_regions * self.n_samples**2
+
+    @property
+    def _whole_kernels_bytes(self) -> float:
+        """The same of whole squares."""
+        return 2 * self._region_kernel_bytes

@@ -16,6 +16,8 @@ from .working_set import solve_on_working_set, suits_working_set
 CERTIFIED_GAP = 1e-6
 _TOL = 1e-7  # a margin, so that the weights of unused regions can then be set to exactly 0
 _ROUGH_GAP = 3e-4  # above which steps need not be exact
+_MAX_ROUGH_STEPS = 20  # with a large C, rounding can hold the gap above that
+TRACE = 1e-5  # the weight that an interior point may leave in a region that it does not use
 MAX_ITER = 300  # most fits take under 20; thousands of samples with a large C may take 100
 
 _Attempt = Callable[[Problem], tuple[Point, Ints] | None]  # may give a point, and each target's number of steps
@@ -82,19 +84,16 @@ def _descend(problem: Problem, aggressive: bool) -> tuple[Point, Ints]:
             iterate.keep(is_open)
         if aggressive:
             iterate.screen()
-        if aggressive and gaps.min() < _ROUGH_GAP:
+        if aggressive and (gaps.min() < _ROUGH_GAP or step >= _MAX_ROUGH_STEPS):
             need = Need.PRODUCTS
     return best, steps
 
 
 def _certify(problem: Problem, point: Point, steps: Ints) -> list[Solution]:
-    """Compute the exact gaps over all regions, after dropping the tiny weights that the certificate can do without.
-
-    An interior point leaves such traces in the regions that it does not use.
-    """
+    """Compute the exact gaps over all regions, after dropping the traces that the certificate can do without."""
     products = problem.kernels.products(np.arange(problem.kernels.count), point.beta)
     half_norms = np.matvec(products, point.beta) / 2
-    cutoffs = np.full(len(steps), 1e-5)
+    cutoffs = np.full(len(steps), TRACE)
     for next_cutoff in (1e-6, 1e-7, 0, 0):
         eta = np.where(point.eta > cutoffs[:, None], point.eta, 0)
         eta /= eta.sum(axis=1, keepdims=True)

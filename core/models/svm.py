@@ -63,8 +63,9 @@ class SVM(LinearModel):
         signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
         coefficients, bias, is_solved = self._solve_together(data, signs, are_permutations=len(trainings) > 1)
         if data.features.size.side is Side.SAMPLES and len(data.train) > FEW_SAMPLES:
+            max_steps = len(data.train) ** 2 // _ENTRIES_PER_STEP
             for row in np.flatnonzero(~is_solved):
-                coefficients[row], bias[row], is_solved[row] = _try_libsvm(data.train_kernel, signs[row], self.C)
+                coefficients[row], bias[row], is_solved[row] = _libsvm(data.train_kernel, signs[row], self.C, max_steps)
         if not is_solved.all():
             kernel, unsolved = kernel_of(data), np.flatnonzero(~is_solved)
             at_once = targets_in_step(kernel.n_rows**2)
@@ -88,15 +89,15 @@ class SVM(LinearModel):
         return Solutions.none(signs)
 
 
-def _try_libsvm(kernel: Floats, signs: Floats, C: float, max_steps: int | None = None) -> tuple[Floats, float, bool]:
+def _libsvm(kernel: Floats, signs: Floats, C: float, max_steps: int) -> tuple[Floats, float, bool]:
     from .libsvm import solve_by_libsvm  # slow to start, and often not needed
 
-    return solve_by_libsvm(kernel, signs, C, max_steps or kernel.size // _ENTRIES_PER_STEP)
+    return solve_by_libsvm(kernel, signs, C, max_steps)
 
 
 def _solve_by_libsvm(kernel: Floats, signs: Floats, C: float) -> tuple[Floats, float]:
     """Find the training samples' coefficients and the bias from their kernel, with all the time that it takes."""
-    coefficients, bias, has_converged = _try_libsvm(kernel, signs, C, MAX_ITER)
+    coefficients, bias, has_converged = _libsvm(kernel, signs, C, MAX_ITER)
     if not has_converged:
         raise ConvergenceError(f"The SVM did not converge in {MAX_ITER:,} steps. Try ⟦tune⟧, or a larger mask.")
     return coefficients, bias

@@ -17,7 +17,7 @@ _MANY_SAMPLES = 500
 _SHARE_ADDED = 0.15  # of all samples, in each round
 _NEAR = 1.25  # samples with a smaller margin are likely to be needed in the next round
 _MOST_WITHIN = (0.85, 0.5, 0.4, 0.4, 0.4, 0.4)  # for each round, the share within the margin at which to give up
-_TRACE = 1e-7  # a kernel's weight that moves no margin
+_NEGLIGIBLE = 1e-7  # a kernel's weight that moves no margin
 
 
 def suits_working_set(problem: Problem) -> bool:
@@ -58,6 +58,6 @@ def _some_of_each_class(signs: Floats, count: int) -> Ints:
 
 
 def _margins(problem: Problem, point: Point) -> Floats:
-    members = np.flatnonzero(point.eta[0] > _TRACE)
+    members = np.flatnonzero(point.eta[0] > _NEGLIGIBLE)
     outputs = problem.weights(point.eta[0, members]) @ problem.kernels.products(members, point.beta)[0]
     return np.asarray(problem.targets[0] * (outputs + point.bias[0]))

@@ -5,6 +5,7 @@ import numpy as np
 from ..base.arrays import Floats
 from ..fitting.crossval import FoldFit, Validation
 from ..models.mkl import MKL, MKLFit
+from ..models.mkl_solver import TRACE
 from .projection import zero_dropped_features
 from .ranking import Ranking, rank_kernel_weights
 from .readout import Readout
@@ -39,9 +40,10 @@ class KernelWeights(Readout):
 
 
 def kernel_weights(fit: FoldFit) -> Floats:
-    """Return a fold's (outputs, regions) kernel weights."""
+    """Return a fold's (outputs, regions) kernel weights, without traces, which would rank above a true 0."""
     assert isinstance(fit.fitted, MKLFit)
-    return fit.fitted.kernel_weights
+    weights = np.where(fit.fitted.kernel_weights > TRACE, fit.fitted.kernel_weights, 0)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def _fill_from_loadings(maps: Floats, validation: Validation, folds: list[int]) -> None:

@@ -8,7 +8,6 @@ from ..base.arrays import Bools, Floats, divide, mean_ranks
 from ..data.feature_groups import FeatureGroups
 
 SELECTED = 1e-4  # a sparse ranking selects a region whose kernel weight is above this
-_TRACE = 1e-5  # the solver may leave so much in an unused region, which would then rank above all other unused ones
 N_TOP_REGIONS = 10  # a dense ranking "selects" a region in a fold by placing it among this many
 
 
@@ -43,8 +42,7 @@ def rank_maps(maps: Floats, regions: FeatureGroups) -> Ranking:
 
 def rank_kernel_weights(weights: Floats, regions: FeatureGroups) -> Ranking:
     """Score regions by MKL's (folds, outputs, regions) weights. Unlabelled voxels have no kernel, and get NaN."""
-    weights = np.where(weights > _TRACE, weights, 0)
-    percent = np.where(regions.labels != 0, 100 * weights / weights.sum(axis=-1, keepdims=True), np.nan)
+    percent = np.where(regions.labels != 0, 100 * weights, np.nan)
     return Ranking(percent.mean(axis=0), percent, sparse=True)
 
 

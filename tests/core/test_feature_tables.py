@@ -39,6 +39,20 @@ def test_rows_are_joined_by_id_and_totals_are_confounds(tmp_path, tables):
     assert data.X.shape == (60, 12) and data.group_name == "name"
 
 
+def test_a_column_that_repeats_a_confound_changes_nothing(tmp_path):
+    rng, results = np.random.default_rng(0), []
+    table = pd.DataFrame(rng.normal(size=(60, 150))).add_prefix("roi").assign(id=[f"p{n}" for n in range(60)])
+    people = table[["id"]].assign(dx=["a", "b"] * 30, head=rng.normal(15e5, 15e4, 60).round(4))
+    for name, features in (("plain", table), ("repeated", table.assign(roi150=people["head"]))):
+        (tmp_path / name).mkdir()
+        save(features, tmp_path / name / "features.tsv")
+        save(people, tmp_path / name / "participants.tsv")
+        results.append(rl.run(tmp_path / name, target="dx", confounds="head", **QUICK))
+    plain, repeated = results
+    assert_allclose(repeated.table("predictions")["decision"], plain.table("predictions")["decision"], atol=2e-3)
+    assert repeated.regions.set_index("region")["z"]["roi150"] == 0
+
+
 def test_a_narrow_table_needs_no_more_than_the_names_of_its_features(tmp_path):
     values = np.random.default_rng(0).normal(size=(40, 3)).round(3)
     table = pd.DataFrame(values, columns=["roi1", "roi2", "roi3"])

@@ -99,6 +99,13 @@ def test_permutations_and_penalties_that_are_solved_in_step_get_the_fits_that_th
         assert_allclose(one.kernel_weights, other.kernel_weights, atol=2e-3)
 
 
+def test_a_trace_that_the_solver_left_ties_with_the_unused_regions():
+    validation = validate(study(), "mkl", [FOLD])
+    validation.fits[0].fitted.kernel_weights[:] = [0, 1 - 1e-6, 1e-6, 0, 0]
+    scores = KernelWeights().rank(validation).scores[:5]
+    assert scores[2] == scores[3] == 0 and np.nansum(scores) == pytest.approx(100, abs=1e-9)
+
+
 def test_stopping_short_is_an_error(monkeypatch):
     monkeypatch.setattr(mkl_solver, "MAX_ITER", 3)
     with pytest.raises(ConvergenceError, match="duality gap"):

@@ -25,10 +25,3 @@ def test_kernel_weights_leave_out_unlabelled_voxels_and_select_above_a_ten_thous
 
 def test_ties_share_their_rank():
     assert_array_equal(ranks(np.array([0, np.nan, 5, 0])), [2.5, np.nan, 1, 2.5])
-
-
-def test_a_trace_that_the_solver_left_ties_with_the_unused_regions():
-    regions = regions_of((1, 1, 1, 1), first_label=1)
-    ranking = rank_kernel_weights(np.array([[[0.75, 0.25 - 1e-6, 1e-6, 0]]]), regions)
-    assert ranks(ranking.by_fold[0, 0]).tolist() == [1, 2, 3.5, 3.5]
-    assert_allclose(ranking.scores.sum(), 100, rtol=1e-12)
