@@ -92,7 +92,10 @@ class Workers:
         if self.scheduler:
             with _dask_backend(self.scheduler, shared):
                 yield from _run_with_joblib(task, shared, items, n_jobs=-1, batch_size=1, pre_dispatch="all")
-        elif brief or self.jobs == 1 or len(items) == 1:
+        elif self.jobs == 1 or len(items) == 1:  # in this thread, which alone hears Ctrl+C
+            with one_blas_thread():
+                yield from map(partial(task, shared), items)
+        elif brief:
             with one_blas_thread():
                 yield from self._map_from_threads(partial(task, shared), items)
         elif self.start_at_once:

@@ -98,9 +98,12 @@ def _split_into_batches(inputs: _RefitInputs, validation: Validation, is_brief: 
     """Divide the permutations' numbers into batches. A batch shares its folds' data, and is one step of progress."""
     bytes_each = sum(fit.fitted.loadings.nbytes + fit.residuals.basis.nbytes for fit in validation.fits)
     count = inputs.settings.permutations
-    preferred_size = 200 if is_brief else min(max(count // 8, 10), 32)
-    if inputs.keeps_folds and inputs.method.model.refits_at_once and not is_brief:
-        preferred_size = min(max(count // 4, 50), 250)
+    if is_brief:
+        preferred_size = 200
+    elif inputs.keeps_folds and inputs.method.model.refits_at_once:
+        preferred_size = min(max(count // 4, 4), 250)
+    else:
+        preferred_size = min(max(count // 8, 4), 32)
     size = max(1, min(preferred_size, _BATCH_BYTES // bytes_each))
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 

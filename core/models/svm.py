@@ -1,6 +1,6 @@
 """The linear support vector machine, by the quickest of several ways to the same solution.
 
-Where voxels far outnumber samples, it usually follows from the kernel's inverse. Among many samples, LIBSVM is tried
+Where voxels far outnumber samples, it usually follows from the kernel's inverse. Where it suits, LIBSVM is tried
 next, for as long as interior-point steps would take. Those find the rest, however badly the classes overlap. The
 permutations of a large study alone are solved approximately.
 """
@@ -31,6 +31,7 @@ from .splitting import solve_by_splitting
 MAX_ITER = 50_000_000
 _SAMPLES_PER_TARGET = 500  # up to which inverting the kernel pays
 _ENTRIES_PER_STEP = 20  # with a step for so many of the kernel's entries, LIBSVM takes as long as interior-point steps
+_LEAST_STEPS = 10_000
 _MANY_SAMPLES = 400  # with more, so many lie beyond the margin that each exact solution takes long
 
 
@@ -62,8 +63,8 @@ class SVM(LinearModel):
         data = trainings[0].data
         signs = np.vstack([training.contrasts.T for training in trainings])  # (targets, training samples)
         coefficients, bias, is_solved = self._solve_together(data, signs, are_permutations=len(trainings) > 1)
-        if data.features.size.side is Side.SAMPLES and len(data.train) > FEW_SAMPLES:
-            max_steps = len(data.train) ** 2 // _ENTRIES_PER_STEP
+        if _suits_libsvm(data):
+            max_steps = max(len(data.train) ** 2 // _ENTRIES_PER_STEP, _LEAST_STEPS)
             for row in np.flatnonzero(~is_solved):
                 coefficients[row], bias[row], is_solved[row] = _libsvm(data.train_kernel, signs[row], self.C, max_steps)
         if not is_solved.all():
@@ -87,6 +88,15 @@ class SVM(LinearModel):
         if may_separate and n_samples <= _SAMPLES_PER_TARGET * len(signs) and data.inverse_kernel is not None:
             return solve_hard_margin(data.train_kernel, data.inverse_kernel, signs, self.C)
         return Solutions.none(signs)
+
+
+def _suits_libsvm(data: FoldData) -> bool:
+    """Say whether to try it. Few samples do not repay starting scikit-learn, unless confounds have done so."""
+    n_samples, size = len(data.train), data.features.size
+    if n_samples > FEW_SAMPLES:
+        return size.side is Side.SAMPLES
+    has_confounds = data.residuals.basis.shape[1] > 1
+    return has_confounds and size.n_features >= 4 * n_samples
 
 
 def _libsvm(kernel: Floats, signs: Floats, C: float, max_steps: int) -> tuple[Floats, float, bool]:
