@@ -93,7 +93,7 @@ def test_folds_and_permutations_give_the_local_numbers_with_progress(cluster, se
     remote = run_analysis(settings, Workers(1, address), Progress(lambda *report: reports.append(report)))
     assert_same(remote, run_analysis(settings))
     assert sum(executed(client).values()) >= 2 * (4 + 6) and all(executed(client).values())
-    assert "MKL: permutation 30 of 60" in [message for _, message in reports]
+    assert "MKL: permutation 28 of 60" in [message for _, message in reports]
     fractions = [fraction for fraction, _ in reports]
     assert fractions == pytest.approx(sorted(fractions))
 
@@ -144,7 +144,7 @@ def test_a_worker_killed_in_mid_run_changes_nothing(cluster, settings):
     address, _, workers = cluster
 
     def kill_one(_, message):
-        if message == "MKL: permutation 10 of 60":
+        if message == "MKL: permutation 7 of 60":
             workers[0].kill()
 
     remote = run_analysis(settings, Workers(1, address), Progress(kill_one))

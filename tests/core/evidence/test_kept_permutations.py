@@ -7,7 +7,7 @@ from regionlens.core.evidence import refit, refit_outcomes
 from regionlens.dashboard.cli.main import INTERRUPTED, main
 from tests.studies import write_maps
 
-ALL = [0, 10, 20, 30]
+ALL = list(range(0, 40, 5))
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def interrupted(attempt, monkeypatch):
 
 
 def test_a_second_try_fits_only_the_rest_and_writes_the_same_tables(attempt, interrupted, tmp_path, capsys):
-    assert attempt() == [20, 30] and "going on from the 20 permutations" in capsys.readouterr().err
+    assert attempt() == [20, 25, 30, 35] and "going on from the 20 permutations" in capsys.readouterr().err
     assert attempt(out="whole") == ALL
     tables = list((tmp_path / "whole").glob("*.tsv"))
     assert tables and all(path.read_bytes() == (tmp_path / "out" / path.name).read_bytes() for path in tables)
@@ -59,9 +59,9 @@ def test_changed_data_start_afresh(attempt, interrupted, tmp_path):
 
 @pytest.mark.parametrize("damage", [lambda content: b"", lambda content: content[:300], lambda content: content[::-1]])
 def test_a_damaged_batch_is_fitted_again(attempt, interrupted, tmp_path, damage):
-    (file,) = tmp_path.rglob("0-10.npz")
+    (file,) = tmp_path.rglob("0-5.npz")
     file.write_bytes(damage(file.read_bytes()))
-    assert attempt() == [0, 20, 30]
+    assert attempt() == [0, 20, 25, 30, 35]
 
 
 def test_a_short_run_leaves_nothing_behind(attempt, tmp_path):
