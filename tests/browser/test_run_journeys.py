@@ -38,7 +38,7 @@ def start(page, permutations):
 
 def test_runs_queue_and_survive_a_reload_a_second_run_and_a_cancel(workspace, page):
     start(page, 100_000)
-    sees(page, "SVM: permutation")
+    sees(page, "MKL: permutation")
     start(page, 0)
     sees(page, "Waiting for 1 other run")
     section(page, "Runs")
@@ -67,7 +67,7 @@ def test_after_the_server_is_killed_a_run_reads_as_interrupted_and_runs_again(wo
     start(page, 0)
     slices(page)
     start(page, 100_000)
-    sees(page, "SVM: permutation")
+    sees(page, "MKL: permutation")
     page.close()
     server.kill()
     server.start()
@@ -75,7 +75,7 @@ def test_after_the_server_is_killed_a_run_reads_as_interrupted_and_runs_again(wo
     expect(page.locator(".badge")).to_have_text(["Interrupted", "Done"])
     sees(page, "The server was stopped before this had finished.")
     press(page, "Run again")
-    sees(page, "SVM: permutation")
+    sees(page, "MKL: permutation")
     page.close()
     server.process.terminate()
     assert server.process.wait(20) == 0 and workspace.runs()[0].status().state == "interrupted"
