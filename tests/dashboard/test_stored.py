@@ -224,4 +224,7 @@ def test_the_models_of_format_3_give_their_stored_predictions_again(tmp_path, na
     assert shown in report_text(job.result()) and shown in every_tab(workspace, job)
     assert "Hot or cold" in text_of(data.layout(workspace))
     repeated = finished(workspace, workspace.queue(job.record()))
-    assert_frame_equal(repeated.table("predictions"), job.result().table("predictions"), atol=1e-3)
+    again, stored = repeated.table("predictions"), job.result().table("predictions")
+    is_mkl = stored["method"] == "mkl"
+    assert_frame_equal(again[~is_mkl], stored[~is_mkl], atol=1e-3)
+    assert_frame_equal(again[is_mkl], stored[is_mkl], atol=2e-3)  # the stored ones lie 1.2e-3 from the exact optimum
