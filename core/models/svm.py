@@ -32,6 +32,7 @@ MAX_ITER = 50_000_000
 _SAMPLES_PER_TARGET = 500  # up to which inverting the kernel pays
 _ENTRIES_PER_STEP = 20  # with a step for so many of the kernel's entries, LIBSVM takes as long as interior-point steps
 _LEAST_STEPS = 10_000
+_MAX_SAMPLES_IN_STEP = 1000  # up to which interior-point steps are cheap
 _MANY_SAMPLES = 400  # with more, so many lie beyond the margin that each exact solution takes long
 
 
@@ -93,10 +94,11 @@ class SVM(LinearModel):
 def _suits_libsvm(data: FoldData) -> bool:
     """Say whether to try it. Few samples do not repay starting scikit-learn, unless confounds have done so."""
     n_samples, size = len(data.train), data.features.size
-    if n_samples > FEW_SAMPLES:
-        return size.side is Side.SAMPLES
+    is_narrow = size.n_features < 4 * n_samples  # where it tends to crawl
+    if size.side is Side.FEATURES or (is_narrow and n_samples <= _MAX_SAMPLES_IN_STEP):
+        return False
     has_confounds = data.residuals.basis.shape[1] > 1
-    return has_confounds and size.n_features >= 4 * n_samples
+    return n_samples > FEW_SAMPLES or has_confounds
 
 
 def _libsvm(kernel: Floats, signs: Floats, C: float, max_steps: int) -> tuple[Floats, float, bool]:

@@ -30,7 +30,7 @@ def test_svm_is_scikit_learns(n_classes, C, confounded):
 
 @pytest.mark.filterwarnings("error")
 def test_where_libsvm_runs_out_of_steps_the_svm_is_found_another_way(monkeypatch):
-    data, fold = study(effect=0.1, sizes=(100,) * 4, y=np.arange(560) % 2), Fold(np.arange(540), np.arange(540, 560))
+    data, fold = study(effect=0.1, sizes=(600,) * 4, y=np.arange(560) % 2), Fold(np.arange(540), np.arange(540, 560))
     monkeypatch.setattr(svm, "_ENTRIES_PER_STEP", 10**4)
     monkeypatch.setattr(svm, "_LEAST_STEPS", 1)
     decisions = validate(data, "svm", [fold]).decisions[:, 0]
