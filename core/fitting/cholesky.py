@@ -6,6 +6,7 @@ from scipy.linalg import blas, lapack
 from ..base.arrays import Floats
 
 GUARD = 1e-12  # the share by which to raise a diagonal, so that rounding leaves its matrix positive
+SINGLE_GUARD = 1e-6  # the same, for a matrix from products in single precision
 _BLOCK = 384
 _FACTORISERS = {np.float32: lapack.spotrf, np.float64: lapack.dpotrf}
 _INVERTERS = {np.float32: lapack.strtri, np.float64: lapack.dtrtri}

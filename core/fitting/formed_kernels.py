@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints, Precision
+from ..base.arrays import Floats, Ints
 from ..base.caching import unlocked_property
 from .mkl_kernels import AtPoint, Need, targets_in_step
 from .stored_kernels import StoredKernels
@@ -36,14 +36,15 @@ class FormedKernels(StoredKernels):
 
     @unlocked_property
     def _rough(self) -> Floats:
-        return self._form(self.features.rough_kernels, np.float32)
+        return self._form(self.features.rough_kernels)
 
     @unlocked_property
     def _exact(self) -> Floats:
-        return self._form(self.features.kernels, np.float64)
+        return self._form(self.features.kernels)
 
-    def _form(self, grams: Floats, precision: Precision) -> Floats:
-        """Compute the (regions, training samples, training samples) kernels, a few at a time."""
+    def _form(self, grams: Floats) -> Floats:
+        """Compute the (regions, training samples, training samples) kernels in the precision of `grams`."""
+        precision = grams.dtype
         train, count = self.train, max(1, _VALUES_IN_CACHE // grams[0].size)
         entries = train[:, None] * self.features.n_samples + train
         scales: Floats = self.scales[:, train].astype(precision)

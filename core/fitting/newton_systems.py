@@ -11,9 +11,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..base.arrays import Floats, Ints
-from .cholesky import GUARD, Cholesky, diagonals_of
+from .cholesky import GUARD, SINGLE_GUARD, Cholesky, diagonals_of
 
-_GUARDS = {np.float64: GUARD, np.float32: 1e-6}
+_GUARDS = {np.float64: GUARD, np.float32: SINGLE_GUARD}
 _LEAST_E = {np.float64: 1e-7, np.float32: 3e-3}  # of τ: Gᵀ E⁻¹ G would otherwise round the kernel away
 _LEAST_D = 1e-7  # of the kernel's mean diagonal: F D⁻¹ Fᵀ would otherwise lose its small directions
 

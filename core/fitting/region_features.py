@@ -15,6 +15,7 @@ from scipy.linalg import lapack
 
 from ..base.arrays import Floats, Ints, Precision
 from ..base.caching import unlocked_property
+from .cholesky import SINGLE_GUARD, diagonals_of
 from .features import Features
 from .mkl_kernels import AtPoint, Need, PrimalModel, Solution, kernel_scales, targets_in_step
 from .newton_systems import FeatureRows, SystemOnFeatures
@@ -24,7 +25,6 @@ from .sides import Side, fitting_side
 _FEATURES_AT_ONCE = 4096
 # In a rough combined kernel, a region's weight may be out by these shares of itself and of the mean weight.
 _STALE, _NEGLIGIBLE = 0.05, 1e-3
-_SINGLE_ROUNDING = 1e-6  # the share by which its diagonal is raised, so that it stays positive
 
 
 class RegionFeatures:
@@ -87,9 +87,9 @@ class RegionFeatures:
         all_weights, n_samples = np.zeros(self.count), self.inputs.shape[1]
         all_weights[members] = weights
         if need is not Need.EVERYTHING and self.inputs.dtype == np.float32:
-            combined = self._update_rough_kernel(all_weights).copy()
-            combined.flat[:: n_samples + 1] *= 1 + _SINGLE_ROUNDING
-            return combined[None]
+            combined = self._update_rough_kernel(all_weights)[None].copy()
+            diagonals_of(combined)[:] *= 1 + SINGLE_GUARD
+            return combined
         combined = np.zeros((n_samples, n_samples))
         for term in self._kernel_terms(all_weights, np.float64):
             combined += term

@@ -54,14 +54,16 @@ class StoredKernels(ABC):
         """Multiply each member's (k, samples) vectors by its G_m, exactly."""
 
     def products(self, members: Ints, beta: Floats) -> Floats:
-        return self._products_for_all_samples(members, beta).swapaxes(0, 1).take(self.train, axis=2)
+        products = self._products_for_all_samples(members, self._loadings(members, beta))
+        return products.swapaxes(0, 1).take(self.train, axis=2)
 
     def to_primal(self, solutions: Sequence[Solution], squared_loss: bool) -> PrimalModel:
         weights = np.array([solution.weights for solution in solutions]).T[..., None]  # (regions, outputs, 1)
         members, beta = np.flatnonzero(weights.any(axis=1)), np.array([solution.beta for solution in solutions])
+        unweighted = self._loadings(members, beta)
         loadings = np.zeros((len(self.features.regions), self.features.n_samples, len(solutions)))
-        loadings[self.features.kernel_regions[members]] = (weights[members] * self._loadings(members, beta)).mT
-        outputs = (weights[members] * self._products_for_all_samples(members, beta)).sum(axis=0).T
+        loadings[self.features.kernel_regions[members]] = (weights[members] * unweighted).mT
+        outputs = (weights[members] * self._products_for_all_samples(members, unweighted)).sum(axis=0).T
         return PrimalModel(outputs, np.array([solution.bias for solution in solutions]), loadings)
 
     def _loadings(self, members: Ints, beta: Floats) -> Floats:
@@ -70,9 +72,9 @@ class StoredKernels(ABC):
         padded[:, self.train] = beta
         return _less_fit(self.scales[members, None] * padded, self.residuals.extended, self.residuals.basis)
 
-    def _products_for_all_samples(self, members: Ints, beta: Floats) -> Floats:
-        """Compute K_m β as (members, targets, samples)."""
-        products = self._gram_products(members, self._loadings(members, beta))
+    def _products_for_all_samples(self, members: Ints, loadings: Floats) -> Floats:
+        """Compute K_m β as (members, targets, samples), from β's `_loadings`."""
+        products = self._gram_products(members, loadings)
         return self.scales[members, None] * _less_fit(products, self.residuals.basis, self.residuals.extended)
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints
 from ..fitting.mkl_kernels import Restrictable
+from ..fitting.sides import FEW_SAMPLES
 from .mkl_problem import Point, Problem
 
-_MANY_SAMPLES = 500
 _SHARE_ADDED = 0.15  # of all samples, in each round
 _NEAR = 1.25  # samples with a smaller margin are likely to be needed in the next round
 _MOST_WITHIN = (0.85, 0.5, 0.4, 0.4, 0.4, 0.4)  # for each round, the share within the margin at which to give up
@@ -22,7 +22,7 @@ _NEGLIGIBLE = 1e-7  # a kernel's weight that moves no margin
 
 def suits_working_set(problem: Problem) -> bool:
     """Tell whether the shortcut is worth trying."""
-    kernels, is_large = problem.kernels, problem.targets.shape[1] > _MANY_SAMPLES
+    kernels, is_large = problem.kernels, problem.targets.shape[1] > FEW_SAMPLES
     return is_large and not problem.squared_loss and isinstance(kernels, Restrictable) and kernels.is_worth_restricting
 
 
